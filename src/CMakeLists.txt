@@ -1,0 +1,51 @@
+# Each folder is a library. It may include the headers of the folders it USES, and of those that
+# they use; check_layers.cmake fails the build otherwise.
+function(winnow_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  set(allowed ${name})
+  foreach(used IN LISTS arg_USES)
+    list(APPEND allowed ${allowed_in_${used}})
+  endforeach()
+  list(REMOVE_DUPLICATES allowed)
+  set(allowed_in_${name} ${allowed} PARENT_SCOPE)
+
+  list(JOIN allowed "," allowed)
+  add_custom_command(
+    OUTPUT ${name}.checked
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/${name} -DALLOWED=${allowed}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/check_layers.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch ${name}.checked
+    DEPENDS ${sources} check_layers.cmake
+    COMMENT "Checking what ${name}/ includes"
+    VERBATIM)
+
+  add_library(winnow_${name} STATIC ${sources} ${name}.checked)
+  target_include_directories(winnow_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM arg_USES PREPEND winnow_)
+  target_link_libraries(winnow_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_LINKS})
+endfunction()
+
+winnow_layer(base LINKS nlohmann_json::nlohmann_json PkgConfig::xxhash)
+winnow_layer(os USES base LINKS Boost::headers Threads::Threads)
+winnow_layer(space USES base LINKS SQLiteCpp)
+winnow_layer(search USES space)
+winnow_layer(schedule USES base)
+winnow_layer(protocol USES base LINKS Boost::headers)
+winnow_layer(agent USES protocol os LINKS PkgConfig::hwloc)
+winnow_layer(pool USES protocol os)
+winnow_layer(config USES space search schedule LINKS tomlplusplus::tomlplusplus)
+winnow_layer(store USES space os LINKS SQLiteCpp Threads::Threads)
+winnow_layer(driver USES config search schedule protocol)
+winnow_layer(report USES store search)
+winnow_layer(cli USES agent pool driver report LINKS CLI11::CLI11 spdlog::spdlog)
+
+# Without pidfds, Boost.Process also works on kernels before 5.3, which clusters still run.
+target_compile_definitions(winnow_os PRIVATE
+  BOOST_PROCESS_V2_USE_STD_FS BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
+target_compile_definitions(winnow_cli PRIVATE WINNOW_VERSION="${PROJECT_VERSION}")
+
+add_executable(winnow main.cpp)
+target_link_libraries(winnow PRIVATE winnow_cli)
+set_target_properties(winnow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS winnow)

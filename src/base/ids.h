@@ -1,0 +1,35 @@
+// Distinct types for things that are numbered.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+
+namespace winnow {
+
+template <class Tag>
+struct Id {
+  std::int64_t value = 0;
+
+  [[nodiscard]] std::size_t index() const { return static_cast<std::size_t>(value); }
+  auto operator<=>(const Id&) const = default;
+};
+
+// These count from 1 and are stored.
+using TrialId = Id<struct TrialTag>;
+using ConfigId = Id<struct ConfigTag>;
+using RunId = Id<struct RunTag>;
+
+// These count from 0 and mean something within one run only.
+using NodeId = Id<struct NodeTag>;
+using ShapeId = Id<struct ShapeTag>;
+
+/// One execution of a trial.
+struct AttemptId {
+  TrialId trial;
+  std::int64_t number = 0;
+
+  auto operator<=>(const AttemptId&) const = default;
+};
+
+}  // namespace winnow

@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/overloaded.h"
+#include "base/text.h"
+
+namespace winnow {
+namespace {
+
+void write_text(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const std::size_t length = lead < 0x80 ? 1 : utf8_length(text);
+    if (length == 0) {
+      out += "\\ufffd";
+    } else if (lead == '"' || lead == '\\') {
+      out += {'\\', text[0]};
+    } else if (lead == '\n') {
+      out += "\\n";
+    } else if (lead < 0x20 || lead == 0x7F) {
+      out += fmt::format("\\u{:04x}", lead);
+    } else if (lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) {  // C1 controls
+      out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
+    } else {
+      out += text.substr(0, length);
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  out += '"';
+}
+
+std::string float_text(double real) {
+  if (std::isnan(real)) return "null";
+  if (std::isinf(real)) return real > 0 ? "1e999" : "-1e999";
+  return format_float(real);
+}
+
+bool is_container(const Value& value) {
+  return value.get<List>() != nullptr || value.get<Table>() != nullptr;
+}
+
+class JsonWriter {
+ public:
+  explicit JsonWriter(bool indented) : indented_(indented) {}
+
+  std::string take() { return std::move(out_); }
+
+  void write(const Value& value) {
+    match(
+        value.data(), [&](std::monostate) { out_ += "null"; },
+        [&](bool flag) { out_ += flag ? "true" : "false"; },
+        [&](std::int64_t integer) { out_ += std::to_string(integer); },
+        [&](double real) { out_ += float_text(real); },
+        [&](const std::string& text) { write_text(out_, text); },
+        [&](const List& list) { write(list); }, [&](const Table& table) { write(table); });
+  }
+
+  void write(const List& list) {
+    const bool tall = indented_ && std::ranges::any_of(list, is_container);
+    write_items(list, "[]", tall, [&](const Value& item) { write(item); });
+  }
+
+  void write(const Table& table) {
+    write_items(table, "{}", indented_ && !table.empty(), [&](const auto& entry) {
+      write_text(out_, entry.first);
+      out_ += indented_ ? ": " : ":";
+      write(entry.second);
+    });
+  }
+
+ private:
+  template <class Items, class WriteItem>
+  void write_items(const Items& items, std::string_view brackets, bool tall, WriteItem write_item) {
+    out_ += brackets[0];
+    ++depth_;
+    for (const auto& item : items) {
+      if (&item != items.data()) out_ += indented_ && !tall ? ", " : ",";
+      if (tall) new_line();
+      write_item(item);
+    }
+    --depth_;
+    if (tall) new_line();
+    out_ += brackets[1];
+  }
+
+  void new_line() { out_.append("\n").append(2 * depth_, ' '); }
+
+  bool indented_;
+  std::size_t depth_ = 0;
+  std::string out_;
+};
+
+template <class T>
+std::string written(const T& content, bool indented) {
+  JsonWriter writer(indented);
+  writer.write(content);
+  return writer.take();
+}
+
+}  // namespace
+
+std::string to_json(const Value& value) {
+  return written(value, false);
+}
+
+std::string to_json(const Table& table) {
+  return written(table, false);
+}
+
+std::string to_indented_json(const Value& value) {
+  return written(value, true);
+}
+
+}  // namespace winnow

@@ -1,0 +1,188 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace winnow {
+namespace {
+
+unsigned byte_at(std::string_view text, std::size_t i) {
+  return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U;
+}
+
+// The length of the ECMA-48 sequence that starts with the ESC at the front of `text`.
+std::size_t escape_length(std::string_view text) {
+  std::size_t i = 2;
+  if (byte_at(text, 1) == '[') {
+    while (byte_at(text, i) >= 0x20 && byte_at(text, i) < 0x40) ++i;
+    ++i;
+  } else if (byte_at(text, 1) == ']') {  // a string, up to BEL or ESC-backslash
+    i = std::min(text.find_first_of("\a\x1b", 2), text.size());
+    i += byte_at(text, i) == '\a' ? 1U : 2U;
+  } else if (byte_at(text, 1) == '(') {
+    ++i;
+  }
+  return std::min(i, text.size());
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return text.substr(text.size());
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string joined;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) joined += separator;
+    joined += parts[i];
+  }
+  return joined;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::size_t utf8_length(std::string_view text) {
+  const unsigned lead = byte_at(text, 0);
+  if (lead < 0x80) return text.empty() ? 0 : 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte_at(text, i) & 0xC0U) != 0x80) return 0;
+  }
+  const unsigned second = byte_at(text, 1);
+  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
+  const bool no_character = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
+  return overlong || no_character ? 0 : length;
+}
+
+bool is_utf8(std::string_view text) {
+  while (const std::size_t length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty();
+}
+
+std::string strip_escapes(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = text.find('\x1b'); at != std::string_view::npos; at = text.find('\x1b')) {
+    plain += text.substr(0, at);
+    text.remove_prefix(at + escape_length(text.substr(at)));
+  }
+  return plain.append(text);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const unsigned lead = byte_at(text, 0);
+    const bool control = lead < 0x20 || lead == 0x7F || (lead == 0xC2 && byte_at(text, 1) < 0xA0);
+    const std::size_t length = control ? 0 : utf8_length(text);
+    if (length > 0) {
+      shown += text.substr(0, length);
+    } else if (lead == '\n') {
+      shown += "\\n";
+    } else if (lead == '\t') {
+      shown += "\\t";
+    } else {
+      shown += fmt::format("\\x{:02x}", lead);
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+std::string quote(std::string_view text) {
+  std::size_t kept = std::min<std::size_t>(text.size(), 200);
+  while (kept > 0 && (byte_at(text, kept) & 0xC0U) == 0x80) --kept;
+  return fmt::format("'{}{}'", printable(text.substr(0, kept)), kept < text.size() ? "..." : "");
+}
+
+bool is_shell_safe(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return is_word_char(c) || std::string_view("-+.,:/=@%").find(c) != std::string_view::npos;
+  });
+}
+
+std::string shell_quote(std::string_view word) {
+  if (is_shell_safe(word)) return std::string(word);
+  return fmt::format("'{}'", replace_all(word, "'", R"('\'')"));
+}
+
+std::string shell_join(std::span<const std::string> words) {
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) quoted.push_back(shell_quote(word));
+  return join(quoted, " ");
+}
+
+std::string format_count(std::int64_t count) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3 && is_digit(digits[end - 4]); end -= 3) {
+    digits.insert(end - 3, 1, ',');
+  }
+  return digits;
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string suggest(std::string_view given, std::span<const std::string> known) {
+  constexpr std::size_t kLongest = 200;
+  if (given.size() > kLongest) return "";
+  const std::string wanted = lowercase(given);
+  std::string hint;
+  std::size_t nearest = std::max<std::size_t>(2, given.size() / 2) + 1;
+  for (const std::string& name : known) {
+    const std::size_t distance = edit_distance(wanted, lowercase(name));
+    if (distance < nearest && distance < std::max(name.size(), given.size())) {
+      nearest = distance;
+      hint = fmt::format("; did you mean {}?", quote(name));
+    }
+  }
+  return hint;
+}
+
+}  // namespace winnow

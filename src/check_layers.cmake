@@ -1,0 +1,13 @@
+# Fails if a file in FOLDER includes a header from a folder that is not in ALLOWED.
+cmake_minimum_required(VERSION 3.25)
+string(REPLACE "," ";" allowed "${ALLOWED}")
+file(GLOB files "${FOLDER}/*.cpp" "${FOLDER}/*.h")
+foreach(file IN LISTS files)
+  file(STRINGS "${file}" includes REGEX "^#include \"")
+  foreach(include IN LISTS includes)
+    string(REGEX REPLACE "^#include \"([^/]*)/.*" "\\1" layer "${include}")
+    if(NOT layer IN_LIST allowed)
+      message(FATAL_ERROR "${file}: ${include}: this folder may only use ${ALLOWED}")
+    endif()
+  endforeach()
+endforeach()

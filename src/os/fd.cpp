@@ -1,0 +1,115 @@
+#include "os/fd.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <vector>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "os/files.h"
+
+namespace winnow::os {
+
+void Fd::close() {
+  if (fd_ >= 0) ::close(release());
+}
+
+std::string error_text(int code) {
+  return std::generic_category().message(code);
+}
+
+void throw_errno(std::string_view what) {
+  const int code = errno;
+  throw SystemError(std::string(what) + ": " + error_text(code));
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::pair<Fd, Fd> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("cannot make a socket pair");
+  }
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd open_null() {
+  Fd null(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!null) throw_errno("cannot open /dev/null");
+  return null;
+}
+
+Fd take_standard_fd(int fd) {
+  Fd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 3));
+  if (!copy || ::dup2(open_null().get(), fd) < 0) throw_errno("cannot copy a file descriptor");
+  return copy;
+}
+
+void set_nonblocking(int fd) {
+  if (::fcntl(fd, F_SETFL, O_NONBLOCK) != 0) throw_errno("cannot make a descriptor non-blocking");
+}
+
+std::optional<std::size_t> read_some(int fd, std::span<char> buffer) {
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size()));
+  if (count >= 0) return static_cast<std::size_t>(count);
+  if (errno == EAGAIN) return std::nullopt;
+  return 0;
+}
+
+std::optional<std::size_t> write_some(int fd, std::string_view bytes) {
+  const ssize_t count = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
+  if (count >= 0) return static_cast<std::size_t>(count);
+  if (errno == EAGAIN) return 0;
+  return std::nullopt;
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = write_some(fd, bytes);
+    if (!count) return false;
+    if (*count == 0) {  // someone who shares the descriptor made it non-blocking
+      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
+      ::poll(&writable, 1, -1);
+    }
+    bytes.remove_prefix(*count);
+  }
+  return true;
+}
+
+void fill_standard_fds() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) != fd) {
+      throw_errno("cannot open /dev/null");
+    }
+  }
+}
+
+void close_other_fds(std::span<const int> kept) {
+  std::vector<int> sorted(kept.begin(), kept.end());
+  std::ranges::sort(sorted);
+  unsigned first = STDERR_FILENO + 1;
+  for (const int fd : sorted) {
+    if (fd < static_cast<int>(first)) continue;
+    if (fd > static_cast<int>(first)) ::close_range(first, static_cast<unsigned>(fd) - 1, 0);
+    first = static_cast<unsigned>(fd) + 1;
+  }
+  if (::close_range(first, ~0U, 0) == 0) return;
+  // Linux before 5.9 has no close_range.
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const auto fd = static_cast<int>(parse_integer(name).value_or(0));
+    if (fd > STDERR_FILENO && !std::ranges::binary_search(sorted, fd)) ::close(fd);
+  }
+}
+
+}  // namespace winnow::os

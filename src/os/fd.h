@@ -1,0 +1,63 @@
+// File descriptors. Each one made here is closed on exec.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace winnow::os {
+
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(other.release()) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd() { close(); }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  int release() { return std::exchange(fd_, -1); }
+  void close();
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+/// "No such file or directory".
+std::string error_text(int code);
+/// Throws SystemError with `what` and the text of errno.
+[[noreturn]] void throw_errno(std::string_view what);
+
+Pipe make_pipe();
+std::pair<Fd, Fd> make_socket_pair();
+Fd open_null();
+/// Moves 0, 1 or 2 to a new descriptor, and puts /dev/null in its place.
+Fd take_standard_fd(int fd);
+void set_nonblocking(int fd);
+
+/// The bytes read; 0 at the end or on an error; nothing if it would block.
+std::optional<std::size_t> read_some(int fd, std::span<char> buffer);
+/// The bytes written, 0 if it would block; nothing on an error.
+std::optional<std::size_t> write_some(int fd, std::string_view bytes);
+/// Blocks until all is written. On failure, errno says why.
+[[nodiscard]] bool write_all(int fd, std::string_view bytes);
+
+/// Opens /dev/null on any of 0, 1 and 2 that is closed, so that no file takes their place.
+void fill_standard_fds();
+/// Closes everything above 2 but `kept`. For a forked child that never unwinds to its parent's
+/// objects.
+void close_other_fds(std::span<const int> kept);
+
+}  // namespace winnow::os

@@ -1,0 +1,98 @@
+#include "os/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace winnow::os {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Fd file = open_to_read(path);
+  if (!file) return std::nullopt;
+  std::string content;
+  std::array<char, 8192> buffer;
+  while (content.size() < limit) {
+    const std::size_t wanted = std::min(buffer.size(), limit - content.size());
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), buffer.data(), wanted));
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    content.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return content;
+}
+
+Fd open_to_read(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+Fd create_file(const std::string& path) {
+  return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+}
+
+void write_file(const std::string& path, std::string_view content) {
+  const Fd file = create_file(path);
+  if (!file || !write_all(file.get(), content)) throw_errno("cannot write " + quote(path));
+}
+
+void make_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0777) == 0) return;
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw SystemError("cannot make the folder " + quote(path) + ": " + error.message());
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+bool is_program(const std::string& path) {
+  return ::access(path.c_str(), X_OK) == 0 && !is_folder(path);
+}
+
+std::string resolve(const std::string& base, const std::string& path) {
+  return fs::path(base) / path;
+}
+
+std::string absolute(const std::string& path) {
+  std::error_code error;
+  const fs::path full = fs::absolute(path.empty() ? "." : path, error);
+  if (error) throw InputError("cannot tell where " + quote(path) + " is: " + error.message());
+  const fs::path real = fs::weakly_canonical(full, error);
+  std::string text = error ? full.lexically_normal() : real;
+  if (text.size() > 1 && text.ends_with('/')) text.pop_back();
+  return text;
+}
+
+std::string shorten(const std::string& path) {
+  std::error_code error;
+  const std::string here = fs::current_path(error).string() + "/";
+  return !error && path.starts_with(here) ? path.substr(here.size()) : path;
+}
+
+}  // namespace winnow::os

@@ -1,0 +1,119 @@
+#include "os/host.h"
+
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <clocale>
+#include <csignal>
+#include <cstring>
+#include <ctime>
+#include <cwchar>
+#include <thread>
+
+#include "os/cpu_mask.h"
+#include "os/fd.h"
+
+namespace winnow::os {
+namespace {
+
+Seconds read_clock(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) * 1e-9);
+}
+
+}  // namespace
+
+Seconds now() {
+  static const Seconds boot = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME);
+  return boot + read_clock(CLOCK_BOOTTIME);
+}
+
+void sleep_for(Seconds duration) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(duration));
+}
+
+std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return names.nodename;
+}
+
+std::int64_t process_id() {
+  return ::getpid();
+}
+
+std::vector<std::int64_t> allowed_cpus() {
+  CpuMask mask{};
+  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0)
+    throw_errno("cannot read CPU affinity");
+  std::vector<std::int64_t> cpus;
+  for (std::size_t cpu = 0; cpu < kMostCpus; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<std::int64_t>(cpu));
+  }
+  return cpus;
+}
+
+std::int64_t free_port() {
+  const Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (!socket || ::bind(socket.get(), generic, size) != 0 ||
+      ::getsockname(socket.get(), generic, &size) != 0) {
+    throw_errno("cannot find a free port");
+  }
+  return ntohs(address.sin_port);
+}
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr) return std::nullopt;
+  return value;
+}
+
+std::vector<std::string> environment() {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}
+
+std::optional<std::size_t> terminal_width(int fd) {
+  winsize size{};
+  if (::ioctl(fd, TIOCGWINSZ, &size) != 0 || variable("TERM") == "dumb") return std::nullopt;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::size_t display_width(const std::string& utf8) {
+  if (std::ranges::all_of(utf8, [](unsigned char c) { return c < 0x80; })) return utf8.size();
+  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = ::uselocale(unicode);
+  std::vector<wchar_t> wide(utf8.size() + 1);
+  const bool decoded = std::mbstowcs(wide.data(), utf8.c_str(), wide.size()) <= utf8.size();
+  const int width = decoded ? ::wcswidth(wide.data(), wide.size()) : -1;
+  ::uselocale(before);
+  return width >= 0 ? static_cast<std::size_t>(width) : utf8.size();
+}
+
+std::string signal_name(int signal) {
+  const char* name = ::sigabbrev_np(signal);
+  return name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal);
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void ignore_signal(int signal) {
+  std::signal(signal, SIG_IGN);
+}
+
+}  // namespace winnow::os

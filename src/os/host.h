@@ -1,0 +1,38 @@
+// Facts about this machine and this process.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace winnow::os {
+
+/// Unix time that never steps: the wall clock is read once, then elapsed time is added.
+Seconds now();
+void sleep_for(Seconds duration);
+
+std::string host_name();
+std::int64_t process_id();
+/// The CPUs in this process's affinity mask, ascending.
+std::vector<std::int64_t> allowed_cpus();
+/// A TCP port that was free a moment ago. Throws SystemError.
+std::int64_t free_port();
+
+std::optional<std::string> variable(const char* name);
+/// All inherited variables, as "NAME=value".
+std::vector<std::string> environment();
+
+/// The width of the terminal behind `fd`; nothing if it is not one that can redraw a line.
+std::optional<std::size_t> terminal_width(int fd);
+/// The columns that printable UTF-8 takes on a terminal, whatever the locale.
+std::size_t display_width(const std::string& utf8);
+
+/// "SIGSEGV".
+std::string signal_name(int signal);
+bool is_ignored(int signal);
+void ignore_signal(int signal);
+
+}  // namespace winnow::os

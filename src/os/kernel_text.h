@@ -1,0 +1,20 @@
+// The small text files of /proc and /sys.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace winnow::os {
+
+/// The file's content without surrounding space; empty if it cannot be read.
+std::string read_word(const std::string& path);
+/// The integer that is the file's content.
+std::optional<std::int64_t> read_integer(const std::string& path);
+/// The word after `name` on the line that starts with it, as in "MemTotal:  24 kB".
+std::string_view find_word(std::string_view text, std::string_view name);
+/// The same, as an integer.
+std::optional<std::int64_t> find_field(std::string_view text, std::string_view name);
+
+}  // namespace winnow::os

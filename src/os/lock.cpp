@@ -1,0 +1,81 @@
+#include "os/lock.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "os/files.h"
+
+namespace winnow::os {
+namespace {
+
+struct flock whole_file(short type) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  return range;
+}
+
+struct flock byte_for(std::string_view name, short type) {
+  struct flock range = whole_file(type);
+  range.l_start = static_cast<off_t>(Digest::of(name).low >> 2U);
+  range.l_len = 1;
+  return range;
+}
+
+bool is_locked_elsewhere(const Fd& file, struct flock range) {
+  return file && ::fcntl(file.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+}  // namespace
+
+FileLock::FileLock(const std::string& path)
+    : path_(path), file_(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
+  if (!file_) throw_errno("cannot open " + quote(path));
+}
+
+bool FileLock::try_lock(Mode mode) {
+  struct flock range = whole_file(mode == Mode::kShared ? F_RDLCK : F_WRLCK);
+  if (::fcntl(file_.get(), F_OFD_SETLK, &range) == 0) return true;
+  if (errno != EAGAIN && errno != EACCES) throw_errno("cannot lock " + quote(path_));
+  return false;
+}
+
+void FileLock::leave_note(std::string_view note) {
+  if (::pwrite(file_.get(), note.data(), note.size(), 0) < 0 ||
+      ::ftruncate(file_.get(), static_cast<off_t>(note.size())) != 0) {
+    throw_errno("cannot write " + quote(path_));
+  }
+}
+
+bool FileLock::is_held(const std::string& path) {
+  return is_locked_elsewhere(open_to_read(path), whole_file(F_WRLCK));
+}
+
+HostMarks::HostMarks(const std::string& folder) : folder_(open_to_read(folder)) {}
+
+void HostMarks::set(std::string_view name) {
+  struct flock range = byte_for(name, F_RDLCK);
+  ::fcntl(folder_.get(), F_OFD_SETLK, &range);
+}
+
+void HostMarks::clear(std::string_view name) {
+  struct flock range = byte_for(name, F_UNLCK);
+  ::fcntl(folder_.get(), F_OFD_SETLK, &range);
+}
+
+bool HostMarks::set_elsewhere(std::string_view name) const {
+  return is_locked_elsewhere(folder_, byte_for(name, F_WRLCK));
+}
+
+bool HostMarks::claim(std::string_view name) {
+  set(name);
+  if (!set_elsewhere(name)) return true;
+  clear(name);
+  return false;
+}
+
+}  // namespace winnow::os

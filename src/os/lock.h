@@ -1,0 +1,51 @@
+// Advisory locks. The kernel drops one when the last process that shares the descriptor
+// is gone, however that happens, so it never goes stale and a copy of the file is not locked.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "os/fd.h"
+
+namespace winnow::os {
+
+class FileLock {
+ public:
+  enum class Mode : std::uint8_t { kShared, kExclusive };
+
+  /// Opens or creates the file, without locking it. Throws SystemError.
+  explicit FileLock(const std::string& path);
+
+  [[nodiscard]] bool try_lock(Mode mode);
+  /// Replaces the file's content, for those who find it locked.
+  void leave_note(std::string_view note);
+  [[nodiscard]] int fd() const { return file_.get(); }
+
+  /// Looks without taking the lock, so it never makes `try_lock` fail elsewhere.
+  static bool is_held(const std::string& path);
+
+ private:
+  std::string path_;
+  Fd file_;
+};
+
+/// Marks that all processes on this host can see, whoever runs them. A mark is a read lock on one
+/// byte of a folder: it needs no file and no write permission, blocks no one, and is gone with the
+/// process that set it.
+class HostMarks {
+ public:
+  /// Where the folder cannot be opened or locked, no mark is ever seen.
+  explicit HostMarks(const std::string& folder);
+
+  void set(std::string_view name);
+  void clear(std::string_view name);
+  [[nodiscard]] bool set_elsewhere(std::string_view name) const;
+  /// Sets the mark unless another process has it. Of two that try at once, at most one succeeds.
+  [[nodiscard]] bool claim(std::string_view name);
+
+ private:
+  Fd folder_;
+};
+
+}  // namespace winnow::os

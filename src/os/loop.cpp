@@ -1,0 +1,202 @@
+#include "os/loop.h"
+
+#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/process/v2/process.hpp>
+#include <chrono>
+
+#include "base/error.h"
+#include "os/host.h"
+
+namespace winnow::os {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+struct Loop::Core {
+  asio::io_context context{1};
+};
+
+Loop::Loop() : core_(std::make_unique<Core>()) {}
+Loop::~Loop() = default;
+
+void Loop::run_until(const std::function<bool()>& done) {
+  core_->context.restart();
+  while (!done()) ensure(core_->context.run_one() > 0, "the loop has something to wait for");
+}
+
+struct AlarmState : std::enable_shared_from_this<AlarmState> {
+  AlarmState(Loop& loop, std::function<void()> ring)
+      : timer(loop.core().context), callback(std::move(ring)) {}
+
+  void close() {
+    closed = true;
+    timer.cancel();
+  }
+
+  asio::steady_timer timer;
+  std::function<void()> callback;
+  std::optional<Seconds> due;
+  bool posted = false;
+  bool closed = false;
+};
+
+Alarm::Alarm(Loop& loop, std::function<void()> callback)
+    : Waiter(std::make_shared<AlarmState>(loop, std::move(callback))) {}
+Alarm::~Alarm() = default;
+
+void Alarm::ring_by(Seconds time) {
+  if (const auto due = state().due; due && *due <= time) return;
+  state().due = time;
+  state().timer.expires_after(
+      std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(time - now())));
+  state().timer.async_wait([self = state().shared_from_this()](const error_code& error) {
+    if (error || self->closed) return;
+    self->due.reset();
+    self->callback();
+  });
+}
+
+void Alarm::ring_soon() {
+  if (std::exchange(state().posted, true)) return;
+  asio::post(state().timer.get_executor(), [self = state().shared_from_this()] {
+    self->posted = false;
+    if (!self->closed) self->callback();
+  });
+}
+
+struct SignalsState : std::enable_shared_from_this<SignalsState> {
+  SignalsState(Loop& loop, std::function<void(int)> deliver)
+      : set(loop.core().context), callback(std::move(deliver)) {}
+
+  void wait() {
+    set.async_wait([self = shared_from_this()](const error_code& error, int signal) {
+      if (error || self->closed) return;
+      self->wait();
+      self->callback(signal);
+    });
+  }
+
+  void close() {
+    closed = true;
+    error_code ignored;
+    std::ignore = set.cancel(ignored);
+    std::ignore = set.clear(ignored);
+  }
+
+  asio::signal_set set;
+  std::function<void(int)> callback;
+  bool closed = false;
+};
+
+Signals::Signals(Loop& loop, const std::vector<int>& signals, std::function<void(int)> callback)
+    : Waiter(std::make_shared<SignalsState>(loop, std::move(callback))) {
+  for (const int signal : signals) state().set.add(signal);
+  state().wait();
+}
+Signals::~Signals() = default;
+
+struct StreamState : std::enable_shared_from_this<StreamState> {
+  StreamState(Loop& loop, Fd in_fd, Fd out_fd, Stream::Callbacks events)
+      : in(loop.core().context, in_fd.release()), callbacks(std::move(events)) {
+    in.non_blocking(true);
+    if (out_fd) separate_out.emplace(loop.core().context, out_fd.release()).non_blocking(true);
+  }
+
+  asio::posix::stream_descriptor& out() { return separate_out ? *separate_out : in; }
+
+  void read() {
+    if (reading || paused || closed) return;
+    reading = true;
+    in.async_read_some(asio::buffer(buffer),
+                       [self = shared_from_this()](const error_code& error, std::size_t count) {
+                         if (self->closed) return;
+                         if (error) {
+                           self->callbacks.on_end();  // `reading` stays set, so it reads no more
+                           return;
+                         }
+                         self->callbacks.on_data({self->buffer.data(), count});
+                         self->reading = false;
+                         self->read();
+                       });
+  }
+
+  // Writes what fits and arranges to be called again for the rest.
+  void flush() {
+    const auto count = write_some(out().native_handle(), backlog);
+    backlog.erase(0, count.value_or(backlog.size()));
+    if (backlog.empty()) return;
+    out().async_wait(asio::posix::descriptor_base::wait_write,
+                     [self = shared_from_this()](const error_code& /*error*/) {
+                       if (self->closed) return;
+                       self->flush();
+                       if (self->backlog.empty() && self->callbacks.on_drained) {
+                         self->callbacks.on_drained();
+                       }
+                     });
+  }
+
+  void close() {
+    closed = true;
+    error_code ignored;
+    std::ignore = out().close(ignored);
+    std::ignore = in.close(ignored);
+  }
+
+  asio::posix::stream_descriptor in;
+  std::optional<asio::posix::stream_descriptor> separate_out;
+  Stream::Callbacks callbacks;
+  std::string backlog;
+  bool reading = false;
+  bool paused = false;
+  bool closed = false;
+  std::array<char, 32 * kKiB> buffer;
+};
+
+Stream::Stream(Loop& loop, Fd in, Fd out, Callbacks callbacks)
+    : Waiter(std::make_shared<StreamState>(loop, std::move(in), std::move(out),
+                                           std::move(callbacks))) {
+  state().read();
+}
+Stream::~Stream() = default;
+
+void Stream::write(std::string_view bytes) {
+  const bool idle = state().backlog.empty();
+  state().backlog += bytes;
+  if (idle && !bytes.empty()) state().flush();
+}
+
+std::size_t Stream::backlog() const {
+  return state().backlog.size();
+}
+
+void Stream::pause_reading(bool paused) {
+  state().paused = paused;
+  state().read();
+}
+
+struct ChildState : std::enable_shared_from_this<ChildState> {
+  // Boost's own launchers fork, or misbehave under vfork, so it only gets the pid.
+  ChildState(Loop& loop, const Program& program)
+      : process(loop.core().context.get_executor(), spawn(program)) {}
+
+  void close() { closed = true; }
+
+  boost::process::v2::process_handle process;
+  bool closed = false;
+};
+
+Child::Child(Loop& loop, const Program& program, std::function<void()> on_exit)
+    : Waiter(std::make_shared<ChildState>(loop, program)) {
+  state().process.async_wait([self = state().shared_from_this(), on_exit = std::move(on_exit)](
+                                 const error_code& /*error*/, int /*status*/) {
+    if (!self->closed) on_exit();
+  });
+}
+Child::~Child() = default;
+
+}  // namespace winnow::os

@@ -1,0 +1,157 @@
+#include "os/process_tree.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/fd.h"
+#include "os/files.h"
+#include "os/kernel_text.h"
+
+namespace winnow::os {
+namespace {
+
+pid_t parse_pid(std::string_view text) {
+  return static_cast<pid_t>(parse_integer(text).value_or(0));
+}
+
+// Finds children through the kernel's lists, or by one scan of /proc where it keeps none.
+class Family {
+ public:
+  Family() {
+    static const bool listed = exists("/proc/thread-self/children");
+    if (listed) return;
+    scanned_.emplace();
+    for (const std::string& name : list_folder("/proc")) {
+      if (parse_pid(name) == 0) continue;
+      // "pid (name) state ppid ...", where the name may hold anything.
+      const std::string stat = read_file("/proc/" + name + "/stat").value_or("");
+      const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+      if (fields.size() > 2) (*scanned_)[parse_pid(fields[2])].push_back(parse_pid(name));
+    }
+  }
+
+  std::vector<pid_t> children_of(pid_t parent) {
+    if (scanned_) return (*scanned_)[parent];
+    std::vector<pid_t> children;
+    const std::string tasks = fmt::format("/proc/{}/task/", parent);
+    for (const std::string& task : list_folder(tasks)) {
+      const std::string list = read_file(tasks + task + "/children").value_or("");
+      for (const std::string_view child : split(list, ' ')) {
+        if (const pid_t pid = parse_pid(child)) children.push_back(pid);
+      }
+    }
+    return children;
+  }
+
+ private:
+  std::optional<std::map<pid_t, std::vector<pid_t>>> scanned_;
+};
+
+Bytes resident_memory(pid_t pid) {
+  const std::string statm = read_file(fmt::format("/proc/{}/statm", pid)).value_or("");
+  const auto pages = split(statm, ' ');
+  return pages.size() > 1 ? parse_integer(pages[1]).value_or(0) * ::sysconf(_SC_PAGESIZE) : 0;
+}
+
+Seconds seconds(timeval time) {
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_usec) * 1e-6);
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
+}
+
+pid_t fork_child(const char* name, std::span<const int> kept, const std::function<void()>& body) {
+  // Blocked across the fork, or a handler of ours could run in the copy and wake our own loop.
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, &before);
+  const pid_t pid = ::fork();
+  if (pid != 0) {
+    ::sigprocmask(SIG_SETMASK, &before, nullptr);
+    if (pid < 0) throw_errno("cannot start a process");
+    return pid;
+  }
+  try {
+    ::prctl(PR_SET_NAME, name);
+    close_other_fds(kept);
+    body();
+  } catch (const std::exception& error) {
+    std::ignore = write_all(STDERR_FILENO, fmt::format("{}: {}\n", name, error.what()));
+    ::_exit(kExitBug);
+  }
+  ::_exit(0);
+}
+
+Harvest reap_children() {
+  Harvest harvest;
+  while (true) {
+    int status = 0;
+    rusage usage{};
+    const pid_t pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+    if (pid <= 0) {
+      harvest.children_left = pid == 0;
+      return harvest;
+    }
+    Reaped& child = harvest.reaped.emplace_back();
+    child.pid = pid;
+    if (WIFEXITED(status)) child.exit_code = WEXITSTATUS(status);
+    if (WIFSIGNALED(status)) child.signal = WTERMSIG(status);
+    child.cpu_time = seconds(usage.ru_utime) + seconds(usage.ru_stime);
+    child.max_rss = usage.ru_maxrss * kKiB;
+  }
+}
+
+std::vector<pid_t> descendants(std::span<const pid_t> spared) {
+  Family family;
+  std::set<pid_t> seen(spared.begin(), spared.end());
+  std::vector<pid_t> found{::getpid()};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const pid_t child : family.children_of(found[i])) {
+      if (seen.insert(child).second) found.push_back(child);
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+Bytes resident_memory_of_descendants(Bytes exact_above) {
+  const std::vector<pid_t> tree = descendants();
+  Bytes total = 0;
+  for (const pid_t pid : tree) total += resident_memory(pid);
+  if (tree.size() < 2 || total <= exact_above) return total;
+  total = 0;
+  for (const pid_t pid : tree) {
+    const auto kib =
+        find_field(read_file(fmt::format("/proc/{}/smaps_rollup", pid)).value_or(""), "Pss:");
+    total += kib ? *kib * kKiB : resident_memory(pid);
+  }
+  return total;
+}
+
+void signal_descendants(int signal, pid_t group, std::span<const pid_t> spared) {
+  std::vector<pid_t> targets = descendants(spared);
+  // An empty group's number may have gone to a stranger, so it is used only if one of ours is in
+  // it.
+  if (group != 0 &&
+      std::erase_if(targets, [&](pid_t pid) { return ::getpgid(pid) == group; }) > 0) {
+    ::kill(-group, signal);
+  }
+  for (const pid_t pid : targets) ::kill(pid, signal);
+}
+
+}  // namespace winnow::os

@@ -1,0 +1,51 @@
+// Our descendants: forking them, finding them, signalling them and collecting them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/units.h"
+
+namespace winnow::os {
+
+/// From now on orphaned descendants become our children, so that none can slip away, and having no
+/// child means having no descendant.
+void adopt_orphans();
+
+/// Runs `body` in a copy of this single-threaded process, which `ps` calls `name`, with only the
+/// descriptors in `kept` open above 2 and all signals blocked. The copy exits when `body` ends.
+pid_t fork_child(const char* name, std::span<const int> kept, const std::function<void()>& body);
+
+struct Reaped {
+  pid_t pid = 0;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  Seconds cpu_time = 0;  // with that of the descendants it waited for
+  Bytes max_rss = 0;     // the largest among those
+};
+
+struct Harvest {
+  std::vector<Reaped> reaped;
+  bool children_left = false;
+};
+
+/// Collects every child that has ended, without blocking.
+Harvest reap_children();
+
+/// Our descendants, parents first, leaving out the subtrees under `spared`. A process that forks
+/// meanwhile may be missed, so ask again until `reap_children` finds none left.
+std::vector<pid_t> descendants(std::span<const pid_t> spared = {});
+
+/// The memory that our descendants have resident. Where the plain sum over several of them is above
+/// `exact_above`, pages that they share are counted once instead, which is slower to find out.
+Bytes resident_memory_of_descendants(Bytes exact_above);
+
+/// Sends `signal` once to each descendant. Process group `group`, unless 0, gets it in one call,
+/// which a forking process cannot outrun.
+void signal_descendants(int signal, pid_t group = 0, std::span<const pid_t> spared = {});
+
+}  // namespace winnow::os

@@ -1,0 +1,197 @@
+#include "os/spawn.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/cpu_mask.h"
+#include "os/fd.h"
+#include "os/files.h"
+
+namespace winnow::os {
+namespace {
+
+std::optional<rlimit> original_fd_limit;
+
+// Those that any of our processes catches or ignores, and those a shell ignores for us.
+constexpr std::array kSignalsToReset{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD, SIGXFSZ};
+
+std::vector<std::string> places_to_look(const std::string& name,
+                                        std::optional<std::string_view> path) {
+  if (name.find('/') != std::string::npos) return {name};
+  std::vector<std::string> places;
+  for (const std::string_view folder : split(path.value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
+    places.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
+  }
+  return places;
+}
+
+// Everything the child needs, made beforehand: it shares our memory and must not allocate.
+class Launch {
+ public:
+  explicit Launch(const Program& program) : program_(program), parent_(::getpid()) {
+    ensure(!program.argv.empty(), "a program has a name");
+    for (const std::string& word : program.argv) argv_.push_back(const_cast<char*>(word.c_str()));
+    argv_.push_back(nullptr);
+    merge_environment();
+    places_ = places_to_look(program.path.empty() ? program.argv[0] : program.path, path_);
+    for (const std::int64_t cpu : program.cpus) {
+      CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask_, mask_.data());
+    }
+  }
+
+  pid_t start() {
+    // A handler of ours must not run in the child, on our stack.
+    sigset_t all;
+    sigset_t before;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t pid = fork_and_exec();
+    if (pid < 0) note_failure(Step::kFork);
+    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (error_ == 0) return pid;
+    if (pid > 0) ::waitpid(pid, nullptr, 0);
+    throw SystemError(describe_failure());
+  }
+
+ private:
+  enum class Step : std::uint8_t { kFork, kWorkdir, kAffinity, kExec };
+
+  void merge_environment() {
+    std::vector<std::string_view> added_names;
+    const auto add = [&](const char* entry, bool inherited) {
+      const std::string_view name(entry, static_cast<std::size_t>(::strchrnul(entry, '=') - entry));
+      if (std::ranges::find(added_names, name) != added_names.end()) return;
+      if (!inherited) added_names.push_back(name);
+      if (entry[name.size()] != '=') return;
+      if (name == "PATH") path_ = entry + name.size() + 1;
+      envp_.push_back(const_cast<char*>(entry));
+    };
+    for (std::size_t i = program_.variables.size(); i-- > 0;) {
+      add(program_.variables[i].c_str(), false);
+    }
+    for (char** entry = environ; *entry != nullptr; ++entry) add(*entry, true);
+    envp_.push_back(nullptr);
+  }
+
+  // In a frame of its own, which holds nothing that the child could overwrite.
+  [[gnu::noinline]] pid_t fork_and_exec() {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    const pid_t pid = ::vfork();
+    if (pid == 0) {
+      become_program();
+      ::_exit(127);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    return pid;
+  }
+
+  // Returns only on failure.
+  void become_program() {
+    if (program_.new_session) {
+      ::setsid();
+    } else {
+      ::setpgid(0, 0);
+    }
+    if (program_.dies_with_parent) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (::getppid() != parent_) return;
+    }
+    ::dup2(program_.in, STDIN_FILENO);
+    ::dup2(program_.out, STDOUT_FILENO);
+    ::dup2(program_.err, STDERR_FILENO);
+    if (original_fd_limit) ::setrlimit(RLIMIT_NOFILE, &*original_fd_limit);
+    if (!program_.workdir.empty() && ::chdir(program_.workdir.c_str()) != 0) {
+      note_failure(Step::kWorkdir);
+    } else if (!program_.cpus.empty() && ::sched_setaffinity(0, sizeof mask_, mask_.data()) != 0) {
+      note_failure(Step::kAffinity);
+    } else {
+      for (const int signal : kSignalsToReset) std::signal(signal, SIG_DFL);
+      sigset_t none;
+      ::sigemptyset(&none);
+      ::sigprocmask(SIG_SETMASK, &none, nullptr);
+      execute();
+    }
+  }
+
+  void execute() {
+    int error = ENOENT;
+    for (const std::string& place : places_) {
+      ::execve(place.c_str(), argv_.data(), envp_.data());
+      if (errno == ENOENT || errno == ENOTDIR) continue;
+      error = errno;
+      if (error != EACCES) break;
+    }
+    errno = error;
+    note_failure(Step::kExec);
+  }
+
+  void note_failure(Step step) {
+    failed_step_ = step;
+    error_ = errno;
+  }
+
+  [[nodiscard]] std::string describe_failure() const {
+    const std::string why = error_text(error_);
+    switch (failed_step_) {
+      case Step::kFork: return "cannot start a process: " + why;
+      case Step::kWorkdir: return fmt::format("cannot enter {}: {}", quote(program_.workdir), why);
+      case Step::kAffinity: return "cannot pin to its CPUs: " + why;
+      case Step::kExec: break;
+    }
+    std::string_view hint;
+    if (error_ == ENOEXEC) hint = "; a script needs a first line such as #!/bin/sh";
+    if (error_ == ENOENT && std::ranges::any_of(places_, [&](const std::string& place) {
+          return exists(resolve(program_.workdir, place));
+        })) {
+      hint = "; the file is there, so check its #! line, also for a Windows line ending";
+    }
+    return fmt::format("cannot run {}: {}{}", quote(program_.argv[0]), why, hint);
+  }
+
+  const Program& program_;
+  pid_t parent_;
+  std::vector<char*> argv_;
+  std::vector<char*> envp_;
+  std::optional<std::string_view> path_;
+  std::vector<std::string> places_;
+  CpuMask mask_{};
+  volatile Step failed_step_ = Step::kFork;  // the child writes these two
+  volatile int error_ = 0;
+};
+
+}  // namespace
+
+pid_t spawn(const Program& program) {
+  return Launch(program).start();
+}
+
+void raise_fd_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return;
+  original_fd_limit = limit;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::optional<std::string> find_program(const std::string& name,
+                                        const std::optional<std::string>& path,
+                                        const std::string& workdir) {
+  for (const std::string& place : places_to_look(name, path)) {
+    if (std::string file = resolve(workdir, place); is_program(file)) return file;
+  }
+  return std::nullopt;
+}
+
+}  // namespace winnow::os
