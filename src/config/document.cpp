@@ -1,0 +1,158 @@
+#include "config/document.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::config {
+namespace {
+
+void name_items(Node& node, const std::string& key) {
+  node.key = key;
+  if (node.kind != Node::Kind::kArray) return;
+  for (Node& item : node.children) name_items(item, key);
+}
+
+}  // namespace
+
+Node scalar_node(Value value, std::string origin) {
+  return {.kind = Node::Kind::kScalar, .origin = std::move(origin), .scalar = std::move(value)};
+}
+
+const Node* Node::find(std::string_view name) const {
+  const auto child = std::ranges::find(children, name, &Node::key);
+  return is_table() && child != children.end() ? &*child : nullptr;
+}
+
+void Node::set(std::span<const std::string> path, Node value) {
+  if (path.empty()) {
+    name_items(value, key);
+    *this = std::move(value);
+  } else if (kind == Kind::kArray && children.size() == 1 && children[0].is_table()) {
+    children[0].set(path, std::move(value));  // the only [[objective]] or [[pool]]
+  } else if (is_table()) {
+    const auto known = std::ranges::find(children, path[0], &Node::key);
+    Node& child = known != children.end()
+                      ? *known
+                      : children.emplace_back(Node{.origin = value.origin, .key = path[0]});
+    child.set(path.subspan(1), std::move(value));
+  } else {
+    value.fail(
+        fmt::format("{} is not one table, so {} cannot be set in it", quote(key), quote(path[0])));
+  }
+}
+
+Value Node::plain() const {
+  if (kind == Kind::kScalar) return scalar;
+  List list;
+  Table table;
+  for (const Node& child : children) {
+    if (is_table()) {
+      table.emplace_back(child.key, child.plain());
+    } else {
+      list.push_back(child.plain());
+    }
+  }
+  return is_table() ? Value(std::move(table)) : Value(std::move(list));
+}
+
+void Node::fail(std::string_view problem) const {
+  throw InputError(fmt::format("{}: {}", origin, problem));
+}
+
+void Node::refuse(std::string_view what) const {
+  fail(fmt::format("this version of winnow does not support {}", what));
+}
+
+void Node::expected(std::string_view what) const {
+  std::string found = kind == Kind::kScalar ? spell(scalar) : (is_table() ? "a table" : "a list");
+  if (const auto* written = scalar.get<std::string>()) {
+    found = "the text " + quote(*written);
+    if (parse_float(replace_all(*written, ",", ".")) && what.ends_with("number")) {
+      found += written->find(',') == std::string::npos ? "; leave out the quotes"
+                                                       : "; write a decimal point, and no quotes";
+    }
+  }
+  fail(fmt::format("{} must be {}, not {}", quote(key), what, found));
+}
+
+const std::string& Node::text() const {
+  const auto* content = scalar.get<std::string>();
+  if (content == nullptr) expected("text in quotes");
+  return *content;
+}
+
+bool Node::flag() const {
+  const auto* content = scalar.get<bool>();
+  if (content == nullptr) expected("true or false");
+  return *content;
+}
+
+const Value& Node::number() const {
+  if (!scalar.number()) expected("a number");
+  return scalar;
+}
+
+std::int64_t Node::integer(std::int64_t least) const {
+  auto whole = exact_integer(scalar.number().value_or(0.5));
+  if (const auto* exact = scalar.get<std::int64_t>()) whole = *exact;
+  if (!whole) expected("a whole number");
+  if (*whole < least) expected(fmt::format("at least {}", least));
+  return *whole;
+}
+
+Amount Node::amount() const {
+  const double real = number().number().value_or(0);
+  if (!(real >= 0 && real <= Amount::kLargest)) expected("from 0 to a billion");
+  const Amount rounded = Amount::at_most(real);
+  if (real > 0 && rounded.units == 0) expected("at least 0.0001");
+  return rounded;
+}
+
+Bytes Node::size() const {
+  return locating([&] { return parse_size(spell(plain())); }, key + ": ");
+}
+
+Seconds Node::duration() const {
+  return locating([&] { return parse_duration(spell(plain())); }, key + ": ");
+}
+
+const std::vector<Node>& Node::entries() const {
+  if (!is_table()) expected("a table");
+  return children;
+}
+
+std::span<const Node> Node::one_or_more() const {
+  return kind == Kind::kArray ? std::span(children) : std::span(this, 1);
+}
+
+std::size_t Node::one_of(std::span<const std::string_view> words) const {
+  const auto word = std::ranges::find(words, scalar.or_empty<std::string>());
+  if (word != words.end()) return static_cast<std::size_t>(word - words.begin());
+  std::string options;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    options +=
+        fmt::format("{}\"{}\"", i == 0 ? "" : (i + 1 < words.size() ? ", " : " or "), words[i]);
+  }
+  expected(options);
+}
+
+void Node::allow_keys(std::string_view where, std::span<const std::string_view> known,
+                      std::initializer_list<std::string_view> unbuilt) const {
+  for (const Node& child : entries()) {
+    if (std::ranges::count(known, child.key) > 0) continue;
+    if (std::ranges::count(unbuilt, child.key) > 0) {
+      child.refuse(fmt::format("{} {}", quote(child.key), where));
+    }
+    const std::vector<std::string> names(known.begin(), known.end());
+    std::string hint = suggest(child.key, names);
+    if (hint.empty()) hint = "; the keys here are " + join(names, ", ");
+    child.fail(fmt::format("unknown key {} {}{}", quote(child.key), where, hint));
+  }
+}
+
+}  // namespace winnow::config

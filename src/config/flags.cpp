@@ -1,0 +1,128 @@
+#include "config/flags.h"
+
+#include <algorithm>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "config/toml.h"
+
+namespace winnow::config {
+namespace {
+
+Node text_node(std::string_view text, const std::string& origin) {
+  Node node = scalar_node(text, origin);
+  if (!is_utf8(text)) node.fail("this is not UTF-8");
+  return node;
+}
+
+// A number or a boolean if TOML reads it so, else text.
+Node item(std::string_view text, const std::string& origin) {
+  auto node = parse_toml_value(text, origin);
+  if (node && (node->scalar.number() || node->scalar.get<bool>() != nullptr)) return *node;
+  return text_node(text, origin);
+}
+
+// "1..8", "0..1:0.1", "1e-5..1e-1:log". Nothing for text such as "../data".
+std::optional<Node> range(std::string_view spec, const std::string& origin) {
+  const auto parts = split(spec, ':');
+  const std::size_t dots = parts[0].find("..");
+  if (dots == std::string_view::npos || spec.find(',') != std::string_view::npos ||
+      !parse_float(parts[0].substr(0, dots))) {
+    return std::nullopt;
+  }
+  Node node{.kind = Node::Kind::kInline, .origin = origin};
+  const auto add = [&](const char* key, Node value) {
+    if (node.find(key) != nullptr) node.fail("a range is MIN..MAX, with :STEP or :log after it");
+    node.set(std::vector<std::string>{key}, std::move(value));
+  };
+  const auto add_number = [&](const char* key, std::string_view text) {
+    Node value = item(text, origin);
+    if (!value.scalar.number()) {
+      node.fail(quote(text) +
+                " is not a number; write a range as 1..8, 0..1:0.1 or 1e-5..1e-1:log");
+    }
+    add(key, std::move(value));
+  };
+  add_number("min", parts[0].substr(0, dots));
+  add_number("max", parts[0].substr(dots + 2));
+  for (const std::string_view option : std::span(parts).subspan(1)) {
+    if (option == "log") {
+      add("log", scalar_node(true, origin));
+    } else {
+      add_number("step", option);
+    }
+  }
+  return node;
+}
+
+Node list(std::string_view spec, const std::string& origin) {
+  Node node{.kind = Node::Kind::kArray, .origin = origin};
+  for (const std::string_view text : split(spec, ',')) {
+    if (trim(text).empty()) node.fail("a value is empty");
+    node.children.push_back(item(trim(text), origin));
+  }
+  return node;
+}
+
+void add_parameter(const std::string& assignment, Node& document, std::vector<std::string>& seen) {
+  const Node place = text_node(assignment, "-p " + printable(assignment));
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) place.fail("write NAME=VALUES, such as lr=0.1,0.01");
+  const std::string name = assignment.substr(0, equals);
+  if (std::ranges::count(seen, name) > 0) place.fail(quote(name) + " is given twice");
+  seen.push_back(name);
+  const std::string_view spec = std::string_view(assignment).substr(equals + 1);
+  std::vector<std::string> path{"params"};
+  const Node* params = document.find("params");
+  if (params != nullptr && params->find(name) != nullptr) {
+    path.push_back(name);  // the file has it as one quoted key
+  } else {
+    for (const std::string_view part : split(name, '.')) path.emplace_back(part);
+  }
+  auto values = range(spec, place.origin);
+  document.set(path, values ? std::move(*values) : list(spec, place.origin));
+}
+
+Node command_node(const Flags& flags) {
+  const std::string origin = "the command after --";
+  if (flags.command_is_shell_text) return scalar_node(flags.command.at(0), origin);
+  Node node{.kind = Node::Kind::kArray, .origin = origin};
+  for (const std::string& word : flags.command) node.children.push_back(scalar_node(word, origin));
+  return node;
+}
+
+void apply_setting(const Setting& setting, Node& document) {
+  const Node as_text = text_node(setting.value, setting.origin);
+  const auto path = parse_toml_key(setting.key);
+  if (!path) as_text.fail(quote(setting.key) + " is not a key");
+  auto value = setting.always_text ? std::nullopt : parse_toml_value(setting.value, setting.origin);
+  if (!value && !setting.always_text && path->front() == "params" &&
+      (setting.value.starts_with('[') || setting.value.starts_with("{ "))) {
+    as_text.fail("this is not valid TOML; text in a list needs quotes, as in [\"a\", \"b\"]");
+  }
+  // TOML wants a digit before the point. A shell user does not expect that.
+  if (const auto real = parse_float(setting.value);
+      !value && !setting.always_text && real && setting.value.starts_with('.')) {
+    value = scalar_node(*real, setting.origin);
+  }
+  document.set(*path, value.value_or(as_text));
+}
+
+}  // namespace
+
+Setting parse_setting(const std::string& assignment) {
+  const Node place{.origin = "--set " + printable(assignment)};
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos) place.fail("write KEY=VALUE, such as limits.grace=30s");
+  return {place.origin, assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
+
+void apply(const Flags& flags, Node& document) {
+  std::vector<std::string> seen;
+  for (const std::string& assignment : flags.params) add_parameter(assignment, document, seen);
+  if (!flags.command.empty())
+    document.set(std::vector<std::string>{"command"}, command_node(flags));
+  for (const Setting& setting : flags.settings) apply_setting(setting, document);
+}
+
+}  // namespace winnow::config

@@ -1,0 +1,185 @@
+#include "config/resources.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace winnow::config {
+namespace {
+
+using schedule::Dimension;
+
+constexpr std::size_t kMostOverrides = 100;
+constexpr std::int64_t kMostProbes = 20'000;
+
+void check_keys(const Node& table, std::string_view where, std::string_view own_key) {
+  table.allow_keys(where,
+                   {"cpus", "gpus", "gpu_memory", "gpu_model", "memory", "enforce_memory", "custom",
+                    "labels", "per_node", "pin", own_key},
+                   {"workers"});
+}
+
+Amount read_gpus(const Node& node) {
+  const Amount gpus = node.amount();
+  if (gpus > Amount::whole(1) && !gpus.is_whole()) {
+    node.fail("'gpus' must be a whole number or a fraction of one GPU: a share never spans two");
+  }
+  return gpus;
+}
+
+std::vector<std::string> read_texts(const Node& node) {
+  std::vector<std::string> texts;
+  for (const Node& item : node.one_or_more()) texts.push_back(item.text());
+  return texts;
+}
+
+// Trials are counted against a `per_node` together with all others that got it from the same table.
+void apply(const Node& table, std::size_t group, Request& request) {
+  schedule::Shape& shape = request.shape;
+  const auto setting = [&](std::string_view key, Dimension dimension) {
+    const Node* node = table.find(key);
+    if (node != nullptr) request.origins[dimension] = node->origin;
+    return node;
+  };
+  request.origin = table.origin;
+  if (const Node* cpus = setting("cpus", Dimension::kCpus)) {
+    shape.cpus = cpus->amount();
+    if (shape.cpus.units == 0) cpus->fail("'cpus' must be at least 0.0001; or leave it out");
+    request.cpus_given = true;
+  }
+  if (const Node* gpus = setting("gpus", Dimension::kGpus)) {
+    shape.gpus = read_gpus(*gpus);
+    if (shape.gpus.units == 0) {
+      shape.gpu_memory = 0;
+      shape.gpu_models.clear();
+    }
+  }
+  if (const Node* size = setting("gpu_memory", Dimension::kGpus)) shape.gpu_memory = size->size();
+  if (const Node* model = setting("gpu_model", Dimension::kGpus))
+    shape.gpu_models = read_texts(*model);
+  if (const Node* size = setting("memory", Dimension::kMemory)) shape.memory = size->size();
+  if (const Node* custom = setting("custom", Dimension::kCustom))
+    read_custom(*custom, shape.custom);
+  if (const Node* labels = setting("labels", Dimension::kLabels))
+    shape.labels = read_labels(*labels);
+  if (const Node* limit = table.find("per_node")) shape.per_node = {group, limit->integer(1)};
+  if (const Node* pin = table.find("pin")) request.pin = pin->flag();
+  if (const Node* enforce = table.find("enforce_memory")) request.enforce_memory = enforce->flag();
+}
+
+void check(const Request& request) {
+  const Node place{.origin = request.origin};
+  if (request.enforce_memory && request.shape.memory == 0) {
+    place.fail("'enforce_memory' needs 'memory' to say how much");
+  }
+  if (!request.shape.gpu_models.empty() && request.shape.devices() == 0) {
+    place.fail("'gpu_model' needs 'gpus' or 'gpu_memory' to say how much");
+  }
+}
+
+}  // namespace
+
+void read_custom(const Node& node, std::map<std::string, Amount>& amounts) {
+  for (const Node& entry : node.entries()) {
+    amounts[entry.key] = entry.amount();
+    if (amounts[entry.key].units == 0) amounts.erase(entry.key);
+  }
+}
+
+std::vector<std::string> read_labels(const Node& node) {
+  if (!node.is_table()) return read_texts(node);
+  std::vector<std::string> labels;
+  for (const Node& entry : node.entries()) labels.push_back(entry.key + "=" + spell(entry.plain()));
+  return labels;
+}
+
+Resources::Resources(const Node* table, const space::Space& space, bool jobs_limited,
+                     std::vector<std::string>& warnings) {
+  base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
+  const auto note_gpus = [&](const Node& node) {
+    mentions_gpus_ =
+        mentions_gpus_ || node.find("gpus") != nullptr || node.find("gpu_memory") != nullptr;
+  };
+  if (table != nullptr) {
+    check_keys(*table, "in [resources]", "override");
+    apply(*table, 0, base_);
+    note_gpus(*table);
+  }
+  const Node* overrides = table != nullptr ? table->find("override") : nullptr;
+  for (const Node& node :
+       overrides != nullptr ? overrides->one_or_more() : std::span<const Node>()) {
+    check_keys(node, "in [[resources.override]]", "when");
+    if (overrides_.size() == kMostOverrides) node.fail("there may be 100 overrides at most");
+    const Node* when = node.find("when");
+    if (when == nullptr) node.fail("an override needs 'when', such as when = \"layers > 4\"");
+    const std::string& text = when->text();
+    overrides_.push_back(
+        {node, when->locating([&] { return space::Expression(text, space.names()); })});
+    Request scratch;
+    apply(node, 0, scratch);  // for its errors, which must not depend on whether it ever matches
+    note_gpus(node);
+  }
+  find_requests(space, warnings);
+  std::ranges::for_each(requests_, check);
+}
+
+bool Resources::needs_gpus() const {
+  return std::ranges::any_of(requests_, [](const Request& one) { return one.shape.devices() > 0; });
+}
+
+Request Resources::request_for(const space::Configuration& params) const {
+  return combine(matches(params));
+}
+
+Resources::Matches Resources::matches(const space::Configuration& params) const {
+  Matches matching;
+  for (const Override& one : overrides_) {
+    matching.push_back(one.table.locating([&] { return one.when.holds(params); }));
+  }
+  return matching;
+}
+
+Request Resources::combine(const Matches& matching) const {
+  Request request = base_;
+  for (std::size_t i = 0; i < overrides_.size(); ++i) {
+    if (matching[i]) apply(overrides_[i].table, i + 1, request);
+  }
+  return request;
+}
+
+void Resources::find_requests(const space::Space& space, std::vector<std::string>& warnings) {
+  // Only the parameters that the conditions use matter.
+  space::Space probed;
+  bool complete = true;
+  for (const space::Parameter& parameter : space.parameters) {
+    if (std::ranges::none_of(overrides_, [&](const Override& one) {
+          return std::ranges::count(one.when.uses(), parameter.name) > 0;
+        })) {
+      continue;
+    }
+    const List values = parameter.domain.examples(1000);
+    complete = complete && parameter.domain.size() == std::ssize(values);
+    probed.parameters.push_back({parameter.name, space::Domain(values)});
+  }
+  const std::int64_t size = probed.size().value_or(kMostProbes + 1);
+  complete = complete && size <= kMostProbes;
+  std::set<Matches> found;
+  for (std::int64_t i = 0; i < std::min(size, kMostProbes); ++i) {
+    found.insert(matches(size <= kMostProbes ? probed.grid_point(i).value_or(Table())
+                                             : probed.sample(0, i)));
+  }
+  for (std::size_t i = 0; i < overrides_.size(); ++i) {
+    if (std::ranges::any_of(found, [&](const Matches& matching) { return matching[i]; })) continue;
+    if (complete) {
+      warnings.push_back(overrides_[i].table.origin + ": this override matches no configuration");
+    } else {
+      Matches alone(overrides_.size());
+      alone[i] = true;
+      found.insert(alone);
+    }
+  }
+  for (const Matches& matching : found) requests_.push_back(combine(matching));
+}
+
+}  // namespace winnow::config

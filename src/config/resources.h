@@ -1,0 +1,62 @@
+// Reads [resources] and its overrides, and says what each configuration needs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/document.h"
+#include "schedule/shape.h"
+#include "space/expression.h"
+#include "space/space.h"
+
+namespace winnow::config {
+
+struct Request {
+  schedule::Shape shape;
+  bool cpus_given = false;  // if not, the shape's CPUs only count trials
+  bool pin = true;
+  bool enforce_memory = false;
+  std::string origin;  // of the last table that shaped it
+  /// Where each part of the shape was set, for an error that points at the very key.
+  std::map<schedule::Dimension, std::string> origins;
+};
+
+class Resources {
+ public:
+  /// `table` may be null. Throws InputError.
+  Resources(const Node* table, const space::Space& space, bool jobs_limited,
+            std::vector<std::string>& warnings);
+
+  /// Every override that matches applies, in file order.
+  [[nodiscard]] Request request_for(const space::Configuration& params) const;
+  /// One for each combination of overrides that was found in the space: all of them, unless the
+  /// conditions depend on very many values.
+  [[nodiscard]] const std::vector<Request>& requests() const { return requests_; }
+  [[nodiscard]] bool varies() const { return !overrides_.empty(); }
+  /// Whether any table says something about GPUs, even that it needs none.
+  [[nodiscard]] bool mentions_gpus() const { return mentions_gpus_; }
+  [[nodiscard]] bool needs_gpus() const;
+
+ private:
+  struct Override {
+    Node table;
+    space::Expression when;
+  };
+  using Matches = std::vector<bool>;  // one per override
+
+  [[nodiscard]] Matches matches(const space::Configuration& params) const;
+  [[nodiscard]] Request combine(const Matches& matching) const;
+  void find_requests(const space::Space& space, std::vector<std::string>& warnings);
+
+  Request base_;
+  std::vector<Override> overrides_;
+  std::vector<Request> requests_;
+  bool mentions_gpus_ = false;
+};
+
+/// `custom = { licence = 1 }`, of a trial or a node.
+void read_custom(const Node& node, std::map<std::string, Amount>& amounts);
+/// `labels = ["ssd"]`, or `labels = { zone = "a" }` for the label "zone=a".
+std::vector<std::string> read_labels(const Node& node);
+
+}  // namespace winnow::config

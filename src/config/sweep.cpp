@@ -1,0 +1,186 @@
+#include "config/sweep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/records.h"
+#include "base/text.h"
+#include "config/params.h"
+
+namespace winnow::config {
+namespace {
+
+std::string read_name(const Node& document, const std::string& default_name) {
+  const Node* node = document.find("name");
+  if (node == nullptr) return default_name;
+  std::string name = node->scalar.number() ? spell(node->scalar) : node->text();
+  if (name.empty() || name.size() > 200 || name.find('/') != std::string::npos ||
+      printable(name) != name) {
+    node->fail(quote(name) + " cannot be a folder's name, so it cannot be the sweep's");
+  }
+  return name;
+}
+
+std::optional<Objective> read_objective(const Node* node) {
+  if (node == nullptr || node->one_or_more().empty()) return std::nullopt;
+  const auto tables = node->one_or_more();
+  if (tables.size() > 1) tables[1].refuse("several objectives");
+  const Node& table = tables[0];
+  table.allow_keys("in [objective]", {"metric", "goal", "reduce"}, {"target"});
+  const Node* metric = table.find("metric");
+  const Node* goal = table.find("goal");
+  if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
+  if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
+  if (metric->text().empty() || metric->text() == "step") {
+    metric->fail(quote(metric->text()) + " cannot be a metric's name");
+  }
+  Objective objective{metric->text(), goal->choice<Goal>()};
+  if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
+  return objective;
+}
+
+std::optional<search::Method> read_sampler(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  if (node->text() == "sobol" || node->text() == "tpe" || node->text() == "gp") {
+    node->refuse("the " + node->text() + " sampler");
+  }
+  std::ignore = node->one_of(std::to_array<std::string_view>({"auto", "grid", "random"}));
+  return from_name<search::Method>(node->text());
+}
+
+// Where a parameter was defined, for errors about the space as a whole.
+const Node& definition_of(const Node& group, std::string_view name) {
+  for (const Node& child : group.children) {
+    if (name == child.key) return child;
+    if (child.kind == Node::Kind::kGroup && name.starts_with(child.key + ".")) {
+      return definition_of(child, name.substr(child.key.size() + 1));
+    }
+  }
+  return group;
+}
+
+search::Settings read_search(const Node& table, const Node& params, const space::Space& space) {
+  table.allow_keys("in [search]", {"sampler", "trials", "seed"},
+                   {"time", "repeats", "constraints", "zip", "first", "shuffle", "max_rejected"});
+  const auto method = read_sampler(table.find("sampler"));
+  const Node* trials = table.find("trials");
+  const auto size = space.size();
+  if (const space::Parameter* range = space.continuous()) {
+    const Node& place = definition_of(params, range->name);
+    if (method == search::Method::kGrid) {
+      place.fail(quote(range->name) +
+                 " is a continuous range, which a grid cannot walk; give it a step");
+    }
+    if (trials == nullptr) {
+      place.fail(
+          quote(range->name) +
+          " is a continuous range, so the search has no end; pass --trials N, set 'trials' in "
+          "[search], or give the range a step");
+    }
+  } else if (!size && trials == nullptr) {
+    params.fail(
+        "the grid has too many points to count; pass --trials N or set 'trials' in [search]");
+  }
+  search::Settings settings;
+  constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
+  settings.budget =
+      std::min(trials != nullptr ? trials->integer(1) : kEndless, size.value_or(kEndless));
+  settings.method =
+      method.value_or(settings.budget == size ? search::Method::kGrid : search::Method::kRandom);
+  if (const Node* seed = table.find("seed")) {
+    settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
+  }
+  return settings;
+}
+
+Limits read_limits(const Node& table) {
+  table.allow_keys("in [limits]", {"jobs", "trial_time", "grace"},
+                   {"time", "retries", "max_failures", "log_size"});
+  Limits limits;
+  if (const Node* jobs = table.find("jobs")) limits.jobs = jobs->integer(1);
+  if (const Node* grace = table.find("grace")) limits.grace = grace->duration();
+  if (const Node* time = table.find("trial_time")) {
+    limits.trial_time = time->duration();
+    if (limits.trial_time == 0)
+      time->fail("'trial_time' must be above 0; for no limit, leave it out");
+  }
+  return limits;
+}
+
+void check_gpu_visibility(const Node& env) {
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                           "CUDA_DEVICE_ORDER"}) {
+    if (const Node* entry = env.find(name)) {
+      entry->fail(
+          fmt::format("{} cannot be set here, because trials ask for GPUs and winnow sets it for "
+                      "each; to limit "
+                      "the sweep to some GPUs, set it where you start winnow",
+                      name));
+    }
+  }
+}
+
+}  // namespace
+
+Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder) {
+  document.allow_keys("at the top level",
+                      {"command", "name", "workdir", "env", "objective", "params", "search",
+                       "resources", "limits", "pool"},
+                      {"function", "python", "templates", "early_stop", "metrics"});
+  const Node absent{.origin = document.origin};
+  const auto section = [&](std::string_view name) -> const Node& {
+    const Node* node = document.find(name);
+    return node != nullptr ? *node : absent;
+  };
+  std::vector<std::string> warnings;
+  std::string name = read_name(document, default_name);
+  space::Space space = read_params(section("params"), warnings);
+  Command command(document, space.names(), base_folder);
+  auto objective = read_objective(document.find("objective"));
+  const Limits limits = read_limits(section("limits"));
+  Resources resources(document.find("resources"), space, limits.jobs.has_value(), warnings);
+  Pool pool = read_pool(document.find("pool"));
+  const search::Settings search = read_search(section("search"), section("params"), space);
+  if (resources.needs_gpus()) check_gpu_visibility(section("env"));
+  return {std::move(document),
+          std::move(name),
+          std::move(space),
+          std::move(objective),
+          search,
+          limits,
+          std::move(command),
+          std::move(resources),
+          std::move(pool),
+          std::move(warnings)};
+}
+
+Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
+                         std::string_view port) const {
+  constexpr std::int64_t kRepeat = 1;
+  const auto seed =
+      static_cast<std::int64_t>(space::Random(search.seed, "@seed", kRepeat).bits() >> 33U);
+  return {params, attempt, seed, directory + "/" + trial_folder(attempt.trial), port};
+}
+
+std::string Sweep::search_fingerprint() const {
+  return fmt::format("{} {}", name_of(search.method), search.seed);
+}
+
+Table Sweep::meaning() const {
+  const Value written = document.plain();
+  Table parts{{"command", written["command"]}};
+  for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
+    parts.emplace_back("env." + variable, spell(value));
+  }
+  if (objective) {
+    parts.emplace_back("objective.metric", objective->metric);
+    parts.emplace_back("objective.goal", name_of(objective->goal));
+    parts.emplace_back("objective.reduce", name_of(objective->reduce));
+  }
+  parts.emplace_back("search.seed", search.seed);
+  return parts;
+}
+
+}  // namespace winnow::config

@@ -1,0 +1,48 @@
+// A sweep's definition, validated.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/objective.h"
+#include "config/command.h"
+#include "config/document.h"
+#include "config/pool.h"
+#include "config/resources.h"
+#include "search/search.h"
+#include "space/space.h"
+
+namespace winnow::config {
+
+struct Limits {
+  std::optional<std::int64_t> jobs;
+  std::optional<Seconds> trial_time;
+  Seconds grace = 10;
+};
+
+struct Sweep {
+  Node document;  // as written, with the flags applied
+  std::string name;
+  space::Space space;
+  std::optional<Objective> objective;
+  search::Settings search;
+  Limits limits;
+  Command command;
+  Resources resources;
+  Pool pool;
+  std::vector<std::string> warnings;
+
+  /// What placeholders stand for in an attempt, given the absolute sweep directory.
+  [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
+                                  const std::string& directory, std::string_view port) const;
+  /// Over the same space, equal fingerprints propose the same configurations in the same order.
+  [[nodiscard]] std::string search_fingerprint() const;
+  /// What gives a result its meaning: results from before a change to this may not compare.
+  [[nodiscard]] Table meaning() const;
+};
+
+/// `base_folder` is absolute; relative paths start there. Throws InputError.
+Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder);
+
+}  // namespace winnow::config

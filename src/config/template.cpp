@@ -1,0 +1,109 @@
+#include "config/template.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "config/arguments.h"
+
+namespace winnow::config {
+namespace {
+
+// In the order of Builtin.
+constexpr auto kBuiltins = std::to_array<std::string_view>(
+    {"@flags", "@args", "@hydra", "@json", "@config", "@id", "@dir", "@seed", "@attempt", "@port"});
+
+// Not what shells, awk and JSON put in braces: {1..3}, {a,b}, {print $1}, {"a": 1}.
+bool looks_like_name(std::string_view text) {
+  if (text.starts_with('@')) text.remove_prefix(1);
+  return !text.empty() && !is_digit(text[0]) && text[0] != '-' && text[0] != '.' &&
+         text.find("..") == std::string_view::npos && std::ranges::all_of(text, [](char c) {
+           return is_word_char(c) || c == '-' || c == '.' || static_cast<unsigned char>(c) >= 0x80;
+         });
+}
+
+// The name in the braces that open at the front of `text`; empty if they hold no name.
+std::string_view braced_name(std::string_view text, std::span<const std::string> names) {
+  const std::size_t end = text.find_first_of("{}", 1);
+  if (!text.starts_with('{') || end == std::string_view::npos || text[end] != '}') return {};
+  const std::string_view name = text.substr(1, end - 1);
+  return looks_like_name(name) || std::ranges::count(names, name) > 0 ? name : std::string_view();
+}
+
+Placeholder look_up(std::string_view name, std::span<const std::string> names) {
+  if (std::ranges::count(names, name) > 0) return std::string(name);
+  if (const auto* builtin = std::ranges::find(kBuiltins, name); builtin != kBuiltins.end()) {
+    return static_cast<Builtin>(builtin - kBuiltins.begin());
+  }
+  std::vector<std::string> known(names.begin(), names.end());
+  known.insert(known.end(), kBuiltins.begin(), kBuiltins.end());
+  std::string hint = suggest(name, known);
+  if (hint.empty()) hint = fmt::format("; to pass it on as it is, write {{{{{}}}}}", name);
+  throw InputError(fmt::format("unknown placeholder {{{}}}{}", name, hint));
+}
+
+}  // namespace
+
+bool is_many_words(const Placeholder& placeholder) {
+  return placeholder == Placeholder(Builtin::kFlags) ||
+         placeholder == Placeholder(Builtin::kArgs) || placeholder == Placeholder(Builtin::kHydra);
+}
+
+std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& bindings) {
+  if (const auto* name = std::get_if<std::string>(&placeholder)) {
+    const Value* value = find(bindings.params, *name);
+    return {value != nullptr ? spell(*value) : ""};
+  }
+  switch (std::get<Builtin>(placeholder)) {
+    case Builtin::kFlags: return as_flags(bindings.params);
+    case Builtin::kArgs: return as_args(bindings.params);
+    case Builtin::kHydra: return as_hydra(bindings.params);
+    case Builtin::kJson: return {to_json(nest(bindings.params))};
+    case Builtin::kConfig: return {bindings.config_path()};
+    case Builtin::kId: return {std::to_string(bindings.attempt.trial.value)};
+    case Builtin::kDir: return {bindings.dir};
+    case Builtin::kSeed: return {std::to_string(bindings.seed)};
+    case Builtin::kAttempt: return {std::to_string(bindings.attempt.number)};
+    case Builtin::kPort: break;
+  }
+  return {std::string(bindings.port)};
+}
+
+Template Template::parse(std::string_view text, std::span<const std::string> names) {
+  Template parsed;
+  while (!text.empty()) {
+    std::string& literal = parsed.literals.back();
+    std::size_t length = 1;
+    const std::string_view name = text[0] == '{' ? braced_name(text, names) : "";
+    const std::string_view inner = text[0] == '{' ? braced_name(text.substr(1), names) : "";
+    if (text.starts_with("${")) {
+      length = 2;
+      literal += "${";
+    } else if (!inner.empty() && text.substr(inner.size() + 2).starts_with("}}")) {
+      length = inner.size() + 4;
+      literal += text.substr(1, length - 2);
+    } else if (!name.empty()) {
+      length = name.size() + 2;
+      parsed.placeholders.push_back(look_up(name, names));
+      parsed.literals.emplace_back();
+    } else {
+      literal += text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return parsed;
+}
+
+std::string Template::render(const Bindings& bindings) const {
+  std::string text = literals[0];
+  for (std::size_t i = 0; i < placeholders.size(); ++i) {
+    text.append(join(expand(placeholders[i], bindings), " ")).append(literals[i + 1]);
+  }
+  return text;
+}
+
+}  // namespace winnow::config

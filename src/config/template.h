@@ -1,0 +1,59 @@
+// Text with placeholders: `{name}` for a parameter, `{@name}` for what winnow provides.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/value.h"
+
+namespace winnow::config {
+
+enum class Builtin : std::uint8_t {
+  kFlags,
+  kArgs,
+  kHydra,
+  kJson,
+  kConfig,
+  kId,
+  kDir,
+  kSeed,
+  kAttempt,
+  kPort
+};
+
+/// A parameter's name, or a builtin.
+using Placeholder = std::variant<std::string, Builtin>;
+
+/// What placeholders stand for in one attempt.
+struct Bindings {
+  const Table& params;
+  AttemptId attempt;
+  std::int64_t seed = 0;
+  std::string dir;
+  std::string_view port;
+
+  [[nodiscard]] std::string config_path() const { return dir + "/params.json"; }
+};
+
+/// One word, or any number for those that `is_many_words`.
+std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& bindings);
+bool is_many_words(const Placeholder& placeholder);
+
+struct Template {
+  /// One more than there are placeholders: the text before, between and after them.
+  std::vector<std::string> literals{""};
+  std::vector<Placeholder> placeholders;
+
+  /// Throws InputError, without a place, for a name that is not in `names`.
+  static Template parse(std::string_view text, std::span<const std::string> names);
+
+  /// Many words are joined by spaces.
+  [[nodiscard]] std::string render(const Bindings& bindings) const;
+};
+
+}  // namespace winnow::config

@@ -1,0 +1,168 @@
+#include "config/toml.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <functional>
+#include <sstream>
+
+#include "base/text.h"
+#include "config/encoding.h"
+
+namespace winnow::config {
+namespace {
+
+constexpr int kDeepest = 32;
+// The library recurses once for each part of a dotted key, with no limit of its own.
+constexpr std::size_t kMostKeyParts = 1000;
+
+using Locate = std::function<std::string(const toml::source_region&)>;
+
+Node convert(const toml::node& source, Node node, const Locate& locate, int depth);
+
+Value scalar_of(const toml::node& source) {
+  if (const auto* flag = source.as_boolean()) return flag->get();
+  if (const auto* integer = source.as_integer()) return integer->get();
+  if (const auto* real = source.as_floating_point()) return real->get();
+  if (const auto* text = source.as_string()) return text->get();
+  std::ostringstream written;  // a date or a time
+  source.visit([&](const auto& content) { written << content; });
+  return written.str();
+}
+
+// The library sorts keys. Where they stood in the file says their order.
+std::vector<Node> convert_entries(const toml::table& table, const Locate& locate, int depth) {
+  std::vector<std::pair<const toml::key*, const toml::node*>> entries;
+  for (const auto& [key, value] : table) entries.emplace_back(&key, &value);
+  std::ranges::sort(entries, [](const auto& a, const auto& b) {
+    return a.first->source().begin < b.first->source().begin;
+  });
+  std::vector<Node> children;
+  children.reserve(entries.size());
+  for (const auto& [key, value] : entries) {
+    children.push_back(convert(
+        *value, {.origin = locate(key->source()), .key = std::string(key->str())}, locate, depth));
+  }
+  return children;
+}
+
+Node convert(const toml::node& source, Node node, const Locate& locate, int depth) {
+  if (depth > kDeepest) node.fail(fmt::format("values may nest {} deep at most", kDeepest));
+  if (const auto* table = source.as_table()) {
+    node.kind = table->is_inline() ? Node::Kind::kInline : Node::Kind::kGroup;
+    node.children = convert_entries(*table, locate, depth + 1);
+  } else if (const auto* array = source.as_array()) {
+    node.kind = Node::Kind::kArray;
+    for (const toml::node& item : *array) {
+      node.children.push_back(
+          convert(item, {.origin = locate(item.source()), .key = node.key}, locate, depth + 1));
+    }
+  } else {
+    node.kind = Node::Kind::kScalar;
+    node.scalar = scalar_of(source);
+  }
+  if ((node.key + node.scalar.or_empty<std::string>()).find('\0') != std::string::npos) {
+    node.fail("text cannot hold a NUL character: no program could receive it");
+  }
+  return node;
+}
+
+// Whether the line has a run of key parts long enough to exhaust the library's stack.
+bool has_endless_key(std::string_view line) {
+  const std::string_view key = line.substr(0, line.rfind('='));
+  std::size_t parts = 0;
+  char quote_mark = 0;
+  for (const char c : key) {
+    if (quote_mark != 0) {
+      if (c == quote_mark) quote_mark = 0;
+    } else if (c == '"' || c == '\'') {
+      quote_mark = c;
+    } else if (c == ',') {
+      parts = 0;
+    } else if (c == '.' && ++parts > kMostKeyParts) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// What people who write Python, or whose editor has ideas of its own, most likely meant.
+std::string_view likely_cause(std::string_view line) {
+  const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
+  if (has("“") || has("”") || has("‘") || has("’")) return "; it has curly quotes, write \"";
+  if (has("\u00A0") || has("\u200B")) return "; it has an invisible or no-break space";
+  if (has("−") || has("–")) return "; it has a long dash, write -";
+  if (has("True") || has("False") || has("TRUE") || has("FALSE")) return "; write true or false";
+  if (has("None")) return "; for null in a list, write { null = true }";
+  if (has("\\") && has("\""))
+    return "; in double quotes write \\\\ for a backslash, or use 'single'";
+  for (std::size_t i = 1; i + 1 < line.size(); ++i) {
+    if (line[i] == ',' && is_digit(line[i - 1]) && is_digit(line[i + 1]) && !has("[")) {
+      return "; write numbers with a decimal point, and lists in [ ]";
+    }
+  }
+  return "";
+}
+
+std::optional<toml::table> try_parse(const std::string& line) {
+  if (line.find('\n') != std::string::npos || has_endless_key(line)) return std::nullopt;
+  try {
+    return toml::parse(line);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Node parse_toml(std::string_view bytes, const std::string& file_name) {
+  const std::string name = printable(file_name);
+  if (bytes.size() > kLargestFile) {
+    throw InputError(
+        fmt::format("{}: a file may have {} at most", name, format_size(kLargestFile)));
+  }
+  const std::string text = decode_text(bytes);
+  const auto lines = split(text, '\n');
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const Node place{.origin = fmt::format("{}:{}", name, i + 1)};
+    if (!is_utf8(lines[i])) place.fail("this is not UTF-8; save the file as UTF-8");
+    if (has_endless_key(lines[i]))
+      place.fail(fmt::format("keys may nest {} deep at most", kDeepest));
+  }
+  const Locate locate = [&](const toml::source_region& region) {
+    return fmt::format("{}:{}", name, region.begin.line);
+  };
+  try {
+    return convert(toml::parse(text), {.origin = name + ":1"}, locate, 0);
+  } catch (const toml::parse_error& error) {
+    const std::size_t index =
+        std::clamp<std::size_t>(error.source().begin.line, 1, lines.size()) - 1;
+    throw InputError(fmt::format("{}: this is not valid TOML{}\n  {}\n  {}", locate(error.source()),
+                                 likely_cause(lines[index]), quote(trim(lines[index])),
+                                 printable(error.description())));
+  }
+}
+
+std::optional<Node> parse_toml_value(std::string_view text, const std::string& origin) {
+  // In an array, so that "1 # one" is not taken for a number and a comment.
+  const auto table = try_parse(fmt::format("v = [{}, 0]", text));
+  const toml::array* items = table ? table->get_as<toml::array>("v") : nullptr;
+  if (items == nullptr || items->size() != 2) return std::nullopt;
+  const toml::node& value = items->front();
+  if (value.is_date() || value.is_time() || value.is_date_time()) return std::nullopt;
+  return convert(value, {.origin = origin}, [&](const auto&) { return origin; }, 0);
+}
+
+std::optional<std::vector<std::string>> parse_toml_key(std::string_view text) {
+  const auto table = try_parse(fmt::format("{} = 0", text));
+  if (!table || table->empty()) return std::nullopt;
+  std::vector<std::string> path;
+  for (const toml::table* level = &*table; level != nullptr && !level->empty();
+       level = level->begin()->second.as_table()) {
+    path.emplace_back(level->begin()->first.str());
+  }
+  return path;
+}
+
+}  // namespace winnow::config

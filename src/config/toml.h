@@ -1,0 +1,24 @@
+// Reads TOML into a document. The library stays behind this header.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/document.h"
+
+namespace winnow::config {
+
+inline constexpr std::size_t kLargestFile = 4 * kMiB;
+
+/// A file's bytes: UTF-8, or UTF-16 with a byte order mark. Throws InputError with file and line.
+Node parse_toml(std::string_view bytes, const std::string& file_name);
+
+/// What may stand after the "=" of a key. Every node gets `origin`.
+std::optional<Node> parse_toml_value(std::string_view text, const std::string& origin);
+/// The parts of a dotted key.
+std::optional<std::vector<std::string>> parse_toml_key(std::string_view text);
+
+}  // namespace winnow::config

@@ -1,0 +1,226 @@
+#include "schedule/explain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/text.h"
+
+namespace winnow::schedule {
+namespace {
+
+constexpr std::array kDimensions{Dimension::kCpus,   Dimension::kGpus,   Dimension::kMemory,
+                                 Dimension::kCustom, Dimension::kLabels, Dimension::kPerNode};
+
+Value number(Amount amount) {
+  return amount.is_whole() ? Value(amount.floor()) : Value(amount.real());
+}
+
+std::string amount_of(Amount amount, std::string_view noun) {
+  const bool plural = amount.units == 0 || amount > Amount::whole(1);
+  return fmt::format("{} {}{}", amount.text(), noun, plural ? "s" : "");
+}
+
+std::string listed(std::span<const std::string> items, std::string_view last_joint = " and ") {
+  if (items.size() < 2) return join(items, "");
+  return fmt::format("{}{}{}", join(items.first(items.size() - 1), ", "), last_joint, items.back());
+}
+
+std::string gpu_need(const Shape& shape) {
+  const std::string size = format_size(shape.gpu_memory);
+  std::string need = shape.gpus.units > 0 ? amount_of(shape.gpus, "GPU") : size + " of one GPU";
+  if (shape.gpus.units > 0 && shape.gpu_memory > 0) need += " with at least " + size;
+  std::vector<std::string> models;
+  for (const std::string& model : shape.gpu_models) models.push_back(quote(model));
+  return models.empty() ? need : need + " of model " + listed(models, " or ");
+}
+
+// One thing that a shape needs and a node lacks.
+struct Shortage {
+  std::string need;
+  std::string total;  // what the empty node has of it
+  std::string free;
+  std::function<bool(const Holder&)> holds = [](const Holder&) { return false; };
+};
+
+Shortage gpu_shortage(const Shape& shape, const Node& node) {
+  const auto& gpus = node.capacity().gpus;
+  std::vector<std::string> kinds;
+  std::int64_t suitable = 0;
+  std::int64_t idle = 0;
+  Amount largest_share;
+  Bytes largest_size = 0;
+  for (std::size_t device = 0; device < gpus.size(); ++device) {
+    const Gpu& gpu = gpus[device];
+    const std::string kind = (gpu.model.empty() ? "unknown model" : printable(gpu.model)) +
+                             " with " +
+                             (gpu.memory > 0 ? format_size(gpu.memory) : "unknown memory");
+    if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
+    if (!suits(gpu, shape)) continue;
+    ++suitable;
+    if (node.is_blocked(device)) continue;
+    if (node.is_idle(device)) ++idle;
+    largest_share = std::max(largest_share, node.free_share(device));
+    largest_size = std::max(largest_size, node.free_gpu_memory(device));
+  }
+  Shortage shortage{.need = gpu_need(shape),
+                    .total = suitable == 0 ? "none" : std::to_string(suitable),
+                    .free = fmt::format("{} of {} free", idle, suitable)};
+  if (suitable < std::ssize(gpus)) shortage.total += " such (its GPUs: " + listed(kinds) + ")";
+  if (shape.shares_gpu()) {
+    shortage.free =
+        fmt::format("at most {} free on any one GPU",
+                    shape.gpu_memory > 0 ? format_size(largest_size) : largest_share.text());
+  }
+  shortage.holds = [&](const Holder& holder) {
+    return std::ranges::any_of(*holder.devices,
+                               [&](std::size_t device) { return suits(gpus[device], shape); });
+  };
+  return shortage;
+}
+
+Shortage counted(std::string need, const std::string& free, const std::string& total,
+                 std::function<bool(const Holder&)> holds) {
+  return {std::move(need), total, fmt::format("{} of {} free", free, total), std::move(holds)};
+}
+
+void add_shortages(std::vector<Shortage>& all, const Shape& shape, const Node& node,
+                   Dimension dimension) {
+  const Capacity& capacity = node.capacity();
+  switch (dimension) {
+    case Dimension::kCpus:
+      all.push_back(counted(amount_of(shape.cpus, "CPU"), node.free_cpus().text(),
+                            capacity.cpus.text(),
+                            [](const Holder& holder) { return holder.shape->cpus.units > 0; }));
+      break;
+    case Dimension::kGpus: all.push_back(gpu_shortage(shape, node)); break;
+    case Dimension::kMemory:
+      all.push_back(counted(format_size(shape.memory) + " of memory",
+                            format_size(node.free_memory()), format_size(capacity.memory),
+                            [](const Holder& holder) { return holder.shape->memory > 0; }));
+      break;
+    case Dimension::kCustom:
+      for (const auto& wanted : shape.custom) {
+        const std::string& name = wanted.first;
+        if (wanted.second <= node.free_custom(name)) continue;
+        all.push_back(
+            counted(wanted.second.text() + " of " + quote(name), node.free_custom(name).text(),
+                    node.emptied().free_custom(name).text(),
+                    [&](const Holder& holder) { return holder.shape->custom.contains(name); }));
+      }
+      break;
+    case Dimension::kLabels:
+      for (const std::string& label : shape.labels) {
+        if (std::ranges::count(capacity.labels, label) > 0) continue;
+        all.push_back({"the label " + quote(label), "no such label", "no such label"});
+      }
+      break;
+    case Dimension::kPerNode: {
+      const std::string limit = std::to_string(shape.per_node.value_or(PerNode{}).trials);
+      all.push_back(
+          counted("a place under per_node = " + limit, "0", limit,
+                  [&](const Holder& holder) { return holder.shape->per_node == shape.per_node; }));
+    }
+  }
+}
+
+std::vector<Shortage> shortages(const Shape& shape, const Node& node) {
+  std::vector<Shortage> all;
+  for (const Dimension dimension : kDimensions) {
+    if (node.lacks(shape, dimension)) add_shortages(all, shape, node, dimension);
+  }
+  return all;
+}
+
+std::string held_by(const Shortage& shortage, std::span<const Holder> holders) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string> trials;
+  std::int64_t unnamed = 0;
+  for (const Holder& holder : holders) {
+    if (!shortage.holds(holder)) continue;
+    if (trials.size() == kMostNamed) {
+      ++unnamed;
+    } else {
+      trials.push_back(std::to_string(holder.trial.value));
+    }
+  }
+  if (trials.empty()) return "";
+  if (unnamed > 0) trials.push_back(format_count(unnamed) + " more");
+  return fmt::format(" (held by trial{} {})", trials.size() > 1 ? "s" : "", listed(trials));
+}
+
+Table numbers(const std::map<std::string, Amount>& amounts) {
+  Table table;
+  for (const auto& [name, amount] : amounts) table.emplace_back(name, number(amount));
+  return table;
+}
+
+}  // namespace
+
+std::string describe(const Shape& shape) {
+  std::vector<std::string> parts;
+  if (shape.cpus.units > 0) parts.push_back(amount_of(shape.cpus, "CPU"));
+  if (shape.devices() > 0) parts.push_back(gpu_need(shape));
+  if (shape.memory > 0) parts.push_back(format_size(shape.memory) + " of memory");
+  for (const auto& [name, amount] : shape.custom) {
+    parts.push_back(amount.text() + " of " + quote(name));
+  }
+  return parts.empty() ? "no set resources" : listed(parts);
+}
+
+std::string describe(const Capacity& capacity) {
+  return describe(Shape{.cpus = capacity.cpus,
+                        .memory = capacity.memory,
+                        .gpus = Amount::whole(std::ssize(capacity.gpus)),
+                        .custom = capacity.custom});
+}
+
+std::string explain_shortage(const Shape& shape, std::string_view node_name, const Node& node,
+                             std::span<const Holder> holders) {
+  std::vector<std::string> parts;
+  for (const Shortage& shortage : shortages(shape, node)) {
+    parts.push_back(fmt::format("needs {}; {} has {}{}", shortage.need, node_name, shortage.free,
+                                held_by(shortage, holders)));
+  }
+  return join(parts, ". It also ");
+}
+
+std::string explain_misfit(const Shape& shape, std::string_view node_name, const Node& node) {
+  std::vector<std::string> parts;
+  for (const Shortage& shortage : shortages(shape, node)) {
+    parts.push_back(
+        fmt::format("needs {}, but {} has {}", shortage.need, node_name, shortage.total));
+  }
+  return join(parts, ". It also ");
+}
+
+Table needs_of(const Shape& shape) {
+  Table needs;
+  if (shape.cpus.units > 0) needs.emplace_back("cpus", number(shape.cpus));
+  if (shape.gpus.units > 0) needs.emplace_back("gpus", number(shape.gpus));
+  if (shape.gpu_memory > 0) needs.emplace_back("gpu_memory_bytes", shape.gpu_memory);
+  if (!shape.gpu_models.empty()) needs.emplace_back("gpu_model", Value::list_of(shape.gpu_models));
+  if (shape.memory > 0) needs.emplace_back("memory_bytes", shape.memory);
+  if (!shape.custom.empty()) needs.emplace_back("custom", numbers(shape.custom));
+  if (!shape.labels.empty()) needs.emplace_back("labels", Value::list_of(shape.labels));
+  if (shape.per_node) needs.emplace_back("per_node", shape.per_node->trials);
+  return needs;
+}
+
+Table free_on(const Node& node) {
+  Amount gpus;
+  for (std::size_t device = 0; device < node.capacity().gpus.size(); ++device) {
+    if (!node.is_blocked(device)) gpus += node.free_share(device);
+  }
+  Table free{{"cpus", number(node.free_cpus())},
+             {"gpus", number(gpus)},
+             {"memory_bytes", node.free_memory()}};
+  std::map<std::string, Amount> custom = node.capacity().custom;
+  for (auto& [name, amount] : custom) amount = node.free_custom(name);
+  if (!custom.empty()) free.emplace_back("custom", numbers(custom));
+  return free;
+}
+
+}  // namespace winnow::schedule

@@ -1,0 +1,206 @@
+#include "schedule/node.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace winnow::schedule {
+namespace {
+
+std::int64_t size_of(const Gpu& gpu) {
+  return std::max<Bytes>(gpu.memory, 1);
+}
+
+std::int64_t whole(const Gpu& gpu) {
+  return size_of(gpu) * Amount::kScale;
+}
+
+std::int64_t demand(const Gpu& gpu, const Shape& shape) {
+  if (!shape.shares_gpu()) return whole(gpu);
+  return std::max(shape.gpus.units * size_of(gpu), shape.gpu_memory * Amount::kScale);
+}
+
+}  // namespace
+
+bool suits(const Gpu& gpu, const Shape& shape) {
+  const auto names_it = [&](const std::string& model) {
+    return lowercase(gpu.model).find(lowercase(model)) != std::string::npos;
+  };
+  return gpu.memory >= shape.gpu_memory &&
+         (shape.gpu_models.empty() || std::ranges::any_of(shape.gpu_models, names_it));
+}
+
+double share_of(const Gpu& gpu, const Shape& shape) {
+  if (!shape.shares_gpu()) return 1;
+  return std::max(shape.gpus.real(),
+                  static_cast<double>(shape.gpu_memory) / static_cast<double>(size_of(gpu)));
+}
+
+Node::Node(Capacity capacity) : Node(std::make_shared<const Capacity>(std::move(capacity))) {}
+
+Node::Node(std::shared_ptr<const Capacity> capacity)
+    : cpus_(capacity->cpus),
+      memory_(capacity->memory),
+      custom_(capacity->custom),
+      capacity_(std::move(capacity)) {
+  for (const Gpu& gpu : capacity_->gpus) gpus_.push_back({.free = whole(gpu)});
+}
+
+std::optional<Dimension> Node::lacks(const Shape& shape) const {
+  if (lacks(shape, Dimension::kCpus)) return Dimension::kCpus;
+  if (lacks(shape, Dimension::kMemory)) return Dimension::kMemory;
+  if (lacks(shape, Dimension::kGpus)) return Dimension::kGpus;
+  if (lacks(shape, Dimension::kCustom)) return Dimension::kCustom;
+  if (lacks(shape, Dimension::kLabels)) return Dimension::kLabels;
+  if (lacks(shape, Dimension::kPerNode)) return Dimension::kPerNode;
+  return std::nullopt;
+}
+
+bool Node::lacks(const Shape& shape, Dimension dimension) const {
+  switch (dimension) {
+    case Dimension::kCpus: return shape.cpus > cpus_;
+    case Dimension::kMemory: return shape.memory > memory_;
+    case Dimension::kGpus: return shape.devices() > 0 && lacks_gpus(shape);
+    case Dimension::kCustom: return !shape.custom.empty() && lacks_custom(shape);
+    case Dimension::kLabels:
+      return std::ranges::any_of(shape.labels, [&](const std::string& label) {
+        return std::ranges::count(capacity_->labels, label) == 0;
+      });
+    case Dimension::kPerNode:
+      return shape.per_node && shape.per_node->group < group_trials_.size() &&
+             group_trials_[shape.per_node->group] >= shape.per_node->trials;
+  }
+  return false;
+}
+
+bool Node::has_room(const Shape& shape, std::size_t device) const {
+  const Gpu& gpu = capacity_->gpus[device];
+  return !gpus_[device].blocked && gpus_[device].free >= demand(gpu, shape) && suits(gpu, shape);
+}
+
+bool Node::lacks_gpus(const Shape& shape) const {
+  std::size_t found = 0;
+  for (std::size_t device = 0; device < gpus_.size(); ++device) {
+    if (has_room(shape, device)) ++found;
+  }
+  return found < shape.devices();
+}
+
+bool Node::lacks_custom(const Shape& shape) const {
+  return std::ranges::any_of(
+      shape.custom, [&](const auto& wanted) { return wanted.second > free_custom(wanted.first); });
+}
+
+Devices Node::choose(const Shape& shape) const {
+  Devices usable;
+  if (shape.devices() == 0) return usable;
+  for (std::size_t device = 0; device < gpus_.size(); ++device) {
+    if (has_room(shape, device)) usable.push_back(device);
+  }
+  ensure(usable.size() >= shape.devices(), "the shape fits");
+  const auto& gpus = capacity_->gpus;
+  const auto preference = [&](std::size_t device) {
+    const auto alike = std::ranges::count_if(
+        usable, [&](std::size_t other) { return gpus[other].model == gpus[device].model; });
+    const bool would_mix = static_cast<std::size_t>(alike) < shape.devices();
+    return std::tuple(would_mix, is_idle(device), gpus_[device].free - demand(gpus[device], shape),
+                      gpus[device].memory, std::string_view(gpus[device].model), device);
+  };
+  Devices chosen = usable;
+  std::ranges::sort(chosen, {}, preference);
+  chosen.resize(shape.devices());
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+Devices Node::soonest_free(const Shape& shape) const {
+  Devices suitable;
+  for (std::size_t device = 0; device < gpus_.size(); ++device) {
+    if (!is_blocked(device) && suits(capacity_->gpus[device], shape)) suitable.push_back(device);
+  }
+  ensure(suitable.size() >= shape.devices(), "the shape fits the empty node");
+  std::ranges::stable_sort(suitable, std::greater(),
+                           [&](std::size_t device) { return free_share(device); });
+  suitable.resize(shape.devices());
+  return suitable;
+}
+
+void Node::take(const Shape& shape, const Devices& devices) {
+  add(shape, devices, 1);
+  ensure(cpus_.units >= 0 && memory_ >= 0, "a node is never over-committed");
+}
+
+void Node::give_back(const Shape& shape, const Devices& devices) {
+  add(shape, devices, -1);
+  ensure(trials_ >= 0, "only what was taken is given back");
+}
+
+void Node::add(const Shape& shape, const Devices& devices, std::int64_t trials) {
+  trials_ += trials;
+  cpus_ += shape.cpus * -trials;
+  memory_ -= shape.memory * trials;
+  for (const std::size_t device : devices) {
+    gpus_[device].free -= demand(capacity_->gpus[device], shape) * trials;
+    ensure(gpus_[device].free >= 0, "a device is never over-committed");
+  }
+  for (const auto& [name, amount] : shape.custom) custom_[name] += amount * -trials;
+  if (shape.per_node) {
+    group_trials_.resize(std::max(group_trials_.size(), shape.per_node->group + 1));
+    group_trials_[shape.per_node->group] += trials;
+  }
+}
+
+void Node::block(std::size_t device, bool blocked) {
+  gpus_.at(device).blocked = blocked;
+}
+
+Node Node::emptied() const {
+  Node empty(capacity_);
+  for (std::size_t device = 0; device < gpus_.size(); ++device) {
+    empty.block(device, is_blocked(device));
+  }
+  return empty;
+}
+
+Node Node::shared_with(const Node& other) const {
+  Node both = *this;
+  both.cpus_ = std::min(cpus_, other.cpus_);
+  both.memory_ = std::min(memory_, other.memory_);
+  for (std::size_t device = 0; device < gpus_.size(); ++device) {
+    both.gpus_[device].free = std::min(gpus_[device].free, other.gpus_[device].free);
+  }
+  for (auto& [name, amount] : both.custom_) amount = std::min(amount, other.free_custom(name));
+  both.group_trials_.resize(std::max(group_trials_.size(), other.group_trials_.size()));
+  for (std::size_t group = 0; group < other.group_trials_.size(); ++group) {
+    both.group_trials_[group] = std::max(both.group_trials_[group], other.group_trials_[group]);
+  }
+  return both;
+}
+
+std::int64_t Node::room_for(const Shape& shape, std::int64_t limit) const {
+  Node filled = *this;
+  std::int64_t room = 0;
+  for (; room < limit && filled.fits(shape); ++room) filled.take(shape, filled.choose(shape));
+  return room;
+}
+
+Amount Node::free_custom(const std::string& name) const {
+  const auto entry = custom_.find(name);
+  return entry == custom_.end() ? Amount{} : entry->second;
+}
+
+Amount Node::free_share(std::size_t device) const {
+  return {gpus_[device].free / size_of(capacity_->gpus[device])};
+}
+
+Bytes Node::free_gpu_memory(std::size_t device) const {
+  return std::min(gpus_[device].free / Amount::kScale, capacity_->gpus[device].memory);
+}
+
+bool Node::is_idle(std::size_t device) const {
+  return gpus_[device].free == whole(capacity_->gpus[device]);
+}
+
+}  // namespace winnow::schedule

@@ -1,0 +1,55 @@
+// What a trial needs, and what a node has.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/amount.h"
+#include "base/hardware.h"
+#include "base/units.h"
+
+namespace winnow::schedule {
+
+/// At most `trials` of the trials in `group` run on one node.
+struct PerNode {
+  std::size_t group = 0;
+  std::int64_t trials = 0;
+
+  bool operator==(const PerNode&) const = default;
+};
+
+struct Shape {
+  Amount cpus{};
+  Bytes memory = 0;
+  /// A whole number of devices, or a fraction of one.
+  Amount gpus{};
+  /// With whole devices, the least each must have. Otherwise the size of the share.
+  Bytes gpu_memory = 0;
+  /// A device's model must contain one of these, in any case. Empty for any model.
+  std::vector<std::string> gpu_models{};
+  std::map<std::string, Amount> custom{};
+  std::vector<std::string> labels{};
+  std::optional<PerNode> per_node{};
+
+  [[nodiscard]] bool shares_gpu() const { return gpus.floor() == 0 && devices() > 0; }
+  [[nodiscard]] std::size_t devices() const {
+    return gpus.units > 0 ? static_cast<std::size_t>(gpus.ceil()) : (gpu_memory > 0 ? 1 : 0);
+  }
+  bool operator==(const Shape&) const = default;
+};
+
+struct Capacity {
+  Amount cpus{};
+  Bytes memory = 0;
+  std::vector<Gpu> gpus{};
+  std::map<std::string, Amount> custom{};
+  std::vector<std::string> labels{};
+};
+
+enum class Dimension : std::uint8_t { kLabels, kGpus, kCpus, kMemory, kCustom, kPerNode };
+
+}  // namespace winnow::schedule

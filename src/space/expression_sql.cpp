@@ -1,0 +1,249 @@
+#include "space/expression_sql.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace winnow::space {
+namespace {
+
+constexpr std::size_t kLongest = 10'000;
+
+// Space-separated, with a space at each end.
+constexpr std::string_view kSeparators = " and or when then else case ";
+constexpr std::string_view kComparisons = " in is like glob between ";
+constexpr std::string_view kOtherKeywords =
+    " not null true false end escape cast as integer real text isnull notnull ";
+constexpr std::string_view kFunctions =
+    " abs acos asin atan atan2 ceil ceiling coalesce cos cosh exp floor format ifnull iif instr"
+    " json_array_length json_extract length ln log10 log2 lower ltrim max min mod nullif pi pow"
+    " power printf replace round rtrim sign sin sinh sqrt substr tan tanh trim trunc typeof upper ";
+
+struct Advice {
+  std::string_view found;
+  std::string_view text;
+};
+
+constexpr auto kOperatorAdvice = std::to_array<Advice>({
+    {"||", "write 'or'; to join text, write format('%s%s', a, b)"},
+    {"&&", "write 'and'"},
+    {"**", "write pow(a, b)"},
+    {"^", "write pow(a, b)"},
+    {"//", "write floor(a / b)"},
+    {"&", "write 'and'"},
+    {"|", "write 'or'"},
+    {"!", "write 'not'"},
+    {"[", "write a list in parentheses: x in (1, 2)"},
+});
+constexpr auto kFunctionAdvice = std::to_array<Advice>({
+    {"log", "write ln() or log10()"},
+    {"random", "a condition must give the same answer each time"},
+    {"len", "write length(), or json_array_length() for a list"},
+    {"int", "write cast(x as integer)"},
+    {"float", "write cast(x as real)"},
+    {"str", "write cast(x as text)"},
+});
+constexpr auto kWordAdvice = std::to_array<Advice>({
+    {"none", "write 'x is null' or 'x is not null'"},
+    {"if", "write iif(condition, a, b)"},
+});
+
+bool is_among(std::string_view words, std::string_view word) {
+  return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
+}
+
+bool is_name_char(char c) {
+  return is_word_char(c) || static_cast<unsigned char>(c) >= 0x80;
+}
+
+class Translator {
+ public:
+  Translator(std::string_view text, std::span<const std::string> names)
+      : text_(text), rest_(text), names_(names) {}
+
+  Translation run() {
+    if (text_.size() > kLongest) {
+      throw InputError("an expression may have " + count_of(kLongest, "byte") + " at most");
+    }
+    while (!(rest_ = trim(rest_)).empty()) next_token();
+    if (compared_.size() > 1) fail("a '(' is never closed");
+    return std::move(result_);
+  }
+
+ private:
+  void next_token() {
+    const char first = rest_[0];
+    if (first == '\'' || first == '"') {
+      emit("'" + replace_all(take_quoted(), "'", "''") + "'");
+    } else if (first == '`') {
+      refer_to(take_quoted());
+    } else if (const std::size_t length = declared_name_length()) {
+      refer_to(std::string(take(length)));
+    } else if (is_digit(first) || first == '.') {
+      number();
+    } else if (is_name_char(first)) {
+      word();
+    } else {
+      symbol();
+    }
+  }
+
+  // The longest declared name here that is not the start of a longer word, a number or a call.
+  [[nodiscard]] std::size_t declared_name_length() const {
+    std::size_t longest = 0;
+    if (!is_name_char(rest_[0])) return 0;
+    for (const std::string& name : names_) {
+      if (!rest_.starts_with(name) || std::ranges::all_of(name, is_digit)) continue;
+      const std::string_view after = rest_.substr(name.size());
+      if (!after.empty() && (is_name_char(after[0]) || after[0] == '.')) continue;
+      if (!trim(after).starts_with('(')) longest = std::max(longest, name.size());
+    }
+    return longest;
+  }
+
+  void refer_to(const std::string& name) {
+    if (std::ranges::count(names_, name) == 0) unknown(name);
+    const auto known = std::ranges::find(result_.uses, name);
+    emit(fmt::format("?{}", known - result_.uses.begin() + 1));
+    if (known == result_.uses.end()) result_.uses.push_back(name);
+  }
+
+  void number() {
+    double ignored = 0;
+    const char* end = std::from_chars(rest_.begin(), rest_.end(), ignored).ptr;
+    const std::string_view digits = take(static_cast<std::size_t>(end - rest_.begin()));
+    if (digits.empty() || (!rest_.empty() && is_name_char(rest_[0]))) {
+      fail(quote(std::string(digits) + std::string(take_word())) + " is not a number");
+    }
+    emit(digits);
+  }
+
+  void word() {
+    const std::string_view written = take_word();
+    const std::string lower = lowercase(written);
+    if (is_among(kSeparators, lower)) {
+      compared_.back() = false;
+    } else if (is_among(kComparisons, lower)) {
+      compare();
+    } else if (lower == "null" &&
+               (last_ == "=" || last_ == "==" || last_ == "!=" || last_ == "<>")) {
+      fail("a comparison with null is never true; write 'is null' or 'is not null'");
+    } else if (!is_among(kOtherKeywords, lower)) {
+      check_function(written, lower);
+    }
+    emit(lower);
+  }
+
+  void check_function(std::string_view written, const std::string& lower) {
+    for (const Advice& advice : kWordAdvice) {
+      if (advice.found == lower) refuse(written, advice);
+    }
+    if (!trim(rest_).starts_with('(')) unknown(std::string(written));
+    for (const Advice& advice : kFunctionAdvice) {
+      if (advice.found == lower) refuse(lower + "()", advice);
+    }
+    if (is_among(kFunctions, lower)) return;
+    const auto parts = split(trim(kFunctions), ' ');
+    fail("unknown function " + quote(written) +
+         suggest(split(written, '.').back(), std::vector<std::string>(parts.begin(), parts.end())));
+  }
+
+  void symbol() {
+    for (const std::string_view comparison : {"<=", ">=", "==", "!=", "<>", "<", ">", "="}) {
+      if (!rest_.starts_with(comparison)) continue;
+      compare();
+      emit(take(comparison.size()));
+      return;
+    }
+    for (const Advice& advice : kOperatorAdvice) {
+      if (rest_.starts_with(advice.found)) refuse(advice.found, advice);
+    }
+    const std::string_view token = take(1);
+    if (token == "(") {
+      compared_.push_back(false);
+    } else if (token == ")") {
+      compared_.pop_back();
+      if (compared_.empty()) fail("a ')' closes nothing");
+    } else if (token == ",") {
+      compared_.back() = false;
+    } else if (token.find_first_of("+-*/%") == std::string_view::npos) {
+      fail(quote(token) + " has no meaning here");
+    }
+    emit(token == "/" ? "* 1.0 /" : token);
+  }
+
+  void compare() {
+    if (compared_.back()) fail("comparisons do not chain; write 'a < x and x < b'");
+    compared_.back() = true;
+  }
+
+  std::string_view take(std::size_t length) {
+    const std::string_view taken = rest_.substr(0, length);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  std::string_view take_word() {
+    const auto* end =
+        std::ranges::find_if(rest_, [](char c) { return !is_name_char(c) && c != '.'; });
+    return take(static_cast<std::size_t>(end - rest_.begin()));
+  }
+
+  // As in SQL, a doubled quote stands for itself.
+  std::string take_quoted() {
+    const char mark = take(1)[0];
+    std::string content;
+    while (true) {
+      const std::size_t end = rest_.find(mark);
+      if (end == std::string_view::npos) fail(fmt::format("a {} is never closed", mark));
+      content += take(end);
+      take(1);
+      if (!rest_.starts_with(mark)) return content;
+      content += take(1);
+    }
+  }
+
+  // Spaces keep two tokens from becoming one, such as the "--" of a comment.
+  void emit(std::string_view token) {
+    result_.sql.append(token).append(" ");
+    last_ = token;
+  }
+
+  [[noreturn]] void unknown(const std::string& name) const {
+    if (name.starts_with("‘") || name.starts_with("“")) fail("it has curly quotes; write 'text'");
+    // "batch" is all that was read of a misspelt "batch-sise".
+    const std::string_view tail = rest_.starts_with('-') ? split(rest_, ' ')[0] : "";
+    std::string hint = suggest(name + std::string(tail), names_);
+    if (hint.empty()) hint = "; text needs quotes, as in 'text'";
+    fail("unknown name " + quote(name) + hint);
+  }
+
+  [[noreturn]] void refuse(std::string_view found, const Advice& advice) const {
+    fail(fmt::format("{} cannot be used; {}", quote(found), advice.text));
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw InputError(fmt::format("in {}: {}", quote(text_), problem));
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  std::span<const std::string> names_;
+  Translation result_;
+  std::string last_;
+  // For each open parenthesis: whether the operand being read already holds a comparison.
+  std::vector<bool> compared_{false};
+};
+
+}  // namespace
+
+Translation translate(std::string_view text, std::span<const std::string> names) {
+  return Translator(text, names).run();
+}
+
+}  // namespace winnow::space
