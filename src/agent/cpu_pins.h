@@ -1,0 +1,29 @@
+// Which of a node's CPUs are pinned. Two trials of one sweep never get the same one. A CPU that
+// another sweep has pinned is taken only when no other is left.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "agent/topology.h"
+#include "os/lock.h"
+
+namespace winnow::agent {
+
+class CpuPins {
+ public:
+  CpuPins(std::vector<Cpu> cpus, os::HostMarks& marks);
+
+  /// The ids of `count` CPUs, ascending, on the NUMA nodes in `near` if possible.
+  /// That many must be unpinned by this sweep.
+  std::vector<std::int64_t> pin(std::size_t count, std::span<const std::int64_t> near);
+  void unpin(std::span<const std::int64_t> ids);
+
+ private:
+  std::vector<Cpu> cpus_;
+  os::HostMarks& marks_;
+  std::vector<bool> free_;
+};
+
+}  // namespace winnow::agent

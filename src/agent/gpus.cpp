@@ -1,0 +1,85 @@
+#include "agent/gpus.h"
+
+#include <algorithm>
+
+#include "agent/amd.h"
+#include "agent/nvidia.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/host.h"
+
+namespace winnow::agent {
+namespace {
+
+bool is_uuid(std::string_view id) {
+  return id.starts_with("GPU-") || id.starts_with("MIG-");
+}
+
+// The variables that restrict this vendor's devices, strongest first.
+std::vector<std::string> restricting_variables(GpuVendor vendor) {
+  if (vendor == GpuVendor::kNvidia) return {visibility_variable(vendor)};
+  return {visibility_variable(vendor), "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
+}
+
+}  // namespace
+
+const Device* GpuSurvey::find(std::string_view id) const {
+  const Device* by_prefix = nullptr;
+  int prefixed = 0;
+  for (const Device& device : devices) {
+    if (id == device.gpu.id || (!id.empty() && id == device.alias)) return &device;
+    if (is_uuid(id) && device.uuid.starts_with(id)) {
+      by_prefix = &device;
+      ++prefixed;
+    }
+  }
+  return prefixed == 1 ? by_prefix : nullptr;
+}
+
+GpuSurvey survey_gpus(Seconds timeout, const std::string& root) {
+  GpuSurvey nvidia = survey_nvidia(timeout, root);
+  if (!nvidia.devices.empty()) return nvidia;
+  GpuSurvey amd = survey_amd(root);
+  return amd.devices.empty() ? nvidia : amd;
+}
+
+std::vector<Gpu> visible_gpus(const GpuSurvey& survey, std::string_view listed) {
+  std::vector<Gpu> gpus;
+  std::vector<std::string> seen;
+  for (const std::string_view entry : split(listed, ',')) {
+    const std::string id(trim(entry));
+    const Device* device = survey.find(id);
+    // Without the rights to list MIG instances, a process can still use the one it was given.
+    const bool trusted = id.starts_with("MIG-") ||
+                         (!survey.problem.empty() && (is_uuid(id) || parse_integer(id) >= 0));
+    if (device == nullptr && !trusted) break;
+    const std::string& name = device != nullptr ? device->uuid : id;
+    if (std::ranges::count(seen, name) > 0) continue;
+    seen.push_back(name);
+    gpus.emplace_back(device != nullptr ? device->gpu : Gpu{}).id = id;
+  }
+  return gpus;
+}
+
+void offer_gpus(const GpuSurvey& survey, Hardware& hardware) {
+  hardware.gpu_vendor = survey.vendor;
+  hardware.gpu_problem = survey.problem;
+  hardware.gpu_tool_missing = survey.tool_missing;
+  for (const std::string& name : restricting_variables(survey.vendor)) {
+    if (const auto listed = os::variable(name.c_str())) {
+      hardware.gpus = visible_gpus(survey, *listed);
+      hardware.gpu_restriction = name + "=" + *listed;
+      return;
+    }
+  }
+  for (const Device& device : survey.devices) {
+    if (!device.partitioned) hardware.gpus.push_back(device.gpu);
+  }
+}
+
+std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
+                                                       const std::string& root) {
+  return vendor == GpuVendor::kAmd ? amd_processes(root) : nvidia_processes(timeout);
+}
+
+}  // namespace winnow::agent

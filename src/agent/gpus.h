@@ -1,0 +1,51 @@
+// Finds a node's GPUs, and who is computing on them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hardware.h"
+
+namespace winnow::agent {
+
+struct Device {
+  Gpu gpu;           // its id is the vendor's index, or the UUID of a MIG instance
+  std::string uuid;  // names it on this host, however it was asked for
+  std::optional<std::int64_t> numa{};
+  std::string alias{};  // another name that it answers to
+  /// What the vendor's list of processes calls it. Empty if that list cannot tell it apart.
+  std::string process_key{};
+  bool partitioned = false;  // into MIG instances, which are offered in its place
+};
+
+struct GpuSurvey {
+  GpuVendor vendor = GpuVendor::kNvidia;
+  std::vector<Device> devices;  // all that the host shows, given to us or not
+  std::string problem;
+  bool tool_missing = false;
+
+  /// The device that an index, a UUID or the unique start of a UUID names.
+  [[nodiscard]] const Device* find(std::string_view id) const;
+};
+
+/// Asks nvidia-smi, and looks for AMD devices if that finds none. `root` is put before /sys and
+/// /dev, so that tests can lay out their own.
+GpuSurvey survey_gpus(Seconds timeout, const std::string& root = "");
+
+/// The devices in the value of a visibility variable, with their ids as written. As in CUDA, the
+/// list ends at the first entry that names no device. Where the survey failed, entries that look
+/// like ids are taken on trust.
+std::vector<Gpu> visible_gpus(const GpuSurvey& survey, std::string_view listed);
+
+/// Fills in the GPU fields of `hardware` with what the inherited variables leave us.
+void offer_gpus(const GpuSurvey& survey, Hardware& hardware);
+
+/// A process on each device that has any, by `process_key`. Blocks; throws SystemError.
+std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
+                                                       const std::string& root = "");
+
+}  // namespace winnow::agent

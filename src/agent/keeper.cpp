@@ -1,0 +1,163 @@
+#include "agent/keeper.h"
+
+#include <array>
+#include <csignal>
+#include <memory>
+
+#include "agent/output.h"
+#include "agent/trial_tree.h"
+#include "base/overloaded.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/poll.h"
+#include "os/process_tree.h"
+#include "protocol/codec.h"
+
+namespace winnow::agent {
+namespace {
+
+using protocol::Ending;
+
+os::Pipe make_output_pipe() {
+  os::Pipe pipe = os::make_pipe();
+  os::set_nonblocking(pipe.read.get());
+  return pipe;
+}
+
+struct Attempt {
+  Attempt(const protocol::Launch& launch, int null)
+      : id(launch.attempt),
+        pipes{make_output_pipe(), make_output_pipe()},
+        output(launch.attempt, launch.log),
+        tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
+
+  AttemptId id;
+  // The write ends stay open here: the end of the tree is the end of the output, and whether the
+  // trial closes its streams or hands them on makes no difference.
+  std::array<os::Pipe, Output::kStreams> pipes;
+  Output output;
+  TrialTree tree;
+};
+
+class Keeper {
+ public:
+  explicit Keeper(os::Fd socket) : socket_(std::move(socket)) {
+    os::adopt_orphans();
+    os::set_nonblocking(socket_.get());
+  }
+
+  void run() {
+    while (socket_ || attempt_) turn();
+  }
+
+ private:
+  void turn() {
+    // While the agent is behind, the trial's output waits in its pipes.
+    const bool reading = attempt_ && outbox_.empty();
+    std::array watched{os::Watch{.fd = reading ? attempt_->pipes[0].read.get() : -1},
+                       os::Watch{.fd = reading ? attempt_->pipes[1].read.get() : -1},
+                       os::Watch{.fd = signals_.fd()},
+                       os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()}};
+    os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
+    for (std::size_t stream = 0; stream < Output::kStreams; ++stream) {
+      if (watched[stream].readable) read_output(stream);
+    }
+    if (watched[2].readable) on_signals();
+    if (watched[3].readable) read_agent();
+    if (attempt_) {
+      attempt_->tree.advance(os::now());
+      send_output();
+    }
+    flush();
+  }
+
+  void on_signals() {
+    for (const int signal : signals_.take()) {
+      // Whoever signals a keeper is ending the whole sweep, so the trial has not failed.
+      if (signal != SIGCHLD && attempt_) attempt_->tree.stop(Ending::kStopped, false);
+    }
+    if (attempt_ && attempt_->tree.reap()) finish();
+  }
+
+  void read_agent() {
+    const auto count = os::read_some(socket_.get(), buffer_);
+    if (!count) return;
+    if (*count == 0) {
+      socket_.close();
+      if (attempt_) attempt_->tree.stop(Ending::kStopped, false);
+      return;
+    }
+    decoder_.feed({buffer_.data(), *count});
+    while (const auto message = decoder_.next()) {
+      match(
+          *message, [&](const protocol::Launch& launch) { start(launch); },
+          [&](const protocol::Stop& stop) {
+            if (attempt_ && attempt_->id == stop.attempt) {
+              attempt_->tree.stop(Ending::kStopped, stop.at_once);
+            }
+          },
+          [](const auto&) { throw protocol::BadFrame(); });
+    }
+  }
+
+  void start(const protocol::Launch& launch) {
+    ensure(!attempt_, "a keeper runs one attempt at a time");
+    try {
+      os::make_folder(launch.folder);
+      if (!launch.config_path.empty()) os::write_file(launch.config_path, launch.config);
+      attempt_ = std::make_unique<Attempt>(launch, null_.get());
+    } catch (const SystemError& error) {
+      send(protocol::Ended{
+          .attempt = launch.attempt, .ending = Ending::kNotStarted, .detail = error.what()});
+    }
+  }
+
+  bool read_output(std::size_t stream) {
+    const std::size_t count =
+        os::read_some(attempt_->pipes.at(stream).read.get(), buffer_).value_or(0);
+    if (count > 0) attempt_->output.feed(stream, {buffer_.data(), count});
+    return count > 0;
+  }
+
+  void finish() {
+    // Enough for the largest pipe. A process outside the tree may have been handed one.
+    constexpr int kMostReads = 64;
+    for (std::size_t stream = 0; stream < Output::kStreams; ++stream) {
+      for (int reads = 0; reads < kMostReads && read_output(stream);) ++reads;
+    }
+    attempt_->output.finish();
+    send_output();
+    protocol::Ended ended = attempt_->tree.result();
+    ended.tail = attempt_->output.tail();
+    send(std::move(ended));
+    flush();  // before the clean-up, which the next trial need not wait for
+    attempt_.reset();
+  }
+
+  void send_output() {
+    for (const protocol::ToDriver& message : attempt_->output.take_messages()) send(message);
+  }
+
+  void send(const protocol::ToDriver& message) { protocol::encode(message, outbox_); }
+
+  void flush() {
+    if (outbox_.empty()) return;
+    outbox_.erase(0, os::write_some(socket_.get(), outbox_).value_or(outbox_.size()));
+  }
+
+  os::Fd socket_;
+  os::Fd null_ = os::open_null();
+  os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+  protocol::Decoder<protocol::ToAgent> decoder_;
+  std::string outbox_;
+  std::unique_ptr<Attempt> attempt_;
+  std::array<char, 64 * kKiB> buffer_;
+};
+
+}  // namespace
+
+void run_keeper(os::Fd socket) {
+  Keeper(std::move(socket)).run();
+}
+
+}  // namespace winnow::agent

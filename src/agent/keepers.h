@@ -1,0 +1,66 @@
+// An agent's keepers: started when needed and used again after each attempt.
+//
+// The agent is a subreaper too. If a keeper dies, its trial's processes fall to the agent, which
+// kills them and only then reports the attempt lost.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "os/loop.h"
+#include "protocol/codec.h"
+
+namespace winnow::agent {
+
+class Keepers {
+ public:
+  /// `on_message` gets exactly one Ended for each launch.
+  Keepers(os::Loop& loop, std::function<void(const protocol::ToDriver&)> on_message);
+
+  /// Keepers started from now on keep this descriptor open.
+  void share(int fd) { shared_fds_.push_back(fd); }
+  /// Throws SystemError if no keeper can be started.
+  void launch(protocol::Launch launch);
+  void stop(const protocol::Stop& stop);
+  void pause_reading(bool paused);
+  /// Every keeper stops its attempt and exits, unheard.
+  void dismiss();
+
+  /// Call on SIGCHLD.
+  void reap();
+  /// After `dismiss`: whether every descendant has gone.
+  [[nodiscard]] bool all_gone() const { return all_gone_; }
+
+ private:
+  struct Keeper {
+    pid_t pid = 0;
+    std::optional<AttemptId> attempt;
+    protocol::Decoder<protocol::ToDriver> decoder;
+    std::unique_ptr<os::Stream> stream;
+  };
+
+  Keeper& start_keeper();
+  void on_data(Keeper& keeper, std::string_view bytes);
+  void on_death(Keeper& keeper);
+  static void send(Keeper& keeper, const protocol::ToAgent& message);
+
+  os::Loop& loop_;
+  std::function<void(const protocol::ToDriver&)> on_message_;
+  std::vector<int> shared_fds_;
+  std::list<Keeper> keepers_;
+  std::vector<Keeper*> idle_;
+  std::map<AttemptId, Keeper*> busy_;
+  std::vector<pid_t> living_;    // keepers not yet reaped or given up for dead
+  std::vector<AttemptId> lost_;  // whose processes may still be dying
+  bool paused_ = false;
+  bool dismissed_ = false;
+  bool all_gone_ = false;
+};
+
+}  // namespace winnow::agent

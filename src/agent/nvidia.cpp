@@ -1,0 +1,117 @@
+#include "agent/nvidia.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/capture.h"
+#include "os/host.h"
+#include "os/kernel_text.h"
+#include "os/spawn.h"
+
+namespace winnow::agent {
+namespace {
+
+constexpr const char* kTool = "nvidia-smi";
+constexpr const char* kFormat = "--format=csv,noheader,nounits";
+
+std::vector<std::string_view> fields_of(std::string_view line) {
+  auto fields = split(line, ',');
+  for (std::string_view& field : fields) field = trim(field);
+  return fields;
+}
+
+// nvidia-smi writes "00000000:3B:00.0" for what sysfs calls "0000:3b:00.0".
+std::optional<std::int64_t> numa_node_of(std::string_view bus_id, const std::string& root) {
+  while (bus_id.size() > 12 && bus_id.starts_with('0')) bus_id.remove_prefix(1);
+  const auto node =
+      os::read_integer(fmt::format("{}/sys/bus/pci/devices/{}/numa_node", root, lowercase(bus_id)));
+  return node >= 0 ? node : std::nullopt;
+}
+
+std::string_view between(std::string_view text, std::string_view before, char after) {
+  const std::size_t at = text.find(before);
+  if (at == std::string_view::npos) return {};
+  return split(trim(text.substr(at + before.size())), after)[0];
+}
+
+// A profile such as "1g.10gb" or "1c.3g.20gb+me" names its size, roughly.
+Bytes profile_memory(std::string_view profile) {
+  const std::string_view size = split(split(profile, '.').back(), 'g')[0];
+  return parse_integer(size).value_or(0) * 1'000'000'000;
+}
+
+// `nvidia-smi -L` lists the instances under their GPU:
+//   GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-5d5b...)
+//     MIG 1g.5gb      Device  0: (UUID: MIG-c6d4...)
+void add_mig_instances(GpuSurvey& survey, std::string_view listing) {
+  std::vector<Device> instances;
+  const Device* parent = nullptr;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::string uuid(between(line, "(UUID:", ')'));
+    if (line.starts_with("GPU ")) parent = survey.find(uuid);
+    if (!trim(line).starts_with("MIG ") || parent == nullptr || uuid.empty()) continue;
+    const std::string_view profile = between(line, "MIG ", ' ');
+    instances.push_back({.gpu = {uuid, fmt::format("{} MIG {}", parent->gpu.model, profile),
+                                 profile_memory(profile)},
+                         .uuid = uuid,
+                         .numa = parent->numa});
+  }
+  survey.devices.insert(survey.devices.end(), instances.begin(), instances.end());
+}
+
+}  // namespace
+
+GpuSurvey survey_nvidia(Seconds timeout, const std::string& root) {
+  GpuSurvey survey;
+  if (!os::find_program(kTool, os::variable("PATH"), "")) {
+    survey.problem = "nvidia-smi is not on PATH";
+    survey.tool_missing = true;
+    return survey;
+  }
+  const os::Captured answer = os::capture(
+      {kTool, "--query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name", kFormat},
+      timeout);
+  survey.problem = answer.failure;
+  bool any_partitioned = false;
+  // With one broken card it fails, but still lists the others.
+  for (const std::string_view line : split(answer.output, '\n')) {
+    const auto fields = fields_of(line);
+    if (fields.size() < 6 || !parse_integer(fields[0]) || !fields[1].starts_with("GPU-")) continue;
+    const std::string name(trim({fields[5].begin(), line.end()}));  // it may hold commas
+    const bool partitioned = fields[4] == "Enabled";
+    any_partitioned = any_partitioned || partitioned;
+    survey.devices.push_back(
+        {.gpu = {std::string(fields[0]), name, parse_integer(fields[2]).value_or(0) * kMiB},
+         .uuid = std::string(fields[1]),
+         .numa = numa_node_of(fields[3], root),
+         .process_key = std::string(fields[1]),
+         .partitioned = partitioned});
+  }
+  if (survey.devices.empty() && survey.problem.empty() && !trim(answer.output).empty()) {
+    survey.problem = "nvidia-smi answered " + quote(split(trim(answer.output), '\n')[0]);
+  }
+  if (any_partitioned) {
+    const os::Captured listing = os::capture({kTool, "-L"}, timeout);
+    if (survey.problem.empty()) survey.problem = listing.failure;
+    add_mig_instances(survey, listing.output);
+  }
+  return survey;
+}
+
+std::map<std::string, std::string> nvidia_processes(Seconds timeout) {
+  const os::Captured answer =
+      os::capture({kTool, "--query-compute-apps=gpu_uuid,pid,process_name", kFormat}, timeout);
+  if (!answer.failure.empty()) throw SystemError(answer.failure);
+  std::map<std::string, std::string> processes;
+  for (const std::string_view line : split(answer.output, '\n')) {
+    const auto fields = fields_of(line);
+    // The MPS server stays on a device after its last client, which may have been our own trial.
+    if (fields.size() < 3 || fields.back().ends_with("nvidia-cuda-mps-server")) continue;
+    processes.emplace(fields[0], printable(fields[1]));
+  }
+  return processes;
+}
+
+}  // namespace winnow::agent

@@ -1,0 +1,117 @@
+#include "agent/tagged_line.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::agent {
+namespace {
+
+constexpr std::string_view kTag = "winnow:";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::size_t kLongestName = 200;
+
+std::optional<double> number_in(std::string_view text) {
+  if (const auto number = parse_float(text)) return number;
+  const std::string word = lowercase(text);
+  if (word == "true") return 1;
+  if (word == "false") return 0;
+  if (word == "null" || word == "none") return std::numeric_limits<double>::quiet_NaN();
+  return std::nullopt;
+}
+
+bool is_fit_name(std::string_view name) {
+  return !name.empty() && name.size() <= kLongestName && is_utf8(name) &&
+         std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+}
+
+class LineReader {
+ public:
+  void read_pairs(std::string_view text) {
+    while (!(text = trim(text)).empty()) {
+      std::string_view pair = text.substr(0, text.find_first_of(" \t"));
+      text.remove_prefix(pair.size());
+      if (pair.ends_with(',')) pair.remove_suffix(1);
+      const std::size_t equals = pair.rfind('=');
+      if (equals == std::string_view::npos) {
+        reject(fmt::format("{} is not name=value", quote(pair)));
+        return;
+      }
+      add(pair.substr(0, equals), pair.substr(equals + 1));
+    }
+  }
+
+  void read_json(std::string_view text) {
+    if (const auto object = parse_json(text)) {
+      read_object(object->or_empty<Table>(), "");
+    } else {
+      reject("it is not valid JSON");
+    }
+  }
+
+  TaggedLine finish() {
+    if (rejected_) line_.readings.clear();
+    for (protocol::Reading& reading : line_.readings) reading.step = step_;
+    return std::move(line_);
+  }
+
+ private:
+  void read_object(const Table& object, const std::string& prefix) {
+    for (const auto& [name, value] : object) {
+      if (const auto* inner = value.get<Table>()) {
+        read_object(*inner, prefix + name + ".");
+      } else {
+        add(prefix + name, spell(value));
+      }
+    }
+  }
+
+  void add(std::string_view name, std::string_view text) {
+    const auto number = number_in(text);
+    if (name == "step") {
+      if (!number || !std::isfinite(*number)) reject("its step is not a number");
+      step_ = number;
+    } else if (!is_fit_name(name)) {
+      line_.problem = fmt::format("{} cannot be a metric's name", quote(name));
+    } else if (!number) {
+      line_.problem = fmt::format("the value of {} is not a number", quote(name));
+    } else {
+      line_.readings.push_back({std::string(name), *number, std::nullopt});
+    }
+  }
+
+  void reject(std::string problem) {
+    line_.problem = std::move(problem);
+    rejected_ = true;
+  }
+
+  TaggedLine line_;
+  std::optional<double> step_;
+  bool rejected_ = false;
+};
+
+}  // namespace
+
+std::optional<TaggedLine> parse_tagged_line(std::string_view line) {
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  if (!line.starts_with('w') && !line.starts_with('\x1b')) return std::nullopt;
+  const std::string plain = strip_escapes(line);
+  if (!trim(plain).starts_with(kTag)) return std::nullopt;
+  const std::string_view content = trim(trim(plain).substr(kTag.size()));
+  LineReader reader;
+  if (content.starts_with('{')) {
+    reader.read_json(content);
+  } else {
+    reader.read_pairs(content);
+  }
+  return reader.finish();
+}
+
+}  // namespace winnow::agent

@@ -1,0 +1,25 @@
+// The lines with which a trial reports metrics:
+//
+//     winnow: val_loss=0.31 acc=0.9 step=3
+//     winnow: {"val_loss": 0.31, "acc": 0.9, "step": 3}
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/messages.h"
+
+namespace winnow::agent {
+
+struct TaggedLine {
+  std::vector<protocol::Reading> readings;
+  /// Set if any of it could not be read. One bad value does not cost the line's other values.
+  std::string problem;
+};
+
+/// Nothing for a line that does not start with the tag, space and colour codes aside.
+std::optional<TaggedLine> parse_tagged_line(std::string_view line);
+
+}  // namespace winnow::agent

@@ -1,0 +1,118 @@
+#include "agent/trial_tree.h"
+
+#include <algorithm>
+#include <csignal>
+#include <limits>
+
+#include "os/host.h"
+#include "os/process_tree.h"
+#include "os/spawn.h"
+
+namespace winnow::agent {
+namespace {
+
+using protocol::Ending;
+
+constexpr Seconds kNever = std::numeric_limits<double>::infinity();
+// Lets a `tee` or a resource tracker see its input close and leave by itself.
+constexpr Seconds kLinger = 0.1;
+// A process can fork between being listed and being killed.
+constexpr Seconds kKillAgain = 0.05;
+constexpr Seconds kEnforcingInterval = 0.1;
+constexpr Seconds kShortestInterval = 0.25;
+constexpr Seconds kLongestInterval = 10;
+
+}  // namespace
+
+TrialTree::TrialTree(const protocol::Launch& launch, int in, int out, int err)
+    : started_(os::now()),
+      grace_(launch.grace),
+      memory_limit_(launch.memory_limit),
+      leader_(os::spawn({.argv = launch.argv,
+                         .variables = launch.variables,
+                         .workdir = launch.workdir,
+                         .cpus = launch.affinity,
+                         .in = in,
+                         .out = out,
+                         .err = err,
+                         .dies_with_parent = true})),
+      timeout_at_(started_ + launch.time_limit.value_or(kNever)),
+      measure_at_(started_ + (memory_limit_ ? kEnforcingInterval : kShortestInterval)),
+      terminate_at_(kNever),
+      kill_at_(kNever),
+      ended_{.attempt = launch.attempt, .ending = Ending::kByItself} {}
+
+void TrialTree::stop(Ending why, bool at_once) {
+  reap();
+  if (leader_alive_ && ended_.ending == Ending::kByItself) ended_.ending = why;
+  if (at_once) {
+    kill_at_ = 0;
+  } else {
+    terminate();
+  }
+}
+
+bool TrialTree::reap() {
+  const os::Harvest harvest = os::reap_children();
+  for (const os::Reaped& process : harvest.reaped) {
+    cpu_time_ += process.cpu_time;
+    peak_memory_ = std::max(peak_memory_, process.max_rss);
+    if (process.pid != leader_ || !leader_alive_) continue;
+    leader_alive_ = false;
+    ended_.exit_code = process.exit_code;
+    ended_.signal = process.signal;
+    if (process.signal) ended_.detail = os::signal_name(*process.signal);
+    terminate_at_ = os::now() + kLinger;
+  }
+  return !harvest.children_left;
+}
+
+Seconds TrialTree::deadline() const {
+  return std::min({timeout_at_, measure_at_, terminate_at_, kill_at_});
+}
+
+void TrialTree::advance(Seconds now) {
+  if (now >= timeout_at_) {
+    timeout_at_ = kNever;
+    stop(Ending::kTimedOut, false);
+  }
+  if (now >= measure_at_) measure_memory(now);
+  if (now >= terminate_at_) terminate();
+  if (now >= kill_at_) {
+    os::signal_descendants(SIGKILL, leader_);
+    kill_at_ = now + kKillAgain;
+  }
+}
+
+void TrialTree::terminate() {
+  terminate_at_ = kNever;
+  if (kill_at_ != kNever) return;  // a second SIGTERM would interrupt its checkpoint
+  kill_at_ = os::now() + grace_;
+  os::signal_descendants(SIGTERM, leader_);
+  os::signal_descendants(SIGCONT, leader_);
+}
+
+void TrialTree::measure_memory(Seconds now) {
+  peak_memory_ = std::max(peak_memory_, os::resident_memory_of_descendants(peak_memory_));
+  const Seconds interval =
+      memory_limit_ ? kEnforcingInterval
+                    : std::clamp((now - started_) / 4, kShortestInterval, kLongestInterval);
+  measure_at_ =
+      now + std::max(interval, 20 * (os::now() - now));  // a large tree is slow to measure
+  // No grace: it would go on growing meanwhile.
+  if (memory_limit_ && peak_memory_ > *memory_limit_) stop(Ending::kOverMemory, true);
+}
+
+protocol::Ended TrialTree::result() const {
+  protocol::Ended ended = ended_;
+  ended.duration = os::now() - started_;
+  ended.cpu_time = cpu_time_;
+  ended.max_rss = peak_memory_;
+  // The kernel's high-water mark also catches a spike between two measurements.
+  if (ended.ending == Ending::kByItself && memory_limit_ && peak_memory_ > *memory_limit_) {
+    ended.ending = Ending::kOverMemory;
+  }
+  return ended;
+}
+
+}  // namespace winnow::agent

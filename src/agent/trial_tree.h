@@ -1,0 +1,52 @@
+// The processes of one attempt, from the start of the first until the last is gone.
+//
+// It lives in a keeper, which is a subreaper with no other children. So whatever the trial starts
+// stays a descendant, even after `setsid` and a double fork, and the tree is gone exactly when the
+// keeper has no child.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "protocol/messages.h"
+
+namespace winnow::agent {
+
+class TrialTree {
+ public:
+  /// Starts the trial with these as its stdin, stdout and stderr. Throws SystemError.
+  TrialTree(const protocol::Launch& launch, int in, int out, int err);
+
+  /// A trial whose first process has already exited keeps its own result.
+  void stop(protocol::Ending why, bool at_once);
+  /// Collects the processes that have ended. True once none is left.
+  bool reap();
+
+  /// When `advance` must next be called.
+  [[nodiscard]] Seconds deadline() const;
+  /// Enforces the limits, and follows SIGTERM with SIGKILL.
+  void advance(Seconds now);
+
+  /// Once `reap` has returned true.
+  [[nodiscard]] protocol::Ended result() const;
+
+ private:
+  void terminate();
+  void measure_memory(Seconds now);
+
+  Seconds started_;
+  Seconds grace_;
+  std::optional<Bytes> memory_limit_;
+  pid_t leader_ = 0;
+  bool leader_alive_ = true;
+  Seconds timeout_at_;
+  Seconds measure_at_;
+  Seconds terminate_at_;
+  Seconds kill_at_;
+  Seconds cpu_time_ = 0;
+  Bytes peak_memory_ = 0;
+  protocol::Ended ended_;
+};
+
+}  // namespace winnow::agent

@@ -1,0 +1,157 @@
+#include "protocol/codec.h"
+
+#include <bit>
+#include <boost/endian/conversion.hpp>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/pfr/core.hpp>
+#include <cstring>
+#include <type_traits>
+
+namespace winnow::protocol {
+namespace {
+
+using Length = std::uint32_t;
+
+template <class T>
+concept Byte = std::is_enum_v<T> || std::is_same_v<T, bool>;
+template <class T>
+concept Record = std::is_aggregate_v<T>;
+
+class Writer {
+ public:
+  explicit Writer(std::string& out) : out_(out) {}
+
+  template <std::integral Integer>
+    requires(!Byte<Integer>)
+  void put(Integer number) {
+    boost::endian::native_to_little_inplace(number);
+    out_.append(reinterpret_cast<const char*>(&number), sizeof number);
+  }
+  void put(Byte auto value) { out_ += static_cast<char>(value); }
+  void put(double real) { put(std::bit_cast<std::uint64_t>(real)); }
+  void put(const std::string& text) {
+    put(static_cast<Length>(text.size()));
+    out_ += text;
+  }
+  template <class T>
+  void put(const std::vector<T>& items) {
+    put(static_cast<Length>(items.size()));
+    for (const T& item : items) put(item);
+  }
+  template <class T>
+  void put(const std::optional<T>& maybe) {
+    put(maybe.has_value());
+    if (maybe) put(*maybe);
+  }
+  void put(const Record auto& record) {
+    boost::pfr::for_each_field(record, [this](const auto& field) { this->put(field); });
+  }
+
+ private:
+  std::string& out_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+  template <class T>
+  T read() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  template <std::integral Integer>
+    requires(!Byte<Integer>)
+  void get(Integer& number) {
+    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    boost::endian::little_to_native_inplace(number);
+  }
+  template <Byte T>
+  void get(T& value) {
+    value = static_cast<T>(read<std::uint8_t>());
+  }
+  void get(double& real) { real = std::bit_cast<double>(read<std::uint64_t>()); }
+  void get(std::string& text) { text = take(read<Length>()); }
+  template <class T>
+  void get(std::vector<T>& items) {
+    // Grown item by item, so a false count runs out of bytes before it runs us out of memory.
+    for (auto count = read<Length>(); count > 0; --count) get(items.emplace_back());
+  }
+  template <class T>
+  void get(std::optional<T>& maybe) {
+    if (read<bool>()) maybe = read<T>();
+  }
+  void get(Record auto& record) {
+    boost::pfr::for_each_field(record, [this](auto& field) { this->get(field); });
+  }
+
+ private:
+  std::string_view take(std::size_t count) {
+    if (count > rest_.size()) throw BadFrame();
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+template <class Message>
+void encode_frame(const Message& message, std::string& out) {
+  const std::size_t start = out.size();
+  Writer writer(out);
+  writer.put(Length{0});
+  writer.put(static_cast<std::uint8_t>(message.index()));
+  std::visit([&](const auto& content) { writer.put(content); }, message);
+  const Length length =
+      boost::endian::native_to_little(static_cast<Length>(out.size() - start - sizeof(Length)));
+  std::memcpy(&out[start], &length, sizeof length);
+}
+
+template <class Message>
+Message decode_frame(std::string_view frame) {
+  Reader reader(frame);
+  const auto kind = reader.read<std::uint8_t>();
+  if (kind >= std::variant_size_v<Message>) throw BadFrame();
+  Message message;
+  boost::mp11::mp_with_index<std::variant_size_v<Message>>(
+      kind, [&](auto index) { reader.get(message.template emplace<index>()); });
+  if (!reader.at_end()) throw BadFrame();
+  return message;
+}
+
+}  // namespace
+
+void encode(const ToAgent& message, std::string& out) {
+  encode_frame(message, out);
+}
+
+void encode(const ToDriver& message, std::string& out) {
+  encode_frame(message, out);
+}
+
+template <class Message>
+void Decoder<Message>::feed(std::string_view bytes) {
+  buffer_.erase(0, consumed_).append(bytes);
+  consumed_ = 0;
+}
+
+template <class Message>
+std::optional<Message> Decoder<Message>::next() {
+  const std::string_view rest = std::string_view(buffer_).substr(consumed_);
+  if (rest.size() < sizeof(Length)) return std::nullopt;
+  const auto length = Reader(rest).read<Length>();
+  if (length > kLargestFrame) throw BadFrame();
+  if (rest.size() - sizeof(Length) < length) return std::nullopt;
+  consumed_ += sizeof(Length) + length;
+  return decode_frame<Message>(rest.substr(sizeof(Length), length));
+}
+
+template class Decoder<ToAgent>;
+template class Decoder<ToDriver>;
+
+}  // namespace winnow::protocol

@@ -1,0 +1,42 @@
+// Messages as bytes. A frame is a 32-bit length, the message's position in its variant, then its
+// fields. Numbers are little-endian and 64 bits wide; text and lists start with their length.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "protocol/messages.h"
+
+namespace winnow::protocol {
+
+inline constexpr std::size_t kLargestFrame = 64 * kMiB;
+
+/// The peer does not speak this protocol. The stream is of no further use.
+struct BadFrame : SystemError {
+  BadFrame() : SystemError("an agent and its driver do not understand each other") {}
+};
+
+/// Appends one frame to `out`.
+void encode(const ToAgent& message, std::string& out);
+void encode(const ToDriver& message, std::string& out);
+
+/// Puts frames together from a stream that arrives in any pieces.
+template <class Message>
+class Decoder {
+ public:
+  void feed(std::string_view bytes);
+  /// The next whole message, if there is one. Throws BadFrame.
+  std::optional<Message> next();
+
+ private:
+  std::string buffer_;
+  std::size_t consumed_ = 0;
+};
+
+extern template class Decoder<ToAgent>;
+extern template class Decoder<ToDriver>;
+
+}  // namespace winnow::protocol
