@@ -10,6 +10,7 @@
 #include "agent/gpu_claims.h"
 #include "agent/keepers.h"
 #include "agent/limits.h"
+#include "agent/succession.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -37,6 +38,7 @@ class Agent {
 
   void run() {
     loop_.run_until([this] { return keepers_.all_gone(); });
+    if (succession_) succession_->leave_clean();
   }
 
  private:
@@ -83,16 +85,15 @@ class Agent {
     // NOLINTNEXTLINE(modernize-make-unique): its parts cannot be moved into place
     machine_.reset(new Machine{topology.real, CpuPins(std::move(topology.cpus), marks_),
                                GpuClaims(loop_, marks_, std::move(gpus), std::move(callbacks))});
-    check_memory();
     send(protocol::Welcome{std::move(hardware)});
   }
 
   void on(protocol::Setup& setup) {
-    lock_.emplace(setup.lock);
-    if (!lock_->try_lock(os::FileLock::Mode::kShared)) {
-      throw SystemError("another run has taken over this sweep");
-    }
-    keepers_.share(lock_->fd());
+    succession_.emplace(loop_, setup.lock, [this](int lock) {
+      keepers_.share(lock);
+      check_memory();
+      send(protocol::Ready{});
+    });
     machine().gpus.trust(std::move(setup.listed_gpus));
   }
 
@@ -209,7 +210,7 @@ class Agent {
   std::string outbox_;
   Limits limits_;
   std::unique_ptr<Machine> machine_;
-  std::optional<os::FileLock> lock_;
+  std::optional<Succession> succession_;
   std::map<AttemptId, Held> held_;
   std::set<std::int64_t> ports_;
   std::optional<Bytes> low_memory_;
@@ -221,6 +222,7 @@ class Agent {
 
 void run_agent() {
   os::ignore_signal(SIGPIPE);
+  os::ignore_signal(SIGXFSZ);
   os::raise_fd_limit();
   // Keepers inherit 0 and 1, and must not hold the driver's stream open.
   os::Fd in = os::take_standard_fd(STDIN_FILENO);

@@ -24,11 +24,22 @@ os::Pipe make_output_pipe() {
   return pipe;
 }
 
+// A first attempt finds files only if the record of their trial was lost, as in a power cut. They
+// may be another configuration's checkpoints.
+void prepare_folder(const protocol::Launch& launch) {
+  if (os::make_folder(launch.folder) || launch.attempt.number > 1 ||
+      os::list_folder(launch.folder).empty()) {
+    return;
+  }
+  os::move_aside(launch.folder);
+  os::make_folder(launch.folder);
+}
+
 struct Attempt {
   Attempt(const protocol::Launch& launch, int null)
       : id(launch.attempt),
         pipes{make_output_pipe(), make_output_pipe()},
-        output(launch.attempt, launch.log),
+        output(launch.attempt, LogFile(launch.log, launch.log_size)),
         tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   AttemptId id;
@@ -103,7 +114,7 @@ class Keeper {
   void start(const protocol::Launch& launch) {
     ensure(!attempt_, "a keeper runs one attempt at a time");
     try {
-      os::make_folder(launch.folder);
+      prepare_folder(launch);
       if (!launch.config_path.empty()) os::write_file(launch.config_path, launch.config);
       attempt_ = std::make_unique<Attempt>(launch, null_.get());
     } catch (const SystemError& error) {

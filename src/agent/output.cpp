@@ -8,12 +8,8 @@
 
 #include "agent/tagged_line.h"
 #include "base/text.h"
-#include "os/files.h"
 
 namespace winnow::agent {
-
-Output::Output(AttemptId attempt, std::string log_path)
-    : attempt_(attempt), log_path_(std::move(log_path)) {}
 
 void Output::feed(std::size_t stream, std::string_view bytes) {
   constexpr std::size_t kTail = 2048;
@@ -37,9 +33,7 @@ std::vector<protocol::ToDriver> Output::take_messages() {
 }
 
 void Output::write_log(std::string_view bytes) {
-  if (log_failed_) return;
-  if (!log_) log_ = os::create_file(log_path_);
-  if (log_ && os::write_all(log_.get(), bytes)) return;
+  if (log_failed_ || log_.write(bytes)) return;
   log_failed_ = true;
   const std::string why = os::error_text(errno);
   messages_.emplace_back(protocol::Warning{attempt_, "cannot write its log: " + why});

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "agent/line_splitter.h"
-#include "os/fd.h"
+#include "agent/log_file.h"
 #include "protocol/messages.h"
 
 namespace winnow::agent {
@@ -18,8 +18,7 @@ class Output {
  public:
   static constexpr std::size_t kStreams = 2;
 
-  /// The log is created when there is something to put in it.
-  Output(AttemptId attempt, std::string log_path);
+  Output(AttemptId attempt, LogFile log) : attempt_(attempt), log_(std::move(log)) {}
 
   /// Each stream has lines of its own, so a progress bar on one cannot break a report on the other.
   void feed(std::size_t stream, std::string_view bytes);
@@ -35,8 +34,7 @@ class Output {
   void read_line(std::string_view line, bool cut);
 
   AttemptId attempt_;
-  std::string log_path_;
-  os::Fd log_;
+  LogFile log_;
   bool log_failed_ = false;
   bool warned_of_line_ = false;
   std::string tail_;

@@ -14,6 +14,7 @@ inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitStore = 3;
 inline constexpr int kExitBusy = 4;
 inline constexpr int kExitBug = 70;
+inline constexpr int kExitPaused = 75;
 inline constexpr int kExitSignal = 128;  // plus the signal's number
 
 class Error : public std::runtime_error {

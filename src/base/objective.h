@@ -24,8 +24,10 @@ struct Objective {
   std::string metric;
   Goal goal = Goal::kMin;
   Reduce reduce = Reduce::kLast;
+  std::optional<double> target{};
 
   [[nodiscard]] bool better(double a, double b) const { return goal == Goal::kMin ? a < b : a > b; }
+  [[nodiscard]] bool is_reached_by(double value) const { return target && !better(*target, value); }
   bool operator==(const Objective&) const = default;
 };
 

@@ -46,16 +46,10 @@ inline constexpr auto kNames<Reason> = std::to_array<std::string_view>(
     {"exit", "signal", "timeout", "memory", "spawn", "no_metric", "not_finite", "unschedulable"});
 
 /// How an attempt ended.
-enum class Outcome : std::uint8_t { kCompleted, kFailed, kInterrupted, kLost };
+enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost };
 template <>
 inline constexpr auto kNames<Outcome> =
-    std::to_array<std::string_view>({"completed", "failed", "interrupted", "lost"});
-
-/// Where an attempt's outcome leaves its trial.
-constexpr State state_after(Outcome outcome) {
-  if (outcome == Outcome::kCompleted) return State::kCompleted;
-  return outcome == Outcome::kFailed ? State::kFailed : State::kQueued;
-}
+    std::to_array<std::string_view>({"completed", "failed", "cancelled", "interrupted", "lost"});
 
 /// Trials by state.
 class Counts {
@@ -66,6 +60,11 @@ class Counts {
     (*this)[from] -= trials;
     (*this)[to] += trials;
   }
+  /// Those that have a result, good or bad.
+  [[nodiscard]] std::int64_t finished() const {
+    return (*this)[State::kCompleted] + (*this)[State::kPruned] + (*this)[State::kFailed];
+  }
+  bool operator==(const Counts&) const = default;
 
  private:
   std::array<std::int64_t, kNames<State>.size()> counts_{};
@@ -88,44 +87,21 @@ struct Point {
   double value = 0;
 };
 
-/// A configuration that the store has seen.
-struct KnownConfig {
-  ConfigId id;
-  bool discarded = false;  // all its trials were, so it is free to run again
-};
-
-struct QueuedTrial {
-  TrialId id;
-  std::int64_t attempts = 0;
-  Table params;
-};
-
-struct Leader {
-  TrialId trial;
-  double objective = 0;
-};
-
-/// Where earlier runs left the sweep.
-struct Standing {
-  Counts counts;
-  TrialId last_trial;
-  ConfigId last_config;
-  std::int64_t budget_used = 0;  // configurations that are in the space and not discarded
-  std::string cursor;            // where the sampler may go on from; empty for the start
-  std::optional<Leader> leader;
-};
-
 struct TrialAdmitted {
   TrialId trial;
   ConfigId config;
   Digest key;
   Table params;
+  std::int64_t seed = 0;
   std::string cursor;
 };
 
-/// A trial that no node could ever hold. It fails without an attempt.
-struct TrialRejected {
+/// A trial that ends between attempts: cancelled, or failed because no node could ever hold it.
+struct TrialClosed {
   TrialId trial;
+  State state = State::kCancelled;
+  std::optional<Reason> reason;
+  std::string detail;
   Seconds at = 0;
 };
 
@@ -134,6 +110,8 @@ struct AttemptStarted {
   std::string node;
   std::vector<std::string> gpus;
   std::vector<std::string> command;
+  std::string workdir;
+  std::vector<std::string> variables;  // those of [env], as "NAME=value"
   Seconds at = 0;
 };
 
@@ -141,7 +119,9 @@ struct AttemptStarted {
 struct AttemptPlaced {
   AttemptId attempt;
   std::vector<std::int64_t> cpus;
-  std::vector<std::string> command;  // empty if unchanged
+  // With the port filled in. An empty command means that neither has changed.
+  std::vector<std::string> command{};
+  std::vector<std::string> variables{};
 };
 
 /// Drops what earlier attempts reported from `step` on, for one metric or for all.
@@ -153,8 +133,16 @@ struct PointsReplaced {
 
 struct PointsReported {
   AttemptId attempt;
-  std::vector<Point> points;
+  std::vector<Point> points;  // one that is already stored is skipped
   Seconds at = 0;
+};
+
+/// Keeps the points of a series whose ordinal is a multiple of `stride`, or is in `spared`.
+struct PointsThinned {
+  AttemptId attempt;
+  std::string name;
+  std::int64_t stride = 1;
+  std::array<std::int64_t, 3> spared{};
 };
 
 struct MetricsSummarized {
@@ -166,24 +154,25 @@ struct MetricsSummarized {
 struct AttemptEnded {
   AttemptId attempt;
   Outcome outcome = Outcome::kLost;
-  std::optional<Reason> reason;
-  std::string detail;  // the reason in words
-  std::optional<std::int64_t> exit_code;
-  std::optional<std::int64_t> signal;
-  std::optional<double> objective;
-  std::optional<Seconds> cpu_time;
-  std::optional<Bytes> max_rss;
+  State state = State::kQueued;  // where it leaves the trial
+  std::optional<Reason> reason{};
+  std::string detail{};  // the reason in words
+  std::optional<std::int64_t> exit_code{};
+  std::optional<std::int64_t> signal{};
+  std::optional<double> objective{};
+  std::optional<Seconds> cpu_time{};
+  std::optional<Bytes> max_rss{};
   Seconds duration = 0;
   Seconds at = 0;
 };
 
-/// The nodes and waits that `status` shows, replacing the last such record.
-struct StatusChanged {
-  Table status;
+/// How long this run has been going, for a run that is killed before it can say so itself.
+struct TimeSpent {
+  Seconds total = 0;
 };
 
 using Change =
-    std::variant<TrialAdmitted, TrialRejected, AttemptStarted, AttemptPlaced, PointsReplaced,
-                 PointsReported, MetricsSummarized, AttemptEnded, StatusChanged>;
+    std::variant<TrialAdmitted, TrialClosed, AttemptStarted, AttemptPlaced, PointsReplaced,
+                 PointsReported, PointsThinned, MetricsSummarized, AttemptEnded, TimeSpent>;
 
 }  // namespace winnow

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/records.h"
@@ -28,7 +29,7 @@ std::optional<Objective> read_objective(const Node* node) {
   const auto tables = node->one_or_more();
   if (tables.size() > 1) tables[1].refuse("several objectives");
   const Node& table = tables[0];
-  table.allow_keys("in [objective]", {"metric", "goal", "reduce"}, {"target"});
+  table.allow_keys("in [objective]", {"metric", "goal", "reduce", "target"});
   const Node* metric = table.find("metric");
   const Node* goal = table.find("goal");
   if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
@@ -38,6 +39,10 @@ std::optional<Objective> read_objective(const Node* node) {
   }
   Objective objective{metric->text(), goal->choice<Goal>()};
   if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
+  if (const Node* target = table.find("target")) {
+    objective.target = target->number().number();
+    if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
+  }
   return objective;
 }
 
@@ -61,11 +66,22 @@ const Node& definition_of(const Node& group, std::string_view name) {
   return group;
 }
 
+std::optional<Seconds> read_time_limit(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  if (node->duration() == 0) {
+    node->fail(quote(node->key) + " must be above 0; for no limit, leave it out");
+  }
+  return node->duration();
+}
+
 search::Settings read_search(const Node& table, const Node& params, const space::Space& space) {
-  table.allow_keys("in [search]", {"sampler", "trials", "seed"},
-                   {"time", "repeats", "constraints", "zip", "first", "shuffle", "max_rejected"});
+  table.allow_keys("in [search]", {"sampler", "trials", "time", "seed"},
+                   {"repeats", "constraints", "zip", "first", "shuffle", "max_rejected"});
   const auto method = read_sampler(table.find("sampler"));
   const Node* trials = table.find("trials");
+  search::Settings settings;
+  settings.time = read_time_limit(table.find("time"));
+  const bool has_end = trials != nullptr || settings.time;
   const auto size = space.size();
   if (const space::Parameter* range = space.continuous()) {
     const Node& place = definition_of(params, range->name);
@@ -73,20 +89,18 @@ search::Settings read_search(const Node& table, const Node& params, const space:
       place.fail(quote(range->name) +
                  " is a continuous range, which a grid cannot walk; give it a step");
     }
-    if (trials == nullptr) {
-      place.fail(
-          quote(range->name) +
-          " is a continuous range, so the search has no end; pass --trials N, set 'trials' in "
-          "[search], or give the range a step");
+    if (!has_end) {
+      place.fail(quote(range->name) +
+                 " is a continuous range, so the search has no end; pass --trials N, set 'trials' "
+                 "or 'time' in [search], or give the range a step");
     }
-  } else if (!size && trials == nullptr) {
+  } else if (!size && !has_end) {
     params.fail(
-        "the grid has too many points to count; pass --trials N or set 'trials' in [search]");
+        "the grid has too many points to count; pass --trials N, or set 'trials' or "
+        "'time' in [search]");
   }
-  search::Settings settings;
-  constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
-  settings.budget =
-      std::min(trials != nullptr ? trials->integer(1) : kEndless, size.value_or(kEndless));
+  settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
+                             size.value_or(search::kEndless));
   settings.method =
       method.value_or(settings.budget == size ? search::Method::kGrid : search::Method::kRandom);
   if (const Node* seed = table.find("seed")) {
@@ -96,15 +110,18 @@ search::Settings read_search(const Node& table, const Node& params, const space:
 }
 
 Limits read_limits(const Node& table) {
-  table.allow_keys("in [limits]", {"jobs", "trial_time", "grace"},
-                   {"time", "retries", "max_failures", "log_size"});
+  table.allow_keys("in [limits]",
+                   {"jobs", "time", "trial_time", "retries", "max_failures", "grace", "log_size"});
   Limits limits;
   if (const Node* jobs = table.find("jobs")) limits.jobs = jobs->integer(1);
+  limits.time = read_time_limit(table.find("time"));
+  limits.trial_time = read_time_limit(table.find("trial_time"));
+  if (const Node* retries = table.find("retries")) limits.retries = retries->integer(0);
+  if (const Node* most = table.find("max_failures")) limits.max_failures = most->integer(0);
   if (const Node* grace = table.find("grace")) limits.grace = grace->duration();
-  if (const Node* time = table.find("trial_time")) {
-    limits.trial_time = time->duration();
-    if (limits.trial_time == 0)
-      time->fail("'trial_time' must be above 0; for no limit, leave it out");
+  if (const Node* size = table.find("log_size")) {
+    limits.log_size = size->size();
+    if (limits.log_size < 1000) size->fail("'log_size' must be at least 1kB");
   }
   return limits;
 }
@@ -156,12 +173,14 @@ Sweep read_sweep(Node document, const std::string& default_name, const std::stri
           std::move(warnings)};
 }
 
+std::int64_t Sweep::trial_seed() const {
+  constexpr std::int64_t kRepeat = 1;
+  return static_cast<std::int64_t>(space::Random(search.seed, "@seed", kRepeat).bits() >> 33U);
+}
+
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
                          std::string_view port) const {
-  constexpr std::int64_t kRepeat = 1;
-  const auto seed =
-      static_cast<std::int64_t>(space::Random(search.seed, "@seed", kRepeat).bits() >> 33U);
-  return {params, attempt, seed, directory + "/" + trial_folder(attempt.trial), port};
+  return {params, attempt, trial_seed(), directory + "/" + trial_folder(attempt.trial), port};
 }
 
 std::string Sweep::search_fingerprint() const {

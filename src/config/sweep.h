@@ -17,8 +17,12 @@ namespace winnow::config {
 
 struct Limits {
   std::optional<std::int64_t> jobs;
+  std::optional<Seconds> time;
   std::optional<Seconds> trial_time;
+  std::int64_t retries = 0;
+  std::optional<std::int64_t> max_failures;
   Seconds grace = 10;
+  Bytes log_size = 100 * kMiB;
 };
 
 struct Sweep {
@@ -33,6 +37,8 @@ struct Sweep {
   Pool pool;
   std::vector<std::string> warnings;
 
+  /// The same for every configuration, so that they compare on equal terms.
+  [[nodiscard]] std::int64_t trial_seed() const;
   /// What placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
                                   const std::string& directory, std::string_view port) const;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "base/error.h"
@@ -36,7 +37,7 @@ Fd open_to_read(const std::string& path) {
 }
 
 Fd create_file(const std::string& path) {
-  return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return Fd(::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
 }
 
 void write_file(const std::string& path, std::string_view content) {
@@ -44,11 +45,21 @@ void write_file(const std::string& path, std::string_view content) {
   if (!file || !write_all(file.get(), content)) throw_errno("cannot write " + quote(path));
 }
 
-void make_folder(const std::string& path) {
-  if (::mkdir(path.c_str(), 0777) == 0) return;
+bool make_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0777) == 0) return true;
   std::error_code error;
-  fs::create_directories(path, error);
+  const bool made = fs::create_directories(path, error);
   if (error) throw SystemError("cannot make the folder " + quote(path) + ": " + error.message());
+  return made;
+}
+
+std::string move_aside(const std::string& path) {
+  for (int number = 1;; ++number) {
+    std::string aside = path + "." + std::to_string(number);
+    if (exists(aside)) continue;
+    if (std::rename(path.c_str(), aside.c_str()) != 0) throw_errno("cannot move " + quote(path));
+    return aside;
+  }
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

@@ -20,8 +20,10 @@ Fd open_to_read(const std::string& path);
 Fd create_file(const std::string& path);
 /// Throws SystemError.
 void write_file(const std::string& path, std::string_view content);
-/// Makes the folder and any missing parent. Throws SystemError.
-void make_folder(const std::string& path);
+/// Makes the folder and any missing parent. False if it was there. Throws SystemError.
+bool make_folder(const std::string& path);
+/// Renames it to the first free one of "PATH.1", "PATH.2" and so on. Throws SystemError.
+std::string move_aside(const std::string& path);
 /// The names in a folder, sorted. None if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 

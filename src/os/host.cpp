@@ -18,6 +18,7 @@
 
 #include "os/cpu_mask.h"
 #include "os/fd.h"
+#include "os/kernel_text.h"
 
 namespace winnow::os {
 namespace {
@@ -43,6 +44,10 @@ std::string host_name() {
   utsname names{};
   ::uname(&names);
   return names.nodename;
+}
+
+std::string boot_id() {
+  return read_word("/proc/sys/kernel/random/boot_id");
 }
 
 std::int64_t process_id() {

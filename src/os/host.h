@@ -15,6 +15,8 @@ Seconds now();
 void sleep_for(Seconds duration);
 
 std::string host_name();
+/// Differs between hosts, and after each boot.
+std::string boot_id();
 std::int64_t process_id();
 /// The CPUs in this process's affinity mask, ascending.
 std::vector<std::int64_t> allowed_cpus();

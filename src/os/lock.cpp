@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "os/disk.h"
 #include "os/files.h"
 
 namespace winnow::os {
@@ -44,11 +45,8 @@ bool FileLock::try_lock(Mode mode) {
   return false;
 }
 
-void FileLock::leave_note(std::string_view note) {
-  if (::pwrite(file_.get(), note.data(), note.size(), 0) < 0 ||
-      ::ftruncate(file_.get(), static_cast<off_t>(note.size())) != 0) {
-    throw_errno("cannot write " + quote(path_));
-  }
+bool FileLock::leave_note(std::string_view note) {
+  return overwrite(file_, note);
 }
 
 bool FileLock::is_held(const std::string& path) {

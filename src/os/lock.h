@@ -18,8 +18,8 @@ class FileLock {
   explicit FileLock(const std::string& path);
 
   [[nodiscard]] bool try_lock(Mode mode);
-  /// Replaces the file's content, for those who find it locked.
-  void leave_note(std::string_view note);
+  /// Replaces the file's content. On failure, errno says why.
+  [[nodiscard]] bool leave_note(std::string_view note);
   [[nodiscard]] int fd() const { return file_.get(); }
 
   /// Looks without taking the lock, so it never makes `try_lock` fail elsewhere.

@@ -32,7 +32,7 @@ struct Survey {
   Seconds gpu_timeout = 0;
 };
 
-/// Comes before the first Launch.
+/// Asks for a Ready, which must come before the first Claim or Launch.
 struct Setup {
   /// The agent and its keepers hold a shared lock on this file for as long as any of them lives.
   std::string lock;
@@ -60,6 +60,7 @@ struct Launch {
   Seconds grace = 0;
   std::optional<Seconds> time_limit;
   std::optional<Bytes> memory_limit;
+  Bytes log_size = 0;
   std::vector<std::int64_t> affinity;  // the agent fills this in for the keeper
 };
 
@@ -79,6 +80,9 @@ struct Refusal {
 struct Welcome {
   Hardware hardware;
 };
+
+/// No process of an earlier agent's trials is left on the node.
+struct Ready {};
 
 struct BusyGpu {
   std::string id;
@@ -146,7 +150,7 @@ struct Ended {
   std::string tail{};  // the end of its output
 };
 
-using ToDriver =
-    std::variant<Refusal, Welcome, Conditions, ClaimAnswer, Placed, Reported, Warning, Ended>;
+using ToDriver = std::variant<Refusal, Welcome, Ready, Conditions, ClaimAnswer, Placed, Reported,
+                              Warning, Ended>;
 
 }  // namespace winnow::protocol

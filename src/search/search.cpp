@@ -1,6 +1,7 @@
 #include "search/search.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace winnow::search {
 
@@ -12,19 +13,26 @@ Search::Search(const space::Space& space, const Settings& settings, std::int64_t
 std::optional<Proposal> Search::next(const WasTried& was_tried) {
   constexpr int kSlice = 256;  // about a millisecond
   for (int i = 0; i < kSlice && remaining_ > 0; ++i) {
-    std::string cursor = sampler_->cursor();
-    auto params = sampler_->propose(repeated_);
-    if (!params) {
+    if (!unchecked_) unchecked_ = propose();
+    if (!unchecked_) {
       remaining_ = 0;
       break;
     }
-    const Digest key = space::key_of(*params);
-    repeated_ = was_tried(key);
+    repeated_ = was_tried(unchecked_->key);
+    auto proposal = std::exchange(unchecked_, std::nullopt);
     if (repeated_) continue;
     --remaining_;
-    return Proposal{std::move(*params), key, std::move(cursor)};
+    return proposal;
   }
   return std::nullopt;
+}
+
+std::optional<Proposal> Search::propose() {
+  std::string cursor = sampler_->cursor();
+  auto params = sampler_->propose(repeated_);
+  if (!params) return std::nullopt;
+  const Digest key = space::key_of(*params);
+  return Proposal{std::move(*params), key, std::move(cursor)};
 }
 
 }  // namespace winnow::search

@@ -26,19 +26,27 @@ std::shared_ptr<SQLite::Database> calculator() {
 }  // namespace
 
 struct Expression::Prepared {
-  Prepared(std::string_view source, const std::string& sql)
-      : text(source), statement(*database, "SELECT (" + sql + ")") {}
+  Prepared(std::string_view source, const Translation& translation)
+      : text(source), statement(*database, "SELECT (" + translation.sql + ")") {
+    for (std::size_t i = 0; i < translation.reals.size(); ++i) {
+      statement.bind(fmt::format(":real{}", i), translation.reals[i]);
+    }
+    for (std::size_t i = 0; i < translation.uses.size(); ++i) {
+      positions.push_back(statement.getIndex(fmt::format(":name{}", i).c_str()));
+    }
+  }
 
   std::string text;
   std::shared_ptr<SQLite::Database> database = calculator();
   SQLite::Statement statement;
+  std::vector<int> positions;  // of each name that it uses
 };
 
 Expression::Expression(std::string_view text, std::span<const std::string> names) {
-  Translation translation = translate(text, names);
-  uses_ = std::move(translation.uses);
+  const Translation translation = translate(text, names);
+  uses_ = translation.uses;
   try {
-    prepared_ = std::make_shared<Prepared>(text, translation.sql);
+    prepared_ = std::make_shared<Prepared>(text, translation);
   } catch (const SQLite::Exception& error) {
     // SQLite would quote the translation, which the user has never seen.
     const std::string_view said = error.what();
@@ -51,10 +59,9 @@ Expression::Expression(std::string_view text, std::span<const std::string> names
 Value Expression::evaluate(const Table& values) const {
   SQLite::Statement& statement = prepared_->statement;
   statement.tryReset();
-  int position = 0;
-  for (const std::string& name : uses_) {
-    ++position;
-    const Value* value = find(values, name);
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    const int position = prepared_->positions[i];
+    const Value* value = find(values, uses_[i]);
     if (value == nullptr || value->is_null()) {
       statement.bind(position);
       continue;

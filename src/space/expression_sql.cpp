@@ -109,18 +109,23 @@ class Translator {
   void refer_to(const std::string& name) {
     if (std::ranges::count(names_, name) == 0) unknown(name);
     const auto known = std::ranges::find(result_.uses, name);
-    emit(fmt::format("?{}", known - result_.uses.begin() + 1));
+    emit(fmt::format(":name{}", known - result_.uses.begin()));
     if (known == result_.uses.end()) result_.uses.push_back(name);
   }
 
   void number() {
-    double ignored = 0;
-    const char* end = std::from_chars(rest_.begin(), rest_.end(), ignored).ptr;
+    double real = 0;
+    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), real);
     const std::string_view digits = take(static_cast<std::size_t>(end - rest_.begin()));
     if (digits.empty() || (!rest_.empty() && is_name_char(rest_[0]))) {
       fail(quote(std::string(digits) + std::string(take_word())) + " is not a number");
     }
-    emit(digits);
+    if (error != std::errc() || std::ranges::all_of(digits, is_digit)) {
+      emit(digits);
+    } else {
+      emit(fmt::format(":real{}", result_.reals.size()));
+      result_.reals.push_back(real);
+    }
   }
 
   void word() {

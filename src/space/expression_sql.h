@@ -11,7 +11,9 @@ namespace winnow::space {
 
 struct Translation {
   std::string sql;
-  std::vector<std::string> uses;  // the name that ?1 stands for, then ?2, and so on
+  std::vector<std::string> uses;  // the name that :name0 stands for, then :name1, and so on
+  /// What :real0 and so on stand for. SQLite can read a literal as a neighbouring float.
+  std::vector<double> reals;
 };
 
 /// Throws InputError, without a place.

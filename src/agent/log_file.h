@@ -1,0 +1,32 @@
+// An attempt's log, which never grows past a limit. Once output goes beyond that, the file holds
+// its first half, a line that says how much is left out, and between a quarter and a half of the
+// end.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/units.h"
+#include "os/fd.h"
+
+namespace winnow::agent {
+
+class LogFile {
+ public:
+  /// Needs a limit of at least 1,000 bytes.
+  LogFile(std::string path, Bytes limit) : path_(std::move(path)), limit_(limit) {}
+
+  /// The first call creates the file. On failure, errno says why.
+  [[nodiscard]] bool write(std::string_view bytes);
+
+ private:
+  [[nodiscard]] bool drop_middle();
+
+  std::string path_;
+  Bytes limit_;
+  os::Fd file_;
+  Bytes size_ = 0;
+  Bytes written_ = 0;
+};
+
+}  // namespace winnow::agent

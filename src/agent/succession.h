@@ -1,0 +1,35 @@
+// Makes sure that nothing of an earlier agent's trials still runs before this agent starts any.
+//
+// An agent and its keepers share a lock on one file, so getting that lock alone proves that they
+// are all gone. Keepers that were killed may have left processes behind; the file names their
+// lineage.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "os/lock.h"
+#include "os/loop.h"
+
+namespace winnow::agent {
+
+class Succession {
+ public:
+  /// Calls `on_done` from the loop, with the descriptor that keepers must keep open.
+  /// Throws SystemError, here or from the loop.
+  Succession(os::Loop& loop, std::string lock_path, std::function<void(int)> on_done);
+
+  /// Says that this agent leaves nothing behind.
+  void leave_clean();
+
+ private:
+  void attempt();
+
+  std::string path_;
+  os::FileLock lock_;
+  std::function<void(int)> on_done_;
+  bool done_ = false;
+  os::Alarm again_;
+};
+
+}  // namespace winnow::agent

@@ -1,0 +1,77 @@
+// What a driver needs of its sweep's record. Reads see only what has been committed.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/records.h"
+
+namespace winnow {
+
+struct Leader {
+  TrialId trial;
+  double objective = 0;
+};
+
+/// Where earlier runs left the sweep.
+struct Standing {
+  Counts counts;
+  TrialId last_trial;
+  ConfigId last_config;
+  std::int64_t budget_used = 0;  // configurations that are in the space and not discarded
+  std::int64_t failures = 0;     // failed trials that are in the space
+  std::string cursor;            // where the sampler may go on from; empty for the start
+  std::optional<Leader> leader;
+  Seconds time_spent = 0;
+  std::optional<Seconds> usual_duration;  // of the latest completed trials
+};
+
+/// A configuration that has had a trial.
+struct KnownConfig {
+  ConfigId id;
+  bool discarded = false;  // all its trials were, so it is free to run again
+};
+
+/// What a trial has behind it.
+struct Past {
+  std::int64_t attempts = 0;
+  std::int64_t failures = 0;  // the attempts that count against `retries`
+};
+
+struct QueuedTrial {
+  TrialId id;
+  Past past;
+  Table params;
+};
+
+/// What a trial's earlier attempts reported.
+struct EarlierReports {
+  Table latest;
+  std::vector<Point> objective;  // in the order reported
+};
+
+/// Another program holds a lock on the record. Nothing was done; try again later.
+struct LedgerLocked : std::exception {};
+
+/// Every method may throw LedgerLocked or StoreError.
+class Ledger {
+ public:
+  virtual ~Ledger() = default;
+
+  virtual std::optional<KnownConfig> find(const Digest& key) = 0;
+  /// The queued trial with the lowest id above `after`.
+  virtual std::optional<QueuedTrial> next_queued(TrialId after) = 0;
+  virtual EarlierReports earlier_reports(TrialId trial) = 0;
+  /// Records all of the changes or none. A killed process cannot lose them once this returns.
+  virtual void commit(std::span<const Change> changes) = 0;
+  /// Throws StoreError if the disk is full, which may be why a trial failed.
+  virtual void check_room() = 0;
+  /// Frees the room that was set aside for recording the end of a run.
+  virtual void use_reserve() = 0;
+};
+
+}  // namespace winnow

@@ -1,0 +1,40 @@
+// What a running driver has to tell its user.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/ledger.h"
+
+namespace winnow {
+
+struct Progress {
+  Counts counts;
+  std::optional<std::int64_t> to_start;  // queued or new; nothing if only time ends the search
+  std::optional<Leader> leader;
+  std::optional<Seconds> time_left;
+};
+
+struct Failure {
+  AttemptId attempt;
+  Table params;
+  std::string why;  // "exited with code 1"
+  std::string tail;
+  bool will_retry = false;
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  /// One line for the user, safe to print.
+  virtual void notice(const std::string& line) = 0;
+  /// One line for winnow's own log only.
+  virtual void trace(const std::string& line) = 0;
+  virtual void failure(const Failure& failure) = 0;
+  /// The `nodes` and `waiting` that `status` shows, replacing the last.
+  virtual void status(const Table& snapshot) = 0;
+};
+
+}  // namespace winnow

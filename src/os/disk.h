@@ -1,0 +1,45 @@
+// What the store must know of the file system under it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/units.h"
+#include "os/fd.h"
+
+namespace winnow::os {
+
+/// Whether other hosts may see the same files, without sharing memory or, perhaps, locks.
+bool is_on_network(const std::string& path);
+/// What we may still write there; 0 also when no more files can be made. Nothing if unknown.
+std::optional<Bytes> free_space(const std::string& path);
+bool is_writable(const std::string& path);
+
+std::optional<Bytes> file_size(const std::string& path);
+/// The same for a file that was renamed, and different for a copy. Empty if there is no file.
+std::string file_identity(const std::string& path);
+
+// On failure these return false or an empty descriptor, and errno says why.
+
+/// Fails if the file is there, which holds between hosts too.
+Fd create_new_file(const std::string& path);
+/// Replaces the content in place, so that it takes no new room unless it grows.
+[[nodiscard]] bool overwrite(const Fd& file, std::string_view content);
+/// Waits until the disk, or the file server, has the file's content.
+[[nodiscard]] bool sync_file(const Fd& file);
+/// Makes a file that really takes `size` on the disk.
+[[nodiscard]] bool take_room(const std::string& path, Bytes size);
+[[nodiscard]] bool rename_file(const std::string& from, const std::string& to);
+bool remove_file(const std::string& path);
+/// Only if it is empty.
+bool remove_folder(const std::string& path);
+/// Becomes readable whenever a process on this host makes a file in the folder.
+Fd watch_folder(const std::string& path);
+
+/// Up to `size` bytes from `offset`; fewer at the end of the file or on an error.
+std::string read_at(const Fd& file, Bytes offset, Bytes size);
+[[nodiscard]] bool write_at(const Fd& file, Bytes offset, std::string_view bytes);
+[[nodiscard]] bool cut_file(const Fd& file, Bytes size);
+
+}  // namespace winnow::os

@@ -1,0 +1,105 @@
+#include "os/lineage.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/kernel_text.h"
+
+namespace winnow::os {
+namespace {
+
+constexpr const char* kVariable = "WINNOW_AGENT";
+
+struct Process {
+  std::string parent;
+  std::string session;
+  std::string started;
+  bool traced = false;
+};
+
+// Nothing for a process that is gone, or is only a zombie.
+std::optional<Process> look_at(const std::string& pid) {
+  // "pid (name) state parent group session ...", where the name may hold anything.
+  const std::string stat = read_word("/proc/" + pid + "/stat");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  constexpr std::size_t kThreads = 18;
+  constexpr std::size_t kStartTime = 20;
+  if (fields.size() <= kStartTime || (fields[1] == "Z" && fields[kThreads] == "1")) {
+    return std::nullopt;
+  }
+  return Process{std::string(fields[2]), std::string(fields[4]), std::string(fields[kStartTime])};
+}
+
+// Where pids mean the same.
+std::string pid_space() {
+  return boot_id() + "/" + file_identity("/proc/self/ns/pid");
+}
+
+// A session's id is a pid, and can come round again. The scheduler's name for it cannot.
+std::string session_name(const std::string& pid) {
+  return std::string(split(read_word("/proc/" + pid + "/autogroup"), ' ')[0]);
+}
+
+bool has_variable(const std::string& pid, std::string_view lineage) {
+  const std::string all = '\0' + read_file("/proc/" + pid + "/environ").value_or("");
+  return all.find(fmt::format("{0}{1}={2}{0}", '\0', kVariable, lineage)) != std::string::npos;
+}
+
+}  // namespace
+
+std::string found_lineage() {
+  const std::string pid = std::to_string(::getpid());
+  std::string lineage = fmt::format("{},{},{},{}", pid_space(), pid,
+                                    look_at(pid).value_or(Process{}).started, session_name(pid));
+  ::setenv(kVariable, lineage.c_str(), 1);
+  return lineage;
+}
+
+bool kill_lineage(std::string_view lineage) {
+  const auto parts = split(lineage, ',');
+  if (parts.size() != 4 || parts[0] != pid_space()) return false;
+  const std::string founder(parts[1]);
+  const auto same_pid = look_at(founder);
+  const bool pid_reused = same_pid && same_pid->started != parts[2];
+
+  std::map<std::string, Process> all;
+  for (const std::string& pid : list_folder("/proc")) {
+    auto process = parse_integer(pid) ? look_at(pid) : std::nullopt;
+    if (!process) continue;
+    process->traced =
+        (process->session == founder && !pid_reused && session_name(pid) == parts[3]) ||
+        has_variable(pid, lineage);
+    all.emplace(pid, std::move(*process));
+  }
+  const auto is_traced = [&](const std::string& pid) {
+    auto at = all.find(pid);
+    for (std::size_t steps = 0; at != all.end() && steps < all.size(); ++steps) {
+      if (at->second.traced) return true;
+      at = all.find(at->second.parent);
+    }
+    return false;
+  };
+  // Whoever started us from inside an old trial's environment is not a leftover.
+  if (is_traced(std::to_string(::getpid()))) return false;
+  bool any = false;
+  for (const auto& [pid, process] : all) {
+    if (is_traced(pid) &&
+        ::kill(static_cast<pid_t>(parse_integer(pid).value_or(0)), SIGKILL) == 0) {
+      any = true;
+    }
+  }
+  return any;
+}
+
+}  // namespace winnow::os

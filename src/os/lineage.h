@@ -1,0 +1,20 @@
+// Finds the processes that a dead process left behind, once they are no longer anyone's
+// descendants.
+//
+// One is traced by the session that it is still in, by a variable that it inherited, or by a parent
+// that is traced. Only one that ran `setsid env -i` and has lost its parent gets away.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace winnow::os {
+
+/// Marks all that this process starts from now on. The text names it among all processes of all
+/// boots: by boot id, pid namespace, pid and start time.
+std::string found_lineage();
+
+/// Sends SIGKILL to what is left of that lineage. Returns whether anything was.
+bool kill_lineage(std::string_view lineage);
+
+}  // namespace winnow::os

@@ -1,0 +1,193 @@
+#include "store/carryover.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "store/queries.h"
+
+namespace winnow::store {
+namespace {
+
+Standing read_standing(Database& database, const std::string& search) {
+  return {
+      .counts = read_counts(database),
+      .last_trial = {database.integer("SELECT max(id) FROM _trial")},
+      .last_config = {database.integer("SELECT max(id) FROM _config")},
+      .budget_used = read_budget_used(database),
+      .cursor = database
+                    .value("SELECT cursor FROM _trial t JOIN _run r ON r.id = t.run_id "
+                           "WHERE t.id = (SELECT max(id) FROM _trial) AND r.search = ?",
+                           search)
+                    .or_empty<std::string>(),
+      .leader = read_leader(database),
+      .time_spent = database.value("SELECT total(spent_s) FROM _run").number().value_or(0),
+      .usual_duration = database
+                            .value("SELECT avg(duration_s) FROM _trial WHERE state = 'completed'"
+                                   " AND id > (SELECT max(id) FROM _trial) - 100")
+                            .number()};
+}
+
+std::vector<Difference> compare(const Table& before, const Table& after) {
+  std::vector<Difference> differences;
+  for (const auto& [key, old] : before) {
+    if (find(after, key) == nullptr) differences.push_back({key, old, {}});
+  }
+  for (const auto& [key, value] : after) {
+    const Value* old = find(before, key);
+    if (old == nullptr || canonical(*old) != canonical(value)) {
+      differences.push_back({key, old != nullptr ? *old : Value(), value});
+    }
+  }
+  return differences;
+}
+
+class Survey {
+ public:
+  Survey(Database& database, const Intent& intent, Facts last)
+      : database_(database), intent_(intent), last_(std::move(last)) {}
+
+  Carryover run() {
+    result_.standing = read_standing(database_, intent_.search);
+    const Counts before = result_.standing.counts;
+    find_outside();
+    find_moves();
+    if (before[State::kDiscarded] < result_.standing.last_trial.value) find_differences(before);
+    if (!result_.differences.empty() && intent_.accept == Accept::kDiscard) discard_all();
+    return std::move(result_);
+  }
+
+ private:
+  void find_outside() {
+    if (last_.space != intent_.facts.space) {
+      place_in_edited_space();
+    } else {
+      Query rows = database_.query(
+          "SELECT id FROM _config WHERE (discarded OR NOT in_space) AND NOT in_space");
+      while (rows.next()) outside_.push_back({rows.integer(0)});
+    }
+    for (const ConfigId config : outside_) {
+      result_.finished_outside += database_
+                                      .value(
+                                          "SELECT count(*) FROM _trial WHERE config_id = ? AND "
+                                          "state IN ('completed', 'pruned', 'failed')",
+                                          config)
+                                      .or_empty<std::int64_t>();
+    }
+  }
+
+  void place_in_edited_space() {
+    Query rows = database_.query("SELECT id, params, in_space, discarded FROM _config ORDER BY id");
+    while (rows.next()) {
+      const ConfigId config{rows.integer(0)};
+      const bool inside = intent_.space.contains(rows.json(1).or_empty<Table>());
+      if (!inside) outside_.push_back(config);
+      if (inside == (rows.integer(2) != 0)) continue;
+      result_.crossing.push_back(config);
+      if (rows.integer(3) == 0) result_.standing.budget_used += inside ? 1 : -1;
+    }
+  }
+
+  void find_moves() {
+    Query rows = database_.query(
+        "SELECT id, config_id, state FROM _trial WHERE state <> 'completed' AND "
+        "state IN ('running', 'queued', 'failed', 'cancelled') AND (state <> 'cancelled' OR "
+        "shelved)");
+    while (rows.next()) {
+      const bool inside = !std::ranges::binary_search(outside_, ConfigId{rows.integer(1)});
+      const State from = parse_state(rows.text(2));
+      if (from == State::kFailed && !(inside && intent_.retry_failed)) {
+        if (inside) ++result_.standing.failures;
+        continue;
+      }
+      const State to = inside ? State::kQueued : State::kCancelled;
+      if (from == to) continue;
+      result_.moves.push_back({TrialId{rows.integer(0)}, from, to});
+      result_.standing.counts.move(from, to);
+    }
+  }
+
+  void find_differences(const Counts& before) {
+    const Facts& facts = intent_.facts;
+    result_.differences = compare(last_.meaning, facts.meaning);
+    result_.new_objective = std::ranges::any_of(result_.differences, [](const Difference& one) {
+      return one.key.starts_with("objective.");
+    });
+    if (result_.new_objective) result_.standing.leader.reset();
+    if (!std::ranges::is_permutation(last_.params, facts.params) && before.finished() > 0 &&
+        result_.finished_outside == before.finished()) {
+      result_.differences.push_back(
+          {"params", Value::list_of(last_.params), Value::list_of(facts.params)});
+    }
+    for (const Difference& script : compare(last_.scripts, facts.scripts)) {
+      if (!script.before.is_null() && !script.after.is_null()) {
+        result_.changed_scripts.push_back(script.key);
+      }
+    }
+  }
+
+  void discard_all() {
+    result_.discards_all = true;
+    result_.moves.clear();
+    result_.changed_scripts.clear();
+    result_.finished_outside = 0;
+    Standing empty;
+    empty.last_trial = result_.standing.last_trial;
+    empty.last_config = result_.standing.last_config;
+    empty.counts[State::kDiscarded] = empty.last_trial.value;
+    result_.standing = empty;
+  }
+
+  Database& database_;
+  const Intent& intent_;
+  Facts last_;
+  std::vector<ConfigId> outside_;  // ascending
+  Carryover result_;
+};
+
+}  // namespace
+
+std::string Facts::json() const {
+  Value aim;
+  if (objective) {
+    aim = Table{{"metric", objective->metric},
+                {"goal", name_of(objective->goal)},
+                {"reduce", name_of(objective->reduce)}};
+  }
+  return to_json(Table{{"name", name},
+                       {"meaning", meaning},
+                       {"objectives", objective ? List{aim} : List()},
+                       {"params", Value::list_of(params)},
+                       {"space", space},
+                       {"budget", budget},
+                       {"scripts", scripts},
+                       {"folder", folder}});
+}
+
+Facts Facts::from(const Value& json) {
+  Facts facts;
+  facts.name = json["name"].or_empty<std::string>();
+  facts.meaning = json["meaning"].or_empty<Table>();
+  if (const auto& aims = json["objectives"].or_empty<List>(); !aims.empty()) {
+    facts.objective = {spell(aims[0]["metric"]),
+                       from_name<Goal>(spell(aims[0]["goal"])).value_or(Goal::kMin),
+                       from_name<Reduce>(spell(aims[0]["reduce"])).value_or(Reduce::kLast)};
+  }
+  for (const Value& name : json["params"].or_empty<List>()) facts.params.push_back(spell(name));
+  facts.space = json["space"].or_empty<std::string>();
+  if (const auto* budget = json["budget"].get<std::int64_t>()) facts.budget = *budget;
+  facts.scripts = json["scripts"].or_empty<Table>();
+  facts.folder = json["folder"].or_empty<std::string>();
+  return facts;
+}
+
+std::int64_t Carryover::moved(State from, State to) const {
+  return std::ranges::count_if(
+      moves, [&](const Move& move) { return move.from == from && move.to == to; });
+}
+
+Carryover carry_over(Database& database, const Intent& intent) {
+  auto last = read_facts(database);
+  return last ? Survey(database, intent, std::move(*last)).run() : Carryover();
+}
+
+}  // namespace winnow::store

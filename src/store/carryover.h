@@ -1,0 +1,73 @@
+// What a sweep directory means for a run with a given definition: what is kept, what comes back,
+// and what must be refused. Working that out changes nothing, so `plan` shows what `run` would do.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.h"
+#include "base/objective.h"
+#include "space/space.h"
+
+namespace winnow::store {
+
+class Database;
+
+/// What a run stores about itself, for the next one and for `status`.
+struct Facts {
+  std::string name;
+  Table meaning;  // results from before a change to this may not compare
+  std::optional<Objective> objective;
+  std::vector<std::string> params;
+  std::string space;                   // its signature
+  std::optional<std::int64_t> budget;  // nothing if only time ends the search
+  Table scripts;                       // a digest of each that the command names
+  std::string folder;                  // where relative paths start
+
+  [[nodiscard]] std::string json() const;
+  static Facts from(const Value& json);
+};
+
+enum class Accept : std::uint8_t { kKeep, kDiscard };
+
+struct Intent {
+  const space::Space& space;
+  Facts facts;
+  std::string search;  // equal for runs that propose the same configurations in the same order
+  bool retry_failed = false;
+  std::optional<Accept> accept{};
+};
+
+struct Difference {
+  std::string key;
+  Value before;  // null where there was none
+  Value after;
+};
+
+struct Carryover {
+  /// A trial that changes state.
+  struct Move {
+    TrialId trial;
+    State from;
+    State to;
+  };
+
+  /// Unless these are accepted, the run is refused. The rest is then as for keeping the results.
+  std::vector<Difference> differences;
+  std::vector<std::string> changed_scripts;
+  bool discards_all = false;
+  bool new_objective = false;
+  std::vector<ConfigId> crossing;  // into the space or out of it
+  std::vector<Move> moves;
+  std::int64_t finished_outside = 0;  // finished trials that are not in the space
+  /// Once all this is done. With a new objective, the leader is not yet known.
+  Standing standing;
+
+  [[nodiscard]] std::int64_t moved(State from, State to) const;
+};
+
+Carryover carry_over(Database& database, const Intent& intent);
+
+}  // namespace winnow::store

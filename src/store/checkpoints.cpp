@@ -1,0 +1,57 @@
+#include "store/checkpoints.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+namespace winnow::store {
+namespace {
+
+constexpr Seconds kDelay = 0.8;
+
+// Whether all of the log is now in the database. A failure loses nothing: the log keeps it.
+bool checkpoint(Database& database, int mode) {
+  int frames = 0;
+  int copied = 0;
+  return sqlite3_wal_checkpoint_v2(database.connection().getHandle(), nullptr, mode, &frames,
+                                   &copied) == SQLITE_OK &&
+         frames == copied;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(Database& writer, const std::string& path, Bytes longest_log)
+    : writer_(writer),
+      copier_(path, SQLite::OPEN_READWRITE),
+      most_frames_(longest_log / writer.integer("PRAGMA page_size")),
+      chore_(kDelay, [this] { return copy_log(); }) {
+  copier_.execute("PRAGMA synchronous = NORMAL; PRAGMA user_version");  // reading opens the log
+  writer_.execute(fmt::format("PRAGMA journal_size_limit = {}", 2 * longest_log));
+  const auto hook = [](void* self, sqlite3* /*connection*/, const char* /*schema*/, int frames) {
+    static_cast<Checkpoints*>(self)->on_commit(frames);
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(writer_.connection().getHandle(), hook, this);
+}
+
+Checkpoints::~Checkpoints() {
+  sqlite3_wal_hook(writer_.connection().getHandle(), nullptr, nullptr);
+}
+
+void Checkpoints::empty_log() {
+  checkpoint(writer_, SQLITE_CHECKPOINT_TRUNCATE);
+}
+
+void Checkpoints::on_commit(int frames) {
+  if (just_copied_.exchange(false) && frames > most_frames_) {
+    checkpoint(writer_, SQLITE_CHECKPOINT_PASSIVE);
+  }
+  chore_.request();
+}
+
+bool Checkpoints::copy_log() {
+  const bool whole = checkpoint(copier_, SQLITE_CHECKPOINT_PASSIVE);
+  just_copied_ = true;
+  return !whole;  // a reader is in the way
+}
+
+}  // namespace winnow::store

@@ -1,0 +1,50 @@
+// The columns of the `results` view. Private to store/.
+//
+// Each is a real column of _config or _trial, not an extract of the JSON there: SQLite's own
+// reading of a number can be off in the last digit, and JSON has no infinity.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/records.h"
+#include "store/database.h"
+
+namespace winnow::store {
+
+struct Column {
+  std::int64_t id = 0;
+  bool is_param = false;
+  std::string name;   // of the parameter or metric
+  std::string label;  // in the view; it never changes
+};
+
+std::vector<Column> read_columns(Database& database);
+
+/// Writes the rows that have such columns, adding columns as new names come. It must be made anew
+/// after a rollback.
+class Columns {
+ public:
+  /// `objective` is the metric whose column comes first, and holds its reduced value.
+  Columns(Database& database, std::optional<std::string> objective);
+
+  void declare(const std::vector<std::string>& params);
+  void write_config(const TrialAdmitted& admitted);
+  void write_metrics(const MetricsSummarized& summary);
+
+ private:
+  /// False if it has one already, or there is no room.
+  bool add(bool is_param, const std::string& name);
+  void replace_view();
+  void compose_statements();
+
+  Database& database_;
+  std::optional<std::string> objective_;
+  std::vector<Column> columns_;
+  std::string config_sql_;
+  std::string metrics_sql_;
+};
+
+}  // namespace winnow::store

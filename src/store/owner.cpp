@@ -1,0 +1,178 @@
+#include "store/owner.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+
+namespace winnow::store {
+namespace {
+
+constexpr Seconds kBeat = 0.5;
+constexpr Seconds kShortWatch = 3;
+constexpr Seconds kLongWatch = 10;  // before taking over from a driver that beat a moment ago
+constexpr Seconds kRecent = 60;
+
+// The file is a digest and then JSON. It is rewritten in place, so a reader may get half of each.
+Value read_note(const Layout& layout) {
+  constexpr int kMostTries = 20;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    const auto text = os::read_file(layout.owner());
+    if (!text) break;
+    const auto lines = split(*text, '\n');
+    if (lines.size() > 1 && Digest::of(lines[1]).hex() == lines[0]) {
+      return parse_json(lines[1]).value_or(Value());
+    }
+    os::sleep_for(0.002);
+  }
+  return {};
+}
+
+bool is_from_here(const Value& note) {
+  return note["host"] == os::host_name() && note["boot"] == os::boot_id();
+}
+
+Presence presence_of(const Value& note, bool elsewhere) {
+  return {.host = note["host"].or_empty<std::string>(),
+          .pid = note["pid"].or_empty<std::int64_t>(),
+          .safe_mode = note["safe_mode"] == true,
+          .elsewhere = elsewhere,
+          .status = note["status"].or_empty<Table>()};
+}
+
+// For when no lock is seen. Watches the owner file for a heartbeat.
+std::optional<Presence> watch(const Layout& layout, Seconds patience) {
+  const Value first = read_note(layout);
+  if (first["safe_mode"] != true) return std::nullopt;
+  if (is_from_here(first) && !os::exists("/proc/" + spell(first["pid"]))) return std::nullopt;
+  if (os::now() - first["beat"].or_empty<double>() > kRecent) patience = kShortWatch;
+  for (const Seconds deadline = os::now() + patience; os::now() < deadline;) {
+    os::sleep_for(kBeat / 10);
+    const Value note = read_note(layout);
+    if (note.is_null()) break;
+    if (note != first) return presence_of(note, true);
+  }
+  return std::nullopt;
+}
+
+Presence lock_holder(const Layout& layout) {
+  Value note = read_note(layout);
+  // It writes the file right after it takes the lock.
+  for (int tries = 0; note.is_null() && tries < 20; ++tries) {
+    os::sleep_for(0.005);
+    note = read_note(layout);
+  }
+  return presence_of(note, !note.is_null() && note["boot"] != os::boot_id());
+}
+
+[[noreturn]] void refuse(const Layout& layout, const Presence& other) {
+  const std::string folder = printable(os::shorten(layout.folder));
+  throw BusyError(fmt::format("{} is in use by another driver, {}; to end that: winnow stop {}",
+                              folder, other.text(), shell_quote(folder)));
+}
+
+}  // namespace
+
+bool needs_safe_mode(const Layout& layout) {
+  const auto forced = os::variable("WINNOW_NETWORK_FS");
+  return forced == "1" || (forced != "0" && os::is_on_network(layout.folder));
+}
+
+std::string Presence::text() const {
+  return pid == 0 ? "just starting or ending"
+                  : fmt::format("process {} on {}", pid, printable(host));
+}
+
+std::optional<Presence> find_driver(const Layout& layout) {
+  if (os::FileLock::is_held(layout.driver_lock())) return lock_holder(layout);
+  return watch(layout, kShortWatch);
+}
+
+Owner::Owner(Layout layout) : layout_(std::move(layout)) {
+  try {
+    acquire();
+  } catch (const SystemError& error) {
+    throw StoreError(error.what());
+  }
+  if (safe_mode_) heartbeat_.emplace(kBeat, [this] { return beat(); }).request();
+}
+
+void Owner::acquire() {
+  os::make_folder(layout_.folder);
+  safe_mode_ = needs_safe_mode(layout_);
+  if (!lock_.emplace(layout_.driver_lock()).try_lock(os::FileLock::Mode::kExclusive)) {
+    refuse(layout_, lock_holder(layout_));
+  }
+  if (os::exists(layout_.owner())) {
+    if (const auto other = watch(layout_, kLongWatch)) refuse(layout_, *other);
+    os::remove_file(layout_.owner());
+  }
+  for (const std::string& stale : os::list_folder(layout_.requests())) {
+    os::remove_file(layout_.requests() + "/" + stale);
+  }
+  os::make_folder(layout_.requests());
+  identity_ = {{"host", os::host_name()},
+               {"boot", os::boot_id()},
+               {"pid", os::process_id()},
+               {"since", os::now()},
+               {"safe_mode", safe_mode_}};
+  file_ = os::create_new_file(layout_.owner());
+  if (!file_ && errno == EEXIST) refuse(layout_, lock_holder(layout_));
+  if (!file_ || !write_note()) os::throw_errno("cannot write " + quote(layout_.owner()));
+}
+
+Owner::~Owner() {
+  heartbeat_.reset();
+  if (replaced_) return;
+  file_.close();
+  os::remove_file(layout_.owner());
+  os::remove_folder(layout_.requests());
+}
+
+void Owner::publish(const Table& status) {
+  {
+    const std::scoped_lock lock(mutex_);
+    status_ = status;
+  }
+  if (!safe_mode_) write_note();  // if the disk is full, the next commit says so
+}
+
+void Owner::check() const {
+  if (!replaced_) return;
+  throw StoreError("a driver on another host took over this sweep while this one was cut off");
+}
+
+std::string Owner::move_aside() {
+  heartbeat_.reset();
+  layout_.folder = os::move_aside(layout_.folder);
+  return layout_.folder;
+}
+
+bool Owner::write_note() {
+  Table note = identity_;
+  note.emplace_back("beat", os::now());
+  {
+    const std::scoped_lock lock(mutex_);
+    note.emplace_back("status", status_);
+  }
+  const std::string json = to_json(note);
+  return os::overwrite(file_, Digest::of(json).hex() + "\n" + json + "\n") &&
+         (!safe_mode_ || os::sync_file(file_));
+}
+
+bool Owner::beat() {
+  const Value note = read_note(layout_);
+  const bool gone = note.is_null() && !os::exists(layout_.owner()) && errno == ENOENT;
+  replaced_ = gone || (!note.is_null() && note["since"] != Value(identity_)["since"]);
+  if (!replaced_) write_note();
+  return !replaced_;
+}
+
+}  // namespace winnow::store

@@ -1,0 +1,74 @@
+// Which driver runs a sweep, if any.
+//
+// On one host a file lock decides: it cannot go stale, and a copy of the directory does not have
+// it. On a network file system locks may not reach other hosts, so there the owner file decides
+// too. Its driver rewrites it twice a second, and counts as alive only if that is seen to happen. A
+// copy of the file never changes, and no two hosts' clocks need agree.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/value.h"
+#include "os/chore.h"
+#include "os/lock.h"
+#include "store/layout.h"
+
+namespace winnow::store {
+
+/// Whether the directory needs the safe mode: it is on a network, or WINNOW_NETWORK_FS=1 says so.
+bool needs_safe_mode(const Layout& layout);
+
+struct Presence {
+  std::string host;
+  std::int64_t pid = 0;
+  bool safe_mode = false;
+  bool elsewhere = false;  // it shares no memory with us, and perhaps no locks
+  Table status;
+
+  /// "process 4242 on gpu7".
+  [[nodiscard]] std::string text() const;
+};
+
+/// The live driver. In the safe mode this may take a few seconds.
+std::optional<Presence> find_driver(const Layout& layout);
+
+/// Being the sweep's only driver.
+class Owner {
+ public:
+  /// Makes the directory if needed. Throws BusyError, naming the other driver, or StoreError.
+  explicit Owner(Layout layout);
+  ~Owner();
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] bool safe_mode() const { return safe_mode_; }
+  /// What `find_driver` shows from now on.
+  void publish(const Table& status);
+  /// Throws StoreError if a driver on another host took this one for dead.
+  void check() const;
+  /// Renames the directory, and returns its new path. The owner is of no further use.
+  /// Throws SystemError.
+  std::string move_aside();
+
+ private:
+  void acquire();
+  bool write_note();
+  bool beat();
+
+  Layout layout_;
+  bool safe_mode_ = false;
+  std::optional<os::FileLock> lock_;
+  os::Fd file_;
+  Table identity_;
+  std::mutex mutex_;
+  Table status_;
+  std::atomic<bool> replaced_ = false;
+  std::optional<os::Chore> heartbeat_;
+};
+
+}  // namespace winnow::store

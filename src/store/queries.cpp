@@ -1,0 +1,63 @@
+#include "store/queries.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace winnow::store {
+
+std::optional<Facts> read_facts(Database& database) {
+  Query last = database.query("SELECT facts FROM _run ORDER BY id DESC LIMIT 1");
+  return last.next() ? std::optional(Facts::from(last.json(0))) : std::nullopt;
+}
+
+Counts read_counts(Database& database) {
+  Counts counts;
+  counts[State::kCompleted] = database.integer("SELECT max(id) FROM _trial");
+  Query rows = database.query(
+      "SELECT state, count(*) FROM _trial WHERE state <> 'completed' GROUP BY state");
+  while (rows.next()) counts.move(State::kCompleted, parse_state(rows.text(0)), rows.integer(1));
+  return counts;
+}
+
+std::optional<Leader> read_leader(Database& database) {
+  Query best = database.query(
+      "SELECT (SELECT min(id) FROM _trial WHERE config_id = c.id AND state = 'completed'), "
+      "objective"
+      " FROM _config c WHERE score IS NOT NULL ORDER BY score, id LIMIT 1");
+  if (!best.next()) return std::nullopt;
+  return Leader{TrialId{best.integer(0)}, best[1].number().value_or(0)};
+}
+
+std::int64_t read_budget_used(Database& database) {
+  return database.integer("SELECT max(id) FROM _config") -
+         database.integer("SELECT count(*) FROM _config WHERE discarded OR NOT in_space");
+}
+
+std::optional<KnownConfig> find_config(Database& database, const Digest& key) {
+  Query found = database.query("SELECT id, discarded FROM _config WHERE key = ?", key);
+  if (!found.next()) return std::nullopt;
+  return KnownConfig{ConfigId{found.integer(0)}, found.integer(1) != 0};
+}
+
+std::vector<Point> read_series(Database& database, TrialId trial, const std::string& name) {
+  std::vector<Point> points;
+  Query rows = database.query(
+      "SELECT ordinal, step, value FROM _point WHERE trial_id = ? AND name = ? "
+      "ORDER BY attempt, ordinal",
+      trial, name);
+  while (rows.next()) {
+    points.push_back(
+        {name, rows.integer(0), rows[1].number().value_or(0), rows[2].number().value_or(NAN)});
+  }
+  return points;
+}
+
+State parse_state(const std::string& word) {
+  const auto state = from_name<State>(word);
+  if (!state) throw StoreError("the database is damaged: a trial's state is " + quote(word));
+  return *state;
+}
+
+}  // namespace winnow::store

@@ -1,0 +1,23 @@
+// What both the writer and readers ask of the database. None of it slows down as a sweep grows,
+// unless it has very many trials that did not complete. Private to store/.
+#pragma once
+
+#include <optional>
+
+#include "base/ledger.h"
+#include "store/carryover.h"
+#include "store/database.h"
+
+namespace winnow::store {
+
+/// Those of the last run.
+std::optional<Facts> read_facts(Database& database);
+Counts read_counts(Database& database);
+std::optional<Leader> read_leader(Database& database);
+std::int64_t read_budget_used(Database& database);
+std::optional<KnownConfig> find_config(Database& database, const Digest& key);
+std::vector<Point> read_series(Database& database, TrialId trial, const std::string& name);
+/// Throws StoreError for a word that is no state.
+State parse_state(const std::string& word);
+
+}  // namespace winnow::store

@@ -1,0 +1,182 @@
+#include "store/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "store/queries.h"
+#include "store/schema.h"
+#include "store/user_queries.h"
+
+namespace winnow::store {
+namespace {
+
+Table named_row(const Query& query, std::initializer_list<std::string_view> json_columns) {
+  Table row;
+  for (std::string& name : query.column_names()) {
+    const int column = static_cast<int>(row.size());
+    const bool is_json = std::ranges::count(json_columns, name) > 0;
+    row.emplace_back(std::move(name), is_json ? query.json(column) : query[column]);
+  }
+  return row;
+}
+
+// Passes rows on, and notes that it is too late to start again.
+class Committing final : public RowSink {
+ public:
+  Committing(RowSink& sink, bool& committed) : sink_(sink), committed_(committed) {}
+
+  void start(const std::vector<std::string>& columns) override {
+    committed_ = true;
+    sink_.start(columns);
+  }
+  void add(const List& row) override { sink_.add(row); }
+
+ private:
+  RowSink& sink_;
+  bool& committed_;
+};
+
+}  // namespace
+
+Reader::Reader(Layout layout) : layout_(std::move(layout)), driver_(find_driver(layout_)) {
+  if (driver_ && driver_->elsewhere && !driver_->safe_mode) {
+    throw StoreError(fmt::format(
+        "this sweep is running on a local disk of {}, and can only be read there; to read it from "
+        "other hosts, run it with WINNOW_NETWORK_FS=1",
+        printable(driver_->host)));
+  }
+}
+
+Reader::Reader(const Owner& owner, bool patient) : layout_(owner.layout()), patient_(patient) {}
+
+Reader::~Reader() = default;
+
+void Reader::read(const std::function<void(Database&)>& work) {
+  // Where locks do not reach between hosts, a commit in progress looks like damage.
+  const bool unguarded = driver_ && driver_->elsewhere;
+  const Seconds deadline = os::now() + 10;
+  committed_ = false;
+  while (true) {
+    try {
+      guarded(layout_.database(), [&] {
+        if (!database_) database_ = open_to_read(layout_, !unguarded);
+        database_->transact("BEGIN", [&] { work(*database_); });
+      });
+      if (unguarded) database_.reset();  // only opening it anew is sure to show what has changed
+      return;
+    } catch (const LedgerLocked&) {
+      if (!patient_) throw;
+      if (committed_ || os::now() > deadline) {
+        throw StoreError(printable(os::shorten(layout_.database())) +
+                         " is locked by another program");
+      }
+    } catch (const StoreError&) {
+      if (!unguarded || committed_ || os::now() > deadline) throw;
+    }
+    database_.reset();
+    os::sleep_for(0.003);
+  }
+}
+
+Overview Reader::overview() {
+  Overview overview;
+  read([&](Database& database) {
+    overview = {read_facts(database).value_or(Facts()), read_counts(database),
+                read_budget_used(database)};
+  });
+  if (!driver_) {
+    overview.counts.move(State::kRunning, State::kQueued, overview.counts[State::kRunning]);
+  }
+  return overview;
+}
+
+Carryover Reader::carryover(const Intent& intent) {
+  Carryover carryover;
+  read([&](Database& database) { carryover = carry_over(database, intent); });
+  return carryover;
+}
+
+std::optional<KnownConfig> Reader::find(const Digest& key) {
+  std::optional<KnownConfig> known;
+  read([&](Database& database) { known = find_config(database, key); });
+  return known;
+}
+
+std::vector<Ranked> Reader::best(std::int64_t count) {
+  std::vector<Ranked> ranking;
+  read([&](Database& database) {
+    ranking.clear();
+    Query configs = database.query(
+        "SELECT id, params, objective FROM _config WHERE score IS NOT NULL "
+        "ORDER BY score, id LIMIT ?",
+        count);
+    while (configs.next()) {
+      Ranked& ranked = ranking.emplace_back();
+      ranked.config = {configs.integer(0)};
+      ranked.params = configs.json(1).or_empty<Table>();
+      ranked.objective = configs[2].number().value_or(0);
+      Query trials = database.query(
+          "SELECT id, metrics FROM _trial WHERE config_id = ? AND state = 'completed' ORDER BY id",
+          ranked.config);
+      while (trials.next()) {
+        ranked.trials.push_back({trials.integer(0)});
+        ranked.metrics = trials.json(1).or_empty<Table>();
+      }
+      if (ranked.trials.empty()) throw_damaged(layout_.database(), "a result has no trial");
+    }
+  });
+  return ranking;
+}
+
+Value Reader::trial(TrialId id) {
+  Table trial;
+  read([&](Database& database) {
+    Query row = database.query(
+        "SELECT v.*, detail, seed FROM trials v JOIN _trial USING (id) WHERE id = ?", id);
+    if (!row.next()) {
+      const std::int64_t last = database.integer("SELECT max(id) FROM _trial");
+      throw InputError(
+          fmt::format("there is no trial {}; {}", id.value,
+                      last == 0 ? "none has started" : fmt::format("the last is {}", last)));
+    }
+    trial = named_row(row, {"params", "metrics"});
+    List history;
+    Query attempts = database.query(
+        "SELECT v.*, detail, variables, coalesce(workdir, (SELECT json_extract(facts, '$.folder') "
+        "FROM _run WHERE id = a.run_id)) AS workdir "
+        "FROM attempts v JOIN _attempt a USING (trial_id, attempt) WHERE trial_id = ? "
+        "ORDER BY attempt",
+        id);
+    while (attempts.next()) {
+      Table attempt = named_row(attempts, {"cpus", "gpus", "command", "variables"});
+      for (auto& [name, value] : attempt) {
+        if (!driver_ && name == "outcome" && value == "running") value = "lost";
+      }
+      history.emplace_back(std::move(attempt));
+    }
+    std::ranges::find(trial, "attempts", &Table::value_type::first)->second = std::move(history);
+  });
+  for (auto& [name, value] : trial) {
+    if (!driver_ && name == "state" && value == "running") value = "queued";
+  }
+  return trial;
+}
+
+void Reader::results(const Selection& selection, RowSink& sink) {
+  Committing committing(sink, committed_);
+  read([&](Database& database) {
+    select_results(database, selection, driver_.has_value(), committing);
+  });
+}
+
+void Reader::sql(const std::string& text, RowSink& sink) {
+  Committing committing(sink, committed_);
+  read([&](Database& database) { run_sql(database, text, committing); });
+}
+
+}  // namespace winnow::store

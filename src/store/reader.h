@@ -1,0 +1,88 @@
+// Reads a sweep's database, whether or not a driver is running it, and from any host. It changes
+// nothing. Its methods throw StoreError.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.h"
+#include "store/carryover.h"
+#include "store/owner.h"
+
+namespace winnow::store {
+
+/// Takes the answer to a query, row by row.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  virtual void start(const std::vector<std::string>& columns) = 0;
+  virtual void add(const List& row) = 0;
+};
+
+struct Overview {
+  Facts facts;
+  Counts counts;  // without a live driver, none is running
+  std::int64_t budget_used = 0;
+};
+
+struct Ranked {
+  ConfigId config;
+  std::vector<TrialId> trials;
+  Table params;
+  Table metrics;
+  double objective = 0;
+};
+
+/// Which rows of `results`. Both may also name the columns that only `trials` has.
+struct Selection {
+  std::optional<std::string> where{};
+  std::optional<std::string> sort{};  // a column; descending with a "-" before it
+  std::optional<std::int64_t> limit{};
+  std::optional<TrialId> only{};
+};
+
+class Reader {
+ public:
+  explicit Reader(Layout layout);
+  /// For the sweep's owner. Unless `patient`, it throws LedgerLocked where it would wait for a
+  /// lock.
+  explicit Reader(const Owner& owner, bool patient = true);
+  ~Reader();
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// As found when this reader was made.
+  [[nodiscard]] const std::optional<Presence>& driver() const { return driver_; }
+
+  Overview overview();
+  Carryover carryover(const Intent& intent);
+  std::optional<KnownConfig> find(const Digest& key);
+  /// Best first; of equals, the earlier.
+  std::vector<Ranked> best(std::int64_t count);
+  /// The columns of `trials`, with JSON parsed, and `detail`, `seed` and `attempts`: the rows of
+  /// that view, each also with `detail`, `workdir` and `variables`. Throws InputError for no trial.
+  Value trial(TrialId id);
+
+  // These also throw InputError.
+  void results(const Selection& selection, RowSink& sink);
+  /// One statement that only reads.
+  void sql(const std::string& text, RowSink& sink);
+
+ private:
+  /// Runs `work` on one snapshot. It may run again, unless it has set `committed_`.
+  void read(const std::function<void(Database&)>& work);
+
+  Layout layout_;
+  std::optional<Presence> driver_;
+  std::unique_ptr<Database> database_;
+  bool patient_ = true;
+  bool committed_ = false;
+};
+
+}  // namespace winnow::store

@@ -1,0 +1,216 @@
+#include "store/recorder.h"
+
+#include <cmath>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "store/queries.h"
+
+namespace winnow::store {
+namespace {
+
+template <class Items>
+std::string json_list(const Items& items) {
+  return to_json(Value::list_of(items));
+}
+
+// An index is a number; a UUID is text.
+std::string json_ids(const std::vector<std::string>& ids) {
+  List list;
+  for (const std::string& id : ids) {
+    const auto index = parse_integer(id);
+    list.push_back(index ? Value(*index) : Value(id));
+  }
+  return to_json(list);
+}
+
+Value unless_empty(const std::string& text) {
+  return text.empty() ? Value() : Value(text);
+}
+
+Value unless_empty(const std::vector<std::string>& items) {
+  return items.empty() ? Value() : Value::list_of(items);
+}
+
+}  // namespace
+
+Recorder::Recorder(Database& database, RunId run, const Facts& facts)
+    : database_(database),
+      run_(run),
+      facts_(facts),
+      columns_(database, facts.objective ? std::optional(facts.objective->metric) : std::nullopt) {}
+
+void Recorder::resume(const Carryover& carryover, Seconds now) {
+  columns_.declare(facts_.params);
+  close_open_attempts();
+  for (const ConfigId config : carryover.crossing) {
+    database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
+  }
+  for (const auto& [trial, from, to] : carryover.moves) {
+    const bool shelved = to == State::kCancelled;
+    database_.run(
+        "UPDATE _trial SET state = ?, shelved = ?, detail = ?, finished_at = ?, reason = NULL, "
+        "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END WHERE id = ?",
+        to, shelved, shelved ? Value("it is no longer in the space") : Value(),
+        shelved ? Value(now) : Value(), trial);
+  }
+  if (carryover.discards_all) {
+    database_.execute(
+        "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL;"
+        "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, score = NULL;"
+        "UPDATE _run SET search = NULL, spent_s = 0");
+  } else if (carryover.new_objective) {
+    recompute_objectives();
+  }
+}
+
+void Recorder::discard(std::span<const TrialId> trials) {
+  close_open_attempts();
+  for (const TrialId trial : trials) {
+    database_.run(
+        "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL WHERE id = ?",
+        trial);
+    database_.run(
+        "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, score = NULL "
+        "WHERE id = (SELECT config_id FROM _trial WHERE id = ?)",
+        trial);
+  }
+  // They lie behind every cursor.
+  if (!trials.empty()) database_.run("UPDATE _run SET search = NULL");
+}
+
+// When it ended is not known, so it gets the last moment at which its driver was known to live.
+void Recorder::close_open_attempts() {
+  database_.run(
+      "UPDATE _attempt SET outcome = 'lost', detail = 'its driver was killed', finished_at = "
+      "max(started_at, (SELECT r.started_at + r.spent_s FROM _run r WHERE r.id = run_id)) "
+      "WHERE (trial_id, attempt) IN "
+      "(SELECT id, attempts FROM _trial WHERE state <> 'completed' AND state = 'running')");
+}
+
+void Recorder::operator()(const TrialAdmitted& admitted) {
+  columns_.write_config(admitted);
+  database_.run(
+      "INSERT INTO _trial(id, config_id, state, seed, run_id, cursor) "
+      "VALUES (?, ?, 'queued', ?, ?, ?)",
+      admitted.trial, admitted.config, admitted.seed, run_, admitted.cursor);
+}
+
+void Recorder::operator()(const TrialClosed& closed) {
+  if (run_ == RunId()) close_open_attempts();  // between runs, after a driver was killed
+  database_.run("UPDATE _trial SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
+                closed.state, closed.reason, closed.detail, closed.at, closed.trial);
+}
+
+void Recorder::operator()(const AttemptStarted& started) {
+  const auto [trial, number] = started.attempt;
+  database_.run(
+      "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
+      "workdir, variables) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?)",
+      trial, number, run_, started.node, json_ids(started.gpus), started.at,
+      json_list(started.command),
+      started.workdir == facts_.folder ? Value() : Value(started.workdir),
+      unless_empty(started.variables));
+  database_.run(
+      "UPDATE _trial SET state = 'running', detail = NULL, attempts = ?, node = ?, "
+      "started_at = coalesce(started_at, ?) WHERE id = ?",
+      number, started.node, started.at, trial);
+}
+
+void Recorder::operator()(const AttemptPlaced& placed) {
+  database_.run(
+      "UPDATE _attempt SET cpus = ?, command = coalesce(?, command), "
+      "variables = coalesce(?, variables) WHERE trial_id = ? AND attempt = ?",
+      json_list(placed.cpus), unless_empty(placed.command), unless_empty(placed.variables),
+      placed.attempt.trial, placed.attempt.number);
+}
+
+void Recorder::operator()(const PointsReplaced& replaced) {
+  const auto [trial, number] = replaced.attempt;
+  if (replaced.name) {
+    database_.run(
+        "DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt < ? AND step >= ?", trial,
+        *replaced.name, number, replaced.step);
+  } else {
+    database_.run("DELETE FROM _point WHERE trial_id = ? AND attempt < ? AND step >= ?", trial,
+                  number, replaced.step);
+  }
+}
+
+void Recorder::operator()(const PointsReported& reported) {
+  for (const Point& point : reported.points) {
+    database_.run("INSERT OR IGNORE INTO _point VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  reported.attempt.trial, point.name, reported.attempt.number, point.ordinal,
+                  point.step, point.value, reported.at);
+  }
+}
+
+void Recorder::operator()(const PointsThinned& thinned) {
+  database_.run(
+      "DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt = ? AND ordinal % ? <> 0 "
+      "AND ordinal NOT IN (?, ?, ?)",
+      thinned.attempt.trial, thinned.name, thinned.attempt.number, thinned.stride,
+      thinned.spared[0], thinned.spared[1], thinned.spared[2]);
+}
+
+void Recorder::operator()(const MetricsSummarized& summary) {
+  columns_.write_metrics(summary);
+}
+
+void Recorder::operator()(const AttemptEnded& ended) {
+  const auto [trial, number] = ended.attempt;
+  database_.run(
+      "UPDATE _attempt SET outcome = ?, detail = ?, exit_code = ?, signal = ?, finished_at = ?, "
+      "cpu_s = ?, max_rss_bytes = ? WHERE trial_id = ? AND attempt = ?",
+      ended.outcome, unless_empty(ended.detail), ended.exit_code, ended.signal, ended.at,
+      ended.cpu_time, ended.max_rss, trial, number);
+  const bool over = ended.state != State::kQueued;
+  database_.run(
+      "UPDATE _trial SET state = ?, reason = ?, detail = ?, objective = ?, finished_at = ?, "
+      "failures = failures + ?, duration_s = coalesce(duration_s, 0) + ? WHERE id = ?",
+      ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), ended.objective,
+      over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.duration, trial);
+  if (ended.state == State::kCompleted) rank(trial, ended.objective);
+}
+
+void Recorder::operator()(const TimeSpent& spent) {
+  database_.run("UPDATE _run SET spent_s = ? WHERE id = ?", spent.total, run_);
+}
+
+void Recorder::rank(TrialId trial, std::optional<double> objective) {
+  std::optional<double> score = objective;
+  if (score && facts_.objective && facts_.objective->goal == Goal::kMax) score = -*score;
+  database_.run(
+      "UPDATE _config SET completed = 1, objective = ?, score = ? "
+      "WHERE id = (SELECT config_id FROM _trial WHERE id = ?)",
+      objective, score, trial);
+}
+
+// A completed trial that never reported the new objective stays completed, and does not rank.
+void Recorder::recompute_objectives() {
+  const std::int64_t last = database_.integer("SELECT max(id) FROM _trial");
+  for (TrialId trial{1}; trial.value <= last; ++trial.value) {
+    MetricsSummarized summary{trial, {}, std::nullopt};
+    bool completed = false;
+    if (Query row = database_.query("SELECT metrics, state FROM _trial WHERE id = ?", trial);
+        row.next()) {
+      summary.latest = row.json(0).or_empty<Table>();
+      completed = parse_state(row.text(1)) == State::kCompleted;
+    }
+    if (const auto& objective = facts_.objective) {
+      Reduction reduction(*objective);
+      for (const Point& point : read_series(database_, trial, objective->metric)) {
+        reduction.add(point.value);
+      }
+      summary.reduced = reduction.value();
+    }
+    columns_.write_metrics(summary);
+    if (!completed) continue;
+    const auto value =
+        std::isfinite(summary.reduced.value_or(NAN)) ? summary.reduced : std::nullopt;
+    database_.run("UPDATE _trial SET objective = ? WHERE id = ?", value, trial);
+    rank(trial, value);
+  }
+}
+
+}  // namespace winnow::store

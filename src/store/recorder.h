@@ -1,0 +1,43 @@
+// The SQL for each change that a run makes. The caller holds a transaction. Private to store/.
+#pragma once
+
+#include <span>
+
+#include "base/records.h"
+#include "store/carryover.h"
+#include "store/columns.h"
+
+namespace winnow::store {
+
+/// It must be made anew after a rollback.
+class Recorder {
+ public:
+  Recorder(Database& database, RunId run, const Facts& facts);
+
+  /// Does what the carryover says, and closes the attempts that a dead driver left open.
+  void resume(const Carryover& carryover, Seconds now);
+  void discard(std::span<const TrialId> trials);
+
+  void operator()(const TrialAdmitted& admitted);
+  void operator()(const TrialClosed& closed);
+  void operator()(const AttemptStarted& started);
+  void operator()(const AttemptPlaced& placed);
+  void operator()(const PointsReplaced& replaced);
+  void operator()(const PointsReported& reported);
+  void operator()(const PointsThinned& thinned);
+  void operator()(const MetricsSummarized& summary);
+  void operator()(const AttemptEnded& ended);
+  void operator()(const TimeSpent& spent);
+
+ private:
+  void close_open_attempts();
+  void rank(TrialId trial, std::optional<double> objective);
+  void recompute_objectives();
+
+  Database& database_;
+  RunId run_;
+  const Facts& facts_;
+  Columns columns_;
+};
+
+}  // namespace winnow::store

@@ -1,0 +1,180 @@
+#include "store/schema.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+
+namespace winnow::store {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x576E6E77;  // "Wnnw"
+// Every trial costs a commit, and a commit writes whole pages.
+constexpr Bytes kPageSize = 1024;
+
+// Ids have no gaps, since rows are never deleted. So the last id is also a count.
+// _config and _trial gain a column for each parameter and metric; see columns.h.
+constexpr const char* kTables = R"(
+CREATE TABLE _run(
+  id INTEGER PRIMARY KEY, started_at REAL NOT NULL, finished_at REAL, exit_code INTEGER,
+  spent_s REAL NOT NULL DEFAULT 0,  -- counts against search.time
+  search TEXT,  -- equal between runs that can use each other's cursors
+  host TEXT, version TEXT, git_commit TEXT,
+  facts TEXT NOT NULL,  -- JSON: what the next run is compared with
+  definition TEXT);
+
+CREATE TABLE _config(
+  id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE,
+  in_space INTEGER NOT NULL DEFAULT 1,
+  discarded INTEGER NOT NULL DEFAULT 0,  -- all its trials are
+  completed INTEGER NOT NULL DEFAULT 0, objective REAL, objective_std REAL,
+  score REAL,  -- the objective, negated if higher is better
+  params TEXT NOT NULL);
+CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL;
+CREATE INDEX _config_unbudgeted ON _config(id) WHERE discarded OR NOT in_space;
+
+CREATE TABLE _trial(
+  id INTEGER PRIMARY KEY, config_id INTEGER NOT NULL, repeat INTEGER NOT NULL DEFAULT 1,
+  state TEXT NOT NULL, reason TEXT, detail TEXT,
+  shelved INTEGER NOT NULL DEFAULT 0,  -- cancelled by an edit, which another may undo
+  attempts INTEGER NOT NULL DEFAULT 0,
+  failures INTEGER NOT NULL DEFAULT 0,  -- count against limits.retries
+  seed INTEGER NOT NULL, run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
+  node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
+  objective REAL,  -- the first; each objective's value is also in its metric's column
+  metrics TEXT NOT NULL DEFAULT '{}');
+CREATE INDEX _trial_by_config ON _trial(config_id);
+CREATE INDEX _trial_by_state ON _trial(state) WHERE state <> 'completed';
+
+CREATE TABLE _attempt(
+  trial_id INTEGER NOT NULL, attempt INTEGER NOT NULL, run_id INTEGER NOT NULL,
+  outcome TEXT NOT NULL, detail TEXT, exit_code INTEGER, signal INTEGER,
+  node TEXT NOT NULL, cpus TEXT NOT NULL DEFAULT '[]', gpus TEXT NOT NULL,
+  started_at REAL NOT NULL, finished_at REAL, cpu_s REAL, max_rss_bytes INTEGER,
+  command TEXT NOT NULL,
+  workdir TEXT,  -- NULL for the folder in its run's facts
+  variables TEXT,  -- JSON: what [env] gave it
+  UNIQUE(trial_id, attempt));
+
+CREATE TABLE _worker(
+  trial_id INTEGER NOT NULL, attempt INTEGER NOT NULL, rank INTEGER NOT NULL,
+  outcome TEXT NOT NULL, exit_code INTEGER, signal INTEGER,
+  node TEXT NOT NULL, cpus TEXT NOT NULL DEFAULT '[]', gpus TEXT NOT NULL,
+  started_at REAL NOT NULL, finished_at REAL, cpu_s REAL, max_rss_bytes INTEGER,
+  command TEXT NOT NULL, log TEXT NOT NULL,
+  UNIQUE(trial_id, attempt, rank));
+
+CREATE TABLE _point(
+  trial_id INTEGER NOT NULL, name TEXT NOT NULL, attempt INTEGER NOT NULL,
+  ordinal INTEGER NOT NULL, step NUMERIC NOT NULL, value REAL, at REAL NOT NULL,
+  PRIMARY KEY(trial_id, name, attempt, ordinal)) WITHOUT ROWID;
+
+CREATE TABLE _column(
+  id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL);
+)";
+
+// The contract. `results` is replaced whenever it gains a column.
+constexpr const char* kViews = R"(
+CREATE VIEW trials AS
+SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
+       t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir
+FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
+
+CREATE VIEW results AS SELECT id, state, objective, duration_s FROM _trial;
+
+CREATE VIEW configs AS SELECT id, params, completed, objective, objective_std FROM _config;
+
+CREATE VIEW attempts AS
+SELECT trial_id, attempt, run_id, outcome, exit_code, signal, node, cpus, gpus, command,
+       started_at, finished_at, cpu_s, max_rss_bytes,
+       'logs/' || trial_id || '-' || attempt || '.log' AS log
+FROM _attempt;
+
+CREATE VIEW workers AS
+SELECT w.trial_id, w.attempt, w.rank, a.run_id, w.outcome, w.exit_code, w.signal, w.node, w.cpus,
+       w.gpus, w.command, w.started_at, w.finished_at, w.cpu_s, w.max_rss_bytes, w.log
+FROM _worker w JOIN _attempt a USING (trial_id, attempt);
+
+CREATE VIEW metrics AS SELECT trial_id, attempt, step, name, value, at FROM _point;
+
+CREATE VIEW runs AS
+SELECT id, started_at, finished_at, exit_code, host, version, git_commit, definition FROM _run;
+)";
+
+void check_format(Database& database, const std::string& path) {
+  const std::string shown = printable(os::shorten(path));
+  if (database.integer("PRAGMA application_id") != kApplicationId) {
+    throw StoreError(shown + " is not a winnow database: another program made this SQLite file");
+  }
+  const std::int64_t format = database.integer("PRAGMA user_version");
+  if (format > kFormat) {
+    throw StoreError(fmt::format(
+        "{} was written by a newer winnow, in format {}; this one reads up to format {}, so "
+        "upgrade it",
+        shown, format, kFormat));
+  }
+  if (format < 1) throw_damaged(path, "it has no format version");
+  if (os::file_size(path).value_or(0) % database.integer("PRAGMA page_size") != 0) {
+    throw_damaged(path, "it is truncated");
+  }
+}
+
+std::unique_ptr<Database> open_checked(const std::string& path, int flags,
+                                       std::string_view options = "") {
+  auto database = std::make_unique<Database>(path, flags, options);
+  // With no shared memory to be had, this keeps the index of the write-ahead log in our own.
+  if (options.starts_with("vfs=")) database->execute("PRAGMA locking_mode = EXCLUSIVE");
+  check_format(*database, path);
+  return database;
+}
+
+}  // namespace
+
+void create_database(const Layout& layout) {
+  const std::string draft = layout.database() + ".new";
+  os::remove_file(draft);
+  {
+    Database database(draft, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    database.execute(fmt::format(
+        "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = {};"
+        "PRAGMA user_version = {}; {} {} COMMIT",
+        kPageSize, kApplicationId, kFormat, kTables, kViews));
+  }
+  if (!os::rename_file(draft, layout.database())) {
+    const std::string why = os::error_text(errno);
+    throw StoreError("cannot make " + quote(layout.database()) + ": " + why);
+  }
+}
+
+std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover) {
+  const std::string path = layout.database();
+  if (os::file_size(path) == 0) throw_damaged(path, "it is empty, perhaps truncated");
+  try {
+    return open_checked(path, SQLite::OPEN_READONLY);
+  } catch (const SQLite::Exception& error) {
+    if (error.getExtendedErrorCode() == SQLITE_READONLY_ROLLBACK) {
+      if (!may_recover) throw;
+      return open_checked(path, SQLite::OPEN_READWRITE);
+    }
+    // It was left in WAL mode, and the files that readers share cannot be made: the folder is
+    // read-only or the disk is full. Then no driver can be using it either.
+    const int code = error.getErrorCode() & 0xFF;
+    if (code != SQLITE_CANTOPEN && code != SQLITE_READONLY && code != SQLITE_IOERR) throw;
+  }
+  const bool has_log = os::file_size(path + "-wal") > 0;
+  return open_checked(path, SQLite::OPEN_READONLY, has_log ? "vfs=unix-none" : "immutable=1");
+}
+
+void check_pages(Database& database, const Layout& layout) {
+  if (os::file_size(layout.database()) > 16 * kMiB) return;
+  if (database.value("PRAGMA quick_check(1)") != "ok") {
+    throw_damaged(layout.database(), "it is truncated or partly overwritten");
+  }
+}
+
+}  // namespace winnow::store

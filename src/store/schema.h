@@ -1,0 +1,27 @@
+// The format of sweep.db. Private to store/.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "store/database.h"
+#include "store/layout.h"
+
+namespace winnow::store {
+
+/// Raise it with any change to the tables, add a migration, and add a fixture to tests/fixtures.
+inline constexpr std::int64_t kFormat = 1;
+
+/// The file appears whole or not at all.
+void create_database(const Layout& layout);
+
+/// Opens it read-only, wherever it lies, and throws StoreError unless it is a sweep's database in
+/// a format that we know. The one change that it may make is to roll back a dead driver's
+/// unfinished commit, and only if `may_recover` says that the driver is dead.
+std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover);
+
+/// Throws StoreError if any page is damaged. A large file is not checked: it would take seconds.
+void check_pages(Database& database, const Layout& layout);
+
+}  // namespace winnow::store

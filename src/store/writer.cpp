@@ -1,0 +1,170 @@
+#include "store/writer.h"
+
+#include <sqlite3.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "store/checkpoints.h"
+#include "store/queries.h"
+#include "store/recorder.h"
+#include "store/schema.h"
+
+namespace winnow::store {
+namespace {
+
+constexpr Bytes kReserve = 64 * kKiB;
+constexpr Bytes kLongestLog = 16 * kMiB;
+
+// New trials would take the old ones' folders for their own.
+void check_no_orphans(const Layout& layout) {
+  if (os::list_folder(layout.trials()).empty() && !os::exists(layout.database() + "-wal")) return;
+  throw StoreError(printable(os::shorten(layout.folder)) +
+                   " holds trials but no sweep.db; restore that file, or start anew with --fresh");
+}
+
+}  // namespace
+
+Writer::Writer(const Owner& owner) : owner_(owner), path_(owner.layout().database()) {
+  guarded(path_, [this] { open(); });
+}
+
+void Writer::open() {
+  const Layout& layout = owner_.layout();
+  if (os::exists(path_)) {
+    check_pages(*open_to_read(layout, true), layout);
+  } else {
+    check_no_orphans(layout);
+    create_database(layout);
+  }
+  database_ = std::make_unique<Database>(path_, SQLite::OPEN_READWRITE);
+  database_->execute("PRAGMA cache_size = -32000");
+  if (owner_.safe_mode()) {
+    database_->execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
+  } else {
+    database_->execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    const Bytes room = os::free_space(layout.folder).value_or(kGiB);
+    checkpoints_ =
+        std::make_unique<Checkpoints>(*database_, path_, std::min(kLongestLog, room / 8));
+  }
+  facts_ = read_facts(*database_).value_or(Facts());
+}
+
+Writer::~Writer() {
+  use_reserve();
+  checkpoints_.reset();
+  database_->connection().tryExec("PRAGMA journal_mode = DELETE");
+}
+
+template <class Work>
+void Writer::write(Work work) {
+  owner_.check();
+  const auto attempt = [&] {
+    try {
+      database_->transact("BEGIN IMMEDIATE", [&] {
+        if (!recorder_) recorder_ = std::make_unique<Recorder>(*database_, run_, facts_);
+        work(*recorder_);
+      });
+    } catch (...) {
+      recorder_.reset();
+      throw;
+    }
+  };
+  guarded(path_, [&] {
+    try {
+      attempt();
+    } catch (const SQLite::Exception& error) {
+      if (error.getErrorCode() != SQLITE_FULL || !checkpoints_) throw;
+      checkpoints_->empty_log();
+      attempt();
+    }
+  });
+}
+
+Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
+                           const Invocation& invocation) {
+  const Layout& layout = owner_.layout();
+  if (!os::take_room(layout.reserve(), kReserve)) throw_full(path_);
+  try {
+    os::make_folder(layout.logs());
+    os::make_folder(layout.trials());
+  } catch (const SystemError& error) {
+    throw StoreError(error.what());
+  }
+  Standing standing = carryover.standing;
+  facts_ = intent.facts;
+  run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
+  recorder_.reset();
+  write([&](Recorder& recorder) {
+    recorder.resume(carryover, invocation.started_at);
+    database_->run(
+        "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        run_, invocation.started_at, intent.search, os::host_name(), invocation.version,
+        invocation.git_commit, facts_.json(), to_json(invocation.definition));
+    standing.leader = read_leader(*database_);
+  });
+  return standing;
+}
+
+void Writer::end_run(int exit_code, Seconds now) {
+  use_reserve();
+  write([&](Recorder& /*recorder*/) {
+    database_->run("UPDATE _run SET finished_at = ?, exit_code = ? WHERE id = ?", now,
+                   std::int64_t{exit_code}, run_);
+  });
+}
+
+void Writer::discard(std::span<const TrialId> trials) {
+  write([&](Recorder& recorder) { recorder.discard(trials); });
+}
+
+std::optional<KnownConfig> Writer::find(const Digest& key) {
+  return guarded(path_, [&] { return find_config(*database_, key); });
+}
+
+std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
+  return guarded(path_, [&]() -> std::optional<QueuedTrial> {
+    Query row = database_->query(
+        "SELECT t.id, attempts, failures, params FROM _trial t JOIN _config c ON c.id = config_id "
+        "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? ORDER BY t.id LIMIT 1",
+        after);
+    if (!row.next()) return std::nullopt;
+    return QueuedTrial{
+        {row.integer(0)}, {row.integer(1), row.integer(2)}, row.json(3).or_empty<Table>()};
+  });
+}
+
+EarlierReports Writer::earlier_reports(TrialId trial) {
+  return guarded(path_, [&] {
+    EarlierReports reports;
+    if (Query row = database_->query("SELECT metrics FROM _trial WHERE id = ?", trial);
+        row.next()) {
+      reports.latest = row.json(0).or_empty<Table>();
+    }
+    if (facts_.objective)
+      reports.objective = read_series(*database_, trial, facts_.objective->metric);
+    return reports;
+  });
+}
+
+void Writer::commit(std::span<const Change> changes) {
+  write([&](Recorder& recorder) {
+    for (const Change& change : changes) std::visit(recorder, change);
+  });
+}
+
+void Writer::check_room() {
+  if (os::free_space(owner_.layout().folder).value_or(kReserve) < kReserve) throw_full(path_);
+}
+
+void Writer::use_reserve() {
+  os::remove_file(owner_.layout().reserve());
+}
+
+}  // namespace winnow::store

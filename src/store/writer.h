@@ -1,0 +1,64 @@
+// The one connection that changes a sweep's database. It never waits for a lock: any method may
+// throw LedgerLocked, having done nothing, or StoreError.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/ledger.h"
+#include "store/carryover.h"
+#include "store/owner.h"
+
+namespace winnow::store {
+
+class Checkpoints;
+class Recorder;
+
+struct Invocation {
+  Seconds started_at = 0;
+  std::string version{};
+  std::optional<std::string> git_commit{};
+  Value definition{};
+};
+
+class Writer final : public Ledger {
+ public:
+  /// Creates the database if there is none. One that is foreign, newer or damaged is left as it is.
+  explicit Writer(const Owner& owner);
+  /// Leaves the database in one file, which can be read without write access, unless another
+  /// program has it open.
+  ~Writer() override;
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  /// `carryover` must be for this intent and the database as it is now. Call it before the methods
+  /// of Ledger, unless all they commit is TrialClosed.
+  Standing begin_run(const Intent& intent, const Carryover& carryover,
+                     const Invocation& invocation);
+  void end_run(int exit_code, Seconds now);
+  void discard(std::span<const TrialId> trials);
+
+  std::optional<KnownConfig> find(const Digest& key) override;
+  std::optional<QueuedTrial> next_queued(TrialId after) override;
+  EarlierReports earlier_reports(TrialId trial) override;
+  void commit(std::span<const Change> changes) override;
+  void check_room() override;
+  void use_reserve() override;
+
+ private:
+  void open();
+  template <class Work>
+  void write(Work work);
+
+  const Owner& owner_;
+  std::string path_;
+  RunId run_;
+  Facts facts_;
+  std::unique_ptr<Database> database_;
+  std::unique_ptr<Checkpoints> checkpoints_;  // none in the safe mode
+  std::unique_ptr<Recorder> recorder_;
+};
+
+}  // namespace winnow::store
