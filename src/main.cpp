@@ -1,1 +1,53 @@
-int main() {}
+// Carries out one command, and turns what it throws into a message and an exit code.
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "agent/agent.h"
+#include "base/error.h"
+#include "base/overloaded.h"
+#include "cli/commands.h"
+#include "os/fd.h"
+#include "os/host.h"
+#include "report/output.h"
+
+namespace winnow {
+namespace {
+
+int print(const cli::Print& print) {
+  report::Output out;
+  out.write(print.text);
+  out.flush();
+  return kExitFinished;
+}
+
+int run(std::vector<std::string> words) {
+  os::fill_standard_fds();
+  os::ignore_signal(SIGPIPE);
+  os::ignore_signal(SIGXFSZ);
+  if (words == std::vector<std::string>{"agent"}) {
+    agent::run_agent();
+    return kExitFinished;
+  }
+  return match(
+      cli::parse_command_line(std::move(words)), [](const cli::Print& text) { return print(text); },
+      [](const auto& command) { return cli::execute(command); });
+}
+
+}  // namespace
+}  // namespace winnow
+
+int main(int argc, char** argv) {
+  using winnow::report::say;
+  try {
+    return winnow::run({argv + 1, argv + argc});
+  } catch (const winnow::report::OutputClosed&) {
+    return winnow::kExitFinished;
+  } catch (const winnow::Error& error) {
+    say(std::string("winnow: ") + error.what());
+    return error.exit_code();
+  } catch (const std::exception& error) {
+    say(std::string("winnow: this is a bug in winnow: ") + error.what());
+    return winnow::kExitBug;
+  }
+}

@@ -1,0 +1,301 @@
+// The commands and flags, with their help. The only file that knows CLI11.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "os/files.h"
+
+namespace winnow::cli {
+namespace {
+
+using Read = std::function<void(const std::string&)>;
+
+// Given twice, the last counts.
+CLI::Option* option(CLI::App& app, const std::string& names, const std::string& type,
+                    const std::string& help, const Read& read) {
+  return app.add_option_function<std::string>(names, read, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+CLI::Option* text(CLI::App& app, const std::string& names, const std::string& type,
+                  const std::string& help, auto& target) {
+  return option(app, names, type, help, [&target](const std::string& given) { target = given; });
+}
+
+// CLI11 would read 010 as octal.
+CLI::Option* number(CLI::App& app, const std::string& names, const std::string& help,
+                    std::int64_t least, auto& target) {
+  return option(app, names, "N", help, [&target, names, least](const std::string& given) {
+    const auto value = parse_integer(given);
+    if (!value || *value < least) {
+      throw InputError(fmt::format("{} takes a whole number from {}, not {}",
+                                   split(names, ',').back(), least, quote(given)));
+    }
+    target = *value;
+  });
+}
+
+template <class Enum>
+CLI::Option* choice(CLI::App& app, const std::string& name, const std::string& help, auto& target) {
+  const std::string words =
+      join(std::vector<std::string>(kNames<Enum>.begin(), kNames<Enum>.end()), "|");
+  return option(app, name, words, help, [&target, name, words](const std::string& given) {
+    const auto value = from_name<Enum>(given);
+    if (!value) throw InputError(fmt::format("{} takes {}, not {}", name, words, quote(given)));
+    target = *value;
+  });
+}
+
+void repeated(CLI::App& app, const std::string& names, const std::string& type,
+              const std::string& help, const Read& read) {
+  app.add_option(names)
+      ->description(help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each(read);
+}
+
+// A flag that stands for a key of the sweep file.
+void setting(CLI::App& app, const std::string& names, const std::string& type,
+             const std::string& key, const std::string& help, Source& source) {
+  option(app, names, type, help, [&source, names, key](const std::string& given) {
+    source.flags.settings.push_back(
+        {fmt::format("{} {}", split(names, ',').back(), printable(given)), key, given});
+  });
+}
+
+void add_pool_options(CLI::App& app, Source& source) {
+  text(app, "--pool", "FILE", "Take the [[pool]] tables from this file", source.pool_file);
+  setting(app, "--node-cpus", "N", "pool.cpus", "CPUs to offer, in place of those found", source);
+  setting(app, "--node-gpus", "N", "pool.gpus", "GPUs to offer", source);
+  setting(app, "--node-memory", "SIZE", "pool.memory", "Memory to offer", source);
+}
+
+CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string& goal,
+                      const std::string& help, Source& source) {
+  return option(app, name, "METRIC", help, [&source, name, goal](const std::string& metric) {
+    const std::string origin = name + " " + printable(metric);
+    source.flags.settings.push_back({origin, "objective.metric", metric, true});
+    source.flags.settings.push_back({origin, "objective.goal", goal, true});
+  });
+}
+
+void add_run_options(CLI::App& app, Run& run) {
+  Source& source = run.source;
+  text(app, "FILE", "", "The sweep file; or give the command after --", source.file);
+  repeated(app, "-p,--param", "NAME=SPEC",
+           "A parameter: a,b,c or 1..8 or 0..1:0.1 or 1e-5..1e-1:log",
+           [&source](const std::string& given) { source.flags.params.push_back(given); });
+  repeated(app, "--set", "KEY=VALUE", "Any key of the sweep file, such as limits.retries=2",
+           [&source](const std::string& given) {
+             source.flags.settings.push_back(config::parse_setting(given));
+           });
+  add_goal(app, "--minimize", "min", "Look for the lowest value of this metric", source)
+      ->excludes(add_goal(app, "--maximize", "max", "Look for the highest", source));
+  setting(app, "--trials", "N", "search.trials", "Configurations to try in all", source);
+  setting(app, "--sampler", "NAME", "search.sampler", "auto, grid or random", source);
+  setting(app, "--seed", "N", "search.seed", "The seed of the search and of trials", source);
+  setting(app, "--cpus", "N", "resources.cpus", "CPUs for each trial; may be a fraction", source);
+  setting(app, "--gpus", "N", "resources.gpus", "GPUs for each trial; may be a fraction", source);
+  setting(app, "--memory", "SIZE", "resources.memory", "Memory for each trial, such as 4GiB",
+          source);
+  add_pool_options(app, source);
+  setting(app, "-j,--jobs", "N", "limits.jobs", "Trials at once, at most", source);
+  setting(app, "--time-limit", "DURATION", "limits.time", "Have exited by then, such as 1h30m",
+          source);
+  text(app, "--dir", "DIR", "The sweep directory; NAME.winnow by default", source.directory);
+  app.add_flag("--retry-failed", run.resuming.retry_failed, "Queue failed trials again");
+  choice<store::Accept>(app, "--accept-changes", "What to do with results from before a change",
+                        run.resuming.accept);
+  app.add_flag("--fresh", run.resuming.fresh, "Move the sweep directory aside and start anew");
+  app.add_flag("-q,--quiet", run.quiet, "Print errors only");
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "winnow " WINNOW_VERSION);
+    app_.footer("For a command's flags and an example: winnow COMMAND --help");
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(34);
+    add_running();
+    add_reading();
+    add_changing();
+  }
+
+  Command parse(std::vector<std::string> words) {
+    check_command(words);
+    const bool takes_command = words[0] == "run" || words[0] == "plan";
+    const auto dashes = takes_command ? std::ranges::find(words, "--") : words.end();
+    if (dashes != words.end()) {
+      set_command({dashes + 1, words.end()}, (words[0] == "run" ? run_ : plan_).source.flags);
+      words.erase(dashes, words.end());
+    }
+    const std::string name = words[0];
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::CallForHelp&) {
+      return Print{app_.help()};
+    } catch (const CLI::CallForVersion& version) {
+      return Print{std::string(version.what()) + "\n"};
+    } catch (const CLI::ExtrasError&) {
+      refuse_extras(name, takes_command);
+    } catch (const CLI::ParseError& error) {
+      throw InputError(fmt::format("{}; see winnow {} --help", printable(error.what()), name));
+    }
+    return chosen_;
+  }
+
+ private:
+  template <class Options>
+  CLI::App& add(const std::string& name, const std::string& help, const std::string& example,
+                Options& options) {
+    CLI::App& command = *app_.add_subcommand(name, help)->group("Commands");
+    command.footer("Example:\n  " + example);
+    command.callback([this, &options] { chosen_ = options; });
+    if constexpr (requires { options.sweep; }) {
+      text(command, "SWEEP", "", "A sweep file or directory; by default the only one here",
+           options.sweep);
+    }
+    if constexpr (requires { options.json; })
+      command.add_flag("--json", options.json, "Print JSON");
+    return command;
+  }
+
+  void add_running() {
+    add_run_options(add("run", "Run a sweep, or resume it",
+                        "winnow run -p lr=0.1,0.01 -p layers=1..4 --minimize loss -- "
+                        "python train.py {@flags}",
+                        run_),
+                    run_);
+    add_run_options(
+        add("plan", "Show what run would do, and do nothing", "winnow plan sweep.toml", plan_),
+        plan_);
+    CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
+    text(nodes, "FILE", "", "A sweep file, for its pool", nodes_.source.file);
+    add_pool_options(nodes, nodes_.source);
+  }
+
+  void add_reading() {
+    add("status", "Show progress, resources, and why the next trial waits", "winnow status",
+        status_);
+
+    CLI::App& trials = add("trials", "List trials with their parameters and metrics",
+                           "winnow trials --where \"state == 'completed'\" --sort loss", trials_);
+    text(trials, "--where", "EXPR", "Only those for which this holds", trials_.selection.where);
+    text(trials, "--sort", "COLUMN", "Lowest first; -COLUMN for highest", trials_.selection.sort);
+    number(trials, "--limit", "At most this many", 0, trials_.selection.limit);
+    choice<report::RowFormat>(trials, "--format", "", trials_.format);
+
+    CLI::App& best = add("best", "Show the best configuration",
+                         "winnow best --require 'accuracy > 0.9' --format args", best_);
+    number(best, "--top", "This many, best first", 1, best_.top);
+    choice<BestFormat>(best, "--format", "", best_.format);
+    text(best, "--require", "EXPR", "Exit 1 unless this holds for the best", best_.require);
+
+    CLI::App& show =
+        add("show", "Show one trial, and how to reproduce it", "winnow show -t 7", show_);
+    number(show, "-t,--trial", "The trial's id", 1, show_.trial.value)->required();
+
+    CLI::App& logs = add("logs", "Print a trial's output", "winnow logs -t 7 --follow", logs_);
+    number(logs, "-t,--trial", "The trial's id", 1, logs_.trial.value)->required();
+    number(logs, "--attempt", "Of this attempt, not the last", 1, logs_.attempt);
+    logs.add_flag("-f,--follow", logs_.follow, "Go on printing until the attempt ends");
+
+    CLI::App& sql = add("sql", "Query the sweep's database",
+                        "winnow sql 'select lr, min(loss) from results group by lr'", sql_);
+    text(sql, "QUERY", "", "One SQL statement that reads the views", sql_.query);
+    choice<report::RowFormat>(sql, "--format", "", sql_.format);
+    sql.callback([this] {
+      if (sql_.query.empty()) sql_.query = std::exchange(sql_.sweep, std::nullopt).value_or("");
+      if (sql_.query.empty()) throw InputError("a query is needed; see winnow sql --help");
+      chosen_ = sql_;
+    });
+  }
+
+  void add_changing() {
+    CLI::App& stop =
+        add("stop", "Stop a running sweep, or one trial", "winnow stop --drain", stop_);
+    stop.add_flag("--drain", stop_.drain, "Let running trials finish")
+        ->excludes(number(stop, "-t,--trial", "Cancel only this trial", 1, stop_.trial));
+
+    CLI::App& discard = add("discard", "Set trials aside, so that they can run again",
+                            "winnow discard --where \"optimizer == 'sgd'\"", discard_);
+    text(discard, "--where", "EXPR", "Those for which this holds", discard_.where)->required();
+  }
+
+  void check_command(std::vector<std::string>& words) {
+    if (words.empty()) throw InputError("a command is needed\n\n" + std::string(trim(app_.help())));
+    if (words[0] == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+    const std::string& name = words[0];
+    std::vector<std::string> known{"--help", "--version", "-h"};
+    for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
+    if (std::ranges::count(known, name) > 0) return;
+    if (name == "init" || name == "report" || name == "import") {
+      throw InputError("this version of winnow does not have the command " + quote(name));
+    }
+    const std::string hint = name.ends_with(".toml")
+                                 ? "; did you mean winnow run " + printable(name) + "?"
+                                 : suggest(name, known);
+    throw InputError("unknown command " + quote(name) +
+                     (hint.empty() ? "; see winnow --help" : hint));
+  }
+
+  static void set_command(std::vector<std::string> words, config::Flags& flags) {
+    if (words.empty()) throw InputError("the command after -- is missing");
+    flags.command_is_shell_text = words.size() == 1 &&
+                                  words[0].find_first_of(" \t\n") != std::string::npos &&
+                                  !os::exists(words[0]);
+    flags.command = std::move(words);
+  }
+
+  [[noreturn]] void refuse_extras(const std::string& name, bool takes_command) {
+    const std::vector<std::string> extras = app_.remaining(true);
+    const std::string extra = extras.empty() ? "" : extras[0];
+    if (!extra.starts_with('-')) {
+      throw InputError("unexpected argument " + quote(extra) +
+                       (takes_command ? "; the trials' command goes after --" : ""));
+    }
+    const std::string flag(split(extra, '=')[0]);
+    std::vector<std::string> known;
+    for (const CLI::App* command : app_.get_subcommands()) {
+      for (const CLI::Option* one : command->get_options()) known.push_back(one->get_name());
+    }
+    const std::string hint = suggest(flag, known);
+    throw InputError(fmt::format("winnow {} has no flag {}{}", name, quote(flag),
+                                 hint.empty() ? "; see winnow " + name + " --help" : hint));
+  }
+
+  CLI::App app_{"Runs hyperparameter sweeps: lazily, within your resources, and always resumable.",
+                "winnow"};
+  Command chosen_;
+  Run run_;
+  Plan plan_;
+  Nodes nodes_;
+  Status status_;
+  Trials trials_;
+  Best best_;
+  Show show_;
+  Logs logs_;
+  Sql sql_;
+  Stop stop_;
+  Discard discard_;
+};
+
+}  // namespace
+
+Command parse_command_line(std::vector<std::string> words) {
+  return Parser().parse(std::move(words));
+}
+
+}  // namespace winnow::cli

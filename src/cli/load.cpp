@@ -1,0 +1,157 @@
+#include "cli/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/scripts.h"
+#include "config/toml.h"
+#include "os/files.h"
+
+namespace winnow::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSuffix = ".winnow";
+
+config::Node read_toml(const std::string& path) {
+  if (path.ends_with(".yaml") || path.ends_with(".yml")) {
+    config::Node{.origin = printable(path)}.refuse("YAML files; write it in TOML");
+  }
+  if (os::is_folder(path)) throw InputError(quote(path) + " is a folder; name the sweep file");
+  const auto bytes = os::read_file(path, config::kLargestFile + 1);
+  if (!bytes) {
+    const std::string why = os::error_text(errno);
+    throw InputError("cannot read " + quote(path) + ": " + why);
+  }
+  return config::parse_toml(*bytes, printable(path));
+}
+
+// That of the path as given: a link to a shared sweep file runs where the link is.
+std::string folder_of(const std::string& file) {
+  return os::absolute(fs::path(file).parent_path());
+}
+
+bool holds_sweep(const std::string& folder) {
+  return os::exists(store::Layout{folder}.database());
+}
+
+std::string only_sweep_here() {
+  std::vector<std::string> found;
+  for (const std::string& name : os::list_folder(".")) {
+    if (name.ends_with(kSuffix) && holds_sweep(name)) found.push_back(name);
+  }
+  if (found.size() == 1) return found[0];
+  if (found.empty() && holds_sweep(".")) return ".";
+  throw InputError(found.empty() ? "no sweep has been run in this folder; name one"
+                                 : "there are several sweeps here; name one of " +
+                                       printable(join(found, ", ")));
+}
+
+// A file that is being edited may be broken, and its sweep can still be asked about.
+std::string directory_beside(const std::string& file) {
+  std::string name = fs::path(file).stem();
+  try {
+    const config::Node document = read_toml(file);
+    if (const config::Node* written = document.find("name")) name = spell(written->scalar);
+  } catch (const InputError&) {
+    if (!holds_sweep(os::resolve(folder_of(file), name.append(kSuffix)))) throw;
+    return os::resolve(folder_of(file), name);
+  }
+  return os::resolve(folder_of(file), name.append(kSuffix));
+}
+
+std::string directory_named(const std::string& name) {
+  if (os::is_folder(name) && holds_sweep(name)) return name;
+  if (std::string longer = name + std::string(kSuffix); holds_sweep(longer)) return longer;
+  if (!os::exists(name)) throw InputError("there is no sweep at " + quote(name));
+  if (os::is_folder(name)) return name;
+  return fs::path(name).filename() == "sweep.db" ? folder_of(name) : directory_beside(name);
+}
+
+}  // namespace
+
+config::Node load_document(const Source& source) {
+  config::Node document =
+      source.file ? read_toml(*source.file) : config::Node{.origin = "the command line"};
+  if (source.pool_file) {
+    const config::Node pools = read_toml(*source.pool_file);
+    pools.allow_keys("in a pool file", {"pool"});
+    if (pools.children.empty()) pools.fail("there is no [[pool]] table");
+    document.set(std::vector<std::string>{"pool"}, pools.children[0]);
+  }
+  config::apply(source.flags, document);
+  return document;
+}
+
+Loaded load(const Source& source) {
+  if (!source.file && source.flags.command.empty() &&
+      std::ranges::count(source.flags.settings, "command", &config::Setting::key) == 0) {
+    throw InputError("name a sweep file, or give a command after --; see winnow run --help");
+  }
+  if (source.directory == "") throw InputError("--dir needs a path");
+  std::string base = folder_of(source.file.value_or(""));
+  config::Sweep sweep = config::read_sweep(load_document(source),
+                                           fs::path(source.file.value_or("sweep")).stem(), base);
+  const std::string directory =
+      os::absolute(source.directory.value_or(os::resolve(base, sweep.name + std::string(kSuffix))));
+  if (os::exists(directory) && !os::is_folder(directory)) {
+    throw InputError(quote(os::shorten(directory)) +
+                     " is a file, so it cannot be the sweep directory");
+  }
+  return {std::move(sweep), {directory}, std::move(base)};
+}
+
+store::Layout locate(const SweepName& name) {
+  store::Layout layout{os::absolute(name ? directory_named(*name) : only_sweep_here())};
+  if (!holds_sweep(layout.folder)) {
+    throw InputError("this sweep has not been run: there is no " +
+                     printable(os::shorten(layout.database())));
+  }
+  return layout;
+}
+
+store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
+  const config::Sweep& sweep = loaded.sweep;
+  const std::string space = sweep.space.signature();
+  const bool endless = sweep.search.budget == search::kEndless;
+  return {.space = sweep.space,
+          .facts = {.name = sweep.name,
+                    .meaning = sweep.meaning(),
+                    .objective = sweep.objective,
+                    .params = sweep.space.names(),
+                    .space = space,
+                    .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
+                    .scripts = digest_scripts(loaded),
+                    .folder = loaded.base_folder},
+          .search = space + " " + sweep.search_fingerprint(),
+          .retry_failed = resuming.retry_failed,
+          .accept = resuming.accept};
+}
+
+std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing) {
+  if (sweep.search.budget == search::kEndless) return std::nullopt;
+  return std::max<std::int64_t>(sweep.search.budget - standing.budget_used, 0);
+}
+
+std::string describe_search(const config::Sweep& sweep) {
+  const search::Settings& search = sweep.search;
+  const auto size = sweep.space.size();
+  std::string text =
+      search.budget == search::kEndless ? "trials" : count_of(search.budget, "trial");
+  if (search.method == search::Method::kRandom) {
+    text += " drawn at random";
+    if (size) text += " from " + count_of(*size, "point");
+  } else if (search.budget == size) {
+    text += ", the whole grid";
+  } else {
+    text += " from the start of the grid";
+  }
+  return search.time ? text + ", for at most " + format_duration(*search.time) : text;
+}
+
+}  // namespace winnow::cli

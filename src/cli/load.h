@@ -1,0 +1,33 @@
+// From the command line to a sweep's definition and its directory.
+#pragma once
+
+#include <string>
+
+#include "cli/commands.h"
+#include "config/sweep.h"
+#include "store/layout.h"
+
+namespace winnow::cli {
+
+struct Loaded {
+  config::Sweep sweep;
+  store::Layout layout;
+  std::string base_folder;  // where its relative paths start
+};
+
+// All of these throw InputError.
+
+/// The sweep file, if there is one, with the pool file and the flags applied.
+config::Node load_document(const Source& source);
+Loaded load(const Source& source);
+/// The directory of a sweep that has been run.
+store::Layout locate(const SweepName& name);
+
+/// It refers to `loaded`.
+store::Intent intent_of(const Loaded& loaded, const Resuming& resuming);
+/// The configurations that a run would add to those it has; nothing if only time ends the search.
+std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing);
+/// "48 trials, the whole grid".
+std::string describe_search(const config::Sweep& sweep);
+
+}  // namespace winnow::cli

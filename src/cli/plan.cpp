@@ -1,0 +1,158 @@
+// `winnow plan`.
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/fit.h"
+#include "cli/link.h"
+#include "cli/load.h"
+#include "cli/scripts.h"
+#include "driver/stop_rules.h"
+#include "os/files.h"
+#include "report/words.h"
+#include "schedule/explain.h"
+
+namespace winnow::cli {
+namespace {
+
+constexpr std::size_t kCommandsInText = 5;
+constexpr std::size_t kCommandsInJson = 100;
+
+class Planner {
+ public:
+  explicit Planner(const Plan& options) : options_(options), loaded_(load(options.source)) {
+    for (const std::string& warning : sweep().warnings) warn(warning);
+    if (const auto missing = find_missing_program(loaded_)) warn(*missing);
+    survey();
+    if (options.resuming.fresh || !os::exists(loaded_.layout.database())) return;
+    carryover_ = reader_.emplace(loaded_.layout).carryover(intent_of(loaded_, options.resuming));
+    for (const std::string& script : carryover_.changed_scripts) {
+      warn(quote(script) + " has changed since the last run");
+    }
+  }
+
+  Table json() {
+    const search::Settings& search = sweep().search;
+    List commands;
+    for (const auto& argv : first_commands(kCommandsInJson))
+      commands.push_back(Value::list_of(argv));
+    List shapes;
+    for (const config::Request& request : sweep().resources.requests()) {
+      shapes.emplace_back(Table{{"needs", schedule::needs_of(request.shape)},
+                                {"at_once", count_at_once(sweep(), request, offer_)}});
+    }
+    const bool endless = search.budget == search::kEndless;
+    return {{"trials", endless ? Value() : Value(search.budget)},
+            {"exact", !search.time},
+            {"repeats", 1},
+            {"sampler", name_of(search.method)},
+            {"directory", loaded_.layout.folder},
+            {"shapes", std::move(shapes)},
+            {"resume", reader_ ? Value(resume_json()) : Value()},
+            {"commands", std::move(commands)}};
+  }
+
+  void print(report::Output& out) {
+    out.line(printable(sweep().name) + ": " + describe_search(sweep()));
+    out.line(offer_.name + " has " + printable(schedule::describe(offer_.capacity)));
+    for (const config::Request& request : sweep().resources.requests()) {
+      out.line(fmt::format("trials that need {}: {} at once", schedule::describe(request.shape),
+                           format_count(count_at_once(sweep(), request, offer_))));
+    }
+    const std::string directory = printable(os::shorten(loaded_.layout.folder));
+    if (is_refused()) {
+      out.line(fmt::format("run would refuse to resume {} without --accept-changes:\n{}", directory,
+                           report::describe_differences(carryover_.differences)));
+    }
+    if (reader_) {
+      out.line((is_refused() ? "with --accept-changes keep: " : "resuming " + directory + ": ") +
+               report::describe_resume(carryover_, new_configs()));
+    }
+    const auto commands = first_commands(kCommandsInText);
+    if (!commands.empty()) out.line(reader_ ? "first new commands:" : "first commands:");
+    for (const auto& argv : commands) out.line("  " + report::pasteable(argv));
+  }
+
+ private:
+  [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
+  [[nodiscard]] bool is_refused() const {
+    return !carryover_.differences.empty() && !options_.resuming.accept;
+  }
+  [[nodiscard]] std::optional<std::int64_t> new_configs() const {
+    if (!driver::has_work(sweep(), carryover_.standing)) return 0;
+    return count_new(sweep(), carryover_.standing);
+  }
+  void warn(const std::string& text) const {
+    if (!options_.quiet) report::say("warning: " + text);
+  }
+
+  void survey() {
+    Link link;
+    const Hardware& hardware = link.survey(sweep().resources.needs_gpus());
+    offer_ = config::make_offer(sweep().pool, hardware);
+    if (const auto misfit = find_misfit(sweep(), offer_, hardware)) {
+      if (misfit->anywhere) throw InputError(misfit->message);
+      warn(misfit->message);
+    }
+    for (const std::string& doubt : find_doubts(sweep(), offer_, hardware)) warn(doubt);
+  }
+
+  [[nodiscard]] Table resume_json() const {
+    List changes;
+    for (const auto& [key, before, after] : carryover_.differences) {
+      changes.emplace_back(Table{{"key", key}, {"before", before}, {"after", after}});
+    }
+    const Counts& counts = carryover_.standing.counts;
+    return {{"kept", counts.finished()},
+            {"outside", carryover_.finished_outside},
+            {"queued", counts[State::kQueued]},
+            {"revived", carryover_.moved(State::kCancelled, State::kQueued)},
+            {"cancelled", carryover_.moved(State::kQueued, State::kCancelled) +
+                              carryover_.moved(State::kRunning, State::kCancelled)},
+            {"new", new_configs()},
+            {"refused", is_refused()},
+            {"changes", std::move(changes)}};
+  }
+
+  std::vector<std::vector<std::string>> first_commands(std::size_t count) {
+    const Standing& standing = carryover_.standing;
+    search::Search search(sweep().space, sweep().search, standing.budget_used, standing.cursor);
+    std::set<Digest> drawn;
+    const auto was_tried = [&](const Digest& key) {
+      const auto known = reader_ && !carryover_.discards_all ? reader_->find(key) : std::nullopt;
+      return (known && !known->discarded) || !drawn.insert(key).second;
+    };
+    std::vector<std::vector<std::string>> commands;
+    if (new_configs() == 0) return commands;
+    while (commands.size() < count && search.remaining() > 0) {
+      const auto proposal = search.next(was_tried);
+      if (!proposal) continue;
+      const AttemptId attempt{TrialId{standing.last_trial.value + std::ssize(commands) + 1}, 1};
+      commands.push_back(sweep().command.argv(
+          sweep().bindings(proposal->params, attempt, loaded_.layout.folder, "{@port}")));
+    }
+    return commands;
+  }
+
+  const Plan& options_;
+  Loaded loaded_;
+  config::Offer offer_;
+  std::optional<store::Reader> reader_;
+  store::Carryover carryover_;
+};
+
+}  // namespace
+
+int execute(const Plan& plan) {
+  Planner planner(plan);
+  report::Output out;
+  if (plan.json) {
+    out.line(to_indented_json(planner.json()));
+  } else {
+    planner.print(out);
+  }
+  out.flush();
+  return kExitFinished;
+}
+
+}  // namespace winnow::cli

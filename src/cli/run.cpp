@@ -1,0 +1,221 @@
+// `winnow run`. Everything that can be refused is checked before anything is written.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/fit.h"
+#include "cli/load.h"
+#include "cli/runner.h"
+#include "cli/scripts.h"
+#include "cli/when_unlocked.h"
+#include "os/capture.h"
+#include "os/files.h"
+#include "os/spawn.h"
+#include "report/words.h"
+#include "store/writer.h"
+
+namespace winnow::cli {
+namespace {
+
+std::optional<std::string> git_commit(const std::string& folder) {
+  std::filesystem::path above = folder;
+  while (!os::exists(above / ".git")) {
+    if (above == above.parent_path()) return std::nullopt;
+    above = above.parent_path();
+  }
+  const os::Captured answer =
+      os::capture({"git", "rev-parse", "--verify", "-q", "HEAD"}, 1, folder);
+  return answer.failure.empty() ? std::optional(std::string(trim(answer.output))) : std::nullopt;
+}
+
+bool is_ours(const std::string& name) {
+  return name == "logs" || name == "trials" || name == "trials.lock" ||
+         name.starts_with("sweep.db") || name.starts_with("driver.") || name.starts_with("winnow.");
+}
+
+class Invocation {
+ public:
+  Invocation(const Run& options, Seconds started_at)
+      : options_(options),
+        started_at_(started_at),
+        loaded_(load(options.source)),
+        intent_(intent_of(loaded_, options.resuming)),
+        deadlines_(driver::Deadlines::of(loaded_.sweep.limits, started_at)),
+        console_(options.quiet, started_at) {}
+
+  int run() {
+    for (const std::string& warning : sweep().warnings) warn(warning);
+    if (os::exists(layout().database()) || os::exists(layout().driver_lock())) take_directory();
+    link_.emplace(sweep().limits.time ? std::optional(deadlines_.kill) : std::nullopt);
+    if (owner_ && !options_.resuming.fresh) look_back(*link_);
+    if (carryover_.new_objective || driver::has_work(sweep(), carryover_.standing))
+      check_start(*link_);
+    if (options_.resuming.fresh) move_aside();
+    if (!owner_) {
+      take_directory();
+      look_back(*link_);  // in case another driver came and went meanwhile
+    }
+    const int exit_code = drive(*link_, *owner_);
+    print_best(*owner_);
+    return exit_code;
+  }
+
+ private:
+  [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
+  [[nodiscard]] const store::Layout& layout() const { return loaded_.layout; }
+  [[nodiscard]] std::string directory() const { return printable(os::shorten(layout().folder)); }
+  void warn(const std::string& text) { console_.notice("warning: " + text); }
+  void take_directory() { owner_ = std::make_unique<store::Owner>(layout()); }
+
+  void look_back(Link& link) {
+    if (!os::exists(layout().database())) return;
+    when_unlocked(link, console_,
+                  [&] { carryover_ = store::Reader(*owner_, false).carryover(intent_); });
+    for (const std::string& script : carryover_.changed_scripts) {
+      warn(quote(script) +
+           " has changed since the last run; to run old trials again, see winnow discard");
+    }
+    if (carryover_.differences.empty() || options_.resuming.accept) return;
+    throw InputError(
+        fmt::format("{} holds trials ({}) from before this change:\n{}\n"
+                    "Pass --accept-changes discard to set them aside and run all anew, or "
+                    "--accept-changes keep "
+                    "to keep them.",
+                    directory(), report::describe_counts(carryover_.standing.counts),
+                    report::describe_differences(carryover_.differences)));
+  }
+
+  void check_start(Link& link) {
+    if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
+    const Hardware& hardware = link.survey(sweep().resources.needs_gpus());
+    const config::Offer offer = config::make_offer(sweep().pool, hardware);
+    if (const auto misfit = find_misfit(sweep(), offer, hardware))
+      throw InputError(misfit->message);
+    for (const std::string& doubt : find_doubts(sweep(), offer, hardware)) warn(doubt);
+    concurrency_ = describe_concurrency(sweep(), offer);
+  }
+
+  void move_aside() {
+    const std::vector<std::string> names = os::list_folder(layout().folder);
+    if (std::ranges::none_of(names, is_ours)) return;
+    if (const auto other = std::ranges::find_if_not(names, is_ours);
+        other != names.end() && !layout().folder.ends_with(".winnow")) {
+      throw InputError(
+          fmt::format("--fresh would move {} aside, but it also holds {}; use another --dir",
+                      directory(), quote(*other)));
+    }
+    if (!owner_) take_directory();
+    try {
+      console_.notice("moved the old sweep to " + printable(os::shorten(owner_->move_aside())));
+    } catch (const SystemError& error) {
+      throw StoreError(error.what());
+    }
+    owner_.reset();
+  }
+
+  void introduce(const Standing& standing, OwnLog& log) {
+    const auto tell = [&](const std::string& line) {
+      console_.notice(line);
+      log.write(line);
+    };
+    if (concurrency_.empty()) {
+      if (carryover_.moves.empty() && carryover_.crossing.empty()) return;
+    } else {
+      tell(fmt::format("{}: {}; {}; results in {}", printable(sweep().name),
+                       describe_search(sweep()), concurrency_, directory()));
+    }
+    if (standing.last_trial.value > 0) {
+      tell("resuming: " + report::describe_resume(carryover_, count_new(sweep(), standing)));
+    } else if (!sweep().command.passes_parameters() && sweep().search.budget > 1) {
+      tell(
+          "note: the command has no placeholder such as {@flags}, so trials find their parameters "
+          "only in $WINNOW_PARAMS");
+    }
+  }
+
+  int drive(Link& link, store::Owner& owner) {
+    std::optional<store::Writer> writer;
+    Standing standing;
+    const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
+                                   sweep().document.plain()};
+    when_unlocked(link, console_,
+                  [&] { standing = writer.emplace(owner).begin_run(intent_, carryover_, record); });
+    OwnLog log(layout().own_log());
+    introduce(standing, log);
+    Runner runner({sweep(), link, owner, *writer, console_, log},
+                  {standing, layout().folder, layout().trials_lock(), started_at_});
+    const driver::Verdict verdict = runner.run();
+    try {
+      writer->end_run(verdict.exit_code, os::now());
+    } catch (const std::exception& error) {
+      log.write(fmt::format("the end of this run is not in the runs view: {}", error.what()));
+    }
+    const std::string summary = summarize(verdict, runner.counts());
+    log.write(summary);
+    if (verdict.exit_code == kExitStore) throw StoreError(verdict.why);
+    if (verdict.exit_code == kExitGaveUp) {
+      report::say("winnow: " + summary);
+    } else {
+      console_.notice(summary);
+    }
+    return verdict.exit_code;
+  }
+
+  [[nodiscard]] std::string summarize(const driver::Verdict& verdict, const Counts& counts) const {
+    const std::string tally = report::describe_counts(counts);
+    const std::string why = verdict.why.empty() ? "" : " (" + verdict.why + ")";
+    const std::string took = format_duration(os::now() - started_at_);
+    const std::string retry =
+        counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
+    if (verdict.exit_code == kExitGaveUp)
+      return fmt::format("{} ({}){}", verdict.why, tally, retry);
+    if (verdict.exit_code != kExitFinished) {
+      return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why, tally);
+    }
+    if (concurrency_.empty()) {
+      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}", why, tally,
+                         retry);
+    }
+    return fmt::format("finished in {}{}: {}", took, why, tally);
+  }
+
+  void print_best(const store::Owner& owner) {
+    const auto& objective = sweep().objective;
+    if (options_.quiet || !objective || os::now() >= deadlines_.leave) return;
+    std::vector<store::Ranked> ranking;
+    try {
+      ranking = store::Reader(owner, false).best(1);
+    } catch (const LedgerLocked&) {
+      console_.notice("sweep.db is locked; see winnow best for the result");
+    }
+    report::Output out;
+    for (const store::Ranked& best : ranking) {
+      out.line(fmt::format("best: {} {} (trial {})", printable(objective->metric),
+                           report::readable(best.objective), best.trials.front().value));
+      for (const auto& [name, value] : best.params)
+        out.line("  " + printable(name + " = " + spell(value)));
+    }
+    out.flush();
+  }
+
+  const Run& options_;
+  Seconds started_at_;
+  Loaded loaded_;
+  store::Intent intent_;
+  driver::Deadlines deadlines_;
+  report::Console console_;
+  std::unique_ptr<store::Owner> owner_;
+  std::optional<Link> link_;
+  store::Carryover carryover_;
+  std::string concurrency_;  // empty if there is nothing to run
+};
+
+}  // namespace
+
+int execute(const Run& run) {
+  return Invocation(run, os::now()).run();
+}
+
+}  // namespace winnow::cli

@@ -1,0 +1,137 @@
+#include "cli/runner.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "os/disk.h"
+#include "os/host.h"
+#include "store/requests.h"
+
+namespace winnow::cli {
+
+Runner::Runner(Parts parts, const driver::Start& start)
+    : parts_(parts),
+      driver_(parts.sweep, start, {parts.ledger, *this, *this}),
+      advance_(parts.link.loop(), [this] { advance(); }),
+      progress_(parts.link.loop(), [this] { show_progress(); }),
+      poll_requests_(parts.link.loop(), [this] { take_requests(); }) {}
+
+driver::Verdict Runner::run() {
+  parts_.link.attach(*this, [this](int signal) { on_signal(signal); });
+  advance();
+  if (!driver_.verdict()) watch_requests();
+  parts_.link.loop().run_until([this] { return driver_.verdict().has_value(); });
+  parts_.console.end_progress();
+  return driver_.verdict().value_or(driver::Verdict());
+}
+
+void Runner::on_joined(NodeId node, const Hardware& hardware) {
+  driver_.on_joined(node, config::make_offer(parts_.sweep.pool, hardware), os::now());
+  advance_.ring_soon();
+}
+
+void Runner::on_message(NodeId node, protocol::ToDriver message) {
+  driver_.on_message(node, std::move(message), os::now());
+  advance_.ring_soon();
+}
+
+void Runner::on_lost(NodeId node, const std::string& why) {
+  driver_.on_lost(node, why, os::now());
+  advance_.ring_soon();
+}
+
+void Runner::on_exhausted(const std::string& why) {
+  driver_.stop({kExitGaveUp, why});
+  advance_.ring_soon();
+}
+
+void Runner::send(NodeId node, const protocol::ToAgent& message) {
+  parts_.link.pool()->send(node, message);
+}
+
+void Runner::hold_back(bool held) {
+  parts_.link.pool()->pause_reading(held);
+}
+
+void Runner::notice(const std::string& line) {
+  parts_.console.notice(line);
+  parts_.log.write(line);
+}
+
+void Runner::failure(const Failure& failure) {
+  parts_.console.failure(failure, parts_.owner.layout().folder);
+  parts_.log.write(fmt::format("trial {} failed: {}", failure.attempt.trial.value, failure.why));
+}
+
+void Runner::status(const Table& snapshot) {
+  if (pool::Pool* pool = parts_.link.pool()) pool->flush();  // trials need not wait for the file
+  parts_.owner.publish(snapshot);
+  progressed_ = true;
+}
+
+void Runner::on_signal(int signal) {
+  // `timeout` sends each signal twice: to us, and to our process group.
+  if (std::exchange(signalled_in_this_pass_, true)) return;
+  if (!std::exchange(signalled_, true)) {
+    driver_.stop({kExitSignal + signal, "got " + os::signal_name(signal)});
+    if (signal == SIGINT && counts()[State::kRunning] > 0) {
+      parts_.console.notice("press Ctrl-C again to kill them at once");
+    }
+  } else if (signal == SIGINT) {
+    driver_.hurry();
+  }
+  advance_.ring_soon();
+}
+
+void Runner::watch_requests() {
+  os::Fd events =
+      parts_.owner.safe_mode() ? os::Fd() : os::watch_folder(parts_.owner.layout().requests());
+  if (events) {
+    request_events_.emplace(
+        parts_.link.loop(), std::move(events), os::Fd(),
+        os::Stream::Callbacks{.on_data = [this](std::string_view /*events*/) { take_requests(); },
+                              .on_end = [] {},
+                              .on_drained = {}});
+  }
+  take_requests();
+}
+
+void Runner::take_requests() {
+  constexpr Seconds kPollInterval = 0.5;
+  for (const StopRequest& request : store::take_requests(parts_.owner.layout())) {
+    driver_.on_request(request);
+    advance_.ring_soon();
+  }
+  if (request_events_) return;
+  poll_requests_.ring_by(os::now() + kPollInterval);
+  try {
+    parts_.owner.check();
+  } catch (const StoreError& error) {
+    driver_.stop({kExitStore, error.what()});
+    advance_.ring_soon();
+  }
+}
+
+void Runner::advance() {
+  signalled_in_this_pass_ = false;
+  const Seconds now = os::now();
+  const Seconds next = driver_.advance(now);
+  if (pool::Pool* pool = parts_.link.pool()) pool->flush();
+  if (next <= now) {
+    advance_.ring_soon();
+  } else if (next != driver::kNever) {
+    advance_.ring_by(next);
+  }
+  if (const auto due = parts_.console.progress_due(progressed_)) progress_.ring_by(*due);
+}
+
+void Runner::show_progress() {
+  const auto& objective = parts_.sweep.objective;
+  const Seconds now = os::now();
+  parts_.console.show_progress(driver_.progress(now), objective ? objective->metric : "", now);
+  progressed_ = false;
+  if (const auto due = parts_.console.progress_due(false)) progress_.ring_by(*due);
+}
+
+}  // namespace winnow::cli

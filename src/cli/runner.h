@@ -1,0 +1,65 @@
+// Connects a driver to the real world: the clock, the pool, signals, `winnow stop` and the console.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/link.h"
+#include "cli/own_log.h"
+#include "driver/driver.h"
+#include "report/console.h"
+#include "store/owner.h"
+
+namespace winnow::cli {
+
+class Runner final : private pool::Listener, private driver::Agents, private Observer {
+ public:
+  struct Parts {
+    const config::Sweep& sweep;
+    Link& link;
+    store::Owner& owner;
+    Ledger& ledger;
+    report::Console& console;
+    OwnLog& log;
+  };
+
+  Runner(Parts parts, const driver::Start& start);
+  ~Runner() override { parts_.link.detach(); }
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  driver::Verdict run();
+  [[nodiscard]] Counts counts() const { return driver_.progress(0).counts; }
+
+ private:
+  void on_joined(NodeId node, const Hardware& hardware) override;
+  void on_message(NodeId node, protocol::ToDriver message) override;
+  void on_lost(NodeId node, const std::string& why) override;
+  void on_exhausted(const std::string& why) override;
+
+  void send(NodeId node, const protocol::ToAgent& message) override;
+  void hold_back(bool held) override;
+
+  void notice(const std::string& line) override;
+  void trace(const std::string& line) override { parts_.log.write(line); }
+  void failure(const Failure& failure) override;
+  void status(const Table& snapshot) override;
+
+  void on_signal(int signal);
+  void watch_requests();
+  void take_requests();
+  void advance();
+  void show_progress();
+
+  Parts parts_;
+  driver::Driver driver_;
+  os::Alarm advance_;
+  os::Alarm progress_;
+  os::Alarm poll_requests_;
+  std::optional<os::Stream> request_events_;
+  bool progressed_ = false;
+  bool signalled_ = false;
+  bool signalled_in_this_pass_ = false;
+};
+
+}  // namespace winnow::cli

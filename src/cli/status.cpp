@@ -1,0 +1,47 @@
+// `winnow status`.
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "cli/load.h"
+#include "report/pages.h"
+#include "report/ranking.h"
+
+namespace winnow::cli {
+
+int execute(const Status& status) {
+  store::Reader reader(locate(status.sweep));
+  const store::Overview overview = reader.overview();
+  const store::Facts& facts = overview.facts;
+  Table counts;
+  for (std::size_t state = 0; state < kNames<State>.size(); ++state) {
+    counts.emplace_back(kNames<State>.at(state), overview.counts[static_cast<State>(state)]);
+  }
+  Value best;
+  if (const auto ranking = reader.best(1); !ranking.empty() && facts.objective) {
+    best = report::as_object(ranking[0], facts.objective->metric);
+  }
+  Value unstarted;
+  if (facts.budget) unstarted = std::max<std::int64_t>(*facts.budget - overview.budget_used, 0);
+  const auto& driver = reader.driver();
+  const Value live = driver ? driver->status : Table();
+  const Value page = Table{
+      {"name", facts.name},
+      {"alive", driver.has_value()},
+      {"driver", driver ? Value(Table{{"host", driver->host}, {"pid", driver->pid}}) : Value()},
+      {"counts", std::move(counts)},
+      {"unstarted", std::move(unstarted)},
+      {"best", std::move(best)},
+      {"nodes", live["nodes"].or_empty<List>()},
+      {"waiting", live["waiting"].or_empty<List>()}};
+  report::Output out;
+  if (status.json) {
+    out.line(to_indented_json(page));
+  } else {
+    report::print_status(page, out);
+  }
+  out.flush();
+  return kExitFinished;
+}
+
+}  // namespace winnow::cli

@@ -1,0 +1,153 @@
+#include "driver/admission.h"
+
+#include <algorithm>
+
+namespace winnow::driver {
+namespace {
+
+constexpr std::size_t kLongestLine = 64;
+
+}  // namespace
+
+Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledger& ledger,
+                     Fleet& fleet)
+    : ledger_(ledger),
+      fleet_(fleet),
+      search_(sweep.space, sweep.search, standing.budget_used, standing.cursor),
+      endless_(sweep.search.budget == search::kEndless),
+      last_trial_(standing.last_trial),
+      last_config_(standing.last_config) {
+  if (standing.counts[State::kQueued] > 0) queued_after_.emplace();
+}
+
+std::optional<Pick> Admission::next() {
+  searching_ = false;
+  if (fleet_.members().empty()) return std::nullopt;
+  while (true) {
+    if (auto pick = place_from_line()) return pick;
+    const bool needs_oldest = line_.empty() && !fleet_.only_shape();
+    if (line_.size() >= kLongestLine || !(needs_oldest || fleet_.has_room()) || !extend_line()) {
+      return std::nullopt;
+    }
+  }
+}
+
+std::optional<Pick> Admission::place_from_line() {
+  schedule::Cluster& cluster = fleet_.cluster();
+  bool reserved = false;
+  for (auto at = line_.begin(); at != line_.end(); ++at) {
+    const ShapeId shape = at->need.shape;
+    auto grant = cluster.place(shape);
+    if (grant || !fleet_.misfit(shape).empty()) {
+      Pick pick{std::move(*at), std::move(grant)};
+      line_.erase(at);
+      return pick;
+    }
+    reserved = reserved || fleet_.only_shape() || cluster.reserve(shape);
+  }
+  return std::nullopt;
+}
+
+bool Admission::extend_line() {
+  auto candidate = draw_queued();
+  if (!candidate) candidate = draw_new();
+  if (!candidate) return false;
+  candidate->turn = ++turns_;
+  candidate->need = fleet_.need_of(candidate->params);
+  line_.push_back(std::move(*candidate));
+  return true;
+}
+
+std::optional<Candidate> Admission::draw_queued() {
+  while (queued_after_) {
+    auto queued = ledger_.next_queued(*queued_after_);
+    if (!queued) break;
+    if (taken_.contains(queued->id)) {
+      queued_after_ = queued->id;
+      continue;
+    }
+    EarlierReports earlier = ledger_.earlier_reports(queued->id);
+    queued_after_ = queued->id;
+    taken_.insert(queued->id);
+    return Candidate{.params = std::move(queued->params),
+                     .trial = queued->id,
+                     .past = queued->past,
+                     .earlier = std::move(earlier)};
+  }
+  queued_after_.reset();
+  return std::nullopt;
+}
+
+std::optional<Candidate> Admission::draw_new() {
+  std::optional<KnownConfig> known;
+  auto proposal = search_.next([&](const Digest& key) {
+    if (drawn_.contains(key)) return true;
+    known = ledger_.find(key);
+    return known && !known->discarded;
+  });
+  if (!proposal) {
+    searching_ = search_.remaining() > 0;
+    return std::nullopt;
+  }
+  drawn_.insert(proposal->key);
+  cursors_.emplace(turns_ + 1, std::move(proposal->cursor));
+  return Candidate{.params = std::move(proposal->params),
+                   .key = proposal->key,
+                   .discarded_config = known ? std::optional(known->id) : std::nullopt};
+}
+
+std::optional<TrialAdmitted> Admission::admit(Candidate& candidate) {
+  if (candidate.trial) {
+    settled_.push_back(*candidate.trial);
+    return std::nullopt;
+  }
+  ++last_trial_.value;
+  if (!candidate.discarded_config) ++last_config_.value;
+  candidate.trial = last_trial_;
+  // A later run must draw again all that is still in line, so it starts from the oldest.
+  TrialAdmitted admitted{.trial = last_trial_,
+                         .config = candidate.discarded_config.value_or(last_config_),
+                         .key = candidate.key,
+                         .params = candidate.params,
+                         .cursor = cursors_.begin()->second};
+  cursors_.erase(candidate.turn);
+  admitted_.push_back(candidate.key);
+  return admitted;
+}
+
+void Admission::put_back(Candidate candidate) {
+  const auto place = std::ranges::upper_bound(line_, candidate.turn, {}, &Candidate::turn);
+  line_.insert(place, std::move(candidate));
+}
+
+bool Admission::withdraw(TrialId trial) {
+  if (requeued_.erase(trial) > 0) return true;
+  if (std::erase_if(line_, [&](const Candidate& one) { return one.trial == trial; }) > 0) {
+    fleet_.cluster().cancel_reservation();
+  } else {
+    const auto queued = ledger_.next_queued(TrialId{trial.value - 1});
+    if (!queued || queued->id != trial || !taken_.insert(trial).second) return false;
+  }
+  settled_.push_back(trial);
+  return true;
+}
+
+void Admission::on_commit() {
+  for (const Digest& key : std::exchange(admitted_, {})) drawn_.erase(key);
+  for (const TrialId trial : std::exchange(settled_, {})) taken_.erase(trial);
+  if (requeued_.empty()) return;
+  const TrialId before{requeued_.begin()->value - 1};
+  queued_after_ = std::min(queued_after_.value_or(before), before);
+  requeued_.clear();
+}
+
+std::optional<std::int64_t> Admission::new_left() const {
+  if (endless_ && search_.remaining() > 0) return std::nullopt;
+  return search_.remaining() + std::ssize(cursors_);
+}
+
+std::optional<ShapeId> Admission::next_shape() const {
+  return line_.empty() ? fleet_.only_shape() : line_.front().need.shape;
+}
+
+}  // namespace winnow::driver

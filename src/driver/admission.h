@@ -1,0 +1,93 @@
+// Decides which trial goes next, and where. Queued trials come first, then new configurations.
+//
+// Nothing is made ahead: with one shape, the next configuration is drawn only when there is room
+// for it. With several, up to 64 wait in line, so that small ones can fill gaps, and the oldest
+// reserves a placement so that it cannot starve. Those in line are not trials yet, and are not
+// stored.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/ledger.h"
+#include "driver/fleet.h"
+#include "search/search.h"
+
+namespace winnow::driver {
+
+struct Candidate {
+  std::int64_t turn = 0;  // its place in line
+  Table params{};
+  Need need{};
+  // For a queued trial:
+  std::optional<TrialId> trial{};
+  Past past{};
+  EarlierReports earlier{};
+  // For a new one:
+  Digest key{};
+  std::optional<ConfigId> discarded_config{};
+};
+
+struct Pick {
+  Candidate candidate;
+  std::optional<schedule::Grant> grant;  // none if no node could ever hold it
+};
+
+/// A method that throws LedgerLocked has lost nothing, and may be called again.
+class Admission {
+ public:
+  Admission(const config::Sweep& sweep, const Standing& standing, Ledger& ledger, Fleet& fleet);
+
+  /// The caller must `admit` or `put_back` the candidate.
+  std::optional<Pick> next();
+  /// Whether the last `next` gave nothing only because the search needs another slice of time.
+  [[nodiscard]] bool is_searching() const { return searching_; }
+  /// Gives the candidate a trial id. Returns what to record if it had none.
+  std::optional<TrialAdmitted> admit(Candidate& candidate);
+  void put_back(Candidate candidate);
+
+  /// The trial is queued as of the next commit.
+  void requeue(TrialId trial) { requeued_.insert(trial); }
+  /// Takes a queued trial out of line. False if it is not there.
+  bool withdraw(TrialId trial);
+  [[nodiscard]] bool awaits_commit() const { return !requeued_.empty(); }
+  /// All that was admitted, requeued or withdrawn is now in the ledger.
+  void on_commit();
+
+  /// Configurations that are yet to become trials. Nothing if only time ends the search.
+  [[nodiscard]] std::optional<std::int64_t> new_left() const;
+  /// That of the oldest in line.
+  [[nodiscard]] std::optional<ShapeId> next_shape() const;
+
+ private:
+  std::optional<Pick> place_from_line();
+  bool extend_line();
+  std::optional<Candidate> draw_queued();
+  std::optional<Candidate> draw_new();
+
+  Ledger& ledger_;
+  Fleet& fleet_;
+  search::Search search_;
+  bool endless_;
+  bool searching_ = false;
+  TrialId last_trial_;
+  ConfigId last_config_;
+  std::int64_t turns_ = 0;
+  std::deque<Candidate> line_;
+
+  // What the ledger does not know yet.
+  std::map<std::int64_t, std::string> cursors_;  // of those drawn and not admitted, by turn
+  std::set<Digest> drawn_;
+  std::vector<Digest> admitted_;
+  std::set<TrialId> taken_;  // it calls them queued
+  std::vector<TrialId> settled_;
+  std::set<TrialId> requeued_;
+
+  std::optional<TrialId> queued_after_;  // where to look for the next queued trial, if any is left
+};
+
+}  // namespace winnow::driver

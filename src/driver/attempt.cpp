@@ -1,0 +1,94 @@
+#include "driver/attempt.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::driver {
+namespace {
+
+using protocol::Ending;
+
+struct Fault {
+  Reason reason;
+  std::string detail;
+};
+
+std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported) {
+  constexpr std::size_t kMostNamed = 12;
+  const std::string start = "exited 0 without reporting " + quote(metric);
+  if (reported.empty()) {
+    return fmt::format("{}; print a line such as {}", start, quote("winnow: " + metric + "=0.25"));
+  }
+  const std::span shown(reported.begin(), std::min(reported.size(), kMostNamed));
+  return fmt::format("{}; it reported {}{}", start, printable(join(shown, ", ")),
+                     reported.size() > kMostNamed ? " and more" : "");
+}
+
+std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& ended,
+                                const config::Sweep& sweep) {
+  if (ended.ending == Ending::kNotStarted) return Fault{Reason::kSpawn, printable(ended.detail)};
+  if (ended.ending == Ending::kTimedOut) {
+    return Fault{Reason::kTimeout, "ran past its trial_time of " +
+                                       format_duration(sweep.limits.trial_time.value_or(0))};
+  }
+  if (ended.ending == Ending::kOverMemory) {
+    return Fault{Reason::kMemory, fmt::format("used {} of memory, above its {}",
+                                              format_size(ended.max_rss.value_or(0)),
+                                              format_size(attempt.need.memory_limit.value_or(0)))};
+  }
+  if (ended.signal) return Fault{Reason::kSignal, "was killed by " + printable(ended.detail)};
+  if (ended.exit_code != 0) {
+    return Fault{Reason::kExit, fmt::format("exited with code {}", ended.exit_code.value_or(-1))};
+  }
+  if (!sweep.objective) return std::nullopt;
+  const std::string& metric = sweep.objective->metric;
+  const auto value = attempt.readings.objective();
+  if (!value) return Fault{Reason::kNoMetric, describe_missing(metric, attempt.readings.names())};
+  if (std::isfinite(*value)) return std::nullopt;
+  return Fault{Reason::kNotFinite,
+               fmt::format("ended with {} = {}", printable(metric), format_float(*value))};
+}
+
+}  // namespace
+
+AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
+                   Seconds now) {
+  AttemptEnded result{.attempt = attempt.id,
+                      .exit_code = ended.exit_code,
+                      .signal = ended.signal,
+                      .cpu_time = ended.cpu_time,
+                      .max_rss = ended.max_rss,
+                      .duration = ended.duration,
+                      .at = now};
+  // A signal to the whole job, as CI sends, can reach a trial before our own does.
+  const bool stopped = ended.ending == Ending::kStopped ||
+                       (attempt.told_to_stop && ended.ending == Ending::kByItself && ended.signal);
+  if (attempt.cancelled && (stopped || ended.ending == Ending::kLost)) {
+    result.outcome = Outcome::kCancelled;
+    result.state = State::kCancelled;
+    result.detail = "was cancelled by winnow stop";
+  } else if (stopped) {
+    result.outcome = Outcome::kInterrupted;
+    result.detail = "was interrupted";
+  } else if (ended.ending == Ending::kLost) {
+    result.outcome = Outcome::kLost;
+    result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
+  } else if (auto fault = find_fault(attempt, ended, sweep)) {
+    const bool retry = attempt.past.failures < sweep.limits.retries && !attempt.cancelled;
+    result.outcome = Outcome::kFailed;
+    result.state = retry ? State::kQueued : State::kFailed;
+    result.reason = fault->reason;
+    result.detail = std::move(fault->detail);
+  } else {
+    result.outcome = Outcome::kCompleted;
+    result.state = State::kCompleted;
+    result.objective = attempt.readings.objective();
+  }
+  return result;
+}
+
+}  // namespace winnow::driver

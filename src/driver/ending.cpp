@@ -1,0 +1,98 @@
+// How a driver's run ends: stopping its trials, and what it makes of the result.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "driver/driver.h"
+
+namespace winnow::driver {
+
+void Driver::stop(Verdict verdict) {
+  halt(std::move(verdict), Urgency::kTerminate);
+}
+
+void Driver::hurry() {
+  if (!halt_) return;
+  // With no trial left, what it waits for is the database.
+  urgency_ = urgency_ < Urgency::kKill && !attempts_.empty() ? Urgency::kKill : Urgency::kLeave;
+}
+
+// The first reason stands, unless it only asked to drain.
+void Driver::halt(Verdict verdict, Urgency urgency) {
+  if (urgency <= urgency_) return;
+  if (!attempts_.empty()) {
+    ports_.observer.notice(fmt::format("{}; {} {}", verdict.why,
+                                       urgency == Urgency::kDrain ? "waiting for" : "stopping",
+                                       count_of(std::ssize(attempts_), "running trial")));
+  }
+  halt_ = std::move(verdict);
+  urgency_ = urgency;
+  board_.note_change();
+}
+
+// Nothing more is written until the trials have stopped, so that they cannot take the room that was
+// set aside for recording that.
+void Driver::fail_store(const StoreError& error) {
+  if (std::exchange(store_failed_, true)) return;
+  stop({kExitStore, "results cannot be stored"});
+  halt_ = {kExitStore, error.what()};
+}
+
+bool Driver::disk_is_full() {
+  try {
+    ports_.ledger.check_room();
+    return false;
+  } catch (const StoreError& error) {
+    fail_store(error);
+    return true;
+  }
+}
+
+void Driver::stop_attempts(Seconds now) {
+  if (urgency_ < Urgency::kTerminate || std::exchange(urgency_applied_, urgency_) == urgency_)
+    return;
+  std::vector<protocol::Ended> over;
+  for (auto& [trial, attempt] : attempts_) {
+    attempt.told_to_stop = true;
+    if (attempt.launched) {
+      ports_.agents.send(attempt.grant.node,
+                         protocol::Stop{attempt.id, urgency_ >= Urgency::kKill});
+    }
+    if (!attempt.launched || urgency_ == Urgency::kLeave) {
+      over.push_back({.attempt = attempt.id,
+                      .ending = protocol::Ending::kStopped,
+                      .duration = attempt.launched ? now - attempt.started_at : 0});
+    }
+  }
+  for (const protocol::Ended& ended : over) on(ended, now);
+}
+
+void Driver::conclude(Seconds now) {
+  if (!attempts_.empty() || (!halt_ && has_trials_to_start())) return;
+  if (journal_.locked_since() && !store_failed_ && urgency_ < Urgency::kLeave) return;
+  try {
+    if (store_failed_) ports_.ledger.use_reserve();
+    if (!fleet_.members().empty()) journal_.add(TimeSpent{now - started_at_});
+    commit(now);
+  } catch (const LedgerLocked&) {
+    journal_.note_locked(now);
+    if (!store_failed_ && urgency_ < Urgency::kLeave) return;
+    ports_.observer.notice("sweep.db is locked, so the trials that ended last will run again");
+    if (!halt_) halt_ = {kExitPaused, "sweep.db is locked"};
+    verdict_ = halt_;
+    return;
+  } catch (const StoreError& error) {
+    fail_store(error);
+  }
+  if (auto reason = rules_.check(now); reason && !halt_) halt_ = std::move(reason);
+  Verdict verdict = halt_.value_or(Verdict());
+  if (verdict.exit_code == kExitPaused && !has_trials_to_start()) verdict = {};
+  if (verdict.exit_code == kExitFinished && tally_.counts()[State::kCompleted] == 0) {
+    verdict = {kExitGaveUp,
+               verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
+  }
+  verdict_ = std::move(verdict);
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,115 @@
+#include "driver/readings.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <iterator>
+
+namespace winnow::driver {
+
+Readings::Readings(AttemptId attempt, const Objective* objective, EarlierReports earlier)
+    : attempt_(attempt),
+      objective_(objective),
+      earlier_objective_(std::move(earlier.objective)),
+      latest_(std::move(earlier.latest)) {
+  if (objective != nullptr) reduction_.emplace(*objective);
+}
+
+bool Readings::add(const protocol::Reading& reading) {
+  Series* series = series_of(reading.name);
+  if (series == nullptr) return false;
+  changed_ = true;
+  Point& point = series->last;
+  ++point.ordinal;
+  point.step = reading.step.value_or(static_cast<double>(point.ordinal));
+  point.value = reading.value;
+  latest_[series->position].second = reading.value;
+  if (reduction_ && reading.name == objective_->metric) reduction_->add(reading.value);
+  if (attempt_.number > 1) replace_earlier(*series, reading);
+  if (std::isfinite(point.value)) {
+    if (series->lowest.ordinal == 0 || point.value < series->lowest.value) series->lowest = point;
+    if (series->highest.ordinal == 0 || point.value > series->highest.value)
+      series->highest = point;
+  }
+  if (point.ordinal % series->stride == 0) {
+    points_.push_back(point);
+    ++series->stored;
+  }
+  return true;
+}
+
+Readings::Series* Readings::series_of(const std::string& name) {
+  if (const auto known = series_.find(name); known != series_.end()) return &known->second;
+  const auto entry = std::ranges::find(latest_, name, &Table::value_type::first);
+  const auto position = static_cast<std::size_t>(entry - latest_.begin());
+  if (entry == latest_.end()) {
+    const bool is_objective = objective_ != nullptr && name == objective_->metric;
+    if (latest_.size() >= kMostNames && !is_objective) return nullptr;
+    latest_.emplace_back(name, Value());
+  }
+  Series& series = series_[name];
+  series.position = position;
+  series.last.name = name;
+  return &series;
+}
+
+// A stated step is the trial's own progress, and holds for all metrics. A counted one says only
+// that this metric starts over.
+void Readings::replace_earlier(Series& series, const protocol::Reading& reading) {
+  std::optional<double>& from = reading.step ? replaced_from_ : series.replaced_from;
+  const double step = series.last.step;
+  if (from && *from <= step) return;
+  from = step;
+  replacements_.emplace_back(
+      PointsReplaced{attempt_, reading.step ? std::nullopt : std::optional(reading.name), step});
+  std::erase_if(earlier_objective_, [&](const Point& point) {
+    return point.step >= step && (reading.step || point.name == reading.name);
+  });
+}
+
+void Readings::drain(std::vector<Change>& changes, Seconds now) {
+  if (!std::exchange(changed_, false)) return;
+  std::vector<Change> thinnings;
+  for (auto& [name, series] : series_) {
+    for (const Point* point : {&series.last, &series.lowest, &series.highest}) {
+      if (point->ordinal <= series.drained || point->ordinal % series.stride == 0) continue;
+      points_.push_back(*point);
+      ++series.stored;
+    }
+    series.drained = series.last.ordinal;
+    if (series.stored > kMostPoints) thin(series, thinnings);
+  }
+  std::ranges::move(std::exchange(replacements_, {}), std::back_inserter(changes));
+  changes.emplace_back(PointsReported{attempt_, std::exchange(points_, {}), now});
+  std::ranges::move(thinnings, std::back_inserter(changes));
+  changes.emplace_back(MetricsSummarized{attempt_.trial, latest_, objective()});
+}
+
+// Down to 60% of the limit or less, so that this is seldom done.
+void Readings::thin(Series& series, std::vector<Change>& thinnings) const {
+  const std::int64_t count = series.last.ordinal;
+  const auto least_stride = static_cast<std::uint64_t>(count / (kMostPoints * 6 / 10)) + 1;
+  series.stride = static_cast<std::int64_t>(std::bit_ceil(least_stride));
+  series.stored = (count / series.stride) + 3;
+  thinnings.emplace_back(PointsThinned{attempt_,
+                                       series.last.name,
+                                       series.stride,
+                                       {count, series.lowest.ordinal, series.highest.ordinal}});
+}
+
+std::optional<double> Readings::objective() const {
+  if (!reduction_) return std::nullopt;
+  Reduction all(*objective_);
+  for (const Point& point : earlier_objective_) all.add(point.value);
+  all.add(*reduction_);
+  return all.value();
+}
+
+std::vector<std::string> Readings::names() const {
+  std::vector<std::string> all;
+  all.reserve(latest_.size());
+  for (const auto& entry : latest_) all.push_back(entry.first);
+  return all;
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,62 @@
+// What one attempt has reported: its objective so far, each metric's latest value, and the points
+// that are yet to be stored. Its memory does not grow with the length of a series.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.h"
+#include "base/objective.h"
+#include "protocol/messages.h"
+
+namespace winnow::driver {
+
+class Readings {
+ public:
+  static constexpr std::size_t kMostNames = 1000;
+  static constexpr std::int64_t kMostPoints = 100'000;  // stored for one metric of one attempt
+
+  /// `objective` may be null, and must outlive this.
+  Readings(AttemptId attempt, const Objective* objective, EarlierReports earlier);
+
+  /// False, and it is dropped, if it has one name too many.
+  bool add(const protocol::Reading& reading);
+  /// Appends what is new since the last call.
+  void drain(std::vector<Change>& changes, Seconds now);
+
+  /// Over this attempt and what it has not replaced of earlier ones.
+  [[nodiscard]] std::optional<double> objective() const;
+  [[nodiscard]] std::vector<std::string> names() const;
+
+ private:
+  struct Series {
+    std::size_t position = 0;  // in latest_
+    Point last;
+    Point lowest;
+    Point highest;
+    std::int64_t stride = 1;
+    std::int64_t stored = 0;   // or a few more
+    std::int64_t drained = 0;  // the last ordinal at the last drain
+    std::optional<double> replaced_from;
+  };
+
+  Series* series_of(const std::string& name);
+  void replace_earlier(Series& series, const protocol::Reading& reading);
+  void thin(Series& series, std::vector<Change>& thinnings) const;
+
+  AttemptId attempt_;
+  const Objective* objective_;
+  std::optional<Reduction> reduction_;
+  std::vector<Point> earlier_objective_;
+  Table latest_;
+  std::map<std::string, Series> series_;
+  std::optional<double> replaced_from_;
+  std::vector<Change> replacements_;
+  std::vector<Point> points_;
+  bool changed_ = false;
+};
+
+}  // namespace winnow::driver

@@ -1,0 +1,98 @@
+#include "driver/stop_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::driver {
+namespace {
+
+constexpr std::int64_t kFirstFailures = 10;
+constexpr std::int64_t kFailuresInARow = 50;
+constexpr int kMostLosses = 20;
+
+}  // namespace
+
+Deadlines Deadlines::of(const config::Limits& limits, Seconds started_at) {
+  if (!limits.time) return {};
+  const Seconds time = *limits.time;
+  const Seconds closing = std::min(std::clamp(time / 20, 0.25, 5.0), time / 4);
+  const Seconds kill = started_at + time - closing;
+  // A limit shorter than the grace period must still get work done.
+  return {kill - std::min(limits.grace, (time - closing) / 2), kill, kill + (closing / 2)};
+}
+
+StopRules::StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at)
+    : sweep_(sweep),
+      deadlines_(Deadlines::of(sweep.limits, started_at)),
+      search_ends_(started_at + sweep.search.time.value_or(kNever) - standing.time_spent),
+      failures_(standing.failures),
+      any_completed_(standing.counts[State::kCompleted] > 0) {
+  if (standing.leader) check_target(standing.leader->trial, standing.leader->objective);
+  check_failures();
+}
+
+void StopRules::on_start(TrialId trial) {
+  if (std::ssize(first_) < kFirstFailures) first_.insert(trial);
+}
+
+void StopRules::on_end(TrialId trial, Outcome outcome, State state,
+                       std::optional<double> objective) {
+  if (outcome != Outcome::kLost) {
+    losses_.erase(trial);
+  } else if (++losses_[trial] == kMostLosses && !verdict_) {
+    verdict_ = {kExitGaveUp, fmt::format("the processes that watch trial {} were killed {} times",
+                                         trial.value, kMostLosses)};
+  }
+  if (state == State::kCompleted) {
+    any_completed_ = true;
+    failures_in_a_row_ = 0;
+    if (objective) check_target(trial, *objective);
+  } else if (state == State::kFailed) {
+    ++failures_;
+    ++failures_in_a_row_;
+    if (first_.contains(trial)) ++first_failed_;
+    check_failures();
+  }
+}
+
+void StopRules::check_failures() {
+  if (verdict_) return;
+  if (const auto most = sweep_.limits.max_failures) {
+    if (failures_ <= *most) return;
+    verdict_ = {kExitGaveUp, fmt::format("{} failed, and max_failures is {}",
+                                         count_of(failures_, "trial"), *most)};
+  } else if (first_failed_ == kFirstFailures && !any_completed_) {
+    verdict_ = {kExitGaveUp, fmt::format("the first {} trials all failed", kFirstFailures)};
+  } else if (failures_in_a_row_ == kFailuresInARow) {
+    verdict_ = {kExitGaveUp, fmt::format("{} trials in a row failed", kFailuresInARow)};
+  }
+}
+
+void StopRules::check_target(TrialId trial, double objective) {
+  const auto& aim = sweep_.objective;
+  if (verdict_ || !aim || !aim->is_reached_by(objective)) return;
+  verdict_ = {kExitFinished, fmt::format("trial {} reached the target of {}", trial.value,
+                                         format_rounded(aim->target.value_or(0)))};
+}
+
+std::optional<Verdict> StopRules::check(Seconds now) const {
+  if (verdict_) return verdict_;
+  if (now >= search_ends_) {
+    return Verdict{kExitFinished, fmt::format("the search's time of {} is spent",
+                                              format_duration(sweep_.search.time.value_or(0)))};
+  }
+  if (now < deadlines_.stop) return std::nullopt;
+  return Verdict{kExitPaused, fmt::format("the time limit of {} is near",
+                                          format_duration(sweep_.limits.time.value_or(0)))};
+}
+
+bool has_work(const config::Sweep& sweep, const Standing& standing) {
+  return (standing.counts[State::kQueued] > 0 || standing.budget_used < sweep.search.budget) &&
+         !StopRules(sweep, standing, 0).check(0);
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,66 @@
+// When a sweep ends before its search does: by time, by target, or by too many failures.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/ledger.h"
+#include "config/sweep.h"
+
+namespace winnow::driver {
+
+inline constexpr Seconds kNever = std::numeric_limits<double>::infinity();
+
+struct Verdict {
+  int exit_code = 0;
+  std::string why;  // empty for a search that ran to its end
+};
+
+/// How `limits.time` is met. All are kNever without one.
+struct Deadlines {
+  Seconds stop = kNever;   // trials get SIGTERM
+  Seconds kill = kNever;   // and SIGKILL
+  Seconds leave = kNever;  // the driver waits for nothing any more
+
+  static Deadlines of(const config::Limits& limits, Seconds started_at);
+};
+
+class StopRules {
+ public:
+  StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at);
+
+  void on_start(TrialId trial);
+  void on_end(TrialId trial, Outcome outcome, State state, std::optional<double> objective);
+
+  /// Why to stop now, if there is a reason.
+  [[nodiscard]] std::optional<Verdict> check(Seconds now) const;
+  /// When time alone will give one.
+  [[nodiscard]] Seconds next_check() const { return std::min(deadlines_.stop, search_ends_); }
+  [[nodiscard]] Seconds search_ends() const { return search_ends_; }
+  [[nodiscard]] const Deadlines& deadlines() const { return deadlines_; }
+
+ private:
+  void check_failures();
+  void check_target(TrialId trial, double objective);
+
+  const config::Sweep& sweep_;
+  Deadlines deadlines_;
+  Seconds search_ends_;
+  std::optional<Verdict> verdict_;
+  std::int64_t failures_;
+  std::int64_t failures_in_a_row_ = 0;
+  bool any_completed_;
+  // The first to start, not to end: quick failures say nothing of slow trials that are doing well.
+  std::set<TrialId> first_;
+  std::int64_t first_failed_ = 0;
+  std::map<TrialId, int> losses_;
+};
+
+/// Whether a run from this standing could start a trial.
+bool has_work(const config::Sweep& sweep, const Standing& standing);
+
+}  // namespace winnow::driver

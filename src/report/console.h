@@ -1,0 +1,41 @@
+// What `run` prints on standard error. On a terminal, progress is one line that is redrawn below
+// everything else. Anywhere else it is a plain line now and then, ever more rarely.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/progress.h"
+
+namespace winnow::report {
+
+class Console {
+ public:
+  /// A quiet one prints only failures.
+  Console(bool quiet, Seconds now);
+  ~Console() { end_progress(); }
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+
+  void notice(const std::string& text);
+  void failure(const Failure& failure, const std::string& directory);
+
+  /// When `show_progress` is next wanted, if ever. `changed` says that trials have started or ended
+  /// since the last call of that.
+  [[nodiscard]] std::optional<Seconds> progress_due(bool changed) const;
+  void show_progress(const Progress& progress, const std::string& metric, Seconds now);
+  void end_progress();
+
+ private:
+  void print(const std::string& text);
+
+  bool quiet_;
+  bool live_;
+  Seconds started_at_;
+  Seconds shown_at_;
+  std::optional<Seconds> countdown_at_;
+  std::string line_;  // what is on the terminal's last line
+  std::string last_tail_;
+};
+
+}  // namespace winnow::report

@@ -1,0 +1,162 @@
+#include "report/pages.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "report/words.h"
+
+namespace winnow::report {
+namespace {
+
+std::string size_of(const Value& bytes) {
+  return format_size(bytes.or_empty<std::int64_t>());
+}
+
+std::string joined(const Value& list) {
+  std::vector<std::string> items;
+  for (const Value& item : list.or_empty<List>()) items.push_back(readable(item));
+  return join(items, ",");
+}
+
+std::string describe_use(const Value& node) {
+  const Value& total = node["total"];
+  const Value& free = node["free"];
+  std::string text = fmt::format("{} of {} CPUs", readable(free["cpus"]), readable(total["cpus"]));
+  if (total["gpus"].number() > 0) {
+    text += fmt::format(", {} of {} GPUs", readable(free["gpus"]), readable(total["gpus"]));
+  }
+  text += fmt::format(", {} of {} of memory", size_of(free["memory_bytes"]),
+                      size_of(total["memory_bytes"]));
+  for (const auto& [name, amount] : total["custom"].or_empty<Table>()) {
+    text +=
+        fmt::format(", {} of {} {}", readable(free["custom"][name]), readable(amount), quote(name));
+  }
+  return text;
+}
+
+std::string describe_holder(const Value& holder) {
+  const Value& needs = holder["needs"];
+  std::vector<std::string> parts;
+  if (const std::string ids = joined(holder["cpus"]); !ids.empty()) {
+    parts.push_back("CPU " + ids);
+  } else if (const auto cpus = needs["cpus"].number()) {
+    parts.push_back(readable(needs["cpus"]) + (*cpus > 1 ? " CPUs" : " CPU"));
+  }
+  if (const std::string ids = joined(holder["gpus"]); !ids.empty()) {
+    std::string share;
+    if (needs["gpus"].is_null()) share = size_of(needs["gpu_memory_bytes"]) + " of ";
+    if (needs["gpus"].get<double>() != nullptr) share = readable(needs["gpus"]) + " of ";
+    parts.push_back(share + "GPU " + ids);
+  }
+  if (!needs["memory_bytes"].is_null()) parts.push_back(size_of(needs["memory_bytes"]));
+  for (const auto& [name, amount] : needs["custom"].or_empty<Table>()) {
+    parts.push_back(readable(amount) + " " + quote(name));
+  }
+  const Seconds age = std::max(os::now() - holder["started_at"].number().value_or(0), 0.0);
+  return fmt::format("trial {}, for {}{}{}", readable(holder["trial"]), format_duration(age),
+                     parts.empty() ? "" : ": ", join(parts, "; "));
+}
+
+void print_node(const Value& node, Output& out) {
+  constexpr std::size_t kMostHolders = 20;
+  out.line(fmt::format("{} ({}) has free: {}", readable(node["name"]), readable(node["state"]),
+                       describe_use(node)));
+  for (const Value& gpu : node["gpus"].or_empty<List>()) {
+    if (gpu["used_by"].is_null()) continue;
+    out.line(fmt::format("  {} is in use by {}", describe_gpu(gpu), readable(gpu["used_by"])));
+  }
+  const List& holders = node["holders"].or_empty<List>();
+  for (std::size_t i = 0; i < std::min(holders.size(), kMostHolders); ++i) {
+    out.line("  " + describe_holder(holders[i]));
+  }
+  if (holders.size() > kMostHolders) {
+    out.line(fmt::format("  and {} more", holders.size() - kMostHolders));
+  }
+}
+
+void print_values(std::string_view title, const Value& values, Output& out) {
+  if (values.or_empty<Table>().empty()) return;
+  out.line(title);
+  for (const auto& [name, value] : values.or_empty<Table>()) {
+    out.line("  " + printable(name + " = " + spell(value)));
+  }
+}
+
+void print_attempt(const Value& attempt, const std::string& directory, Output& out) {
+  std::string line = fmt::format("attempt {}: {} on {}", readable(attempt["attempt"]),
+                                 readable(attempt["outcome"]), readable(attempt["node"]));
+  if (const auto end = attempt["finished_at"].number()) {
+    line += " after " + format_duration(*end - attempt["started_at"].number().value_or(*end));
+  }
+  if (attempt["outcome"] != "interrupted" && !attempt["detail"].is_null()) {
+    line += ": " + readable(attempt["detail"]);
+  }
+  out.line(line);
+  std::vector<std::string> used;
+  if (const std::string ids = joined(attempt["cpus"]); !ids.empty()) used.push_back("CPU " + ids);
+  if (const std::string ids = joined(attempt["gpus"]); !ids.empty()) used.push_back("GPU " + ids);
+  if (const auto time = attempt["cpu_s"].number())
+    used.push_back(format_duration(*time) + " of CPU time");
+  if (!attempt["max_rss_bytes"].is_null()) {
+    used.push_back("at most " + size_of(attempt["max_rss_bytes"]) + " of memory");
+  }
+  if (!used.empty()) out.line("  used " + join(used, "; "));
+  const std::string log = directory + "/" + spell(attempt["log"]);
+  if (os::exists(log)) out.line("  log: " + printable(os::shorten(log)));
+}
+
+}  // namespace
+
+std::string describe_gpu(const Value& gpu) {
+  std::vector<std::string> known;
+  if (gpu["model"] != "") known.push_back(readable(gpu["model"]));
+  if (gpu["memory_bytes"].number() > 0) known.push_back(size_of(gpu["memory_bytes"]));
+  return "GPU " + readable(gpu["id"]) + (known.empty() ? "" : " (" + join(known, ", ") + ")");
+}
+
+void print_status(const Value& status, Output& out) {
+  const Value& driver = status["driver"];
+  out.line(readable(status["name"]) + ": " +
+           (status["alive"] == true ? fmt::format("running, as process {} on {}",
+                                                  readable(driver["pid"]), readable(driver["host"]))
+                                    : "not running"));
+  Counts counts;
+  for (const auto& [name, count] : status["counts"].or_empty<Table>()) {
+    if (const auto state = from_name<State>(name)) counts[*state] = count.or_empty<std::int64_t>();
+  }
+  const std::int64_t unstarted = status["unstarted"].or_empty<std::int64_t>();
+  out.line("trials: " + describe_counts(counts) +
+           (unstarted > 0 ? "; " + format_count(unstarted) + " not started" : ""));
+  if (const Value& best = status["best"]; !best.is_null()) {
+    for (const auto& [name, value] : best["objectives"].or_empty<Table>()) {
+      out.line(fmt::format("best: {} {} (trial {}) with {}", printable(name), readable(value),
+                           joined(best["trials"]),
+                           describe_values(best["params"].or_empty<Table>())));
+    }
+  }
+  for (const Value& node : status["nodes"].or_empty<List>()) print_node(node, out);
+  for (const Value& wait : status["waiting"].or_empty<List>()) {
+    out.line("waiting: " + readable(wait["message"]));
+  }
+}
+
+void print_trial(const Value& trial, const std::string& directory, Output& out) {
+  std::string line = fmt::format("trial {}: {}", readable(trial["id"]), readable(trial["state"]));
+  if (!trial["reason"].is_null()) line += " (" + readable(trial["reason"]) + ")";
+  if (!trial["detail"].is_null()) line += ": " + readable(trial["detail"]);
+  out.line(line);
+  if (!trial["objective"].is_null()) out.line("objective: " + spell(trial["objective"]));
+  print_values("parameters:", trial["params"], out);
+  print_values("latest metrics:", trial["metrics"], out);
+  for (const Value& attempt : trial["attempts"].or_empty<List>()) {
+    print_attempt(attempt, directory, out);
+  }
+  out.line("folder: " + printable(os::shorten(directory + "/" + spell(trial["dir"]))));
+  if (!trial["reproduce"].is_null()) out.line("to reproduce:\n  " + spell(trial["reproduce"]));
+}
+
+}  // namespace winnow::report

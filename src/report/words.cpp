@@ -1,0 +1,150 @@
+#include "report/words.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/files.h"
+
+namespace winnow::report {
+namespace {
+
+// As a terminal would show them: without colours, and a progress bar only as last drawn.
+std::vector<std::string> last_lines(std::string_view output) {
+  constexpr std::size_t kMostLines = 10;
+  constexpr std::size_t kLongestLine = 300;
+  const std::string plain = strip_escapes(output);
+  std::vector<std::string> lines;
+  for (std::string_view line : split(plain, '\n')) {
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    line.remove_prefix(line.rfind('\r') + 1);
+    if (line.empty()) continue;
+    lines.push_back(printable(replace_all(line.substr(0, kLongestLine), "\t", "    ")) +
+                    (line.size() > kLongestLine ? "..." : ""));
+  }
+  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  return lines;
+}
+
+std::string pasteable(const std::string& word) {
+  if (printable(word) == word) return shell_quote(word);
+  std::string quoted = "$'";
+  for (const char c : word) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (c == '\n') {
+      quoted += "\\n";
+    } else if (byte < ' ' || byte > '~' || c == '\'' || c == '\\') {
+      quoted += fmt::format("\\{:03o}", byte);
+    } else {
+      quoted += c;
+    }
+  }
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::string readable(const Value& value) {
+  const auto* real = value.get<double>();
+  if (real == nullptr) return printable(spell(value));
+  constexpr double kMillion = 1e6;  // from where six digits would hide whole units, as of a time
+  const bool large = std::abs(*real) >= kMillion && std::abs(*real) < kMillion * kMillion;
+  return large ? fmt::format("{:.0f}", *real) : format_rounded(*real);
+}
+
+std::string describe_values(const Table& values) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : values) {
+    const std::string text = spell(value);
+    const bool bare = value.get<std::string>() == nullptr || is_shell_safe(text);
+    parts.push_back(printable(name) + "=" + (bare ? printable(text) : quote(text)));
+  }
+  return join(parts, " ");
+}
+
+std::string describe_counts(const Counts& counts) {
+  std::vector<std::string> parts;
+  for (const State state : {State::kCompleted, State::kPruned, State::kFailed, State::kRunning,
+                            State::kQueued, State::kCancelled, State::kDiscarded}) {
+    if (counts[state] == 0) continue;
+    parts.push_back(fmt::format("{} {}", format_count(counts[state]), name_of(state)));
+  }
+  return parts.empty() ? "no trials" : join(parts, ", ");
+}
+
+std::string describe_progress(const Progress& progress, const std::string& metric) {
+  const Counts& counts = progress.counts;
+  std::string line = format_count(counts.finished());
+  if (progress.to_start) {
+    const std::int64_t unfinished = counts[State::kRunning] + *progress.to_start;
+    line += "/" + format_count(counts.finished() + unfinished);
+  }
+  line += " done";
+  if (counts[State::kFailed] > 0) line += ", " + format_count(counts[State::kFailed]) + " failed";
+  line += ", " + format_count(counts[State::kRunning]) + " running";
+  if (const auto& leader = progress.leader) {
+    line += fmt::format(" | best {} {} (trial {})", printable(metric),
+                        format_rounded(leader->objective), leader->trial.value);
+  }
+  if (progress.time_left) line += " | " + format_duration(*progress.time_left) + " left";
+  return line;
+}
+
+std::string describe_failure(const Failure& failure, const std::string& directory,
+                             bool with_output) {
+  std::string text = fmt::format("trial {} failed{}: {}", failure.attempt.trial.value,
+                                 failure.will_retry ? " and will be retried" : "", failure.why);
+  if (!failure.params.empty()) text += "\n  with " + describe_values(failure.params);
+  if (failure.tail.empty()) return text;
+  if (with_output) {
+    for (const std::string& line : last_lines(failure.tail)) text += "\n  | " + line;
+  } else {
+    text += "\n  | (the same output as the last failure)";
+  }
+  return text +
+         "\n  log: " + printable(os::shorten(directory + "/" + attempt_log(failure.attempt)));
+}
+
+std::string describe_resume(const store::Carryover& carryover,
+                            std::optional<std::int64_t> to_draw) {
+  const Counts& counts = carryover.standing.counts;
+  std::string text = carryover.discards_all
+                         ? "discarding all earlier trials"
+                         : "keeping " + count_of(counts.finished(), "finished trial");
+  if (carryover.finished_outside > 0) {
+    text += fmt::format(" ({} now outside the space)", format_count(carryover.finished_outside));
+  }
+  const auto add = [&](std::int64_t count, std::string_view what) {
+    if (count > 0) text += fmt::format("; {} {}", format_count(count), what);
+  };
+  const std::int64_t revived = carryover.moved(State::kCancelled, State::kQueued);
+  const std::int64_t retried = carryover.moved(State::kFailed, State::kQueued);
+  add(counts[State::kQueued] - revived - retried, "to go on with");
+  add(retried, "failed to retry");
+  add(revived, "revived");
+  add(carryover.moved(State::kQueued, State::kCancelled) +
+          carryover.moved(State::kRunning, State::kCancelled),
+      "cancelled, as no longer in the space");
+  return to_draw ? fmt::format("{}; {} new", text, format_count(*to_draw)) : text;
+}
+
+std::string describe_differences(const std::vector<store::Difference>& differences) {
+  std::vector<std::string> lines;
+  for (const auto& [key, before, after] : differences) {
+    if (!before.is_null()) lines.push_back("  - " + printable(key + " = " + to_json(before)));
+    if (!after.is_null()) lines.push_back("  + " + printable(key + " = " + to_json(after)));
+  }
+  return join(lines, "\n");
+}
+
+std::string pasteable(std::span<const std::string> words) {
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) quoted.push_back(pasteable(word));
+  return join(quoted, " ");
+}
+
+}  // namespace winnow::report
