@@ -224,6 +224,7 @@ void run_agent() {
   os::ignore_signal(SIGPIPE);
   os::ignore_signal(SIGXFSZ);
   os::raise_fd_limit();
+  os::ask_for_quick_wakeups();
   // Keepers inherit 0 and 1, and must not hold the driver's stream open.
   os::Fd in = os::take_standard_fd(STDIN_FILENO);
   os::Fd out = os::take_standard_fd(STDOUT_FILENO);

@@ -18,10 +18,12 @@ namespace {
 
 using protocol::Ending;
 
-os::Pipe make_output_pipe() {
-  os::Pipe pipe = os::make_pipe();
-  os::set_nonblocking(pipe.read.get());
-  return pipe;
+using Pipes = std::array<os::Pipe, Output::kStreams>;
+
+Pipes make_pipes() {
+  Pipes pipes{os::make_pipe(), os::make_pipe()};
+  for (const os::Pipe& pipe : pipes) os::set_nonblocking(pipe.read.get());
+  return pipes;
 }
 
 // A first attempt finds files only if the record of their trial was lost, as in a power cut. They
@@ -36,16 +38,16 @@ void prepare_folder(const protocol::Launch& launch) {
 }
 
 struct Attempt {
-  Attempt(const protocol::Launch& launch, int null)
+  Attempt(const protocol::Launch& launch, int null, Pipes unused)
       : id(launch.attempt),
-        pipes{make_output_pipe(), make_output_pipe()},
+        pipes(std::move(unused)),
         output(launch.attempt, LogFile(launch.log, launch.log_size)),
         tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   AttemptId id;
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
   // trial closes its streams or hands them on makes no difference.
-  std::array<os::Pipe, Output::kStreams> pipes;
+  Pipes pipes;
   Output output;
   TrialTree tree;
 };
@@ -54,6 +56,7 @@ class Keeper {
  public:
   explicit Keeper(os::Fd socket) : socket_(std::move(socket)) {
     os::adopt_orphans();
+    os::ask_for_quick_wakeups();
     os::set_nonblocking(socket_.get());
   }
 
@@ -116,7 +119,8 @@ class Keeper {
     try {
       prepare_folder(launch);
       if (!launch.config_path.empty()) os::write_file(launch.config_path, launch.config);
-      attempt_ = std::make_unique<Attempt>(launch, null_.get());
+      if (!next_pipes_[0].read) next_pipes_ = make_pipes();
+      attempt_ = std::make_unique<Attempt>(launch, null_.get(), std::exchange(next_pipes_, {}));
     } catch (const SystemError& error) {
       send(protocol::Ended{
           .attempt = launch.attempt, .ending = Ending::kNotStarted, .detail = error.what()});
@@ -141,8 +145,9 @@ class Keeper {
     protocol::Ended ended = attempt_->tree.result();
     ended.tail = attempt_->output.tail();
     send(std::move(ended));
-    flush();  // before the clean-up, which the next trial need not wait for
+    flush();  // the rest is done while the driver decides
     attempt_.reset();
+    next_pipes_ = make_pipes();
   }
 
   void send_output() {
@@ -162,6 +167,7 @@ class Keeper {
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
   std::unique_ptr<Attempt> attempt_;
+  Pipes next_pipes_;
   std::array<char, 64 * kKiB> buffer_;
 };
 

@@ -18,6 +18,7 @@ Runner::Runner(Parts parts, const driver::Start& start)
       poll_requests_(parts.link.loop(), [this] { take_requests(); }) {}
 
 driver::Verdict Runner::run() {
+  os::ask_for_quick_wakeups();
   parts_.link.attach(*this, [this](int signal) { on_signal(signal); });
   advance();
   if (!driver_.verdict()) watch_requests();

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -63,6 +64,27 @@ std::vector<std::int64_t> allowed_cpus() {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<std::int64_t>(cpu));
   }
   return cpus;
+}
+
+void ask_for_quick_wakeups() {
+  // The kernel's struct sched_attr, which glibc 2.36 does not declare.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  constexpr std::uint64_t kResetOnFork = 1;
+  constexpr std::uint64_t kShortestSlice = 100'000;  // nanoseconds
+  // The reset would also take a negative nice value from the children.
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER || attributes.nice < 0) {
+    return;
+  }
+  attributes.flags = kResetOnFork;
+  attributes.runtime = kShortestSlice;
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 std::int64_t free_port() {
