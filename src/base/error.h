@@ -38,6 +38,10 @@ using SystemError = ErrorWithCode<kExitGaveUp>;
 using InputError = ErrorWithCode<kExitBadInput>;
 /// The sweep directory cannot be read or written.
 using StoreError = ErrorWithCode<kExitStore>;
+/// Unlike after any other StoreError, it is certain that nothing was written.
+struct DiskFull : StoreError {
+  using StoreError::StoreError;
+};
 /// Another driver holds the sweep.
 using BusyError = ErrorWithCode<kExitBusy>;
 

@@ -68,7 +68,7 @@ class Ledger {
   virtual EarlierReports earlier_reports(TrialId trial) = 0;
   /// Records all of the changes or none. A killed process cannot lose them once this returns.
   virtual void commit(std::span<const Change> changes) = 0;
-  /// Throws StoreError if the disk is full, which may be why a trial failed.
+  /// Throws DiskFull if the disk is, which may be why a trial failed.
   virtual void check_room() = 0;
   /// Frees the room that was set aside for recording the end of a run.
   virtual void use_reserve() = 0;

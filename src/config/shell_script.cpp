@@ -46,7 +46,9 @@ class Scanner {
       } else if (copy_if("(")) {
         nested([&] { commands(')'); });
       } else if (copy_if("\n")) {
+        const bool outer = std::exchange(in_document_, true);
         for (const HereDocument& document : std::exchange(pending_, {})) body(document);
+        in_document_ = outer;
       } else if (!copy_if("<<<") && copy_if("<<")) {
         announce_here_document();
       } else if (!rest_.empty() && rest_[0] != end) {
@@ -134,7 +136,7 @@ class Scanner {
                                          [](char c) { return is_word_char(c) || c == kHole; });
     const bool after_name = before != out.rend() && (*before == '$' || *before == '~');
     copy(1);
-    sites.push_back({quoting, after_name || rest_.starts_with('<') || rest_.starts_with('>')});
+    sites.push_back({quoting, after_name || rest_.starts_with('<') || rest_.starts_with('>'), in_document_});
   }
 
   template <class Scan>
@@ -163,6 +165,7 @@ class Scanner {
 
   std::string_view rest_;
   std::vector<HereDocument> pending_;
+  bool in_document_ = false;
   int depth_ = 0;
 };
 
@@ -206,7 +209,7 @@ std::string ShellScript::render(const Bindings& bindings) const {
     const bool is_port = text_.placeholders[i] == Placeholder(Builtin::kPort);
     std::vector<std::string> words = expand(text_.placeholders[i], bindings);
     for (std::string& word : words) {
-      word = renderer.insert(word, is_port || is_shell_safe(word), sites_[i]);
+      word = renderer.insert(word, (is_port || is_shell_safe(word)) && !sites_[i].in_document, sites_[i]);
     }
     script.append(join(words, " ")).append(text_.literals[i + 1]);
   }

@@ -28,6 +28,7 @@ class ShellScript {
   struct Site {
     Quoting quoting;
     bool would_merge;  // bare, it would lengthen a $name before it or be a redirection's number
+    bool in_document;  // a here-document, which any word could end
   };
 
  private:

@@ -120,6 +120,7 @@ class Driver {
   Urgency urgency_ = Urgency::kNone;
   Urgency urgency_applied_ = Urgency::kNone;
   bool store_failed_ = false;
+  bool may_use_reserve_ = false;
   std::optional<Verdict> verdict_;
 };
 

@@ -31,10 +31,11 @@ void Driver::halt(Verdict verdict, Urgency urgency) {
   board_.note_change();
 }
 
-// Nothing more is written until the trials have stopped, so that they cannot take the room that was
-// set aside for recording that.
+// After a write of uncertain outcome, nothing more is written. On a full disk, nothing is until the
+// trials have stopped, so that they cannot take the room that was set aside for recording that.
 void Driver::fail_store(const StoreError& error) {
   if (std::exchange(store_failed_, true)) return;
+  may_use_reserve_ = dynamic_cast<const DiskFull*>(&error) != nullptr;
   stop({kExitStore, "results cannot be stored"});
   halt_ = {kExitStore, error.what()};
 }
@@ -70,6 +71,10 @@ void Driver::stop_attempts(Seconds now) {
 
 void Driver::conclude(Seconds now) {
   if (!attempts_.empty() || (!halt_ && has_trials_to_start())) return;
+  if (store_failed_ && !may_use_reserve_) {
+    verdict_ = halt_;
+    return;
+  }
   if (journal_.locked_since() && !store_failed_ && urgency_ < Urgency::kLeave) return;
   try {
     if (store_failed_) ports_.ledger.use_reserve();

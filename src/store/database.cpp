@@ -86,7 +86,7 @@ void throw_damaged(const std::string& path, std::string_view how) {
 }
 
 void throw_full(const std::string& path) {
-  throw StoreError(fmt::format(
+  throw DiskFull(fmt::format(
       "the disk that holds {} is full; make room, then run the same command again", shown(path)));
 }
 

@@ -1,0 +1,30 @@
+find_package(benchmark REQUIRED)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(winnow_test_support INTERFACE)
+target_include_directories(winnow_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(winnow_test_support INTERFACE winnow_cli fmt::fmt)
+
+# Optimising the tests themselves takes longer than running them.
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${unit_tests})
+target_compile_options(unit_tests PRIVATE -O0)
+target_link_libraries(unit_tests PRIVATE winnow_test_support GTest::gmock_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)
+add_executable(simulate ${simulator})
+target_link_libraries(simulate PRIVATE winnow_test_support)
+add_test(NAME Simulator.Seeds COMMAND simulate --seeds 300)
+function(add_planted_bug bug finding)
+  add_test(NAME Simulator.Catches.${bug} COMMAND simulate --seeds 300 --plant ${bug})
+  set_tests_properties(Simulator.Catches.${bug} PROPERTIES
+    PASS_REGULAR_EXPRESSION "seed [0-9]+: .*${finding}")
+endfunction()
+add_planted_bug(late-commit "launched before it was recorded")
+add_planted_bug(no-handover "two live copies")
+add_planted_bug(lost-queue "no progress")
+
+add_executable(placement bench/placement.cpp)
+target_link_libraries(placement PRIVATE winnow_schedule winnow_space benchmark::benchmark_main)

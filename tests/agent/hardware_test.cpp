@@ -1,0 +1,138 @@
+#include <set>
+
+#include "agent/amd.h"
+#include "agent/cpu_pins.h"
+#include "agent/limits.h"
+#include "space/random.h"
+#include "support/checks.h"
+#include "support/scratch.h"
+
+namespace winnow::agent {
+namespace {
+
+// Two NUMA nodes of four cores with two threads, numbered as Linux does: siblings are 8 apart.
+std::vector<Cpu> two_sockets() {
+  std::vector<Cpu> cpus;
+  for (std::int64_t core = 0; core < 8; ++core) {
+    for (const std::int64_t id : {core, core + 8}) {
+      cpus.push_back({id, static_cast<std::size_t>(core), core / 4});
+    }
+  }
+  return cpus;
+}
+
+struct Pinning : ::testing::Test {
+  test::Scratch scratch;
+  os::HostMarks marks{scratch.path()};
+  CpuPins pins{two_sockets(), marks};
+};
+
+TEST_F(Pinning, WholeCoresComeBeforeSiblingsOfBusyThreads) {
+  EXPECT_THAT(pins.pin(1, {}), ElementsAre(0));
+  EXPECT_THAT(pins.pin(1, {}), ElementsAre(1));
+  EXPECT_THAT(pins.pin(4, {}), ElementsAre(2, 3, 10, 11));
+  EXPECT_THAT(pins.pin(2, {}), ElementsAre(4, 12));
+}
+
+TEST_F(Pinning, StaysOnOneNumaNodeNearTheGpu) {
+  EXPECT_THAT(pins.pin(2, std::array<std::int64_t, 1>{1}), ElementsAre(4, 12));
+  EXPECT_THAT(pins.pin(8, {}), ElementsAre(0, 1, 2, 3, 8, 9, 10, 11));
+}
+
+TEST_F(Pinning, AnotherSweepsCpusAreTakenLast) {
+  os::HostMarks other_marks(scratch.path());
+  CpuPins other(two_sockets(), other_marks);
+  const std::vector<std::int64_t> theirs = other.pin(12, {});
+  EXPECT_THAT(pins.pin(4, {}), ::testing::Each(::testing::Not(::testing::AnyOfArray(theirs))));
+  EXPECT_THAT(pins.pin(3, {}), ::testing::IsSubsetOf(theirs));
+}
+
+TEST_F(Pinning, NoCpuIsGivenTwice) {
+  space::Random random(5);
+  std::vector<std::vector<std::int64_t>> grants;
+  std::set<std::int64_t> held;
+  for (int step = 0; step < 3000; ++step) {
+    const std::size_t count = 1 + random.below(7);
+    while (held.size() + count > 16) {
+      const auto grant = grants.begin() + static_cast<int>(random.below(grants.size()));
+      pins.unpin(*grant);
+      for (const std::int64_t id : *grant) held.erase(id);
+      grants.erase(grant);
+    }
+    ASSERT_EQ(grants.emplace_back(pins.pin(count, {})).size(), count);
+    for (const std::int64_t id : grants.back()) ASSERT_TRUE(held.insert(id).second);
+  }
+}
+
+struct Cgroups : ::testing::Test {
+  Cgroups() { root.write("proc/meminfo", "MemTotal: 16777216 kB\nMemAvailable: 8388608 kB\n"); }
+  test::Scratch root;
+};
+
+TEST_F(Cgroups, TheTightestAncestorCountsInVersion2) {
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("proc/self/mountinfo", "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n");
+  root.write("cg/job/cpu.max", "250000 100000\n");
+  root.write("cg/job/memory.max", "max\n");
+  root.write("cg/job/step/cpu.max", "max 100000\n");
+  root.write("cg/job/step/memory.max", "1073741824\n");
+  root.write("cg/job/step/memory.current", "1073741824\n");
+  root.write("cg/job/step/memory.stat", "anon 1\ninactive_file 1000\nactive_file 24\n");
+  const Limits limits(root.path());
+  EXPECT_EQ(limits.cpu_quota(), Amount::at_most(2.5));
+  EXPECT_EQ(limits.memory(), kGiB);
+  EXPECT_EQ(limits.available_memory(), 1024);
+}
+
+TEST_F(Cgroups, AContainerSeesOnlyItsOwnSubtreeInVersion1) {
+  root.write("proc/self/cgroup", "5:memory:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");
+  root.write("proc/self/mountinfo",
+             "30 20 0:26 /docker/abc /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+             "31 20 0:27 /docker/abc /cg/memory rw - cgroup cgroup rw,memory\n");
+  root.write("cg/cpu/cpu.cfs_quota_us", "50000\n");
+  root.write("cg/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  const Limits limits(root.path());
+  EXPECT_EQ(limits.cpu_quota(), Amount::at_most(0.5));
+  EXPECT_EQ(limits.memory(), 16 * kGiB);
+  EXPECT_EQ(limits.available_memory(), 8 * kGiB);
+}
+
+std::vector<std::string> visible_ids(const GpuSurvey& survey, std::string_view listed) {
+  std::vector<std::string> ids;
+  for (const Gpu& gpu : visible_gpus(survey, listed)) ids.push_back(gpu.id);
+  return ids;
+}
+
+TEST(Gpus, VisibleDevicesAreReadAsCudaDoesAndKeptAsWritten) {
+  GpuSurvey survey;
+  survey.devices = {{{"0"}, "GPU-aa11"}, {{"1"}, "GPU-ab22"}, {{"2"}, "GPU-cc33"}};
+  EXPECT_THAT(visible_ids(survey, "2,0"), ElementsAre("2", "0"));
+  EXPECT_THAT(visible_ids(survey, "GPU-ab,MIG-1234"), ElementsAre("GPU-ab", "MIG-1234"));
+  EXPECT_THAT(visible_ids(survey, "0,-1,1"), ElementsAre("0"));
+  EXPECT_THAT(visible_ids(survey, "0,GPU-aa11"), ElementsAre("0"));
+  EXPECT_THAT(visible_ids(survey, "GPU-a"), IsEmpty());
+  EXPECT_THAT(visible_ids(survey, ""), IsEmpty());
+}
+
+TEST(Gpus, AmdDevicesComeFromSysfs) {
+  const test::Scratch root;
+  const std::string nodes = "sys/class/kfd/kfd/topology/nodes/";
+  root.write(nodes + "0/properties", "simd_count 0\n");
+  for (const std::string node : {"1", "2"}) {
+    root.write(nodes + node + "/properties",
+               "simd_count 416\ngfx_target_version 90010\ndrm_render_minor 13" + node + "\n");
+    root.write(nodes + node + "/gpu_id", "777" + node);
+    root.write(nodes + node + "/mem_banks/0/properties", "size_in_bytes 68719476736\n");
+  }
+  root.write("dev/dri/renderD132", "");  // the other was not passed into this container
+  root.write("sys/class/drm/renderD132/device/product_name", "Instinct MI210\n");
+  root.write("sys/class/kfd/kfd/proc/4242/queues/0/gpuid", "7772\n");
+  const GpuSurvey survey = survey_amd(root.path());
+  ASSERT_EQ(survey.devices.size(), 1);
+  EXPECT_EQ(survey.devices[0].gpu, (Gpu{"0", "Instinct MI210 (gfx90a)", 64 * kGiB}));
+  EXPECT_EQ(amd_processes(root.path()).at(survey.devices[0].process_key), "4242");
+}
+
+}  // namespace
+}  // namespace winnow::agent

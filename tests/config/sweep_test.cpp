@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "config/arguments.h"
+#include "os/capture.h"
+#include "support/checks.h"
+#include "support/sweeps.h"
+
+namespace winnow::config {
+namespace {
+
+using test::sweep_of;
+
+const std::string kCommand = "command = ['true']\n";
+
+TEST(SweepFile, ParametersKeepTheirOrderAndGroupsOnlyName) {
+  const Sweep sweep = sweep_of(kCommand + R"([params]
+z = [1, 2]
+model.depth = { min = 2, max = 4 }
+a = { value = [256, 128] }
+[params.range]
+min = 1
+max = 2)");
+  EXPECT_THAT(sweep.space.names(), ElementsAre("z", "model.depth", "a", "range.min", "range.max"));
+  EXPECT_EQ(sweep.search.budget, 6);
+}
+
+TEST(SweepFile, AutoWalksAGridOnlyIfItFitsTheBudget) {
+  const std::string start = kCommand + "params.x = [1, 2, 3]\nsearch.trials = ";
+  EXPECT_EQ(sweep_of(start + "3").search.method, search::Method::kGrid);
+  EXPECT_EQ(sweep_of(start + "9").search.budget, 3);
+  EXPECT_EQ(sweep_of(start + "2").search.method, search::Method::kRandom);
+}
+
+TEST(SweepFile, MistakesNameTheirLineAndCause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[resources]\ngpu = 1", "sweep.toml:3: unknown key 'gpu' in [resources]; did you mean 'gpus'?"},
+      {"[params]\nx = []", "sweep.toml:3: "},
+      {"[params]\nx = { min = 5, max = 1 }", "sweep.toml:3: "},
+      {"[params]\nx = { min = 0, max = 1 }", "type"},
+      {"[params]\nx = { min = 0.0, max = 1.0, log = true }", "sweep.toml:3: "},
+      {"[params]\nx = { min = 0.0, max = 2.0 }", "sweep.toml:3: 'x' is a continuous range"},
+      {"[params]\nx = [1,", "sweep.toml:3: "},
+      {"[objective]\nmetric = 'loss'", "sweep.toml:2: [objective] needs goal"},
+      {"[resources]\ngpus = 1.5", "sweep.toml:3: 'gpus' must be a whole number or a fraction"},
+      {"[resources]\nmemory = 4", "sweep.toml:3: memory: "},
+      {"[resources]\ncpus = '4'", "leave out the quotes"},
+      {"[resources]\nenforce_memory = true", "needs 'memory'"},
+      {"[limits]\njobs = 0", "sweep.toml:3: 'jobs' must be at least 1"},
+      {"resources.gpus = 1\nenv.CUDA_VISIBLE_DEVICES = '0'", "sweep.toml:3: CUDA_VISIBLE_DEVICES"},
+      {"env.A = '{nope}'", "sweep.toml:2: unknown placeholder {nope}"},
+      {"[[resources.override]]\nwhen = 'y > 1'", "sweep.toml:3: in 'y > 1': unknown name 'y'"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT(refusal([&] { sweep_of(kCommand + one.first); }), HasSubstr(one.second));
+  }
+}
+
+TEST(SweepFile, WhatIsNotBuiltIsRefused) {
+  for (const char* line :
+       {"function = 'a.py:f'", "early_stop.type = 'asha'", "metrics.also = ['a']", "search.repeats = 2",
+        "search.sampler = 'tpe'", "search.constraints = []", "resources.workers = 2",
+        "pool.type = 'ssh'", "params.x = { values = [1], when = 'true' }",
+        "params.x = { mean = 1, std = 1 }", "templates.a = 'b'"}) {
+    EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
+  }
+}
+
+TEST(SweepFile, EveryMatchingOverrideApplies) {
+  const Sweep sweep = sweep_of(kCommand + R"(params.n = [1, 2, 3]
+[resources]
+cpus = 1
+override = [{ when = "n > 1", cpus = 2, memory = "1GB" }, { when = "n > 2", cpus = 3 }])");
+  EXPECT_EQ(sweep.resources.requests().size(), 3);
+  const schedule::Shape shape = sweep.resources.request_for({{"n", 3}}).shape;
+  EXPECT_EQ(shape.cpus, Amount::whole(3));
+  EXPECT_EQ(shape.memory, 1'000'000'000);
+}
+
+TEST(Arguments, EachStyleSpellsEachKindOfValue) {
+  const Table params{{"lr", 1e-5}, {"on", true},          {"off", false}, {"none", {}},
+                     {"n", -1},    {"dims", List{2, 3}}, {"s", "007"}};
+  EXPECT_THAT(as_flags(params),
+              ElementsAre("--lr", "1.0e-05", "--on", "--n=-1", "--dims", "2", "3", "--s", "007"));
+  EXPECT_THAT(as_args(params), ElementsAre("--lr=1.0e-05", "--on=true", "--off=false", "--none=null",
+                                           "--n=-1", "--dims=[2,3]", "--s=007"));
+  EXPECT_THAT(as_hydra(params), ElementsAre("lr=1.0e-05", "on=true", "off=false", "none=null", "n=-1",
+                                            "dims=[2,3]", "s='007'"));
+}
+
+TEST(Command, OnlyNamesInBracesArePlaceholders) {
+  const Sweep sweep = sweep_of(
+      "params.x = 1\ncommand = ['e', '${HOME}', '{print $1}', '{{x}}', '{x}{@id}', '{@json}', '{a,b}']");
+  const Table params{{"x", 1}};
+  EXPECT_THAT(sweep.command.argv(sweep.bindings(params, {TrialId{7}, 1}, "/d", "")),
+              ElementsAre("e", "${HOME}", "{print $1}", "{x}", "17", R"({"x":1})", "{a,b}"));
+}
+
+TEST(Command, AValueReachesARealShellAsTextInsideAnyQuotes) {
+  const Sweep sweep = sweep_of(R"toml(params.v = 1
+command = """printf '[%s]' {v} '{v}' "{v}" "$(printf %s. {v})" a{v}b; cat <<END
+{v}
+END"""
+)toml");
+  const std::vector<std::string> pieces{"a", " ", "'", "\"", "$(echo)", "`", "\\", "\n", "*",
+                                        ";", "#", "é", "$x", "-",       "~", "!",  ">",  "END"};
+  space::Random random(8);
+  for (int round = 0; round < 150; ++round) {
+    std::string v;
+    for (std::uint64_t left = random.below(5); left > 0; --left) v += pieces[random.below(pieces.size())];
+    const Table params{{"v", v}};
+    const os::Captured ran = os::capture(sweep.command.argv(sweep.bindings(params, {}, "/d", "")), 60);
+    ASSERT_EQ(ran.output, fmt::format("[{0}][{0}][{0}][{0}.][a{0}b]{0}\n", v)) << ran.failure;
+  }
+}
+
+}  // namespace
+}  // namespace winnow::config

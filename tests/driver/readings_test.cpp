@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+
+#include "driver/readings.h"
+#include "driver/stop_rules.h"
+#include "store/writer.h"
+#include "support/checks.h"
+#include "support/scratch.h"
+#include "support/sweeps.h"
+
+namespace winnow::driver {
+namespace {
+
+// One trial's attempts, recorded in a real store.
+class Reports : public ::testing::Test {
+ protected:
+  Reports() {
+    writer_.begin_run(cli::intent_of(loaded_, {}), {}, {});
+    writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, 0, ""}});
+  }
+
+  Readings next_attempt() { return {{kTrial, ++attempts_}, &objective_, writer_.earlier_reports(kTrial)}; }
+  void commit(Readings& readings) {
+    std::vector<Change> changes;
+    readings.drain(changes, 0);
+    writer_.commit(changes);
+  }
+  std::string ask(const std::string& sql) {
+    store::Reader reader(owner_);
+    return to_json(Value::list_of(test::rows_of(reader, sql)));
+  }
+
+ private:
+  static constexpr TrialId kTrial{1};
+
+  test::Scratch scratch_;
+  Objective objective_{"loss", Goal::kMin, Reduce::kMean};
+  cli::Loaded loaded_ =
+      test::load_text("command = 'x'\nobjective = { metric = 'loss', goal = 'min' }", scratch_.path());
+  store::Owner owner_{loaded_.layout};
+  store::Writer writer_{owner_};
+  std::int64_t attempts_ = 0;
+};
+
+TEST_F(Reports, ALaterAttemptReplacesFromItsStepOn) {
+  Readings first = next_attempt();
+  for (const double step : {1, 2, 3, 4}) first.add({"loss", 10 * step, step});
+  first.add({"late", 1, 4});
+  commit(first);
+  Readings second = next_attempt();
+  EXPECT_EQ(second.objective(), 25);
+  second.add({"loss", 3, 3});
+  commit(second);
+  EXPECT_EQ(second.objective(), 11);
+  EXPECT_EQ(ask("select attempt, step, value from metrics order by step"),
+            "[[1,1,10.0],[1,2,20.0],[2,3,3.0]]");
+}
+
+TEST_F(Reports, CountedStepsStartOverForEachMetricAlone) {
+  Readings first = next_attempt();
+  for (const char* name : {"loss", "loss", "acc"}) first.add({name, 1, std::nullopt});
+  commit(first);
+  Readings second = next_attempt();
+  second.add({"loss", 5, std::nullopt});
+  commit(second);
+  EXPECT_EQ(ask("select name, attempt, step from metrics order by name"), R"([["acc",1,1],["loss",2,1]])");
+}
+
+TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
+  Readings readings = next_attempt();
+  for (int step = 1; step <= 450'001; ++step) {
+    readings.add({"loss", step == 333'333 ? -450'000.0 : 1, std::nullopt});
+    if (step % 9973 == 0 || step == 450'001) commit(readings);
+  }
+  EXPECT_EQ(readings.objective(), 0);
+  EXPECT_EQ(ask("select count(*) between 30000 and 100000, max(step), min(value), min(step) < 20 "
+                "from metrics"),
+            "[[1,450001,-450000.0,1]]");
+}
+
+TEST_F(Reports, TheObjectiveGetsInPastTheLimitOnNames) {
+  Readings readings = next_attempt();
+  for (int i = 0; i < 1000; ++i) ASSERT_TRUE(readings.add({"m" + std::to_string(i), 1, std::nullopt}));
+  EXPECT_FALSE(readings.add({"another", 1, std::nullopt}));
+  EXPECT_TRUE(readings.add({"loss", 1, std::nullopt}));
+  commit(readings);
+  EXPECT_EQ(ask("select count(*) from pragma_table_info('results')"), "[[504]]");
+}
+
+TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
+  const config::Sweep sweep = test::sweep_of("command = 'x'");
+  StopRules rules(sweep, {}, 0);
+  const auto fail = [&](std::int64_t id) {
+    rules.on_start({id});
+    rules.on_end({id}, Outcome::kFailed, State::kFailed, std::nullopt);
+    return rules.check(0).value_or(Verdict()).why;
+  };
+  rules.on_start({1});
+  for (std::int64_t id = 2; id <= 50; ++id) ASSERT_EQ(fail(id), "");
+  EXPECT_EQ(fail(51), "50 trials in a row failed");
+}
+
+TEST(Deadlines, ATimeLimitLeavesRoomToWorkAndToClose) {
+  for (const Seconds time : {0.1, 1.0, 5.0, 60.0, 86'400.0}) {
+    config::Limits limits;
+    limits.time = time;
+    const Deadlines deadlines = Deadlines::of(limits, 0);
+    EXPECT_GT(deadlines.stop, time / 3);
+    EXPECT_LT(deadlines.stop, deadlines.kill);
+    EXPECT_LT(deadlines.kill, deadlines.leave);
+    EXPECT_LT(deadlines.leave, time);
+    if (time >= 60) {
+      EXPECT_EQ(deadlines.kill - deadlines.stop, limits.grace);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace winnow::driver

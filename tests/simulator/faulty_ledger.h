@@ -1,0 +1,87 @@
+// The real store, behind faults: another program's lock, a full disk, and a write that fails before
+// or after it takes effect. It notes what was really written.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "base/error.h"
+#include "base/ledger.h"
+#include "base/overloaded.h"
+#include "simulator/world.h"
+
+namespace winnow::simulator {
+
+/// What is in the store, over all runs.
+struct Written {
+  std::map<TrialId, std::int64_t> value_of;  // its x
+  std::set<AttemptId> started;
+  std::set<std::int64_t> finished;  // values whose trial has a result
+};
+
+class FaultyLedger final : public Ledger {
+ public:
+  FaultyLedger(World& world, Ledger& real, Written& written)
+      : world_(world), real_(real), written_(written) {}
+
+  std::optional<KnownConfig> find(const Digest& key) override { return readable().find(key); }
+  std::optional<QueuedTrial> next_queued(TrialId after) override {
+    return world_.bug == Bug::kLostQueue ? std::nullopt : readable().next_queued(after);
+  }
+  EarlierReports earlier_reports(TrialId trial) override { return readable().earlier_reports(trial); }
+
+  void commit(std::span<const Change> changes) override {
+    if (world_.now() < locked_until) throw LedgerLocked();
+    check_room();
+    if (world_.bug == Bug::kLateCommit) {
+      write(std::exchange(late_, {changes.begin(), changes.end()}));
+      return;
+    }
+    const bool fails = std::exchange(next_write_fails, false);
+    if (!fails || world_.chance(0.5)) write(changes);
+    if (fails) throw StoreError("injected: the write failed");
+  }
+  void check_room() override {
+    if (full) throw DiskFull("injected: the disk is full");
+  }
+  void use_reserve() override { full = full && world_.chance(0.3); }
+
+  Seconds locked_until = 0;
+  bool lock_stops_reads = false;
+  bool next_write_fails = false;
+  bool full = false;
+
+ private:
+  Ledger& readable() {
+    if (lock_stops_reads && world_.now() < locked_until) throw LedgerLocked();
+    return real_;
+  }
+
+  void write(std::span<const Change> changes) {
+    real_.commit(changes);
+    const auto finish = [&](TrialId trial) {
+      check(written_.finished.insert(written_.value_of.at(trial)).second, "a result was recorded twice");
+    };
+    for (const Change& change : changes) {
+      match(
+          change,
+          [&](const TrialAdmitted& admitted) {
+            written_.value_of[admitted.trial] = admitted.params[0].second.or_empty<std::int64_t>();
+          },
+          [&](const AttemptStarted& started) { written_.started.insert(started.attempt); },
+          [&](const TrialClosed& closed) { finish(closed.trial); },
+          [&](const AttemptEnded& ended) {
+            if (ended.state != State::kQueued) finish(ended.attempt.trial);
+          },
+          [](const auto&) {});
+    }
+  }
+
+  World& world_;
+  Ledger& real_;
+  Written& written_;
+  std::vector<Change> late_;
+};
+
+}  // namespace winnow::simulator
