@@ -136,7 +136,8 @@ class Scanner {
                                          [](char c) { return is_word_char(c) || c == kHole; });
     const bool after_name = before != out.rend() && (*before == '$' || *before == '~');
     copy(1);
-    sites.push_back({quoting, after_name || rest_.starts_with('<') || rest_.starts_with('>'), in_document_});
+    sites.push_back(
+        {quoting, after_name || rest_.starts_with('<') || rest_.starts_with('>'), in_document_});
   }
 
   template <class Scan>
@@ -209,7 +210,8 @@ std::string ShellScript::render(const Bindings& bindings) const {
     const bool is_port = text_.placeholders[i] == Placeholder(Builtin::kPort);
     std::vector<std::string> words = expand(text_.placeholders[i], bindings);
     for (std::string& word : words) {
-      word = renderer.insert(word, (is_port || is_shell_safe(word)) && !sites_[i].in_document, sites_[i]);
+      word = renderer.insert(word, (is_port || is_shell_safe(word)) && !sites_[i].in_document,
+                             sites_[i]);
     }
     script.append(join(words, " ")).append(text_.literals[i + 1]);
   }

@@ -20,8 +20,8 @@ std::string boot_id();
 std::int64_t process_id();
 /// The CPUs in this process's affinity mask, ascending.
 std::vector<std::int64_t> allowed_cpus();
-/// Lets this thread, which only ever runs briefly, go ahead of a busy one when it wakes. Its children
-/// do not inherit that. It takes Linux 6.12, and does nothing before.
+/// Lets this thread, which only ever runs briefly, go ahead of a busy one when it wakes. Its
+/// children do not inherit that. It takes Linux 6.12, and does nothing before.
 void ask_for_quick_wakeups();
 /// A TCP port that was free a moment ago. Throws SystemError.
 std::int64_t free_port();

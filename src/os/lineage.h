@@ -5,6 +5,7 @@
 // that is traced. Only one that ran `setsid env -i` and has lost its parent gets away.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ namespace winnow::os {
 /// Marks all that this process starts from now on. The text names it among all processes of all
 /// boots: by boot id, pid namespace, pid and start time.
 std::string found_lineage();
+
+/// Whether the process is gone, exiting, or about to be killed.
+bool is_dying(std::int64_t pid);
 
 /// Sends SIGKILL to what is left of that lineage. Returns whether anything was.
 bool kill_lineage(std::string_view lineage);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "base/digest.h"
@@ -11,6 +13,7 @@
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "os/lineage.h"
 
 namespace winnow::store {
 namespace {
@@ -20,7 +23,8 @@ constexpr Seconds kShortWatch = 3;
 constexpr Seconds kLongWatch = 10;  // before taking over from a driver that beat a moment ago
 constexpr Seconds kRecent = 60;
 
-// The file is a digest and then JSON. It is rewritten in place, so a reader may get half of each.
+// The file is a digest, JSON and padding. It is rewritten in place, so a reader may get half of
+// each version. Null if there is no file, or it makes no sense for a while.
 Value read_note(const Layout& layout) {
   constexpr int kMostTries = 20;
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -47,19 +51,31 @@ Presence presence_of(const Value& note, bool elsewhere) {
           .status = note["status"].or_empty<Table>()};
 }
 
+bool is_dying_here(const Value& note) {
+  return is_from_here(note) && os::is_dying(note["pid"].or_empty<std::int64_t>());
+}
+
 // For when no lock is seen. Watches the owner file for a heartbeat.
 std::optional<Presence> watch(const Layout& layout, Seconds patience) {
   const Value first = read_note(layout);
-  if (first["safe_mode"] != true) return std::nullopt;
-  if (is_from_here(first) && !os::exists("/proc/" + spell(first["pid"]))) return std::nullopt;
-  if (os::now() - first["beat"].or_empty<double>() > kRecent) patience = kShortWatch;
-  for (const Seconds deadline = os::now() + patience; os::now() < deadline;) {
+  const bool may_beat = first.is_null() ? needs_safe_mode(layout) : first["safe_mode"] == true;
+  if (!may_beat || is_dying_here(first)) return std::nullopt;
+  if (os::now() - first["beat"].number().value_or(os::now()) > kRecent) patience = kShortWatch;
+  for (const Seconds end = os::now() + patience; os::now() < end && os::exists(layout.owner());) {
     os::sleep_for(kBeat / 10);
     const Value note = read_note(layout);
-    if (note.is_null()) break;
-    if (note != first) return presence_of(note, true);
+    if (!note.is_null() && note != first) return presence_of(note, true);
   }
   return std::nullopt;
+}
+
+// A killed driver holds its lock until its last thread has left the kernel.
+bool is_locked(const Layout& layout) {
+  for (const Seconds end = os::now() + kShortWatch; os::FileLock::is_held(layout.driver_lock());) {
+    if (os::now() > end || !is_dying_here(read_note(layout))) return true;
+    os::sleep_for(0.002);
+  }
+  return false;
 }
 
 Presence lock_holder(const Layout& layout) {
@@ -91,7 +107,7 @@ std::string Presence::text() const {
 }
 
 std::optional<Presence> find_driver(const Layout& layout) {
-  if (os::FileLock::is_held(layout.driver_lock())) return lock_holder(layout);
+  if (is_locked(layout)) return lock_holder(layout);
   return watch(layout, kShortWatch);
 }
 
@@ -107,7 +123,8 @@ Owner::Owner(Layout layout) : layout_(std::move(layout)) {
 void Owner::acquire() {
   os::make_folder(layout_.folder);
   safe_mode_ = needs_safe_mode(layout_);
-  if (!lock_.emplace(layout_.driver_lock()).try_lock(os::FileLock::Mode::kExclusive)) {
+  if (is_locked(layout_) ||
+      !lock_.emplace(layout_.driver_lock()).try_lock(os::FileLock::Mode::kExclusive)) {
     refuse(layout_, lock_holder(layout_));
   }
   if (os::exists(layout_.owner())) {
@@ -163,8 +180,11 @@ bool Owner::write_note() {
     note.emplace_back("status", status_);
   }
   const std::string json = to_json(note);
-  return os::overwrite(file_, Digest::of(json).hex() + "\n" + json + "\n") &&
-         (!safe_mode_ || os::sync_file(file_));
+  std::string text = Digest::of(json).hex() + "\n" + json + "\n";
+  // Other hosts may cache the file's size, so that seldom changes.
+  size_ = std::max(size_, std::bit_ceil(text.size()));
+  if (safe_mode_) text.resize(size_, ' ');
+  return os::overwrite(file_, text) && (!safe_mode_ || os::sync_file(file_));
 }
 
 bool Owner::beat() {

@@ -64,6 +64,7 @@ class Owner {
   bool safe_mode_ = false;
   std::optional<os::FileLock> lock_;
   os::Fd file_;
+  std::size_t size_ = 4096;
   Table identity_;
   std::mutex mutex_;
   Table status_;

@@ -145,7 +145,7 @@ void run_sql(Database& database, const std::string& text, RowSink& sink) {
   } catch (const SQLite::Exception& error) {
     const int code = error.getErrorCode();
     const std::string_view said = error.what();
-    if (code == SQLITE_AUTH || said.ends_with("because it is a view")) {
+    if (code == SQLITE_AUTH || said == "not authorized" || said.ends_with("because it is a view")) {
       throw InputError("the query may only read; sweep.db is not changed through SQL");
     }
     if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH) throw;

@@ -40,7 +40,8 @@ TEST(TaggedLine, ABadValueCostsOnlyItself) {
 
 TEST(Output, ReportsDoNotDependOnHowTheStreamsAreCut) {
   const test::Scratch scratch;
-  const std::string out = "noise\r\nwinnow: a=1\r\n" + std::string(300'000, 'x') + "\n50%\rwinnow: b=2";
+  const std::string out =
+      "noise\r\nwinnow: a=1\r\n" + std::string(300'000, 'x') + "\n50%\rwinnow: b=2";
   space::Random random(6);
   for (int round = 0; round < 30; ++round) {
     Output output({}, LogFile(scratch.path() + "/log", kMiB));

@@ -36,7 +36,8 @@ void fill(benchmark::State& state) {
     state.PauseTiming();
     cluster = make_cluster(state.range(0), shapes);
     state.ResumeTiming();
-    for (std::int64_t i = 0; i < requests; ++i) benchmark::DoNotOptimize(place(cluster, {i % shapes}));
+    for (std::int64_t i = 0; i < requests; ++i)
+      benchmark::DoNotOptimize(place(cluster, {i % shapes}));
     ensure(!cluster.has_room({0}), "the cluster is full");
   }
   state.SetItemsProcessed(state.iterations() * requests);

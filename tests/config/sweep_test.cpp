@@ -33,7 +33,8 @@ TEST(SweepFile, AutoWalksAGridOnlyIfItFitsTheBudget) {
 
 TEST(SweepFile, MistakesNameTheirLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"[resources]\ngpu = 1", "sweep.toml:3: unknown key 'gpu' in [resources]; did you mean 'gpus'?"},
+      {"[resources]\ngpu = 1",
+       "sweep.toml:3: unknown key 'gpu' in [resources]; did you mean 'gpus'?"},
       {"[params]\nx = []", "sweep.toml:3: "},
       {"[params]\nx = { min = 5, max = 1 }", "sweep.toml:3: "},
       {"[params]\nx = { min = 0, max = 1 }", "type"},
@@ -56,9 +57,9 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
 
 TEST(SweepFile, WhatIsNotBuiltIsRefused) {
   for (const char* line :
-       {"function = 'a.py:f'", "early_stop.type = 'asha'", "metrics.also = ['a']", "search.repeats = 2",
-        "search.sampler = 'tpe'", "search.constraints = []", "resources.workers = 2",
-        "pool.type = 'ssh'", "params.x = { values = [1], when = 'true' }",
+       {"function = 'a.py:f'", "early_stop.type = 'asha'", "metrics.also = ['a']",
+        "search.repeats = 2", "search.sampler = 'tpe'", "search.constraints = []",
+        "resources.workers = 2", "pool.type = 'ssh'", "params.x = { values = [1], when = 'true' }",
         "params.x = { mean = 1, std = 1 }", "templates.a = 'b'"}) {
     EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
   }
@@ -76,19 +77,20 @@ override = [{ when = "n > 1", cpus = 2, memory = "1GB" }, { when = "n > 2", cpus
 }
 
 TEST(Arguments, EachStyleSpellsEachKindOfValue) {
-  const Table params{{"lr", 1e-5}, {"on", true},          {"off", false}, {"none", {}},
+  const Table params{{"lr", 1e-5}, {"on", true},         {"off", false}, {"none", {}},
                      {"n", -1},    {"dims", List{2, 3}}, {"s", "007"}};
   EXPECT_THAT(as_flags(params),
               ElementsAre("--lr", "1.0e-05", "--on", "--n=-1", "--dims", "2", "3", "--s", "007"));
-  EXPECT_THAT(as_args(params), ElementsAre("--lr=1.0e-05", "--on=true", "--off=false", "--none=null",
-                                           "--n=-1", "--dims=[2,3]", "--s=007"));
-  EXPECT_THAT(as_hydra(params), ElementsAre("lr=1.0e-05", "on=true", "off=false", "none=null", "n=-1",
-                                            "dims=[2,3]", "s='007'"));
+  EXPECT_THAT(as_args(params), ElementsAre("--lr=1.0e-05", "--on=true", "--off=false",
+                                           "--none=null", "--n=-1", "--dims=[2,3]", "--s=007"));
+  EXPECT_THAT(as_hydra(params), ElementsAre("lr=1.0e-05", "on=true", "off=false", "none=null",
+                                            "n=-1", "dims=[2,3]", "s='007'"));
 }
 
 TEST(Command, OnlyNamesInBracesArePlaceholders) {
   const Sweep sweep = sweep_of(
-      "params.x = 1\ncommand = ['e', '${HOME}', '{print $1}', '{{x}}', '{x}{@id}', '{@json}', '{a,b}']");
+      "params.x = 1\ncommand = ['e', '${HOME}', '{print $1}', '{{x}}', '{x}{@id}', '{@json}', "
+      "'{a,b}']");
   const Table params{{"x", 1}};
   EXPECT_THAT(sweep.command.argv(sweep.bindings(params, {TrialId{7}, 1}, "/d", "")),
               ElementsAre("e", "${HOME}", "{print $1}", "{x}", "17", R"({"x":1})", "{a,b}"));
@@ -105,9 +107,11 @@ END"""
   space::Random random(8);
   for (int round = 0; round < 150; ++round) {
     std::string v;
-    for (std::uint64_t left = random.below(5); left > 0; --left) v += pieces[random.below(pieces.size())];
+    for (std::uint64_t left = random.below(5); left > 0; --left)
+      v += pieces[random.below(pieces.size())];
     const Table params{{"v", v}};
-    const os::Captured ran = os::capture(sweep.command.argv(sweep.bindings(params, {}, "/d", "")), 60);
+    const os::Captured ran =
+        os::capture(sweep.command.argv(sweep.bindings(params, {}, "/d", "")), 60);
     ASSERT_EQ(ran.output, fmt::format("[{0}][{0}][{0}][{0}.][a{0}b]{0}\n", v)) << ran.failure;
   }
 }

@@ -1,7 +1,8 @@
+#include "driver/readings.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "driver/readings.h"
 #include "driver/stop_rules.h"
 #include "store/writer.h"
 #include "support/checks.h"
@@ -19,7 +20,9 @@ class Reports : public ::testing::Test {
     writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, 0, ""}});
   }
 
-  Readings next_attempt() { return {{kTrial, ++attempts_}, &objective_, writer_.earlier_reports(kTrial)}; }
+  Readings next_attempt() {
+    return {{kTrial, ++attempts_}, &objective_, writer_.earlier_reports(kTrial)};
+  }
   void commit(Readings& readings) {
     std::vector<Change> changes;
     readings.drain(changes, 0);
@@ -35,8 +38,8 @@ class Reports : public ::testing::Test {
 
   test::Scratch scratch_;
   Objective objective_{"loss", Goal::kMin, Reduce::kMean};
-  cli::Loaded loaded_ =
-      test::load_text("command = 'x'\nobjective = { metric = 'loss', goal = 'min' }", scratch_.path());
+  cli::Loaded loaded_ = test::load_text(
+      "command = 'x'\nobjective = { metric = 'loss', goal = 'min' }", scratch_.path());
   store::Owner owner_{loaded_.layout};
   store::Writer writer_{owner_};
   std::int64_t attempts_ = 0;
@@ -63,7 +66,8 @@ TEST_F(Reports, CountedStepsStartOverForEachMetricAlone) {
   Readings second = next_attempt();
   second.add({"loss", 5, std::nullopt});
   commit(second);
-  EXPECT_EQ(ask("select name, attempt, step from metrics order by name"), R"([["acc",1,1],["loss",2,1]])");
+  EXPECT_EQ(ask("select name, attempt, step from metrics order by name"),
+            R"([["acc",1,1],["loss",2,1]])");
 }
 
 TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
@@ -80,7 +84,8 @@ TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
 
 TEST_F(Reports, TheObjectiveGetsInPastTheLimitOnNames) {
   Readings readings = next_attempt();
-  for (int i = 0; i < 1000; ++i) ASSERT_TRUE(readings.add({"m" + std::to_string(i), 1, std::nullopt}));
+  for (int i = 0; i < 1000; ++i)
+    ASSERT_TRUE(readings.add({"m" + std::to_string(i), 1, std::nullopt}));
   EXPECT_FALSE(readings.add({"another", 1, std::nullopt}));
   EXPECT_TRUE(readings.add({"loss", 1, std::nullopt}));
   commit(readings);

@@ -46,7 +46,8 @@ struct Model {
       if (other.per_node && other.per_node == shape.per_node) ++in_group;
     }
     std::size_t devices = 0;
-    for (std::size_t i = 0; i < has.gpus.size(); ++i) devices += device_has_room(shape, node, i) ? 1U : 0U;
+    for (std::size_t i = 0; i < has.gpus.size(); ++i)
+      devices += device_has_room(shape, node, i) ? 1U : 0U;
     return sum.cpus <= has.cpus && sum.memory <= has.memory && devices >= shape.devices() &&
            sum.custom["licence"] <= has.custom.at("licence") &&
            (shape.labels.empty() || shape.labels == has.labels) &&
@@ -64,7 +65,8 @@ struct Model {
     const Shape& shape = shapes[grant.shape.index()];
     ASSERT_TRUE(fits(shape, grant.node));
     ASSERT_EQ(std::set(grant.devices.begin(), grant.devices.end()).size(), shape.devices());
-    for (const std::size_t device : grant.devices) ASSERT_TRUE(device_has_room(shape, grant.node, device));
+    for (const std::size_t device : grant.devices)
+      ASSERT_TRUE(device_has_room(shape, grant.node, device));
     running.push_back(grant);
   }
 };
@@ -82,7 +84,8 @@ class RandomCluster {
   }
 
   std::int64_t between(std::int64_t low, std::int64_t high) {
-    return low + static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(high - low + 1)));
+    return low +
+           static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(high - low + 1)));
   }
   ShapeId any_shape() { return {between(0, std::ssize(model.shapes) - 1)}; }
   void release(std::int64_t position) {
@@ -102,7 +105,8 @@ class RandomCluster {
                       .custom = {{"licence", Amount::whole(between(0, 3))}}};
     for (std::int64_t left = between(0, 4); left > 0; --left) {
       const bool large = between(0, 1) == 1;
-      capacity.gpus.push_back({std::to_string(left), large ? "large" : "small", (large ? 16 : 8) * kGiB});
+      capacity.gpus.push_back(
+          {std::to_string(left), large ? "large" : "small", (large ? 16 : 8) * kGiB});
     }
     if (between(0, 1) == 1) capacity.labels = {"ssd"};
     return capacity;
@@ -183,7 +187,9 @@ TEST(Cluster, AShareGoesToTheDeviceThatItFillsBest) {
   Cluster cluster;
   cluster.add_node({.gpus = {{"0"}, {"1"}, {"2"}}});
   const auto place = [&](double share) {
-    return cluster.place(cluster.add_shape({.gpus = Amount::at_most(share)})).value_or(Grant()).devices;
+    return cluster.place(cluster.add_shape({.gpus = Amount::at_most(share)}))
+        .value_or(Grant())
+        .devices;
   };
   EXPECT_THAT(place(0.5), ElementsAre(0));
   EXPECT_THAT(place(0.7), ElementsAre(1));
@@ -196,7 +202,8 @@ TEST(Explain, NamesTheNeedWhatIsFreeAndWhoHoldsTheRest) {
   Node node({.cpus = Amount::whole(64), .gpus = {{"0"}, {"1"}, {"2"}}});
   const Shape shape{.cpus = Amount::whole(4), .gpus = Amount::whole(3)};
   const Devices devices = node.choose(shape);
-  EXPECT_EQ(explain_misfit({.gpus = Amount::whole(4)}, "local", node), "needs 4 GPUs, but local has 3");
+  EXPECT_EQ(explain_misfit({.gpus = Amount::whole(4)}, "local", node),
+            "needs 4 GPUs, but local has 3");
   node.take(shape, devices);
   const std::array holders{Holder{TrialId{4}, &shape, &devices}};
   EXPECT_EQ(explain_shortage(shape, "local", node, holders),

@@ -11,17 +11,17 @@ namespace {
 space::Space random_space(space::Random& random) {
   space::Space space;
   for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
-    space.parameters.push_back({"p" + std::to_string(left),
-                                space::Domain(space::Range{.min = 1,
-                                                           .max = 1 + random.below(6),
-                                                           .log = random.below(2) == 0,
-                                                           .integer = true})});
+    space.parameters.push_back(
+        {"p" + std::to_string(left),
+         space::Domain(space::Range{
+             .min = 1, .max = 1 + random.below(6), .log = random.below(2) == 0, .integer = true})});
   }
   return space;
 }
 
 // Starts the search anew at random moments, with or without its cursor, and fails some lookups.
-std::vector<Digest> walk(const space::Space& space, const Settings& settings, space::Random* faults) {
+std::vector<Digest> walk(const space::Space& space, const Settings& settings,
+                         space::Random* faults) {
   std::vector<Digest> order;
   std::set<Digest> tried;
   std::string cursor;

@@ -29,7 +29,9 @@ class FaultyLedger final : public Ledger {
   std::optional<QueuedTrial> next_queued(TrialId after) override {
     return world_.bug == Bug::kLostQueue ? std::nullopt : readable().next_queued(after);
   }
-  EarlierReports earlier_reports(TrialId trial) override { return readable().earlier_reports(trial); }
+  EarlierReports earlier_reports(TrialId trial) override {
+    return readable().earlier_reports(trial);
+  }
 
   void commit(std::span<const Change> changes) override {
     if (world_.now() < locked_until) throw LedgerLocked();
@@ -61,7 +63,8 @@ class FaultyLedger final : public Ledger {
   void write(std::span<const Change> changes) {
     real_.commit(changes);
     const auto finish = [&](TrialId trial) {
-      check(written_.finished.insert(written_.value_of.at(trial)).second, "a result was recorded twice");
+      check(written_.finished.insert(written_.value_of.at(trial)).second,
+            "a result was recorded twice");
     };
     for (const Change& change : changes) {
       match(

@@ -20,14 +20,16 @@ namespace {
 // One invocation of `winnow run`.
 class Run final : private Observer {
  public:
-  Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written, const store::Owner& owner)
+  Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
+      const store::Owner& owner)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
         loaded_(test::load_text(scenario.toml(), owner.layout().folder)),
         writer_(owner),
         ledger_(world, writer_, written),
-        driver_(loaded_.sweep, {begin(owner), "/sweep", "/lock", world.now()}, {ledger_, nodes, *this}) {
+        driver_(loaded_.sweep, {begin(owner), "/sweep", "/lock", world.now()},
+                {ledger_, nodes, *this}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
   ~Run() override { nodes_.detach(); }
@@ -107,7 +109,8 @@ class Run final : private Observer {
         {"drains", [&] { stop(StopRequest::Kind::kDrain); }},
         {"cancellations",
          [&] { driver_.on_request({StopRequest::Kind::kCancel, {world_.between(1, 15)}}); }}};
-    const auto& [name, fault] = faults[static_cast<std::size_t>(world_.between(0, std::ssize(faults) - 1))];
+    const auto& [name, fault] =
+        faults[static_cast<std::size_t>(world_.between(0, std::ssize(faults) - 1))];
     ++world_.happened[name];
     fault();
     advance_at(world_.now());
@@ -118,7 +121,8 @@ class Run final : private Observer {
         world_.now() < ledger_.locked_until + 1 || world_.bug != Bug::kNone) {
       return;
     }
-    check(!nodes_.has_idle_slot() || driver_.progress(0).to_start == 0, "a slot is idle while trials wait");
+    check(!nodes_.has_idle_slot() || driver_.progress(0).to_start == 0,
+          "a slot is idle while trials wait");
   }
 
   void notice(const std::string& /*line*/) override {}
@@ -150,7 +154,8 @@ void edit(World& world, Scenario& scenario, Written& written, const store::Owner
   }
   if (!written.value_of.empty() && world.chance(0.2)) {
     ++world.happened["discards"];
-    const auto chosen = std::next(written.value_of.begin(), world.between(0, std::ssize(written.value_of) - 1));
+    const auto chosen =
+        std::next(written.value_of.begin(), world.between(0, std::ssize(written.value_of) - 1));
     store::Writer(owner).discard(std::array{chosen->first});
     written.finished.erase(chosen->second);
     written.value_of.erase(chosen);
@@ -170,9 +175,11 @@ void check_results(const Scenario& scenario, const store::Owner& owner, const Co
     check(seen.insert(x).second, "a configuration has two trials");
     if (row[1] == "cancelled") continue;
     if (Scenario::always_fails(x)) {
-      check(row[1] == "failed" && row[4].number() <= scenario.retries + 1, "a failing trial is not failed");
+      check(row[1] == "failed" && row[4].number() <= scenario.retries + 1,
+            "a failing trial is not failed");
     } else if (row[1] != "failed" || row[4] != 1) {  // a flaky one that was cancelled as it failed
-      check(row[1] == "completed" && row[2] == Scenario::loss_of(x) && row[3] == 2, "a result is wrong");
+      check(row[1] == "completed" && row[2] == Scenario::loss_of(x) && row[3] == 2,
+            "a result is wrong");
     }
   }
   const std::int64_t size = std::ssize(scenario.values);
@@ -202,7 +209,8 @@ void simulate(World& world) {
 }
 
 int run(const std::vector<std::string>& words) {
-  std::map<std::string, std::string> flags{{"--seeds", "100"}, {"--first", "1"}, {"--plant", "none"}};
+  std::map<std::string, std::string> flags{
+      {"--seeds", "100"}, {"--first", "1"}, {"--plant", "none"}};
   for (std::size_t i = 0; i < words.size(); i += 2) flags.at(words[i]) = words.at(i + 1);
   const auto count = parse_integer(flags["--seeds"]);
   const auto first = parse_integer(flags["--first"]);

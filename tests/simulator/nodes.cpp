@@ -70,7 +70,8 @@ void Nodes::exhaust_memory(NodeId node, Seconds duration) {
 
 void Nodes::send(NodeId node, const protocol::ToAgent& message) {
   if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
-    check(written_.started.contains(launch->attempt), "an attempt was launched before it was recorded");
+    check(written_.started.contains(launch->attempt),
+          "an attempt was launched before it was recorded");
     check(!written_.finished.contains(written_.value_of.at(launch->attempt.trial)),
           "a configuration that has a result was launched again");
   }
@@ -86,11 +87,12 @@ void Nodes::reply(NodeId node, protocol::ToDriver message) {
   Node& state = nodes_[node.index()];
   state.last_to_driver = std::max(state.last_to_driver, world_.now() + world_.up_to(kLatency));
   if (!std::holds_alternative<protocol::Reported>(message)) last_message_ = world_.now();
-  world_.at(state.last_to_driver, [=, this, sent = std::move(message), connection = state.connection] {
-    if (driver_ == nullptr || nodes_[node.index()].connection != connection) return;
-    driver_->on_message(node, sent, world_.now());
-    on_event_();
-  });
+  world_.at(state.last_to_driver,
+            [=, this, sent = std::move(message), connection = state.connection] {
+              if (driver_ == nullptr || nodes_[node.index()].connection != connection) return;
+              driver_->on_message(node, sent, world_.now());
+              on_event_();
+            });
 }
 
 void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
@@ -143,13 +145,15 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
   const Seconds duration = world_.chance(0.3) ? world_.up_to(0.01) : world_.up_to(8);
   for (const double step : {1, 2}) {
     world_.after(duration * step / 3, [=, this] {
-      if (!processes_.contains(pid) || nodes_[node.index()].connection != process.connection) return;
+      if (!processes_.contains(pid) || nodes_[node.index()].connection != process.connection)
+        return;
       const double loss = step == 2 ? Scenario::loss_of(process.x) : 99;
       reply(node, protocol::Reported{process.attempt, {{"loss", loss, step}}});
     });
   }
   const bool flaky = launch.attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
-  world_.after(duration, [=, this] { end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0); });
+  world_.after(duration,
+               [=, this] { end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0); });
 }
 
 void Nodes::check_room(const Process& process) const {
@@ -165,7 +169,8 @@ void Nodes::check_room(const Process& process) const {
     if (other.gpus == process.gpus) share += scenario_.gpus;
   }
   check(jobs <= scenario_.jobs, "more trials ran than jobs allows");
-  check(cpus <= scenario_.offers[process.node.index()].capacity.cpus.floor(), "CPUs were over-committed");
+  check(cpus <= scenario_.offers[process.node.index()].capacity.cpus.floor(),
+        "CPUs were over-committed");
   check(share <= Amount::whole(1), "a GPU was over-committed");
 }
 
@@ -175,7 +180,8 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   const Process& process = ended.mapped();
   if (nodes_[process.node.index()].connection != process.connection) return;
   reply(process.node,
-        protocol::Ended{.attempt = process.attempt, .ending = process.ending, .exit_code = exit_code});
+        protocol::Ended{
+            .attempt = process.attempt, .ending = process.ending, .exit_code = exit_code});
 }
 
 bool Nodes::has_idle_slot() const {

@@ -34,8 +34,9 @@ struct Scenario {
         "params.x = [{}]\nlimits = {{ jobs = {}, retries = {}, max_failures = 1000 }}\n{}\n"
         "[resources]\ncpus = 1\ngpus = {}\n{}",
         fmt::join(values, ", "), jobs, retries,
-        random_trials > 0 ? fmt::format("search = {{ sampler = 'random', trials = {} }}", random_trials)
-                          : "",
+        random_trials > 0
+            ? fmt::format("search = {{ sampler = 'random', trials = {} }}", random_trials)
+            : "",
         gpus.text(), mixed ? "override = [{ when = 'x % 4 == 0', cpus = 3 }]" : "");
   }
 

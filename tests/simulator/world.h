@@ -49,7 +49,8 @@ class World {
   bool chance(double probability) { return random_.unit() < probability; }
   Seconds up_to(Seconds most) { return random_.unit() * most; }
   std::int64_t between(std::int64_t low, std::int64_t high) {
-    return low + static_cast<std::int64_t>(random_.below(static_cast<std::uint64_t>(high - low + 1)));
+    return low +
+           static_cast<std::int64_t>(random_.below(static_cast<std::uint64_t>(high - low + 1)));
   }
 
   Bug bug;

@@ -71,19 +71,14 @@ TEST(Expression, ReadsAsAPythonUserExpects) {
 
 TEST(Expression, TrapsAreErrorsThatSayWhatToWrite) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"1 < x < 5", "a < x and x < b"},
-      {"x > 1 || x < 0", "write 'or'"},
-      {"absent == None", "is null"},
-      {"log(x) > 1", "ln() or log10()"},
-      {"random() > 0", "same answer"},
-      {"batch-sise > 1", "did you mean 'batch-size'"},
-      {"order == desc", "text needs quotes"},
-      {"x ** 2", "pow(a, b)"},
-      {"(select 1)", "unknown name 'select'"},
-      {"x; drop table t", "';' has no meaning"},
-      {"x >", "not a valid expression"},
-      {std::string(20'000, '('), "at most"}};
-  for (const auto& one : cases) EXPECT_THAT(refusal([&] { parse(one.first); }), HasSubstr(one.second));
+      {"1 < x < 5", "a < x and x < b"},        {"x > 1 || x < 0", "write 'or'"},
+      {"absent == None", "is null"},           {"log(x) > 1", "ln() or log10()"},
+      {"random() > 0", "same answer"},         {"batch-sise > 1", "did you mean 'batch-size'"},
+      {"order == desc", "text needs quotes"},  {"x ** 2", "pow(a, b)"},
+      {"(select 1)", "unknown name 'select'"}, {"x; drop table t", "';' has no meaning"},
+      {"x >", "not a valid expression"},       {std::string(20'000, '('), "at most"}};
+  for (const auto& one : cases)
+    EXPECT_THAT(refusal([&] { parse(one.first); }), HasSubstr(one.second));
 }
 
 }  // namespace

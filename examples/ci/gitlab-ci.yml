@@ -1,0 +1,16 @@
+# Runs sweep.toml for at most 50 minutes, going on where the last job stopped, and fails if the
+# finished sweep's best result is not good enough. winnow must be on the runner's PATH.
+sweep:
+  timeout: 1h
+  resource_group: sweep
+  cache:
+    key: sweep-$CI_COMMIT_REF_SLUG
+    paths:
+      - sweep.winnow/
+    when: always
+  script:
+    # Some runners report any failed command as exit code 1, so the code is passed on by hand.
+    - winnow run sweep.toml --time-limit 50m || exit $?
+    - winnow best sweep.toml --require 'accuracy >= 0.95'
+  allow_failure:
+    exit_codes: 75 # not finished yet: run the job again

@@ -1,0 +1,247 @@
+"""Measures winnow beside xargs, and prints each figure with its target.
+
+Exits 1 if a target is missed. docs/performance.md describes the method.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import select
+import shutil
+import signal
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+class Bench:
+    def __init__(self, build, folder):
+        self.build = build
+        self.folder = folder
+        self.sweeps = 0
+        self.missed = 0
+
+    def show(self, what, figure, target="", met=True):
+        self.missed += not met
+        verdict = f"{'met' if met else 'MISSED'}: {target}" if target else ""
+        print(f"  {what:<50} {figure:>12}  {verdict}", flush=True)
+
+    def new_directory(self):
+        self.sweeps += 1
+        return self.folder / f"{self.sweeps}.winnow"
+
+    def start(self, directory, *args):
+        return subprocess.Popen([self.build / "winnow", "run", "--dir", directory, *map(str, args)],
+                                cwd=self.folder, stdout=subprocess.DEVNULL,
+                                stderr=subprocess.DEVNULL)
+
+    def run(self, directory, *args):
+        """Seconds from start to exit, and the driver's peak memory in MB."""
+        os.sync()  # so that no run pays for the writes of the one before
+        began = time.monotonic()
+        driver = self.start(directory, *args)
+        # The child's ru_maxrss would start from this process's own, so the peak is read instead.
+        peak = 0
+        while True:
+            with contextlib.suppress(IndexError):
+                status = Path(f"/proc/{driver.pid}/status").read_text()
+                peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+            if wait_for_exit(driver, 0.25):
+                break
+        assert driver.returncode == 0, driver.args
+        return time.monotonic() - began, peak
+
+    def xargs(self, slots, items, *argv):
+        os.sync()
+        began = time.monotonic()
+        subprocess.run(["xargs", f"-P{slots}", "-n1", *argv], input="\n".join(items), text=True,
+                       check=True)
+        return time.monotonic() - began
+
+    def time_to_first_trial(self, directory, *args):
+        """Each trial prints the time at which it runs."""
+        began = time.time()
+        assert self.start(directory, *args, "--", "date", "+%s.%N").wait() == 0
+        return float((directory / "logs/1-1.log").read_text()) - began
+
+
+def wait_for_exit(process, timeout):
+    descriptor = os.pidfd_open(process.pid)
+    exited = select.select([descriptor], [], [], timeout)[0]
+    os.close(descriptor)
+    return exited and process.wait() is not None
+
+
+def ask(directory, sql):
+    with contextlib.closing(sqlite3.connect(f"file:{directory}/sweep.db?mode=ro", uri=True)) as db:
+        return [row[0] for row in db.execute(sql)]
+
+
+def completed(directory):
+    return ask(directory, "select count(*) from trials where state = 'completed'")[0]
+
+
+def utilization(bench):
+    """19,440 trials of sleep 0.1 on 32 slots"""
+    count, slots = 19_440, 32
+    ideal = count * 0.1 / slots
+    grid = [f"-p{name}=1..{size}" for name, size in zip("abcde", (6, 6, 6, 9, 10))]
+    ours, theirs, ratios, peaks = [], [], [], []
+    for _ in range(3):
+        directory = bench.new_directory()
+        seconds, peak = bench.run(directory, *grid, "--cpus", 1, "--node-cpus", slots, "--",
+                                  "sleep", "0.1")
+        assert completed(directory) == count
+        ours.append(ideal / seconds)
+        peaks.append(peak)
+        theirs.append(ideal / bench.xargs(slots, ["0.1"] * count, "sleep"))
+        starts = ask(directory, "select started_at from trials order by id")
+        tenth = count // 10 // slots * slots  # whole waves, since slots turn over together
+        ratios.append((starts[tenth] - starts[0]) / (starts[-1] - starts[-1 - tenth]))
+    mine, other, ratio = map(statistics.median, (ours, theirs, ratios))
+    log = sum(file.stat().st_size for file in directory.glob("winnow*.log"))
+    bench.show("utilization of xargs -P32", f"{other:.2%}")
+    bench.show("utilization of winnow", f"{mine:.2%}", "at least that of xargs", mine >= other)
+    bench.show("rate of the last tenth over the first", f"{ratio:.3f}", "within 3%",
+               abs(ratio - 1) <= 0.03)
+    bench.show("driver's peak memory", f"{max(peaks):.1f} MB", "under 50 MB", max(peaks) < 50)
+    bench.show("winnow's own log", f"{log} B", "under 1 MB", log < 1e6)
+
+
+def throughput(bench):
+    """20,000 trials of /bin/true on 2 slots"""
+    count = 20_000
+    ours, theirs = [], []
+    for _ in range(5):
+        directory = bench.new_directory()
+        ours.append(count / bench.run(directory, "-j2", f"-px=1..{count}", "--", "/bin/true", "{x}")[0])
+        assert completed(directory) == count
+        theirs.append(count / bench.xargs(2, map(str, range(count)), "/bin/true"))
+    ratios = sorted(mine / other for mine, other in zip(ours, theirs))
+    bench.show("xargs -P2 -n1", f"{statistics.median(theirs):,.0f}/s")
+    bench.show("winnow, every trial recorded", f"{statistics.median(ours):,.0f}/s")
+    bench.show(f"winnow over xargs (rounds: {ratios[0]:.2f} to {ratios[-1]:.2f})",
+               f"{statistics.median(ratios):.2f}", "at least 1", statistics.median(ratios) >= 1)
+
+
+def laziness(bench):
+    """A grid of 10^18 points with trials = 20"""
+    grid = [f"-p{name}=1..1000000" for name in "abc"]
+    delays, rows = [], set()
+    for sampler in ["grid", "auto"] * 5:
+        directory = bench.new_directory()
+        delays.append(bench.time_to_first_trial(directory, *grid, "--sampler", sampler, "--trials", 20))
+        rows.add(ask(directory, "select count(*) from trials")[0])
+    delay = statistics.median(delays)
+    bench.show("to the first trial", f"{delay * 1000:.0f} ms", "within 100 ms", delay < 0.1)
+    bench.show("rows", ", ".join(map(str, rows)), "exactly 20", rows == {20})
+
+
+def family(pid):
+    children = [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children")
+                for child in file.read_text().split()]
+    return [pid] + [member for child in children for member in family(child)]
+
+
+def cpu_seconds(pids):
+    return sum(int(file.read_text().split()[0]) for pid in pids
+               for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def idleness(bench):
+    """A driver waiting on 2 long trials, with more in line"""
+    window = 20
+    driver = bench.start(bench.new_directory(), "-j2", "-px=1..9", "--", "sleep", "1000")
+    time.sleep(10)
+    groups = [[driver.pid], family(driver.pid)]
+    before = [cpu_seconds(group) for group in groups]
+    time.sleep(window)
+    own, everything = [(cpu_seconds(group) - then) / window for group, then in zip(groups, before)]
+    driver.send_signal(signal.SIGINT)
+    driver.wait()
+    bench.show("the driver's share of a core", f"{own:.4%}", "under 0.1%", own < 0.001)
+    bench.show("with its agent and keepers", f"{everything:.4%}")
+
+
+def placement(bench):
+    """Placing 0.2 CPU + 30 MB on nodes of 1 CPU + 1 GB"""
+    results = json.loads(subprocess.run(
+        [bench.build / "tests/placement", "--benchmark_format=json", "--benchmark_repetitions=5"],
+        check=True, capture_output=True).stdout)["benchmarks"]
+    cost = {result["run_name"]: 1 / result["items_per_second"] for result in results
+            if result.get("aggregate_name") == "median"}
+    base = cost["fill/3000/1"]
+    bench.show("15,000 requests on 3,000 nodes", f"{base * 15e6:.2f} ms", "under 20 ms",
+               base * 15e3 < 0.02)
+    for what, name in [("at ten times the size", "fill/30000/1"), ("with 10 shapes", "fill/3000/10"),
+                       ("with both", "fill/30000/10")]:
+        bench.show(f"cost per placement {what}", f"{cost[name] / base:.2f} x", "at most 2 x",
+                   cost[name] <= 2 * base)
+    for what, name in [("3,000 nodes", "turn_over/3000/1"),
+                       ("30,000 nodes, 10 shapes", "turn_over/30000/10")]:
+        bench.show(f"release and place, {what}", f"{cost[name] * 1e6:.2f} us", "under 2 us",
+                   cost[name] < 2e-6)
+
+
+def scale(bench):
+    """100,000 and 1,000,000 trials that each report a metric (about 20 minutes, 9 GB of disk)"""
+    def flags(count, last=2_000_000):
+        return ["-j2", f"-px=1..{last}", "--sampler", "grid", "--trials", count, "--minimize", "x"]
+
+    command = ["--", "/bin/echo", "winnow: x={x}"]
+    cost = {}
+    # The small sweep runs before and after the large one, since a machine's speed drifts.
+    for count in (100_000, 1_000_000, 100_000):
+        directory = bench.new_directory()
+        seconds, peak = bench.run(directory, *flags(count), *command)
+        assert completed(directory) == count
+        cost.setdefault(count, []).append(seconds / count)
+        bench.show(f"cost per trial at {count:,}", f"{seconds / count * 1e6:.0f} us")
+        if count == 1_000_000:
+            large, large_peak = directory, peak
+    ratio = cost[1_000_000][0] / statistics.mean(cost[100_000])
+    bench.show("the large sweep's over the small ones'", f"{ratio:.3f}", "at most 1.1", ratio <= 1.1)
+    bench.show("driver's peak memory", f"{large_peak:.1f} MB", "under 100 MB", large_peak < 100)
+    for name in ("status", "best"):
+        began = time.monotonic()
+        subprocess.run([bench.build / "winnow", name, large], check=True, capture_output=True)
+        seconds = time.monotonic() - began
+        bench.show(f"{name} at a million", f"{seconds * 1000:.0f} ms", "under 100 ms", seconds < 0.1)
+    for what, last in [("resume", 2_000_000), ("resume after an edit", 2_000_001)]:
+        count = completed(large)
+        began = time.time()
+        assert bench.start(large, *flags(count + 2, last), *command).wait() == 0
+        seconds = (large / f"logs/{count + 1}-1.log").stat().st_mtime - began
+        bench.show(f"{what}, to its first trial", f"{seconds:.2f} s", "under 2 s", seconds < 2)
+
+
+QUICK = [utilization, throughput, laziness, idleness, placement]
+
+
+def main():
+    everything = {work.__name__: work for work in [*QUICK, scale]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help=f"any of {', '.join(everything)}; by default all but scale")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(everything):
+        parser.error(f"no benchmark is called {unknown.pop()}")
+    folder = Path(tempfile.mkdtemp(prefix="winnow-bench-"))
+    bench = Bench(args.build.resolve(), folder)
+    try:
+        for work in [everything[name] for name in args.names] or QUICK:
+            print(work.__doc__, flush=True)
+            work(bench)
+    finally:
+        shutil.rmtree(folder)
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

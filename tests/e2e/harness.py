@@ -1,0 +1,176 @@
+"""Runs the built binary in a folder of its own, and finds the processes that came of it."""
+
+import contextlib
+import fcntl
+import json
+import os
+import sqlite3
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("WINNOW_BINARY", str(ROOT / "build" / "winnow"))
+PYTHON = "/usr/bin/python3"
+PATIENCE = 90  # only a broken build waits this long
+
+# In a trial's script: goes on once the test opens its gate.
+WAIT = "flock -s gate true"
+
+
+def until(condition, what="a condition"):
+    """Waits for `condition` to return something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def need(available, what):
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def kill(pid, signal=9):
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal)
+
+
+class Background(subprocess.Popen):
+    """A command whose output goes to a file, so that it can be read at any time."""
+
+    def __init__(self, argv, output, **options):
+        self.output = output
+        with output.open("wb") as file:
+            super().__init__(
+                argv, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True,
+                **options)
+
+    def text(self):
+        return self.output.read_text(errors="replace")
+
+    def expect(self, text):
+        until(lambda: self.poll() is not None or text in self.text(), repr(text))
+        assert text in self.text()
+
+    def finish(self, code=0):
+        assert self.wait(PATIENCE) == code, self.text()
+        return self.text()
+
+
+class Winnow:
+    def __init__(self, folder, outside):
+        self.folder = folder
+        self.outside = outside  # for the test's own files
+        self.mark = f"WINNOW_TEST_MARK={uuid.uuid4()}"
+        (outside / "bin").mkdir()
+        self.env = {
+            "PATH": f"{outside}/bin:{Path(BINARY).parent}:/usr/bin:/bin",
+            "HOME": str(outside),
+            "WINNOW_HOST_LOCKS": str(outside),
+            "WINNOW_TEST_MARK": self.mark.partition("=")[2],
+        }
+        self.started = []
+
+    def __call__(self, *args, code=0, env=None, under=(), **options):
+        done = subprocess.run(
+            [*under, BINARY, *map(str, args)], cwd=self.folder, env={**self.env, **(env or {})},
+            capture_output=True, timeout=PATIENCE, **{"text": True, **options})
+        assert code is None or done.returncode == code, done.stderr
+        return done
+
+    def start(self, *args, env=None, under=()):
+        self.started.append(Background(
+            [*under, BINARY, *map(str, args)], self.outside / f"output-{len(self.started)}",
+            cwd=self.folder, env={**self.env, **(env or {})}))
+        return self.started[-1]
+
+    def shell(self, script, code=0):
+        done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=self.folder,
+                              env=self.env, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == code, done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, **options).stdout)
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def sweep(self, script, rest=""):
+        return self.write("sweep.toml", f"command = '''{script}'''\n{rest}\n")
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def connect(self, directory="sweep.winnow", mode="ro"):
+        uri = f"{(self.folder / directory / 'sweep.db').as_uri()}?mode={mode}"
+        return contextlib.closing(
+            sqlite3.connect(uri, uri=True, timeout=PATIENCE, isolation_level=None))
+
+    def rows(self, sql, directory="sweep.winnow"):
+        with self.connect(directory) as database:
+            return database.execute(sql).fetchall()
+
+    def column(self, sql, directory="sweep.winnow"):
+        return [row[0] for row in self.rows(sql, directory)]
+
+    def status_when(self, condition, directory="sweep.winnow", **options):
+        def look():
+            done = self("status", directory, "--json", code=None, **options)
+            status = json.loads(done.stdout) if done.returncode == 0 else None
+            return status if status and condition(status) else None
+        return until(look, "a status")
+
+    def gate(self, name="gate"):
+        """Closed until the returned file is."""
+        file = (self.folder / name).open("w")
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return file
+
+    def processes(self):
+        """The pid and role of each live process that came of this test."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if self.mark.encode() not in (entry / "environ").read_bytes().split(b"\0"):
+                    continue
+                words = (entry / "cmdline").read_bytes().split(b"\0")
+                role = "driver" if words[0] == BINARY.encode() else "trial"
+                if words[:2] == [b"winnow", b"agent"]:
+                    is_keeper = (entry / "comm").read_text().startswith("winnow-keeper")
+                    role = "keeper" if is_keeper else "agent"
+                found[int(entry.name)] = role
+        return found
+
+    def clean_up(self):
+        while found := self.processes():
+            for pid in found:
+                kill(pid)
+        for process in self.started:
+            process.wait()
+
+
+def most_at_once(winnow, where="true", directory="sweep.winnow"):
+    """The largest number of attempts that held a slot at one moment."""
+    spans = winnow.rows(f"select started_at, finished_at from attempts where {where}", directory)
+    level = peak = 0
+    for _, change in sorted([(start, 1) for start, _ in spans] + [(end, -1) for _, end in spans]):
+        level += change
+        peak = max(peak, level)
+    return peak
