@@ -17,7 +17,7 @@ import pytest
     ("command = ['sh', 'trian.sh']", "sweep.toml:1: there is no script 'trian.sh'"),
     ("command = 'true'\nworkdir = 'gone'", "sweep.toml:2: there is no folder"),
     ("command = 'true'\nresources.cpus = 100000", "sweep.toml:2: a trial needs 100000 CPUs"),
-    ("command = 'true'\nresources.memory = '90TB'", "sweep.toml:2: a trial needs 90 TB of memory"),
+    ("command = 'true'\nresources.memory = '9000GB'", "sweep.toml:2: a trial needs 9000 GB of memory"),
     ("command = 'true'\nresources.labels = ['ssd']", "needs the label 'ssd'"),
     ("command = 'true'\nparams.x = [1, 2]\n[[resources.override]]\nwhen = 'x = 2'\ngpus = 9",
      "sweep.toml:5: a trial needs 9 GPUs"),

@@ -1,0 +1,94 @@
+"""The examples and the commands in the docs work as written."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+
+from harness import PYTHON, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+@pytest.fixture
+def quickstart(winnow):
+    for name in ("train.py", "sweep.toml"):
+        shutil.copy(ROOT / "examples/quickstart" / name, winnow.folder)
+    return winnow
+
+
+def test_the_readmes_commands(quickstart):
+    output = quickstart.shell(blocks("README.md", "sh")[1]).stdout
+    assert re.search(r"^--C \S+ --kernel poly$", output, re.M)
+
+
+def test_the_quickstart_and_the_queries_on_it(quickstart):
+    quickstart("run", "sweep.toml", "--trials", 4)
+    quickstart("best", "--require", "accuracy > 0.9")
+    [best] = quickstart.column("select max(accuracy) from results", "digits.winnow")
+    [queries], [program] = blocks("docs/database.md", "sh"), blocks("docs/database.md", "python")
+    assert quickstart.shell(queries).stdout.count(str(best)[:8]) >= 2
+    quickstart.write("query.py", program)
+    assert f"{best:.6f}" in quickstart.shell(f"{PYTHON} query.py").stdout
+
+
+def test_every_sweep_file_plans(winnow):
+    texts = [text for page in PAGES for text in blocks(page, "toml")]
+    assert len(texts) >= 2
+    for text in [*texts, (ROOT / "configs/sweep.toml").read_text()]:
+        winnow.write("sweep.toml", text)
+        plan = winnow.json("plan", "sweep.toml", "--json", "--pool", ROOT / "configs/local-pool.toml")
+        assert plan["commands"][0][:2] == ["python3", "train.py"]
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, _, anchor in (link.partition("#")
+                                for link in re.findall(r"\]\((.*?)\)", page.read_text())):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                assert anchor in [text.lower().replace(" ", "-") for text in headings], anchor
+
+
+def test_every_flag_is_documented(winnow):
+    page = (ROOT / "docs/commands.md").read_text()
+    commands = re.findall(r"^  ([a-z]+) ", winnow("--help").stdout, re.M)
+    assert len(commands) >= 11
+    for command in commands:
+        assert f"| `{command} " in page
+        for flag in re.findall(r"^  (?:-\w,)?(--[a-z-]+)", winnow(command, "--help").stdout, re.M):
+            assert flag in page or flag in ("--help", "--param", "--trial")
+
+
+def ci_sweep(winnow, accuracy):
+    winnow.sweep(f"[ -e go ] || sleep 1000; echo winnow: accuracy={accuracy}",
+                 "objective = { metric = 'accuracy', goal = 'max' }")
+
+
+def test_the_github_job(winnow):
+    steps = yaml.safe_load((ROOT / "examples/ci/github-actions.yml").read_text())["jobs"]["sweep"]
+    run, check = [step["run"] for step in steps["steps"] if "run" in step]
+    winnow.env["GITHUB_OUTPUT"] = "output"
+    ci_sweep(winnow, 0.96)
+    winnow.shell(run.replace("50m", "1s"))
+    winnow.write("go", "")
+    winnow.shell(run)
+    assert winnow.lines("output") == ["code=75", "code=0"]
+    winnow.shell(check)
+
+
+def test_the_gitlab_job(winnow):
+    job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["sweep"]
+    script = "\n".join(job["script"])
+    ci_sweep(winnow, 0.94)
+    winnow.shell(script.replace("50m", "1s"), code=job["allow_failure"]["exit_codes"])
+    assert (winnow.folder / job["cache"]["paths"][0] / "sweep.db").exists()
+    winnow.write("go", "")
+    assert "does not hold" in winnow.shell(script, code=1).stderr
