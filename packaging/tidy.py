@@ -1,7 +1,7 @@
 """Runs clang-tidy on every file of a build, skipping those that have passed with the same input.
 
 A pass is remembered by a digest of the tool, its settings, the compile command, and the content of
-every file that the compiler read. The checkout's own path is left out, so checkouts share the cache.
+every file that the compiler read. The checkout's path is left out, so checkouts share the cache.
 
 usage: tidy.py BUILD_FOLDER CACHE_FOLDER
 """
@@ -48,7 +48,10 @@ def key_of(settings: str, command: str, files: list[Path]) -> str:
 def passes(build: Path, source: Path, mark: Path) -> bool:
     done = subprocess.run(
         [TIDY, "-p", build, "--quiet", "--extra-arg=-Wno-unknown-warning-option", source],
-        capture_output=True, text=True, check=False)
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     if done.returncode == 0:
         mark.touch()
     else:
@@ -58,7 +61,9 @@ def passes(build: Path, source: Path, mark: Path) -> bool:
 
 def main(build: Path, cache: Path) -> int:
     cache.mkdir(parents=True, exist_ok=True)
-    settings = output_of(TIDY, "--version").split("Host CPU")[0] + (ROOT / ".clang-tidy").read_text()
+    settings = (
+        output_of(TIDY, "--version").split("Host CPU")[0] + (ROOT / ".clang-tidy").read_text()
+    )
     inputs = read_inputs(build)
     marks = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -66,7 +71,9 @@ def main(build: Path, cache: Path) -> int:
         marks[source] = cache / key_of(settings, entry["command"], inputs[source])
     due = [source for source, mark in marks.items() if not mark.exists()]
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failed = list(pool.map(lambda source: passes(build, source, marks[source]), due)).count(False)
+        failed = list(pool.map(lambda source: passes(build, source, marks[source]), due)).count(
+            False
+        )
     print(f"clang-tidy: {len(marks)} files, {len(marks) - len(due)} unchanged, {failed} failed")
     return 1 if failed else 0
 

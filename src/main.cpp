@@ -10,6 +10,7 @@
 #include "os/fd.h"
 #include "os/host.h"
 #include "report/output.h"
+#include "store/sqlite_setup.h"
 
 namespace winnow {
 namespace {
@@ -29,6 +30,7 @@ int run(std::vector<std::string> words) {
     agent::run_agent();
     return kExitFinished;
   }
+  store::set_up_sqlite();
   return match(
       cli::parse_command_line(std::move(words)), [](const cli::Print& text) { return print(text); },
       [](const auto& command) { return cli::execute(command); });

@@ -24,6 +24,11 @@ namespace {
 
 std::optional<rlimit> original_fd_limit;
 
+struct {
+  std::string path;
+  std::string place;
+} last_found;
+
 // Those that any of our processes catches or ignores, and those a shell ignores for us.
 constexpr std::array kSignalsToReset{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD, SIGXFSZ};
 
@@ -46,6 +51,7 @@ class Launch {
     argv_.push_back(nullptr);
     merge_environment();
     places_ = places_to_look(program.path.empty() ? program.argv[0] : program.path, path_);
+    try_last_found_first();
     for (const std::int64_t cpu : program.cpus) {
       CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask_, mask_.data());
     }
@@ -60,7 +66,10 @@ class Launch {
     const pid_t pid = fork_and_exec();
     if (pid < 0) note_failure(Step::kFork);
     ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error_ == 0) return pid;
+    if (error_ == 0) {
+      last_found = {std::string(path_.value_or("")), places_[tried_]};
+      return pid;
+    }
     if (pid > 0) ::waitpid(pid, nullptr, 0);
     throw SystemError(describe_failure());
   }
@@ -83,6 +92,16 @@ class Launch {
     }
     for (char** entry = environ; *entry != nullptr; ++entry) add(*entry, true);
     envp_.push_back(nullptr);
+  }
+
+  // As a shell does, since each folder of PATH that lacks the program costs a system call.
+  void try_last_found_first() {
+    const auto known = std::ranges::find(places_, last_found.place);
+    const auto is_absolute = [](const std::string& place) { return place.starts_with('/'); };
+    if (known != places_.end() && last_found.path == path_ &&
+        std::all_of(places_.begin(), known, is_absolute)) {
+      std::rotate(places_.begin(), known, known + 1);
+    }
   }
 
   // In a frame of its own, which holds nothing that the child could overwrite.
@@ -127,8 +146,9 @@ class Launch {
 
   void execute() {
     int error = ENOENT;
-    for (const std::string& place : places_) {
-      ::execve(place.c_str(), argv_.data(), envp_.data());
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      tried_ = i;
+      ::execve(places_[i].c_str(), argv_.data(), envp_.data());
       if (errno == ENOENT || errno == ENOTDIR) continue;
       error = errno;
       if (error != EACCES) break;
@@ -167,7 +187,8 @@ class Launch {
   std::optional<std::string_view> path_;
   std::vector<std::string> places_;
   CpuMask mask_{};
-  volatile Step failed_step_ = Step::kFork;  // the child writes these two
+  volatile std::size_t tried_ = 0;  // the child writes these three
+  volatile Step failed_step_ = Step::kFork;
   volatile int error_ = 0;
 };
 

@@ -65,14 +65,14 @@ class Survey {
           "SELECT id FROM _config WHERE (discarded OR NOT in_space) AND NOT in_space");
       while (rows.next()) outside_.push_back({rows.integer(0)});
     }
-    for (const ConfigId config : outside_) {
-      result_.finished_outside += database_
-                                      .value(
-                                          "SELECT count(*) FROM _trial WHERE config_id = ? AND "
-                                          "state IN ('completed', 'pruned', 'failed')",
-                                          config)
-                                      .or_empty<std::int64_t>();
-    }
+    if (outside_.empty()) return;
+    Query finished = database_.query(
+        "SELECT config_id FROM _trial WHERE state IN ('completed', 'pruned', 'failed')");
+    while (finished.next()) result_.finished_outside += is_inside({finished.integer(0)}) ? 0 : 1;
+  }
+
+  [[nodiscard]] bool is_inside(ConfigId config) const {
+    return !std::ranges::binary_search(outside_, config);
   }
 
   void place_in_edited_space() {
@@ -93,7 +93,7 @@ class Survey {
         "state IN ('running', 'queued', 'failed', 'cancelled') AND (state <> 'cancelled' OR "
         "shelved)");
     while (rows.next()) {
-      const bool inside = !std::ranges::binary_search(outside_, ConfigId{rows.integer(1)});
+      const bool inside = is_inside({rows.integer(1)});
       const State from = parse_state(rows.text(2));
       if (from == State::kFailed && !(inside && intent_.retry_failed)) {
         if (inside) ++result_.standing.failures;

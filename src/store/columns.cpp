@@ -51,7 +51,8 @@ void Columns::declare(const std::vector<std::string>& params) {
 
 void Columns::write_config(const TrialAdmitted& admitted) {
   Query insert =
-      database_.query(config_sql_, admitted.config, admitted.key, to_json(admitted.params));
+      database_.query(config_sql_, admitted.config, admitted.key,
+                      fmt::format("[{}]", admitted.trial.value), to_json(admitted.params));
   for (const Column& column : columns_) {
     if (column.is_param) insert.bind(value_in(admitted.params, column.name));
   }
@@ -124,8 +125,9 @@ void Columns::compose_statements() {
     }
   }
   config_sql_ = fmt::format(
-      "INSERT INTO _config(id, key, params{}) VALUES (?, ?, ?{}) "
-      "ON CONFLICT(id) DO UPDATE SET in_space = 1, discarded = 0, params = excluded.params",
+      "INSERT INTO _config(id, key, trials, params{}) VALUES (?, ?, ?, ?{}) ON CONFLICT(id) DO "
+      "UPDATE SET in_space = 1, discarded = 0, params = excluded.params, "
+      "trials = json_insert(trials, '$[#]', json_extract(excluded.trials, '$[0]'))",
       names, places);
   metrics_sql_ = fmt::format("UPDATE _trial SET metrics = ?{} WHERE id = ?", assignments);
 }

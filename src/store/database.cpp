@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
+#include "store/sqlite_setup.h"
 
 namespace winnow::store {
 namespace {
@@ -27,6 +28,10 @@ std::string shown(const std::string& path) {
 }
 
 }  // namespace
+
+void set_up_sqlite() {
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);  // or every allocation takes a lock
+}
 
 void Query::bind(const Digest& key) {
   const std::string bytes = key.bytes();

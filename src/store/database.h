@@ -6,10 +6,10 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "base/digest.h"
 #include "base/ids.h"
@@ -114,7 +114,10 @@ class Database {
   SQLite::Statement& prepare(std::string_view sql);
 
   SQLite::Database connection_;
-  std::map<std::string, SQLite::Statement, std::less<>> statements_;
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  std::unordered_map<std::string, SQLite::Statement, Hash, std::equal_to<>> statements_;
 };
 
 /// `name` as an SQL identifier.

@@ -23,8 +23,8 @@ Counts read_counts(Database& database) {
 
 std::optional<Leader> read_leader(Database& database) {
   Query best = database.query(
-      "SELECT (SELECT min(id) FROM _trial WHERE config_id = c.id AND state = 'completed'), "
-      "objective"
+      "SELECT (SELECT min(t.id) FROM json_each(c.trials) j JOIN _trial t ON t.id = j.value "
+      "WHERE t.state = 'completed'), objective"
       " FROM _config c WHERE score IS NOT NULL ORDER BY score, id LIMIT 1");
   if (!best.next()) return std::nullopt;
   return Leader{TrialId{best.integer(0)}, best[1].number().value_or(0)};

@@ -112,7 +112,7 @@ std::vector<Ranked> Reader::best(std::int64_t count) {
   read([&](Database& database) {
     ranking.clear();
     Query configs = database.query(
-        "SELECT id, params, objective FROM _config WHERE score IS NOT NULL "
+        "SELECT id, params, objective, trials FROM _config WHERE score IS NOT NULL "
         "ORDER BY score, id LIMIT ?",
         count);
     while (configs.next()) {
@@ -121,8 +121,9 @@ std::vector<Ranked> Reader::best(std::int64_t count) {
       ranked.params = configs.json(1).or_empty<Table>();
       ranked.objective = configs[2].number().value_or(0);
       Query trials = database.query(
-          "SELECT id, metrics FROM _trial WHERE config_id = ? AND state = 'completed' ORDER BY id",
-          ranked.config);
+          "SELECT t.id, metrics FROM json_each(?) j JOIN _trial t ON t.id = j.value "
+          "WHERE state = 'completed' ORDER BY t.id",
+          configs.text(3));
       while (trials.next()) {
         ranked.trials.push_back({trials.integer(0)});
         ranked.metrics = trials.json(1).or_empty<Table>();

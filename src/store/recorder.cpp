@@ -88,12 +88,35 @@ void Recorder::close_open_attempts() {
       "(SELECT id, attempts FROM _trial WHERE state <> 'completed' AND state = 'running')");
 }
 
+void Recorder::record(std::span<const Change> changes) {
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    // Nearly every trial starts as it is admitted, and then its row need only be written once.
+    const auto* admitted = std::get_if<TrialAdmitted>(&changes[i]);
+    const auto* started =
+        i + 1 < changes.size() ? std::get_if<AttemptStarted>(&changes[i + 1]) : nullptr;
+    if (admitted != nullptr && started != nullptr && started->attempt.trial == admitted->trial) {
+      add_trial(*admitted, started);
+      add_attempt(*started);
+      ++i;
+    } else {
+      std::visit(*this, changes[i]);
+    }
+  }
+}
+
 void Recorder::operator()(const TrialAdmitted& admitted) {
+  add_trial(admitted, nullptr);
+}
+
+void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* started) {
+  const bool running = started != nullptr;
   columns_.write_config(admitted);
   database_.run(
-      "INSERT INTO _trial(id, config_id, state, seed, run_id, cursor) "
-      "VALUES (?, ?, 'queued', ?, ?, ?)",
-      admitted.trial, admitted.config, admitted.seed, run_, admitted.cursor);
+      "INSERT INTO _trial(id, config_id, seed, run_id, cursor, state, attempts, node, started_at) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      admitted.trial, admitted.config, admitted.seed, run_, admitted.cursor,
+      running ? State::kRunning : State::kQueued, running, running ? Value(started->node) : Value(),
+      running ? Value(started->at) : Value());
 }
 
 void Recorder::operator()(const TrialClosed& closed) {
@@ -102,7 +125,7 @@ void Recorder::operator()(const TrialClosed& closed) {
                 closed.state, closed.reason, closed.detail, closed.at, closed.trial);
 }
 
-void Recorder::operator()(const AttemptStarted& started) {
+void Recorder::add_attempt(const AttemptStarted& started) {
   const auto [trial, number] = started.attempt;
   database_.run(
       "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
@@ -111,6 +134,11 @@ void Recorder::operator()(const AttemptStarted& started) {
       json_list(started.command),
       started.workdir == facts_.folder ? Value() : Value(started.workdir),
       unless_empty(started.variables));
+}
+
+void Recorder::operator()(const AttemptStarted& started) {
+  const auto [trial, number] = started.attempt;
+  add_attempt(started);
   database_.run(
       "UPDATE _trial SET state = 'running', detail = NULL, attempts = ?, node = ?, "
       "started_at = coalesce(started_at, ?) WHERE id = ?",

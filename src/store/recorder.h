@@ -17,6 +17,7 @@ class Recorder {
   /// Does what the carryover says, and closes the attempts that a dead driver left open.
   void resume(const Carryover& carryover, Seconds now);
   void discard(std::span<const TrialId> trials);
+  void record(std::span<const Change> changes);
 
   void operator()(const TrialAdmitted& admitted);
   void operator()(const TrialClosed& closed);
@@ -30,6 +31,8 @@ class Recorder {
   void operator()(const TimeSpent& spent);
 
  private:
+  void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);
+  void add_attempt(const AttemptStarted& started);
   void close_open_attempts();
   void rank(TrialId trial, std::optional<double> objective);
   void recompute_objectives();

@@ -34,6 +34,7 @@ CREATE TABLE _config(
   discarded INTEGER NOT NULL DEFAULT 0,  -- all its trials are
   completed INTEGER NOT NULL DEFAULT 0, objective REAL, objective_std REAL,
   score REAL,  -- the objective, negated if higher is better
+  trials TEXT NOT NULL,  -- a JSON array of ids; an index on _trial would cost each commit a page
   params TEXT NOT NULL);
 CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL;
 CREATE INDEX _config_unbudgeted ON _config(id) WHERE discarded OR NOT in_space;
@@ -48,7 +49,6 @@ CREATE TABLE _trial(
   node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
   objective REAL,  -- the first; each objective's value is also in its metric's column
   metrics TEXT NOT NULL DEFAULT '{}');
-CREATE INDEX _trial_by_config ON _trial(config_id);
 CREATE INDEX _trial_by_state ON _trial(state) WHERE state <> 'completed';
 
 CREATE TABLE _attempt(
@@ -59,7 +59,7 @@ CREATE TABLE _attempt(
   command TEXT NOT NULL,
   workdir TEXT,  -- NULL for the folder in its run's facts
   variables TEXT,  -- JSON: what [env] gave it
-  UNIQUE(trial_id, attempt));
+  PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
   trial_id INTEGER NOT NULL, attempt INTEGER NOT NULL, rank INTEGER NOT NULL,

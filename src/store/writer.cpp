@@ -43,7 +43,7 @@ void Writer::open() {
     create_database(layout);
   }
   database_ = std::make_unique<Database>(path_, SQLite::OPEN_READWRITE);
-  database_->execute("PRAGMA cache_size = -32000");
+  database_->execute("PRAGMA cache_size = -32000; PRAGMA secure_delete = OFF");
   if (owner_.safe_mode()) {
     database_->execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
   } else {
@@ -98,6 +98,7 @@ Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
   }
   Standing standing = carryover.standing;
   facts_ = intent.facts;
+  if (standing.last_config == ConfigId()) keys_.emplace();
   run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
   recorder_.reset();
   write([&](Recorder& recorder) {
@@ -125,6 +126,7 @@ void Writer::discard(std::span<const TrialId> trials) {
 }
 
 std::optional<KnownConfig> Writer::find(const Digest& key) {
+  if (keys_ && !keys_->may_have(key)) return std::nullopt;
   return guarded(path_, [&] { return find_config(*database_, key); });
 }
 
@@ -154,9 +156,12 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
 }
 
 void Writer::commit(std::span<const Change> changes) {
-  write([&](Recorder& recorder) {
-    for (const Change& change : changes) std::visit(recorder, change);
-  });
+  for (const Change& change : changes) {
+    if (const auto* admitted = std::get_if<TrialAdmitted>(&change); admitted != nullptr && keys_) {
+      keys_->add(admitted->key);
+    }
+  }
+  write([&](Recorder& recorder) { recorder.record(changes); });
 }
 
 void Writer::check_room() {

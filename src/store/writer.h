@@ -9,6 +9,7 @@
 
 #include "base/ledger.h"
 #include "store/carryover.h"
+#include "store/key_filter.h"
 #include "store/owner.h"
 
 namespace winnow::store {
@@ -56,6 +57,7 @@ class Writer final : public Ledger {
   std::string path_;
   RunId run_;
   Facts facts_;
+  std::optional<KeyFilter> keys_;  // only in a sweep's first run, which sees every key
   std::unique_ptr<Database> database_;
   std::unique_ptr<Checkpoints> checkpoints_;  // none in the safe mode
   std::unique_ptr<Recorder> recorder_;

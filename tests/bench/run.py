@@ -36,9 +36,12 @@ class Bench:
         return self.folder / f"{self.sweeps}.winnow"
 
     def start(self, directory, *args):
-        return subprocess.Popen([self.build / "winnow", "run", "--dir", directory, *map(str, args)],
-                                cwd=self.folder, stdout=subprocess.DEVNULL,
-                                stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            [self.build / "winnow", "run", "--dir", directory, *map(str, args)],
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
 
     def run(self, directory, *args):
         """Seconds from start to exit, and the driver's peak memory in MB."""
@@ -59,8 +62,9 @@ class Bench:
     def xargs(self, slots, items, *argv):
         os.sync()
         began = time.monotonic()
-        subprocess.run(["xargs", f"-P{slots}", "-n1", *argv], input="\n".join(items), text=True,
-                       check=True)
+        subprocess.run(
+            ["xargs", f"-P{slots}", "-n1", *argv], input="\n".join(items), text=True, check=True
+        )
         return time.monotonic() - began
 
     def time_to_first_trial(self, directory, *args):
@@ -94,8 +98,9 @@ def utilization(bench):
     ours, theirs, ratios, peaks = [], [], [], []
     for _ in range(3):
         directory = bench.new_directory()
-        seconds, peak = bench.run(directory, *grid, "--cpus", 1, "--node-cpus", slots, "--",
-                                  "sleep", "0.1")
+        seconds, peak = bench.run(
+            directory, *grid, "--cpus", 1, "--node-cpus", slots, "--", "sleep", "0.1"
+        )
         assert completed(directory) == count
         ours.append(ideal / seconds)
         peaks.append(peak)
@@ -107,8 +112,9 @@ def utilization(bench):
     log = sum(file.stat().st_size for file in directory.glob("winnow*.log"))
     bench.show("utilization of xargs -P32", f"{other:.2%}")
     bench.show("utilization of winnow", f"{mine:.2%}", "at least that of xargs", mine >= other)
-    bench.show("rate of the last tenth over the first", f"{ratio:.3f}", "within 3%",
-               abs(ratio - 1) <= 0.03)
+    bench.show(
+        "rate of the last tenth over the first", f"{ratio:.3f}", "within 3%", abs(ratio - 1) <= 0.03
+    )
     bench.show("driver's peak memory", f"{max(peaks):.1f} MB", "under 50 MB", max(peaks) < 50)
     bench.show("winnow's own log", f"{log} B", "under 1 MB", log < 1e6)
 
@@ -119,14 +125,20 @@ def throughput(bench):
     ours, theirs = [], []
     for _ in range(5):
         directory = bench.new_directory()
-        ours.append(count / bench.run(directory, "-j2", f"-px=1..{count}", "--", "/bin/true", "{x}")[0])
+        ours.append(
+            count / bench.run(directory, "-j2", f"-px=1..{count}", "--", "/bin/true", "{x}")[0]
+        )
         assert completed(directory) == count
         theirs.append(count / bench.xargs(2, map(str, range(count)), "/bin/true"))
     ratios = sorted(mine / other for mine, other in zip(ours, theirs))
     bench.show("xargs -P2 -n1", f"{statistics.median(theirs):,.0f}/s")
     bench.show("winnow, every trial recorded", f"{statistics.median(ours):,.0f}/s")
-    bench.show(f"winnow over xargs (rounds: {ratios[0]:.2f} to {ratios[-1]:.2f})",
-               f"{statistics.median(ratios):.2f}", "at least 1", statistics.median(ratios) >= 1)
+    bench.show(
+        f"winnow over xargs (rounds: {ratios[0]:.2f} to {ratios[-1]:.2f})",
+        f"{statistics.median(ratios):.2f}",
+        "at least 1",
+        statistics.median(ratios) >= 1,
+    )
 
 
 def laziness(bench):
@@ -135,7 +147,9 @@ def laziness(bench):
     delays, rows = [], set()
     for sampler in ["grid", "auto"] * 5:
         directory = bench.new_directory()
-        delays.append(bench.time_to_first_trial(directory, *grid, "--sampler", sampler, "--trials", 20))
+        delays.append(
+            bench.time_to_first_trial(directory, *grid, "--sampler", sampler, "--trials", 20)
+        )
         rows.add(ask(directory, "select count(*) from trials")[0])
     delay = statistics.median(delays)
     bench.show("to the first trial", f"{delay * 1000:.0f} ms", "within 100 ms", delay < 0.1)
@@ -143,14 +157,23 @@ def laziness(bench):
 
 
 def family(pid):
-    children = [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children")
-                for child in file.read_text().split()]
+    children = [
+        int(child)
+        for file in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in file.read_text().split()
+    ]
     return [pid] + [member for child in children for member in family(child)]
 
 
 def cpu_seconds(pids):
-    return sum(int(file.read_text().split()[0]) for pid in pids
-               for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    return (
+        sum(
+            int(file.read_text().split()[0])
+            for pid in pids
+            for file in Path(f"/proc/{pid}/task").glob("*/schedstat")
+        )
+        / 1e9
+    )
 
 
 def idleness(bench):
@@ -170,26 +193,52 @@ def idleness(bench):
 
 def placement(bench):
     """Placing 0.2 CPU + 30 MB on nodes of 1 CPU + 1 GB"""
-    results = json.loads(subprocess.run(
-        [bench.build / "tests/placement", "--benchmark_format=json", "--benchmark_repetitions=5"],
-        check=True, capture_output=True).stdout)["benchmarks"]
-    cost = {result["run_name"]: 1 / result["items_per_second"] for result in results
-            if result.get("aggregate_name") == "median"}
+    results = json.loads(
+        subprocess.run(
+            [
+                bench.build / "tests/placement",
+                "--benchmark_format=json",
+                "--benchmark_repetitions=5",
+            ],
+            check=True,
+            capture_output=True,
+        ).stdout
+    )["benchmarks"]
+    cost = {
+        result["run_name"]: 1 / result["items_per_second"]
+        for result in results
+        if result.get("aggregate_name") == "median"
+    }
     base = cost["fill/3000/1"]
-    bench.show("15,000 requests on 3,000 nodes", f"{base * 15e6:.2f} ms", "under 20 ms",
-               base * 15e3 < 0.02)
-    for what, name in [("at ten times the size", "fill/30000/1"), ("with 10 shapes", "fill/3000/10"),
-                       ("with both", "fill/30000/10")]:
-        bench.show(f"cost per placement {what}", f"{cost[name] / base:.2f} x", "at most 2 x",
-                   cost[name] <= 2 * base)
-    for what, name in [("3,000 nodes", "turn_over/3000/1"),
-                       ("30,000 nodes, 10 shapes", "turn_over/30000/10")]:
-        bench.show(f"release and place, {what}", f"{cost[name] * 1e6:.2f} us", "under 2 us",
-                   cost[name] < 2e-6)
+    bench.show(
+        "15,000 requests on 3,000 nodes", f"{base * 15e6:.2f} ms", "under 20 ms", base * 15e3 < 0.02
+    )
+    for what, name in [
+        ("at ten times the size", "fill/30000/1"),
+        ("with 10 shapes", "fill/3000/10"),
+        ("with both", "fill/30000/10"),
+    ]:
+        bench.show(
+            f"cost per placement {what}",
+            f"{cost[name] / base:.2f} x",
+            "at most 2 x",
+            cost[name] <= 2 * base,
+        )
+    for what, name in [
+        ("3,000 nodes", "turn_over/3000/1"),
+        ("30,000 nodes, 10 shapes", "turn_over/30000/10"),
+    ]:
+        bench.show(
+            f"release and place, {what}",
+            f"{cost[name] * 1e6:.2f} us",
+            "under 2 us",
+            cost[name] < 2e-6,
+        )
 
 
 def scale(bench):
     """100,000 and 1,000,000 trials that each report a metric (about 20 minutes, 9 GB of disk)"""
+
     def flags(count, last=2_000_000):
         return ["-j2", f"-px=1..{last}", "--sampler", "grid", "--trials", count, "--minimize", "x"]
 
@@ -205,13 +254,17 @@ def scale(bench):
         if count == 1_000_000:
             large, large_peak = directory, peak
     ratio = cost[1_000_000][0] / statistics.mean(cost[100_000])
-    bench.show("the large sweep's over the small ones'", f"{ratio:.3f}", "at most 1.1", ratio <= 1.1)
+    bench.show(
+        "the large sweep's over the small ones'", f"{ratio:.3f}", "at most 1.1", ratio <= 1.1
+    )
     bench.show("driver's peak memory", f"{large_peak:.1f} MB", "under 100 MB", large_peak < 100)
     for name in ("status", "best"):
         began = time.monotonic()
         subprocess.run([bench.build / "winnow", name, large], check=True, capture_output=True)
         seconds = time.monotonic() - began
-        bench.show(f"{name} at a million", f"{seconds * 1000:.0f} ms", "under 100 ms", seconds < 0.1)
+        bench.show(
+            f"{name} at a million", f"{seconds * 1000:.0f} ms", "under 100 ms", seconds < 0.1
+        )
     for what, last in [("resume", 2_000_000), ("resume after an edit", 2_000_001)]:
         count = completed(large)
         began = time.time()
@@ -227,8 +280,12 @@ def main():
     everything = {work.__name__: work for work in [*QUICK, scale]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("names", nargs="*", metavar="NAME",
-                        help=f"any of {', '.join(everything)}; by default all but scale")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"any of {', '.join(everything)}; by default all but scale",
+    )
     args = parser.parse_args()
     if unknown := set(args.names) - set(everything):
         parser.error(f"no benchmark is called {unknown.pop()}")

@@ -54,8 +54,13 @@ class Background(subprocess.Popen):
         self.output = output
         with output.open("wb") as file:
             super().__init__(
-                argv, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True,
-                **options)
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+                **options,
+            )
 
     def text(self):
         return self.output.read_text(errors="replace")
@@ -85,20 +90,36 @@ class Winnow:
 
     def __call__(self, *args, code=0, env=None, under=(), **options):
         done = subprocess.run(
-            [*under, BINARY, *map(str, args)], cwd=self.folder, env={**self.env, **(env or {})},
-            capture_output=True, timeout=PATIENCE, **{"text": True, **options})
+            [*under, BINARY, *map(str, args)],
+            cwd=self.folder,
+            env={**self.env, **(env or {})},
+            capture_output=True,
+            timeout=PATIENCE,
+            **{"text": True, **options},
+        )
         assert code is None or done.returncode == code, done.stderr
         return done
 
     def start(self, *args, env=None, under=()):
-        self.started.append(Background(
-            [*under, BINARY, *map(str, args)], self.outside / f"output-{len(self.started)}",
-            cwd=self.folder, env={**self.env, **(env or {})}))
+        self.started.append(
+            Background(
+                [*under, BINARY, *map(str, args)],
+                self.outside / f"output-{len(self.started)}",
+                cwd=self.folder,
+                env={**self.env, **(env or {})},
+            )
+        )
         return self.started[-1]
 
     def shell(self, script, code=0):
-        done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=self.folder,
-                              env=self.env, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
         assert done.returncode == code, done.stderr
         return done
 
@@ -121,7 +142,8 @@ class Winnow:
     def connect(self, directory="sweep.winnow", mode="ro"):
         uri = f"{(self.folder / directory / 'sweep.db').as_uri()}?mode={mode}"
         return contextlib.closing(
-            sqlite3.connect(uri, uri=True, timeout=PATIENCE, isolation_level=None))
+            sqlite3.connect(uri, uri=True, timeout=PATIENCE, isolation_level=None)
+        )
 
     def rows(self, sql, directory="sweep.winnow"):
         with self.connect(directory) as database:
@@ -135,6 +157,7 @@ class Winnow:
             done = self("status", directory, "--json", code=None, **options)
             status = json.loads(done.stdout) if done.returncode == 0 else None
             return status if status and condition(status) else None
+
         return until(look, "a status")
 
     def gate(self, name="gate"):

@@ -10,8 +10,14 @@ import pytest
 
 from harness import PATIENCE, WAIT, is_alive, kill, until
 
-ROLES = [{"driver"}, {"agent"}, {"keeper"}, {"agent", "keeper"}, {"driver", "agent"},
-         {"driver", "agent", "keeper"}]
+ROLES = [
+    {"driver"},
+    {"agent"},
+    {"keeper"},
+    {"agent", "keeper"},
+    {"driver", "agent"},
+    {"driver", "agent", "keeper"},
+]
 
 # The lock is inherited by every process of the trial, so it shows any that is left. The child is
 # slow to die, and in odd trials it leaves the session or the environment behind.
@@ -36,8 +42,19 @@ def test_kills_at_random_moments(winnow, request):
     kills = request.config.getoption("--kills")
     count = 25 * kills
     winnow.write("trial.sh", TRIAL)
-    command = ["run", "-j", 4, "-p", f"x=1..{count}", "--minimize", "loss", "--",
-               "sh", "trial.sh", "{x}"]
+    command = [
+        "run",
+        "-j",
+        4,
+        "-p",
+        f"x=1..{count}",
+        "--minimize",
+        "loss",
+        "--",
+        "sh",
+        "trial.sh",
+        "{x}",
+    ]
     recorded = {}  # for each completed configuration, its attempts when that was first seen
     run = winnow.start(*command)
     while kills > 0:
@@ -53,7 +70,8 @@ def test_kills_at_random_moments(winnow, request):
             status = winnow.json("status", "--json")
             assert not status["alive"] and status["counts"]["running"] == 0
             for trial, attempts in winnow.rows(
-                    "select id, attempts from trials where state = 'completed'"):
+                "select id, attempts from trials where state = 'completed'"
+            ):
                 assert recorded.setdefault(trial, attempts) == attempts
         run = winnow.start(*command)
     run.wait(PATIENCE + count / 10)
@@ -61,27 +79,32 @@ def test_kills_at_random_moments(winnow, request):
 
     assert winnow.lines("twice") == []
     assert winnow.rows("select x, loss, state from results order by x") == [
-        (x, x, "completed") for x in range(1, count + 1)]
+        (x, x, "completed") for x in range(1, count + 1)
+    ]
     assert winnow.column("select count(*) from attempts where outcome = 'completed'") == [count]
     assert winnow.column("select count(*) from attempts where outcome = 'lost'") > [0]
     assert recorded.items() <= dict(winnow.rows("select id, attempts from trials")).items()
     starts = collections.Counter(winnow.lines("started"))
     assert max(starts.values()) == 1
-    assert set(starts) <= set(winnow.column(
-        "select x || ' ' || attempt from attempts join results on id = trial_id"))
+    assert set(starts) <= set(
+        winnow.column("select x || ' ' || attempt from attempts join results on id = trial_id")
+    )
     assert winnow.rows("pragma integrity_check") == [("ok",)]
     assert winnow.processes() == {}
 
 
 @pytest.mark.parametrize("roles", ROLES, ids=lambda roles: "+".join(sorted(roles)))
 def test_stubborn_leftovers_end_before_the_trial_runs_again(winnow, roles):
-    winnow.write("trial.sh", """exec 9> lock; flock -n 9 || exit 1
+    winnow.write(
+        "trial.sh",
+        """exec 9> lock; flock -n 9 || exit 1
 [ -e "$WINNOW_DIR/checkpoint" ] && exit
 touch "$WINNOW_DIR/checkpoint"
 for how in env setsid 'env -i'; do
   ($how /bin/sh -c "trap '' TERM; echo \\$\\$ >> pids; exec sleep 1000" &)
 done
-sleep 1000""")
+sleep 1000""",
+    )
     command = ["run", "--set", "limits.grace=300ms", "--", "sh", "trial.sh"]
     run = winnow.start(*command)
     until(lambda: len(winnow.lines("pids")) == 3)
@@ -99,8 +122,11 @@ def test_a_second_driver_exits_4_and_names_the_first(winnow):
     with winnow.gate():
         run = winnow.start("run", "--", WAIT)
         winnow.status_when(lambda s: s["counts"]["running"] == 1)
-        for words in (["run", "--", WAIT], ["run", "--fresh", "--", WAIT],
-                      ["discard", "--where", "true"]):
+        for words in (
+            ["run", "--", WAIT],
+            ["run", "--fresh", "--", WAIT],
+            ["discard", "--where", "true"],
+        ):
             assert f"process {run.pid} on " in winnow(*words, code=4).stderr
     run.finish()
 

@@ -43,8 +43,9 @@ def test_an_open_read_transaction_stops_nothing(winnow):
     assert winnow.rows(RESULTS) == ALL_DONE
 
 
-@pytest.mark.parametrize("safe_mode, begin", [
-    ("0", "begin immediate"), ("1", "begin; select * from trials")])
+@pytest.mark.parametrize(
+    "safe_mode, begin", [("0", "begin immediate"), ("1", "begin; select * from trials")]
+)
 def test_a_lock_pauses_admission_and_loses_nothing(winnow, safe_mode, begin):
     gate = winnow.gate()
     run = winnow.start("run", *COMMAND, env={"WINNOW_NETWORK_FS": safe_mode})
@@ -84,12 +85,16 @@ def test_a_lock_cannot_outlast_a_second_ctrl_c(winnow):
     assert [row[:2] for row in winnow.rows(RESULTS)] == [row[:2] for row in ALL_DONE]
 
 
-@pytest.mark.parametrize("options, work", [
-    ("size=600k", "true"),
-    ("size=2m", "head -c 20000 /dev/zero > {@dir}/checkpoint"),
-    ("size=2m", "head -c 20000 /dev/zero"),
-    ("size=9m,nr_inodes=100", "true"),
-], ids=["database", "checkpoints", "logs", "inodes"])
+@pytest.mark.parametrize(
+    "options, work",
+    [
+        ("size=600k", "true"),
+        ("size=2m", "head -c 20000 /dev/zero > {@dir}/checkpoint"),
+        ("size=2m", "head -c 20000 /dev/zero"),
+        ("size=9m,nr_inodes=100", "true"),
+    ],
+    ids=["database", "checkpoints", "logs", "inodes"],
+)
 def test_a_full_disk_stops_the_sweep_and_fails_no_trial(winnow, options, work):
     count = 3000 if options == "size=600k" else 200
     command = ["run", "--dir", "disk/s", "-p", f"x=1..{count}", "--", f"{work} && true"]
@@ -100,8 +105,10 @@ def test_a_full_disk_stops_the_sweep_and_fails_no_trial(winnow, options, work):
             assert 0 < counts["completed"] < count and counts["failed"] == 0
         subprocess.run(["mount", "-o", "remount,size=99m,nr_inodes=99k", disk], check=True)
         winnow(*command)
-        assert winnow.rows("select outcome, count(*) from attempts where outcome <> 'interrupted' "
-                           "group by 1", "disk/s") == [("completed", count)]
+        assert winnow.rows(
+            "select outcome, count(*) from attempts where outcome <> 'interrupted' " "group by 1",
+            "disk/s",
+        ) == [("completed", count)]
 
 
 def change(path, sql):
@@ -115,15 +122,19 @@ def overwrite_middle(path):
         file.write(b"\xff" * (path.stat().st_size // 2))
 
 
-@pytest.mark.parametrize("damage, message", [
-    (lambda path: os.truncate(path, path.stat().st_size // 2), "truncated"),
-    (lambda path: os.truncate(path, path.stat().st_size - 100), "truncated"),
-    (lambda path: os.truncate(path, 0), "truncated"),
-    (overwrite_middle, "damaged"),
-    (lambda path: path.write_text("id,loss\n" * 999), "not a winnow database"),
-    (lambda path: path.unlink() or change(path, "create table t(a)"), "not a winnow database"),
-    (lambda path: change(path, "pragma user_version = 99"), "newer winnow"),
-], ids=["half", "last-page", "empty", "middle", "text", "foreign", "newer"])
+@pytest.mark.parametrize(
+    "damage, message",
+    [
+        (lambda path: os.truncate(path, path.stat().st_size // 2), "truncated"),
+        (lambda path: os.truncate(path, path.stat().st_size - 100), "truncated"),
+        (lambda path: os.truncate(path, 0), "truncated"),
+        (overwrite_middle, "damaged"),
+        (lambda path: path.write_text("id,loss\n" * 999), "not a winnow database"),
+        (lambda path: path.unlink() or change(path, "create table t(a)"), "not a winnow database"),
+        (lambda path: change(path, "pragma user_version = 99"), "newer winnow"),
+    ],
+    ids=["half", "last-page", "empty", "middle", "text", "foreign", "newer"],
+)
 def test_an_unusable_database_is_named_and_left_alone(winnow, damage, message):
     winnow("run", *COMMAND)
     path = winnow.folder / "sweep.winnow/sweep.db"
@@ -151,18 +162,24 @@ def test_a_read_only_folder_can_be_read(winnow, ending):
     run.wait()
     if "shm" in ending:
         (winnow.folder / "sweep.winnow/sweep.db-shm").unlink()
-    with mounted(winnow.folder / "ro", "mount", "--bind", "-o", "ro", winnow.folder / "sweep.winnow"):
+    with mounted(
+        winnow.folder / "ro", "mount", "--bind", "-o", "ro", winnow.folder / "sweep.winnow"
+    ):
         assert winnow.json("best", "ro", "--format", "json")[0]["params"] == {"x": 1}
         assert not winnow.json("status", "ro", "--json")["alive"]
         assert winnow("logs", "ro", "-t", 2).stdout == "winnow: m=2\n"
         if ending == "clean":
-            assert winnow.shell("sqlite3 ro/sweep.db 'select sum(m) from results'").stdout == "6.0\n"
+            assert (
+                winnow.shell("sqlite3 ro/sweep.db 'select sum(m) from results'").stdout == "6.0\n"
+            )
 
 
 def test_a_directory_resumes_on_another_path_and_host(winnow):
     need(os.geteuid() == 0, "root, to change the host name")
-    winnow.sweep('cat "$WINNOW_DIR/saved" || { echo {x} > {@dir}/saved; echo >> up; sleep 1000; }',
-                 "params.x = [1, 2]\nlimits.jobs = 2")
+    winnow.sweep(
+        'cat "$WINNOW_DIR/saved" || { echo {x} > {@dir}/saved; echo >> up; sleep 1000; }',
+        "params.x = [1, 2]\nlimits.jobs = 2",
+    )
     run = winnow.start("run", "sweep.toml", under=as_host("first"))
     until(lambda: len(winnow.lines("up")) == 2)
     winnow("stop")
@@ -178,7 +195,9 @@ def two_hosts(winnow):
     """Two FUSE mounts of one folder, a/ and b/, which share neither locks nor memory."""
     server = winnow.outside / "server"
     server.mkdir()
-    with mounted(winnow.folder / "a", "bindfs", server), mounted(winnow.folder / "b", "bindfs", server):
+    with mounted(winnow.folder / "a", "bindfs", server), mounted(
+        winnow.folder / "b", "bindfs", server
+    ):
         yield
 
 

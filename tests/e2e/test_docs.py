@@ -42,14 +42,17 @@ def test_every_sweep_file_plans(winnow):
     assert len(texts) >= 2
     for text in [*texts, (ROOT / "configs/sweep.toml").read_text()]:
         winnow.write("sweep.toml", text)
-        plan = winnow.json("plan", "sweep.toml", "--json", "--pool", ROOT / "configs/local-pool.toml")
+        plan = winnow.json(
+            "plan", "sweep.toml", "--json", "--pool", ROOT / "configs/local-pool.toml"
+        )
         assert plan["commands"][0][:2] == ["python3", "train.py"]
 
 
 def test_every_link_leads_somewhere():
     for page in PAGES:
-        for path, _, anchor in (link.partition("#")
-                                for link in re.findall(r"\]\((.*?)\)", page.read_text())):
+        for path, _, anchor in (
+            link.partition("#") for link in re.findall(r"\]\((.*?)\)", page.read_text())
+        ):
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:
@@ -68,8 +71,10 @@ def test_every_flag_is_documented(winnow):
 
 
 def ci_sweep(winnow, accuracy):
-    winnow.sweep(f"[ -e go ] || sleep 1000; echo winnow: accuracy={accuracy}",
-                 "objective = { metric = 'accuracy', goal = 'max' }")
+    winnow.sweep(
+        f"[ -e go ] || sleep 1000; echo winnow: accuracy={accuracy}",
+        "objective = { metric = 'accuracy', goal = 'max' }",
+    )
 
 
 def test_the_github_job(winnow):

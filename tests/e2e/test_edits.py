@@ -64,13 +64,16 @@ def test_undoing_an_edit_revives_what_it_cancelled(winnow):
     assert winnow.rows("select state, attempts from trials") == [("completed", 2)] * 2
 
 
-@pytest.mark.parametrize("flags, line", [
-    (["--set", "env.A=b"], '+ env.A = "b"'),
-    (["--seed", 3], "- search.seed = 0"),
-    (["--maximize", "loss"], '+ objective.goal = "max"'),
-    (["-p", "y=1"], '+ params = ["x","y"]'),
-    (["--set", f"command={SCRIPT} "], "+ command = "),
-])
+@pytest.mark.parametrize(
+    "flags, line",
+    [
+        (["--set", "env.A=b"], '+ env.A = "b"'),
+        (["--seed", 3], "- search.seed = 0"),
+        (["--maximize", "loss"], '+ objective.goal = "max"'),
+        (["-p", "y=1"], '+ params = ["x","y"]'),
+        (["--set", f"command={SCRIPT} "], "+ command = "),
+    ],
+)
 def test_a_change_of_meaning_must_be_accepted(winnow, flags, line):
     rest = LOSS + "params.x = [1, 2]"
     run_edit(winnow, rest)

@@ -5,51 +5,65 @@ import os
 import pytest
 
 
-@pytest.mark.parametrize("text, message", [
-    ("command = ['true']\nx = = 1", "sweep.toml:2"),
-    ("command = ['true']\n[serch]", "sweep.toml:2: unknown key 'serch' at the top level; did you"),
-    ("params.lr = 1\ncommand = ['echo', '{rl}']", "sweep.toml:2: unknown placeholder {rl}"),
-    ("command = ['true']\nparams.x = []", "sweep.toml:2"),
-    ("command = ['true']\nparams.x = { min = 3, max = 2 }", "sweep.toml:2"),
-    ("\ncommand = ['no-such-program']", "sweep.toml:2: there is no program 'no-such-program'"),
-    ("command = 'no-such-program --x'", "sweep.toml:1: there is no program"),
-    ("command = ['./sweep.toml']", "is not executable"),
-    ("command = ['sh', 'trian.sh']", "sweep.toml:1: there is no script 'trian.sh'"),
-    ("command = 'true'\nworkdir = 'gone'", "sweep.toml:2: there is no folder"),
-    ("command = 'true'\nresources.cpus = 100000", "sweep.toml:2: a trial needs 100000 CPUs"),
-    ("command = 'true'\nresources.memory = '9000GB'", "sweep.toml:2: a trial needs 9000 GB of memory"),
-    ("command = 'true'\nresources.labels = ['ssd']", "needs the label 'ssd'"),
-    ("command = 'true'\nparams.x = [1, 2]\n[[resources.override]]\nwhen = 'x = 2'\ngpus = 9",
-     "sweep.toml:5: a trial needs 9 GPUs"),
-    ("", "there is no command"),
-    pytest.param("#" * 5_000_000, "4 MiB", id="huge"),
-    pytest.param("a = " + "[" * 100_000, "sweep.toml:1", id="deep"),
-    pytest.param("a." * 100_000 + "a = 1", "sweep.toml:1", id="dotted"),
-])
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("command = ['true']\nx = = 1", "sweep.toml:2"),
+        (
+            "command = ['true']\n[serch]",
+            "sweep.toml:2: unknown key 'serch' at the top level; did you",
+        ),
+        ("params.lr = 1\ncommand = ['echo', '{rl}']", "sweep.toml:2: unknown placeholder {rl}"),
+        ("command = ['true']\nparams.x = []", "sweep.toml:2"),
+        ("command = ['true']\nparams.x = { min = 3, max = 2 }", "sweep.toml:2"),
+        ("\ncommand = ['no-such-program']", "sweep.toml:2: there is no program 'no-such-program'"),
+        ("command = 'no-such-program --x'", "sweep.toml:1: there is no program"),
+        ("command = ['./sweep.toml']", "is not executable"),
+        ("command = ['sh', 'trian.sh']", "sweep.toml:1: there is no script 'trian.sh'"),
+        ("command = 'true'\nworkdir = 'gone'", "sweep.toml:2: there is no folder"),
+        ("command = 'true'\nresources.cpus = 100000", "sweep.toml:2: a trial needs 100000 CPUs"),
+        (
+            "command = 'true'\nresources.memory = '9000GB'",
+            "sweep.toml:2: a trial needs 9000 GB of memory",
+        ),
+        ("command = 'true'\nresources.labels = ['ssd']", "needs the label 'ssd'"),
+        (
+            "command = 'true'\nparams.x = [1, 2]\n[[resources.override]]\nwhen = 'x = 2'\ngpus = 9",
+            "sweep.toml:5: a trial needs 9 GPUs",
+        ),
+        ("", "there is no command"),
+        pytest.param("#" * 5_000_000, "4 MiB", id="huge"),
+        pytest.param("a = " + "[" * 100_000, "sweep.toml:1", id="deep"),
+        pytest.param("a." * 100_000 + "a = 1", "sweep.toml:1", id="dotted"),
+    ],
+)
 def test_a_bad_file(winnow, text, message):
     winnow.write("sweep.toml", text)
     assert message in winnow("run", "sweep.toml", code=2).stderr
     assert os.listdir(winnow.folder) == ["sweep.toml"]
 
 
-@pytest.mark.parametrize("args, message", [
-    ("", "a command is needed"),
-    ("statsu", "did you mean 'status'"),
-    ("run", "name a sweep file"),
-    ("run nope.toml", "cannot read 'nope.toml'"),
-    ("run --gpu 1 -- true", "did you mean '--gpus'"),
-    ("run -p x=1 echo hi", "goes after --"),
-    ("run -p x -- true", "NAME=VALUES"),
-    ("run -p x=5..1 -- true", "-p x=5..1"),
-    ("run -j 0 -- true", "--jobs 0"),
-    ("run --time-limit 5 -- true", "--time-limit 5"),
-    ("run --set limits.grase=1s -- true", "did you mean 'grace'"),
-    ("run --minimize a --maximize b -- true", "excludes"),
-    ("run --accept-changes yes -- true", "keep|discard"),
-    ("run --sampler gp -- true", "does not support"),
-    ("logs -t 1 --rank 0", "no flag '--rank'"),
-    ("report", "does not have the command"),
-])
+@pytest.mark.parametrize(
+    "args, message",
+    [
+        ("", "a command is needed"),
+        ("statsu", "did you mean 'status'"),
+        ("run", "name a sweep file"),
+        ("run nope.toml", "cannot read 'nope.toml'"),
+        ("run --gpu 1 -- true", "did you mean '--gpus'"),
+        ("run -p x=1 echo hi", "goes after --"),
+        ("run -p x -- true", "NAME=VALUES"),
+        ("run -p x=5..1 -- true", "-p x=5..1"),
+        ("run -j 0 -- true", "--jobs 0"),
+        ("run --time-limit 5 -- true", "--time-limit 5"),
+        ("run --set limits.grase=1s -- true", "did you mean 'grace'"),
+        ("run --minimize a --maximize b -- true", "excludes"),
+        ("run --accept-changes yes -- true", "keep|discard"),
+        ("run --sampler gp -- true", "does not support"),
+        ("logs -t 1 --rank 0", "no flag '--rank'"),
+        ("report", "does not have the command"),
+    ],
+)
 def test_a_bad_command_line(winnow, args, message):
     done = winnow(*args.split(), code=2)
     assert message in done.stderr and done.stdout == ""

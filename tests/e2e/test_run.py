@@ -14,8 +14,19 @@ LOSS = "[objective]\nmetric = 'loss'\ngoal = 'min'\n"
 
 @pytest.mark.parametrize("jobs", [1, 3, 16, 200])
 def test_no_grid_point_is_missed_or_run_twice(winnow, jobs):
-    winnow("run", "-j", jobs, "-p", "a=1..6", "-p", "b=x,y,z", "-p", "c=0..0.4:0.1", "--",
-           "echo {a} {b} {c} >> ran")
+    winnow(
+        "run",
+        "-j",
+        jobs,
+        "-p",
+        "a=1..6",
+        "-p",
+        "b=x,y,z",
+        "-p",
+        "c=0..0.4:0.1",
+        "--",
+        "echo {a} {b} {c} >> ran",
+    )
     points = itertools.product(range(1, 7), "xyz", ["0.0", "0.1", "0.2", "0.3", "0.4"])
     assert sorted(winnow.lines("ran")) == [f"{a} {b} {c}" for a, b, c in points]
     assert winnow.rows("select state, count(*) from trials group by 1") == [("completed", 90)]
@@ -24,8 +35,18 @@ def test_no_grid_point_is_missed_or_run_twice(winnow, jobs):
 
 def test_random_draws_do_not_depend_on_concurrency_or_resumes(winnow):
     def draw(directory, *flags):
-        winnow("run", "--dir", directory, "-p", "lr=1e-5..1e-1:log", "-p", "n=1..8", *flags, "--",
-               "true")
+        winnow(
+            "run",
+            "--dir",
+            directory,
+            "-p",
+            "lr=1e-5..1e-1:log",
+            "-p",
+            "n=1..8",
+            *flags,
+            "--",
+            "true",
+        )
         return winnow.column("select params from trials order by id", directory)
 
     serial = draw("a", "--trials", 30, "-j", 1)
@@ -47,8 +68,13 @@ def test_only_admitted_trials_have_rows(winnow):
 
 
 def test_a_trial_finds_its_own_row(winnow):
-    winnow("run", "-p", "x=1..20", "--",
-           "sqlite3 sweep.winnow/sweep.db 'select state from trials where id = {@id}' >> seen")
+    winnow(
+        "run",
+        "-p",
+        "x=1..20",
+        "--",
+        "sqlite3 sweep.winnow/sweep.db 'select state from trials where id = {@id}' >> seen",
+    )
     assert winnow.lines("seen") == ["running"] * 20
 
 
@@ -71,24 +97,39 @@ def test_a_finished_sweep_starts_nothing_and_says_so(winnow):
     assert winnow.processes() == {}
 
 
-@pytest.mark.parametrize("reduce, goal, value", [
-    ("last", "min", 3), ("best", "min", 1), ("best", "max", 5), ("mean", "max", 3)])
+@pytest.mark.parametrize(
+    "reduce, goal, value",
+    [("last", "min", 3), ("best", "min", 1), ("best", "max", 5), ("mean", "max", 3)],
+)
 def test_reduce(winnow, reduce, goal, value):
-    winnow.sweep("""echo winnow: m=5; echo 'winnow: {"m": 1}'; printf 'winnow: m=3 k=7'""",
-                 f"objective = {{ metric = 'm', goal = '{goal}', reduce = '{reduce}' }}")
+    winnow.sweep(
+        """echo winnow: m=5; echo 'winnow: {"m": 1}'; printf 'winnow: m=3 k=7'""",
+        f"objective = {{ metric = 'm', goal = '{goal}', reduce = '{reduce}' }}",
+    )
     winnow("run", "sweep.toml")
-    assert winnow.json("best", "--format", "json") == [{
-        "config_id": 1, "trials": [1], "params": {}, "metrics": {"m": 3, "k": 7},
-        "objectives": {"m": value}}]
+    assert winnow.json("best", "--format", "json") == [
+        {
+            "config_id": 1,
+            "trials": [1],
+            "params": {},
+            "metrics": {"m": 3, "k": 7},
+            "objectives": {"m": value},
+        }
+    ]
     assert winnow.column("select step from metrics where name = 'm'") == [1, 2, 3]
 
 
 def test_what_a_trial_gets(winnow):
-    winnow.write("sub/show.py", """import json, os, sys
+    winnow.write(
+        "sub/show.py",
+        """import json, os, sys
 json.dump({"argv": sys.argv[1:], "env": dict(os.environ), "cwd": os.getcwd(),
            "config": json.load(open(sys.argv[1])), "stdin": sys.stdin.read()},
-          open(os.environ["WINNOW_DIR"] + "/seen", "w"))""")
-    winnow.write("sweep.toml", f"""name = "été"
+          open(os.environ["WINNOW_DIR"] + "/seen", "w"))""",
+    )
+    winnow.write(
+        "sweep.toml",
+        f"""name = "été"
 workdir = "sub"
 command = ["{PYTHON}", "show.py", "{{@config}}", "{{@id}}/{{@attempt}}/{{@seed}}", "{{@flags}}"]
 env = {{ RUN = "r-{{model.lr}}", MKL_NUM_THREADS = 7 }}
@@ -96,21 +137,38 @@ params.model.lr = 1e-5
 params.note = "$(a) 'b'\\n"
 resources.cpus = 1.5
 pool.cpus = 2
-""")
+""",
+    )
     winnow("run", "sweep.toml", env={"CUDA_VISIBLE_DEVICES": "-1"}, input="not for trials")
     folder = winnow.folder / "été.winnow" / winnow.column("select dir from trials", "été.winnow")[0]
     seen = json.loads((folder / "seen").read_text())
     env = seen["env"]
     assert seen["argv"][1:] == [
-        f"1/1/{env['WINNOW_SEED']}", "--model.lr", "1.0e-05", "--note", "$(a) 'b'\n"]
+        f"1/1/{env['WINNOW_SEED']}",
+        "--model.lr",
+        "1.0e-05",
+        "--note",
+        "$(a) 'b'\n",
+    ]
     assert seen["config"] == {"model": {"lr": 1e-5}, "note": "$(a) 'b'\n"}
     assert (seen["cwd"], seen["stdin"]) == (str(winnow.folder / "sub"), "")
     assert json.loads(env["WINNOW_PARAMS"]) == {"model.lr": 1e-5, "note": "$(a) 'b'\n"}
     assert 0 <= int(env["WINNOW_SEED"]) < 2**31
-    assert env.items() >= {
-        "WINNOW_TRIAL": "1", "WINNOW_ATTEMPT": "1", "WINNOW_DIR": str(folder), "WINNOW_CPUS": "",
-        "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2",
-        "MKL_NUM_THREADS": "7", "PYTHONUNBUFFERED": "1", "RUN": "r-1.0e-05"}.items()
+    assert (
+        env.items()
+        >= {
+            "WINNOW_TRIAL": "1",
+            "WINNOW_ATTEMPT": "1",
+            "WINNOW_DIR": str(folder),
+            "WINNOW_CPUS": "",
+            "CUDA_VISIBLE_DEVICES": "",
+            "OMP_NUM_THREADS": "2",
+            "OPENBLAS_NUM_THREADS": "2",
+            "MKL_NUM_THREADS": "7",
+            "PYTHONUNBUFFERED": "1",
+            "RUN": "r-1.0e-05",
+        }.items()
+    )
 
 
 def test_threads_are_shared_out_without_cpus(winnow):
@@ -120,24 +178,38 @@ def test_threads_are_shared_out_without_cpus(winnow):
 
 def test_running_trials_get_different_ports(winnow):
     with winnow.gate():
-        run = winnow.start("run", "-j", 30, "-p", "x=1..30", "--",
-                           f"echo {{@port}} >> ports; {WAIT}")
+        run = winnow.start(
+            "run", "-j", 30, "-p", "x=1..30", "--", f"echo {{@port}} >> ports; {WAIT}"
+        )
         until(lambda: len(winnow.lines("ports")) == 30)
     run.finish()
-    recorded = {re.search(r"echo (\d+)", command)[1]
-                for command in winnow.column("select command from attempts")}
+    recorded = {
+        re.search(r"echo (\d+)", command)[1]
+        for command in winnow.column("select command from attempts")
+    }
     assert recorded == set(winnow.lines("ports")) and len(recorded) == 30
 
 
 def test_each_way_to_fail_has_its_reason(winnow):
-    winnow.sweep("""case {x} in
+    winnow.sweep(
+        """case {x} in
 1) echo winnow: loss=1;; 2) echo boom >&2; exit 3;; 3) kill -SEGV $$;; 4) echo winnow: acc=1;;
-5) echo winnow: loss=nan;; 6) echo winnow: loss=-inf;; esac""", LOSS + "[params]\nx = [1,2,3,4,5,6]")
+5) echo winnow: loss=nan;; 6) echo winnow: loss=-inf;; esac""",
+        LOSS + "[params]\nx = [1, 2, 3, 4, 5, 6]",
+    )
     done = winnow("run", "sweep.toml", "--quiet")
     assert winnow.column("select reason from trials") == [
-        None, "exit", "signal", "no_metric", "not_finite", "not_finite"]
-    assert ("trial 2 failed: exited with code 3\n  with x=2\n  | boom\n"
-            "  log: sweep.winnow/logs/2-1.log\n") in done.stderr
+        None,
+        "exit",
+        "signal",
+        "no_metric",
+        "not_finite",
+        "not_finite",
+    ]
+    assert (
+        "trial 2 failed: exited with code 3\n  with x=2\n  | boom\n"
+        "  log: sweep.winnow/logs/2-1.log\n"
+    ) in done.stderr
     assert "SIGSEGV" in done.stderr and "it reported acc" in done.stderr
     assert "finished" not in done.stderr and done.stdout == ""
     assert [best["trials"] for best in winnow.json("best", "--top", 9, "--format", "json")] == [[1]]
@@ -176,10 +248,22 @@ def test_max_failures_counts_over_the_sweeps_life(winnow):
 
 
 def test_retries(winnow):
-    winnow("run", "-j", 1, "-p", "x=2,9,1", "--set", "limits.retries=2", "--",
-           "echo {x} >> ran; [ $WINNOW_ATTEMPT = {x} ]")
+    winnow(
+        "run",
+        "-j",
+        1,
+        "-p",
+        "x=2,9,1",
+        "--set",
+        "limits.retries=2",
+        "--",
+        "echo {x} >> ran; [ $WINNOW_ATTEMPT = {x} ]",
+    )
     assert winnow.rows("select state, attempts from trials") == [
-        ("completed", 2), ("failed", 3), ("completed", 1)]
+        ("completed", 2),
+        ("failed", 3),
+        ("completed", 1),
+    ]
     assert "".join(winnow.lines("ran")) == "229991"
 
 
@@ -200,8 +284,11 @@ def test_a_time_budget_spans_invocations(winnow):
 
 
 def test_plan_shows_and_stores_nothing(winnow):
-    winnow.write("sweep.toml", "command = ['echo', '{@flags}']\nparams.lr = [0.1, 1e-5]\n"
-                 "params.n = { min = 1, max = 24 }\nresources.cpus = 4")
+    winnow.write(
+        "sweep.toml",
+        "command = ['echo', '{@flags}']\nparams.lr = [0.1, 1e-5]\n"
+        "params.n = { min = 1, max = 24 }\nresources.cpus = 4",
+    )
     plan = winnow.json("plan", "sweep.toml", "--json", "--node-cpus", 9)
     assert (plan["trials"], plan["exact"], plan["repeats"]) == (48, True, 1)
     assert plan["commands"][1] == ["echo", "--lr", "0.1", "--n", "2"]

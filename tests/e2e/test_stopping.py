@@ -27,8 +27,13 @@ def test_a_signal_queues_running_trials_and_they_find_their_checkpoints(winnow, 
 
 
 def test_a_second_ctrl_c_kills_at_once(winnow):
-    run = winnow.start("run", "--set", "limits.grace=1h", "--",
-                       "trap 'echo >> terms' TERM; echo >> started; while :; do sleep 1; done")
+    run = winnow.start(
+        "run",
+        "--set",
+        "limits.grace=1h",
+        "--",
+        "trap 'echo >> terms' TERM; echo >> started; while :; do sleep 1; done",
+    )
     until(lambda: winnow.lines("started"))
     run.send_signal(signal.SIGINT)
     until(lambda: winnow.lines("terms"))
@@ -39,8 +44,16 @@ def test_a_second_ctrl_c_kills_at_once(winnow):
 
 
 def test_a_time_limit_cuts_the_grace_period_short(winnow):
-    winnow("run", "--time-limit", "3s", "--set", "limits.grace=1h", "--",
-           "trap '' TERM; sleep 1000", code=75)
+    winnow(
+        "run",
+        "--time-limit",
+        "3s",
+        "--set",
+        "limits.grace=1h",
+        "--",
+        "trap '' TERM; sleep 1000",
+        code=75,
+    )
     assert winnow.rows("select state, attempts from trials") == [("queued", 1)]
     assert winnow.column("select exit_code from runs") == [75]
     until(lambda: not winnow.processes())
@@ -103,8 +116,10 @@ def test_a_terminal_gets_one_live_line_and_ctrl_c(winnow):
     def screen_with(text):
         return until(lambda: text in (screen := tmux("capture-pane -p")) and screen, repr(text))
 
-    winnow.sweep(f"[ {{x}} -lt 4 ] || {WAIT}; sleep 0.05; echo winnow: loss={{x}}",
-                 "params.x = { min = 1, max = 900 }\nlimits.jobs = 2")
+    winnow.sweep(
+        f"[ {{x}} -lt 4 ] || {WAIT}; sleep 0.05; echo winnow: loss={{x}}",
+        "params.x = { min = 1, max = 900 }\nlimits.jobs = 2",
+    )
     with winnow.gate():
         tmux("new-session -d -x 90 -y 24 'bash --norc'")
         tmux("send-keys 'winnow run sweep.toml --minimize loss; echo exit $?' Enter")

@@ -1,0 +1,9 @@
+// Settings of the SQLite library itself.
+#pragma once
+
+namespace winnow::store {
+
+/// Makes SQLite cheaper to call. It has no effect once anything has used SQLite.
+void set_up_sqlite();
+
+}  // namespace winnow::store

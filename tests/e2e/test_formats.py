@@ -1,0 +1,39 @@
+"""A sweep directory of every released format still opens, whole, and resumes."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import ROOT
+
+FIXTURES = sorted((ROOT / "tests/fixtures").glob("format-*"))
+
+
+@pytest.fixture(params=FIXTURES, ids=lambda path: path.name)
+def expected(winnow, request):
+    shutil.copytree(request.param, winnow.folder, dirs_exist_ok=True)
+    return json.loads((winnow.folder / "expected.json").read_text())
+
+
+def test_the_current_format_has_a_fixture(winnow):
+    winnow("run", "--", "true")
+    assert FIXTURES[-1].name == f"format-{winnow.column('pragma user_version')[0]}"
+
+
+def test_every_view_gives_what_it_gave(winnow, expected):
+    for view, rows in expected.items():
+        found = winnow.json("sql", f"select * from {view}", "--format", "json")
+        assert len(found) == len(rows)
+        for row in rows:
+            assert any(row.items() <= other.items() for other in found), (view, row)
+    assert winnow.json("best", "--format", "json")[0]["params"] == {"x": 2, "id": "é b"}
+    assert winnow("logs", "-t", 3, "--attempt", 1).stdout == "broken\n"
+
+
+def test_it_resumes_without_repeating_a_result(winnow, expected):
+    winnow.write("go", "")
+    winnow("run", "sweep.toml")
+    assert sorted(winnow.lines("ran")) == ["1", "5 resumed", "6 resumed", "7"]
+    winnow("run", "sweep.toml", "-p", "x=1..8")  # revives the trial that an edit cancelled
+    assert winnow.lines("ran")[4:] == ["8 resumed"]
