@@ -86,9 +86,9 @@ class Keeper {
   }
 
   void on_signals() {
+    // Whoever signals a keeper is ending the whole sweep, and may have got to the trial first.
     for (const int signal : signals_.take()) {
-      // Whoever signals a keeper is ending the whole sweep, so the trial has not failed.
-      if (signal != SIGCHLD && attempt_) attempt_->tree.stop(Ending::kStopped, false);
+      if (signal != SIGCHLD && attempt_) attempt_->tree.interrupt();
     }
     if (attempt_ && attempt_->tree.reap()) finish();
   }

@@ -13,6 +13,10 @@
 
 namespace winnow::agent {
 
+/// Kills what an earlier agent left, if it and its keepers are gone. Ask again until this is true.
+/// Throws SystemError.
+bool clear_earlier_trials(const std::string& lock_path);
+
 class Succession {
  public:
   /// Calls `on_done` from the loop, with the descriptor that keepers must keep open.

@@ -52,6 +52,11 @@ void TrialTree::stop(Ending why, bool at_once) {
   }
 }
 
+void TrialTree::interrupt() {
+  if (ended_.ending == Ending::kByItself) ended_.ending = Ending::kStopped;
+  stop(Ending::kStopped, false);
+}
+
 bool TrialTree::reap() {
   const os::Harvest harvest = os::reap_children();
   for (const os::Reaped& process : harvest.reaped) {

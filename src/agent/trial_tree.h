@@ -20,6 +20,8 @@ class TrialTree {
 
   /// A trial whose first process has already exited keeps its own result.
   void stop(protocol::Ending why, bool at_once);
+  /// Like `stop`, but it counts as stopped even if it has just exited.
+  void interrupt();
   /// Collects the processes that have ended. True once none is left.
   bool reap();
 

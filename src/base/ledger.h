@@ -50,7 +50,7 @@ struct QueuedTrial {
 
 /// What a trial's earlier attempts reported.
 struct EarlierReports {
-  Table latest;
+  std::vector<std::string> names;
   std::vector<Point> objective;  // in the order reported
 };
 

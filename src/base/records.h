@@ -92,7 +92,6 @@ struct TrialAdmitted {
   ConfigId config;
   Digest key;
   Table params;
-  std::int64_t seed = 0;
   std::string cursor;
 };
 
@@ -109,6 +108,7 @@ struct AttemptStarted {
   AttemptId attempt;
   std::string node;
   std::vector<std::string> gpus;
+  std::int64_t seed = 0;
   std::vector<std::string> command;
   std::string workdir;
   std::vector<std::string> variables;  // those of [env], as "NAME=value"
@@ -147,7 +147,7 @@ struct PointsThinned {
 
 struct MetricsSummarized {
   TrialId trial;
-  Table latest;
+  Table latest;                   // null for a metric that only earlier attempts reported
   std::optional<double> reduced;  // the objective so far
 };
 

@@ -271,7 +271,10 @@ class Parser {
     for (const CLI::App* command : app_.get_subcommands()) {
       for (const CLI::Option* one : command->get_options()) known.push_back(one->get_name());
     }
-    const std::string hint = suggest(flag, known);
+    if (flag == "--rank") throw InputError("this version of winnow does not support --rank");
+    const bool has_format = std::ranges::count(known, "--format") > 0;
+    const std::string hint =
+        flag == "--json" && has_format ? "; write --format json" : suggest(flag, known);
     throw InputError(fmt::format("winnow {} has no flag {}{}", name, quote(flag),
                                  hint.empty() ? "; see winnow " + name + " --help" : hint));
   }

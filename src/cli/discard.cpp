@@ -1,7 +1,7 @@
 // `winnow discard`.
 #include "base/text.h"
 #include "cli/load.h"
-#include "cli/when_unlocked.h"
+#include "cli/waiting.h"
 #include "store/writer.h"
 
 namespace winnow::cli {

@@ -53,7 +53,9 @@ std::vector<std::string> find_doubts(const config::Sweep& sweep, const config::O
                                      const Hardware& hardware) {
   std::vector<std::string> doubts;
   const auto& gpus = offer.capacity.gpus;
-  if (!gpus.empty() && !sweep.resources.mentions_gpus()) {
+  const bool chosen_in_env =
+      !sweep.document.plain()["env"][visibility_variable(offer.gpu_vendor)].is_null();
+  if (!gpus.empty() && !sweep.resources.mentions_gpus() && !chosen_in_env) {
     doubts.push_back(
         fmt::format("{} has {}, but trials get none; pass --gpus 1 to give each one, or --gpus 0 "
                     "if that is meant",

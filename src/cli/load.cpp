@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/scripts.h"
 #include "config/toml.h"
+#include "driver/stop_rules.h"
 #include "os/files.h"
 
 namespace winnow::cli {
@@ -70,6 +71,9 @@ std::string directory_named(const std::string& name) {
   if (std::string longer = name + std::string(kSuffix); holds_sweep(longer)) return longer;
   if (!os::exists(name)) throw InputError("there is no sweep at " + quote(name));
   if (os::is_folder(name)) return name;
+  if (name.ends_with(".db") && fs::path(name).filename() != "sweep.db") {
+    throw InputError("winnow reads a database only under the name sweep.db, not " + quote(name));
+  }
   return fs::path(name).filename() == "sweep.db" ? folder_of(name) : directory_beside(name);
 }
 
@@ -127,15 +131,23 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
                     .space = space,
                     .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
                     .scripts = digest_scripts(loaded),
-                    .folder = loaded.base_folder},
+                    .folder = loaded.base_folder,
+                    .directory = loaded.layout.folder},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
           .accept = resuming.accept};
 }
 
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing) {
+  if (!driver::has_work(sweep, standing)) return 0;
   if (sweep.search.budget == search::kEndless) return std::nullopt;
   return std::max<std::int64_t>(sweep.search.budget - standing.budget_used, 0);
+}
+
+std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
+  if (sweep.command.passes_parameters() || sweep.search.budget == 1) return std::nullopt;
+  return "note: the command has no placeholder such as {@flags}, so trials find their parameters "
+         "only in $WINNOW_PARAMS";
 }
 
 std::string describe_search(const config::Sweep& sweep) {

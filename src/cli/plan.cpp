@@ -23,6 +23,7 @@ class Planner {
   explicit Planner(const Plan& options) : options_(options), loaded_(load(options.source)) {
     for (const std::string& warning : sweep().warnings) warn(warning);
     if (const auto missing = find_missing_program(loaded_)) warn(*missing);
+    if (const auto note = note_on_placeholders(sweep()); note && !options.quiet) report::say(*note);
     survey();
     if (options.resuming.fresh || !os::exists(loaded_.layout.database())) return;
     carryover_ = reader_.emplace(loaded_.layout).carryover(intent_of(loaded_, options.resuming));
@@ -68,6 +69,8 @@ class Planner {
       out.line((is_refused() ? "with --accept-changes keep: " : "resuming " + directory + ": ") +
                report::describe_resume(carryover_, new_configs()));
     }
+    if (!is_refused() && !driver::has_work(sweep(), carryover_.standing))
+      out.line("nothing would run");
     const auto commands = first_commands(kCommandsInText);
     if (!commands.empty()) out.line(reader_ ? "first new commands:" : "first commands:");
     for (const auto& argv : commands) out.line("  " + report::pasteable(argv));
@@ -79,7 +82,6 @@ class Planner {
     return !carryover_.differences.empty() && !options_.resuming.accept;
   }
   [[nodiscard]] std::optional<std::int64_t> new_configs() const {
-    if (!driver::has_work(sweep(), carryover_.standing)) return 0;
     return count_new(sweep(), carryover_.standing);
   }
   void warn(const std::string& text) const {

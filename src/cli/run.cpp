@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/succession.h"
 #include "base/text.h"
 #include "cli/fit.h"
 #include "cli/load.h"
 #include "cli/runner.h"
+#include "cli/salvage.h"
 #include "cli/scripts.h"
-#include "cli/when_unlocked.h"
+#include "cli/waiting.h"
 #include "os/capture.h"
 #include "os/files.h"
 #include "os/spawn.h"
@@ -43,7 +45,7 @@ class Invocation {
         loaded_(load(options.source)),
         intent_(intent_of(loaded_, options.resuming)),
         deadlines_(driver::Deadlines::of(loaded_.sweep.limits, started_at)),
-        console_(options.quiet, started_at) {}
+        console_(options.quiet, started_at, deadlines_.leave) {}
 
   int run() {
     for (const std::string& warning : sweep().warnings) warn(warning);
@@ -52,13 +54,20 @@ class Invocation {
     if (owner_ && !options_.resuming.fresh) look_back(*link_);
     if (carryover_.new_objective || driver::has_work(sweep(), carryover_.standing))
       check_start(*link_);
+    // An agent sees to this itself, if there is one and the directory stays.
+    if (owner_ && (options_.resuming.fresh || concurrency_.empty())) outlast_earlier_trials(*link_);
     if (options_.resuming.fresh) move_aside();
     if (!owner_) {
       take_directory();
       look_back(*link_);  // in case another driver came and went meanwhile
     }
     const int exit_code = drive(*link_, *owner_);
-    print_best(*owner_);
+    console_.flush();
+    try {
+      print_best(*owner_);
+    } catch (const Error& error) {
+      warn(error.what());  // the sweep's own exit code matters more
+    }
     return exit_code;
   }
 
@@ -67,7 +76,7 @@ class Invocation {
   [[nodiscard]] const store::Layout& layout() const { return loaded_.layout; }
   [[nodiscard]] std::string directory() const { return printable(os::shorten(layout().folder)); }
   void warn(const std::string& text) { console_.notice("warning: " + text); }
-  void take_directory() { owner_ = std::make_unique<store::Owner>(layout()); }
+  void take_directory() { owner_ = std::make_unique<store::Owner>(layout(), deadlines_.kill); }
 
   void look_back(Link& link) {
     if (!os::exists(layout().database())) return;
@@ -95,6 +104,11 @@ class Invocation {
       throw InputError(misfit->message);
     for (const std::string& doubt : find_doubts(sweep(), offer, hardware)) warn(doubt);
     concurrency_ = describe_concurrency(sweep(), offer);
+  }
+
+  void outlast_earlier_trials(Link& link) {
+    wait_telling(link, console_, "trials of an earlier run are still ending",
+                 [&] { return agent::clear_earlier_trials(layout().trials_lock()); });
   }
 
   void move_aside() {
@@ -128,10 +142,8 @@ class Invocation {
     }
     if (standing.last_trial.value > 0) {
       tell("resuming: " + report::describe_resume(carryover_, count_new(sweep(), standing)));
-    } else if (!sweep().command.passes_parameters() && sweep().search.budget > 1) {
-      tell(
-          "note: the command has no placeholder such as {@flags}, so trials find their parameters "
-          "only in $WINNOW_PARAMS");
+    } else if (const auto note = note_on_placeholders(sweep())) {
+      tell(*note);
     }
   }
 
@@ -144,7 +156,8 @@ class Invocation {
                   [&] { standing = writer.emplace(owner).begin_run(intent_, carryover_, record); });
     OwnLog log(layout().own_log());
     introduce(standing, log);
-    Runner runner({sweep(), link, owner, *writer, console_, log},
+    SalvagingLedger ledger(*writer, layout().folder);
+    Runner runner({sweep(), link, owner, ledger, console_, log},
                   {standing, layout().folder, layout().trials_lock(), started_at_});
     const driver::Verdict verdict = runner.run();
     try {
@@ -154,6 +167,7 @@ class Invocation {
     }
     const std::string summary = summarize(verdict, runner.counts());
     log.write(summary);
+    console_.flush();
     if (verdict.exit_code == kExitStore) throw StoreError(verdict.why);
     if (verdict.exit_code == kExitGaveUp) {
       report::say("winnow: " + summary);

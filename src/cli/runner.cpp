@@ -10,6 +10,8 @@
 
 namespace winnow::cli {
 
+constexpr Seconds kReaderInterval = 0.1;
+
 Runner::Runner(Parts parts, const driver::Start& start)
     : parts_(parts),
       driver_(parts.sweep, start, {parts.ledger, *this, *this}),
@@ -23,7 +25,6 @@ driver::Verdict Runner::run() {
   advance();
   if (!driver_.verdict()) watch_requests();
   parts_.link.loop().run_until([this] { return driver_.verdict().has_value(); });
-  parts_.console.end_progress();
   return driver_.verdict().value_or(driver::Verdict());
 }
 
@@ -124,6 +125,7 @@ void Runner::advance() {
   } else if (next != driver::kNever) {
     advance_.ring_by(next);
   }
+  if (parts_.console.catch_up()) advance_.ring_by(now + kReaderInterval);
   if (const auto due = parts_.console.progress_due(progressed_)) progress_.ring_by(*due);
 }
 

@@ -7,17 +7,33 @@
 namespace winnow::cli {
 namespace {
 
-// Its last attempt, with the variables that can change a result. WINNOW_DIR is a new folder, so
-// that it neither resumes from the trial's checkpoints nor overwrites them.
+// Its last attempt, with the variables that can change a result. It gets a new folder, so that it
+// neither resumes from the trial's checkpoints nor overwrites them.
 std::string reproduce(const Value& trial, const Value& attempt) {
-  std::vector<std::string> words{"env", "WINNOW_TRIAL=" + spell(trial["id"]), "WINNOW_ATTEMPT=1",
-                                 "WINNOW_SEED=" + spell(trial["seed"]),
-                                 "WINNOW_PARAMS=" + to_json(trial["params"])};
-  for (const char* part : {"variables", "command"}) {
-    for (const Value& word : attempt[part].or_empty<List>()) words.push_back(spell(word));
+  const std::string folder = spell(attempt["directory"]) + "/" + spell(trial["dir"]);
+  const auto pasteable = [&](std::string word) {
+    std::string text;
+    for (std::size_t at = 0; (at = word.find(folder)) != std::string::npos;
+         word.erase(0, at + folder.size())) {
+      text += (at > 0 ? report::pasteable(std::array{word.substr(0, at)}) : "") + "\"$dir\"";
+    }
+    return word.empty() && !text.empty() ? text : text + report::pasteable(std::array{word});
+  };
+  std::string line = "env";
+  for (const std::string& variable :
+       {"WINNOW_TRIAL=" + spell(trial["id"]), std::string("WINNOW_ATTEMPT=1"),
+        "WINNOW_DIR=" + folder, "WINNOW_SEED=" + spell(attempt["seed"]),
+        "WINNOW_PARAMS=" + to_json(trial["params"])}) {
+    line += " " + pasteable(variable);
   }
-  return report::pasteable(std::vector<std::string>{"cd", spell(attempt["workdir"])}) +
-         " && WINNOW_DIR=$(mktemp -d) " + report::pasteable(words);
+  for (const char* part : {"variables", "command"}) {
+    for (const Value& word : attempt[part].or_empty<List>()) line += " " + pasteable(spell(word));
+  }
+  if (line.find("/params.json") != std::string::npos) {  // for {@config}
+    const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
+    line = "printf %s " + pasteable(json) + " > \"$dir\"/params.json && " + line;
+  }
+  return "(dir=$(mktemp -d) && cd " + pasteable(spell(attempt["workdir"])) + " && " + line + ")";
 }
 
 }  // namespace

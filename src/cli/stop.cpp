@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cli/load.h"
-#include "cli/when_unlocked.h"
+#include "cli/waiting.h"
 #include "store/requests.h"
 #include "store/writer.h"
 
@@ -13,19 +13,27 @@ namespace {
 using Kind = StopRequest::Kind;
 
 constexpr Seconds kPause = 0.02;
-constexpr Seconds kPatience = 30;
+constexpr Seconds kPatience = 15;
 
-// Waits until the driver has taken the request, or is gone.
-void deliver(const store::Layout& layout, const store::Presence& driver,
-             const StopRequest& request) {
+// Waits until a driver has taken the request, or none is left. Returns the last that was there.
+store::Presence deliver(const store::Layout& layout, store::Presence driver,
+                        const StopRequest& request) {
   store::post_request(layout, request);
   const Seconds deadline = os::now() + kPatience;
-  while (store::is_pending(layout, request) && store::find_driver(layout)) {
+  bool told = false;
+  for (bool pending = true; pending; os::sleep_for(kPause)) {
+    pending = store::is_pending(layout, request);
+    auto now = store::find_driver(layout);
+    if (!now) break;
+    driver = std::move(*now);
+    if (os::now() > deadline - kPatience + 2 && !std::exchange(told, true)) {
+      report::say("waiting: the driver, " + driver.text() + ", has not answered yet");
+    }
     if (os::now() > deadline) {
       throw SystemError("the driver, " + driver.text() + ", does not answer; is it suspended?");
     }
-    os::sleep_for(kPause);
   }
+  return driver;
 }
 
 int stop_sweep(const store::Layout& layout, bool drain) {
@@ -34,12 +42,13 @@ int stop_sweep(const store::Layout& layout, bool drain) {
     report::say("this sweep is not running");
     return kExitFinished;
   }
-  deliver(layout, *driver, {drain ? Kind::kDrain : Kind::kStop});
+  const std::int64_t pid = deliver(layout, *driver, {drain ? Kind::kDrain : Kind::kStop}).pid;
   if (drain) {
     report::say("no more trials will start; the driver exits when the running ones have finished");
     return kExitFinished;
   }
-  for (auto now = driver; now && now->pid == driver->pid; now = store::find_driver(layout)) {
+  for (auto now = store::find_driver(layout); now && now->pid == pid;
+       now = store::find_driver(layout)) {
     os::sleep_for(kPause);
   }
   report::say("stopped; run the same command to go on");
@@ -56,7 +65,7 @@ void cancel_without_driver(const store::Layout& layout, TrialId trial) {
   Link link;
   report::Console console(false, os::now());
   const std::array<Change, 1> changes{
-      TrialClosed{trial, State::kCancelled, {}, "was cancelled by winnow stop", os::now()}};
+      TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", os::now()}};
   when_unlocked(link, console, [&] { store::Writer(owner).commit(changes); });
 }
 

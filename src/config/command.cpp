@@ -19,6 +19,11 @@ Command::Command(const Node& document, std::span<const std::string> names, std::
     : base_folder_(std::move(base_folder)) {
   const Node* command = document.find("command");
   if (command == nullptr) {
+    if (const Node* params = document.find("params");
+        params != nullptr && params->find("command") != nullptr) {
+      params->find("command")->fail(
+          "below [params] this is a parameter; move 'command' above the first [table]");
+    }
     document.fail(
         R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"])");
   }

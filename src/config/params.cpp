@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/number.h"
 #include "base/text.h"
 
 namespace winnow::config {
@@ -82,10 +83,32 @@ class ParamsReader {
         group.origin, quote(name + "." + group.children[0].key), printable(group.key)));
   }
 
+  // On the command line, whatever TOML does not read is text.
+  void warn_if_meant_as_value(const Node& list) {
+    for (const Node& item : list.children) {
+      const auto& text = item.scalar.or_empty<std::string>();
+      std::string_view advice;
+      if (text.find('.') != std::string::npos && parse_float(text))
+        advice = "a number needs a digit on both sides of its point";
+      if (text == "True" || text == "False") advice = "a boolean is true or false";
+      if (text.starts_with('['))
+        advice = "write a,b,c without brackets, or use --set params.NAME=[...]";
+      if (text.find("..") != std::string::npos && is_digit(text[0]))
+        advice = "a range cannot be part of a list";
+      if (advice.empty()) continue;
+      warnings_.push_back(
+          fmt::format("{}: {} is taken as text; {}", list.origin, quote(text), advice));
+      return;
+    }
+  }
+
   space::Domain read_domain(const Node& node, const std::string& name) {
     if (node.kind == Node::Kind::kArray) return read_list(node, name);
     if (!node.is_table() || node.find("null") != nullptr)
       return space::Domain(List{read_value(node)});
+    if (node.find("low") != nullptr || node.find("high") != nullptr) {
+      node.fail("the ends of a range are called 'min' and 'max'");
+    }
     node.allow_keys("in parameter " + quote(name),
                     {"value", "values", "min", "max", "step", "log", "type"},
                     {"weights", "mean", "std", "expr", "when", "grid"});
@@ -104,6 +127,7 @@ class ParamsReader {
     if (node.children.empty())
       node.fail(quote(name) + " is an empty list, so there is nothing to try");
     space::Domain domain(read_value(node).or_empty<List>());
+    if (node.origin.starts_with("-p ")) warn_if_meant_as_value(node);
     if (domain.size() < std::ssize(node.children)) {
       warnings_.push_back(fmt::format("{}: {} lists a value more than once; it runs once",
                                       node.origin, quote(name)));

@@ -58,6 +58,12 @@ void apply(const Node& table, std::size_t group, Request& request) {
   if (const Node* size = setting("gpu_memory", Dimension::kGpus)) shape.gpu_memory = size->size();
   if (const Node* model = setting("gpu_model", Dimension::kGpus))
     shape.gpu_models = read_texts(*model);
+  // As a flag, it also overrides what the same table says of GPUs.
+  if (const Node* gpus = table.find("gpus");
+      gpus != nullptr && gpus->origin.starts_with("--") && shape.gpus.units == 0) {
+    shape.gpu_memory = 0;
+    shape.gpu_models.clear();
+  }
   if (const Node* size = setting("memory", Dimension::kMemory)) shape.memory = size->size();
   if (const Node* custom = setting("custom", Dimension::kCustom))
     read_custom(*custom, shape.custom);

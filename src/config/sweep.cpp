@@ -173,14 +173,13 @@ Sweep read_sweep(Node document, const std::string& default_name, const std::stri
           std::move(warnings)};
 }
 
-std::int64_t Sweep::trial_seed() const {
-  constexpr std::int64_t kRepeat = 1;
-  return static_cast<std::int64_t>(space::Random(search.seed, "@seed", kRepeat).bits() >> 33U);
-}
-
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
                          std::string_view port) const {
-  return {params, attempt, trial_seed(), directory + "/" + trial_folder(attempt.trial), port};
+  // The same for every configuration, so that they compare on equal terms.
+  constexpr std::int64_t kRepeat = 1;
+  const std::uint64_t seed = space::Random(search.seed, "@seed", kRepeat).bits() >> 33U;
+  return {params, attempt, static_cast<std::int64_t>(seed),
+          directory + "/" + trial_folder(attempt.trial), port};
 }
 
 std::string Sweep::search_fingerprint() const {

@@ -37,8 +37,6 @@ struct Sweep {
   Pool pool;
   std::vector<std::string> warnings;
 
-  /// The same for every configuration, so that they compare on equal terms.
-  [[nodiscard]] std::int64_t trial_seed() const;
   /// What placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
                                   const std::string& directory, std::string_view port) const;

@@ -22,7 +22,7 @@ Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledge
 
 std::optional<Pick> Admission::next() {
   searching_ = false;
-  if (fleet_.members().empty()) return std::nullopt;
+  if (!fleet_.any_ready()) return std::nullopt;
   while (true) {
     if (auto pick = place_from_line()) return pick;
     const bool needs_oldest = line_.empty() && !fleet_.only_shape();
@@ -147,7 +147,8 @@ std::optional<std::int64_t> Admission::new_left() const {
 }
 
 std::optional<ShapeId> Admission::next_shape() const {
-  return line_.empty() ? fleet_.only_shape() : line_.front().need.shape;
+  if (!line_.empty()) return line_.front().need.shape;
+  return fleet_.any_ready() ? fleet_.only_shape() : ShapeId{0};
 }
 
 }  // namespace winnow::driver

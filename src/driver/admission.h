@@ -60,7 +60,8 @@ class Admission {
 
   /// Configurations that are yet to become trials. Nothing if only time ends the search.
   [[nodiscard]] std::optional<std::int64_t> new_left() const;
-  /// That of the oldest in line.
+  /// That of the oldest in line. Until a node is ready there is no line, and any shape stands for
+  /// all.
   [[nodiscard]] std::optional<ShapeId> next_shape() const;
 
  private:

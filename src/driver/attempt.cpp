@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -21,7 +22,10 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
   constexpr std::size_t kMostNamed = 12;
   const std::string start = "exited 0 without reporting " + quote(metric);
   if (reported.empty()) {
-    return fmt::format("{}; print a line such as {}", start, quote("winnow: " + metric + "=0.25"));
+    return fmt::format(
+        "{}; print a line such as {}", start,
+        quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
+                                                    : "winnow: " + to_json(Table{{metric, 0.25}})));
   }
   const std::span shown(reported.begin(), std::min(reported.size(), kMostNamed));
   return fmt::format("{}; it reported {}{}", start, printable(join(shown, ", ")),
@@ -53,6 +57,14 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
                fmt::format("ended with {} = {}", printable(metric), format_float(*value))};
 }
 
+// Whether its end is winnow's doing, and so says nothing about the trial.
+bool was_stopped(const Attempt& attempt, const protocol::Ended& ended) {
+  if (ended.ending == Ending::kStopped) return attempt.told_to_stop;
+  // A signal to the whole job, as CI sends, can reach a trial before our own does.
+  if (ended.ending == Ending::kByItself) return attempt.maybe_signalled || attempt.lost_reports;
+  return ended.ending == Ending::kTimedOut && attempt.was_held_back;
+}
+
 }  // namespace
 
 AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
@@ -64,17 +76,16 @@ AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const c
                       .max_rss = ended.max_rss,
                       .duration = ended.duration,
                       .at = now};
-  // A signal to the whole job, as CI sends, can reach a trial before our own does.
-  const bool stopped = ended.ending == Ending::kStopped ||
-                       (attempt.told_to_stop && ended.ending == Ending::kByItself && ended.signal);
-  if (attempt.cancelled && (stopped || ended.ending == Ending::kLost)) {
+  const bool stopped = was_stopped(attempt, ended);
+  const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);
+  if (attempt.cancelled && (stopped || lost)) {
     result.outcome = Outcome::kCancelled;
     result.state = State::kCancelled;
-    result.detail = "was cancelled by winnow stop";
+    result.detail = "winnow stop asked for it";
   } else if (stopped) {
     result.outcome = Outcome::kInterrupted;
     result.detail = "was interrupted";
-  } else if (ended.ending == Ending::kLost) {
+  } else if (lost) {
     result.outcome = Outcome::kLost;
     result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
   } else if (auto fault = find_fault(attempt, ended, sweep)) {

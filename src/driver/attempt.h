@@ -22,6 +22,9 @@ struct Attempt {
   bool launched = false;  // only once its start is committed
   bool cancelled = false;
   bool told_to_stop = false;
+  bool maybe_signalled = false;  // by whoever signalled the driver
+  bool was_held_back = false;    // its output had to wait for the database
+  bool lost_reports = false;
   bool dropped_a_name = false;
 };
 

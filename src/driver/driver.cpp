@@ -101,6 +101,9 @@ void Driver::on(const protocol::Placed& placed, Seconds now) {
 void Driver::on(const protocol::Reported& reported, Seconds now) {
   Attempt* attempt = find(reported.attempt);
   if (attempt == nullptr) return;
+  // Nodes cannot be held back while the driver waits for their trials to end.
+  if (journal_.is_overfull() && urgency_ >= Urgency::kTerminate) attempt->lost_reports = true;
+  if (attempt->lost_reports) return;
   for (const protocol::Reading& reading : reported.readings) {
     if (attempt->readings.add(reading) || std::exchange(attempt->dropped_a_name, true)) continue;
     on(protocol::Warning{
@@ -140,6 +143,10 @@ void Driver::on(const protocol::Ended& ended, Seconds now) {
     ports_.observer.failure({ended.attempt, attempt->params, result.detail, ended.tail,
                              result.state == State::kQueued});
   }
+  if (result.objective && attempt->readings.is_inherited()) {
+    on(protocol::Warning{ended.attempt,
+                         "this attempt reported no objective, so an earlier one's counts"});
+  }
   if (result.state == State::kQueued) admission_.requeue(trial);
   if (result.state == State::kQueued && attempt->cancelled) to_cancel_.insert(trial);
   tally_.on_end(result, now - attempt->started_at);
@@ -167,8 +174,7 @@ Seconds Driver::advance(Seconds now) {
   conclude(now);
   if (verdict_) return kNever;
 
-  const bool hold = journal_.is_overfull() && urgency_ < Urgency::kTerminate;
-  if (std::exchange(holding_back_, hold) != hold) ports_.agents.hold_back(hold);
+  hold_back(journal_.is_overfull() && urgency_ < Urgency::kTerminate);
   if (now >= board_.due()) {
     board_.post({fleet_, attempts_, has_trials_to_start() ? admission_.next_shape() : std::nullopt,
                  is_at_jobs_limit() ? sweep_.limits.jobs : std::nullopt, journal_.locked_since(),
@@ -183,6 +189,12 @@ Seconds Driver::advance(Seconds now) {
   }
   const Deadlines& deadlines = rules_.deadlines();
   return std::min(next, urgency_ < Urgency::kKill ? deadlines.kill : deadlines.leave);
+}
+
+void Driver::hold_back(bool held) {
+  if (std::exchange(holding_back_, held) == held) return;
+  ports_.agents.hold_back(held);
+  for (auto& [trial, attempt] : attempts_) attempt.was_held_back = attempt.was_held_back || held;
 }
 
 // All that uses the ledger. True if there is more of it to do at once.
@@ -227,7 +239,6 @@ bool Driver::admit(Seconds now) {
 
 TrialId Driver::enrol(Candidate& candidate) {
   if (auto admitted = admission_.admit(candidate)) {
-    admitted->seed = sweep_.trial_seed();
     journal_.add(std::move(*admitted));
     ++tally_.counts()[State::kQueued];
   }
@@ -279,7 +290,7 @@ void Driver::cancel(TrialId trial, Seconds now) {
     ports_.agents.send(attempt.grant.node, protocol::Stop{attempt.id, false});
     ports_.observer.notice(fmt::format("cancelling trial {}", trial.value));
   } else if (admission_.withdraw(trial)) {
-    journal_.add(TrialClosed{trial, State::kCancelled, {}, "was cancelled by winnow stop", now});
+    journal_.add(TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", now});
     tally_.counts().move(State::kQueued, State::kCancelled);
     board_.note_change();
   }

@@ -76,6 +76,7 @@ class Driver {
   void on(const protocol::Ended& ended, Seconds now);
   Attempt* find(AttemptId id);
 
+  void hold_back(bool held);
   bool work(Seconds now);
   bool admit(Seconds now);
   TrialId enrol(Candidate& candidate);

@@ -9,6 +9,9 @@
 namespace winnow::driver {
 
 void Driver::stop(Verdict verdict) {
+  if (verdict.exit_code > kExitSignal) {
+    for (auto& [trial, attempt] : attempts_) attempt.maybe_signalled = attempt.told_to_stop = true;
+  }
   halt(std::move(verdict), Urgency::kTerminate);
 }
 
@@ -96,6 +99,9 @@ void Driver::conclude(Seconds now) {
   if (verdict.exit_code == kExitFinished && tally_.counts()[State::kCompleted] == 0) {
     verdict = {kExitGaveUp,
                verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
+  }
+  if (verdict.exit_code == kExitFinished && sweep_.objective && !progress(now).leader) {
+    verdict = {kExitGaveUp, "no completed trial has reported " + quote(sweep_.objective->metric)};
   }
   verdict_ = std::move(verdict);
 }

@@ -58,6 +58,10 @@ std::optional<ShapeId> Fleet::only_shape() const {
   return resources_.varies() ? std::nullopt : std::optional(first_need_.shape);
 }
 
+bool Fleet::any_ready() const {
+  return std::ranges::find(members_, Phase::kReady, &Member::phase) != members_.end();
+}
+
 bool Fleet::has_room() {
   for (ShapeId shape; shape.index() < cluster_.shape_count(); ++shape.value) {
     if (cluster_.has_room(shape)) return true;

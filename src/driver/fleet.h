@@ -40,6 +40,7 @@ class Fleet {
   Need need_of(const Table& params);
   /// The shape of every trial, unless they may differ.
   [[nodiscard]] std::optional<ShapeId> only_shape() const;
+  [[nodiscard]] bool any_ready() const;
   /// Whether a trial of some shape could start now.
   [[nodiscard]] bool has_room();
   /// Why no node could hold this shape even when idle; empty if one could.

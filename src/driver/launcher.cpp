@@ -65,6 +65,7 @@ std::pair<protocol::Launch, AttemptStarted> Launcher::prepare(const Attempt& att
   AttemptStarted started{.attempt = attempt.id,
                          .node = offer.name,
                          .gpus = launch.gpus,
+                         .seed = bindings.seed,
                          .command = without_port_marks(launch.argv),
                          .workdir = launch.workdir,
                          .variables = without_port_marks(own),

@@ -8,10 +8,9 @@
 namespace winnow::driver {
 
 Readings::Readings(AttemptId attempt, const Objective* objective, EarlierReports earlier)
-    : attempt_(attempt),
-      objective_(objective),
-      earlier_objective_(std::move(earlier.objective)),
-      latest_(std::move(earlier.latest)) {
+    : attempt_(attempt), objective_(objective), earlier_objective_(std::move(earlier.objective)) {
+  for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
+  changed_ = !latest_.empty();
   if (objective != nullptr) reduction_.emplace(*objective);
 }
 

@@ -29,6 +29,8 @@ class Readings {
 
   /// Over this attempt and what it has not replaced of earlier ones.
   [[nodiscard]] std::optional<double> objective() const;
+  /// Whether that comes from earlier attempts alone.
+  [[nodiscard]] bool is_inherited() const { return reduction_ && !reduction_->value(); }
   [[nodiscard]] std::vector<std::string> names() const;
 
  private:

@@ -29,6 +29,16 @@ void poll(std::span<Watch> watched, std::optional<Seconds> deadline) {
   }
 }
 
+bool can_write(int fd, Seconds deadline) {
+  constexpr Seconds kLongestPoll = 3600;
+  pollfd watched{.fd = fd, .events = POLLOUT, .revents = 0};
+  while (true) {
+    const Seconds left = std::clamp(deadline - now(), 0.0, kLongestPoll);
+    if (::poll(&watched, 1, static_cast<int>(std::ceil(left * 1000))) > 0) return true;
+    if (left == 0) return false;
+  }
+}
+
 SignalQueue::SignalQueue(std::initializer_list<int> signals) {
   sigset_t set;
   ::sigemptyset(&set);

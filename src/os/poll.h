@@ -20,6 +20,9 @@ struct Watch {
 /// Sleeps until one of at most eight descriptors is ready, or until `deadline`.
 void poll(std::span<Watch> watched, std::optional<Seconds> deadline);
 
+/// Whether a write of up to 4 KiB would not block. Waits for that until `deadline`.
+bool can_write(int fd, Seconds deadline);
+
 /// Signals as something to read. They are blocked from then on.
 class SignalQueue {
  public:

@@ -19,6 +19,8 @@ class LocalPool final : public Pool {
   }
 
   void send(NodeId /*node*/, const protocol::ToAgent& message) override {
+    // From here on the driver counts the losses, for each trial.
+    if (std::holds_alternative<protocol::Launch>(message)) fruitless_ = 0;
     protocol::encode(message, outbox_);
   }
 
@@ -89,7 +91,6 @@ class LocalPool final : public Pool {
   }
 
   void on_message(protocol::ToDriver message) {
-    if (std::holds_alternative<protocol::Ended>(message)) fruitless_ = 0;
     if (const auto* refusal = std::get_if<protocol::Refusal>(&message)) {
       lose(refusal->reason);
     } else if (const auto* welcome = std::get_if<protocol::Welcome>(&message)) {
@@ -120,7 +121,7 @@ class LocalPool final : public Pool {
   std::string outbox_;
   bool joined_ = false;
   bool released_ = false;
-  int fruitless_ = 0;  // agents in a row that saw no attempt to its end
+  int fruitless_ = 0;  // agents in a row that never got an attempt
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "os/fd.h"
 #include "os/host.h"
+#include "os/poll.h"
 #include "report/words.h"
 
 namespace winnow::report {
@@ -16,10 +17,6 @@ constexpr const char* kClearLine = "\r\x1b[K";
 constexpr Seconds kRedrawInterval = 0.1;
 constexpr Seconds kShortestPause = 5;
 
-void write(const std::string& text) {
-  std::ignore = os::write_all(STDERR_FILENO, text);
-}
-
 // A line that wrapped could not be cleared.
 std::string fit(std::string line, std::size_t width) {
   while (!line.empty() && (!is_utf8(line) || os::display_width(line) >= width)) line.pop_back();
@@ -28,8 +25,9 @@ std::string fit(std::string line, std::size_t width) {
 
 }  // namespace
 
-Console::Console(bool quiet, Seconds now)
-    : quiet_(quiet),
+Console::Console(bool quiet, Seconds now, Seconds deadline)
+    : deadline_(deadline),
+      quiet_(quiet),
       live_(os::terminal_width(STDERR_FILENO).has_value()),
       started_at_(now),
       shown_at_(now) {}
@@ -68,8 +66,24 @@ void Console::show_progress(const Progress& progress, const std::string& metric,
   if (std::exchange(line_, line) != line) write(kClearLine + line);
 }
 
-void Console::end_progress() {
+void Console::flush() {
   if (!std::exchange(line_, "").empty()) write(kClearLine);
+  write_until(deadline_);
+}
+
+void Console::write(const std::string& text) {
+  if (std::ssize(backlog_) < kMiB) backlog_ += text;
+  catch_up();
+}
+
+bool Console::write_until(Seconds deadline) {
+  constexpr std::size_t kPiece = 4096;
+  while (!backlog_.empty() && os::can_write(STDERR_FILENO, deadline)) {
+    const auto written =
+        os::write_some(STDERR_FILENO, std::string_view(backlog_).substr(0, kPiece));
+    backlog_.erase(0, written.value_or(backlog_.size()));
+  }
+  return !backlog_.empty();
 }
 
 }  // namespace winnow::report

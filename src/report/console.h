@@ -1,7 +1,9 @@
 // What `run` prints on standard error. On a terminal, progress is one line that is redrawn below
 // everything else. Anywhere else it is a plain line now and then, ever more rarely.
+// A reader that does not keep up never stalls the sweep: text waits, and past 1 MiB is dropped.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -11,9 +13,9 @@ namespace winnow::report {
 
 class Console {
  public:
-  /// A quiet one prints only failures.
-  Console(bool quiet, Seconds now);
-  ~Console() { end_progress(); }
+  /// A quiet one prints only failures. It waits for its reader until `deadline` at most.
+  Console(bool quiet, Seconds now, Seconds deadline = std::numeric_limits<Seconds>::infinity());
+  ~Console() { flush(); }
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
@@ -24,11 +26,19 @@ class Console {
   /// since the last call of that.
   [[nodiscard]] std::optional<Seconds> progress_due(bool changed) const;
   void show_progress(const Progress& progress, const std::string& metric, Seconds now);
-  void end_progress();
+  /// Takes the live line away, and waits until all is written.
+  void flush();
+  /// Writes what the reader has room for. True if some is left.
+  bool catch_up() { return write_until(0); }
 
  private:
   void print(const std::string& text);
 
+  void write(const std::string& text);
+  bool write_until(Seconds deadline);
+
+  Seconds deadline_;
+  std::string backlog_;
   bool quiet_;
   bool live_;
   Seconds started_at_;

@@ -89,7 +89,7 @@ void print_values(std::string_view title, const Value& values, Output& out) {
 void print_attempt(const Value& attempt, const std::string& directory, Output& out) {
   std::string line = fmt::format("attempt {}: {} on {}", readable(attempt["attempt"]),
                                  readable(attempt["outcome"]), readable(attempt["node"]));
-  if (const auto end = attempt["finished_at"].number()) {
+  if (const auto end = attempt["finished_at"].number(); end && attempt["outcome"] != "lost") {
     line += " after " + format_duration(*end - attempt["started_at"].number().value_or(*end));
   }
   if (attempt["outcome"] != "interrupted" && !attempt["detail"].is_null()) {

@@ -1,6 +1,7 @@
 #include "search/sampler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/number.h"
 
@@ -35,18 +36,16 @@ class RandomSampler final : public Sampler {
  public:
   RandomSampler(const space::Space& space, std::int64_t seed, std::string_view cursor,
                 std::int64_t tried)
-      : space_(space),
-        seed_(seed),
-        next_(position(cursor)),
-        // Without a cursor, the first draws may just retrace what earlier runs drew.
-        repeats_(cursor.empty() ? -2 * tried : 0) {
+      : space_(space), seed_(seed), next_(position(cursor)), tried_(tried) {
     if (cursor.starts_with(kWalking)) leftovers_.emplace(space, cursor.substr(kWalking.size()));
   }
 
   std::optional<space::Configuration> propose(bool repeated) override {
     if (leftovers_) return leftovers_->propose(repeated);
-    repeats_ = repeated ? repeats_ + 1 : std::min<std::int64_t>(repeats_, 0);
-    if (repeats_ < kMostRepeats) return space_.sample(seed_, next_++);
+    if (!repeated && std::exchange(proposed_, true)) ++tried_;
+    repeats_ = repeated ? repeats_ + 1 : 0;
+    // After an edit or a discard, the draws may retrace all that earlier runs drew.
+    if (repeats_ < kMostRepeats + (2 * tried_)) return space_.sample(seed_, next_++);
     if (space_.continuous() != nullptr) return std::nullopt;  // a range of only a few floats
     return leftovers_.emplace(space_, "").propose(repeated);
   }
@@ -62,7 +61,9 @@ class RandomSampler final : public Sampler {
   const space::Space& space_;
   std::int64_t seed_;
   std::int64_t next_;
-  std::int64_t repeats_;
+  std::int64_t tried_;
+  std::int64_t repeats_ = 0;
+  bool proposed_ = false;
   std::optional<GridSampler> leftovers_;
 };
 

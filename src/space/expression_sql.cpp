@@ -220,6 +220,7 @@ class Translator {
   }
 
   [[noreturn]] void unknown(const std::string& name) const {
+    if (text_.find("\u00A0") != std::string_view::npos) fail("it has a no-break space");
     if (name.starts_with("‘") || name.starts_with("“")) fail("it has curly quotes; write 'text'");
     // "batch" is all that was read of a misspelt "batch-sise".
     const std::string_view tail = rest_.starts_with('-') ? split(rest_, ' ')[0] : "";

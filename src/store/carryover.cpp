@@ -160,7 +160,8 @@ std::string Facts::json() const {
                        {"space", space},
                        {"budget", budget},
                        {"scripts", scripts},
-                       {"folder", folder}});
+                       {"folder", folder},
+                       {"directory", directory}});
 }
 
 Facts Facts::from(const Value& json) {
@@ -177,6 +178,7 @@ Facts Facts::from(const Value& json) {
   if (const auto* budget = json["budget"].get<std::int64_t>()) facts.budget = *budget;
   facts.scripts = json["scripts"].or_empty<Table>();
   facts.folder = json["folder"].or_empty<std::string>();
+  facts.directory = json["directory"].or_empty<std::string>();
   return facts;
 }
 

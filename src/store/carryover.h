@@ -25,6 +25,7 @@ struct Facts {
   std::optional<std::int64_t> budget;  // nothing if only time ends the search
   Table scripts;                       // a digest of each that the command names
   std::string folder;                  // where relative paths start
+  std::string directory;               // where the sweep's was
 
   [[nodiscard]] std::string json() const;
   static Facts from(const Value& json);
@@ -62,7 +63,7 @@ struct Carryover {
   std::vector<ConfigId> crossing;  // into the space or out of it
   std::vector<Move> moves;
   std::int64_t finished_outside = 0;  // finished trials that are not in the space
-  /// Once all this is done. With a new objective, the leader is not yet known.
+  /// Once all this is done. A new objective may still change the leader and the counts.
   Standing standing;
 
   [[nodiscard]] std::int64_t moved(State from, State to) const;

@@ -95,7 +95,7 @@ class Database {
   /// Any number of statements, which are not kept.
   void execute(const std::string& sql) { connection_.exec(sql); }
 
-  /// `begin` is "BEGIN" or "BEGIN IMMEDIATE". Rolls back if `work` or the commit throws.
+  /// `begin` is a BEGIN statement. Rolls back if `work` or the commit throws.
   template <class Work>
   void transact(std::string_view begin, Work work) {
     run(begin);

@@ -21,6 +21,7 @@ namespace {
 constexpr Seconds kBeat = 0.5;
 constexpr Seconds kShortWatch = 3;
 constexpr Seconds kLongWatch = 10;  // before taking over from a driver that beat a moment ago
+constexpr Seconds kCheckInterval = 0.01;
 constexpr Seconds kRecent = 60;
 
 // The file is a digest, JSON and padding. It is rewritten in place, so a reader may get half of
@@ -60,7 +61,8 @@ std::optional<Presence> watch(const Layout& layout, Seconds patience) {
   const Value first = read_note(layout);
   const bool may_beat = first.is_null() ? needs_safe_mode(layout) : first["safe_mode"] == true;
   if (!may_beat || is_dying_here(first)) return std::nullopt;
-  if (os::now() - first["beat"].number().value_or(os::now()) > kRecent) patience = kShortWatch;
+  if (os::now() - first["beat"].number().value_or(os::now()) > kRecent)
+    patience = std::min(patience, kShortWatch);
   for (const Seconds end = os::now() + patience; os::now() < end && os::exists(layout.owner());) {
     os::sleep_for(kBeat / 10);
     const Value note = read_note(layout);
@@ -111,29 +113,33 @@ std::optional<Presence> find_driver(const Layout& layout) {
   return watch(layout, kShortWatch);
 }
 
-Owner::Owner(Layout layout) : layout_(std::move(layout)) {
+Owner::Owner(Layout layout, Seconds deadline) : layout_(std::move(layout)) {
   try {
-    acquire();
+    acquire(deadline);
   } catch (const SystemError& error) {
     throw StoreError(error.what());
   }
   if (safe_mode_) heartbeat_.emplace(kBeat, [this] { return beat(); }).request();
 }
 
-void Owner::acquire() {
+void Owner::acquire(Seconds deadline) {
   os::make_folder(layout_.folder);
   safe_mode_ = needs_safe_mode(layout_);
   if (is_locked(layout_) ||
       !lock_.emplace(layout_.driver_lock()).try_lock(os::FileLock::Mode::kExclusive)) {
     refuse(layout_, lock_holder(layout_));
   }
+  // Those that come from now on are meant for us.
+  const std::vector<std::string> stale = os::list_folder(layout_.requests());
   if (os::exists(layout_.owner())) {
-    if (const auto other = watch(layout_, kLongWatch)) refuse(layout_, *other);
+    if (const auto other = watch(layout_, std::min(kLongWatch, deadline - os::now()))) {
+      refuse(layout_, *other);
+    }
+    if (os::now() >= deadline)
+      throw Error(kExitPaused, "the time limit came before a trial could start");
     os::remove_file(layout_.owner());
   }
-  for (const std::string& stale : os::list_folder(layout_.requests())) {
-    os::remove_file(layout_.requests() + "/" + stale);
-  }
+  for (const std::string& name : stale) os::remove_file(layout_.requests() + "/" + name);
   os::make_folder(layout_.requests());
   identity_ = {{"host", os::host_name()},
                {"boot", os::boot_id()},
@@ -143,11 +149,12 @@ void Owner::acquire() {
   file_ = os::create_new_file(layout_.owner());
   if (!file_ && errno == EEXIST) refuse(layout_, lock_holder(layout_));
   if (!file_ || !write_note()) os::throw_errno("cannot write " + quote(layout_.owner()));
+  file_identity_ = os::file_identity(layout_.owner());
 }
 
 Owner::~Owner() {
   heartbeat_.reset();
-  if (replaced_) return;
+  if (replaced_ || (!safe_mode_ && os::file_identity(layout_.owner()) != file_identity_)) return;
   file_.close();
   os::remove_file(layout_.owner());
   os::remove_folder(layout_.requests());
@@ -162,8 +169,15 @@ void Owner::publish(const Table& status) {
 }
 
 void Owner::check() const {
-  if (!replaced_) return;
-  throw StoreError("a driver on another host took over this sweep while this one was cut off");
+  if (replaced_) {
+    throw StoreError("a driver on another host took over this sweep while this one was cut off");
+  }
+  if (safe_mode_ || os::now() - checked_at_ < kCheckInterval) return;
+  if (os::file_identity(layout_.owner()) != file_identity_) {
+    throw StoreError(printable(os::shorten(layout_.folder)) +
+                     " was moved or deleted during the run");
+  }
+  checked_at_ = os::now();
 }
 
 std::string Owner::move_aside() {

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -40,7 +41,8 @@ std::optional<Presence> find_driver(const Layout& layout);
 class Owner {
  public:
   /// Makes the directory if needed. Throws BusyError, naming the other driver, or StoreError.
-  explicit Owner(Layout layout);
+  /// If it is still watching another host's driver at `deadline`, it throws a time limit's Error.
+  explicit Owner(Layout layout, Seconds deadline = std::numeric_limits<Seconds>::infinity());
   ~Owner();
   Owner(const Owner&) = delete;
   Owner& operator=(const Owner&) = delete;
@@ -49,14 +51,15 @@ class Owner {
   [[nodiscard]] bool safe_mode() const { return safe_mode_; }
   /// What `find_driver` shows from now on.
   void publish(const Table& status);
-  /// Throws StoreError if a driver on another host took this one for dead.
+  /// Throws StoreError if a driver on another host took this one for dead, or the directory is
+  /// gone.
   void check() const;
   /// Renames the directory, and returns its new path. The owner is of no further use.
   /// Throws SystemError.
   std::string move_aside();
 
  private:
-  void acquire();
+  void acquire(Seconds deadline);
   bool write_note();
   bool beat();
 
@@ -64,6 +67,8 @@ class Owner {
   bool safe_mode_ = false;
   std::optional<os::FileLock> lock_;
   os::Fd file_;
+  std::string file_identity_;
+  mutable Seconds checked_at_ = 0;
   std::size_t size_ = 4096;
   Table identity_;
   std::mutex mutex_;

@@ -137,8 +137,8 @@ std::vector<Ranked> Reader::best(std::int64_t count) {
 Value Reader::trial(TrialId id) {
   Table trial;
   read([&](Database& database) {
-    Query row = database.query(
-        "SELECT v.*, detail, seed FROM trials v JOIN _trial USING (id) WHERE id = ?", id);
+    Query row =
+        database.query("SELECT v.*, detail FROM trials v JOIN _trial USING (id) WHERE id = ?", id);
     if (!row.next()) {
       const std::int64_t last = database.integer("SELECT max(id) FROM _trial");
       throw InputError(
@@ -148,10 +148,11 @@ Value Reader::trial(TrialId id) {
     trial = named_row(row, {"params", "metrics"});
     List history;
     Query attempts = database.query(
-        "SELECT v.*, detail, variables, coalesce(workdir, (SELECT json_extract(facts, '$.folder') "
-        "FROM _run WHERE id = a.run_id)) AS workdir "
-        "FROM attempts v JOIN _attempt a USING (trial_id, attempt) WHERE trial_id = ? "
-        "ORDER BY attempt",
+        "SELECT v.*, detail, seed, variables, "
+        "coalesce(workdir, json_extract(facts, '$.folder')) AS workdir, "
+        "json_extract(facts, '$.directory') AS directory "
+        "FROM attempts v JOIN _attempt USING (trial_id, attempt) JOIN _run r ON r.id = v.run_id "
+        "WHERE trial_id = ? ORDER BY attempt",
         id);
     while (attempts.next()) {
       Table attempt = named_row(attempts, {"cpus", "gpus", "command", "variables"});

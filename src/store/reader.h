@@ -65,8 +65,9 @@ class Reader {
   std::optional<KnownConfig> find(const Digest& key);
   /// Best first; of equals, the earlier.
   std::vector<Ranked> best(std::int64_t count);
-  /// The columns of `trials`, with JSON parsed, and `detail`, `seed` and `attempts`: the rows of
-  /// that view, each also with `detail`, `workdir` and `variables`. Throws InputError for no trial.
+  /// Its row of `trials` with JSON parsed, and `detail`. Its `attempts` are its rows of that view,
+  /// each also with `detail`, `seed`, `variables`, `workdir`, and the sweep's `directory` at the
+  /// time. Throws InputError if there is no such trial.
   Value trial(TrialId id);
 
   // These also throw InputError.

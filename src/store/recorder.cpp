@@ -77,6 +77,9 @@ void Recorder::discard(std::span<const TrialId> trials) {
   }
   // They lie behind every cursor.
   if (!trials.empty()) database_.run("UPDATE _run SET search = NULL");
+  database_.run(
+      "UPDATE _run SET spent_s = 0 WHERE NOT EXISTS "
+      "(SELECT 1 FROM _trial WHERE state <> 'discarded')");
 }
 
 // When it ended is not known, so it gets the last moment at which its driver was known to live.
@@ -112,9 +115,9 @@ void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* st
   const bool running = started != nullptr;
   columns_.write_config(admitted);
   database_.run(
-      "INSERT INTO _trial(id, config_id, seed, run_id, cursor, state, attempts, node, started_at) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      admitted.trial, admitted.config, admitted.seed, run_, admitted.cursor,
+      "INSERT INTO _trial(id, config_id, run_id, cursor, state, attempts, node, started_at) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      admitted.trial, admitted.config, run_, admitted.cursor,
       running ? State::kRunning : State::kQueued, running, running ? Value(started->node) : Value(),
       running ? Value(started->at) : Value());
 }
@@ -129,11 +132,11 @@ void Recorder::add_attempt(const AttemptStarted& started) {
   const auto [trial, number] = started.attempt;
   database_.run(
       "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
-      "workdir, variables) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?)",
+      "workdir, variables, seed) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?)",
       trial, number, run_, started.node, json_ids(started.gpus), started.at,
       json_list(started.command),
       started.workdir == facts_.folder ? Value() : Value(started.workdir),
-      unless_empty(started.variables));
+      unless_empty(started.variables), started.seed);
 }
 
 void Recorder::operator()(const AttemptStarted& started) {
@@ -182,7 +185,17 @@ void Recorder::operator()(const PointsThinned& thinned) {
 }
 
 void Recorder::operator()(const MetricsSummarized& summary) {
-  columns_.write_metrics(summary);
+  MetricsSummarized whole = summary;
+  for (auto& [name, value] : whole.latest) {
+    if (!value.is_null()) continue;
+    Query last = database_.query(
+        "SELECT value FROM _point WHERE trial_id = ? AND name = ? "
+        "ORDER BY attempt DESC, ordinal DESC LIMIT 1",
+        summary.trial, name);
+    if (last.next()) value = last[0].number().value_or(NAN);
+  }
+  std::erase_if(whole.latest, [](const auto& entry) { return entry.second.is_null(); });
+  columns_.write_metrics(whole);
 }
 
 void Recorder::operator()(const AttemptEnded& ended) {
@@ -214,16 +227,21 @@ void Recorder::rank(TrialId trial, std::optional<double> objective) {
       objective, score, trial);
 }
 
-// A completed trial that never reported the new objective stays completed, and does not rank.
+// A completed trial that never reported the new objective stays completed, and does not rank. One
+// that failed only for want of the old objective is completed if it has the new one.
 void Recorder::recompute_objectives() {
   const std::int64_t last = database_.integer("SELECT max(id) FROM _trial");
   for (TrialId trial{1}; trial.value <= last; ++trial.value) {
     MetricsSummarized summary{trial, {}, std::nullopt};
     bool completed = false;
-    if (Query row = database_.query("SELECT metrics, state FROM _trial WHERE id = ?", trial);
+    bool exited_well = false;
+    if (Query row = database_.query(
+            "SELECT metrics, state, reason IN ('no_metric', 'not_finite') FROM _trial WHERE id = ?",
+            trial);
         row.next()) {
       summary.latest = row.json(0).or_empty<Table>();
       completed = parse_state(row.text(1)) == State::kCompleted;
+      exited_well = row.integer(2) != 0;
     }
     if (const auto& objective = facts_.objective) {
       Reduction reduction(*objective);
@@ -232,11 +250,14 @@ void Recorder::recompute_objectives() {
       }
       summary.reduced = reduction.value();
     }
-    columns_.write_metrics(summary);
-    if (!completed) continue;
+    (*this)(summary);
     const auto value =
         std::isfinite(summary.reduced.value_or(NAN)) ? summary.reduced : std::nullopt;
-    database_.run("UPDATE _trial SET objective = ? WHERE id = ?", value, trial);
+    if (!completed && !(exited_well && value)) continue;
+    database_.run(
+        "UPDATE _trial SET state = 'completed', reason = NULL, detail = NULL, objective = ? WHERE "
+        "id = ?",
+        value, trial);
     rank(trial, value);
   }
 }

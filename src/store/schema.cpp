@@ -45,7 +45,7 @@ CREATE TABLE _trial(
   shelved INTEGER NOT NULL DEFAULT 0,  -- cancelled by an edit, which another may undo
   attempts INTEGER NOT NULL DEFAULT 0,
   failures INTEGER NOT NULL DEFAULT 0,  -- count against limits.retries
-  seed INTEGER NOT NULL, run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
+  run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
   node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
   objective REAL,  -- the first; each objective's value is also in its metric's column
   metrics TEXT NOT NULL DEFAULT '{}');
@@ -56,7 +56,7 @@ CREATE TABLE _attempt(
   outcome TEXT NOT NULL, detail TEXT, exit_code INTEGER, signal INTEGER,
   node TEXT NOT NULL, cpus TEXT NOT NULL DEFAULT '[]', gpus TEXT NOT NULL,
   started_at REAL NOT NULL, finished_at REAL, cpu_s REAL, max_rss_bytes INTEGER,
-  command TEXT NOT NULL,
+  seed INTEGER NOT NULL, command TEXT NOT NULL,
   workdir TEXT,  -- NULL for the folder in its run's facts
   variables TEXT,  -- JSON: what [env] gave it
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;

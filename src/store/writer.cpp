@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <cerrno>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -66,7 +67,8 @@ void Writer::write(Work work) {
   owner_.check();
   const auto attempt = [&] {
     try {
-      database_->transact("BEGIN IMMEDIATE", [&] {
+      // With a rollback journal, a reader would otherwise refuse only the finished commit.
+      database_->transact(owner_.safe_mode() ? "BEGIN EXCLUSIVE" : "BEGIN IMMEDIATE", [&] {
         if (!recorder_) recorder_ = std::make_unique<Recorder>(*database_, run_, facts_);
         work(*recorder_);
       });
@@ -108,7 +110,7 @@ Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         run_, invocation.started_at, intent.search, os::host_name(), invocation.version,
         invocation.git_commit, facts_.json(), to_json(invocation.definition));
-    standing.leader = read_leader(*database_);
+    if (carryover.new_objective) standing = carry_over(*database_, intent).standing;
   });
   return standing;
 }
@@ -123,6 +125,27 @@ void Writer::end_run(int exit_code, Seconds now) {
 
 void Writer::discard(std::span<const TrialId> trials) {
   write([&](Recorder& recorder) { recorder.discard(trials); });
+}
+
+std::optional<Unheard> Writer::unheard_attempt(TrialId trial) {
+  return guarded(path_, [&]() -> std::optional<Unheard> {
+    // Only an attempt's last message gives its CPU time.
+    Query last = database_->query(
+        "SELECT attempt, cpu_s FROM _attempt WHERE trial_id = ? ORDER BY attempt DESC LIMIT 1",
+        trial);
+    if (!last.next() || !last[1].is_null()) return std::nullopt;
+    Unheard unheard{{trial, last.integer(0)}, {}};
+    Query points = database_->query(
+        "SELECT name, max(ordinal), step, value FROM _point WHERE trial_id = ? AND attempt = ? "
+        "GROUP BY name",
+        trial, unheard.attempt.number);
+    while (points.next()) {
+      unheard.last_points.push_back({points.text(0), points.integer(1),
+                                     points[2].number().value_or(0),
+                                     points[3].number().value_or(NAN)});
+    }
+    return unheard;
+  });
 }
 
 std::optional<KnownConfig> Writer::find(const Digest& key) {
@@ -147,7 +170,8 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
     EarlierReports reports;
     if (Query row = database_->query("SELECT metrics FROM _trial WHERE id = ?", trial);
         row.next()) {
-      reports.latest = row.json(0).or_empty<Table>();
+      const Value latest = row.json(0);
+      for (const auto& entry : latest.or_empty<Table>()) reports.names.push_back(entry.first);
     }
     if (facts_.objective)
       reports.objective = read_series(*database_, trial, facts_.objective->metric);

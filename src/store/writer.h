@@ -24,6 +24,12 @@ struct Invocation {
   Value definition{};
 };
 
+/// An attempt that no driver heard to its end.
+struct Unheard {
+  AttemptId attempt;
+  std::vector<Point> last_points;  // of each metric that it is known to have reported
+};
+
 class Writer final : public Ledger {
  public:
   /// Creates the database if there is none. One that is foreign, newer or damaged is left as it is.
@@ -40,6 +46,8 @@ class Writer final : public Ledger {
                      const Invocation& invocation);
   void end_run(int exit_code, Seconds now);
   void discard(std::span<const TrialId> trials);
+  /// The trial's last attempt, if it is such.
+  std::optional<Unheard> unheard_attempt(TrialId trial);
 
   std::optional<KnownConfig> find(const Digest& key) override;
   std::optional<QueuedTrial> next_queued(TrialId after) override;

@@ -17,7 +17,7 @@ class Reports : public ::testing::Test {
  protected:
   Reports() {
     writer_.begin_run(cli::intent_of(loaded_, {}), {}, {});
-    writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, 0, ""}});
+    writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, ""}});
   }
 
   Readings next_attempt() {

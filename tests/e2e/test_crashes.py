@@ -143,8 +143,12 @@ def test_a_copy_of_a_running_sweep_is_a_sweep_of_its_own(winnow):
     assert winnow.column("select outcome from attempts") == ["completed"]
 
 
-def test_a_trial_that_kills_its_keeper_does_not_loop_for_ever(winnow):
-    assert "were killed 20 times" in winnow("run", "--", "kill -9 $PPID; sleep 9", code=1).stderr
+@pytest.mark.parametrize("number", [9, 15])
+def test_a_trial_that_kills_its_keeper_does_not_loop_for_ever(winnow, number):
+    assert (
+        "were killed 20 times"
+        in winnow("run", "--", f"kill -{number} $PPID; sleep 9", code=1).stderr
+    )
 
 
 def test_files_of_a_trial_whose_record_was_lost_are_not_taken_for_a_checkpoint(winnow):
@@ -153,3 +157,52 @@ def test_files_of_a_trial_whose_record_was_lost_are_not_taken_for_a_checkpoint(w
     winnow("run", "-p", "x=1,2", "--", "ls {@dir}")
     assert winnow("logs", "-t", 2).stdout == ""
     assert (winnow.folder / "sweep.winnow/trials/2.1/checkpoint").exists()
+
+
+@pytest.mark.parametrize("step", ["", "step=$1"])
+def test_reports_that_no_driver_heard_still_count(winnow, step):
+    winnow.write(
+        "trial.sh",
+        f"""[ -e "$WINNOW_DIR/done" ] && exit
+report() {{ printf '\\r50%%|#  |' >&2; echo winnow: loss=$2 {step}; }}
+sleep 1000 & trap 'report 2 3; echo winnow: acc=7; touch "$WINNOW_DIR/done"; exit' TERM
+report 1 9; wait""",
+    )
+    command = [
+        "run",
+        "--minimize",
+        "loss",
+        "--set",
+        "objective.reduce=mean",
+        "--",
+        "sh",
+        "trial.sh",
+    ]
+    run = winnow.start(*command)
+    winnow.status_when(lambda s: winnow.rows("select 1 from metrics"))
+    run.kill()
+    winnow(*command)
+    assert winnow.rows("select objective, loss, acc from results") == [(6, 6, 7)]
+    assert winnow.rows("select step, value from metrics where name = 'loss'") == [(1, 9), (2, 3)]
+
+
+@pytest.mark.parametrize("flags", [["--fresh", "-p", "x=2"], ["-p", "x=1"]])
+def test_leftovers_end_even_if_their_trial_is_not_resumed(winnow, flags):
+    script = ["--", "[ {x} = 1 ] && exit; [ -e pid ] && exit; sleep 1000 & echo $! > pid; wait"]
+    run = winnow.start("run", "-j", 1, "-p", "x=1,2", *script)
+    [pid] = until(lambda: winnow.lines("pid"))
+    kill_roles(winnow, {"driver", "agent", "keeper"})
+    run.wait()
+    assert is_alive(pid)
+    winnow("run", *flags, *script)
+    assert not is_alive(pid)
+
+
+def test_a_driver_stops_when_its_directory_is_moved(winnow):
+    with winnow.gate():
+        run = winnow.start("run", "-j", 1, "-p", "x=1..3", "--", WAIT)
+        winnow.status_when(lambda s: s["counts"]["running"] == 1)
+        (winnow.folder / "sweep.winnow").rename(winnow.folder / "old")
+        winnow("run", "-p", "x=9", "--", "true")
+    assert "moved or deleted" in run.finish(3)
+    assert winnow.column("select x from results") == [9]

@@ -228,3 +228,23 @@ def test_a_silent_driver_is_replaced_and_then_gives_way(winnow, two_hosts):
         run.send_signal(signal.SIGCONT)
         assert "took over" in run.finish(3)
     assert winnow.column("select outcome from attempts", "b/s") == ["lost", "completed"]
+
+
+def test_a_lock_does_not_run_down_a_trials_time(winnow):
+    gate = winnow.gate()
+    run = winnow.start(
+        "run",
+        "--set",
+        "limits.trial_time=8s",
+        "--set",
+        "limits.grace=0s",
+        "--",
+        f"[ {{@attempt}} = 2 ] || {{ echo $$ > pid; {WAIT}; yes winnow: $(seq -f m%.0f=1 99); }}",
+    )
+    [pid] = until(lambda: winnow.lines("pid"))
+    with winnow.connect(mode="rw") as other:
+        other.execute("begin immediate")
+        gate.close()
+        until(lambda: not os.path.exists(f"/proc/{pid}"))
+    run.finish()
+    assert winnow.column("select outcome from attempts") == ["interrupted", "completed"]

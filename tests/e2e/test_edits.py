@@ -126,3 +126,27 @@ def test_fresh_never_moves_a_folder_that_holds_other_things(winnow):
     run_edit(winnow, "params.x = 1", "--dir", ".")
     assert "also holds" in winnow("run", "sweep.toml", "--dir", ".", "--fresh", code=2).stderr
     assert "sweep.toml" in os.listdir(winnow.folder)
+
+
+def test_a_misspelt_objective_is_mended_without_running_again(winnow):
+    winnow.sweep(SCRIPT, "params.x = [2, 1]")
+    winnow("run", "sweep.toml", "--minimize", "los", code=1)
+    winnow("run", "sweep.toml", "--minimize", "loss", "--accept-changes", "keep")
+    assert (best_trial(winnow), len(winnow.lines("ran"))) == (2, 2)
+    unranked = winnow("run", "sweep.toml", "--minimize", "no", "--accept-changes", "keep", code=1)
+    assert "no completed trial has reported 'no'" in unranked.stderr
+
+
+def test_a_replaced_metric_is_gone_from_every_view(winnow):
+    winnow(
+        "run",
+        "--minimize",
+        "m",
+        "--set",
+        "limits.retries=1",
+        "--",
+        "[ {@attempt} = 2 ] && echo winnow: m=5 step=2 && exit; echo winnow: a=1 step=1;"
+        "echo winnow: m=1 a=2 b=3 step=9; false",
+    )
+    assert winnow.rows("select m, a, b from results") == [(5, 1, None)]
+    assert winnow.column("select metrics from trials") == ['{"a":1.0,"m":5.0}']

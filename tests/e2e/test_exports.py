@@ -220,3 +220,18 @@ def test_a_reader_that_leaves_is_no_error(winnow):
     assert "No space left" in winnow.shell("winnow trials > /dev/full", code=1).stderr
     winnow.shell("winnow run --dir b -p x=1..50 -- 'echo hi; [ {x} -lt 30 ]' 2>&1 | true")
     assert winnow.column("select count(*) from trials", "b") == [50]
+
+
+def test_reproducing_a_trial_leaves_its_folder_alone(winnow):
+    winnow(
+        "run",
+        "-p",
+        "a.b=1",
+        "--",
+        "cat {@config} > {@dir}/out; rm {@config}; tr -d ' \\n' < {@dir}/out; rm {@dir}/out",
+    )
+    kept = winnow.write("sweep.winnow/trials/1/out", "result")
+    again = winnow.shell(
+        "export TMPDIR=$HOME; " + winnow.json("show", "-t", 1, "--json")["reproduce"]
+    )
+    assert (again.stdout, kept.read_text()) == ('{"a":{"b":1}}', "result")

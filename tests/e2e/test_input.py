@@ -60,7 +60,7 @@ def test_a_bad_file(winnow, text, message):
         ("run --minimize a --maximize b -- true", "excludes"),
         ("run --accept-changes yes -- true", "keep|discard"),
         ("run --sampler gp -- true", "does not support"),
-        ("logs -t 1 --rank 0", "no flag '--rank'"),
+        ("logs -t 1 --rank 0", "does not support --rank"),
         ("report", "does not have the command"),
     ],
 )
@@ -88,3 +88,8 @@ def test_a_file_saved_on_windows_is_the_same_sweep(winnow, encoding):
 def test_any_path_can_hold_a_sweep(winnow):
     winnow("run", "--dir", "a?b#c%41 'd", "--", "true")
     assert winnow.json("status", "a?b#c%41 'd", "--json")["counts"]["completed"] == 1
+
+
+@pytest.mark.parametrize("spec", [".1,.2", "True,False", "[1,2]", "1..3,5"])
+def test_text_that_was_likely_meant_as_something_else_is_a_warning(winnow, spec):
+    assert "is taken as text" in winnow("plan", "-p", f"x={spec}", "--", "true").stderr

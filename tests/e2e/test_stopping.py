@@ -128,3 +128,13 @@ def test_a_terminal_gets_one_live_line_and_ctrl_c(winnow):
         tmux("send-keys C-c")
         screen = screen_with("stopped after")
         assert "done," not in screen
+
+
+def test_a_stalled_reader_does_not_stall_the_sweep(winnow):
+    with winnow.gate():
+        noisy = (
+            "winnow run -p x=1..300 --set limits.max_failures=999 -- 'seq -f {x}%0250.0f 9; false'"
+        )
+        shell = winnow.start(under=["sh", "-c", f"{noisy} 2>&1 | ({WAIT}; cat)"])
+        winnow.status_when(lambda s: s["counts"]["failed"] == 300)
+    assert shell.finish().count("failed: exited") == 300

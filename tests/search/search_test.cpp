@@ -65,6 +65,16 @@ TEST_P(EverySampler, TakesItsBudgetFromAHugeSpace) {
   EXPECT_EQ(walk(space, {GetParam(), 0, 20}, nullptr).size(), 20);
 }
 
+TEST(Search, RetracingManyOldDrawsDoesNotEndARandomSearch) {
+  const space::Space space{{{"x", space::Domain(space::Range{0.0, 1.0})}}};
+  Search search(space, {Method::kRandom, 0, 30'001}, 30'000, "0");
+  int asked = 0;
+  std::optional<Proposal> proposal;
+  while (search.remaining() > 0)
+    proposal = search.next([&](const Digest&) { return ++asked <= 30'000; });
+  EXPECT_EQ(proposal.value_or(Proposal()).params, space.sample(0, 30'000));
+}
+
 INSTANTIATE_TEST_SUITE_P(Search, EverySampler, ::testing::Values(Method::kGrid, Method::kRandom),
                          [](const auto& test) { return std::string(name_of(test.param)); });
 

@@ -1,0 +1,30 @@
+// A ledger that first completes a trial's earlier reports from its log, where no driver heard the
+// attempt to its end. The trial may have saved a checkpoint past those reports, and will not repeat
+// them. It is asked only once that attempt's processes are gone.
+#pragma once
+
+#include "store/writer.h"
+
+namespace winnow::cli {
+
+class SalvagingLedger final : public Ledger {
+ public:
+  SalvagingLedger(store::Writer& writer, std::string directory)
+      : writer_(writer), directory_(std::move(directory)) {}
+
+  EarlierReports earlier_reports(TrialId trial) override;
+
+  std::optional<KnownConfig> find(const Digest& key) override { return writer_.find(key); }
+  std::optional<QueuedTrial> next_queued(TrialId after) override {
+    return writer_.next_queued(after);
+  }
+  void commit(std::span<const Change> changes) override { writer_.commit(changes); }
+  void check_room() override { writer_.check_room(); }
+  void use_reserve() override { writer_.use_reserve(); }
+
+ private:
+  store::Writer& writer_;
+  std::string directory_;
+};
+
+}  // namespace winnow::cli
