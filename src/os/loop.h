@@ -44,8 +44,9 @@ class Waiter {
 
  protected:
   explicit Waiter(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): cancelling a timer cannot fail on Linux
   ~Waiter() { state_->close(); }
-  State& state() const { return *state_; }
+  [[nodiscard]] State& state() const { return *state_; }
 
  private:
   std::shared_ptr<State> state_;

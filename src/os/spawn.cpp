@@ -106,13 +106,13 @@ class Launch {
 
   // In a frame of its own, which holds nothing that the child could overwrite.
   [[gnu::noinline]] pid_t fork_and_exec() {
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions)
     const pid_t pid = ::vfork();
     if (pid == 0) {
       become_program();
       ::_exit(127);
     }
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
     return pid;
   }
 

@@ -67,7 +67,7 @@ class Reader {
   template <std::integral Integer>
     requires(!Byte<Integer>)
   void get(Integer& number) {
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     boost::endian::little_to_native_inplace(number);
   }
   template <Byte T>

@@ -37,7 +37,8 @@ struct Shape {
 
   [[nodiscard]] bool shares_gpu() const { return gpus.floor() == 0 && devices() > 0; }
   [[nodiscard]] std::size_t devices() const {
-    return gpus.units > 0 ? static_cast<std::size_t>(gpus.ceil()) : (gpu_memory > 0 ? 1 : 0);
+    if (gpus.units > 0) return static_cast<std::size_t>(gpus.ceil());
+    return gpu_memory > 0 ? 1 : 0;
   }
   bool operator==(const Shape&) const = default;
 };
