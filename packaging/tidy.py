@@ -16,11 +16,6 @@ import sys
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
-# The compile commands are GCC's, and its library calls functions that it has deprecated itself.
-EXTRA_FLAGS = [
-    "--extra-arg=-Wno-unknown-warning-option",
-    "--extra-arg=-Wno-deprecated-declarations",
-]
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -52,10 +47,7 @@ def key_of(settings: str, command: str, files: list[Path]) -> str:
 
 def passes(build: Path, source: Path, mark: Path) -> bool:
     done = subprocess.run(
-        [TIDY, "-p", build, "--quiet", *EXTRA_FLAGS, source],
-        capture_output=True,
-        text=True,
-        check=False,
+        [TIDY, "-p", build, "--quiet", source], capture_output=True, text=True, check=False
     )
     if done.returncode == 0:
         mark.touch()

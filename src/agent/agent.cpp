@@ -82,7 +82,7 @@ class Agent {
     offer_gpus(gpus, hardware);
     GpuClaims::Callbacks callbacks{.on_busy_changed = [this] { send_conditions(); },
                                    .send = [this](const auto& message) { send(message); }};
-    // NOLINTNEXTLINE(modernize-make-unique): its parts cannot be moved into place
+    // Not make_unique: its parts cannot be moved into place.
     machine_.reset(new Machine{topology.real, CpuPins(std::move(topology.cpus), marks_),
                                GpuClaims(loop_, marks_, std::move(gpus), std::move(callbacks))});
     send(protocol::Welcome{std::move(hardware)});

@@ -18,7 +18,11 @@ using Read = std::function<void(const std::string&)>;
 // Given twice, the last counts.
 CLI::Option* option(CLI::App& app, const std::string& names, const std::string& type,
                     const std::string& help, const Read& read) {
-  return app.add_option_function<std::string>(names, read, help)
+  const CLI::callback_t take = [read](const CLI::results_t& given) {
+    read(given.back());
+    return true;
+  };
+  return app.add_option(names, take, help)
       ->type_name(type)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
@@ -37,7 +41,7 @@ CLI::Option* number(CLI::App& app, const std::string& names, const std::string& 
       throw InputError(fmt::format("{} takes a whole number from {}, not {}",
                                    split(names, ',').back(), least, quote(given)));
     }
-    target = *value;
+    target = value.value_or(least);
   });
 }
 
@@ -48,7 +52,7 @@ CLI::Option* choice(CLI::App& app, const std::string& name, const std::string& h
   return option(app, name, words, help, [&target, name, words](const std::string& given) {
     const auto value = from_name<Enum>(given);
     if (!value) throw InputError(fmt::format("{} takes {}, not {}", name, words, quote(given)));
-    target = *value;
+    target = value.value_or(Enum());
   });
 }
 

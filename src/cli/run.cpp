@@ -148,12 +148,15 @@ class Invocation {
   }
 
   int drive(Link& link, store::Owner& owner) {
-    std::optional<store::Writer> writer;
+    std::unique_ptr<store::Writer> writer;
     Standing standing;
     const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
                                    sweep().document.plain()};
-    when_unlocked(link, console_,
-                  [&] { standing = writer.emplace(owner).begin_run(intent_, carryover_, record); });
+    when_unlocked(link, console_, [&] {
+      writer.reset();
+      writer = std::make_unique<store::Writer>(owner);
+      standing = writer->begin_run(intent_, carryover_, record);
+    });
     OwnLog log(layout().own_log());
     introduce(standing, log);
     SalvagingLedger ledger(*writer, layout().folder);

@@ -56,14 +56,14 @@ std::optional<search::Method> read_sampler(const Node* node) {
 }
 
 // Where a parameter was defined, for errors about the space as a whole.
-const Node& definition_of(const Node& group, std::string_view name) {
+const Node* definition_of(const Node& group, std::string_view name) {
   for (const Node& child : group.children) {
-    if (name == child.key) return child;
+    if (name == child.key) return &child;
     if (child.kind == Node::Kind::kGroup && name.starts_with(child.key + ".")) {
       return definition_of(child, name.substr(child.key.size() + 1));
     }
   }
-  return group;
+  return &group;
 }
 
 std::optional<Seconds> read_time_limit(const Node* node) {
@@ -84,7 +84,7 @@ search::Settings read_search(const Node& table, const Node& params, const space:
   const bool has_end = trials != nullptr || settings.time;
   const auto size = space.size();
   if (const space::Parameter* range = space.continuous()) {
-    const Node& place = definition_of(params, range->name);
+    const Node& place = *definition_of(params, range->name);
     if (method == search::Method::kGrid) {
       place.fail(quote(range->name) +
                  " is a continuous range, which a grid cannot walk; give it a step");

@@ -333,7 +333,7 @@ Progress Driver::progress(Seconds now) const {
     progress.time_left =
         std::clamp(rules_.search_ends() - now, 0.0, progress.time_left.value_or(kNever));
   }
-  if (halt_) progress.time_left.reset();
+  if (halt_ || journal_.locked_since()) progress.time_left.reset();
   return progress;
 }
 

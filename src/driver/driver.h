@@ -92,6 +92,7 @@ class Driver {
   bool disk_is_full();
   void stop_attempts(Seconds now);
   void conclude(Seconds now);
+  [[nodiscard]] Verdict final_verdict(Seconds now) const;
   [[nodiscard]] bool has_trials_to_start() const;
   [[nodiscard]] bool is_at_jobs_limit() const;
 

@@ -93,17 +93,21 @@ void Driver::conclude(Seconds now) {
   } catch (const StoreError& error) {
     fail_store(error);
   }
-  if (auto reason = rules_.check(now); reason && !halt_) halt_ = std::move(reason);
-  Verdict verdict = halt_.value_or(Verdict());
+  verdict_ = final_verdict(now);
+}
+
+Verdict Driver::final_verdict(Seconds now) const {
+  Verdict verdict = halt_ ? *halt_ : rules_.check(now).value_or(Verdict());
   if (verdict.exit_code == kExitPaused && !has_trials_to_start()) verdict = {};
-  if (verdict.exit_code == kExitFinished && tally_.counts()[State::kCompleted] == 0) {
-    verdict = {kExitGaveUp,
-               verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
+  if (verdict.exit_code != kExitFinished) return verdict;
+  if (tally_.counts()[State::kCompleted] == 0) {
+    return {kExitGaveUp,
+            verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
   }
-  if (verdict.exit_code == kExitFinished && sweep_.objective && !progress(now).leader) {
-    verdict = {kExitGaveUp, "no completed trial has reported " + quote(sweep_.objective->metric)};
+  if (sweep_.objective && !progress(now).leader) {
+    return {kExitGaveUp, "no completed trial has reported " + quote(sweep_.objective->metric)};
   }
-  verdict_ = std::move(verdict);
+  return verdict;
 }
 
 }  // namespace winnow::driver

@@ -56,12 +56,13 @@ void Console::show_progress(const Progress& progress, const std::string& metric,
   shown_at_ = now;
   const std::string text = describe_progress(progress, metric);
   if (!live_) {
-    print(text);
+    if (std::exchange(last_progress_, text) != text) print(text);
     return;
   }
   countdown_at_.reset();
-  if (progress.time_left > 0)
-    countdown_at_ = now + std::clamp(*progress.time_left / 100, 1.0, 60.0);
+  if (const Seconds left = progress.time_left.value_or(0); left > 0) {
+    countdown_at_ = now + std::clamp(left / 100, 1.0, 60.0);
+  }
   const std::string line = fit(text, os::terminal_width(STDERR_FILENO).value_or(80));
   if (std::exchange(line_, line) != line) write(kClearLine + line);
 }

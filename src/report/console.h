@@ -45,6 +45,7 @@ class Console {
   Seconds shown_at_;
   std::optional<Seconds> countdown_at_;
   std::string line_;  // what is on the terminal's last line
+  std::string last_progress_;
   std::string last_tail_;
 };
 

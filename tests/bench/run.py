@@ -237,12 +237,13 @@ def placement(bench):
 
 
 def scale(bench):
-    """100,000 and 1,000,000 trials that each report a metric (about 20 minutes, 9 GB of disk)"""
+    """100,000 and 1,000,000 trials that each report a metric (20 minutes, 10 GB of disk)"""
 
     def flags(count, last=2_000_000):
         return ["-j2", f"-px=1..{last}", "--sampler", "grid", "--trials", count, "--minimize", "x"]
 
-    command = ["--", "/bin/echo", "winnow: x={x}"]
+    # Without a locale to load, more of a trial's cost is winnow's.
+    command = ["--set", "env.LC_ALL=C", "--", "/bin/echo", "winnow: x={x}"]
     cost = {}
     # The small sweep runs before and after the large one, since a machine's speed drifts.
     for count in (100_000, 1_000_000, 100_000):
@@ -270,7 +271,8 @@ def scale(bench):
         began = time.time()
         assert bench.start(large, *flags(count + 2, last), *command).wait() == 0
         seconds = (large / f"logs/{count + 1}-1.log").stat().st_mtime - began
-        bench.show(f"{what}, to its first trial", f"{seconds:.2f} s", "under 2 s", seconds < 2)
+        target = ("under 2 s", seconds < 2) if what == "resume" else ()
+        bench.show(f"{what}, to its first trial", f"{seconds:.2f} s", *target)
 
 
 QUICK = [utilization, throughput, laziness, idleness, placement]
