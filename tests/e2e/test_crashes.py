@@ -41,7 +41,9 @@ def test_kills_at_random_moments(winnow, request):
     chance = random.Random(request.config.getoption("--kill-seed"))
     kills = request.config.getoption("--kills")
     count = 25 * kills
-    winnow.write("trial.sh", TRIAL)
+    # The last trial waits, so that the sweep outlasts the kills however slow the machine is.
+    winnow.write("trial.sh", f"{TRIAL}\n[ $1 != {count} ] || {WAIT}")
+    gate = winnow.gate()
     command = [
         "run",
         "-j",
@@ -74,6 +76,7 @@ def test_kills_at_random_moments(winnow, request):
             ):
                 assert recorded.setdefault(trial, attempts) == attempts
         run = winnow.start(*command)
+    gate.close()
     run.wait(PATIENCE + count / 10)
     run.finish()
 
