@@ -14,7 +14,6 @@
 #include "cli/waiting.h"
 #include "os/capture.h"
 #include "os/files.h"
-#include "os/spawn.h"
 #include "report/words.h"
 #include "store/writer.h"
 

@@ -13,23 +13,24 @@ namespace {
 using Kind = StopRequest::Kind;
 
 constexpr Seconds kPause = 0.02;
+constexpr Seconds kTellAfter = 2;
 constexpr Seconds kPatience = 15;
 
 // Waits until a driver has taken the request, or none is left. Returns the last that was there.
 store::Presence deliver(const store::Layout& layout, store::Presence driver,
                         const StopRequest& request) {
   store::post_request(layout, request);
-  const Seconds deadline = os::now() + kPatience;
+  const Seconds posted_at = os::now();
   bool told = false;
   for (bool pending = true; pending; os::sleep_for(kPause)) {
     pending = store::is_pending(layout, request);
     auto now = store::find_driver(layout);
     if (!now) break;
     driver = std::move(*now);
-    if (os::now() > deadline - kPatience + 2 && !std::exchange(told, true)) {
+    if (os::now() > posted_at + kTellAfter && !std::exchange(told, true)) {
       report::say("waiting: the driver, " + driver.text() + ", has not answered yet");
     }
-    if (os::now() > deadline) {
+    if (os::now() > posted_at + kPatience) {
       throw SystemError("the driver, " + driver.text() + ", does not answer; is it suspended?");
     }
   }

@@ -106,12 +106,6 @@ std::optional<std::string> variable(const char* name) {
   return value;
 }
 
-std::vector<std::string> environment() {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
-  return variables;
-}
-
 std::optional<std::size_t> terminal_width(int fd) {
   winsize size{};
   if (::ioctl(fd, TIOCGWINSZ, &size) != 0 || variable("TERM") == "dumb") return std::nullopt;

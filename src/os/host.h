@@ -27,8 +27,6 @@ void ask_for_quick_wakeups();
 std::int64_t free_port();
 
 std::optional<std::string> variable(const char* name);
-/// All inherited variables, as "NAME=value".
-std::vector<std::string> environment();
 
 /// The width of the terminal behind `fd`; nothing if it is not one that can redraw a line.
 std::optional<std::size_t> terminal_width(int fd);
