@@ -3,6 +3,7 @@ project(winnow VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WINNOW_TESTS "Build the tests and benchmarks" OFF)
 option(WINNOW_WERROR "Treat compiler warnings as errors" OFF)
+option(WINNOW_STATIC "Link statically, so that the binary can copy itself to any node" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -21,18 +22,26 @@ add_compile_options(
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
+if(WINNOW_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
 find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 find_package(Threads REQUIRED)
-find_package(tomlplusplus REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+foreach(library IN ITEMS hwloc md xxhash)
+  find_library(${library}_LIBRARY ${library} REQUIRED)
+  add_library(${library} UNKNOWN IMPORTED)
+  set_target_properties(${library} PROPERTIES IMPORTED_LOCATION ${${library}_LIBRARY})
+endforeach()
+# Debian has these three only as shared libraries, so they are compiled from their headers.
+foreach(header IN ITEMS fmt/format-inl.h spdlog/logger.h toml++/toml.h)
+  string(MAKE_C_IDENTIFIER ${header} name)
+  find_path(${name}_FOLDER ${header} REQUIRED)
+  include_directories(SYSTEM ${${name}_FOLDER})
+endforeach()
 
 add_subdirectory(src)
 

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "base/error.h"
+#include "base/number.h"
 #include "base/overloaded.h"
 #include "cli/commands.h"
 #include "os/fd.h"
@@ -26,8 +27,8 @@ int run(std::vector<std::string> words) {
   os::fill_standard_fds();
   os::ignore_signal(SIGPIPE);
   os::ignore_signal(SIGXFSZ);
-  if (words == std::vector<std::string>{"agent"}) {
-    agent::run_agent();
+  if (!words.empty() && words.size() <= 2 && words[0] == "agent") {
+    agent::run_agent(words.size() == 2 ? parse_float(words[1]) : std::nullopt);
     return kExitFinished;
   }
   store::set_up_sqlite();

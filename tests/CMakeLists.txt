@@ -4,7 +4,7 @@ include(GoogleTest)
 
 add_library(winnow_test_support INTERFACE)
 target_include_directories(winnow_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(winnow_test_support INTERFACE winnow_cli fmt::fmt)
+target_link_libraries(winnow_test_support INTERFACE winnow_cli)
 
 # Optimising the tests themselves takes longer than running them.
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
@@ -25,6 +25,11 @@ endfunction()
 add_planted_bug(late-commit "launched before it was recorded")
 add_planted_bug(no-handover "two live copies")
 add_planted_bug(lost-queue "no progress")
+add_planted_bug(no-lease "two live copies")
+
+add_executable(large_cluster bench/large_cluster.cpp)
+target_link_libraries(large_cluster PRIVATE winnow_test_support)
+add_test(NAME Simulator.LargeCluster COMMAND large_cluster)
 
 add_executable(placement bench/placement.cpp)
 target_link_libraries(placement PRIVATE winnow_schedule winnow_space benchmark::benchmark_main)

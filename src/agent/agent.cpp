@@ -4,56 +4,61 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
 #include <set>
 
-#include "agent/cpu_pins.h"
-#include "agent/gpu_claims.h"
 #include "agent/keepers.h"
-#include "agent/limits.h"
+#include "agent/lease.h"
+#include "agent/machine.h"
 #include "agent/succession.h"
+#include "agent/workspace.h"
 #include "base/text.h"
-#include "os/files.h"
+#include "os/capture.h"
 #include "os/host.h"
+#include "os/spawn.h"
+#include "protocol/codec.h"
 
 namespace winnow::agent {
 namespace {
 
+using protocol::Ending;
+
 constexpr std::size_t kMostBacklog = 256 * kKiB;
 constexpr Seconds kPlacedCanWait = 0.02;
-constexpr Seconds kMemoryReadingLasts = 0.05;
-constexpr Seconds kLowMemoryInterval = 0.5;
+// How far apart the processes of one job may get a signal that is sent to them all.
+constexpr Seconds kSignalSpread = 0.025;
+constexpr Seconds kTimeForLastWords = 2;
 
-// Where sweeps on one host leave their marks for each other.
-std::string marks_folder() {
-  return os::variable("WINNOW_HOST_LOCKS").value_or(os::exists("/dev/shm") ? "/dev/shm" : "/tmp");
+// Where ssh was used, the address at which it reached this node is known to work.
+std::string own_address() {
+  const std::string connection = os::variable("SSH_CONNECTION").value_or("");
+  const auto fields = split(connection, ' ');
+  const bool usable = fields.size() == 4 && !fields[2].starts_with("127.") && fields[2] != "::1";
+  return usable ? std::string(fields[2]) : os::network_address();
 }
 
 class Agent {
  public:
-  Agent(os::Fd in, os::Fd out)
+  Agent(os::Fd in, os::Fd out, std::optional<Seconds> lease)
       : driver_(loop_, std::move(in), std::move(out),
                 {.on_data = [this](std::string_view bytes) { on_data(bytes); },
                  .on_end = [this] { close(); },
-                 .on_drained = [this] { keepers_.pause_reading(false); }}) {}
+                 .on_drained = [this] { flush(); }}) {
+    if (!lease) return;
+    lease_.emplace(loop_, *lease,
+                   Lease::Callbacks{.ping = [this](const protocol::Ping& ping) { send(ping); },
+                                    .on_expired = [this] { on_lease_expired(); }});
+  }
 
   void run() {
     loop_.run_until([this] { return keepers_.all_gone(); });
     if (succession_) succession_->leave_clean();
+    const std::vector<std::string> last_command = remote().if_abandoned;
+    workspace_.reset();
+    if (abandoned_ && !last_command.empty()) os::capture(last_command, 60);
   }
 
  private:
-  struct Held {
-    std::vector<std::int64_t> cpus;
-    std::vector<std::string> gpus;
-    std::optional<std::int64_t> port;
-  };
-  // What the Survey finds.
-  struct Machine {
-    bool real;
-    CpuPins cpus;
-    GpuClaims gpus;
-  };
-
   void on_data(std::string_view bytes) {
     decoder_.feed(bytes);
     while (!closing_) {
@@ -65,128 +70,200 @@ class Agent {
 
   void on(const protocol::Hello& hello) {
     if (hello.version == protocol::kVersion) return;
-    send(protocol::Refusal{fmt::format("the agent speaks protocol {}, the driver {}",
-                                       protocol::kVersion, hello.version)});
-    flush();
-    close();
+    refuse(fmt::format("the agent speaks protocol {}, the driver {}", protocol::kVersion,
+                       hello.version));
   }
 
   void on(const protocol::Survey& survey) {
-    Topology topology = detect_topology();
-    GpuSurvey gpus = survey_gpus(survey.gpu_timeout);
-    Hardware hardware;
-    hardware.pinnable_cpus = std::ssize(topology.cpus);
-    hardware.cpus = Amount::whole(hardware.pinnable_cpus);
-    hardware.cpus = std::min(hardware.cpus, limits_.cpu_quota().value_or(hardware.cpus));
-    hardware.memory = limits_.memory();
-    offer_gpus(gpus, hardware);
-    GpuClaims::Callbacks callbacks{.on_busy_changed = [this] { send_conditions(); },
-                                   .send = [this](const auto& message) { send(message); }};
-    // Not make_unique: its parts cannot be moved into place.
-    machine_.reset(new Machine{topology.real, CpuPins(std::move(topology.cpus), marks_),
-                               GpuClaims(loop_, marks_, std::move(gpus), std::move(callbacks))});
-    send(protocol::Welcome{std::move(hardware)});
+    machine_.emplace(loop_, survey, [this](const protocol::ToDriver& message) { send(message); });
+    if (lease_) lease_->begin();
+    send(protocol::Welcome{machine().hardware(), own_address()});
   }
 
   void on(protocol::Setup& setup) {
-    succession_.emplace(loop_, setup.lock, [this](int lock) {
-      keepers_.share(lock);
-      check_memory();
-      send(protocol::Ready{});
+    machine().set_up(setup);
+    or_refuse([&] {
+      if (setup.remote) {
+        const Workspace& workspace = workspace_.emplace(
+            std::move(*setup.remote),
+            Workspace::Callbacks{.send = [this](const auto& message) { send(message); },
+                                 .start = [this](auto launch) { start(std::move(launch)); },
+                                 .give_up = [this](auto ended) { on_end(std::move(ended)); }});
+        setup.lock = remote().has_successors ? workspace.lock() : "";
+      }
+      if (setup.lock.empty()) {
+        get_ready();
+        return;
+      }
+      succession_.emplace(loop_, setup.lock, [this](int lock) {
+        keepers_.share(lock);
+        or_refuse([this] { get_ready(); });
+      });
     });
-    machine().gpus.trust(std::move(setup.listed_gpus));
   }
 
-  void on(protocol::Claim& claim) { machine().gpus.claim(std::move(claim)); }
+  void get_ready() {
+    machine().check_memory();
+    if (workspace_) {
+      workspace_->open();
+    } else {
+      send(protocol::Ready{});
+    }
+  }
+
+  void on(protocol::Claim& claim) { machine().claim(std::move(claim)); }
+  void on(const protocol::Unclaim& claimed) { machine().unclaim(claimed); }
 
   void on(protocol::Launch& launch) {
-    const AttemptId attempt = launch.attempt;
-    Held& held = held_[attempt];
-    held.gpus = launch.gpus;
+    const WorkerId worker = launch.worker;
+    workers_.insert(worker);
+    machine().hold(launch);
+    if (workspace_) {
+      workspace_->launch(std::move(launch));
+    } else {
+      start(std::move(launch));
+    }
+    if (leaving_) on(protocol::Stop{worker, true});
+  }
+
+  void start(protocol::Launch launch) {
+    const WorkerId worker = launch.worker;
+    if (lease_) launch.lease_ends = lease_->ends();
+    launch.signalled_as_a_job = remote().signalled_as_a_job;
+    protocol::Placed placed;
     try {
-      if (launch.cpus_to_pin > 0) pin(launch, held);
-      if (launch.wants_port) give_port(launch, held);
+      if (leaving_) throw SystemError("its node is being taken away");
+      placed = machine().place(launch);
       keepers_.launch(std::move(launch));
     } catch (const SystemError& error) {
-      on_keeper_message(protocol::Ended{
-          .attempt = attempt, .ending = protocol::Ending::kNotStarted, .detail = error.what()});
+      on_end({.worker = worker, .ending = Ending::kNotStarted, .detail = error.what()});
       return;
     }
-    if (held.cpus.empty() && !held.port) return;
+    if (placed.cpus.empty() && !placed.port) return;
     // Not worth waking the driver for, while the trial is starting.
-    protocol::encode(protocol::Placed{attempt, held.cpus, held.port}, outbox_);
+    protocol::encode(placed, outbox_);
     flush_.ring_by(os::now() + kPlacedCanWait);
   }
 
-  void on(const protocol::Stop& stop) { keepers_.stop(stop); }
-
-  void pin(protocol::Launch& launch, Held& held) {
-    held.cpus = machine().cpus.pin(static_cast<std::size_t>(launch.cpus_to_pin),
-                                   machine().gpus.numa_nodes(launch.gpus));
-    std::string variable = "WINNOW_CPUS=";
-    for (const std::int64_t cpu : held.cpus) variable += std::to_string(cpu) + ",";
-    variable.pop_back();
-    launch.variables.push_back(std::move(variable));
-    if (machine().real) launch.affinity = held.cpus;
+  void on(const protocol::Stop& stop) {
+    if (workspace_) workspace_->stop(stop.worker);
+    keepers_.stop(stop);
   }
 
-  void give_port(protocol::Launch& launch, Held& held) {
-    constexpr int kMostTries = 1000;
-    for (int tries = 0; !held.port; ++tries) {
-      if (tries == kMostTries) throw SystemError("cannot find a free port");
-      if (const std::int64_t port = os::free_port(); ports_.insert(port).second) held.port = port;
-    }
-    for (auto* texts : {&launch.argv, &launch.variables}) {
-      for (std::string& text : *texts) {
-        text = replace_all(text, protocol::kPortMark, std::to_string(*held.port));
-      }
-    }
+  void on(const protocol::Pause& pause) {
+    paused_ = pause.paused;
+    flush();
+  }
+
+  void on(const protocol::Pong& pong) {
+    if (lease_ && lease_->renew(pong)) keepers_.renew({lease_->ends()});
+  }
+
+  static void on(const protocol::Renewal& /*renewal*/) { throw protocol::BadFrame(); }
+
+  void on(const protocol::Piece& piece) {
+    if (workspace_) workspace_->take(piece);
+  }
+
+  void on(const protocol::Sent& sent) {
+    if (workspace_) or_refuse([&] { workspace_->take(sent); });
   }
 
   void on_keeper_message(const protocol::ToDriver& message) {
-    if (const auto* ended = std::get_if<protocol::Ended>(&message)) {
-      const Held held = std::move(held_.extract(ended->attempt).mapped());
-      machine().cpus.unpin(held.cpus);
-      machine().gpus.release(held.gpus);
-      if (held.port) ports_.erase(*held.port);
-      check_memory();  // a freed slot is when the driver would start another trial
+    const auto* ended = std::get_if<protocol::Ended>(&message);
+    if (ended == nullptr) {
+      send(message);
+    } else if (remote().signalled_as_a_job) {
+      settling_.emplace_back(os::now() + kSignalSpread, *ended);
+      settle_.ring_by(settling_.front().first);
+    } else {
+      on_end(*ended);
     }
-    send(message);
   }
 
-  void check_memory() {
-    const Seconds now = os::now();
-    if (!low_memory_ && now - memory_read_at_ < kMemoryReadingLasts) return;
-    memory_read_at_ = now;
-    const Bytes available = limits_.available_memory();
-    const Bytes floor = std::min(limits_.memory() / 20, 2 * kGiB);
-    // It takes more to go on than to pause, so that admission does not flap.
-    const bool low = available < (low_memory_ ? floor * 3 / 2 : floor);
-    if (low) memory_alarm_.ring_by(now + kLowMemoryInterval);
-    if (low == low_memory_.has_value()) return;
-    low_memory_ = low ? std::optional(available) : std::nullopt;
-    send_conditions();
+  // A trial may answer a signal to the whole job with exit 0, before the signal has reached us.
+  void settle() {
+    while (!settling_.empty() && settling_.front().first <= os::now()) {
+      on_end(std::move(settling_.front().second));
+      settling_.pop_front();
+    }
+    if (!settling_.empty()) settle_.ring_by(settling_.front().first);
   }
 
-  void send_conditions() { send(protocol::Conditions{machine().gpus.busy(), low_memory_}); }
+  void on_end(protocol::Ended ended) {
+    if (lease_) lease_->check();
+    if (leaving_) ended.ending = Ending::kStopped;
+    workers_.erase(ended.worker);
+    machine().release(ended.worker);
+    if (workspace_) {
+      workspace_->end(std::move(ended));
+      flush_.ring_soon();
+    } else {
+      send(std::move(ended));
+    }
+  }
 
   void send(const protocol::ToDriver& message) {
     protocol::encode(message, outbox_);
     flush_.ring_soon();
   }
 
+  // Files go last, and one backlog of them at a time.
   void flush() {
+    const auto has_room = [this] {
+      return driver_.backlog() + outbox_.size() < transfer::kMostBacklog;
+    };
+    while (workspace_ && !closing_ && has_room() && workspace_->send_piece()) {
+    }
     driver_.write(outbox_);
     outbox_.clear();
-    if (driver_.backlog() > kMostBacklog) keepers_.pause_reading(true);
+    keepers_.pause_reading((paused_ && !leaving_) || driver_.backlog() > kMostBacklog);
   }
 
   void on_signal(int signal) {
     if (signal == SIGCHLD) {
       keepers_.reap();
+    } else if (workspace_) {
+      leave("it got " + os::signal_name(signal), remote().signalled_as_a_job ? kSignalSpread : 0);
     } else {
       close();
     }
+  }
+
+  void on_lease_expired() {
+    leave("it did not hear from the driver for its node_timeout", 0);
+    abandon_.ring_by(os::now() + (workers_.empty() ? 0 : remote().grace) + kTimeForLastWords);
+  }
+
+  // Unlike `close`, this still reports how the trials end, and sends their folders home.
+  void leave(const std::string& why, Seconds delay) {
+    if (std::exchange(leaving_, true)) return;
+    send(protocol::Leaving{why});
+    stop_all_.ring_by(os::now() + delay);
+  }
+
+  void stop_all() {
+    for (const WorkerId worker : std::set(workers_)) on(protocol::Stop{worker, false});
+  }
+
+  template <class Work>
+  void or_refuse(Work work) {
+    try {
+      work();
+    } catch (const SystemError& error) {
+      refuse(error.what());
+    }
+  }
+
+  void refuse(const std::string& reason) {
+    send(protocol::Refusal{reason});
+    flush();
+    close();
+  }
+
+  void abandon() {
+    abandoned_ = !closing_;
+    close();
   }
 
   void close() {
@@ -199,28 +276,36 @@ class Agent {
     return *machine_;
   }
 
+  [[nodiscard]] const protocol::Remote& remote() const {
+    static const protocol::Remote none;
+    return workspace_ ? workspace_->remote() : none;
+  }
+
   os::Loop loop_;
   os::Signals signals_{loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP}, [this](int s) { on_signal(s); }};
   os::Alarm flush_{loop_, [this] { flush(); }};
-  os::Alarm memory_alarm_{loop_, [this] { check_memory(); }};
-  os::HostMarks marks_{marks_folder()};
+  os::Alarm settle_{loop_, [this] { settle(); }};
+  os::Alarm stop_all_{loop_, [this] { stop_all(); }};
+  os::Alarm abandon_{loop_, [this] { abandon(); }};
   Keepers keepers_{loop_, [this](const auto& message) { on_keeper_message(message); }};
   os::Stream driver_;
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
-  Limits limits_;
-  std::unique_ptr<Machine> machine_;
+  std::optional<Lease> lease_;
+  std::optional<Machine> machine_;
   std::optional<Succession> succession_;
-  std::map<AttemptId, Held> held_;
-  std::set<std::int64_t> ports_;
-  std::optional<Bytes> low_memory_;
-  Seconds memory_read_at_ = 0;
+  std::optional<Workspace> workspace_;
+  std::set<WorkerId> workers_;
+  std::deque<std::pair<Seconds, protocol::Ended>> settling_;
+  bool paused_ = false;
+  bool leaving_ = false;
   bool closing_ = false;
+  bool abandoned_ = false;
 };
 
 }  // namespace
 
-void run_agent() {
+void run_agent(std::optional<Seconds> lease) {
   os::ignore_signal(SIGPIPE);
   os::ignore_signal(SIGXFSZ);
   os::raise_fd_limit();
@@ -228,7 +313,7 @@ void run_agent() {
   // Keepers inherit 0 and 1, and must not hold the driver's stream open.
   os::Fd in = os::take_standard_fd(STDIN_FILENO);
   os::Fd out = os::take_standard_fd(STDOUT_FILENO);
-  Agent(std::move(in), std::move(out)).run();
+  Agent(std::move(in), std::move(out), lease).run();
 }
 
 }  // namespace winnow::agent

@@ -1,9 +1,14 @@
 // The agent: runs one node's trials for a driver, to which it speaks on stdin and stdout.
-// When stdin ends, it stops its trials and returns once every process under it has gone.
 #pragma once
+
+#include <optional>
+
+#include "base/units.h"
 
 namespace winnow::agent {
 
-void run_agent();
+/// When stdin ends, it stops its trials and returns once every process under it has gone. With a
+/// `lease`, as on another machine, it also does so when the driver has been silent for that long.
+void run_agent(std::optional<Seconds> lease);
 
 }  // namespace winnow::agent

@@ -70,7 +70,7 @@ std::vector<std::int64_t> GpuClaims::numa_nodes(const std::vector<std::string>& 
 
 std::string GpuClaims::mark_of(const std::string& id) const {
   const Device* device = survey_.find(id);
-  return "gpu " + (device != nullptr ? device->uuid : id);
+  return "gpu " + (device != nullptr ? device->uuid : scope_ + id);
 }
 
 // Empty for a device whose processes are not looked at.

@@ -30,6 +30,9 @@ class GpuClaims {
 
   /// These devices are used even if a process is on them.
   void trust(std::vector<std::string> ids) { listed_ = std::move(ids); }
+  /// Devices that were not detected are known by their id alone, which says nothing of another
+  /// node's that happens to be on this host, such as another job's.
+  void name_node(const std::string& node) { scope_ = node + " "; }
   /// Answers with a ClaimAnswer, now or later.
   void claim(protocol::Claim claim);
   void release(const std::vector<std::string>& ids);
@@ -61,6 +64,7 @@ class GpuClaims {
   GpuSurvey survey_;
   Callbacks callbacks_;
   std::vector<std::string> listed_;
+  std::string scope_;
   std::map<std::string, Use> uses_;
   std::vector<protocol::Claim> waiting_;
   std::unique_ptr<os::Stream> look_;

@@ -7,11 +7,14 @@
 #include "agent/output.h"
 #include "agent/trial_tree.h"
 #include "base/overloaded.h"
+#include "base/text.h"
+#include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/poll.h"
 #include "os/process_tree.h"
 #include "protocol/codec.h"
+#include "transfer/trial_folder.h"
 
 namespace winnow::agent {
 namespace {
@@ -26,25 +29,34 @@ Pipes make_pipes() {
   return pipes;
 }
 
-// A first attempt finds files only if the record of their trial was lost, as in a power cut. They
-// may be another configuration's checkpoints.
 void prepare_folder(const protocol::Launch& launch) {
-  if (os::make_folder(launch.folder) || launch.attempt.number > 1 ||
-      os::list_folder(launch.folder).empty()) {
-    return;
+  if (launch.workers == 1) {
+    transfer::prepare_trial_folder(launch.folder, launch.worker.attempt);
+  } else {
+    os::make_folder(launch.folder);  // what it holds may be another worker's by now
   }
-  os::move_aside(launch.folder);
-  os::make_folder(launch.folder);
+  if (launch.config_path.empty()) return;
+  // Renamed into place: another worker may be reading it, and a node may have left a link there.
+  const std::string draft = launch.config_path + "." + os::unique_token();
+  os::write_file(draft, launch.config);
+  if (!os::rename_file(draft, launch.config_path)) {
+    os::throw_errno("cannot write " + quote(launch.config_path));
+  }
+}
+
+std::optional<transfer::LogFile> log_of(const protocol::Launch& launch) {
+  if (launch.log.empty()) return std::nullopt;
+  return transfer::LogFile(launch.log, launch.log_size);
 }
 
 struct Attempt {
   Attempt(const protocol::Launch& launch, int null, Pipes unused)
-      : id(launch.attempt),
+      : id(launch.worker),
         pipes(std::move(unused)),
-        output(launch.attempt, LogFile(launch.log, launch.log_size)),
+        output(launch.worker, log_of(launch)),
         tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
-  AttemptId id;
+  WorkerId id;
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
   // trial closes its streams or hands them on makes no difference.
   Pipes pipes;
@@ -106,9 +118,12 @@ class Keeper {
       match(
           *message, [&](const protocol::Launch& launch) { start(launch); },
           [&](const protocol::Stop& stop) {
-            if (attempt_ && attempt_->id == stop.attempt) {
+            if (attempt_ && attempt_->id == stop.worker) {
               attempt_->tree.stop(Ending::kStopped, stop.at_once);
             }
+          },
+          [&](const protocol::Renewal& renewal) {
+            if (attempt_) attempt_->tree.renew(renewal.lease_ends);
           },
           [](const auto&) { throw protocol::BadFrame(); });
     }
@@ -118,12 +133,11 @@ class Keeper {
     ensure(!attempt_, "a keeper runs one attempt at a time");
     try {
       prepare_folder(launch);
-      if (!launch.config_path.empty()) os::write_file(launch.config_path, launch.config);
       if (!next_pipes_[0].read) next_pipes_ = make_pipes();
       attempt_ = std::make_unique<Attempt>(launch, null_.get(), std::exchange(next_pipes_, {}));
     } catch (const SystemError& error) {
       send(protocol::Ended{
-          .attempt = launch.attempt, .ending = Ending::kNotStarted, .detail = error.what()});
+          .worker = launch.worker, .ending = Ending::kNotStarted, .detail = error.what()});
     }
   }
 

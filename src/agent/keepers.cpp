@@ -16,13 +16,17 @@ void Keepers::launch(protocol::Launch launch) {
   if (idle_.empty()) idle_.push_back(&start_keeper());
   Keeper& keeper = *idle_.back();
   idle_.pop_back();
-  keeper.attempt = launch.attempt;
-  busy_[launch.attempt] = &keeper;
+  keeper.worker = launch.worker;
+  busy_[launch.worker] = &keeper;
   send(keeper, std::move(launch));
 }
 
 void Keepers::stop(const protocol::Stop& stop) {
-  if (const auto busy = busy_.find(stop.attempt); busy != busy_.end()) send(*busy->second, stop);
+  if (const auto busy = busy_.find(stop.worker); busy != busy_.end()) send(*busy->second, stop);
+}
+
+void Keepers::renew(const protocol::Renewal& renewal) {
+  for (const auto& [worker, keeper] : busy_) send(*keeper, renewal);
 }
 
 void Keepers::pause_reading(bool paused) {
@@ -51,8 +55,8 @@ void Keepers::reap() {
     os::signal_descendants(SIGKILL, 0, living_);  // their deaths bring us here again
     return;
   }
-  for (const AttemptId attempt : std::exchange(lost_, {})) {
-    on_message_(protocol::Ended{.attempt = attempt, .ending = protocol::Ending::kLost});
+  for (const WorkerId worker : std::exchange(lost_, {})) {
+    on_message_(protocol::Ended{.worker = worker, .ending = protocol::Ending::kLost});
   }
 }
 
@@ -78,8 +82,8 @@ void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
   keeper.decoder.feed(bytes);
   while (const auto message = keeper.decoder.next()) {
     if (const auto* ended = std::get_if<protocol::Ended>(&*message)) {
-      busy_.erase(ended->attempt);
-      keeper.attempt.reset();
+      busy_.erase(ended->worker);
+      keeper.worker.reset();
       idle_.push_back(&keeper);
     }
     on_message_(*message);
@@ -87,9 +91,9 @@ void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
 }
 
 void Keepers::on_death(Keeper& keeper) {
-  if (keeper.attempt) {
-    busy_.erase(*keeper.attempt);
-    lost_.push_back(*keeper.attempt);
+  if (keeper.worker) {
+    busy_.erase(*keeper.worker);
+    lost_.push_back(*keeper.worker);
   }
   std::erase(living_, keeper.pid);
   std::erase(idle_, &keeper);

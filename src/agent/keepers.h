@@ -28,6 +28,7 @@ class Keepers {
   /// Throws SystemError if no keeper can be started.
   void launch(protocol::Launch launch);
   void stop(const protocol::Stop& stop);
+  void renew(const protocol::Renewal& renewal);
   void pause_reading(bool paused);
   /// Every keeper stops its attempt and exits, unheard.
   void dismiss();
@@ -40,7 +41,7 @@ class Keepers {
  private:
   struct Keeper {
     pid_t pid = 0;
-    std::optional<AttemptId> attempt;
+    std::optional<WorkerId> worker;
     protocol::Decoder<protocol::ToDriver> decoder;
     std::unique_ptr<os::Stream> stream;
   };
@@ -55,9 +56,9 @@ class Keepers {
   std::vector<int> shared_fds_;
   std::list<Keeper> keepers_;
   std::vector<Keeper*> idle_;
-  std::map<AttemptId, Keeper*> busy_;
-  std::vector<pid_t> living_;    // keepers not yet reaped or given up for dead
-  std::vector<AttemptId> lost_;  // whose processes may still be dying
+  std::map<WorkerId, Keeper*> busy_;
+  std::vector<pid_t> living_;   // keepers not yet reaped or given up for dead
+  std::vector<WorkerId> lost_;  // whose processes may still be dying
   bool paused_ = false;
   bool dismissed_ = false;
   bool all_gone_ = false;

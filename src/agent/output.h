@@ -1,4 +1,4 @@
-// Takes in what one attempt prints: writes its log, remembers its end, and reads its reports.
+// Takes in what one worker prints: writes its log, remembers its end, and reads its reports.
 // Its memory is bounded whatever the attempt prints, as long as `take_messages` is called.
 #pragma once
 
@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "agent/line_splitter.h"
-#include "agent/log_file.h"
 #include "protocol/messages.h"
+#include "transfer/log_file.h"
 
 namespace winnow::agent {
 
@@ -18,7 +18,9 @@ class Output {
  public:
   static constexpr std::size_t kStreams = 2;
 
-  Output(AttemptId attempt, LogFile log) : attempt_(attempt), log_(std::move(log)) {}
+  /// Without a log, the output itself is among the messages. Only rank 0's reports count.
+  Output(WorkerId worker, std::optional<transfer::LogFile> log)
+      : worker_(worker), log_(std::move(log)) {}
 
   /// Each stream has lines of its own, so a progress bar on one cannot break a report on the other.
   void feed(std::size_t stream, std::string_view bytes);
@@ -33,8 +35,8 @@ class Output {
   void write_log(std::string_view bytes);
   void read_line(std::string_view line, bool cut);
 
-  AttemptId attempt_;
-  LogFile log_;
+  WorkerId worker_;
+  std::optional<transfer::LogFile> log_;
   bool log_failed_ = false;
   bool warned_of_line_ = false;
   std::string tail_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
-#include <limits>
+#include <utility>
 
 #include "os/host.h"
 #include "os/process_tree.h"
@@ -13,7 +13,6 @@ namespace {
 
 using protocol::Ending;
 
-constexpr Seconds kNever = std::numeric_limits<double>::infinity();
 // Lets a `tee` or a resource tracker see its input close and leave by itself.
 constexpr Seconds kLinger = 0.1;
 // A process can fork between being listed and being killed.
@@ -27,6 +26,8 @@ constexpr Seconds kLongestInterval = 10;
 TrialTree::TrialTree(const protocol::Launch& launch, int in, int out, int err)
     : started_(os::now()),
       grace_(launch.grace),
+      lease_ends_(launch.lease_ends),
+      signalled_as_a_job_(launch.signalled_as_a_job),
       memory_limit_(launch.memory_limit),
       leader_(os::spawn({.argv = launch.argv,
                          .variables = launch.variables,
@@ -40,7 +41,7 @@ TrialTree::TrialTree(const protocol::Launch& launch, int in, int out, int err)
       measure_at_(started_ + (memory_limit_ ? kEnforcingInterval : kShortestInterval)),
       terminate_at_(kNever),
       kill_at_(kNever),
-      ended_{.attempt = launch.attempt, .ending = Ending::kByItself} {}
+      ended_{.worker = launch.worker, .ending = Ending::kByItself} {}
 
 void TrialTree::stop(Ending why, bool at_once) {
   reap();
@@ -54,6 +55,7 @@ void TrialTree::stop(Ending why, bool at_once) {
 
 void TrialTree::interrupt() {
   if (ended_.ending == Ending::kByItself) ended_.ending = Ending::kStopped;
+  if (signalled_as_a_job_) kill_at_ = std::min(kill_at_, os::now() + grace_);  // it has had SIGTERM
   stop(Ending::kStopped, false);
 }
 
@@ -73,13 +75,17 @@ bool TrialTree::reap() {
 }
 
 Seconds TrialTree::deadline() const {
-  return std::min({timeout_at_, measure_at_, terminate_at_, kill_at_});
+  return std::min({timeout_at_, measure_at_, terminate_at_, kill_at_, lease_ends_});
 }
 
 void TrialTree::advance(Seconds now) {
   if (now >= timeout_at_) {
     timeout_at_ = kNever;
     stop(Ending::kTimedOut, false);
+  }
+  if (now >= lease_ends_) {
+    stop(Ending::kStopped, false);
+    kill_at_ = std::min(kill_at_, std::exchange(lease_ends_, kNever) + grace_);
   }
   if (now >= measure_at_) measure_memory(now);
   if (now >= terminate_at_) terminate();

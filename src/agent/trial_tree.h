@@ -22,6 +22,8 @@ class TrialTree {
   void stop(protocol::Ending why, bool at_once);
   /// Like `stop`, but it counts as stopped even if it has just exited.
   void interrupt();
+  /// It is stopped when the lease ends, and is dead one grace period later.
+  void renew(Seconds lease_ends) { lease_ends_ = lease_ends; }
   /// Collects the processes that have ended. True once none is left.
   bool reap();
 
@@ -39,6 +41,8 @@ class TrialTree {
 
   Seconds started_;
   Seconds grace_;
+  Seconds lease_ends_;
+  bool signalled_as_a_job_;
   std::optional<Bytes> memory_limit_;
   pid_t leader_ = 0;
   bool leader_alive_ = true;

@@ -32,4 +32,12 @@ struct AttemptId {
   auto operator<=>(const AttemptId&) const = default;
 };
 
+/// One of an attempt's processes. Most attempts have only rank 0.
+struct WorkerId {
+  AttemptId attempt;
+  std::int64_t rank = 0;
+
+  auto operator<=>(const WorkerId&) const = default;
+};
+
 }  // namespace winnow

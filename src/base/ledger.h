@@ -40,6 +40,7 @@ struct KnownConfig {
 struct Past {
   std::int64_t attempts = 0;
   std::int64_t failures = 0;  // the attempts that count against `retries`
+  std::int64_t losses = 0;    // those whose remote node was lost without notice
 };
 
 struct QueuedTrial {

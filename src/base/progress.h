@@ -17,7 +17,8 @@ struct Progress {
 };
 
 struct Failure {
-  AttemptId attempt;
+  WorkerId worker;
+  std::string node;  // empty for the only one
   Table params;
   std::string why;  // "exited with code 1"
   std::string tail;
@@ -33,8 +34,8 @@ class Observer {
   /// One line for winnow's own log only.
   virtual void trace(const std::string& line) = 0;
   virtual void failure(const Failure& failure) = 0;
-  /// The `nodes` and `waiting` that `status` shows, replacing the last.
-  virtual void status(const Table& snapshot) = 0;
+  /// A JSON object of the `nodes` and `waiting` that `status` shows, replacing the last.
+  virtual void status(std::string json) = 0;
 };
 
 }  // namespace winnow

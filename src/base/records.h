@@ -39,11 +39,13 @@ enum class Reason : std::uint8_t {
   kSpawn,
   kNoMetric,
   kNotFinite,
-  kUnschedulable
+  kUnschedulable,
+  kNodeLost
 };
 template <>
-inline constexpr auto kNames<Reason> = std::to_array<std::string_view>(
-    {"exit", "signal", "timeout", "memory", "spawn", "no_metric", "not_finite", "unschedulable"});
+inline constexpr auto kNames<Reason> =
+    std::to_array<std::string_view>({"exit", "signal", "timeout", "memory", "spawn", "no_metric",
+                                     "not_finite", "unschedulable", "node_lost"});
 
 /// How an attempt ended.
 enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost };
@@ -74,9 +76,10 @@ class Counts {
 inline std::string trial_folder(TrialId trial) {
   return "trials/" + std::to_string(trial.value);
 }
-inline std::string attempt_log(AttemptId attempt) {
-  return "logs/" + std::to_string(attempt.trial.value) + "-" + std::to_string(attempt.number) +
-         ".log";
+inline std::string worker_log(WorkerId worker) {
+  const auto [trial, number] = worker.attempt;
+  return "logs/" + std::to_string(trial.value) + "-" + std::to_string(number) +
+         (worker.rank > 0 ? "-rank" + std::to_string(worker.rank) : "") + ".log";
 }
 
 /// One reported value of one metric.
@@ -104,6 +107,11 @@ struct TrialClosed {
   Seconds at = 0;
 };
 
+/// A trial that failed through the fault of its node, and is queued with all its retries.
+struct TrialReopened {
+  TrialId trial;
+};
+
 struct AttemptStarted {
   AttemptId attempt;
   std::string node;
@@ -115,9 +123,19 @@ struct AttemptStarted {
   Seconds at = 0;
 };
 
+/// Only for an attempt that has several. The attempt's own node and command are those of rank 0.
+struct WorkerStarted {
+  WorkerId worker;
+  std::string node;
+  std::vector<std::string> gpus;
+  std::vector<std::string> command;
+  Seconds at = 0;
+};
+
 /// What only the node could decide.
-struct AttemptPlaced {
-  AttemptId attempt;
+struct WorkerPlaced {
+  WorkerId worker;
+  bool one_of_several = false;
   std::vector<std::int64_t> cpus;
   // With the port filled in. An empty command means that neither has changed.
   std::vector<std::string> command{};
@@ -164,6 +182,17 @@ struct AttemptEnded {
   std::optional<Bytes> max_rss{};
   Seconds duration = 0;
   Seconds at = 0;
+  bool node_vanished = false;  // see Past::losses
+};
+
+struct WorkerEnded {
+  WorkerId worker;
+  Outcome outcome = Outcome::kLost;
+  std::optional<std::int64_t> exit_code;
+  std::optional<std::int64_t> signal;
+  std::optional<Seconds> cpu_time;
+  std::optional<Bytes> max_rss;
+  Seconds at = 0;
 };
 
 /// How long this run has been going, for a run that is killed before it can say so itself.
@@ -171,8 +200,8 @@ struct TimeSpent {
   Seconds total = 0;
 };
 
-using Change =
-    std::variant<TrialAdmitted, TrialClosed, AttemptStarted, AttemptPlaced, PointsReplaced,
-                 PointsReported, PointsThinned, MetricsSummarized, AttemptEnded, TimeSpent>;
+using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptStarted,
+                            WorkerStarted, WorkerPlaced, PointsReplaced, PointsReported,
+                            PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent>;
 
 }  // namespace winnow

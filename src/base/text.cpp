@@ -185,4 +185,16 @@ std::string suggest(std::string_view given, std::span<const std::string> known) 
   return hint;
 }
 
+std::string last_words(std::string_view output) {
+  constexpr std::size_t kMostLines = 3;
+  constexpr std::size_t kLongestLine = 400;
+  const std::string plain = strip_escapes(output);
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(plain, '\n')) {
+    std::string shown = printable(trim(line).substr(0, kLongestLine));
+    if (!shown.empty() && std::ranges::count(lines, shown) == 0) lines.push_back(std::move(shown));
+  }
+  return join(std::span(lines).last(std::min(lines.size(), kMostLines)), "; ");
+}
+
 }  // namespace winnow

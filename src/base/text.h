@@ -43,6 +43,9 @@ std::string shell_quote(std::string_view word);
 /// A line that a POSIX shell splits back into `words`.
 std::string shell_join(std::span<const std::string> words);
 
+/// The last few lines of another program's complaint, as one that is safe to print.
+std::string last_words(std::string_view output);
+
 /// "19,440".
 std::string format_count(std::int64_t count);
 /// "1 trial", "19,440 trials".

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,7 @@ namespace winnow {
 using Bytes = std::int64_t;
 /// A duration, or a moment as Unix time.
 using Seconds = double;
+inline constexpr Seconds kNever = std::numeric_limits<Seconds>::infinity();
 
 inline constexpr Bytes kKiB = 1024;
 inline constexpr Bytes kMiB = 1024 * kKiB;

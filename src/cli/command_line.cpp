@@ -211,6 +211,7 @@ class Parser {
     CLI::App& logs = add("logs", "Print a trial's output", "winnow logs -t 7 --follow", logs_);
     number(logs, "-t,--trial", "The trial's id", 1, logs_.trial.value)->required();
     number(logs, "--attempt", "Of this attempt, not the last", 1, logs_.attempt);
+    number(logs, "--rank", "Of this worker, not rank 0", 0, logs_.rank);
     logs.add_flag("-f,--follow", logs_.follow, "Go on printing until the attempt ends");
 
     CLI::App& sql = add("sql", "Query the sweep's database",
@@ -275,7 +276,6 @@ class Parser {
     for (const CLI::App* command : app_.get_subcommands()) {
       for (const CLI::Option* one : command->get_options()) known.push_back(one->get_name());
     }
-    if (flag == "--rank") throw InputError("this version of winnow does not support --rank");
     const bool has_format = std::ranges::count(known, "--format") > 0;
     const std::string hint =
         flag == "--json" && has_format ? "; write --format json" : suggest(flag, known);

@@ -77,6 +77,7 @@ struct Logs {
   SweepName sweep;
   TrialId trial;
   std::optional<std::int64_t> attempt;
+  std::int64_t rank = 0;
   bool follow = false;
 };
 

@@ -9,9 +9,8 @@
 namespace winnow::cli {
 namespace {
 
-constexpr Seconds kPatientSurvey = 10;  // without its daemon, the driver takes seconds to wake
-constexpr Seconds kQuickSurvey = 2;
 constexpr Seconds kFarewell = 0.1;
+constexpr Seconds kTimeToAnswer = 30;
 
 std::vector<int> stopping_signals() {
   if (os::is_ignored(SIGHUP)) return {SIGINT, SIGTERM};  // under nohup
@@ -20,7 +19,7 @@ std::vector<int> stopping_signals() {
 
 }  // namespace
 
-Link::Link(std::optional<Seconds> deadline)
+Link::Link(Seconds deadline)
     : signals_(loop_, stopping_signals(),
                [this](int signal) {
                  if (on_signal_) {
@@ -29,78 +28,73 @@ Link::Link(std::optional<Seconds> deadline)
                    signal_ = signal;
                  }
                }),
-      deadline_(deadline) {}
+      deadline_(deadline),
+      listener_([this](NodeId node, protocol::NodeEvent event) { keep(node, std::move(event)); }) {}
 
 Link::~Link() {
-  if (!pool_) return;
-  detach();
-  pool_->release();
+  if (!pools_) return;
   try {
-    const Seconds until = os::now() + kFarewell;
-    loop_.run_until([&] {
-      alarm_.ring_by(until);
-      return pool_->is_empty() || os::now() >= until;
-    });
+    detach();
+    lift_deadline();
+    pools_->release_all(false);
+    wait([&] { return pools_->is_settled(); }, os::now() + kFarewell);
   } catch (const std::exception&) {
-    return;  // the agent ends by itself, whether or not we see it
+    return;  // the agents end by themselves, whether or not we see it
   }
 }
 
-const Hardware& Link::survey(bool patient) {
-  pool_ = pool::make_local_pool(loop_, {patient ? kPatientSurvey : kQuickSurvey}, *this);
-  wait([&] { return hardware_ || exhausted_; }, std::nullopt);
-  if (!hardware_) throw SystemError(exhausted_.value_or(""));
-  return *hardware_;
+void Link::connect(pool::Pools::Terms terms, const std::vector<config::Seat>& seats) {
+  pool::Pools& pools = pools_.emplace(loop_, std::move(terms), [this](NodeId node, auto event) {
+    listener_(node, std::move(event));
+  });
+  answers_.resize(seats.size());
+  for (NodeId node; node.index() < seats.size(); ++node.value) {
+    pools.request(node, seats[node.index()].pool, seats[node.index()].host);
+  }
 }
 
-void Link::pause(Seconds duration) {
-  const Seconds until = os::now() + duration;
-  wait([&] { return os::now() >= until; }, until);
+void Link::keep(NodeId node, protocol::NodeEvent event) {
+  Answer& answer = answers_.at(node.index());
+  if (const auto* joined = std::get_if<protocol::Joined>(&event)) answer.joined = *joined;
+  if (const auto* gone = std::get_if<protocol::Gone>(&event)) answer.failure = gone->why;
+  early_events_.emplace_back(node, std::move(event));
 }
 
-void Link::wait(const std::function<bool()>& done, std::optional<Seconds> until) {
+void Link::wait(const std::function<bool()>& done, Seconds until) {
   loop_.run_until([&] {
-    if (signal_) throw Error(kExitSignal + *signal_, "stopped by " + os::signal_name(*signal_));
-    if (deadline_ && os::now() >= *deadline_) {
-      throw Error(kExitPaused, "the time limit came before a trial could start");
+    if (const auto signal = std::exchange(signal_, std::nullopt)) {
+      throw Error(kExitSignal + *signal, "stopped by " + os::signal_name(*signal));
     }
-    if (deadline_) alarm_.ring_by(*deadline_);
-    if (until) alarm_.ring_by(*until);
-    return done();
+    const Seconds now = os::now();
+    if (now >= deadline_)
+      throw Error(kExitPaused, "the time limit came before a trial could start");
+    if (const Seconds next = std::min(deadline_, until); next != kNever) alarm_.ring_by(next);
+    return now >= until || done();
   });
 }
 
-void Link::attach(pool::Listener& listener, std::function<void(int)> on_signal) {
-  listener_ = &listener;
+void Link::pause(Seconds duration) {
+  wait([] { return false; }, os::now() + duration);
+}
+
+os::Captured Link::ask(const std::vector<std::string>& argv, std::string_view input) {
+  std::optional<os::Captured> answer;
+  const os::Question question(loop_, argv, input, kTimeToAnswer,
+                              [&](const os::Captured& given) { answer = given; });
+  wait([&] { return answer.has_value(); });
+  return answer.value_or(os::Captured());
+}
+
+void Link::attach(pool::Pools::Listener listener, std::function<void(int)> on_signal) {
+  listener_ = std::move(listener);
   on_signal_ = std::move(on_signal);
-  if (joined_ && hardware_) listener.on_joined(NodeId{0}, *hardware_);
-  if (exhausted_) listener.on_exhausted(*exhausted_);
-  if (signal_) on_signal_(*signal_);
+  for (auto& [node, event] : std::exchange(early_events_, {})) listener_(node, std::move(event));
+  if (const auto signal = std::exchange(signal_, std::nullopt)) on_signal_(*signal);
 }
 
 void Link::detach() {
-  listener_ = nullptr;
+  listener_ = [](NodeId /*node*/, const protocol::NodeEvent& /*event*/) {};
   on_signal_ = nullptr;
-}
-
-void Link::on_joined(NodeId node, const Hardware& hardware) {
-  joined_ = true;
-  if (!hardware_) hardware_ = hardware;
-  if (listener_ != nullptr) listener_->on_joined(node, hardware);
-}
-
-void Link::on_message(NodeId node, protocol::ToDriver message) {
-  if (listener_ != nullptr) listener_->on_message(node, std::move(message));
-}
-
-void Link::on_lost(NodeId node, const std::string& why) {
-  joined_ = false;
-  if (listener_ != nullptr) listener_->on_lost(node, why);
-}
-
-void Link::on_exhausted(const std::string& why) {
-  exhausted_ = why;
-  if (listener_ != nullptr) listener_->on_exhausted(why);
 }
 
 }  // namespace winnow::cli

@@ -1,58 +1,66 @@
-// The event loop, with the pool and the signals that feed it. It exists before the driver does, so
-// that what the nodes offer can be checked before anything is written.
+// The event loop, with the pools and the signals that feed it. It exists before the driver does, so
+// that what the hosts offer can be checked before anything is written.
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/pool.h"
+#include "os/capture.h"
 #include "pool/pool.h"
 
 namespace winnow::cli {
 
-class Link final : private pool::Listener {
+class Link {
  public:
+  /// What a host has said so far.
+  struct Answer {
+    std::optional<protocol::Joined> joined;
+    std::string failure;
+
+    [[nodiscard]] bool is_given() const { return joined || !failure.empty(); }
+  };
+
   /// Waits are cut short at `deadline`, by an Error with the exit code of a time limit.
-  explicit Link(std::optional<Seconds> deadline = std::nullopt);
+  explicit Link(Seconds deadline = kNever);
   /// Lets the agents go, and waits a moment for them.
-  ~Link() override;
+  ~Link();
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
 
-  // Until `attach`, a signal or the deadline makes these two throw an Error.
+  /// Requests those hosts, as the nodes from 0 on. Throws SystemError.
+  void connect(pool::Pools::Terms terms, const std::vector<config::Seat>& seats);
+  [[nodiscard]] const std::vector<Answer>& answers() const { return answers_; }
 
-  /// Starts the local agent, and waits for what it finds. Patience is for a slow nvidia-smi.
-  const Hardware& survey(bool patient);
+  // Unless attached, a signal or the deadline makes these three throw an Error.
+  void wait(const std::function<bool()>& done, Seconds until = kNever);
   void pause(Seconds duration);
+  os::Captured ask(const std::vector<std::string>& argv, std::string_view input = "");
+  void lift_deadline() { deadline_ = kNever; }
 
   /// From now on events go there, starting with those that have come already.
-  void attach(pool::Listener& listener, std::function<void(int)> on_signal);
+  void attach(pool::Pools::Listener listener, std::function<void(int)> on_signal);
   void detach();
 
   os::Loop& loop() { return loop_; }
-  /// Null before `survey`.
-  pool::Pool* pool() { return pool_.get(); }
+  /// Null before `connect`.
+  pool::Pools* pools() { return pools_ ? &*pools_ : nullptr; }
 
  private:
-  void on_joined(NodeId node, const Hardware& hardware) override;
-  void on_message(NodeId node, protocol::ToDriver message) override;
-  void on_lost(NodeId node, const std::string& why) override;
-  void on_exhausted(const std::string& why) override;
-  void wait(const std::function<bool()>& done, std::optional<Seconds> until);
+  void keep(NodeId node, protocol::NodeEvent event);
 
   os::Loop loop_;
   os::Signals signals_;
   os::Alarm alarm_{loop_, [] {}};
-  std::optional<Seconds> deadline_;
-  std::unique_ptr<pool::Pool> pool_;
-  pool::Listener* listener_ = nullptr;
+  Seconds deadline_;
+  pool::Pools::Listener listener_;
   std::function<void(int)> on_signal_;
-  std::optional<Hardware> hardware_;
-  bool joined_ = false;
-  std::optional<std::string> exhausted_;
+  std::vector<std::pair<NodeId, protocol::NodeEvent>> early_events_;
+  std::vector<Answer> answers_;
   std::optional<int> signal_;
+  std::optional<pool::Pools> pools_;
 };
 
 }  // namespace winnow::cli

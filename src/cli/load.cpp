@@ -11,6 +11,7 @@
 #include "config/toml.h"
 #include "driver/stop_rules.h"
 #include "os/files.h"
+#include "pool/slurm.h"
 
 namespace winnow::cli {
 namespace {
@@ -92,6 +93,14 @@ config::Node load_document(const Source& source) {
   return document;
 }
 
+void find_templates(const Source& source, std::vector<config::Pool>& pools) {
+  const std::string folder = folder_of(source.pool_file.value_or(source.file.value_or("")));
+  for (config::Pool& pool : pools) {
+    if (auto* path = pool.engine.pod_template.get<std::string>())
+      *path = os::resolve(folder, *path);
+  }
+}
+
 Loaded load(const Source& source) {
   if (!source.file && source.flags.command.empty() &&
       std::ranges::count(source.flags.settings, "command", &config::Setting::key) == 0) {
@@ -99,8 +108,10 @@ Loaded load(const Source& source) {
   }
   if (source.directory == "") throw InputError("--dir needs a path");
   std::string base = folder_of(source.file.value_or(""));
-  config::Sweep sweep = config::read_sweep(load_document(source),
-                                           fs::path(source.file.value_or("sweep")).stem(), base);
+  config::Sweep sweep =
+      config::read_sweep(load_document(source), fs::path(source.file.value_or("sweep")).stem(),
+                         base, pool::is_in_allocation());
+  find_templates(source, sweep.pools);
   const std::string directory =
       os::absolute(source.directory.value_or(os::resolve(base, sweep.name + std::string(kSuffix))));
   if (os::exists(directory) && !os::is_folder(directory)) {
@@ -113,8 +124,7 @@ Loaded load(const Source& source) {
 store::Layout locate(const SweepName& name) {
   store::Layout layout{os::absolute(name ? directory_named(*name) : only_sweep_here())};
   if (!holds_sweep(layout.folder)) {
-    throw InputError("this sweep has not been run: there is no " +
-                     printable(os::shorten(layout.database())));
+    throw InputError("this sweep has not been run: there is no " + os::shown(layout.database()));
   }
   return layout;
 }

@@ -19,6 +19,8 @@ struct Loaded {
 
 /// The sweep file, if there is one, with the pool file and the flags applied.
 config::Node load_document(const Source& source);
+/// Makes each `pod_template` path start from the file that has it.
+void find_templates(const Source& source, std::vector<config::Pool>& pools);
 Loaded load(const Source& source);
 /// The directory of a sweep that has been run.
 store::Layout locate(const SweepName& name);

@@ -43,12 +43,17 @@ int execute(const Logs& logs) {
     throw InputError(
         fmt::format("trial {} has had {}", logs.trial.value, count_of(count, "attempt")));
   }
-  const std::string path = layout.folder + "/" + attempt_log(attempt);
+  const auto look = [&] { return attempts().at(static_cast<std::size_t>(attempt.number - 1)); };
+  const std::int64_t workers =
+      std::max<std::int64_t>(std::ssize(look()["workers"].or_empty<List>()), 1);
+  if (logs.rank >= workers) {
+    throw InputError(fmt::format("trial {} has {}, and ranks count from 0", logs.trial.value,
+                                 count_of(workers, "worker")));
+  }
+  const std::string path = layout.folder + "/" + worker_log({attempt, logs.rank});
   report::Output out;
   for (Bytes offset = 0;; os::sleep_for(0.1)) {
-    const bool more =
-        logs.follow &&
-        attempts().at(static_cast<std::size_t>(attempt.number - 1))["outcome"] == "running";
+    const bool more = logs.follow && look()["outcome"] == "running";
     offset = copy_from(path, offset, out);
     if (!more) return kExitFinished;
   }

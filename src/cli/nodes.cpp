@@ -1,49 +1,136 @@
-// `winnow nodes`.
+// `winnow nodes`. It connects to hosts, but only rehearses a request to an elastic pool.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/link.h"
-#include "cli/load.h"
+#include "cli/commands.h"
+#include "cli/survey.h"
+#include "os/host.h"
+#include "pool/kubernetes.h"
+#include "pool/slurm.h"
 #include "report/pages.h"
-#include "schedule/explain.h"
 
 namespace winnow::cli {
+namespace {
+
+struct Row {
+  std::string state;
+  config::Offer offer;
+  std::string reason{};  // why it cannot be used
+  std::vector<std::string> notes{};
+  std::optional<std::int64_t> max_nodes{};
+};
+
+Row describe_host(const config::Pool& pool, const std::string& name, const Link::Answer& answer) {
+  Row row{"unreachable", {}, answer.failure};
+  row.offer.name = name;
+  if (!answer.joined) return row;
+  const Hardware& hardware = answer.joined->hardware;
+  row = {"ready", config::make_offer(pool, name, hardware)};
+  if (!hardware.gpu_restriction.empty()) {
+    row.notes.push_back("GPUs are limited by " + hardware.gpu_restriction);
+  }
+  if (!hardware.gpu_problem.empty()) row.notes.push_back(hardware.gpu_problem);
+  if (!row.offer.can_pin) {
+    row.notes.emplace_back("trials are not pinned, as it states more CPUs than it has");
+  }
+  return row;
+}
+
+Row rehearse(const config::Pool& pool, Link& link) {
+  const EngineSettings& engine = pool.engine;
+  const std::string name = "winnow-" + os::unique_token();
+  const os::Captured answer =
+      engine.type == EngineType::kSlurm
+          ? link.ask(pool::job_command(engine, name, {"--test-only"}))
+          : link.ask(pool::kubectl(pool::cluster_flags(engine),
+                                   {"create", "--dry-run=server", "--filename=-"}),
+                     to_json(pool::make_pod(engine, name, name, 0)));
+  return {answer.failure.empty() ? "on_demand" : "refused",
+          config::make_offer(pool, pool.name, {}),
+          answer.failure,
+          {},
+          pool.max_nodes};
+}
+
+List gpus_of(const Row& row) {
+  List gpus;
+  for (const Gpu& gpu : row.offer.capacity.gpus) {
+    gpus.emplace_back(Table{{"id", gpu.id}, {"model", gpu.model}, {"memory_bytes", gpu.memory}});
+  }
+  return gpus;
+}
+
+Table as_json(const Row& row) {
+  const schedule::Capacity& capacity = row.offer.capacity;
+  return {{"name", row.offer.name},
+          {"state", row.state},
+          {"reason", row.reason.empty() ? Value() : Value(row.reason)},
+          {"max_nodes", row.max_nodes},
+          {"total", schedule::free_on(schedule::Node(capacity))},
+          {"gpus", gpus_of(row)},
+          {"labels", Value::list_of(capacity.labels)},
+          {"pins", row.offer.can_pin},
+          {"notes", Value::list_of(row.notes)}};
+}
+
+void print(const Row& row, report::Output& out) {
+  const schedule::Capacity& capacity = row.offer.capacity;
+  if (!row.reason.empty()) {
+    out.line(row.offer.name + " cannot be used: " + row.reason);
+    return;
+  }
+  out.line(fmt::format("{}: {}{}", row.offer.name,
+                       row.max_nodes ? "up to " + count_of(*row.max_nodes, "node") + " of " : "",
+                       schedule::describe(capacity)));
+  if (!row.max_nodes) {
+    for (const Value& gpu : gpus_of(row)) out.line("  " + report::describe_gpu(gpu));
+  }
+  if (!capacity.labels.empty()) out.line("  labels: " + printable(join(capacity.labels, ", ")));
+  for (const std::string& note : row.notes) out.line("  note: " + printable(note));
+}
+
+std::vector<Row> look_at(const std::vector<config::Pool>& pools) {
+  const std::vector<config::Seat> seats = config::fixed_seats(pools);
+  Link link;
+  link.connect(terms_of(pools, true), seats);
+  link.wait([&] { return std::ranges::all_of(link.answers(), &Link::Answer::is_given); });
+  std::vector<Row> rows;
+  for (const auto [pool, host] : seats) {
+    rows.push_back(describe_host(pools[pool], pools[pool].engine.hosts[host].name,
+                                 link.answers()[rows.size()]));
+  }
+  for (const config::Pool& pool : pools) {
+    if (pool.elasticity) rows.push_back(rehearse(pool, link));
+  }
+  return rows;
+}
+
+}  // namespace
 
 int execute(const Nodes& nodes) {
   const config::Node document = load_document(nodes.source);
-  const config::Pool pool = config::read_pool(document.find("pool"));
-  const Hardware hardware = Link().survey(true);
-  const config::Offer offer = config::make_offer(pool, hardware);
-  const schedule::Capacity& capacity = offer.capacity;
-
-  List gpus;
-  for (const Gpu& gpu : capacity.gpus) {
-    gpus.emplace_back(Table{{"id", gpu.id}, {"model", gpu.model}, {"memory_bytes", gpu.memory}});
-  }
-  std::vector<std::string> notes;
-  if (!hardware.gpu_restriction.empty())
-    notes.push_back("GPUs are limited by " + hardware.gpu_restriction);
-  if (!hardware.gpu_problem.empty()) notes.push_back(hardware.gpu_problem);
-  if (!offer.can_pin)
-    notes.emplace_back("trials are not pinned, as it states more CPUs than it has");
+  std::vector<config::Pool> pools =
+      config::read_pools(document.find("pool"), pool::is_in_allocation());
+  find_templates(nodes.source, pools);
+  settle_pools(pools);
+  const std::vector<Row> rows = look_at(pools);
 
   report::Output out;
   if (nodes.json) {
-    const Table node{{"name", offer.name},
-                     {"state", "ready"},
-                     {"total", schedule::free_on(schedule::Node(capacity))},
-                     {"gpus", std::move(gpus)},
-                     {"labels", Value::list_of(capacity.labels)},
-                     {"pins", offer.can_pin},
-                     {"notes", Value::list_of(notes)}};
-    out.line(to_indented_json(Table{{"nodes", List{Value(node)}}}));
+    List all;
+    for (const Row& row : rows) all.emplace_back(as_json(row));
+    out.line(to_indented_json(Table{{"nodes", std::move(all)}}));
   } else {
-    out.line(offer.name + ": " + schedule::describe(capacity));
-    for (const Value& gpu : gpus) out.line("  " + report::describe_gpu(gpu));
-    if (!capacity.labels.empty()) out.line("  labels: " + printable(join(capacity.labels, ", ")));
-    for (const std::string& note : notes) out.line("  note: " + printable(note));
+    for (const Row& row : rows) print(row, out);
   }
   out.flush();
-  return kExitFinished;
+  const bool any_usable =
+      std::ranges::any_of(rows, [](const Row& row) { return row.reason.empty(); });
+  return any_usable ? kExitFinished : kExitGaveUp;
 }
 
 }  // namespace winnow::cli

@@ -40,7 +40,7 @@ class Planner {
     List shapes;
     for (const config::Request& request : sweep().resources.requests()) {
       shapes.emplace_back(Table{{"needs", schedule::needs_of(request.shape)},
-                                {"at_once", count_at_once(sweep(), request, offer_)}});
+                                {"at_once", count_at_once(sweep(), request, survey_)}});
     }
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
@@ -55,12 +55,14 @@ class Planner {
 
   void print(report::Output& out) {
     out.line(printable(sweep().name) + ": " + describe_search(sweep()));
-    out.line(offer_.name + " has " + printable(schedule::describe(offer_.capacity)));
+    print_pools(out);
     for (const config::Request& request : sweep().resources.requests()) {
-      out.line(fmt::format("trials that need {}: {} at once", schedule::describe(request.shape),
-                           format_count(count_at_once(sweep(), request, offer_))));
+      const auto count = count_at_once(sweep(), request, survey_);
+      out.line(
+          fmt::format("trials that need {}: {}", schedule::describe(request.shape),
+                      count ? format_count(*count) + " at once" : "as many as the hosts hold"));
     }
-    const std::string directory = printable(os::shorten(loaded_.layout.folder));
+    const std::string directory = os::shown(loaded_.layout.folder);
     if (is_refused()) {
       out.line(fmt::format("run would refuse to resume {} without --accept-changes:\n{}", directory,
                            report::describe_differences(carryover_.differences)));
@@ -88,15 +90,37 @@ class Planner {
     if (!options_.quiet) report::say("warning: " + text);
   }
 
+  void print_pools(report::Output& out) const {
+    const config::Pool* last = nullptr;
+    for (const Surveyed& node : survey_) {
+      const config::Pool& pool = *node.pool;
+      if (std::exchange(last, &pool) == &pool) continue;
+      const std::string each = printable(schedule::describe(node.offer.capacity));
+      if (node.is_assumed) {
+        out.line(fmt::format("{} has {}; winnow nodes asks what they offer", pool.name,
+                             count_of(std::ssize(pool.engine.hosts), "host")));
+      } else if (pool.elasticity) {
+        out.line(
+            fmt::format("{} has up to {} of {}", pool.name, count_of(node.count, "node"), each));
+      } else {
+        out.line(node.offer.name + " has " + each);
+      }
+    }
+  }
+
   void survey() {
-    Link link;
-    const Hardware& hardware = link.survey(sweep().resources.needs_gpus());
-    offer_ = config::make_offer(sweep().pool, hardware);
-    if (const auto misfit = find_misfit(sweep(), offer_, hardware)) {
+    try {
+      settle_pools(loaded_.sweep.pools);
+    } catch (const SystemError& error) {
+      warn(error.what());
+    }
+    survey_ = survey_to_plan(sweep());
+    if (survey_.empty()) return;
+    if (const auto misfit = find_misfit(sweep(), survey_)) {
       if (misfit->anywhere) throw InputError(misfit->message);
       warn(misfit->message);
     }
-    for (const std::string& doubt : find_doubts(sweep(), offer_, hardware)) warn(doubt);
+    for (const std::string& doubt : find_doubts(sweep(), survey_)) warn(doubt);
   }
 
   [[nodiscard]] Table resume_json() const {
@@ -109,8 +133,7 @@ class Planner {
             {"outside", carryover_.finished_outside},
             {"queued", counts[State::kQueued]},
             {"revived", carryover_.moved(State::kCancelled, State::kQueued)},
-            {"cancelled", carryover_.moved(State::kQueued, State::kCancelled) +
-                              carryover_.moved(State::kRunning, State::kCancelled)},
+            {"cancelled", carryover_.cancelled()},
             {"new", new_configs()},
             {"refused", is_refused()},
             {"changes", std::move(changes)}};
@@ -138,7 +161,7 @@ class Planner {
 
   const Plan& options_;
   Loaded loaded_;
-  config::Offer offer_;
+  Survey survey_;
   std::optional<store::Reader> reader_;
   store::Carryover carryover_;
 };

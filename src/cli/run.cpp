@@ -7,6 +7,7 @@
 #include "agent/succession.h"
 #include "base/text.h"
 #include "cli/fit.h"
+#include "cli/giving_back.h"
 #include "cli/load.h"
 #include "cli/runner.h"
 #include "cli/salvage.h"
@@ -41,7 +42,7 @@ class Invocation {
   Invocation(const Run& options, Seconds started_at)
       : options_(options),
         started_at_(started_at),
-        loaded_(load(options.source)),
+        loaded_(ready_to_run(load(options.source))),
         intent_(intent_of(loaded_, options.resuming)),
         deadlines_(driver::Deadlines::of(loaded_.sweep.limits, started_at)),
         console_(options.quiet, started_at, deadlines_.leave) {}
@@ -49,18 +50,22 @@ class Invocation {
   int run() {
     for (const std::string& warning : sweep().warnings) warn(warning);
     if (os::exists(layout().database()) || os::exists(layout().driver_lock())) take_directory();
-    link_.emplace(sweep().limits.time ? std::optional(deadlines_.kill) : std::nullopt);
+    link_.emplace(deadlines_.kill);
+    if (owner_) remove_leftovers(*link_, holdings_.emplace(read_holdings(layout())), console_);
     if (owner_ && !options_.resuming.fresh) look_back(*link_);
     if (carryover_.new_objective || driver::has_work(sweep(), carryover_.standing))
       check_start(*link_);
-    // An agent sees to this itself, if there is one and the directory stays.
-    if (owner_ && (options_.resuming.fresh || concurrency_.empty())) outlast_earlier_trials(*link_);
+    // The local agent sees to this itself, if it is the only one and the directory stays.
+    if (owner_ && (options_.resuming.fresh || concurrency_.empty() || !sweep().is_local())) {
+      outlast_earlier_trials(*link_);
+    }
     if (options_.resuming.fresh) move_aside();
     if (!owner_) {
       take_directory();
+      holdings_.emplace(read_holdings(layout()));
       look_back(*link_);  // in case another driver came and went meanwhile
     }
-    const int exit_code = drive(*link_, *owner_);
+    const int exit_code = drive(*link_, *owner_, holdings_.value());
     console_.flush();
     try {
       print_best(*owner_);
@@ -73,7 +78,7 @@ class Invocation {
  private:
   [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
   [[nodiscard]] const store::Layout& layout() const { return loaded_.layout; }
-  [[nodiscard]] std::string directory() const { return printable(os::shorten(layout().folder)); }
+  [[nodiscard]] std::string directory() const { return os::shown(layout().folder); }
   void warn(const std::string& text) { console_.notice("warning: " + text); }
   void take_directory() { owner_ = std::make_unique<store::Owner>(layout(), deadlines_.kill); }
 
@@ -97,12 +102,26 @@ class Invocation {
 
   void check_start(Link& link) {
     if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
-    const Hardware& hardware = link.survey(sweep().resources.needs_gpus());
-    const config::Offer offer = config::make_offer(sweep().pool, hardware);
-    if (const auto misfit = find_misfit(sweep(), offer, hardware))
-      throw InputError(misfit->message);
-    for (const std::string& doubt : find_doubts(sweep(), offer, hardware)) warn(doubt);
-    concurrency_ = describe_concurrency(sweep(), offer);
+    const Survey survey = survey_to_run(loaded_, link, prepare_home());
+    if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
+    for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
+    concurrency_ = describe_concurrency(sweep(), survey);
+  }
+
+  pool::Home prepare_home() {
+    pool::Home home{layout().folder, os::absolute(sweep().command.working_folder())};
+    if (std::ranges::none_of(sweep().pools, [](auto& pool) { return pool.engine.sync; }))
+      return home;
+    home.to_sync = pool::list_working_folder(home);
+    std::int64_t files = 0;
+    Bytes size = 0;
+    for (const protocol::Entry& entry : home.to_sync) {
+      files += entry.kind == protocol::Entry::Kind::kFolder ? 0 : 1;
+      size += entry.size;
+    }
+    console_.notice(fmt::format("sync: {} of {} in {}", count_of(files, "file"), format_size(size),
+                                printable(home.working_folder)));
+    return home;
   }
 
   void outlast_earlier_trials(Link& link) {
@@ -121,7 +140,7 @@ class Invocation {
     }
     if (!owner_) take_directory();
     try {
-      console_.notice("moved the old sweep to " + printable(os::shorten(owner_->move_aside())));
+      console_.notice("moved the old sweep to " + os::shown(owner_->move_aside()));
     } catch (const SystemError& error) {
       throw StoreError(error.what());
     }
@@ -146,7 +165,15 @@ class Invocation {
     }
   }
 
-  int drive(Link& link, store::Owner& owner) {
+  driver::Start start_from(const Standing& standing, const pool::Holdings& holdings) const {
+    driver::Start start{standing, layout().folder, layout().trials_lock(), started_at_};
+    for (const pool::Holding& holding : holdings.all()) {
+      start.earlier_leases.push_back({holding.is_host() ? holding.name : "", holding.quiet_at});
+    }
+    return start;
+  }
+
+  int drive(Link& link, store::Owner& owner, pool::Holdings& holdings) {
     std::unique_ptr<store::Writer> writer;
     Standing standing;
     const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
@@ -159,9 +186,12 @@ class Invocation {
     OwnLog log(layout().own_log());
     introduce(standing, log);
     SalvagingLedger ledger(*writer, layout().folder);
-    Runner runner({sweep(), link, owner, ledger, console_, log},
-                  {standing, layout().folder, layout().trials_lock(), started_at_});
+    if (link.pools() != nullptr) link.pools()->open(holdings);
+    Runner runner({sweep(), link, owner, ledger, console_, log}, start_from(standing, holdings));
     const driver::Verdict verdict = runner.run();
+    if (link.pools() != nullptr && !sweep().is_local()) {
+      give_back(link, holdings, console_, deadlines_.leave);
+    }
     try {
       writer->end_run(verdict.exit_code, os::now());
     } catch (const std::exception& error) {
@@ -223,6 +253,7 @@ class Invocation {
   driver::Deadlines deadlines_;
   report::Console console_;
   std::unique_ptr<store::Owner> owner_;
+  std::optional<pool::Holdings> holdings_;
   std::optional<Link> link_;
   store::Carryover carryover_;
   std::string concurrency_;  // empty if there is nothing to run

@@ -21,39 +21,29 @@ Runner::Runner(Parts parts, const driver::Start& start)
 
 driver::Verdict Runner::run() {
   os::ask_for_quick_wakeups();
-  parts_.link.attach(*this, [this](int signal) { on_signal(signal); });
+  parts_.link.attach(
+      [this](NodeId node, protocol::NodeEvent event) {
+        driver_.on_event(node, std::move(event), os::now());
+        advance_.ring_soon();
+      },
+      [this](int signal) { on_signal(signal); });
   advance();
   if (!driver_.verdict()) watch_requests();
   parts_.link.loop().run_until([this] { return driver_.verdict().has_value(); });
+  parts_.link.detach();
   return driver_.verdict().value_or(driver::Verdict());
 }
 
-void Runner::on_joined(NodeId node, const Hardware& hardware) {
-  driver_.on_joined(node, config::make_offer(parts_.sweep.pool, hardware), os::now());
-  advance_.ring_soon();
+void Runner::request(NodeId node, config::Seat seat) {
+  parts_.link.pools()->request(node, seat.pool, seat.host);
 }
 
-void Runner::on_message(NodeId node, protocol::ToDriver message) {
-  driver_.on_message(node, std::move(message), os::now());
-  advance_.ring_soon();
+void Runner::send(NodeId node, protocol::ToAgent message) {
+  parts_.link.pools()->send(node, std::move(message));
 }
 
-void Runner::on_lost(NodeId node, const std::string& why) {
-  driver_.on_lost(node, why, os::now());
-  advance_.ring_soon();
-}
-
-void Runner::on_exhausted(const std::string& why) {
-  driver_.stop({kExitGaveUp, why});
-  advance_.ring_soon();
-}
-
-void Runner::send(NodeId node, const protocol::ToAgent& message) {
-  parts_.link.pool()->send(node, message);
-}
-
-void Runner::hold_back(bool held) {
-  parts_.link.pool()->pause_reading(held);
+void Runner::release(NodeId node, bool shun) {
+  parts_.link.pools()->release(node, shun);
 }
 
 void Runner::notice(const std::string& line) {
@@ -63,12 +53,14 @@ void Runner::notice(const std::string& line) {
 
 void Runner::failure(const Failure& failure) {
   parts_.console.failure(failure, parts_.owner.layout().folder);
-  parts_.log.write(fmt::format("trial {} failed: {}", failure.attempt.trial.value, failure.why));
+  parts_.log.write(
+      fmt::format("trial {} failed: {}", failure.worker.attempt.trial.value, failure.why));
 }
 
-void Runner::status(const Table& snapshot) {
-  if (pool::Pool* pool = parts_.link.pool()) pool->flush();  // trials need not wait for the file
-  parts_.owner.publish(snapshot);
+void Runner::status(std::string json) {
+  if (pool::Pools* pools = parts_.link.pools())
+    pools->flush();  // trials need not wait for the file
+  parts_.owner.publish(std::move(json));
   progressed_ = true;
 }
 
@@ -119,10 +111,10 @@ void Runner::advance() {
   signalled_in_this_pass_ = false;
   const Seconds now = os::now();
   const Seconds next = driver_.advance(now);
-  if (pool::Pool* pool = parts_.link.pool()) pool->flush();
+  if (pool::Pools* pools = parts_.link.pools()) pools->flush();
   if (next <= now) {
     advance_.ring_soon();
-  } else if (next != driver::kNever) {
+  } else if (next != kNever) {
     advance_.ring_by(next);
   }
   if (parts_.console.catch_up()) advance_.ring_by(now + kReaderInterval);
@@ -130,6 +122,7 @@ void Runner::advance() {
 }
 
 void Runner::show_progress() {
+  if (driver_.verdict()) return;
   const auto& objective = parts_.sweep.objective;
   const Seconds now = os::now();
   parts_.console.show_progress(driver_.progress(now), objective ? objective->metric : "", now);

@@ -12,7 +12,7 @@
 
 namespace winnow::cli {
 
-class Runner final : private pool::Listener, private driver::Agents, private Observer {
+class Runner final : private driver::Agents, private Observer {
  public:
   struct Parts {
     const config::Sweep& sweep;
@@ -32,18 +32,14 @@ class Runner final : private pool::Listener, private driver::Agents, private Obs
   [[nodiscard]] Counts counts() const { return driver_.progress(0).counts; }
 
  private:
-  void on_joined(NodeId node, const Hardware& hardware) override;
-  void on_message(NodeId node, protocol::ToDriver message) override;
-  void on_lost(NodeId node, const std::string& why) override;
-  void on_exhausted(const std::string& why) override;
-
-  void send(NodeId node, const protocol::ToAgent& message) override;
-  void hold_back(bool held) override;
+  void request(NodeId node, config::Seat seat) override;
+  void send(NodeId node, protocol::ToAgent message) override;
+  void release(NodeId node, bool shun) override;
 
   void notice(const std::string& line) override;
   void trace(const std::string& line) override { parts_.log.write(line); }
   void failure(const Failure& failure) override;
-  void status(const Table& snapshot) override;
+  void status(std::string json) override;
 
   void on_signal(int signal);
   void watch_requests();

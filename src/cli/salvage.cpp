@@ -109,7 +109,7 @@ EarlierReports SalvagingLedger::earlier_reports(TrialId trial) {
   const auto unheard = writer_.unheard_attempt(trial);
   if (!unheard) return writer_.earlier_reports(trial);
   Remainder remainder(unheard->last_points);
-  remainder.read(directory_ + "/" + attempt_log(unheard->attempt));
+  remainder.read(directory_ + "/" + worker_log({unheard->attempt}));
   if (const auto changes = remainder.changes(unheard->attempt); !changes.empty())
     writer_.commit(changes);
   EarlierReports reports = writer_.earlier_reports(trial);

@@ -89,6 +89,7 @@ std::string describe_missing(const std::string& program, const Place& place) {
 }  // namespace
 
 std::optional<std::string> find_missing_program(const Loaded& loaded) {
+  if (std::ranges::none_of(loaded.sweep.pools, &config::Pool::is_local)) return std::nullopt;
   const config::Command& command = loaded.sweep.command;
   const config::Node& document = loaded.sweep.document;
   const Place place = first_place(loaded);

@@ -1,4 +1,6 @@
 // `winnow show`.
+#include <algorithm>
+
 #include "base/json.h"
 #include "cli/load.h"
 #include "report/pages.h"
@@ -10,7 +12,17 @@ namespace {
 // Its last attempt, with the variables that can change a result. It gets a new folder, so that it
 // neither resumes from the trial's checkpoints nor overwrites them.
 std::string reproduce(const Value& trial, const Value& attempt) {
-  const std::string folder = spell(attempt["directory"]) + "/" + spell(trial["dir"]);
+  constexpr std::string_view kFolder = "WINNOW_DIR=";
+  std::string folder = spell(attempt["directory"]) + "/" + spell(trial["dir"]);
+  List words;
+  for (const Value& variable : attempt["variables"].or_empty<List>()) {
+    if (spell(variable).starts_with(kFolder)) {
+      folder = spell(variable).substr(kFolder.size());  // on its node
+    } else {
+      words.push_back(variable);
+    }
+  }
+  std::ranges::copy(attempt["command"].or_empty<List>(), std::back_inserter(words));
   const auto pasteable = [&](std::string word) {
     std::string text;
     for (std::size_t at = 0; (at = word.find(folder)) != std::string::npos;
@@ -26,9 +38,7 @@ std::string reproduce(const Value& trial, const Value& attempt) {
         "WINNOW_PARAMS=" + to_json(trial["params"])}) {
     line += " " + pasteable(variable);
   }
-  for (const char* part : {"variables", "command"}) {
-    for (const Value& word : attempt[part].or_empty<List>()) line += " " + pasteable(spell(word));
-  }
+  for (const Value& word : words) line += " " + pasteable(spell(word));
   if (line.find("/params.json") != std::string::npos) {  // for {@config}
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
     line = "printf %s " + pasteable(json) + " > \"$dir\"/params.json && " + line;

@@ -109,9 +109,16 @@ std::vector<std::string> Command::variables(const Bindings& bindings) const {
   return all;
 }
 
-std::string Command::workdir(const Bindings& bindings) const {
-  const std::string folder = workdir_.render(bindings);
-  return folder.empty() ? base_folder_ : (std::filesystem::path(base_folder_) / folder).string();
+std::string Command::working_folder() const {
+  const std::string& folder = workdir_.literals[0];
+  if (folder.empty() || !workdir_.placeholders.empty()) return base_folder_;
+  return std::filesystem::path(base_folder_) / folder;
+}
+
+std::string Command::workdir(const Bindings& bindings, const std::string& stand_in) const {
+  std::string start = stand_in.empty() ? working_folder() : stand_in;
+  const std::string folder = workdir_.placeholders.empty() ? "" : workdir_.render(bindings);
+  return folder.empty() ? start : (std::filesystem::path(start) / folder).string();
 }
 
 bool Command::uses(Builtin builtin) const {

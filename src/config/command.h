@@ -20,8 +20,11 @@ class Command {
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
   /// "NAME=value" for each entry of [env].
   [[nodiscard]] std::vector<std::string> variables(const Bindings& bindings) const;
-  /// Absolute.
-  [[nodiscard]] std::string workdir(const Bindings& bindings) const;
+  /// Where every trial runs; or, if `workdir` has placeholders, where that starts from.
+  [[nodiscard]] std::string working_folder() const;
+  /// Absolute. On a node that has the working folder elsewhere, pass that.
+  [[nodiscard]] std::string workdir(const Bindings& bindings,
+                                    const std::string& stand_in = "") const;
 
   [[nodiscard]] bool uses(Builtin builtin) const;
   [[nodiscard]] bool passes_parameters() const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "config/resources.h"
@@ -47,48 +48,25 @@ void read_gpus(const Node& node, Pool& pool) {
   }
 }
 
-std::vector<Gpu> offered_gpus(const Pool& pool, const Hardware& hardware) {
-  const auto check_allowed = [&](const std::string& what) {
-    if (hardware.gpu_restriction.empty()) return;
-    Node{.origin = pool.gpus_origin}.fail(
-        fmt::format("the node cannot offer {}: winnow was started with {}", what,
-                    printable(hardware.gpu_restriction)));
+constexpr std::int64_t kMostNodes = 100'000;
+
+void check_keys(const Node& table, EngineType type) {
+  std::vector<std::string_view> keys{"type", "cpus", "gpus", "memory", "custom", "labels"};
+  const auto add = [&](std::initializer_list<std::string_view> more) {
+    keys.insert(keys.end(), more);
   };
-  std::vector<Gpu> gpus = pool.gpu_list.value_or(hardware.gpus);
-  for (Gpu& gpu : gpus) {
-    const auto found = std::ranges::find(hardware.gpus, gpu.id, &Gpu::id);
-    if (found == hardware.gpus.end()) {
-      check_allowed("GPU " + gpu.id);
-      continue;
-    }
-    if (gpu.model.empty()) gpu.model = found->model;
-    if (gpu.memory == 0) gpu.memory = found->memory;
+  if (type == EngineType::kSsh) add({"hosts", "args"});
+  if (type == EngineType::kSlurm) add({"args", "walltime"});
+  if (type == EngineType::kKubernetes) add({"image", "namespace", "context", "pod_template"});
+  if (type != EngineType::kLocal) add({"workdir", "sync", "setup", "node_timeout"});
+  if (type > EngineType::kSsh) add({"min_nodes", "max_nodes", "max_pending", "idle_timeout"});
+  if (const Node* hosts = table.find("hosts"); hosts != nullptr && table.find("type") == nullptr) {
+    hosts->fail(R"(a pool with 'hosts' needs type = "ssh")");
   }
-  const std::int64_t count = pool.gpu_count.value_or(std::ssize(gpus));
-  if (count > std::ssize(gpus)) check_allowed(count_of(count, "GPU"));
-  for (int index = 0; std::ssize(gpus) < count; ++index) {
-    const std::string id = std::to_string(index);
-    if (std::ranges::count(gpus, id, &Gpu::id) == 0) gpus.push_back({id});
-  }
-  gpus.resize(static_cast<std::size_t>(count));
-  return gpus;
+  table.allow_keys(fmt::format("in a [[pool]] of type \"{}\"", name_of(type)), keys);
 }
 
-}  // namespace
-
-Pool read_pool(const Node* node) {
-  Pool pool;
-  if (node == nullptr) return pool;
-  const auto tables = node->one_or_more();
-  if (tables.empty()) node->fail("there is no pool in the list");
-  for (const Node& table : tables) {
-    const Node* type = table.find("type");
-    const auto types = std::to_array<std::string_view>({"local", "ssh", "slurm", "kubernetes"});
-    if (type != nullptr && type->one_of(types) > 0) type->refuse(type->text() + " pools");
-  }
-  if (tables.size() > 1) tables[1].fail("there can be only one local pool");
-  const Node& table = tables[0];
-  table.allow_keys("in a local [[pool]]", {"type", "cpus", "gpus", "memory", "custom", "labels"});
+void read_amounts(const Node& table, Pool& pool) {
   if (const Node* cpus = table.find("cpus")) {
     pool.cpus = cpus->amount();
     if (pool.cpus == Amount{}) cpus->fail("a node needs more than 0 CPUs");
@@ -97,23 +75,151 @@ Pool read_pool(const Node* node) {
   if (const Node* memory = table.find("memory")) pool.memory = memory->size();
   if (const Node* custom = table.find("custom")) read_custom(*custom, pool.custom);
   if (const Node* labels = table.find("labels")) pool.labels = read_labels(*labels);
+}
+
+// ssh puts a host's name into the user's ProxyCommand, which a shell runs.
+Host read_host(const Node& node) {
+  const std::string& name = node.text();
+  const auto is_allowed = [](char c) {
+    return is_word_char(c) || std::string_view(".-@:%/+").find(c) != std::string_view::npos;
+  };
+  if (name.empty() || name.starts_with('-') || name.find("@-") != std::string::npos ||
+      !std::ranges::all_of(name, is_allowed)) {
+    node.fail(quote(name) + R"( is not one host's name; write hosts = ["a", "user@b"], )" +
+              "and options for ssh in 'args'");
+  }
+  if (name == "local") node.fail("'local' is the name of this machine's own node; write localhost");
+  return {name};
+}
+
+std::vector<Host> read_hosts(const Node& table, std::set<std::string>& seen) {
+  const Node* listed = table.find("hosts");
+  if (listed == nullptr || listed->one_or_more().empty()) {
+    (listed != nullptr ? *listed : table).fail(R"(an ssh pool needs hosts = ["a", "b"])");
+  }
+  std::vector<Host> hosts;
+  for (const Node& item : listed->one_or_more()) {
+    const Host& host = hosts.emplace_back(read_host(item));
+    if (!seen.insert(host.name).second) item.fail(quote(host.name) + " is listed twice");
+  }
+  return hosts;
+}
+
+std::vector<std::string> read_args(const Node& node) {
+  if (node.kind != Node::Kind::kArray) {
+    node.fail(R"('args' must be a list with one item for each argument, such as ["-p", "x"])");
+  }
+  std::vector<std::string> args;
+  for (const Node& item : node.children) {
+    args.push_back(item.scalar.number() ? spell(item.scalar) : item.text());
+  }
+  if (!args.empty() && !args[0].starts_with('-')) {
+    node.fail("'args' takes options only, and " + quote(args[0]) + " is not one");
+  }
+  return args;
+}
+
+Seconds read_span(const Node& node) {
+  if (node.duration() < 1) node.fail(quote(node.key) + " must be at least 1s");
+  return node.duration();
+}
+
+void read_engine(const Node& table, EngineSettings& engine) {
+  const auto read_text = [&](std::string_view key, std::string& text) {
+    if (const Node* node = table.find(key)) text = node->text();
+  };
+  read_text("image", engine.image);
+  read_text("namespace", engine.kube_namespace);
+  read_text("context", engine.context);
+  read_text("workdir", engine.workdir);
+  read_text("setup", engine.setup);
+  if (const Node* args = table.find("args")) engine.args = read_args(*args);
+  if (const Node* sync = table.find("sync")) engine.sync = sync->flag();
+  if (const Node* walltime = table.find("walltime")) engine.walltime = read_span(*walltime);
+  if (const Node* timeout = table.find("node_timeout")) engine.node_timeout = read_span(*timeout);
+  if (const Node* pod = table.find("pod_template")) {
+    engine.pod_template = pod->is_table() ? pod->plain() : pod->text();
+  }
+}
+
+schedule::Elasticity read_elasticity(const Node& table, Pool& pool) {
+  schedule::Elasticity limits;
+  if (const Node* most = table.find("max_nodes")) {
+    pool.max_nodes = limits.max_nodes = most->integer(1);
+    if (limits.max_nodes > kMostNodes) most->fail("'max_nodes' may be 100,000 at most");
+  }
+  if (const Node* least = table.find("min_nodes")) {
+    limits.min_nodes = least->integer(0);
+    if (pool.max_nodes && limits.min_nodes > limits.max_nodes) {
+      least->fail("'min_nodes' is above 'max_nodes'");
+    }
+  }
+  if (const Node* pending = table.find("max_pending")) limits.max_pending = pending->integer(1);
+  if (const Node* idle = table.find("idle_timeout")) limits.idle_timeout = idle->duration();
+  return limits;
+}
+
+void make_elastic(const Node& table, const schedule::Elasticity& limits, Pool& pool) {
+  const std::string needs = fmt::format("a {} pool needs ", name_of(pool.engine.type));
+  if (!pool.cpus) table.fail(needs + "'cpus', the CPUs to request for each node");
+  if (!pool.max_nodes) table.fail(needs + "'max_nodes', the most nodes to hold at once");
+  pool.elasticity = limits;
+  pool.engine.cpus = pool.cpus.value_or(Amount());
+  pool.engine.memory = pool.memory.value_or(0);
+  pool.engine.gpus = pool.gpu_list ? std::ssize(*pool.gpu_list) : pool.gpu_count.value_or(0);
+}
+
+Pool read_pool(const Node& table, bool in_allocation, std::set<std::string>& hosts) {
+  Pool pool;
+  const Node* written = table.find("type");
+  const EngineType type = written != nullptr ? written->choice<EngineType>() : EngineType::kLocal;
+  check_keys(table, type);
+  pool.name = name_of(type);
+  pool.origin = table.origin;
+  pool.engine.type = type;
+  read_amounts(table, pool);
+  read_engine(table, pool.engine);
+  const schedule::Elasticity limits = read_elasticity(table, pool);
+  if (type == EngineType::kLocal) {
+    pool.engine.hosts = {{"local"}};
+  } else if (type == EngineType::kSsh) {
+    pool.engine.hosts = read_hosts(table, hosts);
+  } else if (type == EngineType::kKubernetes || !in_allocation) {
+    make_elastic(table, limits, pool);
+  }
   return pool;
 }
 
-Offer make_offer(const Pool& pool, const Hardware& hardware) {
-  Offer offer;
-  offer.name = "local";
-  // A quota below one CPU still lets one trial run, only slower.
-  offer.capacity = {.cpus = pool.cpus.value_or(std::max(hardware.cpus, Amount::whole(1))),
-                    .memory = pool.memory.value_or(hardware.memory),
-                    .gpus = offered_gpus(pool, hardware),
-                    .custom = pool.custom,
-                    .labels = pool.labels};
-  offer.can_pin = offer.capacity.cpus <= Amount::whole(hardware.pinnable_cpus);
-  offer.gpu_vendor = hardware.gpu_vendor;
-  for (const Gpu& gpu : pool.gpu_list.value_or(std::vector<Gpu>()))
-    offer.listed_gpus.push_back(gpu.id);
-  return offer;
+}  // namespace
+
+std::vector<Pool> read_pools(const Node* node, bool in_allocation) {
+  const Node absent;
+  const auto tables = (node != nullptr ? *node : absent).one_or_more();
+  if (node != nullptr && tables.empty()) node->fail("there is no pool in the list");
+  std::vector<Pool> pools;
+  std::set<std::string> hosts;
+  std::set<EngineType> types;
+  for (const Node& table : tables) {
+    Pool& pool = pools.emplace_back(read_pool(table, in_allocation, hosts));
+    const EngineType type = pool.engine.type;
+    if (types.insert(type).second) continue;
+    if (pool.is_local()) table.fail("there can be only one local pool");
+    if (type == EngineType::kSlurm && in_allocation) {
+      table.fail("inside a Slurm allocation there can be only one slurm pool");
+    }
+    pool.name += fmt::format(" pool {}", pools.size());
+  }
+  return pools;
+}
+
+std::vector<Seat> fixed_seats(const std::vector<Pool>& pools) {
+  std::vector<Seat> seats;
+  for (std::size_t pool = 0; pool < pools.size(); ++pool) {
+    for (std::size_t host = 0; host < pools[pool].engine.hosts.size(); ++host) {
+      seats.push_back({pool, host});
+    }
+  }
+  return seats;
 }
 
 }  // namespace winnow::config

@@ -1,18 +1,29 @@
-// Reads [[pool]], and works out what the node offers from what it states and what it has.
+// Reads the [[pool]] tables.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/engine.h"
 #include "base/hardware.h"
 #include "config/document.h"
-#include "schedule/shape.h"
+#include "schedule/scaling.h"
 
 namespace winnow::config {
 
-/// What the local pool states. The rest is detected.
 struct Pool {
+  std::string name;  // "slurm", or "slurm pool 2" among several
+  std::string origin;
+  /// For a Slurm allocation, its hosts are still to be filled in.
+  EngineSettings engine;
+  /// Set if its nodes are requested as needed.
+  std::optional<schedule::Elasticity> elasticity;
+  std::optional<std::int64_t> max_nodes;
+
+  // What it states of each node.
   std::optional<Amount> cpus;
   std::optional<Bytes> memory;
   std::optional<std::int64_t> gpu_count;
@@ -20,20 +31,21 @@ struct Pool {
   std::string gpus_origin;
   std::map<std::string, Amount> custom;
   std::vector<std::string> labels;
+
+  [[nodiscard]] bool is_local() const { return engine.type == EngineType::kLocal; }
 };
 
-/// `node` may be null. Throws InputError.
-Pool read_pool(const Node* node);
+/// At least one. `node` may be null. Inside a Slurm allocation, a slurm pool stands for that.
+/// Throws InputError.
+std::vector<Pool> read_pools(const Node* node, bool in_allocation);
 
-struct Offer {
-  std::string name;
-  schedule::Capacity capacity;
-  bool can_pin = false;
-  GpuVendor gpu_vendor = GpuVendor::kNvidia;
-  std::vector<std::string> listed_gpus;
+/// Where a node comes from.
+struct Seat {
+  std::size_t pool = 0;
+  std::size_t host = 0;  // in a pool that has hosts
 };
 
-/// Throws InputError if the pool states GPUs that winnow was told not to use.
-Offer make_offer(const Pool& pool, const Hardware& hardware);
+/// The hosts of all pools. Their positions here are their NodeIds.
+std::vector<Seat> fixed_seats(const std::vector<Pool>& pools);
 
 }  // namespace winnow::config

@@ -11,13 +11,12 @@ namespace {
 using schedule::Dimension;
 
 constexpr std::size_t kMostOverrides = 100;
+constexpr std::int64_t kMostWorkers = 4096;
 constexpr std::int64_t kMostProbes = 20'000;
 
 void check_keys(const Node& table, std::string_view where, std::string_view own_key) {
-  table.allow_keys(where,
-                   {"cpus", "gpus", "gpu_memory", "gpu_model", "memory", "enforce_memory", "custom",
-                    "labels", "per_node", "pin", own_key},
-                   {"workers"});
+  table.allow_keys(where, {"cpus", "gpus", "gpu_memory", "gpu_model", "memory", "enforce_memory",
+                           "custom", "labels", "per_node", "pin", "workers", own_key});
 }
 
 Amount read_gpus(const Node& node) {
@@ -70,6 +69,10 @@ void apply(const Node& table, std::size_t group, Request& request) {
   if (const Node* labels = setting("labels", Dimension::kLabels))
     shape.labels = read_labels(*labels);
   if (const Node* limit = table.find("per_node")) shape.per_node = {group, limit->integer(1)};
+  if (const Node* workers = table.find("workers")) {
+    shape.workers = workers->integer(1);
+    if (shape.workers > kMostWorkers) workers->fail("'workers' may be 4,096 at most");
+  }
   if (const Node* pin = table.find("pin")) request.pin = pin->flag();
   if (const Node* enforce = table.find("enforce_memory")) request.enforce_memory = enforce->flag();
 }

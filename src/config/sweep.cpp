@@ -141,7 +141,8 @@ void check_gpu_visibility(const Node& env) {
 
 }  // namespace
 
-Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder) {
+Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder,
+                 bool in_allocation) {
   document.allow_keys("at the top level",
                       {"command", "name", "workdir", "env", "objective", "params", "search",
                        "resources", "limits", "pool"},
@@ -158,7 +159,7 @@ Sweep read_sweep(Node document, const std::string& default_name, const std::stri
   auto objective = read_objective(document.find("objective"));
   const Limits limits = read_limits(section("limits"));
   Resources resources(document.find("resources"), space, limits.jobs.has_value(), warnings);
-  Pool pool = read_pool(document.find("pool"));
+  std::vector<Pool> pools = read_pools(document.find("pool"), in_allocation);
   const search::Settings search = read_search(section("search"), section("params"), space);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
   return {std::move(document),
@@ -169,7 +170,7 @@ Sweep read_sweep(Node document, const std::string& default_name, const std::stri
           limits,
           std::move(command),
           std::move(resources),
-          std::move(pool),
+          std::move(pools),
           std::move(warnings)};
 }
 

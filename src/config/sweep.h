@@ -34,12 +34,14 @@ struct Sweep {
   Limits limits;
   Command command;
   Resources resources;
-  Pool pool;
+  std::vector<Pool> pools;
   std::vector<std::string> warnings;
 
   /// What placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
                                   const std::string& directory, std::string_view port) const;
+  /// Whether every node is this machine.
+  [[nodiscard]] bool is_local() const { return pools.size() == 1 && pools[0].is_local(); }
   /// Over the same space, equal fingerprints propose the same configurations in the same order.
   [[nodiscard]] std::string search_fingerprint() const;
   /// What gives a result its meaning: results from before a change to this may not compare.
@@ -47,6 +49,7 @@ struct Sweep {
 };
 
 /// `base_folder` is absolute; relative paths start there. Throws InputError.
-Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder);
+Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder,
+                 bool in_allocation = false);
 
 }  // namespace winnow::config

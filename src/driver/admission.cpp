@@ -15,6 +15,7 @@ Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledge
       fleet_(fleet),
       search_(sweep.space, sweep.search, standing.budget_used, standing.cursor),
       endless_(sweep.search.budget == search::kEndless),
+      last_earlier_(standing.last_trial),
       last_trial_(standing.last_trial),
       last_config_(standing.last_config) {
   if (standing.counts[State::kQueued] > 0) queued_after_.emplace();
@@ -22,14 +23,20 @@ Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledge
 
 std::optional<Pick> Admission::next() {
   searching_ = false;
-  if (!fleet_.any_ready()) return std::nullopt;
+  if (!may_draw()) return std::nullopt;
   while (true) {
     if (auto pick = place_from_line()) return pick;
-    const bool needs_oldest = line_.empty() && !fleet_.only_shape();
-    if (line_.size() >= kLongestLine || !(needs_oldest || fleet_.has_room()) || !extend_line()) {
+    // Elastic pools go by the line to know which nodes to ask for.
+    const bool needs_shapes = !fleet_.only_shape() && (line_.empty() || fleet_.is_elastic());
+    if (line_.size() >= kLongestLine || !(needs_shapes || fleet_.has_room()) || !extend_line()) {
       return std::nullopt;
     }
   }
+}
+
+// Until a host is ready, an earlier run's trials may still be writing to their logs.
+bool Admission::may_draw() const {
+  return fleet_.is_elastic() || fleet_.count(Fleet::Phase::kReady) > 0;
 }
 
 std::optional<Pick> Admission::place_from_line() {
@@ -37,9 +44,9 @@ std::optional<Pick> Admission::place_from_line() {
   bool reserved = false;
   for (auto at = line_.begin(); at != line_.end(); ++at) {
     const ShapeId shape = at->need.shape;
-    auto grant = cluster.place(shape);
-    if (grant || !fleet_.misfit(shape).empty()) {
-      Pick pick{std::move(*at), std::move(grant)};
+    schedule::Placement placement = cluster.place(shape);
+    if (!placement.empty() || !fleet_.misfit(shape).empty()) {
+      Pick pick{std::move(*at), std::move(placement)};
       line_.erase(at);
       return pick;
     }
@@ -60,6 +67,7 @@ bool Admission::extend_line() {
 
 std::optional<Candidate> Admission::draw_queued() {
   while (queued_after_) {
+    if (holding_earlier_) queued_after_ = std::max(*queued_after_, last_earlier_);
     auto queued = ledger_.next_queued(*queued_after_);
     if (!queued) break;
     if (taken_.contains(queued->id)) {
@@ -120,6 +128,11 @@ void Admission::put_back(Candidate candidate) {
   line_.insert(place, std::move(candidate));
 }
 
+void Admission::hold_earlier(bool held) {
+  holding_earlier_ = held;
+  if (!held) queued_after_.emplace();
+}
+
 bool Admission::withdraw(TrialId trial) {
   if (requeued_.erase(trial) > 0) return true;
   if (std::erase_if(line_, [&](const Candidate& one) { return one.trial == trial; }) > 0) {
@@ -148,7 +161,23 @@ std::optional<std::int64_t> Admission::new_left() const {
 
 std::optional<ShapeId> Admission::next_shape() const {
   if (!line_.empty()) return line_.front().need.shape;
-  return fleet_.any_ready() ? fleet_.only_shape() : ShapeId{0};
+  return may_draw() ? fleet_.only_shape() : ShapeId{0};
+}
+
+schedule::Demand Admission::demand(double trials) const {
+  const schedule::Cluster& cluster = fleet_.cluster();
+  schedule::Demand demand(cluster.shape_count());
+  const auto add = [&](ShapeId shape, double count) {
+    demand[shape.index()] += count * static_cast<double>(cluster.shape(shape).workers);
+  };
+  const double known = std::min(trials, static_cast<double>(line_.size()));
+  for (std::size_t i = 0; i < static_cast<std::size_t>(known); ++i) {
+    add(line_[i].need.shape, trials / known);
+  }
+  for (ShapeId shape; line_.empty() && shape.index() < demand.size(); ++shape.value) {
+    if (fleet_.only_shape() || !may_draw()) add(shape, trials / static_cast<double>(demand.size()));
+  }
+  return demand;
 }
 
 }  // namespace winnow::driver

@@ -15,6 +15,7 @@
 
 #include "base/ledger.h"
 #include "driver/fleet.h"
+#include "schedule/scaling.h"
 #include "search/search.h"
 
 namespace winnow::driver {
@@ -34,7 +35,7 @@ struct Candidate {
 
 struct Pick {
   Candidate candidate;
-  std::optional<schedule::Grant> grant;  // none if no node could ever hold it
+  schedule::Placement placement;  // empty if the pools could never hold it
 };
 
 /// A method that throws LedgerLocked has lost nothing, and may be called again.
@@ -52,6 +53,8 @@ class Admission {
 
   /// The trial is queued as of the next commit.
   void requeue(TrialId trial) { requeued_.insert(trial); }
+  /// Keeps back the trials that earlier runs left queued, or lets them go.
+  void hold_earlier(bool held);
   /// Takes a queued trial out of line. False if it is not there.
   bool withdraw(TrialId trial);
   [[nodiscard]] bool awaits_commit() const { return !requeued_.empty(); }
@@ -63,8 +66,12 @@ class Admission {
   /// That of the oldest in line. Until a node is ready there is no line, and any shape stands for
   /// all.
   [[nodiscard]] std::optional<ShapeId> next_shape() const;
+  /// The workers of the next `trials` trials. Those beyond the line are taken to be like those in
+  /// it.
+  [[nodiscard]] schedule::Demand demand(double trials) const;
 
  private:
+  [[nodiscard]] bool may_draw() const;
   std::optional<Pick> place_from_line();
   bool extend_line();
   std::optional<Candidate> draw_queued();
@@ -75,6 +82,8 @@ class Admission {
   search::Search search_;
   bool endless_;
   bool searching_ = false;
+  TrialId last_earlier_;
+  bool holding_earlier_ = false;
   TrialId last_trial_;
   ConfigId last_config_;
   std::int64_t turns_ = 0;

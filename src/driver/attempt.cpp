@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/json.h"
 #include "base/number.h"
@@ -12,6 +14,8 @@ namespace winnow::driver {
 namespace {
 
 using protocol::Ending;
+
+constexpr std::int64_t kMostLosses = 4;
 
 struct Fault {
   Reason reason;
@@ -67,6 +71,34 @@ bool was_stopped(const Attempt& attempt, const protocol::Ended& ended) {
 
 }  // namespace
 
+Outcome outcome_of(const protocol::Ended& ended) {
+  if (ended.ending == Ending::kLost) return Outcome::kLost;
+  if (ended.ending == Ending::kStopped) return Outcome::kInterrupted;
+  return ended.ending == Ending::kByItself && ended.exit_code == 0 ? Outcome::kCompleted
+                                                                   : Outcome::kFailed;
+}
+
+protocol::Ended sum_up(const Attempt& attempt) {
+  std::vector<const protocol::Ended*> ends;
+  for (const Worker& worker : attempt.workers) {
+    if (worker.ended) ends.push_back(&*worker.ended);
+  }
+  // A worker that loses a peer often fails before the driver has heard of that.
+  const auto blame = [&](const protocol::Ended* end) {
+    return std::tuple(end->ending == Ending::kLost,
+                      end->ending == Ending::kStopped && attempt.told_to_stop,
+                      end->worker.rank == attempt.first_to_fail);
+  };
+  protocol::Ended sum = **std::ranges::max_element(ends, {}, blame);
+  for (const protocol::Ended* end : ends) {
+    if (end->worker == sum.worker) continue;
+    sum.duration = std::max(sum.duration, end->duration);
+    sum.max_rss = std::max(sum.max_rss, end->max_rss);
+    if (sum.cpu_time) *sum.cpu_time += end->cpu_time.value_or(0);
+  }
+  return sum;
+}
+
 AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
                    Seconds now) {
   AttemptEnded result{.attempt = attempt.id,
@@ -88,12 +120,20 @@ AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const c
   } else if (lost) {
     result.outcome = Outcome::kLost;
     result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
+    result.node_vanished = attempt.node_vanished;
+    if (attempt.node_vanished && attempt.past.losses + 1 >= kMostLosses) {
+      result.state = State::kFailed;
+      result.reason = Reason::kNodeLost;
+      result.detail =
+          fmt::format("lost its node {} times; the last time, {}", kMostLosses, result.detail);
+    }
   } else if (auto fault = find_fault(attempt, ended, sweep)) {
     const bool retry = attempt.past.failures < sweep.limits.retries && !attempt.cancelled;
     result.outcome = Outcome::kFailed;
     result.state = retry ? State::kQueued : State::kFailed;
     result.reason = fault->reason;
-    result.detail = std::move(fault->detail);
+    const bool is_of_one = attempt.workers.size() > 1 && attempt.first_to_fail;
+    result.detail = (is_of_one ? fmt::format("rank {} ", ended.worker.rank) : "") + fault->detail;
   } else {
     result.outcome = Outcome::kCompleted;
     result.state = State::kCompleted;

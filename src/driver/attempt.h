@@ -2,31 +2,55 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+#include <optional>
 #include <vector>
 
+#include "base/ledger.h"
+#include "config/sweep.h"
 #include "driver/fleet.h"
 #include "driver/readings.h"
+#include "protocol/messages.h"
+#include "schedule/cluster.h"
 
 namespace winnow::driver {
+
+struct Worker {
+  schedule::Grant grant;
+  std::vector<std::int64_t> cpus{};
+  std::optional<protocol::Ended> ended{};  // and then its grant is released
+};
 
 struct Attempt {
   AttemptId id;
   Past past;
   Table params;
   Need need;
-  schedule::Grant grant;
+  std::vector<Worker> workers;
+  std::optional<std::int64_t> master_port;
   Seconds started_at;
   Readings readings;
-  std::vector<std::int64_t> cpus{};
-  bool launched = false;  // only once its start is committed
+  std::optional<std::int64_t> first_to_fail{};  // a rank
+  bool launched = false;                        // only once its start is committed
   bool cancelled = false;
   bool told_to_stop = false;
   bool maybe_signalled = false;  // by whoever signalled the driver
   bool was_held_back = false;    // its output had to wait for the database
   bool lost_reports = false;
   bool dropped_a_name = false;
+  bool node_vanished = false;  // a remote one, without notice
+  std::string loss{};          // how a node of its was lost
+
+  Worker& worker(std::int64_t rank) { return workers.at(static_cast<std::size_t>(rank)); }
+  [[nodiscard]] const Worker& worker(std::int64_t rank) const {
+    return workers.at(static_cast<std::size_t>(rank));
+  }
 };
+
+/// How one of several workers fared, taken alone.
+Outcome outcome_of(const protocol::Ended& ended);
+
+/// Once all workers have ended: the end that explains the attempt's, with the usage of them all.
+protocol::Ended sum_up(const Attempt& attempt);
 
 /// What the end of its processes means for the attempt and its trial.
 AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,

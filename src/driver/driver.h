@@ -11,29 +11,25 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.h"
 #include "base/request.h"
 #include "driver/admission.h"
+#include "driver/blame.h"
+#include "driver/claims.h"
 #include "driver/journal.h"
 #include "driver/launcher.h"
+#include "driver/ports.h"
+#include "driver/provisioner.h"
 #include "driver/status_board.h"
+#include "driver/stop_rules.h"
 #include "driver/tally.h"
+#include "protocol/node_events.h"
 
 namespace winnow::driver {
 
-class Agents {
- public:
-  virtual ~Agents() = default;
-
-  virtual void send(NodeId node, const protocol::ToAgent& message) = 0;
-  /// While held back, their messages wait, and in the end their trials' output does too.
-  virtual void hold_back(bool held) = 0;
-};
-
-struct Ports {
-  Ledger& ledger;
-  Agents& agents;
-  Observer& observer;
+/// Somewhere that an earlier run's trials may still be alive.
+struct EarlierLease {
+  std::string host;  // they are gone once it is ready; empty if there is no such host
+  Seconds quiet_at = 0;
 };
 
 struct Start {
@@ -41,18 +37,16 @@ struct Start {
   std::string directory;  // absolute
   std::string trials_lock;
   Seconds time = 0;  // of the invocation, from which its limits count
+  std::vector<EarlierLease> earlier_leases{};
 };
 
 class Driver {
  public:
-  /// The sweep and the ports must outlive it.
+  /// The sweep and the ports must outlive it. Unless there is nothing to run, all of
+  /// `config::fixed_seats` must have been requested.
   Driver(const config::Sweep& sweep, const Start& start, Ports ports);
 
-  /// For a new node, or a lost one that is back.
-  void on_joined(NodeId node, config::Offer offer, Seconds now);
-  void on_message(NodeId node, protocol::ToDriver message, Seconds now);
-  /// Its trials have ended, or will have before any node that could run them is ready again.
-  void on_lost(NodeId node, const std::string& why, Seconds now);
+  void on_event(NodeId node, protocol::NodeEvent event, Seconds now);
   void on_request(const StopRequest& request);
   /// Starts no more trials, and interrupts those that run.
   void stop(Verdict verdict);
@@ -61,62 +55,91 @@ class Driver {
 
   /// Returns when to call it again if nothing else happens.
   Seconds advance(Seconds now);
-
-  /// Set once the run is over.
+  /// Set once the run is over. The nodes that it still has are the caller's to release.
   [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }
   [[nodiscard]] Progress progress(Seconds now) const;
 
  private:
   enum class Urgency : std::uint8_t { kNone, kDrain, kTerminate, kKill, kLeave };
 
-  void on(const protocol::ClaimAnswer& answer, Seconds now);
-  void on(const protocol::Placed& placed, Seconds now);
-  void on(const protocol::Reported& reported, Seconds now);
-  void on(const protocol::Warning& warning);
-  void on(const protocol::Ended& ended, Seconds now);
-  Attempt* find(AttemptId id);
-
+  // driver.cpp: the passes, and the starting of trials.
   void hold_back(bool held);
   bool work(Seconds now);
   bool admit(Seconds now);
   TrialId enrol(Candidate& candidate);
-  void start(Pick pick, Seconds now);
+  void start(Pick pick, std::optional<std::int64_t> master_port, Seconds now);
   void reject(Candidate candidate, Seconds now);
-  void give_up_claim(Pick pick);
+  void settle(Claims::Settled claim, Seconds now);
   void cancel(TrialId trial, Seconds now);
   void commit(Seconds now);
   void record_time(Seconds now);
+  void post_status(Seconds now);
+  [[nodiscard]] Seconds next_due(Seconds now) const;
+  [[nodiscard]] bool has_trials_to_start() const;
+  [[nodiscard]] bool is_at_jobs_limit() const;
 
+  // workers.cpp: what running attempts say, and their end.
+  void on_message(NodeId node, protocol::ToDriver message, Seconds now);
+  void on(NodeId node, const protocol::Placed& placed, Seconds now);
+  void on(NodeId node, const protocol::Reported& reported, Seconds now);
+  void warn(const protocol::Warning& warning);
+  Attempt* find(NodeId node, WorkerId worker);
+  void stop_workers(const Attempt& attempt, bool at_once);
+  void interrupt(Attempt& attempt, bool at_once, Seconds now);
+  void abandon(Attempt& attempt, Seconds now);
+  void end_worker(Attempt& attempt, protocol::Ended ended, Seconds now);
+  void end_attempt(Attempt& attempt, Seconds now);
+  void release(const schedule::Grant& grant, Seconds now);
+
+  // nodes.cpp: nodes that come and go.
+  void on(NodeId node, protocol::Joined joined, Seconds now);
+  void on(NodeId node, protocol::Ready ready, Seconds now);
+  void on(NodeId node, const protocol::Gone& gone, Seconds now);
+  void evict(NodeId node, const std::string& why, Seconds now);
+  void write_off(NodeId node, Seconds now);
+  [[nodiscard]] std::set<TrialId> trials_on(NodeId node) const;
+  void watch_nodes(Seconds now);
+  bool review_nodes(bool evidence_coming, Seconds now);
+  void provision(Seconds now);
+  [[nodiscard]] double startable() const;
+  schedule::Demand demand();
+
+  // ending.cpp: the end of the run.
   void halt(Verdict verdict, Urgency urgency);
   void fail_store(const StoreError& error);
   bool disk_is_full();
   void stop_attempts(Seconds now);
   void conclude(Seconds now);
   [[nodiscard]] Verdict final_verdict(Seconds now) const;
-  [[nodiscard]] bool has_trials_to_start() const;
-  [[nodiscard]] bool is_at_jobs_limit() const;
 
   const config::Sweep& sweep_;
   Ports ports_;
   std::string trials_lock_;
   Seconds started_at_;
   Fleet fleet_;
+  Provisioner provisioner_;
   Admission admission_;
+  Claims claims_;
   Launcher launcher_;
   Journal journal_;
   StopRules rules_;
+  Blame blame_;
   Tally tally_;
   StatusBoard board_;
 
   std::map<TrialId, Attempt> attempts_;
-  std::map<std::int64_t, Pick> claims_;  // waiting for their GPUs, by ticket
-  std::int64_t tickets_ = 0;
   std::vector<protocol::Launch> unlaunched_;
   std::set<TrialId> reporting_;  // have readings to drain
   std::set<TrialId> to_cancel_;
+  NodeTimes evict_at_;
+  NodeTimes quiet_at_;  // of lost nodes that still have workers on the books
+  std::vector<EarlierLease> earlier_leases_;
+  std::int64_t held_trials_ = 0;  // until those have ended
   Seconds time_recorded_at_;
   int warnings_ = 0;
+  std::set<std::string> node_warnings_;
   bool holding_back_ = false;
+  bool has_had_node_ = false;
 
   std::optional<Verdict> halt_;
   Urgency urgency_ = Urgency::kNone;

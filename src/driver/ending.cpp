@@ -54,22 +54,16 @@ bool Driver::disk_is_full() {
 }
 
 void Driver::stop_attempts(Seconds now) {
-  if (urgency_ < Urgency::kTerminate || std::exchange(urgency_applied_, urgency_) == urgency_)
-    return;
-  std::vector<protocol::Ended> over;
-  for (auto& [trial, attempt] : attempts_) {
-    attempt.told_to_stop = true;
-    if (attempt.launched) {
-      ports_.agents.send(attempt.grant.node,
-                         protocol::Stop{attempt.id, urgency_ >= Urgency::kKill});
-    }
-    if (!attempt.launched || urgency_ == Urgency::kLeave) {
-      over.push_back({.attempt = attempt.id,
-                      .ending = protocol::Ending::kStopped,
-                      .duration = attempt.launched ? now - attempt.started_at : 0});
-    }
+  if (urgency_ < Urgency::kTerminate) return;
+  // It falls to the next run to wait for their leases.
+  while (!quiet_at_.all().empty()) write_off(quiet_at_.all().begin()->first, now);
+  if (std::exchange(urgency_applied_, urgency_) == urgency_) return;
+  for (auto next = attempts_.begin(); next != attempts_.end();) {
+    Attempt& attempt = (next++)->second;
+    const bool launched = attempt.launched;
+    interrupt(attempt, urgency_ >= Urgency::kKill, now);
+    if (launched && urgency_ == Urgency::kLeave) abandon(attempt, now);
   }
-  for (const protocol::Ended& ended : over) on(ended, now);
 }
 
 void Driver::conclude(Seconds now) {
@@ -81,7 +75,7 @@ void Driver::conclude(Seconds now) {
   if (journal_.locked_since() && !store_failed_ && urgency_ < Urgency::kLeave) return;
   try {
     if (store_failed_) ports_.ledger.use_reserve();
-    if (!fleet_.members().empty()) journal_.add(TimeSpent{now - started_at_});
+    if (has_had_node_) journal_.add(TimeSpent{now - started_at_});
     commit(now);
   } catch (const LedgerLocked&) {
     journal_.note_locked(now);

@@ -1,11 +1,16 @@
 // The nodes that the driver has, what state each is in, and what trials need of them.
+//
+// Hosts have the lowest ids, so they fill first. An elastic pool's ids are used again and again.
 #pragma once
 
-#include <cstdint>
+#include <array>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "config/offer.h"
 #include "config/sweep.h"
 #include "protocol/messages.h"
 #include "schedule/cluster.h"
@@ -22,43 +27,93 @@ struct Need {
 
 class Fleet {
  public:
-  enum class Phase : std::uint8_t { kStarting, kReady, kLost };
-  struct Member {
-    config::Offer offer;
-    Phase phase = Phase::kStarting;
-    Seconds joined_at = 0;
-    protocol::Conditions conditions{};
+  enum class Phase : std::uint8_t {
+    kAbsent,
+    kPending,
+    kStarting,  // its agent has answered
+    kReady,
+    kLeaving,   // its trials are being stopped
+    kReleased,  // or cancelled; it is not Gone yet
   };
 
-  explicit Fleet(const config::Resources& resources);
+  struct Member {
+    config::Seat seat;
+    config::Offer offer;
+    bool known = false;  // a host's offer is not, until it has joined
+    Phase phase = Phase::kAbsent;
+    Seconds since = 0;
+    std::string note{};    // why it is in that phase
+    bool benched = false;  // for the trials that failed on it
+    std::string address{};
+    protocol::Ready folders{};
+    protocol::Conditions conditions{};
+    std::vector<WorkerId> workers{};
+    std::optional<config::Offer> next_offer{};  // until its lost trials have left the books
+    bool changed = false;
+  };
 
-  /// New nodes come in the order of their ids. One that comes back keeps its first offer.
-  void join(NodeId node, config::Offer offer, Seconds now);
-  void set_phase(NodeId node, Phase phase);
+  /// The hosts are there from the start, as pending.
+  Fleet(const config::Sweep& sweep, Seconds now);
+
+  /// An absent one, for an elastic pool.
+  NodeId add_member(std::size_t pool);
+  void set_phase(NodeId node, Phase phase, std::string note, Seconds now);
+  void describe_pending(NodeId node, std::string name, std::string reason);
+  void join(NodeId node, config::Offer offer, std::string address, Seconds now);
+  /// Nothing may be granted on it.
+  void make_ready(NodeId node, protocol::Ready folders, Seconds now);
   void set_conditions(NodeId node, protocol::Conditions conditions);
+  void bench(NodeId node, bool benched);
+
+  void add_worker(NodeId node, WorkerId worker);
+  void remove_worker(NodeId node, WorkerId worker);
+  void note_change(NodeId node);
+  /// The nodes that `status` would show differently since the last call.
+  std::vector<NodeId> take_changes();
+  [[nodiscard]] bool has_changes() const { return !changes_.empty(); }
 
   Need need_of(const Table& params);
   /// The shape of every trial, unless they may differ.
   [[nodiscard]] std::optional<ShapeId> only_shape() const;
-  [[nodiscard]] bool any_ready() const;
   /// Whether a trial of some shape could start now.
   [[nodiscard]] bool has_room();
-  /// Why no node could hold this shape even when idle; empty if one could.
+  /// Why the pools could never hold this shape; empty if they could, or it is too early to say.
   const std::string& misfit(ShapeId shape);
+  /// The same, for only those hosts and elastic pools that `counts` accepts.
+  [[nodiscard]] std::string misfit_among(
+      ShapeId shape, const std::function<bool(config::Seat, std::optional<NodeId>)>& counts) const;
   [[nodiscard]] std::vector<std::string> gpu_ids(const schedule::Grant& grant) const;
 
+  [[nodiscard]] std::int64_t count(Phase phase) const;
+  [[nodiscard]] std::int64_t count(std::size_t pool, Phase phase) const {
+    return counts_[pool].at(static_cast<std::size_t>(phase));
+  }
+  [[nodiscard]] bool is_elastic() const { return elastic_; }
+  [[nodiscard]] bool is_host(NodeId node) const { return node.index() < hosts_; }
+  [[nodiscard]] bool has_one_node() const { return hosts_ == 1 && !elastic_; }
+  [[nodiscard]] bool is_idle(NodeId node) const { return cluster_.node(node).trials() == 0; }
+  [[nodiscard]] const config::Pool& pool_of(NodeId node) const {
+    return sweep_.pools[member(node).seat.pool];
+  }
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] const Member& member(NodeId node) const { return members_.at(node.index()); }
   schedule::Cluster& cluster() { return cluster_; }
   [[nodiscard]] const schedule::Cluster& cluster() const { return cluster_; }
 
  private:
+  NodeId add(config::Seat seat);
+  Member& change(NodeId node);
+  void install_offer(NodeId node);
   Need need_of(const config::Request& request);
   void open_or_close(NodeId node);
 
-  const config::Resources& resources_;
+  const config::Sweep& sweep_;
   schedule::Cluster cluster_;
   std::vector<Member> members_;
+  std::size_t hosts_ = 0;
+  bool elastic_;
+  std::vector<std::array<std::int64_t, static_cast<std::size_t>(Phase::kReleased) + 1>> counts_;
+  std::vector<NodeId> changes_;
   Need first_need_;
   std::map<ShapeId, std::string> misfits_;
 };

@@ -13,7 +13,7 @@ constexpr std::size_t kMostPointsKept = 400'000;
 
 void Journal::add(Change change) {
   changes_.push_back(std::move(change));
-  due_ = 0;
+  hurry();
 }
 
 void Journal::expect(std::size_t points, Seconds now) {

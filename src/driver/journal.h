@@ -18,6 +18,8 @@ class Journal {
   explicit Journal(Ledger& ledger) : ledger_(ledger) {}
 
   void add(Change change);
+  /// Something has been put into `changes` that is due at once.
+  void hurry() { due_ = 0; }
   /// Something that can wait, such as this many points, will be in `changes` by the next commit.
   void expect(std::size_t points, Seconds now);
   std::vector<Change>& changes() { return changes_; }

@@ -23,24 +23,64 @@ std::vector<std::string> without_port_marks(std::vector<std::string> texts) {
 Launcher::Launcher(const config::Sweep& sweep, const Fleet& fleet, std::string directory)
     : sweep_(sweep), fleet_(fleet), directory_(std::move(directory)) {}
 
-std::pair<protocol::Launch, AttemptStarted> Launcher::prepare(const Attempt& attempt) {
+void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
+                       std::vector<Change>& changes) {
+  for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
+    const protocol::Launch& launch = launches.emplace_back(launch_of(attempt, rank));
+    const NodeId node = attempt.worker(rank).grant.node;
+    const std::string& name = fleet_.member(node).offer.name;
+    if (rank == 0) {
+      const auto at_home = sweep_.bindings(attempt.params, attempt.id, directory_, "{@port}");
+      changes.emplace_back(AttemptStarted{
+          .attempt = attempt.id,
+          .node = name,
+          .gpus = launch.gpus,
+          .seed = at_home.seed,
+          .command = without_port_marks(launch.argv),
+          .workdir = sweep_.command.workdir(at_home),
+          .variables = recorded_variables(node, bindings_on(node, attempt, at_home.port)),
+          .at = attempt.started_at});
+    }
+    if (attempt.workers.size() == 1) break;
+    changes.emplace_back(WorkerStarted{launch.worker, name, launch.gpus,
+                                       without_port_marks(launch.argv), attempt.started_at});
+  }
+}
+
+config::Bindings Launcher::bindings_on(NodeId node, const Attempt& attempt,
+                                       std::string_view port) const {
+  const std::string& own = fleet_.member(node).folders.directory;
+  return sweep_.bindings(attempt.params, attempt.id, own.empty() ? directory_ : own, port);
+}
+
+// With the trial's folder if it was elsewhere, so that it can be recognised in the command.
+std::vector<std::string> Launcher::recorded_variables(NodeId node,
+                                                      const config::Bindings& bindings) const {
+  std::vector<std::string> variables = sweep_.command.variables(bindings);
+  if (!fleet_.member(node).folders.directory.empty())
+    variables.push_back("WINNOW_DIR=" + bindings.dir);
+  return variables;
+}
+
+protocol::Launch Launcher::launch_of(const Attempt& attempt, std::int64_t rank) {
   const config::Command& command = sweep_.command;
-  const config::Offer& offer = fleet_.member(attempt.grant.node).offer;
-  const auto bindings =
-      sweep_.bindings(attempt.params, attempt.id, directory_, protocol::kPortMark);
-  const std::string threads = std::to_string(threads_of(attempt));
+  const schedule::Grant& grant = attempt.worker(rank).grant;
+  const Fleet::Member& member = fleet_.member(grant.node);
+  const auto bindings = bindings_on(grant.node, attempt, protocol::kPortMark);
+  const std::string threads = std::to_string(threads_of(attempt.need, grant.node));
+
   protocol::Launch launch;
-  launch.attempt = attempt.id;
+  launch.worker = {attempt.id, rank};
   launch.argv = command.argv(bindings);
-  launch.workdir = command.workdir(bindings);
+  launch.workdir = command.workdir(bindings, member.folders.working_folder);
   launch.folder = bindings.dir;
-  launch.log = directory_ + "/" + attempt_log(attempt.id);
+  launch.log = directory_ + "/" + worker_log(launch.worker);
   if (command.uses(config::Builtin::kConfig)) {
     launch.config_path = bindings.config_path();
     launch.config = to_indented_json(nest(attempt.params)) + "\n";
   }
-  launch.gpus = fleet_.gpu_ids(attempt.grant);
-  if (attempt.need.pin && offer.can_pin) {
+  launch.gpus = fleet_.gpu_ids(grant);
+  if (attempt.need.pin && member.offer.can_pin) {
     launch.cpus_to_pin = fleet_.cluster().shape(attempt.need.shape).cpus.floor();
   }
   launch.wants_port = command.uses(config::Builtin::kPort);
@@ -59,60 +99,82 @@ std::pair<protocol::Launch, AttemptStarted> Launcher::prepare(const Attempt& att
                       "OPENBLAS_NUM_THREADS=" + threads,
                       "PYTHONUNBUFFERED=1"};
   add_gpu_variables(attempt, launch);
-  const std::vector<std::string> own = command.variables(bindings);
-  launch.variables.insert(launch.variables.end(), own.begin(), own.end());
-
-  AttemptStarted started{.attempt = attempt.id,
-                         .node = offer.name,
-                         .gpus = launch.gpus,
-                         .seed = bindings.seed,
-                         .command = without_port_marks(launch.argv),
-                         .workdir = launch.workdir,
-                         .variables = without_port_marks(own),
-                         .at = attempt.started_at};
-  return {std::move(launch), std::move(started)};
+  if (attempt.workers.size() > 1) add_rank_variables(attempt, launch);
+  std::ranges::move(command.variables(bindings), std::back_inserter(launch.variables));
+  return launch;
 }
 
-AttemptPlaced Launcher::record(const Attempt& attempt, const protocol::Placed& placed) const {
-  AttemptPlaced change{.attempt = attempt.id, .cpus = placed.cpus};
+WorkerPlaced Launcher::record(const Attempt& attempt, const protocol::Placed& placed) const {
+  WorkerPlaced change{placed.worker, attempt.workers.size() > 1, placed.cpus};
   if (placed.port) {
     const std::string port = std::to_string(*placed.port);
-    const auto bindings = sweep_.bindings(attempt.params, attempt.id, directory_, port);
+    const NodeId node = attempt.worker(placed.worker.rank).grant.node;
+    const auto bindings = bindings_on(node, attempt, port);
     change.command = sweep_.command.argv(bindings);
-    change.variables = sweep_.command.variables(bindings);
+    change.variables = recorded_variables(node, bindings);
   }
   return change;
 }
 
-std::int64_t Launcher::threads_of(const Attempt& attempt) {
-  const schedule::Shape& shape = fleet_.cluster().shape(attempt.need.shape);
-  if (attempt.need.cpus_given) return shape.cpus.ceil();
-  const auto [entry, is_new] = threads_.try_emplace({attempt.need.shape, attempt.grant.node});
+std::int64_t Launcher::threads_of(const Need& need, NodeId node) {
+  const schedule::Shape& shape = fleet_.cluster().shape(need.shape);
+  if (need.cpus_given) return shape.cpus.ceil();
+  const auto [entry, is_new] = threads_.try_emplace({need.shape, node});
   if (is_new) {
-    const schedule::Node empty(fleet_.member(attempt.grant.node).offer.capacity);
+    const schedule::Node empty(fleet_.member(node).offer.capacity);
     const std::int64_t cpus = empty.capacity().cpus.floor();
-    const std::int64_t fit =
-        empty.room_for(shape, std::min(sweep_.limits.jobs.value_or(cpus), cpus));
+    const std::int64_t fit = empty.room_for(
+        shape, std::min(std::min(sweep_.limits.jobs.value_or(cpus), cpus) * shape.workers, cpus));
     entry->second = std::max<std::int64_t>(cpus / std::max<std::int64_t>(fit, 1), 1);
   }
   return entry->second;
 }
 
 void Launcher::add_gpu_variables(const Attempt& attempt, protocol::Launch& launch) const {
-  const config::Offer& offer = fleet_.member(attempt.grant.node).offer;
+  const schedule::Grant& grant = attempt.worker(launch.worker.rank).grant;
+  const config::Offer& offer = fleet_.member(grant.node).offer;
+  // Those of all the workers here, in order, so that LOCAL_RANK picks a worker's own.
+  std::vector<std::string> visible;
+  for (const Worker& worker : attempt.workers) {
+    if (worker.grant.node != grant.node) continue;
+    for (std::string& id : fleet_.gpu_ids(worker.grant)) {
+      if (std::ranges::count(visible, id) == 0) visible.push_back(std::move(id));
+    }
+  }
   auto& variables = launch.variables;
-  variables.push_back(visibility_variable(offer.gpu_vendor) + "=" + join(launch.gpus, ","));
+  variables.push_back(visibility_variable(offer.gpu_vendor) + "=" + join(visible, ","));
   if (offer.gpu_vendor == GpuVendor::kAmd) {
     // HIP would apply these on top, counting within the devices that are left.
     variables.insert(variables.end(), {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"});
   } else if (!launch.gpus.empty()) {
     variables.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // as nvidia-smi counts
   }
-  const double share = attempt.grant.devices.empty()
+  const double share = grant.devices.empty()
                            ? 0
-                           : schedule::share_of(offer.capacity.gpus[attempt.grant.devices[0]],
+                           : schedule::share_of(offer.capacity.gpus[grant.devices[0]],
                                                 fleet_.cluster().shape(attempt.need.shape));
   variables.push_back("WINNOW_GPU_FRACTION=" + Amount::at_most(share).text());
+}
+
+void Launcher::add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const {
+  const std::int64_t rank = launch.worker.rank;
+  const auto is_here = [&, node = attempt.worker(rank).grant.node](const Worker& worker) {
+    return worker.grant.node == node;
+  };
+  launch.workers = std::ssize(attempt.workers);
+  launch.workers_here = std::ranges::count_if(attempt.workers, is_here);
+  if (rank == 0) launch.claimed_port = attempt.master_port;
+  const auto local_rank =
+      std::count_if(attempt.workers.begin(), attempt.workers.begin() + rank, is_here);
+  const std::string master = launch.workers_here == launch.workers
+                                 ? "127.0.0.1"
+                                 : fleet_.member(attempt.workers[0].grant.node).address;
+  launch.variables.insert(
+      launch.variables.end(),
+      {fmt::format("RANK={}", rank), fmt::format("WORLD_SIZE={}", launch.workers),
+       fmt::format("LOCAL_RANK={}", local_rank),
+       fmt::format("LOCAL_WORLD_SIZE={}", launch.workers_here), "MASTER_ADDR=" + master,
+       fmt::format("MASTER_PORT={}", attempt.master_port.value_or(0))});
 }
 
 }  // namespace winnow::driver

@@ -1,9 +1,10 @@
-// Turns an attempt into what its node is told and what is recorded: its command and its variables.
+// Turns an attempt into what its nodes are told and what is recorded: commands and variables.
 #pragma once
 
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "driver/attempt.h"
 
@@ -14,12 +15,20 @@ class Launcher {
   /// `directory` is the sweep's, absolute.
   Launcher(const config::Sweep& sweep, const Fleet& fleet, std::string directory);
 
-  std::pair<protocol::Launch, AttemptStarted> prepare(const Attempt& attempt);
-  [[nodiscard]] AttemptPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
+  /// Appends a launch for each worker, and what must be committed before they are sent.
+  void prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
+               std::vector<Change>& changes);
+  [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
 
  private:
-  std::int64_t threads_of(const Attempt& attempt);
+  [[nodiscard]] config::Bindings bindings_on(NodeId node, const Attempt& attempt,
+                                             std::string_view port) const;
+  [[nodiscard]] std::vector<std::string> recorded_variables(NodeId node,
+                                                            const config::Bindings& bindings) const;
+  protocol::Launch launch_of(const Attempt& attempt, std::int64_t rank);
+  std::int64_t threads_of(const Need& need, NodeId node);
   void add_gpu_variables(const Attempt& attempt, protocol::Launch& launch) const;
+  void add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const;
 
   const config::Sweep& sweep_;
   const Fleet& fleet_;

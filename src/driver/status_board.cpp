@@ -13,22 +13,20 @@ namespace {
 
 constexpr Seconds kPostCost = 0.1;
 constexpr Seconds kCostPerTrial = 0.0005;
+constexpr Seconds kCostPerNode = 0.0005;
 constexpr Seconds kAllowance = 1;
-constexpr Seconds kPatience = 1;
 constexpr Seconds kTellAgainAfter = 60;
 
-std::string describe_busy(const protocol::Conditions& conditions) {
-  std::vector<std::string> parts;
-  for (const protocol::BusyGpu& gpu : conditions.busy_gpus) {
-    parts.push_back(printable(fmt::format("GPU {} is in use by {}", gpu.id, gpu.user)));
-  }
-  return join(parts, ", ");
-}
-
-std::string_view state_of(const Fleet::Member& member) {
-  if (member.phase == Fleet::Phase::kLost) return "lost";
-  if (member.phase == Fleet::Phase::kStarting) return "starting";
-  return member.conditions.low_memory ? "paused" : "ready";
+std::string_view state_of(const Fleet& fleet, NodeId node) {
+  using Phase = Fleet::Phase;
+  const Fleet::Member& member = fleet.member(node);
+  if (member.phase >= Phase::kLeaving) return "leaving";
+  if (member.phase == Phase::kReady && member.benched) return "set_aside";
+  if (member.phase == Phase::kReady) return member.conditions.low_memory ? "paused" : "ready";
+  if (member.phase == Phase::kStarting) return "starting";
+  if (member.phase == Phase::kPending && (!fleet.is_host(node) || member.note.empty()))
+    return "pending";
+  return member.known ? "lost" : "unreachable";
 }
 
 List describe_gpus(const Fleet::Member& member, const schedule::Node& books) {
@@ -47,34 +45,38 @@ List describe_gpus(const Fleet::Member& member, const schedule::Node& books) {
   return gpus;
 }
 
-List describe_nodes(const Situation& situation) {
+std::string describe_node(NodeId node, const Situation& situation) {
   const Fleet& fleet = situation.fleet;
-  std::vector<List> trials(fleet.members().size());
-  std::vector<List> holders(fleet.members().size());
-  for (const auto& [trial, attempt] : situation.attempts) {
-    const schedule::Shape& shape = fleet.cluster().shape(attempt.need.shape);
-    trials[attempt.grant.node.index()].emplace_back(trial.value);
-    holders[attempt.grant.node.index()].emplace_back(
-        Table{{"trial", trial.value},
-              {"attempt", attempt.id.number},
+  const Fleet::Member& member = fleet.member(node);
+  if (member.phase == Fleet::Phase::kAbsent && !fleet.is_host(node) && fleet.is_idle(node))
+    return "";
+  std::vector<WorkerId> workers = member.workers;
+  std::ranges::sort(workers);
+  List trials;
+  List holders;
+  for (const auto& [id, rank] : workers) {
+    const Attempt& attempt = situation.attempts.at(id.trial);
+    const Worker& worker = attempt.worker(rank);
+    if (trials.empty() || trials.back() != id.trial.value) trials.emplace_back(id.trial.value);
+    holders.emplace_back(
+        Table{{"trial", id.trial.value},
+              {"attempt", id.number},
+              {"rank", rank},
               {"started_at", attempt.started_at},
-              {"needs", schedule::needs_of(shape)},
-              {"cpus", Value::list_of(attempt.cpus)},
-              {"gpus", Value::list_of(fleet.gpu_ids(attempt.grant))}});
+              {"needs", schedule::needs_of(fleet.cluster().shape(attempt.need.shape))},
+              {"cpus", Value::list_of(worker.cpus)},
+              {"gpus", Value::list_of(fleet.gpu_ids(worker.grant))}});
   }
-  List nodes;
-  for (NodeId id; id.index() < fleet.members().size(); ++id.value) {
-    const Fleet::Member& member = fleet.member(id);
-    const schedule::Node& books = fleet.cluster().node(id);
-    nodes.emplace_back(Table{{"name", member.offer.name},
-                             {"state", state_of(member)},
-                             {"trials", std::move(trials[id.index()])},
-                             {"total", schedule::free_on(schedule::Node(member.offer.capacity))},
-                             {"free", schedule::free_on(books)},
-                             {"gpus", describe_gpus(member, books)},
-                             {"holders", std::move(holders[id.index()])}});
-  }
-  return nodes;
+  const schedule::Node& books = fleet.cluster().node(node);
+  Table table{{"name", member.offer.name},
+              {"state", state_of(fleet, node)},
+              {"reason", member.note.empty() ? Value() : Value(member.note)}};
+  table.emplace_back("trials", std::move(trials));
+  table.emplace_back("total", schedule::free_on(schedule::Node(member.offer.capacity)));
+  table.emplace_back("free", schedule::free_on(books));
+  table.emplace_back("gpus", describe_gpus(member, books));
+  table.emplace_back("holders", std::move(holders));
+  return to_json(table);
 }
 
 }  // namespace
@@ -83,11 +85,15 @@ Seconds StatusBoard::due() const {
   return std::max(changed_ ? 0 : look_again_at_, spent_until_ - kAllowance);
 }
 
-void StatusBoard::post(const Situation& situation, Seconds now) {
+void StatusBoard::post(const Situation& situation, std::span<const NodeId> changed, Seconds now) {
+  const Fleet& fleet = situation.fleet;
   changed_ = false;
+  nodes_.resize(fleet.members().size());
   spent_until_ = std::max(spent_until_, now) + kPostCost +
+                 (kCostPerNode * static_cast<double>(nodes_.size())) +
                  (kCostPerTrial * static_cast<double>(situation.attempts.size()));
-  const std::vector<Wait> waits = find_waits(situation);
+  for (const NodeId node : changed) nodes_[node.index()] = describe_node(node, situation);
+  const std::vector<Wait> waits = find_waits(situation, now);
   const Table needs = situation.next
                           ? schedule::needs_of(situation.fleet.cluster().shape(*situation.next))
                           : Table();
@@ -96,62 +102,18 @@ void StatusBoard::post(const Situation& situation, Seconds now) {
     waiting.emplace_back(
         Table{{"reason", wait.reason}, {"needs", needs}, {"message", wait.message}});
   }
-  observer_.status({{"nodes", describe_nodes(situation)}, {"waiting", std::move(waiting)}});
+  std::string json;
+  json.reserve(size_ + (size_ / 8));
+  json = R"({"nodes": [)";
+  for (const std::string& node : nodes_) {
+    if (!node.empty()) json.append(json.ends_with('[') ? "" : ", ").append(node);
+  }
+  json += R"(], "waiting": )" + to_json(waiting) + "}";
+  size_ = json.size();
+  observer_.status(std::move(json));
   tell(waits, needs, now);
-  tell_of_skipped_gpus(situation.fleet, std::ranges::count(waits, "gpu_busy", &Wait::reason) > 0);
-}
-
-std::vector<StatusBoard::Wait> StatusBoard::find_waits(const Situation& situation) {
-  if (situation.locked_since) {
-    return {{"store",
-             "another program holds a lock on sweep.db; running trials go on, and their results "
-             "are kept until it lets go",
-             *situation.locked_since + kPatience}};
-  }
-  if (situation.stopping) return {{"stopping", "no more trials start: " + *situation.stopping}};
-  if (!situation.next) return {};
-  if (situation.jobs_limit) {
-    return {{"jobs", fmt::format("next trial waits for a running one to end, as jobs is {}",
-                                 *situation.jobs_limit)}};
-  }
-  std::vector<Wait> waits;
-  for (NodeId node; node.index() < situation.fleet.members().size(); ++node.value) {
-    if (auto wait = wait_on(node, *situation.next, situation)) waits.push_back(std::move(*wait));
-  }
-  return waits;
-}
-
-std::optional<StatusBoard::Wait> StatusBoard::wait_on(NodeId node, ShapeId shape_id,
-                                                      const Situation& situation) {
-  const Fleet::Member& member = situation.fleet.member(node);
-  const std::string& name = member.offer.name;
-  if (member.phase == Fleet::Phase::kLost) return Wait{"node", name + " is being started again"};
-  if (member.phase == Fleet::Phase::kStarting) {
-    return Wait{"node", "trials of an earlier run are still ending on " + name,
-                member.joined_at + kPatience};
-  }
-  if (const auto left = member.conditions.low_memory) {
-    return Wait{"low_memory",
-                fmt::format("{} is nearly out of memory ({} left); no trial starts until some is "
-                            "freed",
-                            name, format_size(*left)),
-                0};
-  }
-  const schedule::Cluster& cluster = situation.fleet.cluster();
-  const schedule::Shape& shape = cluster.shape(shape_id);
-  const schedule::Node& books = cluster.node(node);
-  if (books.fits(shape)) return std::nullopt;
-  std::vector<schedule::Holder> holders;
-  for (const auto& [trial, attempt] : situation.attempts) {
-    if (attempt.grant.node != node) continue;
-    holders.push_back({trial, &cluster.shape(attempt.need.shape), &attempt.grant.devices});
-  }
-  Wait wait{"resources", "next trial " + schedule::explain_shortage(shape, name, books, holders)};
-  if (books.lacks(shape, schedule::Dimension::kGpus) && !member.conditions.busy_gpus.empty()) {
-    wait.message += "; " + describe_busy(member.conditions);
-    if (!books.emptied().fits(shape)) wait = {"gpu_busy", wait.message, 0};
-  }
-  return wait;
+  const bool waiting_for_gpus = std::ranges::count(waits, "gpu_busy", &Wait::reason) > 0;
+  for (const NodeId node : changed) tell_of_skipped_gpus(fleet.member(node), waiting_for_gpus);
 }
 
 void StatusBoard::tell(const std::vector<Wait>& waits, const Table& needs, Seconds now) {
@@ -175,13 +137,12 @@ void StatusBoard::tell(const std::vector<Wait>& waits, const Table& needs, Secon
   }
 }
 
-void StatusBoard::tell_of_skipped_gpus(const Fleet& fleet, bool waiting_for_them) {
-  for (NodeId node; node.index() < fleet.members().size(); ++node.value) {
-    for (const protocol::BusyGpu& gpu : fleet.member(node).conditions.busy_gpus) {
-      if (!skipped_gpus_.emplace(node, gpu.id).second || waiting_for_them) continue;
-      observer_.notice(printable(fmt::format("skipping GPU {} of {} while {} uses it", gpu.id,
-                                             fleet.member(node).offer.name, gpu.user)));
-    }
+void StatusBoard::tell_of_skipped_gpus(const Fleet::Member& member, bool waiting_for_them) {
+  const std::string& name = member.offer.name;
+  for (const protocol::BusyGpu& gpu : member.conditions.busy_gpus) {
+    if (!skipped_gpus_.emplace(name, gpu.id).second || waiting_for_them) continue;
+    observer_.notice(
+        printable(fmt::format("skipping GPU {} of {} while {} uses it", gpu.id, name, gpu.user)));
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,8 +11,6 @@
 #include "config/sweep.h"
 
 namespace winnow::driver {
-
-inline constexpr Seconds kNever = std::numeric_limits<double>::infinity();
 
 struct Verdict {
   int exit_code = 0;

@@ -35,6 +35,10 @@ bool read_until_closed(std::array<Fd, 2>& pipes, std::array<std::string, 2>& tex
   return true;
 }
 
+std::string no_answer(const std::string& program, Seconds timeout) {
+  return fmt::format("{} gave no answer in {}", program, format_duration(timeout));
+}
+
 std::optional<int> wait_until(pid_t pid, Seconds deadline) {
   int status = 0;
   for (Seconds pause = 1e-4; ::waitpid(pid, &status, WNOHANG) == 0; pause *= 2) {
@@ -71,14 +75,35 @@ Captured capture(const std::vector<std::string>& argv, Seconds timeout,
   if (!status) {
     ::kill(-pid, SIGKILL);
     wait_until(pid, now() + 0.1);
-    return {.output = "",
-            .failure = fmt::format("{} gave no answer in {}", argv[0], format_duration(timeout))};
+    return {.output = "", .failure = no_answer(argv[0], timeout)};
   }
   if (*status == 0) return {.output = texts[0], .failure = ""};
   const std::string both = texts[1] + texts[0];
   const std::string_view said = split(trim(both), '\n')[0];
   return {.output = texts[0],
           .failure = argv[0] + " failed" + (said.empty() ? "" : ": " + quote(said))};
+}
+
+Question::Question(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
+                   Seconds timeout, std::function<void(const Captured&)> on_answer)
+    : on_answer_(std::move(on_answer)),
+      command_(loop, {.argv = argv, .dies_with_parent = true},
+               {.on_output = [this](std::string_view bytes) { output_ += bytes; },
+                .on_end =
+                    [this, name = argv[0]](bool succeeded) {
+                      const std::string said = last_words(command_.complaints());
+                      answer(succeeded ? "" : (said.empty() ? name + " failed" : said));
+                    }}),
+      timeout_(loop, [this, why = no_answer(argv[0], timeout)] { answer(why); }) {
+  command_.write(input);
+  command_.end_input();
+  timeout_.ring_by(now() + timeout);
+}
+
+void Question::answer(std::string failure) {
+  if (const auto tell = std::exchange(on_answer_, nullptr)) {
+    tell({std::move(output_), std::move(failure)});
+  }
 }
 
 }  // namespace winnow::os

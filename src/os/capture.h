@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "os/command.h"
 
 namespace winnow::os {
 
@@ -16,5 +17,21 @@ struct Captured {
 /// Blocks for `timeout` at most, even if the program cannot be killed.
 Captured capture(const std::vector<std::string>& argv, Seconds timeout,
                  const std::string& workdir = "");
+
+/// The same without blocking, and with `input` for the program to read. `on_answer` may destroy
+/// the question. Destroying it earlier kills the program.
+class Question {
+ public:
+  Question(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
+           Seconds timeout, std::function<void(const Captured&)> on_answer);
+
+ private:
+  void answer(std::string failure);
+
+  std::function<void(const Captured&)> on_answer_;
+  std::string output_;
+  Command command_;
+  Alarm timeout_;
+};
 
 }  // namespace winnow::os

@@ -62,6 +62,11 @@ std::string move_aside(const std::string& path) {
   }
 }
 
+void remove_tree(const std::string& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
@@ -104,6 +109,10 @@ std::string shorten(const std::string& path) {
   std::error_code error;
   const std::string here = fs::current_path(error).string() + "/";
   return !error && path.starts_with(here) ? path.substr(here.size()) : path;
+}
+
+std::string shown(const std::string& path) {
+  return printable(shorten(path));
 }
 
 }  // namespace winnow::os

@@ -24,6 +24,8 @@ void write_file(const std::string& path, std::string_view content);
 bool make_folder(const std::string& path);
 /// Renames it to the first free one of "PATH.1", "PATH.2" and so on. Throws SystemError.
 std::string move_aside(const std::string& path);
+/// Removes a file, a link or a folder with all that it holds, as far as that is allowed.
+void remove_tree(const std::string& path);
 /// The names in a folder, sorted. None if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 
@@ -37,5 +39,7 @@ std::string resolve(const std::string& base, const std::string& path);
 std::string absolute(const std::string& path);
 /// Relative to the current folder where it is below that, for messages.
 std::string shorten(const std::string& path);
+/// The same, safe to print.
+std::string shown(const std::string& path);
 
 }  // namespace winnow::os

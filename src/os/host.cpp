@@ -1,5 +1,8 @@
 #include "os/host.h"
 
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -9,14 +12,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <clocale>
 #include <csignal>
 #include <cstring>
 #include <ctime>
 #include <cwchar>
+#include <memory>
+#include <random>
 #include <thread>
 
+#include "base/digest.h"
 #include "os/cpu_mask.h"
 #include "os/fd.h"
 #include "os/kernel_text.h"
@@ -53,6 +60,40 @@ std::string boot_id() {
 
 std::int64_t process_id() {
   return ::getpid();
+}
+
+std::int64_t user_id() {
+  return ::getuid();
+}
+
+std::string platform() {
+  utsname names{};
+  ::uname(&names);
+  return std::string(names.sysname) + " " + names.machine;
+}
+
+std::string unique_token() {
+  constexpr std::size_t kDigits = 12;
+  std::random_device device;
+  return Digest::of(std::to_string(device()) + " " + std::to_string(device()))
+      .hex()
+      .substr(0, kDigits);
+}
+
+std::string network_address() {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) return host_name();
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET ||
+        (entry->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) != IFF_RUNNING) {
+      continue;
+    }
+    std::array<char, INET_ADDRSTRLEN> text{};
+    return ::inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr,
+                       text.data(), text.size());
+  }
+  return host_name();
 }
 
 std::vector<std::int64_t> allowed_cpus() {

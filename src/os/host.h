@@ -18,6 +18,13 @@ std::string host_name();
 /// Differs between hosts, and after each boot.
 std::string boot_id();
 std::int64_t process_id();
+std::int64_t user_id();
+/// As `uname -sm` gives it: "Linux x86_64".
+std::string platform();
+/// Twelve hexadecimal digits that no other call will give, on any machine.
+std::string unique_token();
+/// The IPv4 address of the first interface that other machines may reach; else the host's name.
+std::string network_address();
 /// The CPUs in this process's affinity mask, ascending.
 std::vector<std::int64_t> allowed_cpus();
 /// Lets this thread, which only ever runs briefly, go ahead of a busy one when it wakes. Its

@@ -132,7 +132,7 @@ struct StreamState : std::enable_shared_from_this<StreamState> {
     if (backlog.empty()) return;
     out().async_wait(asio::posix::descriptor_base::wait_write,
                      [self = shared_from_this()](const error_code& /*error*/) {
-                       if (self->closed) return;
+                       if (self->closed || self->output_ended) return;
                        self->flush();
                        if (self->backlog.empty() && self->callbacks.on_drained) {
                          self->callbacks.on_drained();
@@ -153,6 +153,7 @@ struct StreamState : std::enable_shared_from_this<StreamState> {
   std::string backlog;
   bool reading = false;
   bool paused = false;
+  bool output_ended = false;
   bool closed = false;
   std::array<char, 32 * kKiB> buffer;
 };
@@ -165,6 +166,7 @@ Stream::Stream(Loop& loop, Fd in, Fd out, Callbacks callbacks)
 Stream::~Stream() = default;
 
 void Stream::write(std::string_view bytes) {
+  if (state().output_ended) return;
   const bool idle = state().backlog.empty();
   state().backlog += bytes;
   if (idle && !bytes.empty()) state().flush();
@@ -172,6 +174,17 @@ void Stream::write(std::string_view bytes) {
 
 std::size_t Stream::backlog() const {
   return state().backlog.size();
+}
+
+void Stream::end_output() {
+  state().backlog.clear();
+  state().output_ended = true;
+  if (auto& out = state().separate_out) {
+    error_code ignored;
+    std::ignore = out->close(ignored);
+  } else {
+    ::shutdown(state().in.native_handle(), SHUT_WR);
+  }
 }
 
 void Stream::pause_reading(bool paused) {
@@ -190,13 +203,17 @@ struct ChildState : std::enable_shared_from_this<ChildState> {
   bool closed = false;
 };
 
-Child::Child(Loop& loop, const Program& program, std::function<void()> on_exit)
+Child::Child(Loop& loop, const Program& program, std::function<void(bool)> on_exit)
     : Waiter(std::make_shared<ChildState>(loop, program)) {
   state().process.async_wait([self = state().shared_from_this(), on_exit = std::move(on_exit)](
-                                 const error_code& /*error*/, int /*status*/) {
-    if (!self->closed) on_exit();
+                                 const error_code& error, int status) {
+    if (!std::exchange(self->closed, true)) on_exit(!error && status == 0);
   });
 }
 Child::~Child() = default;
+
+void Child::signal(int signal) {
+  if (!state().closed) ::kill(state().process.id(), signal);
+}
 
 }  // namespace winnow::os

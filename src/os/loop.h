@@ -86,14 +86,20 @@ class Stream : Waiter<struct StreamState> {
   /// Bytes for a peer that is gone are dropped.
   void write(std::string_view bytes);
   [[nodiscard]] std::size_t backlog() const;
+  /// Drops any backlog, and lets the other side see the end. Reading goes on.
+  void end_output();
   void pause_reading(bool paused);
 };
 
 /// A child process. Destroying this leaves it running.
 class Child : Waiter<struct ChildState> {
  public:
-  Child(Loop& loop, const Program& program, std::function<void()> on_exit);
+  /// `on_exit` is told whether it exited 0. Throws SystemError.
+  Child(Loop& loop, const Program& program, std::function<void(bool)> on_exit);
   ~Child();
+
+  /// Does nothing once it has exited.
+  void signal(int signal);
 };
 
 }  // namespace winnow::os

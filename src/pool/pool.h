@@ -1,45 +1,104 @@
-// Provides nodes, each as a conversation with an agent. Calls return at once; what comes of them
-// reaches the listener from the event loop.
+// Provides the nodes of all of a sweep's pools, each as a conversation with an agent. It only does
+// as it is told: what to ask for, and when to try again, is the driver's decision.
+//
+// Calls return at once; what comes of them reaches the listener from the event loop.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "base/ids.h"
-#include "os/loop.h"
-#include "protocol/messages.h"
+#include "pool/engine.h"
+#include "pool/holdings.h"
 
 namespace winnow::pool {
 
-class Listener {
+/// As in protocol::Remote.
+std::string sweep_token(const std::string& directory);
+
+class Pools final : private Requester {
  public:
-  virtual ~Listener() = default;
+  struct Terms {
+    std::vector<EngineSettings> engines;
+    protocol::Survey survey;
+    Home home;
+    Seconds grace = 0;
+    std::string version;
+  };
+  using Listener = std::function<void(NodeId, protocol::NodeEvent)>;
 
-  /// The node's agent has answered, for the first time or after being lost. It awaits a Setup.
-  virtual void on_joined(NodeId node, const Hardware& hardware) = 0;
-  virtual void on_message(NodeId node, protocol::ToDriver message) = 0;
-  /// An agent that had joined has exited without being released, or makes no sense.
-  virtual void on_lost(NodeId node, const std::string& why) = 0;
-  /// The pool has no node, and will bring none.
-  virtual void on_exhausted(const std::string& why) = 0;
-};
+  /// Throws SystemError.
+  Pools(os::Loop& loop, Terms terms, Listener listener);
+  ~Pools() override;
+  Pools(const Pools&) = delete;
+  Pools& operator=(const Pools&) = delete;
 
-class Pool {
- public:
-  virtual ~Pool() = default;
+  /// Call once the sweep directory is ours, and before any Setup or request to an elastic pool.
+  /// `holdings` must outlive this. Throws SystemError.
+  void open(Holdings& holdings);
 
+  /// `host` counts within a pool that has hosts. The node's last request must be Gone.
+  void request(NodeId node, std::size_t pool, std::size_t host);
   /// Queues a message; `flush` sends what is queued.
-  virtual void send(NodeId node, const protocol::ToAgent& message) = 0;
-  virtual void flush() = 0;
-  virtual void pause_reading(bool paused) = 0;
-  /// Lets every agent go. Each stops any trial that it still has, and exits.
-  virtual void release() = 0;
-  /// Whether every agent has exited.
-  [[nodiscard]] virtual bool is_empty() const = 0;
-};
+  void send(NodeId node, protocol::ToAgent message);
+  void flush();
+  /// Cancels the request, or lets the agent go.
+  void release(NodeId node, bool shun);
+  /// All of them, or only those whose agent has not answered.
+  void release_all(bool only_pending);
+  /// Whether all that was released has been given back.
+  [[nodiscard]] bool is_settled() const { return parting_ == 0; }
+  /// Notes in the holdings that no lease will be renewed any more.
+  void close();
 
-/// One node: this machine, whose agent is our child. An agent that dies is replaced.
-std::unique_ptr<Pool> make_local_pool(os::Loop& loop, protocol::Survey survey, Listener& listener);
+ private:
+  struct Request {
+    NodeId node;
+    std::size_t pool = 0;
+    const Host* host = nullptr;
+    std::unique_ptr<Connection> connection{};
+    Seconds quiet_at = kNever;
+    bool released = false;
+    bool shunned = false;
+    bool disposing = false;
+    bool disposed = false;
+    bool gone = false;
+  };
+
+  void connect(Ticket ticket, const Route& route) override;
+  void report(Ticket ticket, protocol::NodeEvent event) override;
+  void fail(Ticket ticket, const std::string& why) override;
+  void on_disposed(Ticket ticket) override;
+
+  void on_message(Ticket ticket, protocol::ToDriver message);
+  void on_gone(Ticket ticket, protocol::Gone gone);
+  void forget_if_over(Ticket ticket);
+  protocol::Remote remote_of(Ticket ticket);
+  void hold(const Request& request);
+  [[nodiscard]] Ticket ticket_of(NodeId node) const { return tickets_.at(node.index()); }
+  [[nodiscard]] const EngineSettings& settings_of(const Request& request) const {
+    return terms_.engines[request.pool];
+  }
+
+  os::Loop& loop_;
+  Terms terms_;
+  Listener listener_;
+  std::optional<Binary> binary_;
+  Holdings* holdings_ = nullptr;
+  std::vector<std::string> groups_;  // by pool: the name of its jobs or pods
+  std::vector<bool> held_;           // by pool: whether that is among the holdings
+  std::vector<std::unique_ptr<Engine>> engines_;
+  std::map<Ticket, Request> requests_;
+  std::vector<Ticket> tickets_;  // by node: its latest
+  Ticket last_ticket_ = 0;
+  std::vector<Ticket> unflushed_;
+  std::vector<std::pair<Ticket, std::string>> failures_;
+  os::Alarm tell_failures_;
+  std::int64_t parting_ = 0;
+  Seconds elastic_quiet_at_ = 0;  // of the nodes that went with trials on them
+};
 
 }  // namespace winnow::pool

@@ -15,10 +15,11 @@
 #include "base/hardware.h"
 #include "base/ids.h"
 #include "base/units.h"
+#include "protocol/files.h"
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 1;
+inline constexpr std::int64_t kVersion = 2;
 
 /// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -32,57 +33,124 @@ struct Survey {
   Seconds gpu_timeout = 0;
 };
 
+/// What an agent on another machine must know. The pool adds it to the driver's Setup.
+struct Remote {
+  std::string sweep;            // a token that is the same in each run
+  std::string node;             // a token too
+  bool has_successors = false;  // later agents of the same `node` must wait for this one's trials
+  std::string proof;           // a folder that only a node which shares the sweep directory can see
+  std::string working_folder;  // on the driver's machine
+  std::string workdir;         // what stands for that on the node, if the pool says
+  std::optional<std::vector<Entry>> to_sync;
+  Seconds grace = 0;
+  bool signalled_as_a_job = false;        // the engine sends its SIGTERM to every process
+  std::vector<std::string> if_abandoned;  // a command that gives the node back
+};
+
 /// Asks for a Ready, which must come before the first Claim or Launch.
 struct Setup {
   /// The agent and its keepers hold a shared lock on this file for as long as any of them lives.
   std::string lock;
   std::vector<std::string> listed_gpus;  // to be used even if someone else computes on them
+  std::optional<Remote> remote{};
 };
 
-/// Asks for devices, ahead of the Launch that will use them. They are held until that attempt ends.
+/// Asks for devices or a port, ahead of the Launch that will use them. They are held until that
+/// worker ends.
 struct Claim {
   std::int64_t ticket = 0;
   std::vector<std::string> gpus;
+  bool wants_port = false;
+};
+
+/// Gives back what was claimed for a Launch that will not come.
+struct Unclaim {
+  std::vector<std::string> gpus;
+  std::optional<std::int64_t> port;
 };
 
 struct Launch {
-  AttemptId attempt;
+  WorkerId worker;
+  std::int64_t workers = 1;       // that its attempt has
+  std::int64_t workers_here = 1;  // of those, on this node
   std::vector<std::string> argv;
   std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
   std::string workdir;
-  std::string folder;  // made before the trial starts
-  std::string log;
+  std::string folder;       // made before the trial starts
+  std::string log;          // empty to have the output sent to the driver
   std::string config_path;  // where to write `config`; empty for nowhere
   std::string config;
   std::vector<std::string> gpus;
+  std::optional<std::int64_t> claimed_port;
   std::int64_t cpus_to_pin = 0;
   bool wants_port = false;
   Seconds grace = 0;
   std::optional<Seconds> time_limit;
   std::optional<Bytes> memory_limit;
   Bytes log_size = 0;
-  std::vector<std::int64_t> affinity;  // the agent fills this in for the keeper
+  // The agent fills these in for the keeper.
+  std::vector<std::int64_t> affinity;
+  Seconds lease_ends = kNever;
+  bool signalled_as_a_job = false;
 };
 
 /// SIGTERM, then SIGKILL after the grace period; or SIGKILL at once.
 struct Stop {
-  AttemptId attempt;
+  WorkerId worker;
   bool at_once = false;
 };
 
-using ToAgent = std::variant<Hello, Survey, Setup, Claim, Launch, Stop>;
+/// While paused, reports wait, and in the end the trials' output does too.
+struct Pause {
+  bool paused = false;
+};
 
-/// The answer to a Hello of another version.
+/// The answer to a Ping, which extends the node's lease from the moment when that was sent. So an
+/// answer that was long on its way cannot outlast what the driver assumes.
+struct Pong {
+  Seconds sent_at = 0;
+};
+
+/// From an agent to a keeper, which stops its trial then even if the agent is frozen.
+struct Renewal {
+  Seconds lease_ends = 0;
+};
+
+using ToAgent = std::variant<Hello, Survey, Setup, Claim, Unclaim, Launch, Stop, Pause, Pong,
+                             Renewal, Piece, Sent>;
+
+/// The answer to a Hello of another version, or to a Setup that cannot be done.
 struct Refusal {
   std::string reason;
 };
 
 struct Welcome {
   Hardware hardware;
+  std::string address;
+};
+
+struct Ping {
+  Seconds sent_at = 0;  // by the agent's clock
+};
+
+/// The positions of those entries in `to_sync` that the node lacks. It awaits their transfer.
+struct Lacking {
+  std::vector<std::int64_t> entries;
 };
 
 /// No process of an earlier agent's trials is left on the node.
-struct Ready {};
+struct Ready {
+  // Empty where they are the same as on the driver's machine.
+  /// What stands for the sweep directory. If it is not the same, the transfer of an attempt's
+  /// folder must follow its first Launch, and one comes back before its last Ended.
+  std::string directory{};
+  std::string working_folder{};
+};
+
+/// The node is being taken away. Its trials are being stopped, and no more can start.
+struct Leaving {
+  std::string why;
+};
 
 struct BusyGpu {
   std::string id;
@@ -103,11 +171,12 @@ struct Conditions {
 struct ClaimAnswer {
   std::int64_t ticket = 0;
   bool granted = false;
+  std::optional<std::int64_t> port{};
 };
 
-/// Sent only for an attempt that was given CPUs or a port.
+/// Sent only for a worker that was given CPUs or a port.
 struct Placed {
-  AttemptId attempt;
+  WorkerId worker;
   std::vector<std::int64_t> cpus;
   std::optional<std::int64_t> port;
 };
@@ -121,6 +190,11 @@ struct Reading {
 struct Reported {
   AttemptId attempt;
   std::vector<Reading> readings;
+};
+
+struct Printed {
+  WorkerId worker;
+  std::string bytes;
 };
 
 struct Warning {
@@ -137,9 +211,9 @@ enum class Ending : std::uint8_t {
   kLost,  // its keeper died
 };
 
-/// The attempt's last message. Every process that it started is gone.
+/// The worker's last message. Every process that it started is gone.
 struct Ended {
-  AttemptId attempt;
+  WorkerId worker;
   Ending ending = Ending::kLost;
   std::optional<std::int64_t> exit_code{};
   std::optional<std::int64_t> signal{};
@@ -150,7 +224,7 @@ struct Ended {
   std::string tail{};  // the end of its output
 };
 
-using ToDriver = std::variant<Refusal, Welcome, Ready, Conditions, ClaimAnswer, Placed, Reported,
-                              Warning, Ended>;
+using ToDriver = std::variant<Refusal, Welcome, Ping, Lacking, Ready, Leaving, Conditions,
+                              ClaimAnswer, Placed, Reported, Printed, Warning, Piece, Sent, Ended>;
 
 }  // namespace winnow::protocol

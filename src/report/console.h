@@ -3,7 +3,6 @@
 // A reader that does not keep up never stalls the sweep: text waits, and past 1 MiB is dropped.
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <string>
 
@@ -14,7 +13,7 @@ namespace winnow::report {
 class Console {
  public:
   /// A quiet one prints only failures. It waits for its reader until `deadline` at most.
-  Console(bool quiet, Seconds now, Seconds deadline = std::numeric_limits<Seconds>::infinity());
+  Console(bool quiet, Seconds now, Seconds deadline = kNever);
   ~Console() { flush(); }
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "os/files.h"
@@ -29,8 +30,10 @@ std::string describe_use(const Value& node) {
   if (total["gpus"].number() > 0) {
     text += fmt::format(", {} of {} GPUs", readable(free["gpus"]), readable(total["gpus"]));
   }
-  text += fmt::format(", {} of {} of memory", size_of(free["memory_bytes"]),
-                      size_of(total["memory_bytes"]));
+  if (total["memory_bytes"].number() > 0) {
+    text += fmt::format(", {} of {} of memory", size_of(free["memory_bytes"]),
+                        size_of(total["memory_bytes"]));
+  }
   for (const auto& [name, amount] : total["custom"].or_empty<Table>()) {
     text +=
         fmt::format(", {} of {} {}", readable(free["custom"][name]), readable(amount), quote(name));
@@ -57,14 +60,22 @@ std::string describe_holder(const Value& holder) {
     parts.push_back(readable(amount) + " " + quote(name));
   }
   const Seconds age = std::max(os::now() - holder["started_at"].number().value_or(0), 0.0);
-  return fmt::format("trial {}, for {}{}{}", readable(holder["trial"]), format_duration(age),
-                     parts.empty() ? "" : ": ", join(parts, "; "));
+  const std::string rank =
+      needs["workers"].is_null() ? "" : " (rank " + readable(holder["rank"]) + ")";
+  return fmt::format("trial {}{}, for {}{}{}", readable(holder["trial"]), rank,
+                     format_duration(age), parts.empty() ? "" : ": ", join(parts, "; "));
 }
 
 void print_node(const Value& node, Output& out) {
   constexpr std::size_t kMostHolders = 20;
-  out.line(fmt::format("{} ({}) has free: {}", readable(node["name"]), readable(node["state"]),
-                       describe_use(node)));
+  const Value& state = node["state"];
+  const std::string head =
+      fmt::format("{} ({})", readable(node["name"]), replace_all(readable(state), "_", " "));
+  if (state == "ready" || state == "paused" || state == "starting" || state == "set_aside") {
+    out.line(head + " has free: " + describe_use(node));
+  } else {
+    out.line(head + (node["reason"].is_null() ? "" : ": " + readable(node["reason"])));
+  }
   for (const Value& gpu : node["gpus"].or_empty<List>()) {
     if (gpu["used_by"].is_null()) continue;
     out.line(fmt::format("  {} is in use by {}", describe_gpu(gpu), readable(gpu["used_by"])));
@@ -75,6 +86,19 @@ void print_node(const Value& node, Output& out) {
   }
   if (holders.size() > kMostHolders) {
     out.line(fmt::format("  and {} more", holders.size() - kMostHolders));
+  }
+}
+
+void print_nodes(const List& nodes, Output& out) {
+  constexpr int kMostOfAState = 20;
+  std::map<std::string, std::int64_t> counts;
+  for (const Value& node : nodes) {
+    if (++counts[readable(node["state"])] <= kMostOfAState) print_node(node, out);
+  }
+  for (const auto& [state, count] : counts) {
+    if (count <= kMostOfAState) continue;
+    out.line(fmt::format("and {} more ({}); --json lists all", format_count(count - kMostOfAState),
+                         state));
   }
 }
 
@@ -96,6 +120,10 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
     line += ": " + readable(attempt["detail"]);
   }
   out.line(line);
+  for (const Value& worker : attempt["workers"].or_empty<List>()) {
+    out.line(fmt::format("  rank {}: {} on {}", readable(worker["rank"]),
+                         readable(worker["outcome"]), readable(worker["node"])));
+  }
   std::vector<std::string> used;
   if (const std::string ids = joined(attempt["cpus"]); !ids.empty()) used.push_back("CPU " + ids);
   if (const std::string ids = joined(attempt["gpus"]); !ids.empty()) used.push_back("GPU " + ids);
@@ -106,7 +134,7 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
   }
   if (!used.empty()) out.line("  used " + join(used, "; "));
   const std::string log = directory + "/" + spell(attempt["log"]);
-  if (os::exists(log)) out.line("  log: " + printable(os::shorten(log)));
+  if (os::exists(log)) out.line("  log: " + os::shown(log));
 }
 
 }  // namespace
@@ -138,7 +166,7 @@ void print_status(const Value& status, Output& out) {
                            describe_values(best["params"].or_empty<Table>())));
     }
   }
-  for (const Value& node : status["nodes"].or_empty<List>()) print_node(node, out);
+  print_nodes(status["nodes"].or_empty<List>(), out);
   for (const Value& wait : status["waiting"].or_empty<List>()) {
     out.line("waiting: " + readable(wait["message"]));
   }
@@ -155,7 +183,7 @@ void print_trial(const Value& trial, const std::string& directory, Output& out) 
   for (const Value& attempt : trial["attempts"].or_empty<List>()) {
     print_attempt(attempt, directory, out);
   }
-  out.line("folder: " + printable(os::shorten(directory + "/" + spell(trial["dir"]))));
+  out.line("folder: " + os::shown(directory + "/" + spell(trial["dir"])));
   if (!trial["reproduce"].is_null()) out.line("to reproduce:\n  " + spell(trial["reproduce"]));
 }
 

@@ -96,7 +96,8 @@ std::string describe_progress(const Progress& progress, const std::string& metri
 
 std::string describe_failure(const Failure& failure, const std::string& directory,
                              bool with_output) {
-  std::string text = fmt::format("trial {} failed{}: {}", failure.attempt.trial.value,
+  std::string text = fmt::format("trial {} failed{}{}: {}", failure.worker.attempt.trial.value,
+                                 failure.node.empty() ? "" : " on " + failure.node,
                                  failure.will_retry ? " and will be retried" : "", failure.why);
   if (!failure.params.empty()) text += "\n  with " + describe_values(failure.params);
   if (failure.tail.empty()) return text;
@@ -105,8 +106,7 @@ std::string describe_failure(const Failure& failure, const std::string& director
   } else {
     text += "\n  | (the same output as the last failure)";
   }
-  return text +
-         "\n  log: " + printable(os::shorten(directory + "/" + attempt_log(failure.attempt)));
+  return text + "\n  log: " + os::shown(directory + "/" + worker_log(failure.worker));
 }
 
 std::string describe_resume(const store::Carryover& carryover,
@@ -126,9 +126,7 @@ std::string describe_resume(const store::Carryover& carryover,
   add(counts[State::kQueued] - revived - retried, "to go on with");
   add(retried, "failed to retry");
   add(revived, "revived");
-  add(carryover.moved(State::kQueued, State::kCancelled) +
-          carryover.moved(State::kRunning, State::kCancelled),
-      "cancelled, as no longer in the space");
+  add(carryover.cancelled(), "cancelled, as no longer in the space");
   return to_draw ? fmt::format("{}; {} new", text, format_count(*to_draw)) : text;
 }
 

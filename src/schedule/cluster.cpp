@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+
 namespace winnow::schedule {
 
 ShapeId Cluster::add_shape(const Shape& shape) {
@@ -21,70 +23,110 @@ NodeId Cluster::add_node(Capacity capacity) {
   const NodeId id{std::ssize(nodes_)};
   nodes_.push_back({.books = Node(std::move(capacity))});
   for (NodeSet& nodes : may_fit_) nodes.grow(nodes_.size());
-  reconsider(id);
+  on_change(id, false);
   return id;
+}
+
+void Cluster::set_capacity(NodeId node, Capacity capacity) {
+  Member& member = nodes_[node.index()];
+  ensure(!member.open && member.books.trials() == 0, "only an unused node changes its size");
+  member.books = Node(std::move(capacity));
 }
 
 void Cluster::set_open(NodeId node, bool open) {
   nodes_[node.index()].open = open;
-  if (reservation_ && reservation_->node == node) cancel_reservation();
-  reconsider(node);
+  on_change(node, !open);
 }
 
 void Cluster::block_device(NodeId node, std::size_t device, bool blocked) {
   Node& books = nodes_[node.index()].books;
   if (books.is_blocked(device) == blocked) return;
   books.block(device, blocked);
-  if (blocked && reservation_ && reservation_->node == node) cancel_reservation();
+  on_change(node, blocked);
+}
+
+void Cluster::on_change(NodeId node, bool shrinks) {
+  if (shrinks && reservation_ && reservation_->rests.contains(node)) cancel_reservation();
+  unreservable_.clear();
   reconsider(node);
 }
 
-std::optional<Grant> Cluster::place(ShapeId shape) {
-  const auto node = find_room(shape);
-  if (!node) return std::nullopt;
-  const Shape& needs = shapes_[shape.index()];
-  Node& books = nodes_[node->index()].books;
-  Grant grant{.node = *node, .shape = shape, .devices = {}};
-  if (Reservation* reservation = restriction(shape, *node)) {
-    grant.devices = books.shared_with(reservation->rest).choose(needs);
-    grant.reservation = reservation->number;
-    reservation->rest.take(needs, grant.devices);
-  } else {
-    grant.devices = books.choose(needs);
+std::int64_t Cluster::room(ShapeId id) {
+  if (shape(id).workers == 1) return find_room(id) ? 1 : 0;
+  const Placement placement = place_some(id);
+  for (const Grant& grant : placement) release(grant);
+  return std::ssize(placement);
+}
+
+Placement Cluster::place(ShapeId id) {
+  Placement placement = place_some(id);
+  if (std::ssize(placement) < shape(id).workers) {
+    for (const Grant& grant : placement) release(grant);
+    return {};
   }
-  books.take(needs, grant.devices);
-  if (reservation_ && reservation_->shape == shape) cancel_reservation();
-  drop_if_full(*node);
-  return grant;
+  if (reservation_ && reservation_->shape == id) cancel_reservation();
+  return placement;
+}
+
+Placement Cluster::place_some(ShapeId id) {
+  const Shape& needs = shape(id);
+  Placement placement;
+  while (std::ssize(placement) < needs.workers) {
+    const auto node = find_room(id);
+    if (!node) break;
+    Node& books = nodes_[node->index()].books;
+    Grant& grant = placement.emplace_back(Grant{.node = *node, .shape = id, .devices = {}});
+    if (Node* rest = restriction(id, *node)) {
+      grant.devices = books.shared_with(*rest).choose(needs);
+      grant.reservation = reservations_made_;
+      rest->take(needs, grant.devices);
+    } else {
+      grant.devices = books.choose(needs);
+    }
+    books.take(needs, grant.devices);
+    drop_if_full(*node);
+  }
+  return placement;
 }
 
 void Cluster::release(const Grant& grant) {
   const Shape& needs = shapes_[grant.shape.index()];
   nodes_[grant.node.index()].books.give_back(needs, grant.devices);
-  if (reservation_ && reservation_->number == grant.reservation) {
-    reservation_->rest.give_back(needs, grant.devices);
+  if (reservation_ && grant.reservation == reservations_made_) {
+    reservation_->rests.at(grant.node).give_back(needs, grant.devices);
   }
   reconsider(grant.node);
 }
 
-bool Cluster::reserve(ShapeId shape) {
-  if (reservation_ && reservation_->shape == shape) return true;
-  const Shape& needs = shapes_[shape.index()];
-  std::optional<NodeId> quietest;
-  for (NodeId id; id.index() < nodes_.size(); ++id.value) {
-    const bool quieter = !quietest || node(id).trials() < node(*quietest).trials();
-    if (is_open(id) && quieter && node(id).emptied().fits(needs)) quietest = id;
+bool Cluster::reserve(ShapeId id) {
+  if (reservation_ && reservation_->shape == id) return true;
+  if (unreservable_.contains(id)) return false;
+  const Shape& needs = shape(id);
+  std::map<NodeId, Node> rests;
+  for (std::int64_t left = needs.workers; left > 0;) {
+    std::optional<NodeId> quietest;
+    for (NodeId at; at.index() < nodes_.size(); ++at.value) {
+      const bool quieter = !quietest || node(at).trials() < node(*quietest).trials();
+      if (is_open(at) && quieter && !rests.contains(at) && node(at).emptied().fits(needs))
+        quietest = at;
+    }
+    if (!quietest) {
+      unreservable_.insert(id);
+      return false;
+    }
+    Node& rest = rests.emplace(*quietest, node(*quietest).emptied()).first->second;
+    rest.take(needs, node(*quietest).soonest_free(needs));
+    for (--left; left > 0 && rest.fits(needs); --left) rest.take(needs, rest.choose(needs));
   }
-  if (!quietest) return false;
   cancel_reservation();
-  Node rest = node(*quietest).emptied();
-  rest.take(needs, node(*quietest).soonest_free(needs));
-  reservation_ = Reservation{++reservations_made_, shape, *quietest, std::move(rest)};
+  ++reservations_made_;
+  reservation_ = Reservation{id, std::move(rests)};
   return true;
 }
 
 void Cluster::cancel_reservation() {
-  if (reservation_) reconsider(reservation_->node);
+  if (!reservation_) return;
+  for (const auto& [node, rest] : reservation_->rests) reconsider(node);
   reservation_.reset();
 }
 
@@ -94,19 +136,18 @@ std::optional<NodeId> Cluster::find_room(ShapeId shape) {
   while (const auto node = candidates.first()) {
     const Member& member = nodes_[node->index()];
     if (member.open && member.books.fits(needs)) {
-      const Reservation* reservation = restriction(shape, *node);
-      if (reservation == nullptr || member.books.shared_with(reservation->rest).fits(needs)) {
-        return node;
-      }
+      const Node* rest = restriction(shape, *node);
+      if (rest == nullptr || member.books.shared_with(*rest).fits(needs)) return node;
     }
     candidates.erase(*node);
   }
   return std::nullopt;
 }
 
-Cluster::Reservation* Cluster::restriction(ShapeId shape, NodeId node) {
-  const bool applies = reservation_ && reservation_->node == node && reservation_->shape != shape;
-  return applies ? &*reservation_ : nullptr;
+Node* Cluster::restriction(ShapeId shape, NodeId node) {
+  if (!reservation_ || reservation_->shape == shape) return nullptr;
+  const auto rest = reservation_->rests.find(node);
+  return rest != reservation_->rests.end() ? &rest->second : nullptr;
 }
 
 void Cluster::reconsider(NodeId node) {

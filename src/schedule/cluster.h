@@ -7,7 +7,9 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/ids.h"
@@ -16,6 +18,7 @@
 
 namespace winnow::schedule {
 
+/// What one worker holds.
 struct Grant {
   NodeId node;
   ShapeId shape;
@@ -23,23 +26,32 @@ struct Grant {
   std::int64_t reservation = 0;  // the one it was placed beside; 0 for none
 };
 
+/// A grant for each of a trial's workers, by rank. Those on one node are next to each other.
+using Placement = std::vector<Grant>;
+
 class Cluster {
  public:
   /// Equal shapes get the same id.
   ShapeId add_shape(const Shape& shape);
   NodeId add_node(Capacity capacity);
+  /// For a closed node on which nothing is granted.
+  void set_capacity(NodeId node, Capacity capacity);
   /// A closed node gets no new trials.
   void set_open(NodeId node, bool open);
   void block_device(NodeId node, std::size_t device, bool blocked);
 
-  [[nodiscard]] bool has_room(ShapeId shape) { return find_room(shape).has_value(); }
-  [[nodiscard]] std::optional<Grant> place(ShapeId shape);
+  /// How many of a trial's workers could start now.
+  [[nodiscard]] std::int64_t room(ShapeId shape);
+  [[nodiscard]] bool has_room(ShapeId id) { return room(id) == shape(id).workers; }
+  /// For all of its workers or for none, so two trials never each hold a part and wait for the
+  /// rest.
+  [[nodiscard]] Placement place(ShapeId shape);
   void release(const Grant& grant);
 
   /// Sets a whole placement aside for a shape that has no room now, replacing any other
   /// reservation. Other shapes may then take only what it will not need, so it fits at the latest
   /// when the trials that run now have ended. Placing that shape ends the reservation. False, and
-  /// nothing changes, if no open node could hold it.
+  /// nothing changes, if the open nodes could not hold it.
   bool reserve(ShapeId shape);
   void cancel_reservation();
 
@@ -54,15 +66,16 @@ class Cluster {
     Node books;
   };
   struct Reservation {
-    std::int64_t number;
     ShapeId shape;
-    NodeId node;
-    Node rest;  // the empty node, less the reserved placement and what was placed beside it since
+    // Each empty node, less the reserved placement and what was placed beside it since.
+    std::map<NodeId, Node> rests;
   };
 
   std::optional<NodeId> find_room(ShapeId shape);
-  /// The reservation, if it restricts this shape on this node.
-  Reservation* restriction(ShapeId shape, NodeId node);
+  Placement place_some(ShapeId shape);
+  /// What the reservation leaves, if it restricts this shape on this node.
+  Node* restriction(ShapeId shape, NodeId node);
+  void on_change(NodeId node, bool shrinks);
   void reconsider(NodeId node);
   void drop_if_full(NodeId node);
 
@@ -71,7 +84,8 @@ class Cluster {
   Shape smallest_;                // what every shape needs at least
   std::vector<Member> nodes_;
   std::optional<Reservation> reservation_;
-  std::int64_t reservations_made_ = 0;
+  std::int64_t reservations_made_ = 0;  // and so the number of the current one
+  std::set<ShapeId> unreservable_;      // until a node changes
 };
 
 }  // namespace winnow::schedule

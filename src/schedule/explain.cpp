@@ -167,7 +167,8 @@ std::string describe(const Shape& shape) {
   for (const auto& [name, amount] : shape.custom) {
     parts.push_back(amount.text() + " of " + quote(name));
   }
-  return parts.empty() ? "no set resources" : listed(parts);
+  const std::string each = parts.empty() ? "no set resources" : listed(parts);
+  return shape.workers == 1 ? each : fmt::format("{} workers with {} each", shape.workers, each);
 }
 
 std::string describe(const Capacity& capacity) {
@@ -196,6 +197,24 @@ std::string explain_misfit(const Shape& shape, std::string_view node_name, const
   return join(parts, ". It also ");
 }
 
+std::int64_t room_in(std::span<const NodeKind> kinds, const Shape& shape, std::int64_t limit) {
+  std::int64_t room = 0;
+  for (const NodeKind& kind : kinds) {
+    if (room < limit) room += kind.count * Node(kind.capacity).room_for(shape, limit - room);
+  }
+  return std::min(room, limit);
+}
+
+std::string explain_misfit(const Shape& shape, std::span<const NodeKind> kinds) {
+  const std::int64_t room = room_in(kinds, shape, shape.workers);
+  if (room == shape.workers) return "";
+  if (room > 0 || kinds.empty()) {
+    return fmt::format("needs {}, but the pool has room for {} at once", describe(shape), room);
+  }
+  return explain_misfit(shape, kinds[0].name, Node(kinds[0].capacity)) +
+         (kinds.size() > 1 ? ", and no other node could hold it either" : "");
+}
+
 Table needs_of(const Shape& shape) {
   Table needs;
   if (shape.cpus.units > 0) needs.emplace_back("cpus", number(shape.cpus));
@@ -206,6 +225,7 @@ Table needs_of(const Shape& shape) {
   if (!shape.custom.empty()) needs.emplace_back("custom", numbers(shape.custom));
   if (!shape.labels.empty()) needs.emplace_back("labels", Value::list_of(shape.labels));
   if (shape.per_node) needs.emplace_back("per_node", shape.per_node->trials);
+  if (shape.workers > 1) needs.emplace_back("workers", shape.workers);
   return needs;
 }
 

@@ -29,6 +29,18 @@ std::string explain_shortage(const Shape& shape, std::string_view node_name, con
 /// "needs 4 GPUs, but local has 3", for a shape that does not fit on the empty node.
 std::string explain_misfit(const Shape& shape, std::string_view node_name, const Node& node);
 
+/// Nodes that are alike.
+struct NodeKind {
+  std::string name;
+  Capacity capacity;
+  std::int64_t count = 1;
+};
+
+/// How many workers of this shape they hold when idle, counting to `limit` at most.
+std::int64_t room_in(std::span<const NodeKind> kinds, const Shape& shape, std::int64_t limit);
+/// Why they could not hold a trial of this shape even when idle; empty if they could.
+std::string explain_misfit(const Shape& shape, std::span<const NodeKind> kinds);
+
 /// What the shape asks for, leaving out what it does not.
 Table needs_of(const Shape& shape);
 /// `cpus`, `gpus`, `memory_bytes` and any `custom` amounts that are free.

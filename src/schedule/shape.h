@@ -14,7 +14,7 @@
 
 namespace winnow::schedule {
 
-/// At most `trials` of the trials in `group` run on one node.
+/// At most `trials` of the trials in `group` run on one node. Each worker counts as one.
 struct PerNode {
   std::size_t group = 0;
   std::int64_t trials = 0;
@@ -34,6 +34,8 @@ struct Shape {
   std::map<std::string, Amount> custom{};
   std::vector<std::string> labels{};
   std::optional<PerNode> per_node{};
+  /// All of the above is for each of these. They may be on different nodes.
+  std::int64_t workers = 1;
 
   [[nodiscard]] bool shares_gpu() const { return gpus.floor() == 0 && devices() > 0; }
   [[nodiscard]] std::size_t devices() const {

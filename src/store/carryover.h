@@ -67,6 +67,10 @@ struct Carryover {
   Standing standing;
 
   [[nodiscard]] std::int64_t moved(State from, State to) const;
+  /// The unfinished trials that are no longer in the space.
+  [[nodiscard]] std::int64_t cancelled() const {
+    return moved(State::kQueued, State::kCancelled) + moved(State::kRunning, State::kCancelled);
+  }
 };
 
 Carryover carry_over(Database& database, const Intent& intent);

@@ -23,10 +23,6 @@ std::string uri_of(const std::string& path, std::string_view options) {
   return fmt::format("file://{}?{}", escaped, options);
 }
 
-std::string shown(const std::string& path) {
-  return printable(os::shorten(path));
-}
-
 }  // namespace
 
 void set_up_sqlite() {
@@ -87,12 +83,13 @@ std::string identifier(std::string_view name) {
 void throw_damaged(const std::string& path, std::string_view how) {
   throw StoreError(fmt::format(
       "{} is damaged: {}; restore the directory from a copy, or start anew with run --fresh",
-      shown(path), how));
+      os::shown(path), how));
 }
 
 void throw_full(const std::string& path) {
-  throw DiskFull(fmt::format(
-      "the disk that holds {} is full; make room, then run the same command again", shown(path)));
+  throw DiskFull(
+      fmt::format("the disk that holds {} is full; make room, then run the same command again",
+                  os::shown(path)));
 }
 
 void rethrow(const SQLite::Exception& error, const std::string& path) {
@@ -103,7 +100,7 @@ void rethrow(const SQLite::Exception& error, const std::string& path) {
     case SQLITE_PROTOCOL: throw LedgerLocked();
     case SQLITE_FULL: throw_full(path);
     case SQLITE_NOTADB:
-      throw StoreError(shown(path) + " is not a winnow database, nor an SQLite file at all");
+      throw StoreError(os::shown(path) + " is not a winnow database, nor an SQLite file at all");
     case SQLITE_CORRUPT: throw_damaged(path, "it is truncated or partly overwritten");
     case SQLITE_ERROR:
     case SQLITE_CONSTRAINT: throw_damaged(path, printable(error.what()));
@@ -111,7 +108,7 @@ void rethrow(const SQLite::Exception& error, const std::string& path) {
       if (os::is_writable(folder) && os::free_space(folder).value_or(kGiB) < 64 * kKiB) {
         throw_full(path);
       }
-      throw StoreError(fmt::format("cannot use {}: {}", shown(path), printable(error.what())));
+      throw StoreError(fmt::format("cannot use {}: {}", os::shown(path), printable(error.what())));
   }
 }
 

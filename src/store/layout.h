@@ -17,6 +17,7 @@ struct Layout {
 
   // These are there only while a driver runs, or after it was killed.
   [[nodiscard]] std::string owner() const { return folder + "/driver.owner"; }
+  [[nodiscard]] std::string holdings() const { return folder + "/driver.nodes"; }
   [[nodiscard]] std::string reserve() const { return folder + "/driver.reserve"; }
   [[nodiscard]] std::string requests() const { return folder + "/driver.requests"; }
 };

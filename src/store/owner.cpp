@@ -91,7 +91,7 @@ Presence lock_holder(const Layout& layout) {
 }
 
 [[noreturn]] void refuse(const Layout& layout, const Presence& other) {
-  const std::string folder = printable(os::shorten(layout.folder));
+  const std::string folder = os::shown(layout.folder);
   throw BusyError(fmt::format("{} is in use by another driver, {}; to end that: winnow stop {}",
                               folder, other.text(), shell_quote(folder)));
 }
@@ -160,10 +160,10 @@ Owner::~Owner() {
   os::remove_folder(layout_.requests());
 }
 
-void Owner::publish(const Table& status) {
+void Owner::publish(std::string status) {
   {
     const std::scoped_lock lock(mutex_);
-    status_ = status;
+    status_ = std::move(status);
   }
   if (!safe_mode_) write_note();  // if the disk is full, the next commit says so
 }
@@ -174,8 +174,7 @@ void Owner::check() const {
   }
   if (safe_mode_ || os::now() - checked_at_ < kCheckInterval) return;
   if (os::file_identity(layout_.owner()) != file_identity_) {
-    throw StoreError(printable(os::shorten(layout_.folder)) +
-                     " was moved or deleted during the run");
+    throw StoreError(os::shown(layout_.folder) + " was moved or deleted during the run");
   }
   checked_at_ = os::now();
 }
@@ -189,11 +188,12 @@ std::string Owner::move_aside() {
 bool Owner::write_note() {
   Table note = identity_;
   note.emplace_back("beat", os::now());
+  std::string json = to_json(note);
+  json.pop_back();
   {
     const std::scoped_lock lock(mutex_);
-    note.emplace_back("status", status_);
+    json.append(R"(, "status": )").append(status_).append("}");
   }
-  const std::string json = to_json(note);
   std::string text = Digest::of(json).hex() + "\n" + json + "\n";
   // Other hosts may cache the file's size, so that seldom changes.
   size_ = std::max(size_, std::bit_ceil(text.size()));

@@ -8,7 +8,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <limits>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -42,15 +41,15 @@ class Owner {
  public:
   /// Makes the directory if needed. Throws BusyError, naming the other driver, or StoreError.
   /// If it is still watching another host's driver at `deadline`, it throws a time limit's Error.
-  explicit Owner(Layout layout, Seconds deadline = std::numeric_limits<Seconds>::infinity());
+  explicit Owner(Layout layout, Seconds deadline = kNever);
   ~Owner();
   Owner(const Owner&) = delete;
   Owner& operator=(const Owner&) = delete;
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] bool safe_mode() const { return safe_mode_; }
-  /// What `find_driver` shows from now on.
-  void publish(const Table& status);
+  /// What `find_driver` shows from now on: a JSON object on one line.
+  void publish(std::string status);
   /// Throws StoreError if a driver on another host took this one for dead, or the directory is
   /// gone.
   void check() const;
@@ -72,7 +71,7 @@ class Owner {
   std::size_t size_ = 4096;
   Table identity_;
   std::mutex mutex_;
-  Table status_;
+  std::string status_ = "{}";
   std::atomic<bool> replaced_ = false;
   std::optional<os::Chore> heartbeat_;
 };

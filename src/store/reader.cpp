@@ -25,6 +25,15 @@ Table named_row(const Query& query, std::initializer_list<std::string_view> json
   return row;
 }
 
+// Of an attempt or of one of its workers.
+Table row_of_attempt(const Query& query, bool driver_alive) {
+  Table row = named_row(query, {"cpus", "gpus", "command", "variables"});
+  for (auto& [name, value] : row) {
+    if (!driver_alive && name == "outcome" && value == "running") value = "lost";
+  }
+  return row;
+}
+
 // Passes rows on, and notes that it is too late to start again.
 class Committing final : public RowSink {
  public:
@@ -72,8 +81,7 @@ void Reader::read(const std::function<void(Database&)>& work) {
     } catch (const LedgerLocked&) {
       if (!patient_) throw;
       if (committed_ || os::now() > deadline) {
-        throw StoreError(printable(os::shorten(layout_.database())) +
-                         " is locked by another program");
+        throw StoreError(os::shown(layout_.database()) + " is locked by another program");
       }
     } catch (const StoreError&) {
       if (!unguarded || committed_ || os::now() > deadline) throw;
@@ -155,10 +163,13 @@ Value Reader::trial(TrialId id) {
         "WHERE trial_id = ? ORDER BY attempt",
         id);
     while (attempts.next()) {
-      Table attempt = named_row(attempts, {"cpus", "gpus", "command", "variables"});
-      for (auto& [name, value] : attempt) {
-        if (!driver_ && name == "outcome" && value == "running") value = "lost";
-      }
+      Table attempt = row_of_attempt(attempts, driver_.has_value());
+      List workers;
+      Query rows =
+          database.query("SELECT * FROM workers WHERE trial_id = ? AND attempt = ? ORDER BY rank",
+                         id, attempts.integer(1));
+      while (rows.next()) workers.emplace_back(row_of_attempt(rows, driver_.has_value()));
+      attempt.emplace_back("workers", std::move(workers));
       history.emplace_back(std::move(attempt));
     }
     std::ranges::find(trial, "attempts", &Table::value_type::first)->second = std::move(history);

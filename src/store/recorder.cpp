@@ -42,7 +42,6 @@ Recorder::Recorder(Database& database, RunId run, const Facts& facts)
 
 void Recorder::resume(const Carryover& carryover, Seconds now) {
   columns_.declare(facts_.params);
-  close_open_attempts();
   for (const ConfigId config : carryover.crossing) {
     database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
   }
@@ -50,7 +49,8 @@ void Recorder::resume(const Carryover& carryover, Seconds now) {
     const bool shelved = to == State::kCancelled;
     database_.run(
         "UPDATE _trial SET state = ?, shelved = ?, detail = ?, finished_at = ?, reason = NULL, "
-        "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END WHERE id = ?",
+        "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END, "
+        "losses = CASE state WHEN 'failed' THEN 0 ELSE losses END WHERE id = ?",
         to, shelved, shelved ? Value("it is no longer in the space") : Value(),
         shelved ? Value(now) : Value(), trial);
   }
@@ -65,7 +65,6 @@ void Recorder::resume(const Carryover& carryover, Seconds now) {
 }
 
 void Recorder::discard(std::span<const TrialId> trials) {
-  close_open_attempts();
   for (const TrialId trial : trials) {
     database_.run(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL WHERE id = ?",
@@ -89,6 +88,11 @@ void Recorder::close_open_attempts() {
       "max(started_at, (SELECT r.started_at + r.spent_s FROM _run r WHERE r.id = run_id)) "
       "WHERE (trial_id, attempt) IN "
       "(SELECT id, attempts FROM _trial WHERE state <> 'completed' AND state = 'running')");
+  database_.run(
+      "UPDATE _worker SET outcome = 'lost', finished_at = (SELECT a.finished_at FROM _attempt a "
+      "WHERE a.trial_id = _worker.trial_id AND a.attempt = _worker.attempt) "
+      "WHERE outcome = 'running' AND trial_id IN "
+      "(SELECT id FROM _trial WHERE state <> 'completed' AND state = 'running')");
 }
 
 void Recorder::record(std::span<const Change> changes) {
@@ -123,7 +127,6 @@ void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* st
 }
 
 void Recorder::operator()(const TrialClosed& closed) {
-  if (run_ == RunId()) close_open_attempts();  // between runs, after a driver was killed
   database_.run("UPDATE _trial SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
                 closed.state, closed.reason, closed.detail, closed.at, closed.trial);
 }
@@ -148,12 +151,45 @@ void Recorder::operator()(const AttemptStarted& started) {
       number, started.node, started.at, trial);
 }
 
-void Recorder::operator()(const AttemptPlaced& placed) {
+void Recorder::operator()(const TrialReopened& reopened) {
   database_.run(
-      "UPDATE _attempt SET cpus = ?, command = coalesce(?, command), "
-      "variables = coalesce(?, variables) WHERE trial_id = ? AND attempt = ?",
-      json_list(placed.cpus), unless_empty(placed.command), unless_empty(placed.variables),
-      placed.attempt.trial, placed.attempt.number);
+      "UPDATE _trial SET state = 'queued', reason = NULL, finished_at = NULL, failures = 0 "
+      "WHERE id = ?",
+      reopened.trial);
+}
+
+void Recorder::operator()(const WorkerStarted& started) {
+  const auto [attempt, rank] = started.worker;
+  database_.run(
+      "INSERT INTO _worker(trial_id, attempt, rank, outcome, node, gpus, started_at, command, log) "
+      "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?)",
+      attempt.trial, attempt.number, rank, started.node, json_ids(started.gpus), started.at,
+      json_list(started.command), worker_log(started.worker));
+}
+
+void Recorder::operator()(const WorkerPlaced& placed) {
+  const auto [attempt, rank] = placed.worker;
+  if (rank == 0) {
+    database_.run(
+        "UPDATE _attempt SET cpus = ?, command = coalesce(?, command), "
+        "variables = coalesce(?, variables) WHERE trial_id = ? AND attempt = ?",
+        json_list(placed.cpus), unless_empty(placed.command), unless_empty(placed.variables),
+        attempt.trial, attempt.number);
+  }
+  if (!placed.one_of_several) return;
+  database_.run(
+      "UPDATE _worker SET cpus = ?, command = coalesce(?, command) "
+      "WHERE trial_id = ? AND attempt = ? AND rank = ?",
+      json_list(placed.cpus), unless_empty(placed.command), attempt.trial, attempt.number, rank);
+}
+
+void Recorder::operator()(const WorkerEnded& ended) {
+  const auto [attempt, rank] = ended.worker;
+  database_.run(
+      "UPDATE _worker SET outcome = ?, exit_code = ?, signal = ?, finished_at = ?, cpu_s = ?, "
+      "max_rss_bytes = ? WHERE trial_id = ? AND attempt = ? AND rank = ?",
+      ended.outcome, ended.exit_code, ended.signal, ended.at, ended.cpu_time, ended.max_rss,
+      attempt.trial, attempt.number, rank);
 }
 
 void Recorder::operator()(const PointsReplaced& replaced) {
@@ -208,9 +244,11 @@ void Recorder::operator()(const AttemptEnded& ended) {
   const bool over = ended.state != State::kQueued;
   database_.run(
       "UPDATE _trial SET state = ?, reason = ?, detail = ?, objective = ?, finished_at = ?, "
-      "failures = failures + ?, duration_s = coalesce(duration_s, 0) + ? WHERE id = ?",
+      "failures = failures + ?, losses = losses + ?, duration_s = coalesce(duration_s, 0) + ? "
+      "WHERE id = ?",
       ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), ended.objective,
-      over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.duration, trial);
+      over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.node_vanished,
+      ended.duration, trial);
   if (ended.state == State::kCompleted) rank(trial, ended.objective);
 }
 

@@ -14,7 +14,9 @@ class Recorder {
  public:
   Recorder(Database& database, RunId run, const Facts& facts);
 
-  /// Does what the carryover says, and closes the attempts that a dead driver left open.
+  /// Closes the attempts that a dead driver left open. Call it before a writer's first change.
+  void close_open_attempts();
+  /// Does what the carryover says.
   void resume(const Carryover& carryover, Seconds now);
   void discard(std::span<const TrialId> trials);
   void record(std::span<const Change> changes);
@@ -22,7 +24,10 @@ class Recorder {
   void operator()(const TrialAdmitted& admitted);
   void operator()(const TrialClosed& closed);
   void operator()(const AttemptStarted& started);
-  void operator()(const AttemptPlaced& placed);
+  void operator()(const TrialReopened& reopened);
+  void operator()(const WorkerStarted& started);
+  void operator()(const WorkerPlaced& placed);
+  void operator()(const WorkerEnded& ended);
   void operator()(const PointsReplaced& replaced);
   void operator()(const PointsReported& reported);
   void operator()(const PointsThinned& thinned);
@@ -33,7 +38,6 @@ class Recorder {
  private:
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);
   void add_attempt(const AttemptStarted& started);
-  void close_open_attempts();
   void rank(TrialId trial, std::optional<double> objective);
   void recompute_objectives();
 

@@ -45,6 +45,7 @@ CREATE TABLE _trial(
   shelved INTEGER NOT NULL DEFAULT 0,  -- cancelled by an edit, which another may undo
   attempts INTEGER NOT NULL DEFAULT 0,
   failures INTEGER NOT NULL DEFAULT 0,  -- count against limits.retries
+  losses INTEGER NOT NULL DEFAULT 0,  -- of its remote node, without notice
   run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
   node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
   objective REAL,  -- the first; each objective's value is also in its metric's column
@@ -106,8 +107,14 @@ CREATE VIEW runs AS
 SELECT id, started_at, finished_at, exit_code, host, version, git_commit, definition FROM _run;
 )";
 
+// From format 1 to 2, and so on.
+constexpr auto kMigrations = std::to_array<const char*>({
+    "ALTER TABLE _trial ADD COLUMN losses INTEGER NOT NULL DEFAULT 0",
+});
+static_assert(std::ssize(kMigrations) == kFormat - 1);
+
 void check_format(Database& database, const std::string& path) {
-  const std::string shown = printable(os::shorten(path));
+  const std::string shown = os::shown(path);
   if (database.integer("PRAGMA application_id") != kApplicationId) {
     throw StoreError(shown + " is not a winnow database: another program made this SQLite file");
   }
@@ -168,6 +175,17 @@ std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover) {
   }
   const bool has_log = os::file_size(path + "-wal") > 0;
   return open_checked(path, SQLite::OPEN_READONLY, has_log ? "vfs=unix-none" : "immutable=1");
+}
+
+void migrate(Database& database) {
+  const std::int64_t format = database.integer("PRAGMA user_version");
+  if (format == kFormat) return;
+  database.transact("BEGIN EXCLUSIVE", [&] {
+    for (const char* step : std::span(kMigrations).subspan(static_cast<std::size_t>(format - 1))) {
+      database.execute(step);
+    }
+    database.execute(fmt::format("PRAGMA user_version = {}", kFormat));
+  });
 }
 
 void check_pages(Database& database, const Layout& layout) {

@@ -11,7 +11,7 @@
 namespace winnow::store {
 
 /// Raise it with any change to the tables, add a migration, and add a fixture to tests/fixtures.
-inline constexpr std::int64_t kFormat = 1;
+inline constexpr std::int64_t kFormat = 2;
 
 /// The file appears whole or not at all.
 void create_database(const Layout& layout);
@@ -20,6 +20,9 @@ void create_database(const Layout& layout);
 /// a format that we know. The one change that it may make is to roll back a dead driver's
 /// unfinished commit, and only if `may_recover` says that the driver is dead.
 std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover);
+
+/// Brings it to the current format, in one transaction. Readers take any format as it is.
+void migrate(Database& database);
 
 /// Throws StoreError if any page is damaged. A large file is not checked: it would take seconds.
 void check_pages(Database& database, const Layout& layout);

@@ -25,7 +25,7 @@ constexpr Bytes kLongestLog = 16 * kMiB;
 // New trials would take the old ones' folders for their own.
 void check_no_orphans(const Layout& layout) {
   if (os::list_folder(layout.trials()).empty() && !os::exists(layout.database() + "-wal")) return;
-  throw StoreError(printable(os::shorten(layout.folder)) +
+  throw StoreError(os::shown(layout.folder) +
                    " holds trials but no sweep.db; restore that file, or start anew with --fresh");
 }
 
@@ -53,6 +53,7 @@ void Writer::open() {
     checkpoints_ =
         std::make_unique<Checkpoints>(*database_, path_, std::min(kLongestLog, room / 8));
   }
+  migrate(*database_);
   facts_ = read_facts(*database_).value_or(Facts());
 }
 
@@ -70,8 +71,10 @@ void Writer::write(Work work) {
       // With a rollback journal, a reader would otherwise refuse only the finished commit.
       database_->transact(owner_.safe_mode() ? "BEGIN EXCLUSIVE" : "BEGIN IMMEDIATE", [&] {
         if (!recorder_) recorder_ = std::make_unique<Recorder>(*database_, run_, facts_);
+        if (!has_written_) recorder_->close_open_attempts();
         work(*recorder_);
       });
+      has_written_ = true;
     } catch (...) {
       recorder_.reset();
       throw;
@@ -156,12 +159,14 @@ std::optional<KnownConfig> Writer::find(const Digest& key) {
 std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
   return guarded(path_, [&]() -> std::optional<QueuedTrial> {
     Query row = database_->query(
-        "SELECT t.id, attempts, failures, params FROM _trial t JOIN _config c ON c.id = config_id "
+        "SELECT t.id, attempts, failures, losses, params FROM _trial t JOIN _config c ON c.id = "
+        "config_id "
         "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? ORDER BY t.id LIMIT 1",
         after);
     if (!row.next()) return std::nullopt;
-    return QueuedTrial{
-        {row.integer(0)}, {row.integer(1), row.integer(2)}, row.json(3).or_empty<Table>()};
+    return QueuedTrial{{row.integer(0)},
+                       {row.integer(1), row.integer(2), row.integer(3)},
+                       row.json(4).or_empty<Table>()};
   });
 }
 

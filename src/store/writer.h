@@ -64,6 +64,7 @@ class Writer final : public Ledger {
   const Owner& owner_;
   std::string path_;
   RunId run_;
+  bool has_written_ = false;
   Facts facts_;
   std::optional<KeyFilter> keys_;  // only in a sweep's first run, which sees every key
   std::unique_ptr<Database> database_;

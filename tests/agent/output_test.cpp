@@ -44,7 +44,7 @@ TEST(Output, ReportsDoNotDependOnHowTheStreamsAreCut) {
       "noise\r\nwinnow: a=1\r\n" + std::string(300'000, 'x') + "\n50%\rwinnow: b=2";
   space::Random random(6);
   for (int round = 0; round < 30; ++round) {
-    Output output({}, LogFile(scratch.path() + "/log", kMiB));
+    Output output({}, transfer::LogFile(scratch.path() + "/log", kMiB));
     for (std::size_t at = 0; at < out.size();) {
       const std::size_t size = 1 + random.below(out[at] == 'x' ? 5000 : 5);
       output.feed(0, std::string_view(out).substr(at, size));
@@ -55,36 +55,6 @@ TEST(Output, ReportsDoNotDependOnHowTheStreamsAreCut) {
     const auto messages = output.take_messages();
     ASSERT_EQ(messages.size(), 1);
     ASSERT_EQ(spell_out(std::get<protocol::Reported>(messages[0]).readings), "a=1.0 b=2.0");
-  }
-}
-
-TEST(LogFile, KeepsHeadAndTailWithinItsLimitAndCountsTheRest) {
-  const test::Scratch scratch;
-  const std::string path = scratch.path() + "/log";
-  space::Random random(7);
-  for (int round = 0; round < 200; ++round) {
-    const std::size_t limit = 1000 + random.below(1000);
-    LogFile log(path, static_cast<Bytes>(limit));
-    std::string all;
-    for (std::uint64_t writes = 1 + random.below(12); writes > 0; --writes) {
-      std::string piece(1 + random.below(round % 2 == 0 ? 400 : 4000), ' ');
-      for (char& c : piece) c = static_cast<char>('a' + random.below(26));
-      ASSERT_TRUE(log.write(piece));
-      all += piece;
-    }
-    const std::string kept = os::read_file(path).value_or("");
-    ASSERT_LE(kept.size(), limit);
-    if (all.size() <= limit) {
-      ASSERT_EQ(kept, all);
-      continue;
-    }
-    const auto parts = split(kept, '\n');
-    ASSERT_EQ(parts.size(), 3);
-    ASSERT_EQ(parts[0], all.substr(0, limit / 2));
-    ASSERT_TRUE(all.ends_with(parts[2]));
-    ASSERT_GE(parts[2].size(), limit / 4);
-    const std::int64_t missing = std::ssize(all) - std::ssize(parts[0]) - std::ssize(parts[2]);
-    ASSERT_THAT(parts[1], HasSubstr(" " + count_of(missing, "byte")));
   }
 }
 

@@ -23,9 +23,9 @@ Cluster make_cluster(std::int64_t nodes, std::int64_t shapes) {
 }
 
 Grant place(Cluster& cluster, ShapeId shape) {
-  auto grant = cluster.place(shape);
-  if (!grant) throw SystemError("a request that fits was refused");
-  return std::move(*grant);
+  Placement placement = cluster.place(shape);
+  if (placement.empty()) throw SystemError("a request that fits was refused");
+  return std::move(placement[0]);
 }
 
 void fill(benchmark::State& state) {

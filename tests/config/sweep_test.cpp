@@ -56,11 +56,10 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
 }
 
 TEST(SweepFile, WhatIsNotBuiltIsRefused) {
-  for (const char* line :
-       {"function = 'a.py:f'", "early_stop.type = 'asha'", "metrics.also = ['a']",
-        "search.repeats = 2", "search.sampler = 'tpe'", "search.constraints = []",
-        "resources.workers = 2", "pool.type = 'ssh'", "params.x = { values = [1], when = 'true' }",
-        "params.x = { mean = 1, std = 1 }", "templates.a = 'b'"}) {
+  for (const char* line : {"function = 'a.py:f'", "early_stop.type = 'asha'",
+                           "metrics.also = ['a']", "search.repeats = 2", "search.sampler = 'tpe'",
+                           "search.constraints = []", "params.x = { values = [1], when = 'true' }",
+                           "params.x = { mean = 1, std = 1 }", "templates.a = 'b'"}) {
     EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
   }
 }

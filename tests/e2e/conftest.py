@@ -1,11 +1,21 @@
 import pytest
 
+from engines import Kubernetes, Slurm, Ssh
 from harness import Winnow
 
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=20, help="kills in the crash test")
     parser.addoption("--kill-seed", type=int, default=1)
+    parser.addoption("--agents", type=int, default=24, help="agents on one driver")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs all that need Kubernetes, so that it starts only once."""
+    for item in items:
+        if "kubernetes" in item.fixturenames or "[kubernetes" in item.name:
+            item.add_marker(pytest.mark.xdist_group("kubernetes"))
 
 
 @pytest.fixture
@@ -15,3 +25,33 @@ def winnow(tmp_path):
     harness = Winnow(folder, tmp_path)
     yield harness
     harness.clean_up()
+
+
+@pytest.fixture
+def ssh(winnow):
+    engine = Ssh()
+    yield engine.serve(winnow)
+    winnow.clean_up()
+    engine.close()
+
+
+@pytest.fixture
+def slurm(winnow):
+    engine = Slurm()
+    yield engine.serve(winnow)
+    winnow.clean_up()
+    engine.close()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    engine = Kubernetes()
+    yield engine
+    engine.close()
+
+
+@pytest.fixture
+def kubernetes(winnow, cluster):
+    yield cluster.serve(winnow)
+    winnow.clean_up()
+    cluster.clean_up()

@@ -87,10 +87,11 @@ class Winnow:
             "WINNOW_TEST_MARK": self.mark.partition("=")[2],
         }
         self.started = []
+        self.under = ()  # a command that runs winnow, such as nsenter
 
     def __call__(self, *args, code=0, env=None, under=(), **options):
         done = subprocess.run(
-            [*under, BINARY, *map(str, args)],
+            [*self.under, *under, BINARY, *map(str, args)],
             cwd=self.folder,
             env={**self.env, **(env or {})},
             capture_output=True,
@@ -103,7 +104,7 @@ class Winnow:
     def start(self, *args, env=None, under=()):
         self.started.append(
             Background(
-                [*under, BINARY, *map(str, args)],
+                [*self.under, *under, BINARY, *map(str, args)],
                 self.outside / f"output-{len(self.started)}",
                 cwd=self.folder,
                 env={**self.env, **(env or {})},
@@ -180,6 +181,10 @@ class Winnow:
                     role = "keeper" if is_keeper else "agent"
                 found[int(entry.name)] = role
         return found
+
+    def signal_driver(self, signal=9):
+        [driver] = [pid for pid, role in self.processes().items() if role == "driver"]
+        kill(driver, signal)
 
     def clean_up(self):
         while found := self.processes():

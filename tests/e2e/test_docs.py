@@ -48,6 +48,13 @@ def test_every_sweep_file_plans(winnow):
         assert plan["commands"][0][:2] == ["python3", "train.py"]
 
 
+def test_every_pool_template_plans(winnow):
+    pools = sorted((ROOT / "configs").glob("*-pool.toml"))
+    assert len(pools) == 4
+    for pool in pools:
+        assert winnow.json("plan", ROOT / "configs/sweep.toml", "--json", "--pool", pool)["trials"]
+
+
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for path, _, anchor in (

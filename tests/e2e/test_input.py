@@ -60,7 +60,6 @@ def test_a_bad_file(winnow, text, message):
         ("run --minimize a --maximize b -- true", "excludes"),
         ("run --accept-changes yes -- true", "keep|discard"),
         ("run --sampler gp -- true", "does not support"),
-        ("logs -t 1 --rank 0", "does not support --rank"),
         ("report", "does not have the command"),
     ],
 )

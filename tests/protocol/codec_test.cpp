@@ -10,7 +10,7 @@ std::string some_frames() {
   std::string bytes;
   encode(ToDriver(Ready{}), bytes);
   encode(Reported{{TrialId{7}, 2}, {{"loss", 0.25, 3.5}, {"é", -1, std::nullopt}}}, bytes);
-  encode(Ended{.attempt = {TrialId{7}, 2}, .exit_code = 3, .tail = std::string("a\0b", 3)}, bytes);
+  encode(Ended{.worker = {{TrialId{7}, 2}}, .exit_code = 3, .tail = std::string("a\0b", 3)}, bytes);
   return bytes;
 }
 

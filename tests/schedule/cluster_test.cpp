@@ -54,11 +54,21 @@ struct Model {
            (!shape.per_node || in_group <= shape.per_node->trials);
   }
 
-  [[nodiscard]] bool fits_anywhere(const Shape& shape) const {
+  // Adds one worker after another, each to the first devices that have room.
+  [[nodiscard]] bool fits_anywhere(ShapeId id) const {
+    const Shape& shape = shapes[id.index()];
+    Model filled = *this;
+    std::int64_t left = shape.workers;
     for (NodeId node; node.index() < nodes.size(); ++node.value) {
-      if (fits(shape, node)) return true;
+      for (; left > 0 && filled.fits(shape, node); --left) {
+        Devices devices;
+        for (std::size_t i = 0; devices.size() < shape.devices(); ++i) {
+          if (filled.device_has_room(shape, node, i)) devices.push_back(i);
+        }
+        filled.running.push_back({node, id, devices});
+      }
     }
-    return false;
+    return left == 0;
   }
 
   void take(const Grant& grant) {
@@ -123,6 +133,7 @@ class RandomCluster {
     if (shape.devices() > 0 && between(0, 3) == 0) shape.gpu_models = {"large"};
     if (between(0, 4) == 0) shape.custom = {{"licence", Amount::whole(1)}};
     if (between(0, 4) == 0) shape.labels = {"ssd"};
+    if (between(0, 2) == 0) shape.workers = between(2, 4);
     if (between(0, 2) == 0) shape.per_node = {group, between(1, 3)};
     return shape;
   }
@@ -137,12 +148,12 @@ TEST(Cluster, AgreesWithABruteForceModel) {
     for (int step = 0; step < 150; ++step) {
       if (!test.model.running.empty() && test.between(0, 2) == 0) test.release_any();
       const ShapeId shape = test.any_shape();
-      const auto grant = test.cluster.place(shape);
-      ASSERT_EQ(grant.has_value(), test.model.fits_anywhere(test.model.shapes[shape.index()]));
-      ++(grant ? placed : refused);
-      if (grant) {
-        ASSERT_NO_FATAL_FAILURE(test.model.take(*grant));
-      }
+      const Placement placement = test.cluster.place(shape);
+      ASSERT_EQ(!placement.empty(), test.model.fits_anywhere(shape));
+      ++(placement.empty() ? refused : placed);
+      ASSERT_THAT(std::ssize(placement),
+                  testing::AnyOf(0, test.model.shapes[shape.index()].workers));
+      for (const Grant& grant : placement) ASSERT_NO_FATAL_FAILURE(test.model.take(grant));
     }
     while (!test.model.running.empty()) test.release_any();
     for (NodeId node; node.index() < test.model.nodes.size(); ++node.value) {
@@ -161,9 +172,8 @@ TEST(Cluster, AReservedShapeFitsOnceTheTrialsBeforeItHaveEnded) {
     const auto fill = [&] {
       for (int tries = 0; tries < 20; ++tries) {
         const ShapeId shape = test.any_shape();
-        if (const auto grant = shape != large ? test.cluster.place(shape) : std::nullopt) {
-          test.model.take(*grant);
-        }
+        if (shape == large) continue;
+        for (const Grant& grant : test.cluster.place(shape)) test.model.take(grant);
       }
     };
     fill();
@@ -187,9 +197,8 @@ TEST(Cluster, AShareGoesToTheDeviceThatItFillsBest) {
   Cluster cluster;
   cluster.add_node({.gpus = {{"0"}, {"1"}, {"2"}}});
   const auto place = [&](double share) {
-    return cluster.place(cluster.add_shape({.gpus = Amount::at_most(share)}))
-        .value_or(Grant())
-        .devices;
+    const Placement placement = cluster.place(cluster.add_shape({.gpus = Amount::at_most(share)}));
+    return placement.empty() ? Devices() : placement[0].devices;
   };
   EXPECT_THAT(place(0.5), ElementsAre(0));
   EXPECT_THAT(place(0.7), ElementsAre(1));

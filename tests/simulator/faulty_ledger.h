@@ -74,6 +74,10 @@ class FaultyLedger final : public Ledger {
           },
           [&](const AttemptStarted& started) { written_.started.insert(started.attempt); },
           [&](const TrialClosed& closed) { finish(closed.trial); },
+          [&](const TrialReopened& reopened) {
+            check(written_.finished.erase(written_.value_of.at(reopened.trial)) == 1,
+                  "a trial without a result was reopened");
+          },
           [&](const AttemptEnded& ended) {
             if (ended.state != State::kQueued) finish(ended.attempt.trial);
           },

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "os/disk.h"
@@ -28,7 +29,7 @@ class Run final : private Observer {
         loaded_(test::load_text(scenario.toml(), owner.layout().folder)),
         writer_(owner),
         ledger_(world, writer_, written),
-        driver_(loaded_.sweep, {begin(owner), "/sweep", "/lock", world.now()},
+        driver_(loaded_.sweep, {begin(owner), "/sweep", "/lock", world.now(), nodes.leases()},
                 {ledger_, nodes, *this}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
@@ -78,13 +79,13 @@ class Run final : private Observer {
     advance_at_ = time;
     at(time, [this, time] {
       if (advance_at_ != time) return;
-      advance_at_ = driver::kNever;
+      advance_at_ = kNever;
       advance_at(std::max(driver_.advance(world_.now()), world_.now() + 1e-4));
     });
   }
 
   void inject() {
-    const NodeId node{world_.between(0, std::ssize(scenario_.offers) - 1)};
+    const NodeId node = nodes_.any();
     const auto stop = [this](StopRequest::Kind kind) {
       driver_.on_request({kind});
       stopping_ = true;
@@ -92,6 +93,8 @@ class Run final : private Observer {
     const std::vector<std::pair<std::string, std::function<void()>>> faults{
         {"crashes", [&] { crashed_ = true; }},
         {"lost nodes", [&] { nodes_.lose(node); }},
+        {"preemptions", [&] { nodes_.preempt(node); }},
+        {"walltimes", [&] { nodes_.expire(node); }},
         {"busy GPUs", [&] { nodes_.occupy_gpu(node, world_.up_to(15)); }},
         {"memory shortages", [&] { nodes_.exhaust_memory(node, world_.up_to(10)); }},
         {"failed writes", [&] { ledger_.next_write_fails = store_fault_ = true; }},
@@ -117,10 +120,10 @@ class Run final : private Observer {
   }
 
   void check_busy() const {
-    if (scenario_.mixed || scenario_.gpus.units > 0 || stopping_ || store_fault_ ||
-        world_.now() < ledger_.locked_until + 1 || world_.bug != Bug::kNone) {
-      return;
-    }
+    if (store_fault_ || world_.now() < ledger_.locked_until + 1 || world_.bug != Bug::kNone) return;
+    check(!nodes_.has_pending_request() || driver_.progress(0).to_start > 0,
+          "a request is pending though no trial is left for it");
+    if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.workers > 1 || stopping_) return;
     check(!nodes_.has_idle_slot() || driver_.progress(0).to_start == 0,
           "a slot is idle while trials wait");
   }
@@ -128,7 +131,9 @@ class Run final : private Observer {
   void notice(const std::string& /*line*/) override {}
   void trace(const std::string& /*line*/) override {}
   void failure(const Failure& /*failure*/) override {}
-  void status(const Table& /*snapshot*/) override {}
+  void status(std::string json) override {
+    check(parse_json(json).has_value(), "status is not JSON");
+  }
 
   World& world_;
   const Scenario& scenario_;
@@ -138,7 +143,7 @@ class Run final : private Observer {
   FaultyLedger ledger_;
   driver::Driver driver_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  Seconds advance_at_ = driver::kNever;
+  Seconds advance_at_ = kNever;
   bool crashed_ = false;
   bool stopping_ = false;
   bool store_fault_ = false;
@@ -175,7 +180,8 @@ void check_results(const Scenario& scenario, const store::Owner& owner, const Co
     check(seen.insert(x).second, "a configuration has two trials");
     if (row[1] == "cancelled") continue;
     if (Scenario::always_fails(x)) {
-      check(row[1] == "failed" && row[4].number() <= scenario.retries + 1,
+      // It runs again, twice at most, if its node is set aside.
+      check(row[1] == "failed" && row[4].number() <= 3 * (scenario.retries + 1),
             "a failing trial is not failed");
     } else if (row[1] != "failed" || row[4] != 1) {  // a flaky one that was cancelled as it failed
       check(row[1] == "completed" && row[2] == Scenario::loss_of(x) && row[3] == 2,
@@ -186,7 +192,10 @@ void check_results(const Scenario& scenario, const store::Owner& owner, const Co
   check(scenario.random_trials > 0 ? std::ssize(seen) == std::min(scenario.random_trials, size)
                                    : std::ranges::includes(seen, scenario.values),
         "the wrong configurations were tried");
-  check(test::rows_of(reader, "select 1 from attempts where outcome = 'running'").empty(),
+  check(test::rows_of(reader,
+                      "select 1 from attempts where outcome = 'running' union all "
+                      "select 1 from workers where outcome = 'running'")
+            .empty(),
         "an attempt was left running");
 }
 

@@ -3,48 +3,132 @@
 #include <algorithm>
 
 #include "base/number.h"
+#include "base/overloaded.h"
 
 namespace winnow::simulator {
 
 using protocol::Ending;
 
 constexpr Seconds kLatency = 0.05;
+constexpr Seconds kLease = 8;
 
 Nodes::Nodes(World& world, const Scenario& scenario, const Written& written)
-    : world_(world), scenario_(scenario), written_(written), nodes_(scenario.offers.size()) {}
+    : world_(world),
+      scenario_(scenario),
+      written_(written),
+      nodes_(scenario.host_cpus.size() + static_cast<std::size_t>(scenario.max_nodes)) {}
 
 void Nodes::attach(driver::Driver& driver, std::function<void()> on_event) {
   driver_ = &driver;
   on_event_ = std::move(on_event);
-  for (NodeId node; node.index() < nodes_.size(); ++node.value) join(node);
+  for (NodeId node; scenario_.is_host(node); ++node.value) request(node, {});
+  on_event_();
 }
 
 void Nodes::detach() {
   driver_ = nullptr;
-  for (Node& node : nodes_) ++node.connection;
-  for (const auto& process : processes_) {
-    world_.after(world_.up_to(5), [this, pid = process.first] { processes_.erase(pid); });
+  for (NodeId node; node.index() < nodes_.size(); ++node.value) {
+    cut_off(node);
+    nodes_[node.index()].failures = 0;
   }
 }
 
-void Nodes::join(NodeId node) {
-  Node& state = nodes_[node.index()];
-  state.ready = false;
-  state.told = {};
-  driver_->on_joined(node, scenario_.offers[node.index()], world_.now());
+std::vector<driver::EarlierLease> Nodes::leases() const {
+  std::vector<driver::EarlierLease> all;
+  for (const auto& [pid, process] : processes_) {
+    const bool is_host = scenario_.is_host(process.node);
+    all.push_back({is_host ? "node" + std::to_string(process.node.value) : "", quiet_at_});
+  }
+  return world_.bug == Bug::kNoHandover ? std::vector<driver::EarlierLease>() : all;
+}
+
+void Nodes::tell(NodeId node, protocol::NodeEvent event) {
+  driver_->on_event(node, std::move(event), world_.now());
   on_event_();
 }
 
-void Nodes::lose(NodeId node) {
-  const std::int64_t connection = ++nodes_[node.index()].connection;
-  nodes_[node.index()].ready = false;
-  std::erase_if(processes_, [&](const auto& process) { return process.second.node == node; });
+void Nodes::request(NodeId node, config::Seat /*seat*/) {
+  nodes_.resize(std::max(nodes_.size(), node.index() + 1));
+  Node& state = nodes_[node.index()];
+  check(state.stage == Stage::kAbsent, "a node was requested twice");
+  state.stage = Stage::kPending;
+  const std::int64_t pending = count_elastic(Stage::kPending);
+  check(pending <= scenario_.max_pending, "more requests were pending than max_pending allows");
+  check(
+      pending + count_elastic(Stage::kUp) + count_elastic(Stage::kReleased) <= scenario_.max_nodes,
+      "more nodes were held than max_nodes allows");
   last_message_ = world_.now();
-  driver_->on_lost(node, "injected", world_.now());
-  on_event_();
-  world_.after(world_.up_to(10), [=, this] {
-    if (nodes_[node.index()].connection == connection) join(node);
+  world_.after(world_.up_to(4),
+               [=, this, connection = state.connection] { try_to_join(node, connection); });
+}
+
+void Nodes::try_to_join(NodeId node, std::int64_t connection) {
+  Node& state = nodes_[node.index()];
+  if (state.connection != connection) return;
+  if (!scenario_.is_host(node) && count_elastic(Stage::kUp) >= scenario_.room) {
+    world_.after(1, [=, this] { try_to_join(node, connection); });
+    return;
+  }
+  state.stage = Stage::kUp;
+  if (!scenario_.is_host(node)) ++world_.happened["elastic nodes"];
+  protocol::Joined joined{"node" + std::to_string(node.value), "address", {}};
+  joined.hardware.cpus = Amount::whole(scenario_.cpus_on(node));
+  joined.hardware.gpus = {{"0"}, {"1"}};
+  tell(node, joined);
+}
+
+void Nodes::release(NodeId node, bool /*shun*/) {
+  Node& state = nodes_[node.index()];
+  check(state.stage == Stage::kPending || state.stage == Stage::kUp, "an absent node was released");
+  for (const auto& [pid, process] : processes_) {
+    check(process.node != node || process.connection != state.connection,
+          "a node was released with a trial on it");
+  }
+  if (state.stage == Stage::kPending) ++world_.happened["cancelled requests"];
+  cut_off(node);
+  state.stage = Stage::kReleased;
+  world_.after(world_.up_to(0.3), [=, this, connection = state.connection] {
+    if (nodes_[node.index()].connection != connection) return;
+    nodes_[node.index()].stage = Stage::kAbsent;
+    tell(node, protocol::Gone{"released"});
   });
+}
+
+void Nodes::cut_off(NodeId node) {
+  Node& state = nodes_[node.index()];
+  for (const auto& [pid, process] : processes_) {
+    if (process.node != node || process.connection != state.connection) continue;
+    quiet_at_ = world_.now() + kLease;
+    world_.after(world_.up_to(kLease), [this, id = pid] { processes_.erase(id); });
+  }
+  ++state.connection;
+  state.stage = Stage::kAbsent;
+  state.ready = state.leaving = false;
+  state.told = {};
+  last_message_ = world_.now();
+}
+
+void Nodes::lose(NodeId node) {
+  const Stage stage = nodes_[node.index()].stage;
+  if (stage != Stage::kPending && stage != Stage::kUp) return;
+  cut_off(node);
+  quiet_at_ = world_.now() + kLease;  // a launch may have been on its way
+  tell(node, protocol::Gone{"injected", world_.bug == Bug::kNoLease ? 0 : world_.now() + kLease});
+}
+
+void Nodes::preempt(NodeId node) {
+  Node& state = nodes_[node.index()];
+  if (!state.ready || std::exchange(state.leaving, true)) return;
+  reply(node, protocol::Leaving{"injected"});
+  for (const auto& [pid, process] : processes_) {
+    if (process.node == node && process.connection == state.connection) stop(pid, false);
+  }
+}
+
+void Nodes::expire(NodeId node) {
+  if (!nodes_[node.index()].ready || scenario_.is_host(node)) return;
+  nodes_[node.index()].leaving = true;
+  tell(node, protocol::Expires{world_.now()});
 }
 
 void Nodes::occupy_gpu(NodeId node, Seconds duration) {
@@ -58,24 +142,26 @@ void Nodes::occupy_gpu(NodeId node, Seconds duration) {
 }
 
 void Nodes::exhaust_memory(NodeId node, Seconds duration) {
-  const auto tell = [=, this](std::optional<Bytes> left) {
+  const auto say = [=, this](std::optional<Bytes> left) {
     Node& state = nodes_[node.index()];
     if (!state.ready) return;
     state.told.low_memory = left;
     reply(node, state.told);
   };
-  tell(kMiB);
-  world_.after(duration, [=] { tell(std::nullopt); });
+  say(kMiB);
+  world_.after(duration, [=] { say(std::nullopt); });
 }
 
-void Nodes::send(NodeId node, const protocol::ToAgent& message) {
-  if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
-    check(written_.started.contains(launch->attempt),
-          "an attempt was launched before it was recorded");
-    check(!written_.finished.contains(written_.value_of.at(launch->attempt.trial)),
-          "a configuration that has a result was launched again");
-  }
+void Nodes::send(NodeId node, protocol::ToAgent message) {
   Node& state = nodes_[node.index()];
+  if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
+    const AttemptId attempt = launch->worker.attempt;
+    check(written_.started.contains(attempt), "an attempt was launched before it was recorded");
+    check(!written_.finished.contains(written_.value_of.at(attempt.trial)),
+          "a configuration that has a result was launched again");
+    check(state.ready, "an attempt was launched on a node that was not ready");
+  }
+  if (state.stage != Stage::kUp) return;
   state.last_to_agent = std::max(state.last_to_agent, world_.now() + world_.up_to(kLatency));
   last_message_ = world_.now();
   world_.at(state.last_to_agent, [=, this, connection = state.connection] {
@@ -89,9 +175,7 @@ void Nodes::reply(NodeId node, protocol::ToDriver message) {
   if (!std::holds_alternative<protocol::Reported>(message)) last_message_ = world_.now();
   world_.at(state.last_to_driver,
             [=, this, sent = std::move(message), connection = state.connection] {
-              if (driver_ == nullptr || nodes_[node.index()].connection != connection) return;
-              driver_->on_message(node, sent, world_.now());
-              on_event_();
+              if (nodes_[node.index()].connection == connection) tell(node, sent);
             });
 }
 
@@ -100,7 +184,7 @@ void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
   match(
       message, [&](const protocol::Setup&) { get_ready(node, state.connection); },
       [&](const protocol::Claim& claim) {
-        const bool refused = state.gpu_taken && claim.gpus[0] == "0";
+        const bool refused = state.gpu_taken && std::ranges::count(claim.gpus, "0") > 0;
         if (refused) {
           ++world_.happened["refused claims"];
           state.told.busy_gpus = {{"0", "someone"}};
@@ -109,21 +193,21 @@ void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
         reply(node, protocol::ClaimAnswer{claim.ticket, !refused});
       },
       [&](const protocol::Launch& order) { launch(node, order); },
-      [&](const protocol::Stop& stop) {
-        for (auto& [pid, process] : processes_) {
-          if (process.attempt != stop.attempt) continue;
-          process.ending = Ending::kStopped;
-          world_.after(stop.at_once ? 0 : world_.up_to(3), [this, id = pid] { end(id, 0); });
+      [&](const protocol::Stop& order) {
+        for (const auto& [pid, process] : processes_) {
+          if (process.worker == order.worker) stop(pid, order.at_once);
         }
       },
+      [](const protocol::Unclaim&) {}, [](const protocol::Pause&) {},
       [](const auto&) { throw Violation("the driver sent what only a pool may"); });
 }
 
 void Nodes::get_ready(NodeId node, std::int64_t connection) {
   if (nodes_[node.index()].connection != connection) return;
-  const bool leftovers = std::ranges::any_of(processes_, [&](const auto& process) {
-    return process.second.connection != nodes_[process.second.node.index()].connection;
-  });
+  const bool leftovers =
+      scenario_.is_host(node) && std::ranges::any_of(processes_, [&](const auto& process) {
+        return process.second.node == node;
+      });
   if (leftovers && world_.bug != Bug::kNoHandover) {
     world_.after(0.5, [=, this] { get_ready(node, connection); });
     return;
@@ -133,44 +217,56 @@ void Nodes::get_ready(NodeId node, std::int64_t connection) {
 }
 
 void Nodes::launch(NodeId node, const protocol::Launch& launch) {
-  const Process process{launch.attempt, parse_integer(launch.argv.at(1)).value_or(0), node,
+  const auto [attempt, rank] = launch.worker;
+  const Process process{launch.worker, parse_integer(launch.argv.at(1)).value_or(0), node,
                         nodes_[node.index()].connection, launch.gpus};
-  check(nodes_[node.index()].ready, "an attempt was launched on a node that was not ready");
-  check(written_.value_of.at(launch.attempt.trial) == process.x, "a trial changed its parameters");
+  check(written_.value_of.at(attempt.trial) == process.x, "a trial changed its parameters");
   check_room(process);
   const std::int64_t pid = ++pids_;
   processes_.emplace(pid, process);
-  ++world_.happened["attempts"];
+  ++world_.happened[launch.workers_here < launch.workers ? "workers apart from their peers"
+                                                         : "workers"];
+  if (nodes_[node.index()].leaving) stop(pid, true);
 
   const Seconds duration = world_.chance(0.3) ? world_.up_to(0.01) : world_.up_to(8);
-  for (const double step : {1, 2}) {
+  for (double step = 1; step <= 2 && rank == 0; ++step) {
     world_.after(duration * step / 3, [=, this] {
       if (!processes_.contains(pid) || nodes_[node.index()].connection != process.connection)
         return;
       const double loss = step == 2 ? Scenario::loss_of(process.x) : 99;
-      reply(node, protocol::Reported{process.attempt, {{"loss", loss, step}}});
+      reply(node, protocol::Reported{process.worker.attempt, {{"loss", loss, step}}});
     });
   }
-  const bool flaky = launch.attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
-  world_.after(duration,
-               [=, this] { end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0); });
+  const bool flaky = attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
+  world_.after(duration, [=, this] {
+    if (nodes_[node.index()].connection != process.connection)
+      return;  // it lives to its lease's end
+    end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0);
+  });
+}
+
+void Nodes::stop(std::int64_t pid, bool at_once) {
+  processes_.at(pid).ending = Ending::kStopped;
+  world_.after(at_once ? 0 : world_.up_to(3), [this, pid] { end(pid, 0); });
 }
 
 void Nodes::check_room(const Process& process) const {
   std::int64_t cpus = scenario_.cpus_of(process.x);
-  std::int64_t jobs = 1;
+  std::set<AttemptId> jobs{process.worker.attempt};
   Amount share = scenario_.gpus;
   for (const auto& [pid, other] : processes_) {
-    check(other.x != process.x, "a configuration has two live copies");
+    const AttemptId attempt = other.worker.attempt;
+    check(attempt.trial != process.worker.attempt.trial || attempt == process.worker.attempt,
+          "a trial has two live copies");
     if (other.connection != nodes_[other.node.index()].connection) continue;
-    ++jobs;
+    check(other.x != process.x || attempt == process.worker.attempt, "a configuration runs twice");
+    jobs.insert(other.worker.attempt);
     if (other.node != process.node) continue;
     cpus += scenario_.cpus_of(other.x);
     if (other.gpus == process.gpus) share += scenario_.gpus;
   }
-  check(jobs <= scenario_.jobs, "more trials ran than jobs allows");
-  check(cpus <= scenario_.offers[process.node.index()].capacity.cpus.floor(),
-        "CPUs were over-committed");
+  check(std::ssize(jobs) <= scenario_.jobs, "more trials ran than jobs allows");
+  check(cpus <= scenario_.cpus_on(process.node), "CPUs were over-committed");
   check(share <= Amount::whole(1), "a GPU was over-committed");
 }
 
@@ -178,20 +274,36 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   const auto ended = processes_.extract(pid);
   if (ended.empty()) return;
   const Process& process = ended.mapped();
-  if (nodes_[process.node.index()].connection != process.connection) return;
-  reply(process.node,
-        protocol::Ended{
-            .attempt = process.attempt, .ending = process.ending, .exit_code = exit_code});
+  Node& state = nodes_[process.node.index()];
+  if (state.connection != process.connection) return;
+  state.failures += exit_code;
+  reply(
+      process.node,
+      protocol::Ended{.worker = process.worker, .ending = process.ending, .exit_code = exit_code});
+}
+
+std::int64_t Nodes::count_elastic(Stage stage) const {
+  return std::ranges::count(std::span(nodes_).subspan(scenario_.host_cpus.size()), stage,
+                            &Node::stage);
+}
+
+bool Nodes::is_calm() const {
+  return world_.now() - last_message_ >= 0.5 && world_.now() > quiet_at_ + 1;
+}
+
+bool Nodes::has_pending_request() const {
+  return is_calm() && count_elastic(Stage::kPending) > 0;
 }
 
 bool Nodes::has_idle_slot() const {
-  if (world_.now() - last_message_ < 0.5 || std::ssize(processes_) >= scenario_.jobs) return false;
+  if (!is_calm() || std::ssize(processes_) >= scenario_.jobs) return false;
   for (NodeId node; node.index() < nodes_.size(); ++node.value) {
     const Node& state = nodes_[node.index()];
     const auto running = std::ranges::count_if(
         processes_, [&](const auto& process) { return process.second.node == node; });
-    if (state.ready && !state.told.low_memory &&
-        running < scenario_.offers[node.index()].capacity.cpus.floor()) {
+    const bool may_be_benched = state.failures >= 3;
+    if (state.ready && !state.leaving && !state.told.low_memory && !may_be_benched &&
+        running < scenario_.cpus_on(node)) {
       return true;
     }
   }

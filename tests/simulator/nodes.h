@@ -19,27 +19,41 @@ class Nodes final : public driver::Agents {
   void attach(driver::Driver& driver, std::function<void()> on_event);
   /// The driver is gone. Its trials take a while to end.
   void detach();
+  /// What the next driver must be told.
+  [[nodiscard]] std::vector<driver::EarlierLease> leases() const;
 
-  void send(NodeId node, const protocol::ToAgent& message) override;
-  void hold_back(bool /*held*/) override {}
+  void request(NodeId node, config::Seat seat) override;
+  void send(NodeId node, protocol::ToAgent message) override;
+  void release(NodeId node, bool shun) override;
 
+  [[nodiscard]] NodeId any() { return {world_.between(0, std::ssize(nodes_) - 1)}; }
+  /// It is cut off, and its trials run on until its lease ends.
   void lose(NodeId node);
+  void preempt(NodeId node);
+  void expire(NodeId node);
   void occupy_gpu(NodeId node, Seconds duration);
   void exhaust_memory(NodeId node, Seconds duration);
+
+  /// Whether an elastic pool has had a request waiting, while nothing else happened.
+  [[nodiscard]] bool has_pending_request() const;
 
   /// Whether a trial that needs one CPU and no GPU could have started a while ago.
   [[nodiscard]] bool has_idle_slot() const;
 
  private:
   struct Process {
-    AttemptId attempt;
+    WorkerId worker;
     std::int64_t x = 0;
     NodeId node;
     std::int64_t connection = 0;
     std::vector<std::string> gpus;
     protocol::Ending ending = protocol::Ending::kByItself;
   };
+  enum class Stage : std::uint8_t { kAbsent, kPending, kUp, kReleased };
   struct Node {
+    Stage stage = Stage::kAbsent;
+    bool leaving = false;
+    std::int64_t failures = 0;
     std::int64_t connection = 0;  // messages of an earlier one are dropped
     bool ready = false;
     Seconds last_to_agent = 0;
@@ -48,7 +62,12 @@ class Nodes final : public driver::Agents {
     protocol::Conditions told;
   };
 
-  void join(NodeId node);
+  void tell(NodeId node, protocol::NodeEvent event);
+  void try_to_join(NodeId node, std::int64_t connection);
+  void cut_off(NodeId node);
+  void stop(std::int64_t pid, bool at_once);
+  [[nodiscard]] std::int64_t count_elastic(Stage stage) const;
+  [[nodiscard]] bool is_calm() const;
   void receive(NodeId node, const protocol::ToAgent& message);
   void get_ready(NodeId node, std::int64_t connection);
   void launch(NodeId node, const protocol::Launch& launch);
@@ -65,6 +84,7 @@ class Nodes final : public driver::Agents {
   std::map<std::int64_t, Process> processes_;
   std::int64_t pids_ = 0;
   Seconds last_message_ = 0;
+  Seconds quiet_at_ = 0;  // when all that were cut off are dead
 };
 
 }  // namespace winnow::simulator

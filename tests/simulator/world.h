@@ -20,6 +20,7 @@ enum class Bug : std::uint8_t {
   kLateCommit,  // a commit returns before it is written
   kNoHandover,  // a node is ready while an earlier run's trials still live
   kLostQueue,   // queued trials are never found
+  kNoLease,     // a lost node's trials are said to be gone at once
 };
 
 struct Violation : std::runtime_error {
@@ -65,5 +66,5 @@ class World {
 }  // namespace winnow::simulator
 
 template <>
-inline constexpr auto winnow::kNames<winnow::simulator::Bug> =
-    std::to_array<std::string_view>({"none", "late-commit", "no-handover", "lost-queue"});
+inline constexpr auto winnow::kNames<winnow::simulator::Bug> = std::to_array<std::string_view>(
+    {"none", "late-commit", "no-handover", "lost-queue", "no-lease"});

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "os/fd.h"
 
-namespace winnow::agent {
+namespace winnow::transfer {
 
 class LogFile {
  public:
@@ -29,4 +29,4 @@ class LogFile {
   Bytes written_ = 0;
 };
 
-}  // namespace winnow::agent
+}  // namespace winnow::transfer

@@ -1,4 +1,4 @@
-#include "agent/log_file.h"
+#include "transfer/log_file.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "os/disk.h"
 #include "os/files.h"
 
-namespace winnow::agent {
+namespace winnow::transfer {
 
 bool LogFile::write(std::string_view bytes) {
   if (!file_) file_ = os::create_file(path_);
@@ -40,4 +40,4 @@ bool LogFile::drop_middle() {
   return os::cut_file(file_, size_);
 }
 
-}  // namespace winnow::agent
+}  // namespace winnow::transfer

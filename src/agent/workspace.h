@@ -1,0 +1,75 @@
+// The files of an agent on another machine than its driver: the working folder, and the trials'
+// own folders where the sweep directory is not shared.
+//
+// A trial's folder arrives before its workers start. What they changed in it goes back before the
+// last of them is reported to have ended, and then the node's copy is removed.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "protocol/messages.h"
+#include "transfer/incoming.h"
+#include "transfer/outgoing.h"
+
+namespace winnow::agent {
+
+class Workspace {
+ public:
+  struct Callbacks {
+    std::function<void(const protocol::ToDriver&)> send;
+    std::function<void(protocol::Launch)> start;
+    std::function<void(protocol::Ended)> give_up;  // on a worker that was never started
+  };
+
+  /// Throws SystemError.
+  Workspace(protocol::Remote remote, Callbacks callbacks);
+  ~Workspace();
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+
+  [[nodiscard]] const protocol::Remote& remote() const { return remote_; }
+  /// The file that this agent's successors lock.
+  [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
+  /// Once no earlier agent's trial is left. Leads to a Ready, or throws SystemError.
+  void open();
+
+  void launch(protocol::Launch launch);
+  /// Gives up on the worker if it is still waiting for its folder.
+  void stop(WorkerId worker);
+  void end(protocol::Ended ended);
+
+  void take(const protocol::Piece& piece);
+  /// Throws SystemError if the working folder could not be stored.
+  void take(const protocol::Sent& sent);
+  /// Sends one more piece. False if there is none.
+  bool send_piece();
+
+ private:
+  struct Visit {
+    std::string folder;
+    std::int64_t workers_left = 0;
+    std::unique_ptr<transfer::Incoming> incoming;  // until it is complete
+    std::string problem;
+    std::vector<protocol::Launch> waiting;
+    transfer::Listing as_received;
+    protocol::Ended last;
+  };
+
+  void find_working_folder();
+  void start_waiting(AttemptId attempt);
+  void send_ready() const;
+
+  protocol::Remote remote_;
+  Callbacks callbacks_;
+  std::string scratch_;
+  bool opened_ = false;
+  bool shared_;
+  std::string working_folder_;
+  std::unique_ptr<transfer::Incoming> sync_;
+  std::map<AttemptId, Visit> visits_;
+  transfer::Outgoing outgoing_;
+};
+
+}  // namespace winnow::agent

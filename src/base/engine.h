@@ -1,0 +1,49 @@
+// How the nodes of a pool are reached: the part of [[pool]] that matters to ssh, Slurm or
+// Kubernetes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/amount.h"
+#include "base/names.h"
+#include "base/units.h"
+#include "base/value.h"
+
+namespace winnow {
+
+enum class EngineType : std::uint8_t { kLocal, kSsh, kSlurm, kKubernetes };
+template <>
+inline constexpr auto kNames<EngineType> =
+    std::to_array<std::string_view>({"local", "ssh", "slurm", "kubernetes"});
+
+/// A node that is there whether or not winnow uses it.
+struct Host {
+  std::string name;
+  std::int64_t allotted_cpus = 0;  // by the Slurm allocation that it is part of, if any
+};
+
+struct EngineSettings {
+  EngineType type = EngineType::kLocal;
+  std::vector<Host> hosts{};  // none where nodes are requested as needed
+  std::vector<std::string> args{};
+
+  // What to request for each node.
+  Amount cpus{};
+  Bytes memory = 0;
+  std::int64_t gpus = 0;
+  std::optional<Seconds> walltime{};
+  std::string image{};
+  std::string kube_namespace{};
+  std::string context{};
+  Value pod_template{};  // a file's path, or the pod itself
+
+  std::string workdir{};
+  bool sync = false;
+  std::string setup{};
+  Seconds node_timeout = 60;
+};
+
+}  // namespace winnow

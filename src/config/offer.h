@@ -1,0 +1,26 @@
+// What a node offers, from what its pool states and what it has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/pool.h"
+#include "schedule/explain.h"
+
+namespace winnow::config {
+
+struct Offer {
+  std::string name;
+  schedule::Capacity capacity;
+  bool can_pin = false;
+  GpuVendor gpu_vendor = GpuVendor::kNvidia;
+  std::vector<std::string> listed_gpus;
+};
+
+/// Throws InputError if the pool states GPUs that the node was told not to use.
+Offer make_offer(const Pool& pool, const std::string& name, const Hardware& hardware);
+
+/// The nodes that an elastic pool could bring.
+schedule::NodeKind planned_nodes(const Pool& pool);
+
+}  // namespace winnow::config

@@ -1,0 +1,62 @@
+#include "driver/claims.h"
+
+#include <algorithm>
+
+namespace winnow::driver {
+
+void Claims::make(Pick pick) {
+  const std::int64_t first = next_ticket_;
+  for (const schedule::Grant& grant : pick.placement) {
+    const bool wants_port = next_ticket_ == first && pick.placement.size() > 1;
+    agents_.send(grant.node, protocol::Claim{next_ticket_++, fleet_.gpu_ids(grant), wants_port});
+  }
+  std::vector answers(pick.placement.size(), Answer::kAwaited);
+  open_.emplace(first, Open{std::move(pick), std::move(answers), std::nullopt});
+}
+
+std::optional<Claims::Settled> Claims::on_answer(NodeId node, const protocol::ClaimAnswer& answer,
+                                                 bool wanted) {
+  const auto after = open_.upper_bound(answer.ticket);
+  if (after == open_.begin()) return std::nullopt;
+  auto& [first, open] = *std::prev(after);
+  const auto rank = static_cast<std::size_t>(answer.ticket - first);
+  if (rank >= open.answers.size() || open.pick.placement[rank].node != node) return std::nullopt;
+  open.answers[rank] = answer.granted ? Answer::kGranted : Answer::kRefused;
+  if (rank == 0) open.port = answer.port;
+  return settle(first, wanted);
+}
+
+std::vector<Claims::Settled> Claims::on_gone(NodeId node) {
+  std::vector<Settled> all;
+  for (auto next = open_.begin(); next != open_.end();) {
+    auto& [first, open] = *next++;
+    for (std::size_t rank = 0; rank < open.answers.size(); ++rank) {
+      if (open.pick.placement[rank].node == node) open.answers[rank] = Answer::kRefused;
+    }
+    if (auto settled = settle(first, false)) all.push_back(std::move(*settled));
+  }
+  return all;
+}
+
+std::optional<Claims::Settled> Claims::settle(std::int64_t ticket, bool wanted) {
+  if (std::ranges::count(open_.at(ticket).answers, Answer::kAwaited) > 0) return std::nullopt;
+  Open open = std::move(open_.extract(ticket).mapped());
+  const schedule::Placement& placement = open.pick.placement;
+  const bool granted = wanted && std::ranges::count(open.answers, Answer::kRefused) == 0 &&
+                       std::ranges::all_of(placement, [&](const schedule::Grant& grant) {
+                         return fleet_.member(grant.node).phase == Fleet::Phase::kReady;
+                       });
+  for (std::size_t rank = 0; !granted && rank < placement.size(); ++rank) {
+    if (open.answers[rank] != Answer::kGranted) continue;
+    agents_.send(placement[rank].node, protocol::Unclaim{fleet_.gpu_ids(placement[rank]),
+                                                         rank == 0 ? open.port : std::nullopt});
+  }
+  return Settled{std::move(open.pick), granted, open.port};
+}
+
+bool Claims::has(TrialId trial) const {
+  return std::ranges::any_of(
+      open_, [&](auto& entry) { return entry.second.pick.candidate.trial == trial; });
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,242 @@
+// What the driver does as nodes come, leave, fail and are lost.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "driver/driver.h"
+
+namespace winnow::driver {
+namespace {
+
+using Phase = Fleet::Phase;
+
+// Besides the grace period: to copy folders back, and for a time limit that Slurm rounds.
+constexpr Seconds kTimeToClearOut = 30;
+// Stands for a search that only time ends.
+constexpr double kManyTrials = 1e12;
+
+}  // namespace
+
+void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
+  const auto* message = std::get_if<protocol::ToDriver>(&event);
+  if (message == nullptr || !std::holds_alternative<protocol::Reported>(*message))
+    board_.note_change();
+  const Phase phase = fleet_.member(node).phase;
+  const bool is_over = phase == Phase::kReleased || phase == Phase::kAbsent;
+  match(
+      event,
+      [&](protocol::Pending& pending) {
+        if (phase != Phase::kPending) return;
+        fleet_.describe_pending(node, std::move(pending.name), std::move(pending.reason));
+      },
+      [&](protocol::Joined& joined) {
+        if (phase == Phase::kPending) on(node, std::move(joined), now);
+      },
+      [&](const protocol::Expires& expires) {
+        // A short walltime must still get work done.
+        const Seconds notice =
+            std::min(sweep_.limits.grace + kTimeToClearOut, (expires.at - now) / 2);
+        if (!is_over) evict_at_.set(node, expires.at - notice);
+      },
+      [&](const protocol::Gone& gone) { on(node, gone, now); },
+      [&](const protocol::Quiet& quiet) {
+        const auto lost = quiet_at_.all().find(node);
+        if (lost != quiet_at_.all().end()) quiet_at_.set(node, std::min(lost->second, quiet.at));
+      },
+      [&](protocol::ToDriver& said) {
+        if (!is_over) on_message(node, std::move(said), now);
+      });
+}
+
+void Driver::on(NodeId node, protocol::Joined joined, Seconds now) {
+  has_had_node_ = true;
+  try {
+    config::Offer offer = config::make_offer(fleet_.pool_of(node), joined.name, joined.hardware);
+    ports_.agents.send(node, protocol::Setup{trials_lock_, offer.listed_gpus});
+    fleet_.join(node, std::move(offer), std::move(joined.address), now);
+  } catch (const InputError& error) {
+    provisioner_.reject(node, error.what(), now);
+  }
+}
+
+void Driver::on(NodeId node, protocol::Ready ready, Seconds now) {
+  if (fleet_.member(node).phase != Phase::kStarting) return;
+  write_off(node, now);
+  if (!fleet_.is_idle(node)) {
+    // A claim that it was lost with still waits for another node's answer.
+    provisioner_.reject(node, "it came back too soon", now);
+    return;
+  }
+  fleet_.make_ready(node, std::move(ready), now);
+  provisioner_.on_ready(node, now);
+  if (holding_back_) ports_.agents.send(node, protocol::Pause{true});
+  if (!fleet_.is_host(node)) return;
+  for (EarlierLease& lease : earlier_leases_) {
+    if (lease.host == fleet_.member(node).offer.name) lease.quiet_at = now;
+  }
+}
+
+void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
+  const Fleet::Member& member = fleet_.member(node);
+  const bool was_ready = member.phase == Phase::kReady;
+  const bool had_trials = was_ready || member.phase == Phase::kLeaving;
+  const std::set<TrialId> trials = had_trials ? trials_on(node) : std::set<TrialId>();
+  if (was_ready) {
+    const bool must_wait =
+        !trials.empty() && gone.quiet_at > now && !fleet_.pool_of(node).is_local();
+    ports_.observer.notice(fmt::format(
+        "lost {}, and with it {}: {}{}", member.offer.name,
+        count_of(std::ssize(trials), "running trial"), gone.why,
+        must_wait ? "; no second copy starts for up to " + format_duration(gone.quiet_at - now)
+                  : ""));
+  }
+  evict_at_.erase(node);
+  if (!fleet_.is_host(node)) blame_.forget(node);
+  provisioner_.on_gone(node, gone.why, was_ready, now);
+  for (Claims::Settled& claim : claims_.on_gone(node)) settle(std::move(claim), now);
+  if (!trials.empty()) quiet_at_.set(node, gone.quiet_at);
+  for (const TrialId trial : trials) {
+    Attempt& attempt = attempts_.at(trial);
+    attempt.loss = "its node was lost: " + gone.why;
+    if (!attempt.launched) {
+      interrupt(attempt, false, now);
+    } else if (was_ready) {
+      attempt.node_vanished = !fleet_.pool_of(node).is_local() && !attempt.told_to_stop;
+      stop_workers(attempt, false);
+    }
+  }
+  if (member.workers.empty()) quiet_at_.erase(node);
+}
+
+// The node is about to go, through no fault of its trials.
+void Driver::evict(NodeId node, const std::string& why, Seconds now) {
+  const Fleet::Member& member = fleet_.member(node);
+  if (member.phase == Phase::kPending || member.phase == Phase::kStarting) {
+    provisioner_.reject(node, why, now);
+  }
+  if (member.phase != Phase::kReady) return;
+  const std::set<TrialId> trials = trials_on(node);
+  if (!trials.empty() && urgency_ < Urgency::kTerminate) {
+    ports_.observer.notice(fmt::format("{} is leaving, as {}; stopping {} to go on elsewhere",
+                                       member.offer.name, why,
+                                       count_of(std::ssize(trials), "trial")));
+  }
+  fleet_.set_phase(node, Phase::kLeaving, why, now);
+  board_.note_change();
+  for (const TrialId trial : trials) interrupt(attempts_.at(trial), false, now);
+  provisioner_.on_freed(node, now);
+}
+
+// The trials that a lost node had are certainly gone, or will be before another run starts them.
+void Driver::write_off(NodeId node, Seconds now) {
+  quiet_at_.erase(node);
+  for (const WorkerId& worker : std::vector(fleet_.member(node).workers)) {
+    Attempt& attempt = attempts_.at(worker.attempt.trial);
+    const bool expected = attempt.told_to_stop && !attempt.node_vanished;
+    end_worker(attempt,
+               {.worker = worker,
+                .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
+                .detail = attempt.loss,
+                .duration = now - attempt.started_at},
+               now);
+  }
+}
+
+std::set<TrialId> Driver::trials_on(NodeId node) const {
+  std::set<TrialId> trials;
+  for (const WorkerId& worker : fleet_.member(node).workers) trials.insert(worker.attempt.trial);
+  return trials;
+}
+
+// What time alone brings about.
+void Driver::watch_nodes(Seconds now) {
+  while (const auto node = evict_at_.take_due(now)) evict(*node, "its walltime is near", now);
+  while (const auto node = quiet_at_.take_due(now)) write_off(*node, now);
+  if (urgency_ < Urgency::kTerminate) provisioner_.reconnect(now);
+  const auto is_over = [&](const EarlierLease& lease) { return lease.quiet_at <= now; };
+  if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty()) {
+    held_trials_ = 0;
+    admission_.hold_earlier(false);
+    board_.note_change();
+  }
+}
+
+// True if that has changed what may run, or may end the sweep.
+bool Driver::review_nodes(bool evidence_coming, Seconds now) {
+  if (!blame_.has_doubts()) return false;
+  const Blame::Ruling ruling = blame_.review(evidence_coming, has_trials_to_start());
+  const auto name = [&](NodeId node) { return fleet_.member(node).offer.name; };
+  for (const NodeId node : ruling.benched) fleet_.bench(node, true);
+  for (const NodeId node : ruling.cleared) fleet_.bench(node, false);
+  for (const NodeId node : ruling.set_aside) {
+    ports_.observer.notice("set aside " + name(node) +
+                           ", where every trial fails while others succeed; its trials run again");
+    fleet_.bench(node, true);
+    if (!fleet_.is_host(node)) evict(node, "it was set aside", now);
+  }
+  for (const NodeId node : ruling.restored) {
+    if (!fleet_.is_host(node)) continue;
+    ports_.observer.notice("using " + name(node) + " again, as the fault was not the node's");
+    fleet_.bench(node, false);
+  }
+  for (const TrialId trial : ruling.to_count) {
+    rules_.on_end(trial, Outcome::kFailed, State::kFailed, std::nullopt);
+  }
+  for (const TrialId trial : ruling.to_reopen) {
+    journal_.add(TrialReopened{trial});
+    tally_.counts().move(State::kFailed, State::kQueued);
+    admission_.requeue(trial);
+  }
+  const bool changed = !ruling.cleared.empty() || !ruling.restored.empty() ||
+                       !ruling.to_count.empty() || !ruling.to_reopen.empty();
+  if (changed || !ruling.benched.empty() || !ruling.set_aside.empty()) board_.note_change();
+  return changed;
+}
+
+void Driver::provision(Seconds now) {
+  const bool stalled = attempts_.empty() && claims_.count() == 0;
+  // This machine is about to be ready, and may be all that is needed.
+  for (std::size_t pool = 0; pool < sweep_.pools.size() && !halt_; ++pool) {
+    if (sweep_.pools[pool].is_local() && fleet_.count(pool, Phase::kStarting) > 0) {
+      provisioner_.wait();
+      return;
+    }
+  }
+  const schedule::Demand wanted = fleet_.is_elastic() || stalled ? demand() : schedule::Demand();
+  if (stalled && !blame_.has_doubts()) {
+    if (auto why = provisioner_.dead_end(wanted)) stop({kExitGaveUp, std::move(*why)});
+  }
+  const bool work_remains =
+      !halt_ && (startable() > 0 || held_trials_ > 0 || !quiet_at_.all().empty());
+  provisioner_.scale(halt_ ? schedule::Demand() : wanted, work_remains, now);
+  if (fleet_.has_changes()) board_.note_change();
+}
+
+// The trials that nothing but resources and `jobs` keeps from starting.
+double Driver::startable() const {
+  const auto new_left = admission_.new_left();
+  if (!new_left) return kManyTrials;
+  const std::int64_t queued =
+      std::max<std::int64_t>(tally_.counts()[State::kQueued] - held_trials_, 0);
+  return std::min(static_cast<double>(*new_left + queued - claims_.count()), kManyTrials);
+}
+
+schedule::Demand Driver::demand() {
+  double trials = halt_ ? 0 : startable();
+  if (const auto jobs = sweep_.limits.jobs) {
+    trials = std::min(trials, static_cast<double>(*jobs - std::ssize(attempts_) - claims_.count()));
+  }
+  schedule::Demand wanted = admission_.demand(std::max(trials, 0.0));
+  // A trial with several workers may already have room for some.
+  for (ShapeId shape; shape.index() < wanted.size(); ++shape.value) {
+    double& workers = wanted[shape.index()];
+    if (workers > 0)
+      workers = std::max(workers - static_cast<double>(fleet_.cluster().room(shape)), 1.0);
+  }
+  return wanted;
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,36 @@
+// Why the next trial waits.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/attempt.h"
+#include "driver/node_times.h"
+
+namespace winnow::driver {
+
+struct Situation {
+  const Fleet& fleet;
+  const std::map<TrialId, Attempt>& attempts;
+  const NodeTimes& quiet_at;               // of lost nodes whose trials may be alive
+  std::optional<ShapeId> next;             // nothing if no trial is left to start
+  std::optional<std::int64_t> jobs_limit;  // if it has been reached
+  std::optional<Seconds> locked_since;
+  std::optional<std::string> stopping;        // why
+  std::optional<Seconds> earlier_trials_end;  // if queued trials wait for that
+  std::vector<std::string> pool_troubles;
+  Seconds started_at = 0;
+};
+
+struct Wait {
+  std::string reason;
+  std::string message;
+  Seconds tell_at = kNever;  // when it is worth printing
+};
+
+/// Of the nodes that wait for one reason, only the first few are named.
+std::vector<Wait> find_waits(const Situation& situation, Seconds now);
+
+}  // namespace winnow::driver

@@ -1,0 +1,191 @@
+// What the driver does with the messages of running attempts, and with their end.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "driver/driver.h"
+
+namespace winnow::driver {
+namespace {
+
+constexpr int kMostWarnings = 10;
+
+}  // namespace
+
+void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
+  match(
+      message, [&](protocol::Ready& ready) { on(node, std::move(ready), now); },
+      [&](const protocol::Leaving& leaving) { evict(node, printable(leaving.why), now); },
+      [&](protocol::Conditions& conditions) { fleet_.set_conditions(node, std::move(conditions)); },
+      [&](const protocol::ClaimAnswer& answer) {
+        if (auto claim = claims_.on_answer(node, answer, !halt_)) settle(std::move(*claim), now);
+      },
+      [&](const protocol::Placed& placed) { on(node, placed, now); },
+      [&](const protocol::Reported& reported) { on(node, reported, now); },
+      [&](const protocol::Warning& warning) { warn(warning); },
+      [&](protocol::Ended& ended) {
+        if (Attempt* attempt = find(node, ended.worker))
+          end_worker(*attempt, std::move(ended), now);
+      },
+      [](const auto& /*for_the_pool*/) {});
+}
+
+void Driver::on(NodeId node, const protocol::Placed& placed, Seconds now) {
+  Attempt* attempt = find(node, placed.worker);
+  if (attempt == nullptr) return;
+  attempt->worker(placed.worker.rank).cpus = placed.cpus;
+  fleet_.note_change(node);
+  journal_.changes().emplace_back(launcher_.record(*attempt, placed));
+  journal_.expect(0, now);
+}
+
+void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
+  Attempt* attempt = find(node, {reported.attempt, 0});
+  if (attempt == nullptr) return;
+  // Nodes cannot be held back while the driver waits for their trials to end.
+  if (journal_.is_overfull() && urgency_ >= Urgency::kTerminate) attempt->lost_reports = true;
+  if (attempt->lost_reports) return;
+  for (const protocol::Reading& reading : reported.readings) {
+    if (attempt->readings.add(reading) || std::exchange(attempt->dropped_a_name, true)) continue;
+    warn({reported.attempt,
+          fmt::format("it reports over {}; {} and other new ones are dropped",
+                      count_of(Readings::kMostNames, "metric"), quote(reading.name))});
+  }
+  reporting_.insert(reported.attempt.trial);
+  journal_.expect(reported.readings.size(), now);
+}
+
+void Driver::warn(const protocol::Warning& warning) {
+  if (warning.attempt && disk_is_full()) return;
+  const std::string subject =
+      warning.attempt ? fmt::format("trial {}: ", warning.attempt->trial.value) : "";
+  const std::string line = "warning: " + subject + printable(warning.text);
+  if (!warning.attempt && std::ssize(node_warnings_) < kMostWarnings) {
+    if (node_warnings_.insert(line).second) ports_.observer.notice(line);
+    return;
+  }
+  if (++warnings_ <= kMostWarnings) {
+    ports_.observer.notice(line);
+    return;
+  }
+  if (warnings_ == kMostWarnings + 1) ports_.observer.notice("more warnings are in winnow.log");
+  warnings_ = kMostWarnings + 1;
+  ports_.observer.trace(line);
+}
+
+// Only the node on which a worker runs may speak for it.
+Attempt* Driver::find(NodeId node, WorkerId worker) {
+  const auto found = attempts_.find(worker.attempt.trial);
+  if (found == attempts_.end()) return nullptr;
+  Attempt& attempt = found->second;
+  const bool runs_there = attempt.id == worker.attempt && attempt.launched && worker.rank >= 0 &&
+                          worker.rank < std::ssize(attempt.workers) &&
+                          attempt.worker(worker.rank).grant.node == node &&
+                          !attempt.worker(worker.rank).ended;
+  return runs_there ? &attempt : nullptr;
+}
+
+void Driver::stop_workers(const Attempt& attempt, bool at_once) {
+  for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
+    const Worker& worker = attempt.worker(rank);
+    if (worker.ended || quiet_at_.all().contains(worker.grant.node)) continue;
+    ports_.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, at_once});
+  }
+}
+
+// One that was not launched yet ends here and now.
+void Driver::interrupt(Attempt& attempt, bool at_once, Seconds now) {
+  attempt.told_to_stop = true;
+  if (attempt.launched) {
+    stop_workers(attempt, at_once);
+    return;
+  }
+  std::optional<std::int64_t> port = attempt.master_port;
+  for (const Worker& worker : attempt.workers) {
+    const protocol::Unclaim claimed{fleet_.gpu_ids(worker.grant),
+                                    std::exchange(port, std::nullopt)};
+    if (claimed.port || !claimed.gpus.empty()) ports_.agents.send(worker.grant.node, claimed);
+  }
+  abandon(attempt, now);
+}
+
+// Ends it without waiting to hear from its nodes.
+void Driver::abandon(Attempt& attempt, Seconds now) {
+  std::vector<protocol::Ended> ends;
+  for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
+    if (attempt.worker(rank).ended) continue;
+    ends.push_back({.worker = {attempt.id, rank},
+                    .ending = protocol::Ending::kStopped,
+                    .duration = attempt.launched ? now - attempt.started_at : 0});
+  }
+  for (protocol::Ended& ended : ends) end_worker(attempt, std::move(ended), now);
+}
+
+// After the last worker, the attempt is no more.
+void Driver::end_worker(Attempt& attempt, protocol::Ended ended, Seconds now) {
+  const WorkerId id = ended.worker;
+  const Outcome outcome = outcome_of(ended);
+  if (attempt.workers.size() > 1) {
+    journal_.add(WorkerEnded{id, outcome, ended.exit_code, ended.signal, ended.cpu_time,
+                             ended.max_rss, now});
+  }
+  Worker& worker = attempt.worker(id.rank);
+  worker.ended = std::move(ended);
+  fleet_.remove_worker(worker.grant.node, id);
+  release(worker.grant, now);
+  if (outcome != Outcome::kCompleted && !attempt.first_to_fail) {
+    attempt.first_to_fail = id.rank;
+    if (!attempt.told_to_stop) stop_workers(attempt, false);
+  }
+  if (std::ranges::all_of(attempt.workers,
+                          [](const Worker& one) { return one.ended.has_value(); })) {
+    end_attempt(attempt, now);
+  }
+}
+
+void Driver::end_attempt(Attempt& attempt, Seconds now) {
+  const TrialId trial = attempt.id.trial;
+  const protocol::Ended ended = sum_up(attempt);
+  const NodeId node = attempt.worker(ended.worker.rank).grant.node;
+  AttemptEnded result = judge(attempt, ended, sweep_, now);
+  if (result.outcome == Outcome::kFailed && disk_is_full()) {
+    result.outcome = Outcome::kInterrupted;
+    result.state = State::kQueued;
+    result.detail += ", on a full disk";
+  }
+  if (result.outcome == Outcome::kFailed || result.state == State::kFailed) {
+    ports_.observer.failure({ended.worker, sweep_.is_local() ? "" : fleet_.member(node).offer.name,
+                             attempt.params, result.detail, ended.tail,
+                             result.state == State::kQueued});
+  }
+  if (result.objective && attempt.readings.is_inherited()) {
+    warn({attempt.id, "this attempt reported no objective, so an earlier one's counts"});
+  }
+  if (result.state == State::kQueued) admission_.requeue(trial);
+  if (result.state == State::kQueued && attempt.cancelled) to_cancel_.insert(trial);
+  tally_.on_end(result, now - attempt.started_at);
+
+  bool withheld = false;
+  if (result.outcome == Outcome::kCompleted) {
+    for (const Worker& worker : attempt.workers) blame_.on_success(worker.grant.node, trial);
+  } else if (result.outcome == Outcome::kFailed && !fleet_.has_one_node() && !attempt.cancelled) {
+    withheld = blame_.on_failure(node, trial, result.state == State::kFailed);
+  }
+  if (!withheld) rules_.on_end(trial, result.outcome, result.state, result.objective);
+
+  attempt.readings.drain(journal_.changes(), now);
+  journal_.add(std::move(result));
+  reporting_.erase(trial);
+  attempts_.erase(trial);
+}
+
+void Driver::release(const schedule::Grant& grant, Seconds now) {
+  fleet_.cluster().release(grant);
+  fleet_.note_change(grant.node);
+  provisioner_.on_freed(grant.node, now);
+  board_.note_change();
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,83 @@
+#include "os/entries.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "os/host.h"
+
+namespace winnow::os {
+namespace {
+
+constexpr std::int64_t kBillion = 1'000'000'000;
+
+mode_t plain_mode(std::int64_t permissions) {
+  return static_cast<mode_t>(permissions) & ACCESSPERMS;
+}
+
+}  // namespace
+
+std::optional<EntryFacts> look_at_entry(const std::string& path) {
+  struct stat about{};
+  if (::lstat(path.c_str(), &about) != 0) return std::nullopt;
+  EntryFacts facts{.permissions = about.st_mode & ACCESSPERMS,
+                   .size = about.st_size,
+                   .modified_ns = (about.st_mtim.tv_sec * kBillion) + about.st_mtim.tv_nsec};
+  if (S_ISREG(about.st_mode)) facts.type = EntryFacts::Type::kFile;
+  if (S_ISDIR(about.st_mode)) facts.type = EntryFacts::Type::kFolder;
+  if (S_ISLNK(about.st_mode)) facts.type = EntryFacts::Type::kLink;
+  return facts;
+}
+
+bool is_real_folder(const std::string& path) {
+  return look_at_entry(path).value_or(EntryFacts()).type == EntryFacts::Type::kFolder;
+}
+
+std::string read_link(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(path, ignored);
+}
+
+Fd open_real_file(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+}
+
+bool make_link(const std::string& path, const std::string& target) {
+  return ::symlink(target.c_str(), path.c_str()) == 0;
+}
+
+bool make_new_folder(const std::string& path, std::int64_t permissions) {
+  return ::mkdir(path.c_str(), plain_mode(permissions) | S_IRWXU) == 0;
+}
+
+bool stamp_file(const Fd& file, std::int64_t permissions, std::int64_t modified_ns) {
+  const std::int64_t since_1970 = std::max<std::int64_t>(modified_ns, 0);
+  const std::array<timespec, 2> times{
+      {{.tv_sec = 0, .tv_nsec = UTIME_OMIT}, {since_1970 / kBillion, since_1970 % kBillion}}};
+  return ::fchmod(file.get(), plain_mode(permissions)) == 0 &&
+         ::futimens(file.get(), times.data()) == 0;
+}
+
+std::string private_temporary_folder() {
+  for (const std::string& parent : {variable("TMPDIR").value_or(""), std::string("/tmp"),
+                                    std::string("/var/tmp"), std::string("/dev/shm")}) {
+    if (parent.empty()) continue;
+    const std::string path = parent + "/winnow-" + std::to_string(::geteuid());
+    ::mkdir(path.c_str(), S_IRWXU);
+    struct stat about{};
+    if (::lstat(path.c_str(), &about) == 0 && S_ISDIR(about.st_mode) &&
+        about.st_uid == ::geteuid() && (about.st_mode & S_IWOTH) == 0 &&
+        ::access(path.c_str(), W_OK) == 0) {
+      return absolute(path);
+    }
+  }
+  throw SystemError("no temporary folder can be written; export TMPDIR in the pool's setup");
+}
+
+}  // namespace winnow::os

@@ -1,0 +1,38 @@
+// What a folder holds, seen and made without ever following a link.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/units.h"
+#include "os/fd.h"
+
+namespace winnow::os {
+
+struct EntryFacts {
+  enum class Type : std::uint8_t { kFile, kFolder, kLink, kOther };
+
+  Type type = Type::kOther;
+  std::int64_t permissions = 0;
+  Bytes size = 0;
+  std::int64_t modified_ns = 0;
+};
+
+std::optional<EntryFacts> look_at_entry(const std::string& path);
+bool is_real_folder(const std::string& path);
+std::string read_link(const std::string& path);
+
+// On failure these return false or an empty descriptor, and errno says why.
+
+Fd open_real_file(const std::string& path);
+[[nodiscard]] bool make_link(const std::string& path, const std::string& target);
+/// Fails if anything of that name is there. Its owner may always enter it and write to it.
+[[nodiscard]] bool make_new_folder(const std::string& path, std::int64_t permissions);
+/// Leaves out the set-id and sticky bits.
+[[nodiscard]] bool stamp_file(const Fd& file, std::int64_t permissions, std::int64_t modified_ns);
+
+/// A folder of this user's for temporary files, which no one else may enter. Throws SystemError.
+std::string private_temporary_folder();
+
+}  // namespace winnow::os

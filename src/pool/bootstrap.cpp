@@ -1,0 +1,101 @@
+#include "pool/bootstrap.h"
+
+#include <fmt/core.h>
+#include <sha2.h>
+
+#include <array>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "os/fd.h"
+#include "os/files.h"
+#include "os/host.h"
+
+namespace winnow::pool {
+namespace {
+
+constexpr std::string_view kMark = "winnow-node: ";
+constexpr auto kCues = std::to_array<std::string_view>({"here", "send", "starting", "failed"});
+
+// One compound command, so that the shell has read all of it before it runs any. The empty line
+// before it tells a pod that the driver has attached.
+constexpr const char* kScript = R"sh(
+{{
+winnow_say() {{ printf '\n{mark}%s\n' "$*"; }}
+winnow_fail() {{ winnow_say failed "$*"; exit 1; }}
+winnow_is_whole() {{ [ -x "$1" ] && [ "$(sha256sum <"$1")" = '{sha256}  -' ]; }}
+winnow_say here "${{SLURM_JOB_ID-}}" "${{SLURMD_NODENAME-}}"
+eval {setup} </dev/null >&2 || winnow_fail "its setup exited with code $?"
+set +eu
+[ "$(uname -sm)" = '{platform}' ] ||
+  winnow_fail "it is $(uname -sm), but this winnow is built for {platform}"
+for winnow_tool in head mktemp sha256sum; do
+  command -v $winnow_tool >/dev/null || winnow_fail "it has no $winnow_tool on its PATH"
+done
+winnow_user=winnow-$(id -u)
+for winnow_cache in "${{XDG_CACHE_HOME:-$HOME/.cache}}/winnow" "${{TMPDIR:-/tmp}}/$winnow_user" \
+  "/var/tmp/$winnow_user" "/dev/shm/$winnow_user"; do
+  winnow_folder=$winnow_cache/{folder}
+  (umask 077 && mkdir -p "$winnow_folder") 2>/dev/null &&
+    [ -O "$winnow_cache" ] && [ -O "$winnow_folder" ] || continue
+  if ! winnow_is_whole "$winnow_folder/winnow"; then
+    winnow_draft=$(mktemp "$winnow_folder/draft.XXXXXX" 2>/dev/null) || continue
+    (echo '#!/bin/sh' >"$winnow_draft" && chmod 700 "$winnow_draft" && "$winnow_draft") \
+      2>/dev/null || {{ rm -f "$winnow_draft"; continue; }}
+    winnow_say send
+    head -c {size} >"$winnow_draft"
+    winnow_is_whole "$winnow_draft" && mv -f "$winnow_draft" "$winnow_folder/winnow" ||
+      {{ rm -f "$winnow_draft"; winnow_fail "winnow did not arrive whole in $winnow_cache"; }}
+  fi
+  winnow_say starting
+  exec "$winnow_folder/winnow" agent {lease}
+done
+winnow_fail "it has no folder in which to keep and run winnow; export TMPDIR in the pool's setup"
+}}
+)sh";
+
+}  // namespace
+
+Binary Binary::of_this_process(std::string version) {
+  auto bytes = os::read_file("/proc/self/exe");
+  if (!bytes) os::throw_errno("cannot read winnow's own binary");
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> sha256{};
+  ::SHA256Data(reinterpret_cast<const std::uint8_t*>(bytes->data()), bytes->size(), sha256.data());
+  return {std::move(version), std::move(*bytes), sha256.data()};
+}
+
+std::string start_shell(bool login) {
+  return fmt::format("command -v bash >/dev/null && exec bash {0}; exec sh {0}",
+                     login ? "-l -s" : "-s");
+}
+
+std::string bootstrap_script(const Binary& binary, const EngineSettings& settings) {
+  constexpr std::size_t kDigitsInName = 12;
+  return fmt::format(
+      kScript, fmt::arg("mark", kMark), fmt::arg("sha256", binary.sha256),
+      fmt::arg("setup", shell_quote(settings.setup)), fmt::arg("platform", os::platform()),
+      fmt::arg("folder", binary.version + "-" + binary.sha256.substr(0, kDigitsInName)),
+      fmt::arg("size", binary.bytes.size()),
+      fmt::arg("lease", format_float(settings.node_timeout)));
+}
+
+std::optional<Cue> CueReader::read(std::string_view& bytes) {
+  constexpr std::size_t kLongestLine = 4096;
+  while (!bytes.empty()) {
+    const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+    line_ += bytes.substr(0, std::min(end, kLongestLine - line_.size()));
+    const bool whole = end < bytes.size();
+    bytes.remove_prefix(whole ? end + 1 : end);
+    if (!whole) break;
+    const std::string line = std::exchange(line_, "");
+    if (!line.starts_with(kMark)) continue;
+    const std::string_view rest = std::string_view(line).substr(kMark.size());
+    for (std::size_t kind = 0; kind < kCues.size(); ++kind) {
+      if (!rest.starts_with(kCues[kind])) continue;
+      return Cue{static_cast<Cue::Kind>(kind), std::string(trim(rest.substr(kCues[kind].size())))};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace winnow::pool

@@ -1,0 +1,126 @@
+#include "pool/courier.h"
+
+#include <cerrno>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/overloaded.h"
+#include "base/records.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "transfer/trial_folder.h"
+
+namespace winnow::pool {
+namespace {
+
+// "NAME.winnow", or one that --fresh moved aside.
+bool is_named_like_a_sweep(const std::filesystem::path& path) {
+  const std::string ending = path.extension();
+  return ending == ".winnow" || (!ending.empty() && parse_integer(ending.substr(1)) &&
+                                 path.stem().extension() == ".winnow");
+}
+
+}  // namespace
+
+transfer::Listing list_working_folder(const Home& home) {
+  constexpr std::int64_t kMostEntries = 200'000;
+  const std::string shown = quote(home.working_folder);
+  if (home.working_folder == home.directory) {
+    throw InputError("'sync' cannot copy " + shown + ", as it is also the sweep directory");
+  }
+  if (!os::is_folder(home.working_folder))
+    throw InputError("there is no folder " + shown + " to sync");
+  std::int64_t count = 0;
+  return transfer::list(home.working_folder, [&](const protocol::Entry& entry) {
+    if (++count > kMostEntries) {
+      throw InputError("'sync' copies " + count_of(kMostEntries, "file") + " at most, and " +
+                       shown + " has more; keep data and environments elsewhere");
+    }
+    return entry.kind == protocol::Entry::Kind::kFolder &&
+           (is_named_like_a_sweep(entry.path) ||
+            os::resolve(home.working_folder, entry.path) == home.directory);
+  });
+}
+
+void Courier::prepare(protocol::Launch& launch) {
+  if (shared_ && launch.workers == 1) return;  // its keeper does all that is needed
+  const AttemptId attempt = launch.worker.attempt;
+  const std::string folder = home_.directory + "/" + trial_folder(attempt.trial);
+  std::string problem;
+  try {
+    if (launch.worker.rank == 0) transfer::prepare_trial_folder(folder, attempt);
+  } catch (const SystemError& error) {
+    problem = error.what();
+  }
+  if (shared_) return;
+  logs_.emplace(launch.worker, transfer::LogFile(std::exchange(launch.log, ""), launch.log_size));
+  Visit& visit = visits_[attempt];
+  if (visit.workers_left++ > 0) return;
+  visit.incoming = std::make_unique<transfer::Incoming>(
+      home_.staging + "/" + os::unique_token(), folder, transfer::Incoming::Rights::kMirror);
+  outgoing_.add(attempt, folder, transfer::list(folder), problem);
+}
+
+bool Courier::take(const protocol::ToDriver& message) {
+  if (const auto* ready = std::get_if<protocol::Ready>(&message))
+    shared_ = ready->directory.empty();
+  if (const auto* ended = std::get_if<protocol::Ended>(&message)) forget(ended->worker);
+  if (const auto* lacking = std::get_if<protocol::Lacking>(&message)) {
+    outgoing_.drop(protocol::kWorkingFolder);
+    outgoing_.add(protocol::kWorkingFolder, home_.working_folder,
+                  transfer::select(home_.to_sync, lacking->entries));
+  } else if (const auto* printed = std::get_if<protocol::Printed>(&message)) {
+    store(*printed);
+  } else if (const auto* piece = std::get_if<protocol::Piece>(&message)) {
+    const auto visit = visits_.find(piece->transfer);
+    if (visit != visits_.end() && visit->second.incoming) visit->second.incoming->take(*piece);
+  } else if (const auto* sent = std::get_if<protocol::Sent>(&message)) {
+    finish(*sent);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+protocol::ToAgent Courier::next() {
+  return match(
+      outgoing_.next(), [](protocol::Piece piece) { return protocol::ToAgent(std::move(piece)); },
+      [&](const protocol::Sent& sent) {
+        if (sent.transfer == protocol::kWorkingFolder && !sent.problem.empty()) {
+          warn_({std::nullopt, "'sync' " + sent.problem});
+        }
+        return protocol::ToAgent(sent);
+      });
+}
+
+void Courier::store(const protocol::Printed& printed) {
+  const auto entry = logs_.find(printed.worker);
+  if (entry == logs_.end()) return;
+  std::optional<transfer::LogFile>& log = entry->second;
+  if (!log || log->write(printed.bytes)) return;
+  const std::string why = os::error_text(errno);
+  log.reset();
+  warn_({printed.worker.attempt, "cannot write its log: " + why});
+}
+
+void Courier::finish(const protocol::Sent& sent) {
+  const auto visit = visits_.find(sent.transfer);
+  if (visit == visits_.end() || !visit->second.incoming) return;
+  // Before the staging folder gives back its room, so that a full disk is seen as such.
+  const auto incoming = std::exchange(visit->second.incoming, nullptr);
+  if (const std::string problem = incoming->finish(); !problem.empty()) {
+    warn_({sent.transfer, "its folder was not copied back: " + problem});
+  } else if (!sent.problem.empty()) {
+    warn_({sent.transfer, "part of its folder was not copied back: " + sent.problem});
+  }
+}
+
+void Courier::forget(WorkerId worker) {
+  if (logs_.erase(worker) == 0 || --visits_.at(worker.attempt).workers_left > 0) return;
+  visits_.erase(worker.attempt);
+  outgoing_.drop(worker.attempt);
+}
+
+}  // namespace winnow::pool

@@ -1,0 +1,126 @@
+#include "pool/holdings.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "pool/kubernetes.h"
+#include "pool/slurm.h"
+
+namespace winnow::pool {
+namespace {
+
+constexpr Seconds kWriteCovers = 2;     // the renewals of so long
+constexpr Seconds kClocksDiffer = 300;  // at most, between two machines
+
+// The file may have come with a copy of the directory, so it cannot be allowed to name other
+// people's jobs, or to pass just any flag.
+bool is_plausible(const Holding& holding) {
+  const auto chooses_cluster = [](const std::string& flag) {
+    return flag.starts_with("--clusters=") || flag.starts_with("--context=") ||
+           flag.starts_with("--namespace=");
+  };
+  const auto parts = split(holding.name, '-');
+  return holding.is_host() ||
+         (holding.type != EngineType::kLocal && parts.size() == 2 && parts[0] == "winnow" &&
+          std::ranges::all_of(parts[1], is_word_char) &&
+          std::ranges::all_of(holding.cluster, chooses_cluster));
+}
+
+}  // namespace
+
+std::string Holding::noun() const {
+  return type == EngineType::kSlurm ? "jobs" : "pods";
+}
+
+std::vector<std::string> Holding::removal(bool gently) const {
+  if (type == EngineType::kSlurm) return about_jobs("scancel", name, cluster);
+  std::vector<std::string> words{"delete", "pods", selector(name), "--wait=false"};
+  if (!gently) words.emplace_back("--now");
+  return kubectl(cluster, words);
+}
+
+std::vector<std::string> Holding::listing() const {
+  if (type != EngineType::kSlurm) {
+    return kubectl(cluster, {"get", "pods", selector(name), "--output=name"});
+  }
+  std::vector<std::string> argv = about_jobs("squeue", name, cluster);
+  argv.insert(argv.end(), {"--noheader", "--format=/%i"});
+  return argv;
+}
+
+Holdings::Holdings(std::string file, std::string directory, std::string sweep)
+    : file_(std::move(file)), directory_(std::move(directory)), sweep_(std::move(sweep)) {
+  read();
+}
+
+void Holdings::read() {
+  const Value note = parse_json(os::read_file(file_).value_or("")).value_or(Value());
+  origin_ = note["directory"].or_empty<std::string>();
+  const Seconds doubt = note["host"] == os::host_name() ? 0 : kClocksDiffer;
+  for (const Value& entry : note["holdings"].or_empty<List>()) {
+    Holding holding{
+        .type = from_name<EngineType>(spell(entry["type"])).value_or(EngineType::kLocal),
+        .name = spell(entry["name"]),
+        .term = entry["term"].number().value_or(0)};
+    for (const Value& flag : entry["cluster"].or_empty<List>())
+      holding.cluster.push_back(spell(flag));
+    holding.quiet_at =
+        std::min(entry["quiet_at"].number().value_or(0) + doubt, os::now() + holding.term);
+    if (holding.is_host() && note["sweep"] != sweep_) holding.name.clear();
+    if (is_plausible(holding)) all_.push_back(std::move(holding));
+  }
+}
+
+void Holdings::add(Holding holding) {
+  const bool durably = !holding.is_host();  // a power cut outlasts a lease, but not a queue
+  drop(holding.name);
+  all_.push_back(std::move(holding));
+  renewed_until_ = os::now() + kWriteCovers;
+  if (!save(durably)) os::throw_errno("cannot write " + quote(file_));
+}
+
+void Holdings::let_lapse(const std::string& name, Seconds quiet_at) {
+  for (Holding& holding : all_) {
+    if (holding.name == name && holding.quiet_at == kNever) holding.quiet_at = quiet_at;
+  }
+}
+
+void Holdings::drop(const std::string& name) {
+  std::erase_if(all_, [&](const Holding& holding) { return holding.name == name; });
+}
+
+void Holdings::renew() {
+  if (os::now() < renewed_until_ || all_.empty()) return;
+  renewed_until_ = os::now() + kWriteCovers;
+  save();  // if the disk is full, the run is about to end
+}
+
+bool Holdings::save(bool durably) {
+  const Seconds now = os::now();
+  std::erase_if(all_, [&](const Holding& one) { return one.is_host() && one.quiet_at <= now; });
+  if (all_.empty()) return os::remove_file(file_) || !os::exists(file_);
+  List entries;
+  for (const Holding& holding : all_) {
+    const bool renewed = holding.quiet_at == kNever;
+    entries.emplace_back(
+        Table{{"type", name_of(holding.type)},
+              {"name", holding.name},
+              {"cluster", Value::list_of(holding.cluster)},
+              {"term", holding.term},
+              {"quiet_at", renewed ? renewed_until_ + holding.term : holding.quiet_at}});
+  }
+  const Table note{{"directory", directory_},
+                   {"host", os::host_name()},
+                   {"sweep", sweep_},
+                   {"holdings", std::move(entries)}};
+  const std::string draft = file_ + ".new";
+  const os::Fd file = os::create_file(draft);
+  return file && os::write_all(file.get(), to_json(note) + "\n") &&
+         (!durably || os::sync_file(file)) && os::rename_file(draft, file_);
+}
+
+}  // namespace winnow::pool

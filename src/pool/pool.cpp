@@ -1,0 +1,276 @@
+#include "pool/pool.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/spawn.h"
+#include "pool/kubernetes.h"
+#include "pool/slurm.h"
+
+namespace winnow::pool {
+namespace {
+
+std::string token_of(const std::string& text) {
+  constexpr std::size_t kDigits = 12;
+  return Digest::of(text).hex().substr(0, kDigits);
+}
+
+std::unique_ptr<Engine> make_engine(EngineParts parts) {
+  if (!parts.settings.hosts.empty()) return make_host_engine(std::move(parts));
+  if (parts.settings.type == EngineType::kSlurm) return make_slurm_engine(std::move(parts));
+  return make_kubernetes_engine(std::move(parts));
+}
+
+}  // namespace
+
+std::string sweep_token(const std::string& directory) {
+  return token_of(os::host_name() + ":" + directory);
+}
+
+Pools::Pools(os::Loop& loop, Terms terms, Listener listener)
+    : loop_(loop),
+      terms_(std::move(terms)),
+      listener_(std::move(listener)),
+      held_(terms_.engines.size()),
+      tell_failures_(loop, [this] {
+        for (const auto& [ticket, why] : std::exchange(failures_, {})) fail(ticket, why);
+      }) {
+  for (const EngineSettings& settings : terms_.engines) {
+    groups_.push_back("winnow-" + os::unique_token());
+    engines_.push_back(make_engine({loop, *this, settings, groups_.back(), terms_.grace}));
+    if (settings.type == EngineType::kLocal || binary_) continue;
+    binary_ = Binary::of_this_process(terms_.version);
+    os::raise_fd_limit();
+  }
+}
+
+Pools::~Pools() {
+  requests_.clear();
+  if (terms_.home.staging.empty()) return;
+  os::remove_tree(terms_.home.staging);
+  os::remove_folder(std::filesystem::path(terms_.home.staging).parent_path());
+}
+
+// The staging folder's name is new, so a node that can see it shares the very directory.
+void Pools::open(Holdings& holdings) {
+  holdings_ = &holdings;
+  const std::string staging = terms_.home.directory + "/trials/.incoming";
+  os::remove_tree(staging);
+  if (!binary_) return;
+  terms_.home.staging = staging + "/" + os::unique_token();
+  os::make_folder(terms_.home.staging);
+}
+
+void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
+  const Ticket ticket = ++last_ticket_;
+  tickets_.resize(std::max(tickets_.size(), node.index() + 1));
+  forget_if_over(std::exchange(tickets_[node.index()], ticket));
+  const std::vector<Host>& hosts = terms_.engines.at(pool).hosts;
+  Request& request = requests_[ticket];
+  request = {node, pool, hosts.empty() ? nullptr : &hosts.at(host)};
+  try {
+    if (request.host == nullptr && !held_[pool]) hold(request);
+    engines_[pool]->request(ticket, request.host);
+  } catch (const SystemError& error) {
+    request.disposing = request.disposed = true;
+    failures_.emplace_back(ticket, error.what());
+    tell_failures_.ring_soon();
+  }
+}
+
+void Pools::hold(const Request& request) {
+  ensure(holdings_ != nullptr, "the pools are open");
+  const EngineSettings& settings = settings_of(request);
+  Holding holding{.name = request.host != nullptr ? request.host->name : groups_[request.pool],
+                  .term = lease_term(settings, terms_.grace)};
+  if (request.host == nullptr) {
+    holding.type = settings.type;
+    holding.cluster =
+        settings.type == EngineType::kSlurm ? cluster_args(settings) : cluster_flags(settings);
+  }
+  holdings_->add(std::move(holding));
+  held_[request.pool] = true;
+}
+
+void Pools::send(NodeId node, protocol::ToAgent message) {
+  const Ticket ticket = ticket_of(node);
+  const Request& request = requests_.at(ticket);
+  if (!request.connection) return;
+  auto* setup = std::get_if<protocol::Setup>(&message);
+  if (setup != nullptr && settings_of(request).type != EngineType::kLocal) {
+    setup->remote = remote_of(ticket);
+  }
+  request.connection->send(std::move(message));
+  if (unflushed_.empty() || unflushed_.back() != ticket) unflushed_.push_back(ticket);
+}
+
+protocol::Remote Pools::remote_of(Ticket ticket) {
+  const Request& request = requests_.at(ticket);
+  const EngineSettings& settings = settings_of(request);
+  const Home& home = terms_.home;
+  const bool is_slurm = settings.type == EngineType::kSlurm;
+  protocol::Remote remote;
+  remote.sweep = sweep_token(home.directory);
+  remote.has_successors = request.host != nullptr;
+  remote.node = remote.has_successors ? token_of(request.host->name) : os::unique_token();
+  remote.proof = home.staging;
+  remote.working_folder = home.working_folder;
+  remote.workdir = settings.workdir;
+  if (settings.sync) remote.to_sync = home.to_sync;
+  remote.grace = terms_.grace;
+  remote.signalled_as_a_job = is_slurm;
+  // A job whose srun was killed together with its watcher outlives its task.
+  if (is_slurm && request.host == nullptr) {
+    remote.if_abandoned = {"/bin/sh", "-c", R"(scancel "$SLURM_JOB_ID")"};
+  }
+  return remote;
+}
+
+void Pools::flush() {
+  for (const Ticket ticket : std::exchange(unflushed_, {})) {
+    const auto request = requests_.find(ticket);
+    if (request != requests_.end() && request->second.connection)
+      request->second.connection->flush();
+  }
+}
+
+void Pools::release(NodeId node, bool shun) {
+  const Ticket ticket = ticket_of(node);
+  Request& request = requests_.at(ticket);
+  if (request.disposing || std::exchange(request.released, true)) return;
+  request.shunned = shun;
+  ++parting_;
+  if (request.connection) {
+    request.connection->hang_up();
+  } else {
+    on_gone(ticket, {});
+  }
+}
+
+void Pools::release_all(bool only_pending) {
+  for (const auto& [ticket, request] : requests_) {
+    const bool joined = request.connection && request.connection->has_joined();
+    if (ticket == ticket_of(request.node) && !(only_pending && joined))
+      release(request.node, false);
+  }
+}
+
+void Pools::close() {
+  for (const auto& [ticket, request] : requests_) {
+    if (request.connection) request.connection->lose("the run has ended");
+  }
+  if (holdings_ == nullptr) return;
+  for (const std::string& group : groups_) holdings_->let_lapse(group, elastic_quiet_at_);
+}
+
+void Pools::connect(Ticket ticket, const Route& route) {
+  Request& request = requests_.at(ticket);
+  if (request.disposing) return;
+  Engine& engine = *engines_[request.pool];
+  const Binary* binary = route.argv.empty() || !binary_ ? nullptr : &*binary_;
+  request.connection = std::make_unique<Connection>(
+      loop_, route,
+      Connection::Terms{settings_of(request), binary, terms_.home, terms_.survey, terms_.grace},
+      Connection::Callbacks{
+          .on_complaint = [&engine, ticket](auto text) { engine.on_complaint(ticket, text); },
+          .on_reached = [&engine, ticket](auto& text) { engine.on_reached(ticket, text); },
+          .before_renewal =
+              [this] {
+                if (holdings_ != nullptr) holdings_->renew();
+              },
+          .on_message = [this, ticket](auto message) { on_message(ticket, std::move(message)); },
+          .on_gone = [this, ticket](protocol::Gone gone) { on_gone(ticket, std::move(gone)); },
+          .on_exit =
+              [this, ticket] {
+                requests_.at(ticket).connection.reset();
+                forget_if_over(ticket);
+              }});
+}
+
+void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
+  const Request& request = requests_.at(ticket);
+  if (auto* welcome = std::get_if<protocol::Welcome>(&message)) {
+    protocol::Joined joined{"", printable(welcome->address), std::move(welcome->hardware)};
+    engines_[request.pool]->introduce(ticket, joined);
+    joined.name = printable(joined.name);
+    listener_(request.node, std::move(joined));
+    return;
+  }
+  // Only now is it certain that nothing of an earlier holding is left on the host.
+  if (std::holds_alternative<protocol::Ready>(message) && request.host != nullptr &&
+      settings_of(request).type != EngineType::kLocal) {
+    try {
+      hold(request);
+    } catch (const SystemError& error) {
+      fail(ticket, error.what());
+      return;
+    }
+  }
+  listener_(request.node, std::move(message));
+}
+
+void Pools::report(Ticket ticket, protocol::NodeEvent event) {
+  const auto found = requests_.find(ticket);
+  if (found == requests_.end() || ticket != ticket_of(found->second.node)) return;
+  Request& request = found->second;
+  const auto* quiet = std::get_if<protocol::Quiet>(&event);
+  if (quiet != nullptr) request.quiet_at = quiet->at;
+  if (request.gone == (quiet != nullptr)) listener_(request.node, std::move(event));
+}
+
+void Pools::fail(Ticket ticket, const std::string& why) {
+  const auto found = requests_.find(ticket);
+  if (found == requests_.end() || found->second.released || found->second.gone) return;
+  if (found->second.connection) {
+    found->second.connection->lose(why);
+  } else {
+    on_gone(ticket, {why});
+  }
+}
+
+// A node that was released counts as gone only once the engine has it back.
+void Pools::on_gone(Ticket ticket, protocol::Gone gone) {
+  using Parting = Engine::Parting;
+  Request& request = requests_.at(ticket);
+  gone.quiet_at = std::min(gone.quiet_at, request.quiet_at);
+  const bool has_trials = gone.quiet_at > os::now();
+  if (request.host == nullptr) elastic_quiet_at_ = std::max(elastic_quiet_at_, gone.quiet_at);
+  if (holdings_ != nullptr && request.host != nullptr) {
+    holdings_->let_lapse(request.host->name, gone.quiet_at);
+  }
+  if (!std::exchange(request.disposing, true)) {
+    const Parting empty = request.shunned ? Parting::kShunned : Parting::kEmpty;
+    engines_[request.pool]->dispose(ticket, has_trials ? Parting::kLost : empty);
+  }
+  if (request.released) return;
+  request.gone = true;
+  listener_(request.node, std::move(gone));
+}
+
+void Pools::on_disposed(Ticket ticket) {
+  Request& request = requests_.at(ticket);
+  request.disposed = true;
+  if (request.released) {
+    --parting_;
+    request.gone = true;
+    listener_(request.node, protocol::Gone{"it was released"});
+  }
+  forget_if_over(ticket);
+}
+
+void Pools::forget_if_over(Ticket ticket) {
+  const auto found = requests_.find(ticket);
+  if (found == requests_.end()) return;
+  const Request& request = found->second;
+  if (request.disposed && !request.connection && ticket != ticket_of(request.node)) {
+    requests_.erase(found);
+  }
+}
+
+}  // namespace winnow::pool

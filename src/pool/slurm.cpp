@@ -1,0 +1,161 @@
+#include "pool/slurm.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/capture.h"
+#include "os/host.h"
+
+namespace winnow::pool {
+namespace {
+
+constexpr Seconds kPatience = 30;
+
+bool has_option(const EngineSettings& settings, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(settings.args, [&](const std::string& arg) {
+    return std::ranges::any_of(starts, [&](auto start) { return arg.starts_with(start); });
+  });
+}
+
+// Of two values for one option srun takes the last, so `args` can undo all of `options`.
+std::vector<std::string> srun(const EngineSettings& settings, std::vector<std::string> options,
+                              const std::string& name) {
+  // Without --unbuffered, output is held until a newline.
+  std::vector<std::string> argv{"srun", "--unbuffered", "--mpi=none"};
+  // With nothing exported, a job has not even a HOME until a login shell gives it the rest.
+  const bool exports = has_option(settings, {"--export"});
+  if (!exports) options.emplace_back("--export=NONE");
+  argv.insert(argv.end(), options.begin(), options.end());
+  argv.insert(argv.end(), settings.args.begin(), settings.args.end());
+  const std::string find_home =
+      R"(USER=${USER:-$(id -un)}; [ -n "$HOME" ] || eval "HOME=~$USER"; export USER HOME; cd; )";
+  argv.insert(argv.end(), {"--nodes=1", "--ntasks=1", "--job-name=" + name, "/bin/sh", "-c",
+                           find_home + start_shell(!exports)});
+  return argv;
+}
+
+std::optional<std::int64_t> integer_variable(const char* name) {
+  return parse_integer(os::variable(name).value_or(""));
+}
+
+}  // namespace
+
+std::vector<std::string> job_command(const EngineSettings& settings, const std::string& name,
+                                     const std::vector<std::string>& extra) {
+  std::vector<std::string> options = extra;
+  options.push_back(fmt::format("--cpus-per-task={}", settings.cpus.ceil()));
+  // Slurm refuses two ways of asking for the same thing.
+  if (settings.memory > 0 && !has_option(settings, {"--mem-per-"})) {
+    options.push_back(fmt::format("--mem={}M", (settings.memory + kMiB - 1) / kMiB));
+  }
+  if (settings.gpus > 0 && !has_option(settings, {"--gpus", "-G"})) {
+    options.push_back(fmt::format("--gres=gpu:{}", settings.gpus));
+  }
+  if (settings.walltime) {
+    options.push_back(fmt::format("--time={:.0f}", std::ceil(*settings.walltime / 60)));
+  }
+  return srun(settings, std::move(options), name);
+}
+
+std::vector<std::string> cluster_args(const EngineSettings& settings) {
+  const auto& args = settings.args;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    const bool bare = args[i] == "-M" || args[i] == "--clusters" || args[i] == "--cluster";
+    if (bare && i + 1 < args.size()) return {"--clusters=" + args[i + 1]};
+    if (args[i].starts_with("-M")) return {"--clusters=" + args[i].substr(2)};
+    if (args[i].starts_with("--clusters=") || args[i].starts_with("--cluster=")) {
+      return {"--clusters" + args[i].substr(args[i].find('='))};
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> about_jobs(const std::string& program, const std::string& name,
+                                    const std::vector<std::string>& cluster) {
+  std::vector<std::string> argv{program, fmt::format("--user={}", os::user_id()), "--name=" + name};
+  argv.insert(argv.end(), cluster.begin(), cluster.end());
+  return argv;
+}
+
+std::optional<Seconds> parse_slurm_time(std::string_view text) {
+  const auto halves = split(text, '-');
+  const auto days = halves.size() == 2 ? parse_integer(halves[0]) : 0;
+  if (!days || halves.size() > 2) return std::nullopt;
+  Seconds time = 0;
+  for (const std::string_view part : split(halves.back(), ':')) {
+    const auto count = parse_integer(part);
+    if (!count) return std::nullopt;
+    time = (time * 60) + static_cast<double>(*count);
+  }
+  return time + (static_cast<double>(*days) * 86400);
+}
+
+std::vector<std::int64_t> parse_cpus_per_node(std::string_view text) {
+  constexpr std::int64_t kMostNodes = 1'000'000;
+  std::vector<std::int64_t> counts;
+  for (const std::string_view group : split(text, ',')) {
+    const std::size_t open = std::min(group.find("(x"), group.size());
+    const auto cpus = parse_integer(group.substr(0, open));
+    const auto nodes =
+        open == group.size() ? 1 : parse_integer(group.substr(open + 2, group.size() - open - 3));
+    if (!cpus || !nodes || *cpus < 1 || *nodes < 1 || *nodes > kMostNodes) return {};
+    counts.insert(counts.end(), static_cast<std::size_t>(*nodes), *cpus);
+  }
+  return counts;
+}
+
+bool is_in_allocation() {
+  return integer_variable("SLURM_JOB_ID").has_value();
+}
+
+std::vector<Host> allocation_hosts() {
+  const auto cpus = parse_cpus_per_node(os::variable("SLURM_JOB_CPUS_PER_NODE").value_or(""));
+  const os::Captured names = os::capture(
+      {"scontrol", "show", "hostnames", os::variable("SLURM_JOB_NODELIST").value_or("")},
+      kPatience);
+  if (!names.failure.empty()) throw SystemError("cannot list this job's nodes: " + names.failure);
+  const auto lines = split(trim(names.output), '\n');
+  if (lines.size() != cpus.size()) {
+    throw SystemError(
+        "SLURM_JOB_ID is set, but SLURM_JOB_NODELIST and SLURM_JOB_CPUS_PER_NODE do not describe "
+        "an allocation; unset it to have winnow ask for jobs of its own");
+  }
+  std::vector<Host> hosts;
+  for (const std::string_view line : lines)
+    hosts.push_back({std::string(line), cpus[hosts.size()]});
+  return hosts;
+}
+
+std::optional<Seconds> allocation_time_left() {
+  const std::string job = "--jobs=" + os::variable("SLURM_JOB_ID").value_or("");
+  const os::Captured answer = os::capture({"squeue", "--noheader", job, "--format=%L"}, kPatience);
+  // The id of an array's last task is also that of the whole array, and so lists all its tasks.
+  std::optional<Seconds> least;
+  for (const std::string_view line : split(answer.output, '\n')) {
+    if (const auto left = parse_slurm_time(trim(line)))
+      least = std::min(*left, least.value_or(kNever));
+  }
+  return least;
+}
+
+std::optional<Bytes> allotted_memory(const Host& host) {
+  const std::int64_t mebibytes =
+      integer_variable("SLURM_MEM_PER_NODE")
+          .value_or(integer_variable("SLURM_MEM_PER_CPU").value_or(0) * host.allotted_cpus);
+  return mebibytes > 0 ? std::optional(mebibytes * kMiB) : std::nullopt;
+}
+
+// With --overlap it does not wait for other steps, such as the one that runs winnow.
+std::vector<std::string> step_command(const EngineSettings& settings, const Host& host) {
+  return srun(settings,
+              {"--overlap", "--nodelist=" + host.name,
+               fmt::format("--cpus-per-task={}", host.allotted_cpus)},
+              "winnow");
+}
+
+}  // namespace winnow::pool

@@ -1,0 +1,46 @@
+// What a pool tells a driver of a node that it asked for.
+//
+// Each request ends with exactly one Gone. Before that may come any number of Pending, one Joined
+// and the agent's messages; Expires at any time; and after it, one Quiet.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "protocol/messages.h"
+
+namespace winnow::protocol {
+
+/// The engine has the request, and has not met it yet.
+struct Pending {
+  std::string name;
+  std::string reason;  // in the engine's words
+};
+
+/// The agent has answered, and awaits a Setup.
+struct Joined {
+  std::string name;
+  std::string address;  // at which other nodes reach it
+  Hardware hardware;
+};
+
+/// The engine will take the node away then.
+struct Expires {
+  Seconds at = 0;
+};
+
+struct Gone {
+  std::string why;
+  /// From when none of its trials can be alive, at the latest. They are also gone once the same
+  /// host is ready again.
+  Seconds quiet_at = 0;
+};
+
+/// The engine has seen the node end, so its trials are gone sooner than Gone had to assume.
+struct Quiet {
+  Seconds at = 0;
+};
+
+using NodeEvent = std::variant<Pending, Joined, Expires, Gone, Quiet, ToDriver>;
+
+}  // namespace winnow::protocol

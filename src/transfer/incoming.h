@@ -1,0 +1,54 @@
+// Receives one transfer from a peer that is not trusted.
+//
+// All of it goes to a staging folder first, so a transfer that breaks off changes nothing and no
+// file is ever seen half written. Whatever the peer sends, nothing is written anywhere but there
+// and in the destination: an entry's parent must be a folder of this transfer's own making, and no
+// link is followed.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "os/fd.h"
+#include "protocol/files.h"
+
+namespace winnow::transfer {
+
+class Incoming {
+ public:
+  enum class Rights : std::uint8_t {
+    kMirror,  // may remove what is in the destination
+    kAdd,     // may only add to it, and replace files
+  };
+
+  /// `staging` must not exist, and be on the destination's file system.
+  Incoming(std::string staging, std::string destination, Rights rights);
+  ~Incoming();
+  Incoming(const Incoming&) = delete;
+  Incoming& operator=(const Incoming&) = delete;
+
+  /// After a problem, the rest is dropped.
+  void take(const protocol::Piece& piece);
+  /// Moves it all into the destination, unless there has been a problem. Returns that, or "".
+  [[nodiscard]] std::string finish();
+
+ private:
+  void begin(const protocol::Entry& entry);
+  void close_file();
+  void remove(const std::string& path) const;
+  void merge(const std::string& path) const;
+
+  std::string staging_;
+  std::string destination_;
+  Rights rights_;
+  std::set<std::string> folders_;  // made in `staging_`, which is ""
+  std::vector<std::string> removals_;
+  protocol::Entry entry_;
+  os::Fd file_;
+  Bytes written_ = 0;
+  std::string problem_;
+};
+
+}  // namespace winnow::transfer

@@ -1,0 +1,31 @@
+// What a folder holds, and what of that has changed. Links are never followed.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/files.h"
+
+namespace winnow::transfer {
+
+/// Each folder comes right before what it holds.
+using Listing = std::vector<protocol::Entry>;
+
+/// Nothing if it is not there, or is a device, a socket or a pipe. A link that leads to a place in
+/// the folder is made relative, so that it also does in a copy.
+std::optional<protocol::Entry> describe(const std::string& folder, const std::string& path);
+
+/// Leaves out the entries for which `skip` holds, with all that they hold.
+Listing list(const std::string& folder,
+             const std::function<bool(const protocol::Entry&)>& skip = nullptr);
+
+/// Those at these ascending positions, with the folders that lead to them.
+Listing select(const Listing& all, std::span<const std::int64_t> positions);
+
+/// What turns a copy of `before` into `after`: removals, then what is new or differs.
+Listing changes(const Listing& before, const Listing& after);
+
+}  // namespace winnow::transfer

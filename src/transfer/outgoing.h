@@ -1,0 +1,46 @@
+// Sends folders a piece at a time, so that other messages get their turn in between.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <variant>
+
+#include "os/fd.h"
+#include "transfer/listing.h"
+
+namespace winnow::transfer {
+
+/// Stop calling `next` while the stream has this much to write.
+inline constexpr std::size_t kMostBacklog = 128 * kKiB;
+
+/// Transfers take turns, so that a small one does not wait for a large one.
+class Outgoing {
+ public:
+  using Message = std::variant<protocol::Piece, protocol::Sent>;
+
+  /// Files go as they are when their turn comes, not as they were listed.
+  void add(AttemptId transfer, std::string folder, Listing entries, std::string problem = "");
+  /// No more of it is sent, not even its end.
+  void drop(AttemptId transfer);
+  [[nodiscard]] bool empty() const { return transfers_.empty(); }
+  /// Needs a transfer. A file that cannot be read is left out, and named in the Sent.
+  Message next();
+
+ private:
+  struct Transfer {
+    AttemptId id;
+    std::string folder;
+    Listing entries;
+    std::size_t position = 0;
+    os::Fd file{};
+    Bytes offset = 0;
+    std::string problem{};
+  };
+
+  static Message advance(Transfer& transfer);
+  static std::string read_on(Transfer& transfer);
+
+  std::deque<Transfer> transfers_;
+};
+
+}  // namespace winnow::transfer

@@ -1,0 +1,15 @@
+// The folder in which a trial keeps its files.
+#pragma once
+
+#include <string>
+
+#include "base/ids.h"
+
+namespace winnow::transfer {
+
+/// Makes it if it is missing. A first attempt finds files only if the record of their trial was
+/// lost, as in a power cut. They may be another configuration's checkpoints, so they are moved
+/// aside. Throws SystemError.
+void prepare_trial_folder(const std::string& folder, AttemptId attempt);
+
+}  // namespace winnow::transfer
