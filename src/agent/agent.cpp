@@ -161,6 +161,10 @@ class Agent {
 
   static void on(const protocol::Renewal& /*renewal*/) { throw protocol::BadFrame(); }
 
+  void on(const protocol::Listed& listed) {
+    if (workspace_) workspace_->take(listed);
+  }
+
   void on(const protocol::Piece& piece) {
     if (workspace_) workspace_->take(piece);
   }

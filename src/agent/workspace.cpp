@@ -50,31 +50,36 @@ void Workspace::open() {
   opened_ = true;
   os::remove_tree(scratch_);
   find_working_folder();
-  if (!remote_.to_sync) {
+  const bool is_the_original = shared_ && working_folder_ == remote_.working_folder &&
+                               remote_.proof.starts_with(working_folder_ + "/");
+  if (!remote_.sync || is_the_original) {
     send_ready();
     return;
   }
   os::make_folder(working_folder_);
-  protocol::Lacking lacking;
-  std::int64_t position = 0;
-  for (const protocol::Entry& entry : std::exchange(*remote_.to_sync, {})) {
-    if (is_lacking(working_folder_, entry)) lacking.entries.push_back(position);
-    ++position;
-  }
   // Named like a sweep directory, which no sync takes along.
   sync_ = std::make_unique<transfer::Incoming>(
-      working_folder_ + "/.incoming-" + remote_.node + ".winnow", working_folder_, Rights::kAdd);
-  callbacks_.send(lacking);
+      working_folder_ + "/.incoming-" + os::unique_token() + ".winnow", working_folder_,
+      Rights::kAdd);
+  callbacks_.send(protocol::ReadyToSync{});
+}
+
+void Workspace::take(const protocol::Listed& listed) {
+  for (const protocol::Entry& entry : listed.entries) {
+    if (is_lacking(working_folder_, entry)) lacking_.entries.push_back(listed_);
+    ++listed_;
+  }
+  if (listed.is_last) callbacks_.send(std::exchange(lacking_, {}));
 }
 
 void Workspace::find_working_folder() {
   if (!remote_.workdir.empty()) {
     working_folder_ = expand_home(remote_.workdir);
-    if (remote_.to_sync || os::is_folder(working_folder_)) return;
+    if (remote_.sync || os::is_folder(working_folder_)) return;
     throw SystemError("there is no folder " + quote(working_folder_) +
                       "; make it, or set sync = true");
   }
-  if (remote_.to_sync) {
+  if (remote_.sync) {
     working_folder_ = cache_folder() + "/work-" + remote_.sweep;
   } else if (os::is_folder(remote_.working_folder)) {
     working_folder_ = remote_.working_folder;
@@ -88,7 +93,8 @@ void Workspace::find_working_folder() {
 }
 
 void Workspace::send_ready() const {
-  callbacks_.send(protocol::Ready{shared_ ? "" : scratch_, working_folder_});
+  callbacks_.send(protocol::Ready{shared_ ? "" : scratch_, working_folder_,
+                                  os::boot_id() + " " + os::file_identity(lock()) + " " + lock()});
 }
 
 void Workspace::launch(protocol::Launch launch) {
@@ -116,9 +122,10 @@ void Workspace::start_waiting(AttemptId attempt) {
     if (problem.empty()) {
       callbacks_.start(std::move(launch));
     } else {
-      callbacks_.give_up({.worker = launch.worker,
-                          .ending = protocol::Ending::kNotStarted,
-                          .detail = "its folder could not be copied to the node: " + problem});
+      callbacks_.give_up(
+          {.worker = launch.worker,
+           .ending = protocol::Ending::kNotStarted,
+           .transfer_problem = "its folder could not be copied to the node: " + problem});
     }
   }
 }
@@ -141,9 +148,14 @@ void Workspace::end(protocol::Ended ended) {
   const bool arrived = !visit.incoming && visit.problem.empty();
   visit.incoming.reset();
   visit.last = std::move(ended);
-  outgoing_.add(entry->first, visit.folder,
-                arrived ? transfer::changes(visit.as_received, transfer::list(visit.folder))
-                        : transfer::Listing());
+  std::string problem;
+  transfer::Listing changed;
+  if (arrived)
+    changed = transfer::changes(visit.as_received, transfer::list(visit.folder, problem));
+  Bytes size = 0;
+  for (const protocol::Entry& one : changed) size += one.size;
+  if (size >= kMiB) callbacks_.send(protocol::Returning{visit.last.worker, size});
+  outgoing_.add(entry->first, visit.folder, std::move(changed), problem);
 }
 
 void Workspace::take(const protocol::Piece& piece) {
@@ -154,16 +166,16 @@ void Workspace::take(const protocol::Piece& piece) {
 
 void Workspace::take(const protocol::Sent& sent) {
   if (sent.transfer == protocol::kWorkingFolder && sync_) {
-    const std::string problem = std::exchange(sync_, nullptr)->finish();
+    const std::string problem = std::exchange(sync_, nullptr)->finish(sent);
     if (!problem.empty()) throw SystemError("the working folder could not be copied: " + problem);
     send_ready();
   }
   const auto entry = visits_.find(sent.transfer);
   if (entry == visits_.end() || !entry->second.incoming) return;
   Visit& visit = entry->second;
-  visit.problem = std::exchange(visit.incoming, nullptr)->finish();
+  visit.problem = std::exchange(visit.incoming, nullptr)->finish(sent);
   if (visit.problem.empty()) visit.problem = sent.problem;
-  visit.as_received = transfer::list(visit.folder);
+  visit.as_received = transfer::list(visit.folder, visit.problem);
   start_waiting(sent.transfer);
 }
 

@@ -40,6 +40,7 @@ class Workspace {
   void stop(WorkerId worker);
   void end(protocol::Ended ended);
 
+  void take(const protocol::Listed& listed);
   void take(const protocol::Piece& piece);
   /// Throws SystemError if the working folder could not be stored.
   void take(const protocol::Sent& sent);
@@ -67,6 +68,8 @@ class Workspace {
   bool opened_ = false;
   bool shared_;
   std::string working_folder_;
+  std::int64_t listed_ = 0;
+  protocol::Lacking lacking_;
   std::unique_ptr<transfer::Incoming> sync_;
   std::map<AttemptId, Visit> visits_;
   transfer::Outgoing outgoing_;

@@ -40,12 +40,13 @@ enum class Reason : std::uint8_t {
   kNoMetric,
   kNotFinite,
   kUnschedulable,
-  kNodeLost
+  kNodeLost,
+  kTransfer
 };
 template <>
 inline constexpr auto kNames<Reason> =
     std::to_array<std::string_view>({"exit", "signal", "timeout", "memory", "spawn", "no_metric",
-                                     "not_finite", "unschedulable", "node_lost"});
+                                     "not_finite", "unschedulable", "node_lost", "transfer"});
 
 /// How an attempt ended.
 enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost };

@@ -90,7 +90,16 @@ std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& s
   const auto hides_gpus = std::ranges::find_if(survey, [](const Surveyed& node) {
     return !node.hardware.gpu_problem.empty() && !node.hardware.gpu_tool_missing;
   });
+  const auto overfills = std::ranges::find_if(survey, [](const Surveyed& node) {
+    return node.pool->engine.type == EngineType::kSlurm && !node.pool->elasticity &&
+           node.offer.capacity.cpus > node.hardware.cpus;
+  });
   std::vector<std::string> doubts;
+  if (overfills != survey.end()) {
+    doubts.push_back(fmt::format("the pool states {} CPUs, but this allocation has {} on {}",
+                                 overfills->offer.capacity.cpus.text(),
+                                 overfills->hardware.cpus.text(), overfills->offer.name));
+  }
   if (idles_gpus != survey.end()) {
     const config::Offer& offer = idles_gpus->offer;
     doubts.push_back(

@@ -52,7 +52,7 @@ void remove_groups(Link& link, pool::Holdings& holdings, report::Console& consol
 }  // namespace
 
 pool::Holdings read_holdings(const store::Layout& layout) {
-  pool::Holdings holdings(layout.holdings(), layout.folder, pool::sweep_token(layout.folder));
+  pool::Holdings holdings(layout.holdings(), layout.folder);
   const store::Layout origin{holdings.origin()};
   if (!holdings.all().empty() && origin.folder != layout.folder && os::exists(origin.owner()) &&
       os::file_identity(origin.owner()) != os::file_identity(layout.owner()) &&
@@ -62,7 +62,7 @@ pool::Holdings read_holdings(const store::Layout& layout) {
   return holdings;
 }
 
-void remove_leftovers(Link& link, pool::Holdings& holdings, report::Console& console) {
+bool remove_leftovers(Link& link, pool::Holdings& holdings, report::Console& console) {
   for (const pool::Holding& holding : holdings.all()) {
     if (!holding.is_host())
       console.notice("removing any " + holding.noun() + " that the last run left");
@@ -71,19 +71,26 @@ void remove_leftovers(Link& link, pool::Holdings& holdings, report::Console& con
     return std::max(holding.quiet_at, os::now() + kTimeToGo);
   });
   holdings.save();
+  return std::ranges::all_of(holdings.all(), &pool::Holding::is_host);
 }
 
 void give_back(Link& link, pool::Holdings& holdings, report::Console& console, Seconds deadline) {
   pool::Pools& pools = *link.pools();
   link.lift_deadline();
   const auto soon = [&] { return std::min(os::now() + kTimeToGo, deadline); };
+  bool hurried = false;
   try {
     for (const bool only_pending : {true, false}) {
       pools.release_all(only_pending);
       link.wait([&] { return pools.is_settled(); }, soon());
     }
-    pools.close();
-    remove_groups(link, holdings, console, [&](const auto& /*holding*/) { return soon(); });
+  } catch (const Error&) {
+    hurried = true;  // by a signal, which may have been meant for the trials
+  }
+  pools.close();
+  try {
+    remove_groups(link, holdings, console,
+                  [&](const auto& /*holding*/) { return hurried ? 0 : soon(); });
   } catch (const Error& error) {
     console.notice(
         fmt::format("{} while giving nodes back; winnow stop removes what is left", error.what()));

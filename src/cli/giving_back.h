@@ -12,8 +12,8 @@ namespace winnow::cli {
 pool::Holdings read_holdings(const store::Layout& layout);
 
 /// Removes the jobs and pods among `holdings`, and waits until their trials are gone. What cannot
-/// be removed is a warning, and stays among them. Throws what Link::wait does.
-void remove_leftovers(Link& link, pool::Holdings& holdings, report::Console& console);
+/// be removed is a warning, stays among them, and makes this false. Throws what Link::wait does.
+bool remove_leftovers(Link& link, pool::Holdings& holdings, report::Console& console);
 
 /// Releases all of this run's nodes, and sees them gone unless `deadline` or a signal comes first.
 void give_back(Link& link, pool::Holdings& holdings, report::Console& console, Seconds deadline);

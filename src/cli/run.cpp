@@ -44,7 +44,7 @@ class Invocation {
         started_at_(started_at),
         loaded_(ready_to_run(load(options.source))),
         intent_(intent_of(loaded_, options.resuming)),
-        deadlines_(driver::Deadlines::of(loaded_.sweep.limits, started_at)),
+        deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
         console_(options.quiet, started_at, deadlines_.leave) {}
 
   int run() {
@@ -59,13 +59,14 @@ class Invocation {
     if (owner_ && (options_.resuming.fresh || concurrency_.empty() || !sweep().is_local())) {
       outlast_earlier_trials(*link_);
     }
+    if (options_.resuming.fresh && holdings_) outlast_leases(*link_, *holdings_);
     if (options_.resuming.fresh) move_aside();
     if (!owner_) {
       take_directory();
-      holdings_.emplace(read_holdings(layout()));
       look_back(*link_);  // in case another driver came and went meanwhile
     }
-    const int exit_code = drive(*link_, *owner_, holdings_.value());
+    if (!holdings_) holdings_.emplace(read_holdings(layout()));
+    const int exit_code = drive(*link_, *owner_, *holdings_);
     console_.flush();
     try {
       print_best(*owner_);
@@ -102,7 +103,7 @@ class Invocation {
 
   void check_start(Link& link) {
     if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
-    const Survey survey = survey_to_run(loaded_, link, prepare_home());
+    const Survey survey = survey_to_run(loaded_, link, prepare_home(), console_);
     if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
     for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
     concurrency_ = describe_concurrency(sweep(), survey);
@@ -112,7 +113,9 @@ class Invocation {
     pool::Home home{layout().folder, os::absolute(sweep().command.working_folder())};
     if (std::ranges::none_of(sweep().pools, [](auto& pool) { return pool.engine.sync; }))
       return home;
-    home.to_sync = pool::list_working_folder(home);
+    std::string problem;
+    home.to_sync = pool::list_working_folder(home, problem);
+    if (!problem.empty()) warn("'sync' " + problem);
     std::int64_t files = 0;
     Bytes size = 0;
     for (const protocol::Entry& entry : home.to_sync) {
@@ -127,6 +130,17 @@ class Invocation {
   void outlast_earlier_trials(Link& link) {
     wait_telling(link, console_, "trials of an earlier run are still ending",
                  [&] { return agent::clear_earlier_trials(layout().trials_lock()); });
+  }
+
+  // On a shared file system, an old trial would write into the new one of the same number.
+  void outlast_leases(Link& link, const pool::Holdings& holdings) {
+    Seconds quiet_at = 0;
+    for (const pool::Holding& holding : holdings.all())
+      quiet_at = std::max(quiet_at, holding.quiet_at);
+    wait_telling(link, console_,
+                 "trials of an earlier run may be alive on their nodes for up to " +
+                     format_duration(std::max(quiet_at - os::now(), 0.0)),
+                 [&] { return os::now() >= quiet_at; });
   }
 
   void move_aside() {
@@ -173,6 +187,23 @@ class Invocation {
     return start;
   }
 
+  driver::Verdict run_and_give_back(Runner& runner, Link& link, pool::Holdings& holdings) {
+    const auto finish = [&] {
+      link.detach();
+      if (link.pools() != nullptr && !sweep().is_local())
+        give_back(link, holdings, console_, deadlines_.leave);
+    };
+    driver::Verdict verdict;
+    try {
+      verdict = runner.run();
+    } catch (const std::exception&) {
+      finish();
+      throw;
+    }
+    finish();
+    return verdict;
+  }
+
   int drive(Link& link, store::Owner& owner, pool::Holdings& holdings) {
     std::unique_ptr<store::Writer> writer;
     Standing standing;
@@ -188,10 +219,7 @@ class Invocation {
     SalvagingLedger ledger(*writer, layout().folder);
     if (link.pools() != nullptr) link.pools()->open(holdings);
     Runner runner({sweep(), link, owner, ledger, console_, log}, start_from(standing, holdings));
-    const driver::Verdict verdict = runner.run();
-    if (link.pools() != nullptr && !sweep().is_local()) {
-      give_back(link, holdings, console_, deadlines_.leave);
-    }
+    const driver::Verdict verdict = run_and_give_back(runner, link, holdings);
     try {
       writer->end_run(verdict.exit_code, os::now());
     } catch (const std::exception& error) {
@@ -215,6 +243,7 @@ class Invocation {
     const std::string took = format_duration(os::now() - started_at_);
     const std::string retry =
         counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
+    if (verdict.exit_code == kExitGaveUp && counts == Counts()) return verdict.why;
     if (verdict.exit_code == kExitGaveUp)
       return fmt::format("{} ({}){}", verdict.why, tally, retry);
     if (verdict.exit_code != kExitFinished) {

@@ -30,7 +30,6 @@ driver::Verdict Runner::run() {
   advance();
   if (!driver_.verdict()) watch_requests();
   parts_.link.loop().run_until([this] { return driver_.verdict().has_value(); });
-  parts_.link.detach();
   return driver_.verdict().value_or(driver::Verdict());
 }
 

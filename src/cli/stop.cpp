@@ -39,20 +39,20 @@ store::Presence deliver(const store::Layout& layout, store::Presence driver,
   return driver;
 }
 
-void clear_up_after_driver(const store::Layout& layout) {
+bool clear_up_after_driver(const store::Layout& layout) {
   const store::Owner owner(layout);
   pool::Holdings holdings = read_holdings(layout);
   Link link;
   report::Console console(false, os::now());
-  remove_leftovers(link, holdings, console);
+  return remove_leftovers(link, holdings, console);
 }
 
 int stop_sweep(const store::Layout& layout, bool drain) {
   const auto driver = store::find_driver(layout);
   if (!driver) {
     report::say("this sweep is not running");
-    if (os::exists(layout.holdings())) clear_up_after_driver(layout);
-    return kExitFinished;
+    const bool clear = !os::exists(layout.holdings()) || clear_up_after_driver(layout);
+    return clear ? kExitFinished : kExitGaveUp;
   }
   const std::int64_t pid = deliver(layout, *driver, {drain ? Kind::kDrain : Kind::kStop}).pid;
   if (drain) {

@@ -1,5 +1,7 @@
 #include "cli/survey.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -15,7 +17,8 @@ namespace {
 constexpr Seconds kPatientSurvey = 10;  // without its daemon, the driver takes seconds to wake
 constexpr Seconds kQuickSurvey = 2;
 constexpr Seconds kWaitForStragglers = 1;
-constexpr Seconds kTimeToClearOut = 30;
+constexpr Seconds kTellAfter = 3;
+constexpr Seconds kTimeToClearOut = 10;
 
 bool is_allocation(const config::Pool& pool) {
   return pool.engine.type == EngineType::kSlurm && !pool.elasticity;
@@ -96,7 +99,7 @@ pool::Pools::Terms terms_of(const std::vector<config::Pool>& pools, bool patient
   return terms;
 }
 
-Survey survey_to_run(const Loaded& loaded, Link& link, pool::Home home) {
+Survey survey_to_run(const Loaded& loaded, Link& link, pool::Home home, report::Console& console) {
   const config::Sweep& sweep = loaded.sweep;
   pool::Pools::Terms terms = terms_of(sweep.pools, sweep.resources.needs_gpus());
   terms.home = std::move(home);
@@ -113,8 +116,13 @@ Survey survey_to_run(const Loaded& loaded, Link& link, pool::Home home) {
     std::erase_if(known, [](const Surveyed& node) { return node.is_assumed; });
     return !known.empty() && !find_misfit(sweep, known);
   };
-  while (!all_answered() && !suffices()) {
-    link.wait([&, before = answered()] { return answered() > before; });
+  for (Seconds tell_at = sweep.is_local() ? kNever : os::now() + kTellAfter;
+       !all_answered() && !suffices();) {
+    link.wait([&, before = answered()] { return answered() > before; }, tell_at);
+    if (os::now() < tell_at) continue;
+    console.notice(fmt::format("waiting: connecting to {}, and running any setup",
+                               count_of(std::ssize(seats) - answered(), "host")));
+    tell_at = kNever;
   }
   link.wait(all_answered, os::now() + kWaitForStragglers);
   return assemble(sweep, seats, link.answers());

@@ -7,6 +7,7 @@
 #include "cli/link.h"
 #include "cli/load.h"
 #include "config/offer.h"
+#include "report/console.h"
 
 namespace winnow::cli {
 
@@ -32,7 +33,7 @@ pool::Pools::Terms terms_of(const std::vector<config::Pool>& pools, bool patient
 
 /// Connects to all hosts. It waits for those that are slow only as long as the others cannot hold
 /// every trial. Throws InputError, or what Link::wait does.
-Survey survey_to_run(const Loaded& loaded, Link& link, pool::Home home);
+Survey survey_to_run(const Loaded& loaded, Link& link, pool::Home home, report::Console& console);
 /// Looks at this machine alone.
 Survey survey_to_plan(const config::Sweep& sweep);
 

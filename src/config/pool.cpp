@@ -63,6 +63,11 @@ void check_keys(const Node& table, EngineType type) {
   if (const Node* hosts = table.find("hosts"); hosts != nullptr && table.find("type") == nullptr) {
     hosts->fail(R"(a pool with 'hosts' needs type = "ssh")");
   }
+  for (const char* option : {"partition", "account", "qos", "constraint"}) {
+    if (const Node* node = table.find(option); node != nullptr && type == EngineType::kSlurm) {
+      node->fail(fmt::format(R"(there is no key '{0}'; write args = ["--{0}=..."])", option));
+    }
+  }
   table.allow_keys(fmt::format("in a [[pool]] of type \"{}\"", name_of(type)), keys);
 }
 
@@ -119,7 +124,24 @@ std::vector<std::string> read_args(const Node& node) {
   return args;
 }
 
+// srun's input and output are the connection to the node, and jobs are found by their name.
+void check_srun_args(const Node& args) {
+  constexpr auto kTaken =
+      std::to_array<std::string_view>({"--output", "-o", "--input", "-i", "--error", "-e",
+                                       "--label", "-l", "--pty", "--job-name", "-J"});
+  for (const Node& item : args.children) {
+    const std::string arg = spell(item.scalar);
+    const std::string option = arg.substr(0, arg.starts_with("--") ? arg.find('=') : 2);
+    if (std::ranges::count(kTaken, option) == 0) continue;
+    item.fail("leave " + option +
+              " out of 'args': winnow names the jobs, and keeps each trial's log");
+  }
+}
+
 Seconds read_span(const Node& node) {
+  if (spell(node.scalar).find(':') != std::string::npos) {
+    node.fail(quote(node.key) + R"( takes units in place of colons, such as "4h" or "1h30m")");
+  }
   if (node.duration() < 1) node.fail(quote(node.key) + " must be at least 1s");
   return node.duration();
 }
@@ -133,7 +155,10 @@ void read_engine(const Node& table, EngineSettings& engine) {
   read_text("context", engine.context);
   read_text("workdir", engine.workdir);
   read_text("setup", engine.setup);
-  if (const Node* args = table.find("args")) engine.args = read_args(*args);
+  if (const Node* args = table.find("args")) {
+    engine.args = read_args(*args);
+    if (engine.type == EngineType::kSlurm) check_srun_args(*args);
+  }
   if (const Node* sync = table.find("sync")) engine.sync = sync->flag();
   if (const Node* walltime = table.find("walltime")) engine.walltime = read_span(*walltime);
   if (const Node* timeout = table.find("node_timeout")) engine.node_timeout = read_span(*timeout);

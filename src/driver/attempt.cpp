@@ -38,6 +38,10 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
 
 std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& ended,
                                 const config::Sweep& sweep) {
+  const bool ran_well = ended.ending == Ending::kByItself && ended.exit_code == 0;
+  if (!ended.transfer_problem.empty() && (ran_well || ended.ending == Ending::kNotStarted)) {
+    return Fault{Reason::kTransfer, printable(ended.transfer_problem)};
+  }
   if (ended.ending == Ending::kNotStarted) return Fault{Reason::kSpawn, printable(ended.detail)};
   if (ended.ending == Ending::kTimedOut) {
     return Fault{Reason::kTimeout, "ran past its trial_time of " +
@@ -74,8 +78,9 @@ bool was_stopped(const Attempt& attempt, const protocol::Ended& ended) {
 Outcome outcome_of(const protocol::Ended& ended) {
   if (ended.ending == Ending::kLost) return Outcome::kLost;
   if (ended.ending == Ending::kStopped) return Outcome::kInterrupted;
-  return ended.ending == Ending::kByItself && ended.exit_code == 0 ? Outcome::kCompleted
-                                                                   : Outcome::kFailed;
+  return ended.ending == Ending::kByItself && ended.exit_code == 0 && ended.transfer_problem.empty()
+             ? Outcome::kCompleted
+             : Outcome::kFailed;
 }
 
 protocol::Ended sum_up(const Attempt& attempt) {

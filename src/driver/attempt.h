@@ -16,7 +16,9 @@ namespace winnow::driver {
 
 struct Worker {
   schedule::Grant grant;
+  std::string node_name;
   std::vector<std::int64_t> cpus{};
+  Bytes returning = 0;                     // of its folder, once its processes are gone
   std::optional<protocol::Ended> ended{};  // and then its grant is released
 };
 

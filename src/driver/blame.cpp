@@ -1,52 +1,52 @@
 #include "driver/blame.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace winnow::driver {
 namespace {
 
-constexpr std::int64_t kSuspicious = 3;
-constexpr std::int64_t kDamning = 5;
-constexpr int kMostReopenings = 2;
+constexpr std::size_t kSuspicious = 5;
+constexpr std::size_t kSuspiciousAtTheEnd = 3;  // when it costs nothing to leave the node idle
+constexpr int kMostProbes = 2;
 
 }  // namespace
 
-bool Blame::on_failure(NodeId node, TrialId trial, bool for_good) {
-  if (proven_.contains(node)) {
-    for (auto next = outcasts_.begin(); next != outcasts_.end();) {
-      const NodeId other = next->first;
-      Outcast& outcast = (next++)->second;
-      if (outcast.reopened.erase(trial) == 0 || outcast.confirmed || !outcast.reopened.empty())
-        continue;
-      proven_.insert(other);
-      ruling().restored.push_back(other);
-      outcasts_.erase(other);
-    }
+bool Blame::on_failure(NodeId node, Failure failure, Seconds now) {
+  const TrialId trial = failure.trial;
+  for (auto at = failed_on_.lower_bound({trial, {}}); at != failed_on_.end() && at->first == trial;
+       ++at) {
+    Suspect& other = suspects_.at(at->second);
+    if (other.probe != trial) continue;
+    other.probe.reset();
+    ++other.refutations;
+  }
+  if (outcasts_.contains(node)) {
+    if (failure.for_good) ruling().to_reopen.push_back(trial);
+    return failure.for_good;
+  }
+  if (proven_.contains(node) || probes_.contains(trial)) return false;
+  Suspect& suspect = suspects_[node];
+  suspect.longest = std::max(suspect.longest, failure.duration);
+  if (now >= outlived_at(node, suspect.longest)) {
+    acquit(node);
     return false;
   }
-  const auto earlier = reopenings_.find(trial);
-  if (earlier != reopenings_.end() && earlier->second == kMostReopenings) return false;
-  if (outcasts_.contains(node)) {
-    if (for_good) reopen(node, trial);
-    return for_good;
-  }
-  Suspect& suspect = suspects_[node];
-  ++suspect.failures;
-  suspect.failed_beside_success = any_success_;
-  if (for_good) suspect.withheld.push_back(trial);
-  return for_good;
+  suspect.failed.insert(trial);
+  failed_on_.emplace(trial, node);
+  if (suspect.failed.size() >= kSuspiciousAtTheEnd) watched_.insert(node);
+  if (failure.for_good) suspect.withheld.emplace(trial, successes_);
+  return failure.for_good;
 }
 
 void Blame::on_success(NodeId node, TrialId trial) {
-  any_success_ = true;
-  if (reopenings_.erase(trial) > 0) {
-    for (auto& [other, outcast] : outcasts_) {
-      outcast.confirmed = outcast.confirmed || outcast.reopened.contains(trial);
-    }
+  ++successes_;
+  if (proven_.insert(node).second) acquit(node);
+  if (outcasts_.erase(node) > 0) ruling().cleared.push_back(node);
+  for (auto at = failed_on_.lower_bound({trial, {}}); at != failed_on_.end() && at->first == trial;
+       ++at) {
+    suspects_.at(at->second).incriminated = true;
   }
-  if (!proven_.insert(node).second) return;
-  acquit(node);
-  if (outcasts_.erase(node) > 0) ruling().restored.push_back(node);
 }
 
 void Blame::forget(NodeId node) {
@@ -55,40 +55,61 @@ void Blame::forget(NodeId node) {
   outcasts_.erase(node);
 }
 
-void Blame::acquit(NodeId node) {
-  const auto suspect = suspects_.extract(node);
-  if (suspect.empty()) return;
-  for (const TrialId trial : suspect.mapped().withheld) ruling().to_count.push_back(trial);
-  if (suspect.mapped().benched) ruling().cleared.push_back(node);
+Seconds Blame::outlived_at(NodeId node, Seconds longest_failure) const {
+  return oldest_(node) + std::max(2 * longest_failure, 1.0);
 }
 
-void Blame::reopen(NodeId node, TrialId trial) {
-  ++reopenings_[trial];
-  outcasts_[node].reopened.insert(trial);
-  ruling().to_reopen.push_back(trial);
-}
-
-Blame::Ruling Blame::review(bool evidence_coming, bool trials_left) {
-  for (auto next = suspects_.begin(); next != suspects_.end();) {
-    const NodeId node = next->first;
-    Suspect& suspect = (next++)->second;
-    const bool suspicious = suspect.failures >= kSuspicious;
-    // Trials that failed before any succeeded may all lie in one bad corner of the space.
-    const bool damning = suspect.failures >= kDamning && suspect.failed_beside_success;
-    if (suspicious && any_success_ && (damning || !trials_left)) {
-      outcasts_[node];
-      for (const TrialId trial : suspect.withheld) reopen(node, trial);
-      ruling().set_aside.push_back(node);
-      suspects_.erase(node);
-    } else if (!evidence_coming && !(suspect.benched && any_success_)) {
-      acquit(node);
-    } else if (const bool bench = suspicious && !any_success_; bench != suspect.benched) {
-      suspect.benched = bench;
-      (bench ? ruling().benched : ruling().cleared).push_back(node);
-    }
+Blame::Ruling Blame::review(bool evidence_coming, bool trials_left, Seconds now) {
+  due_ = kNever;
+  for (const NodeId node : std::vector(watched_.begin(), watched_.end()))
+    examine(node, trials_left, now);
+  while (!evidence_coming && ruling_.to_reopen.empty() && !suspects_.empty()) {
+    acquit(suspects_.begin()->first);
   }
   pending_ = false;
   return std::exchange(ruling_, {});
+}
+
+void Blame::examine(NodeId node, bool trials_left, Seconds now) {
+  Suspect& suspect = suspects_.at(node);
+  const Seconds outlived = outlived_at(node, suspect.longest);
+  if (now >= outlived || suspect.refutations == kMostProbes) {
+    acquit(node);
+    return;
+  }
+  if (!suspect.benched && trials_left && suspect.failed.size() < kSuspicious) return;
+  if (!std::exchange(suspect.benched, true)) ruling().benched.push_back(node);
+  if (outlived != kNever) {  // its own trials may yet speak for it
+    due_ = std::min(due_, outlived);
+  } else if (suspect.incriminated) {
+    for (const auto& [trial, successes] : suspect.withheld) ruling().to_reopen.push_back(trial);
+    ruling().set_aside.push_back(node);
+    outcasts_.insert(node);
+    close_case(node);
+  } else if (successes_ > 0 && !suspect.probe && !suspect.withheld.empty()) {
+    const TrialId trial = suspect.withheld.extract(suspect.withheld.begin()).key();
+    suspect.probe = trial;
+    probes_.insert(trial);
+    ruling().to_reopen.push_back(trial);
+  } else if (successes_ > 0 && !suspect.probe && suspect.refutations > 0) {
+    acquit(node);
+  }
+}
+
+void Blame::acquit(NodeId node) {
+  const auto found = suspects_.find(node);
+  if (found == suspects_.end()) return;
+  for (const auto& [trial, successes] : found->second.withheld) {
+    ruling().to_count.push_back({trial, successes == successes_});
+  }
+  if (found->second.benched) ruling().cleared.push_back(node);
+  close_case(node);
+}
+
+void Blame::close_case(NodeId node) {
+  for (const TrialId trial : suspects_.at(node).failed) failed_on_.erase({trial, node});
+  suspects_.erase(node);
+  watched_.erase(node);
 }
 
 }  // namespace winnow::driver

@@ -1,66 +1,91 @@
 // Tells a broken node from broken trials.
 //
-// Failures on a node that has completed nothing do not count against the sweep at first. If they go
-// on while other nodes succeed, the node is set aside and those trials run again elsewhere. If they
-// all fail there too, the node is taken back.
+// Failures on a node that has completed nothing do not count against the sweep at first. After
+// several, it gets no more trials while one of the failed ones is tried elsewhere. If that one
+// completes there, the node is set aside and the rest run again. The node is cleared if two fail
+// there too, if a trial on it outlives its failures, or if no evidence can come.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
 #include "base/ids.h"
+#include "base/units.h"
 
 namespace winnow::driver {
 
 class Blame {
  public:
+  /// When the oldest trial that is running on a node started; kNever if there is none.
+  using Oldest = std::function<Seconds(NodeId)>;
+
+  struct Failure {
+    TrialId trial;
+    bool for_good = true;  // false if it will be retried
+    Seconds duration = 0;
+  };
+
+  struct LateFailure {
+    TrialId trial;
+    bool in_a_row = false;  // nothing has completed since
+  };
+
   struct Ruling {
     std::vector<NodeId> benched;    // to get no trial until there is evidence
-    std::vector<NodeId> set_aside;  // benched too
-    std::vector<NodeId> cleared;    // no longer benched
-    std::vector<NodeId> restored;   // no longer set aside
-    std::vector<TrialId> to_count;  // failures that were withheld
+    std::vector<NodeId> cleared;    // no longer
+    std::vector<NodeId> set_aside;  // benched for good
+    std::vector<LateFailure> to_count;
     std::vector<TrialId> to_reopen;
   };
 
-  /// `for_good` is false if it will be retried. True if the failure is withheld for now.
-  bool on_failure(NodeId node, TrialId trial, bool for_good);
+  explicit Blame(Oldest oldest) : oldest_(std::move(oldest)) {}
+
+  /// True if the failure is withheld for now.
+  bool on_failure(NodeId node, Failure failure, Seconds now);
   void on_success(NodeId node, TrialId trial);
   /// The id now stands for another machine.
   void forget(NodeId node);
 
   [[nodiscard]] bool has_doubts() const { return !suspects_.empty() || pending_; }
   /// `evidence_coming` says that some trial is running, or about to.
-  Ruling review(bool evidence_coming, bool trials_left);
+  Ruling review(bool evidence_coming, bool trials_left, Seconds now);
+  /// When time alone may change the ruling.
+  [[nodiscard]] Seconds due() const { return suspects_.empty() ? kNever : due_; }
 
  private:
   struct Suspect {
-    std::int64_t failures = 0;
-    bool failed_beside_success = false;
+    std::set<TrialId> failed;
+    std::map<TrialId, std::int64_t> withheld;  // with the number of successes before each
+    Seconds longest = 0;
+    std::optional<TrialId> probe;
+    int refutations = 0;
+    bool incriminated = false;
     bool benched = false;
-    std::vector<TrialId> withheld;
   };
 
-  struct Outcast {
-    std::set<TrialId> reopened;  // and not yet seen to fail on a proven node
-    bool confirmed = false;
-  };
-
+  [[nodiscard]] Seconds outlived_at(NodeId node, Seconds longest_failure) const;
+  void examine(NodeId node, bool trials_left, Seconds now);
   void acquit(NodeId node);
-  void reopen(NodeId node, TrialId trial);
+  void close_case(NodeId node);
   Ruling& ruling() {
     pending_ = true;
     return ruling_;
   }
 
+  Oldest oldest_;
   std::set<NodeId> proven_;
-  bool any_success_ = false;
+  std::int64_t successes_ = 0;
   std::map<NodeId, Suspect> suspects_;
-  std::map<NodeId, Outcast> outcasts_;
-  std::map<TrialId, int> reopenings_;
+  std::set<std::pair<TrialId, NodeId>> failed_on_;  // a suspect
+  std::set<NodeId> watched_;                        // suspects with several failures
+  std::set<NodeId> outcasts_;
+  std::set<TrialId> probes_;  // each trial is one at most once
   Ruling ruling_;
   bool pending_ = false;
+  Seconds due_ = kNever;
 };
 
 }  // namespace winnow::driver

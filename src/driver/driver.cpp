@@ -68,6 +68,7 @@ Seconds Driver::next_due(Seconds now) const {
   for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.quiet_at);
   if (!store_failed_) next = std::min(next, journal_.due());
   if (!journal_.locked_since()) next = std::min(next, provisioner_.scale_due());
+  if (!journal_.locked_since() && !store_failed_) next = std::min(next, blame_.due());
   if (urgency_ < Urgency::kTerminate) {
     next = std::min({next, rules_.next_check(), provisioner_.reconnect_due()});
   }
@@ -166,7 +167,8 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
   for (schedule::Grant& grant : pick.placement) {
     fleet_.add_worker(grant.node, {id, std::ssize(workers)});
     provisioner_.on_used(grant.node);
-    workers.push_back({std::move(grant)});
+    const std::string& name = fleet_.member(grant.node).offer.name;
+    workers.push_back({std::move(grant), name});
   }
   const Objective* objective = sweep_.objective ? &*sweep_.objective : nullptr;
   const auto [entry, is_new] =

@@ -28,7 +28,7 @@ namespace winnow::driver {
 
 /// Somewhere that an earlier run's trials may still be alive.
 struct EarlierLease {
-  std::string host;  // they are gone once it is ready; empty if there is no such host
+  std::string lock;  // they are gone once a host is ready that names it; empty for none
   Seconds quiet_at = 0;
 };
 
@@ -89,6 +89,7 @@ class Driver {
   void abandon(Attempt& attempt, Seconds now);
   void end_worker(Attempt& attempt, protocol::Ended ended, Seconds now);
   void end_attempt(Attempt& attempt, Seconds now);
+  bool assign_blame(const Attempt& attempt, std::int64_t rank, const AttemptEnded& result);
   void release(const schedule::Grant& grant, Seconds now);
 
   // nodes.cpp: nodes that come and go.
@@ -97,6 +98,8 @@ class Driver {
   void on(NodeId node, const protocol::Gone& gone, Seconds now);
   void evict(NodeId node, const std::string& why, Seconds now);
   void write_off(NodeId node, Seconds now);
+  void warn_of_walltime(NodeId node);
+  [[nodiscard]] Seconds oldest_start_on(NodeId node) const;
   [[nodiscard]] std::set<TrialId> trials_on(NodeId node) const;
   void watch_nodes(Seconds now);
   bool review_nodes(bool evidence_coming, Seconds now);
@@ -109,6 +112,7 @@ class Driver {
   void fail_store(const StoreError& error);
   bool disk_is_full();
   void stop_attempts(Seconds now);
+  void tell_of_folders(const Attempt& attempt);
   void conclude(Seconds now);
   [[nodiscard]] Verdict final_verdict(Seconds now) const;
 
@@ -123,7 +127,7 @@ class Driver {
   Launcher launcher_;
   Journal journal_;
   StopRules rules_;
-  Blame blame_;
+  Blame blame_{[this](NodeId node) { return oldest_start_on(node); }};
   Tally tally_;
   StatusBoard board_;
 

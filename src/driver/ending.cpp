@@ -10,7 +10,13 @@ namespace winnow::driver {
 
 void Driver::stop(Verdict verdict) {
   if (verdict.exit_code > kExitSignal) {
-    for (auto& [trial, attempt] : attempts_) attempt.maybe_signalled = attempt.told_to_stop = true;
+    const auto is_here = [this](const Worker& worker) {
+      return fleet_.pool_of(worker.grant.node).is_local();
+    };
+    for (auto& [trial, attempt] : attempts_) {
+      attempt.told_to_stop = true;
+      attempt.maybe_signalled = std::ranges::any_of(attempt.workers, is_here);
+    }
   }
   halt(std::move(verdict), Urgency::kTerminate);
 }
@@ -61,8 +67,22 @@ void Driver::stop_attempts(Seconds now) {
   for (auto next = attempts_.begin(); next != attempts_.end();) {
     Attempt& attempt = (next++)->second;
     const bool launched = attempt.launched;
+    if (launched) tell_of_folders(attempt);
     interrupt(attempt, urgency_ >= Urgency::kKill, now);
     if (launched && urgency_ == Urgency::kLeave) abandon(attempt, now);
+  }
+}
+
+void Driver::tell_of_folders(const Attempt& attempt) {
+  for (const Worker& worker : attempt.workers) {
+    if (worker.ended || fleet_.member(worker.grant.node).folders.directory.empty()) continue;
+    if (urgency_ == Urgency::kLeave) {
+      warn({attempt.id, "there is no time to copy its folder back from " + worker.node_name +
+                            ", so what this attempt wrote there is lost"});
+    } else if (worker.returning > 0) {
+      ports_.observer.notice(fmt::format("waiting: {} of trial {} is being copied back",
+                                         format_size(worker.returning), attempt.id.trial.value));
+    }
   }
 }
 

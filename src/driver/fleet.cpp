@@ -1,6 +1,7 @@
 #include "driver/fleet.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "schedule/explain.h"
 
@@ -20,6 +21,7 @@ Fleet::Fleet(const config::Sweep& sweep, Seconds now)
     set_phase(node, Phase::kPending, "", now);
   }
   hosts_ = members_.size();
+  divide_jobs();
 }
 
 NodeId Fleet::add(config::Seat seat) {
@@ -44,6 +46,7 @@ void Fleet::set_phase(NodeId node, Phase phase, std::string note, Seconds now) {
   ++counts.at(static_cast<std::size_t>(phase));
   member.since = now;
   member.note = std::move(note);
+  member.next_folders.reset();
   if (phase == Phase::kAbsent) set_conditions(node, {});
   open_or_close(node);
 }
@@ -64,7 +67,7 @@ void Fleet::join(NodeId node, config::Offer offer, std::string address, Seconds 
 
 void Fleet::make_ready(NodeId node, protocol::Ready folders, Seconds now) {
   change(node).folders = std::move(folders);
-  install_offer(node);
+  if (is_idle(node)) install_offer(node);
   set_phase(node, Phase::kReady, "", now);
 }
 
@@ -75,6 +78,7 @@ void Fleet::install_offer(NodeId node) {
   member.offer = std::move(*offer);
   member.known = true;
   cluster_.set_capacity(node, member.offer.capacity);
+  cluster_.set_share(node, share_of(member.offer.capacity));
   set_conditions(node, member.conditions);
   if (is_host(node)) misfits_.clear();
 }
@@ -100,6 +104,39 @@ void Fleet::open_or_close(NodeId node) {
   const Member& one = member(node);
   const bool open = one.phase == Phase::kReady && !one.conditions.low_memory && !one.benched;
   if (open != cluster_.is_open(node)) cluster_.set_open(node, open);
+  if (!is_host(node)) return;
+  most_at_once_.clear();
+  divide_jobs();
+}
+
+void Fleet::divide_jobs() {
+  std::int64_t workers = 0;
+  for (const config::Request& request : sweep_.resources.requests()) {
+    if (request.shape.cpus.units == 0) workers = std::max(workers, request.shape.workers);
+  }
+  if (workers == 0 || has_one_node()) return;
+  double cpus = 0;
+  for (const config::Pool& pool : sweep_.pools) {
+    if (pool.elasticity)
+      cpus += pool.engine.cpus.real() * static_cast<double>(pool.elasticity->max_nodes);
+  }
+  for (NodeId node; is_host(node); ++node.value) {
+    const bool counts = cluster_.is_open(node) || member(node).phase == Phase::kStarting;
+    if (counts) cpus += member(node).offer.capacity.cpus.real();
+  }
+  const double jobs =
+      static_cast<double>(sweep_.limits.jobs.value_or(1)) * static_cast<double>(workers);
+  const double ratio = cpus > 0 ? std::max(jobs / cpus, 1.0) : 1;
+  if (std::exchange(workers_per_cpu_, ratio) == ratio) return;
+  for (NodeId node; node.index() < members_.size(); ++node.value) {
+    cluster_.set_share(node, share_of(member(node).offer.capacity));
+  }
+}
+
+std::int64_t Fleet::share_of(const schedule::Capacity& capacity) const {
+  if (workers_per_cpu_ == 0) return std::numeric_limits<std::int64_t>::max();
+  return std::llround(
+      std::min(std::ceil(capacity.cpus.real() * workers_per_cpu_), Amount::kLargest));
 }
 
 void Fleet::add_worker(NodeId node, WorkerId worker) {
@@ -154,25 +191,42 @@ bool Fleet::has_room() {
 
 const std::string& Fleet::misfit(ShapeId shape) {
   const auto [entry, is_new] = misfits_.try_emplace(shape);
-  if (is_new) entry->second = misfit_among(shape, [](auto, auto) { return true; });
+  if (!is_new) return entry->second;
+  if (const auto all = kinds(std::bind_front(&Fleet::all_of, this))) {
+    entry->second = schedule::explain_misfit(cluster_.shape(shape), *all);
+  }
   return entry->second;
 }
 
-std::string Fleet::misfit_among(
-    ShapeId shape, const std::function<bool(config::Seat, std::optional<NodeId>)>& counts) const {
-  std::vector<schedule::NodeKind> kinds;
+std::int64_t Fleet::most_at_once(ShapeId id) {
+  const auto [entry, is_new] = most_at_once_.try_emplace(id);
+  if (!is_new) return entry->second;
+  constexpr std::int64_t kMostCounted = 100'000;
+  const auto usable = kinds([this](config::Seat seat, std::optional<NodeId> host) {
+    return host && !cluster_.is_open(*host) ? 0 : all_of(seat, host);
+  });
+  const schedule::Shape& shape = cluster_.shape(id);
+  const std::int64_t room = usable ? schedule::room_in(*usable, shape, kMostCounted) : 0;
+  return entry->second = std::max<std::int64_t>(room / shape.workers, 1);
+}
+
+std::int64_t Fleet::all_of(config::Seat seat, std::optional<NodeId> host) const {
+  return host ? 1 : sweep_.pools[seat.pool].max_nodes.value_or(0);
+}
+
+std::optional<std::vector<schedule::NodeKind>> Fleet::kinds(const Counts& counts) const {
+  std::vector<schedule::NodeKind> all;
   for (NodeId node; is_host(node); ++node.value) {
     const Member& host = member(node);
-    if (!counts(host.seat, node)) continue;
-    if (!host.known) return "";
-    kinds.push_back({host.offer.name, host.offer.capacity});
+    if (counts(host.seat, node) == 0) continue;
+    if (!host.known) return std::nullopt;
+    all.push_back({host.offer.name, host.offer.capacity});
   }
   for (std::size_t pool = 0; pool < sweep_.pools.size(); ++pool) {
-    if (sweep_.pools[pool].elasticity && counts({pool, 0}, std::nullopt)) {
-      kinds.push_back(config::planned_nodes(sweep_.pools[pool]));
-    }
+    const std::int64_t count = sweep_.pools[pool].elasticity ? counts({pool, 0}, std::nullopt) : 0;
+    if (count > 0) all.emplace_back(config::planned_nodes(sweep_.pools[pool])).count = count;
   }
-  return schedule::explain_misfit(cluster_.shape(shape), kinds);
+  return all;
 }
 
 std::vector<std::string> Fleet::gpu_ids(const schedule::Grant& grant) const {

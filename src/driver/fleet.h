@@ -48,7 +48,8 @@ class Fleet {
     protocol::Ready folders{};
     protocol::Conditions conditions{};
     std::vector<WorkerId> workers{};
-    std::optional<config::Offer> next_offer{};  // until its lost trials have left the books
+    std::optional<config::Offer> next_offer{};      // until its lost trials have left the books
+    std::optional<protocol::Ready> next_folders{};  // likewise
     bool changed = false;
   };
 
@@ -60,8 +61,11 @@ class Fleet {
   void set_phase(NodeId node, Phase phase, std::string note, Seconds now);
   void describe_pending(NodeId node, std::string name, std::string reason);
   void join(NodeId node, config::Offer offer, std::string address, Seconds now);
-  /// Nothing may be granted on it.
   void make_ready(NodeId node, protocol::Ready folders, Seconds now);
+  /// It would be ready, but for trials that it was lost with.
+  void defer_ready(NodeId node, protocol::Ready folders) {
+    change(node).next_folders = std::move(folders);
+  }
   void set_conditions(NodeId node, protocol::Conditions conditions);
   void bench(NodeId node, bool benched);
 
@@ -79,9 +83,14 @@ class Fleet {
   [[nodiscard]] bool has_room();
   /// Why the pools could never hold this shape; empty if they could, or it is too early to say.
   const std::string& misfit(ShapeId shape);
-  /// The same, for only those hosts and elastic pools that `counts` accepts.
-  [[nodiscard]] std::string misfit_among(
-      ShapeId shape, const std::function<bool(config::Seat, std::optional<NodeId>)>& counts) const;
+  /// The nodes that the pools have or could bring. `counts` says how many to take of a host, or of
+  /// an elastic pool. Nothing if one that it takes is not known yet.
+  using Counts = std::function<std::int64_t(config::Seat, std::optional<NodeId>)>;
+  [[nodiscard]] std::optional<std::vector<schedule::NodeKind>> kinds(const Counts& counts) const;
+  /// How many trials of this shape the elastic pools and the ready hosts could hold; at least 1.
+  std::int64_t most_at_once(ShapeId shape);
+  /// See Node::set_share. `jobs` is divided by CPUs, so that one node does not take them all.
+  [[nodiscard]] std::int64_t share_of(const schedule::Capacity& capacity) const;
   [[nodiscard]] std::vector<std::string> gpu_ids(const schedule::Grant& grant) const;
 
   [[nodiscard]] std::int64_t count(Phase phase) const;
@@ -106,6 +115,8 @@ class Fleet {
   void install_offer(NodeId node);
   Need need_of(const config::Request& request);
   void open_or_close(NodeId node);
+  void divide_jobs();
+  [[nodiscard]] std::int64_t all_of(config::Seat seat, std::optional<NodeId> host) const;
 
   const config::Sweep& sweep_;
   schedule::Cluster cluster_;
@@ -116,6 +127,8 @@ class Fleet {
   std::vector<NodeId> changes_;
   Need first_need_;
   std::map<ShapeId, std::string> misfits_;
+  std::map<ShapeId, std::int64_t> most_at_once_;
+  double workers_per_cpu_ = 0;  // 0 unless trials ask for no CPUs and there are several nodes
 };
 
 }  // namespace winnow::driver

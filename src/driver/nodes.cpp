@@ -15,6 +15,7 @@ using Phase = Fleet::Phase;
 
 // Besides the grace period: to copy folders back, and for a time limit that Slurm rounds.
 constexpr Seconds kTimeToClearOut = 30;
+constexpr Seconds kTimeToGetReady = 5;
 // Stands for a search that only time ends.
 constexpr double kManyTrials = 1e12;
 
@@ -64,19 +65,17 @@ void Driver::on(NodeId node, protocol::Joined joined, Seconds now) {
 
 void Driver::on(NodeId node, protocol::Ready ready, Seconds now) {
   if (fleet_.member(node).phase != Phase::kStarting) return;
-  write_off(node, now);
-  if (!fleet_.is_idle(node)) {
-    // A claim that it was lost with still waits for another node's answer.
-    provisioner_.reject(node, "it came back too soon", now);
+  if (ready.lock == fleet_.member(node).folders.lock) write_off(node, now);
+  if (quiet_at_.all().contains(node)) {
+    fleet_.defer_ready(node, std::move(ready));
     return;
+  }
+  for (EarlierLease& lease : earlier_leases_) {
+    if (!lease.lock.empty() && lease.lock == ready.lock) lease.quiet_at = now;
   }
   fleet_.make_ready(node, std::move(ready), now);
   provisioner_.on_ready(node, now);
   if (holding_back_) ports_.agents.send(node, protocol::Pause{true});
-  if (!fleet_.is_host(node)) return;
-  for (EarlierLease& lease : earlier_leases_) {
-    if (lease.host == fleet_.member(node).offer.name) lease.quiet_at = now;
-  }
 }
 
 void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
@@ -117,9 +116,9 @@ void Driver::evict(NodeId node, const std::string& why, Seconds now) {
   if (member.phase == Phase::kPending || member.phase == Phase::kStarting) {
     provisioner_.reject(node, why, now);
   }
-  if (member.phase != Phase::kReady) return;
+  if (member.phase != Phase::kReady && member.phase != Phase::kLeaving) return;
   const std::set<TrialId> trials = trials_on(node);
-  if (!trials.empty() && urgency_ < Urgency::kTerminate) {
+  if (member.phase == Phase::kReady && !trials.empty() && urgency_ < Urgency::kTerminate) {
     ports_.observer.notice(fmt::format("{} is leaving, as {}; stopping {} to go on elsewhere",
                                        member.offer.name, why,
                                        count_of(std::ssize(trials), "trial")));
@@ -128,6 +127,20 @@ void Driver::evict(NodeId node, const std::string& why, Seconds now) {
   board_.note_change();
   for (const TrialId trial : trials) interrupt(attempts_.at(trial), false, now);
   provisioner_.on_freed(node, now);
+}
+
+void Driver::warn_of_walltime(NodeId node) {
+  constexpr Seconds kAtOnce = 5;
+  const Fleet::Member& member = fleet_.member(node);
+  if (member.phase != Phase::kReady || oldest_start_on(node) > member.since + kAtOnce) return;
+  warn({std::nullopt,
+        "a whole walltime was too short for a trial; unless it keeps checkpoints in $WINNOW_DIR, "
+        "it starts over in each job and never finishes"});
+}
+
+Seconds Driver::oldest_start_on(NodeId node) const {
+  const std::vector<WorkerId>& workers = fleet_.member(node).workers;
+  return workers.empty() ? kNever : attempts_.at(workers.front().attempt.trial).started_at;
 }
 
 // The trials that a lost node had are certainly gone, or will be before another run starts them.
@@ -153,8 +166,14 @@ std::set<TrialId> Driver::trials_on(NodeId node) const {
 
 // What time alone brings about.
 void Driver::watch_nodes(Seconds now) {
-  while (const auto node = evict_at_.take_due(now)) evict(*node, "its walltime is near", now);
-  while (const auto node = quiet_at_.take_due(now)) write_off(*node, now);
+  while (const auto node = evict_at_.take_due(now)) {
+    warn_of_walltime(*node);
+    evict(*node, "its walltime is near", now);
+  }
+  while (const auto node = quiet_at_.take_due(now)) {
+    write_off(*node, now);
+    if (const auto& ready = fleet_.member(*node).next_folders) on(*node, *ready, now);
+  }
   if (urgency_ < Urgency::kTerminate) provisioner_.reconnect(now);
   const auto is_over = [&](const EarlierLease& lease) { return lease.quiet_at <= now; };
   if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty()) {
@@ -167,50 +186,43 @@ void Driver::watch_nodes(Seconds now) {
 // True if that has changed what may run, or may end the sweep.
 bool Driver::review_nodes(bool evidence_coming, Seconds now) {
   if (!blame_.has_doubts()) return false;
-  const Blame::Ruling ruling = blame_.review(evidence_coming, has_trials_to_start());
-  const auto name = [&](NodeId node) { return fleet_.member(node).offer.name; };
+  const Blame::Ruling ruling = blame_.review(evidence_coming, has_trials_to_start(), now);
   for (const NodeId node : ruling.benched) fleet_.bench(node, true);
   for (const NodeId node : ruling.cleared) fleet_.bench(node, false);
   for (const NodeId node : ruling.set_aside) {
-    ports_.observer.notice("set aside " + name(node) +
+    const Fleet::Member& member = fleet_.member(node);
+    ports_.observer.notice("set aside " + member.offer.name +
                            ", where every trial fails while others succeed; its trials run again");
-    fleet_.bench(node, true);
     if (!fleet_.is_host(node)) evict(node, "it was set aside", now);
   }
-  for (const NodeId node : ruling.restored) {
-    if (!fleet_.is_host(node)) continue;
-    ports_.observer.notice("using " + name(node) + " again, as the fault was not the node's");
-    fleet_.bench(node, false);
-  }
-  for (const TrialId trial : ruling.to_count) {
-    rules_.on_end(trial, Outcome::kFailed, State::kFailed, std::nullopt);
-  }
+  for (const auto [trial, in_a_row] : ruling.to_count) rules_.on_failure(trial, in_a_row);
   for (const TrialId trial : ruling.to_reopen) {
     journal_.add(TrialReopened{trial});
     tally_.counts().move(State::kFailed, State::kQueued);
     admission_.requeue(trial);
   }
-  const bool changed = !ruling.cleared.empty() || !ruling.restored.empty() ||
-                       !ruling.to_count.empty() || !ruling.to_reopen.empty();
+  const bool changed =
+      !ruling.cleared.empty() || !ruling.to_count.empty() || !ruling.to_reopen.empty();
   if (changed || !ruling.benched.empty() || !ruling.set_aside.empty()) board_.note_change();
   return changed;
 }
 
 void Driver::provision(Seconds now) {
   const bool stalled = attempts_.empty() && claims_.count() == 0;
-  // This machine is about to be ready, and may be all that is needed.
-  for (std::size_t pool = 0; pool < sweep_.pools.size() && !halt_; ++pool) {
-    if (sweep_.pools[pool].is_local() && fleet_.count(pool, Phase::kStarting) > 0) {
-      provisioner_.wait();
-      return;
-    }
+  // A host that is about to be ready may be all that is needed.
+  for (NodeId node; fleet_.is_elastic() && !halt_ && fleet_.is_host(node); ++node.value) {
+    const Fleet::Member& host = fleet_.member(node);
+    if (host.phase != Phase::kStarting || now >= host.since + kTimeToGetReady) continue;
+    provisioner_.wait(host.since + kTimeToGetReady);
+    return;
   }
   const schedule::Demand wanted = fleet_.is_elastic() || stalled ? demand() : schedule::Demand();
   if (stalled && !blame_.has_doubts()) {
     if (auto why = provisioner_.dead_end(wanted)) stop({kExitGaveUp, std::move(*why)});
   }
   const bool work_remains =
-      !halt_ && (startable() > 0 || held_trials_ > 0 || !quiet_at_.all().empty());
+      !halt_ && (startable() > 0 || held_trials_ > 0 || !quiet_at_.all().empty() ||
+                 fleet_.count(Phase::kLeaving) > 0);
   provisioner_.scale(halt_ ? schedule::Demand() : wanted, work_remains, now);
   if (fleet_.has_changes()) board_.note_change();
 }
@@ -226,9 +238,12 @@ double Driver::startable() const {
 
 schedule::Demand Driver::demand() {
   double trials = halt_ ? 0 : startable();
-  if (const auto jobs = sweep_.limits.jobs) {
-    trials = std::min(trials, static_cast<double>(*jobs - std::ssize(attempts_) - claims_.count()));
+  std::int64_t most = sweep_.limits.jobs.value_or(std::numeric_limits<std::int64_t>::max());
+  // Room for a part of one more trial is of no use.
+  if (const auto shape = fleet_.only_shape(); shape && fleet_.cluster().shape(*shape).workers > 1) {
+    most = std::min(most, fleet_.most_at_once(*shape));
   }
+  trials = std::min(trials, static_cast<double>(most - std::ssize(attempts_) - claims_.count()));
   schedule::Demand wanted = admission_.demand(std::max(trials, 0.0));
   // A trial with several workers may already have room for some.
   for (ShapeId shape; shape.index() < wanted.size(); ++shape.value) {

@@ -50,6 +50,7 @@ void Provisioner::on_used(NodeId node) {
     failing_hosts_.erase(node);
   } else {
     stock_of(node).failures = {};
+    stock_of(node).ask_at = 0;
   }
 }
 
@@ -76,22 +77,28 @@ void Provisioner::on_gone(NodeId node, const std::string& why, bool told, Second
   cancelling_.erase(node);
   emptied_.erase(node);
   if (fleet_.is_host(node)) {
-    on_host_gone(node, cause, told || expected, now);
+    const bool has_worked = member.phase >= Phase::kReady && slot.rejection.empty();
+    on_host_gone(node, cause, has_worked, told || expected, now);
   } else {
     Stock& stock = stock_of(node);
     stock.coming.erase(slot.turn);
     stock.idle.erase(node);
-    if (!expected && !slot.used) on_request_failed(stock, slot, cause, now);
+    if (slot.used) {  // requests may have failed only for a quota that it filled
+      stock.failures = {};
+      stock.ask_at = 0;
+    } else if (!expected) {
+      on_request_failed(stock, slot, cause, now);
+    }
   }
   fleet_.set_phase(node, Phase::kAbsent, cause, now);
   on_freed(node, now);
 }
 
-void Provisioner::on_host_gone(NodeId node, const std::string& why, bool told, Seconds now) {
+void Provisioner::on_host_gone(NodeId node, const std::string& why, bool has_worked, bool told,
+                               Seconds now) {
   const Fleet::Member& member = fleet_.member(node);
   const config::Pool& pool = fleet_.pool_of(node);
   Failures& failures = failing_hosts_[node];
-  const bool has_worked = member.phase >= Phase::kReady && slots_[node.index()].rejection.empty();
   // One that has worked may only be restarting.
   if (has_worked && now - member.since > kLongestHostPause) failures = {};
   if (failures.count == 0 && has_worked && !pool.is_local()) {
@@ -112,7 +119,7 @@ void Provisioner::on_host_gone(NodeId node, const std::string& why, bool told, S
 void Provisioner::on_request_failed(Stock& stock, const Slot& slot, const std::string& why,
                                     Seconds now) {
   Failures& failures = stock.failures;
-  if (failures.count == 0) {
+  if (failures.count == 0 && now - std::exchange(stock.told_at, now) > kLongestPoolPause) {
     ports_.observer.notice(
         fmt::format("cannot get a node from {} for now: {}", sweep_.pools[stock.pool].name, why));
   }
@@ -139,12 +146,15 @@ void Provisioner::scale(schedule::Demand demand, bool work_remains, Seconds now)
   for (auto& [pool, stock] : stocks_) {
     while (stock.room.size() < demand.size()) {
       const schedule::Shape& shape = cluster.shape(ShapeId{std::ssize(stock.room)});
-      stock.room.push_back(schedule::Node(stock.capacity).room_for(shape, kMostRoomCounted));
+      schedule::Node empty(stock.capacity);
+      empty.set_share(fleet_.share_of(stock.capacity));
+      stock.room.push_back(empty.room_for(shape, kMostRoomCounted));
     }
     std::int64_t more = schedule::scale(stock.limits, supply_of(stock, now), work_remains, demand);
     for (; more > 0; --more) request(stock, now);
     for (; more < 0; ++more) cancel(stock, now);
-    if (stock.ask_at > now && work_remains) scale_at_ = std::min(scale_at_, stock.ask_at);
+    const Seconds ask_at = std::max(stock.ask_at, stock.shun_until);
+    if (ask_at > now && work_remains) scale_at_ = std::min(scale_at_, ask_at);
   }
   // The room that a released node leaves could start a request that is about to be cancelled.
   if (!cancelling_.empty()) return;
@@ -161,7 +171,7 @@ schedule::Supply Provisioner::supply_of(const Stock& stock, Seconds now) const {
   supply.held = supply.pending + supply.starting + supply.ready + count(Phase::kLeaving) +
                 count(Phase::kReleased);
   // After a failure, one request at a time finds out whether it is over.
-  if (now >= stock.ask_at)
+  if (now >= std::max(stock.ask_at, stock.shun_until))
     supply.may_request = stock.failures.count > 0 ? 1 : stock.limits.max_nodes;
   return supply;
 }
@@ -199,8 +209,8 @@ void Provisioner::release(NodeId node, Seconds now) {
     stock.idle.erase(node);
     // The engine may well bring the same machine again.
     if (member.benched && member.phase == Phase::kLeaving) {
-      stock.ask_at = now + schedule::back_off(++stock.shunned, kLongestPoolPause);
-      scale_at_ = std::min(scale_at_, stock.ask_at);
+      stock.shun_until = now + schedule::back_off(++stock.shunned, kLongestHostPause);
+      scale_at_ = std::min(scale_at_, stock.shun_until);
     }
   }
   ports_.agents.release(node, member.benched && member.phase == Phase::kLeaving);
@@ -232,15 +242,20 @@ void Provisioner::release_idle(Stock& stock, const schedule::Demand& demand, boo
   for (const NodeId node : due) release(node, now);
 }
 
-bool Provisioner::is_hopeless(config::Seat seat, std::optional<NodeId> host) const {
+bool Provisioner::is_hopeless(const Stock& stock) const {
+  return stock.failures.hopeless && stock.coming.empty() &&
+         fleet_.count(stock.pool, Phase::kLeaving) + fleet_.count(stock.pool, Phase::kReleased) ==
+             0;
+}
+
+std::int64_t Provisioner::count_usable(config::Seat seat, std::optional<NodeId> host) const {
   if (host) {
     const auto failing = failing_hosts_.find(*host);
-    return fleet_.member(*host).benched ||
-           (failing != failing_hosts_.end() && failing->second.hopeless);
+    const bool hopeless = failing != failing_hosts_.end() && failing->second.hopeless;
+    return hopeless || fleet_.member(*host).benched ? 0 : 1;
   }
   const Stock& stock = stocks_.at(seat.pool);
-  return stock.failures.hopeless && stock.coming.empty() &&
-         fleet_.count(seat.pool, Phase::kReady) == 0;
+  return is_hopeless(stock) ? fleet_.count(seat.pool, Phase::kReady) : stock.limits.max_nodes;
 }
 
 std::optional<std::string> Provisioner::dead_end(const schedule::Demand& demand) const {
@@ -250,7 +265,7 @@ std::optional<std::string> Provisioner::dead_end(const schedule::Demand& demand)
     if (failures.hopeless) causes.push_back(fleet_.member(node).offer.name + ": " + failures.why);
   }
   for (const auto& [pool, stock] : stocks_) {
-    if (is_hopeless({pool, 0}, std::nullopt)) {
+    if (is_hopeless(stock)) {
       causes.push_back(sweep_.pools[pool].name + ": " + stock.failures.why);
     }
   }
@@ -262,17 +277,21 @@ std::optional<std::string> Provisioner::dead_end(const schedule::Demand& demand)
   if (causes.empty() || std::ranges::all_of(demand, [](double workers) { return workers == 0; })) {
     return std::nullopt;
   }
-  const auto is_usable = [this](auto seat, auto host) { return !is_hopeless(seat, host); };
+  const auto usable = fleet_.kinds(std::bind_front(&Provisioner::count_usable, this));
+  if (!usable) return std::nullopt;
+  std::string misfit;
   for (ShapeId shape; shape.index() < demand.size(); ++shape.value) {
-    if (demand[shape.index()] > 0 && fleet_.misfit_among(shape, is_usable).empty())
-      return std::nullopt;
+    if (demand[shape.index()] == 0) continue;
+    misfit = schedule::explain_misfit(fleet_.cluster().shape(shape), *usable);
+    if (misfit.empty()) return std::nullopt;
   }
   if (causes.size() > kMostNamed) {
     const std::string rest = fmt::format("and {} more", causes.size() - kMostNamed);
     causes.resize(kMostNamed);
     causes.push_back(rest);
   }
-  return "no node that could run the next trial can be used: " + join(causes, "; ");
+  return (usable->empty() ? "no node can be used: " : "the next trial " + misfit + "; ") +
+         join(causes, "; ");
 }
 
 std::vector<std::string> Provisioner::troubles() const {

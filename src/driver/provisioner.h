@@ -32,8 +32,8 @@ class Provisioner {
   void reconnect(Seconds now);
   /// Call only when all that could be placed has been.
   void scale(schedule::Demand demand, bool work_remains, Seconds now);
-  /// Does without `scale` until the next event.
-  void wait() { scale_at_ = kNever; }
+  /// In place of `scale`, which is due again then.
+  void wait(Seconds until) { scale_at_ = until; }
   /// When `reconnect` or `scale` has something to do.
   [[nodiscard]] Seconds reconnect_due() const { return reconnect_at_.first(); }
   [[nodiscard]] Seconds scale_due() const { return scale_at_; }
@@ -62,7 +62,9 @@ class Provisioner {
     std::map<NodeId, Seconds> idle{};
     Failures failures{};
     Seconds ask_at = 0;
+    Seconds told_at = -kNever;
     std::int64_t shunned = 0;
+    Seconds shun_until = 0;
   };
 
   struct Slot {
@@ -72,14 +74,15 @@ class Provisioner {
     std::string rejection;
   };
 
-  void on_host_gone(NodeId node, const std::string& why, bool told, Seconds now);
+  void on_host_gone(NodeId node, const std::string& why, bool has_worked, bool told, Seconds now);
   void on_request_failed(Stock& stock, const Slot& slot, const std::string& why, Seconds now);
   void request(Stock& stock, Seconds now);
   void cancel(Stock& stock, Seconds now);
   void release(NodeId node, Seconds now);
   void release_idle(Stock& stock, const schedule::Demand& demand, bool work_remains, Seconds now);
   [[nodiscard]] schedule::Supply supply_of(const Stock& stock, Seconds now) const;
-  [[nodiscard]] bool is_hopeless(config::Seat seat, std::optional<NodeId> host) const;
+  [[nodiscard]] bool is_hopeless(const Stock& stock) const;
+  [[nodiscard]] std::int64_t count_usable(config::Seat seat, std::optional<NodeId> host) const;
   Stock& stock_of(NodeId node) { return stocks_.at(fleet_.member(node).seat.pool); }
 
   const config::Sweep& sweep_;

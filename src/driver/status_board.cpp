@@ -64,6 +64,7 @@ std::string describe_node(NodeId node, const Situation& situation) {
               {"rank", rank},
               {"started_at", attempt.started_at},
               {"needs", schedule::needs_of(fleet.cluster().shape(attempt.need.shape))},
+              {"returning_bytes", worker.returning},
               {"cpus", Value::list_of(worker.cpus)},
               {"gpus", Value::list_of(fleet.gpu_ids(worker.grant))}});
   }

@@ -13,21 +13,25 @@ namespace {
 constexpr std::int64_t kFirstFailures = 10;
 constexpr std::int64_t kFailuresInARow = 50;
 constexpr int kMostLosses = 20;
+constexpr Seconds kMostTimeToCopy = 60;  // trials' folders back from their nodes
 
 }  // namespace
 
-Deadlines Deadlines::of(const config::Limits& limits, Seconds started_at) {
+Deadlines Deadlines::of(const config::Sweep& sweep, Seconds started_at) {
+  const config::Limits& limits = sweep.limits;
   if (!limits.time) return {};
   const Seconds time = *limits.time;
   const Seconds closing = std::min(std::clamp(time / 20, 0.25, 5.0), time / 4);
-  const Seconds kill = started_at + time - closing;
+  const Seconds copying = sweep.is_local() ? 0 : std::min(time / 10, kMostTimeToCopy);
+  const Seconds kill = started_at + time - closing - copying;
   // A limit shorter than the grace period must still get work done.
-  return {kill - std::min(limits.grace, (time - closing) / 2), kill, kill + (closing / 2)};
+  return {kill - std::min(limits.grace, (kill - started_at) / 2), kill,
+          kill + copying + (closing / 2)};
 }
 
 StopRules::StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at)
     : sweep_(sweep),
-      deadlines_(Deadlines::of(sweep.limits, started_at)),
+      deadlines_(Deadlines::of(sweep, started_at)),
       search_ends_(started_at + sweep.search.time.value_or(kNever) - standing.time_spent),
       failures_(standing.failures),
       any_completed_(standing.counts[State::kCompleted] > 0) {
@@ -52,11 +56,15 @@ void StopRules::on_end(TrialId trial, Outcome outcome, State state,
     failures_in_a_row_ = 0;
     if (objective) check_target(trial, *objective);
   } else if (state == State::kFailed) {
-    ++failures_;
-    ++failures_in_a_row_;
-    if (first_.contains(trial)) ++first_failed_;
-    check_failures();
+    on_failure(trial, true);
   }
+}
+
+void StopRules::on_failure(TrialId trial, bool in_a_row) {
+  ++failures_;
+  if (in_a_row) ++failures_in_a_row_;
+  if (first_.contains(trial)) ++first_failed_;
+  check_failures();
 }
 
 void StopRules::check_failures() {

@@ -23,7 +23,7 @@ struct Deadlines {
   Seconds kill = kNever;   // and SIGKILL
   Seconds leave = kNever;  // the driver waits for nothing any more
 
-  static Deadlines of(const config::Limits& limits, Seconds started_at);
+  static Deadlines of(const config::Sweep& sweep, Seconds started_at);
 };
 
 class StopRules {
@@ -32,6 +32,9 @@ class StopRules {
 
   void on_start(TrialId trial);
   void on_end(TrialId trial, Outcome outcome, State state, std::optional<double> objective);
+
+  /// For a failure that `on_end` was not told of. It may no longer be one of those `in_a_row`.
+  void on_failure(TrialId trial, bool in_a_row);
 
   /// Why to stop now, if there is a reason.
   [[nodiscard]] std::optional<Verdict> check(Seconds now) const;

@@ -54,11 +54,12 @@ std::optional<Wait> wait_for_room(NodeId node, ShapeId shape_id, const Situation
   return wait;
 }
 
-std::optional<Wait> wait_for_node(NodeId node, const Fleet& fleet) {
+std::optional<Wait> wait_for_node(NodeId node, const Situation& situation) {
+  const Fleet& fleet = situation.fleet;
   const Fleet::Member& member = fleet.member(node);
   const std::string& name = member.offer.name;
   const bool is_local = fleet.pool_of(node).is_local();
-  const Seconds tell_at = fleet.count(Phase::kReady) > 0 ? kNever : member.since + kRemotePatience;
+  const Seconds tell_at = situation.attempts.empty() ? member.since + kRemotePatience : kNever;
   if (member.phase == Phase::kStarting && is_local) {
     return Wait{"node", "trials of an earlier run are still ending on " + name,
                 member.since + kPatience};
@@ -85,8 +86,8 @@ void add_waits_on_nodes(ShapeId shape, const Situation& situation, std::vector<W
     const Phase phase = fleet.member(node).phase;
     int& count = named[phase];
     if (count == kMostNamed) continue;
-    auto wait =
-        phase == Phase::kReady ? wait_for_room(node, shape, situation) : wait_for_node(node, fleet);
+    auto wait = phase == Phase::kReady ? wait_for_room(node, shape, situation)
+                                       : wait_for_node(node, situation);
     if (!wait) continue;
     waits.push_back(std::move(*wait));
     ++count;

@@ -25,6 +25,13 @@ void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
       [&](const protocol::Placed& placed) { on(node, placed, now); },
       [&](const protocol::Reported& reported) { on(node, reported, now); },
       [&](const protocol::Warning& warning) { warn(warning); },
+      [&](const protocol::Returning& returning) {
+        Attempt* attempt = find(node, returning.worker);
+        if (attempt == nullptr) return;
+        attempt->worker(returning.worker.rank).returning = returning.size;
+        fleet_.note_change(node);
+        if (urgency_ >= Urgency::kTerminate) tell_of_folders(*attempt);
+      },
       [&](protocol::Ended& ended) {
         if (Attempt* attempt = find(node, ended.worker))
           end_worker(*attempt, std::move(ended), now);
@@ -148,7 +155,6 @@ void Driver::end_worker(Attempt& attempt, protocol::Ended ended, Seconds now) {
 void Driver::end_attempt(Attempt& attempt, Seconds now) {
   const TrialId trial = attempt.id.trial;
   const protocol::Ended ended = sum_up(attempt);
-  const NodeId node = attempt.worker(ended.worker.rank).grant.node;
   AttemptEnded result = judge(attempt, ended, sweep_, now);
   if (result.outcome == Outcome::kFailed && disk_is_full()) {
     result.outcome = Outcome::kInterrupted;
@@ -156,9 +162,9 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
     result.detail += ", on a full disk";
   }
   if (result.outcome == Outcome::kFailed || result.state == State::kFailed) {
-    ports_.observer.failure({ended.worker, sweep_.is_local() ? "" : fleet_.member(node).offer.name,
-                             attempt.params, result.detail, ended.tail,
-                             result.state == State::kQueued});
+    ports_.observer.failure(
+        {ended.worker, sweep_.is_local() ? "" : attempt.worker(ended.worker.rank).node_name,
+         attempt.params, result.detail, ended.tail, result.state == State::kQueued});
   }
   if (result.objective && attempt.readings.is_inherited()) {
     warn({attempt.id, "this attempt reported no objective, so an earlier one's counts"});
@@ -167,18 +173,34 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
   if (result.state == State::kQueued && attempt.cancelled) to_cancel_.insert(trial);
   tally_.on_end(result, now - attempt.started_at);
 
-  bool withheld = false;
-  if (result.outcome == Outcome::kCompleted) {
-    for (const Worker& worker : attempt.workers) blame_.on_success(worker.grant.node, trial);
-  } else if (result.outcome == Outcome::kFailed && !fleet_.has_one_node() && !attempt.cancelled) {
-    withheld = blame_.on_failure(node, trial, result.state == State::kFailed);
-  }
-  if (!withheld) rules_.on_end(trial, result.outcome, result.state, result.objective);
+  if (!assign_blame(attempt, ended.worker.rank, result))
+    rules_.on_end(trial, result.outcome, result.state, result.objective);
 
   attempt.readings.drain(journal_.changes(), now);
   journal_.add(std::move(result));
   reporting_.erase(trial);
   attempts_.erase(trial);
+}
+
+// True if that is a failure which does not count yet.
+bool Driver::assign_blame(const Attempt& attempt, std::int64_t rank, const AttemptEnded& result) {
+  if (fleet_.has_one_node() || attempt.cancelled) return false;
+  // The node of a worker that ended early may have gone since, and its id to another.
+  const auto is_still_there = [&](const Worker& worker) {
+    const Fleet::Member& member = fleet_.member(worker.grant.node);
+    return member.phase == Fleet::Phase::kLeaving ||
+           (member.phase == Fleet::Phase::kReady && member.since <= attempt.started_at);
+  };
+  for (const Worker& worker : attempt.workers) {
+    if (result.outcome != Outcome::kCompleted || !is_still_there(worker)) continue;
+    blame_.on_success(worker.grant.node, attempt.id.trial);
+  }
+  const Worker& worker = attempt.worker(rank);
+  return result.outcome == Outcome::kFailed && is_still_there(worker) &&
+         blame_.on_failure(
+             worker.grant.node,
+             {attempt.id.trial, result.state == State::kFailed, result.at - attempt.started_at},
+             result.at);
 }
 
 void Driver::release(const schedule::Grant& grant, Seconds now) {

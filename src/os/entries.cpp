@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <filesystem>
 
 #include "base/error.h"
@@ -37,6 +38,10 @@ std::optional<EntryFacts> look_at_entry(const std::string& path) {
 
 bool is_real_folder(const std::string& path) {
   return look_at_entry(path).value_or(EntryFacts()).type == EntryFacts::Type::kFolder;
+}
+
+bool is_closed_folder(const std::string& path) {
+  return ::access(path.c_str(), R_OK | X_OK) != 0 && errno != ENOENT;
 }
 
 std::string read_link(const std::string& path) {
@@ -77,7 +82,9 @@ std::string private_temporary_folder() {
       return absolute(path);
     }
   }
-  throw SystemError("no temporary folder can be written; export TMPDIR in the pool's setup");
+  throw SystemError(
+      "no temporary folder can be written; mount one at /tmp, or export TMPDIR in the pool's "
+      "setup");
 }
 
 }  // namespace winnow::os

@@ -21,6 +21,8 @@ struct EntryFacts {
 
 std::optional<EntryFacts> look_at_entry(const std::string& path);
 bool is_real_folder(const std::string& path);
+/// It is there, but we may not look into it.
+bool is_closed_folder(const std::string& path);
 std::string read_link(const std::string& path);
 
 // On failure these return false or an empty descriptor, and errno says why.

@@ -15,18 +15,34 @@ namespace winnow::pool {
 namespace {
 
 constexpr std::string_view kMark = "winnow-node: ";
-constexpr auto kCues = std::to_array<std::string_view>({"here", "send", "starting", "failed"});
+constexpr auto kCues =
+    std::to_array<std::string_view>({"here", "setup", "send", "starting", "failed"});
 
 // One compound command, so that the shell has read all of it before it runs any. The empty line
 // before it tells a pod that the driver has attached.
+//
+// The setup may use `set -e` or `exit`, hence the trap. sshd sends no signal when its client goes,
+// so meanwhile a loop keeps writing to find that out. A whole binary is never replaced: on NFS that
+// would crash the other nodes that run it.
 constexpr const char* kScript = R"sh(
 {{
-winnow_say() {{ printf '\n{mark}%s\n' "$*"; }}
+exec 3>&1
+winnow_say() {{ printf '\n{mark}%s\n' "$*" >&3; }}
 winnow_fail() {{ winnow_say failed "$*"; exit 1; }}
 winnow_is_whole() {{ [ -x "$1" ] && [ "$(sha256sum <"$1")" = '{sha256}  -' ]; }}
-winnow_say here "${{SLURM_JOB_ID-}}" "${{SLURMD_NODENAME-}}"
-eval {setup} </dev/null >&2 || winnow_fail "its setup exited with code $?"
-set +eu
+winnow_say setup
+winnow_setup={setup}
+if [ -n "$winnow_setup" ]; then
+  winnow_watch=$({{ trap '' PIPE; while sleep 1 2>&- && echo >&2; do :; done; kill 0; }} \
+    >/dev/null 3>&- & echo $!)
+  trap 'winnow_say failed "its setup exited with code $?"; kill -9 $winnow_watch' EXIT
+  eval "$winnow_setup" </dev/null >&2
+  winnow_code=$?
+  [ $winnow_code = 0 ] || exit $winnow_code
+  set +eu
+  trap - EXIT
+  kill -9 "$winnow_watch"
+fi
 [ "$(uname -sm)" = '{platform}' ] ||
   winnow_fail "it is $(uname -sm), but this winnow is built for {platform}"
 for winnow_tool in head mktemp sha256sum; do
@@ -44,13 +60,16 @@ for winnow_cache in "${{XDG_CACHE_HOME:-$HOME/.cache}}/winnow" "${{TMPDIR:-/tmp}
       2>/dev/null || {{ rm -f "$winnow_draft"; continue; }}
     winnow_say send
     head -c {size} >"$winnow_draft"
-    winnow_is_whole "$winnow_draft" && mv -f "$winnow_draft" "$winnow_folder/winnow" ||
-      {{ rm -f "$winnow_draft"; winnow_fail "winnow did not arrive whole in $winnow_cache"; }}
+    winnow_is_whole "$winnow_draft" && {{ ln "$winnow_draft" "$winnow_folder/winnow" 2>/dev/null ||
+      winnow_is_whole "$winnow_folder/winnow" || mv -f "$winnow_draft" "$winnow_folder/winnow"; }}
+    winnow_code=$?
+    rm -f "$winnow_draft"
+    [ $winnow_code = 0 ] || winnow_fail "winnow did not arrive whole in $winnow_cache"
   fi
   winnow_say starting
-  exec "$winnow_folder/winnow" agent {lease}
+  exec "$winnow_folder/winnow" agent {lease} 3>&-
 done
-winnow_fail "it has no folder in which to keep and run winnow; export TMPDIR in the pool's setup"
+winnow_fail "it has no folder in which to keep and run winnow; mount one at /tmp, or set TMPDIR"
 }}
 )sh";
 
@@ -67,6 +86,10 @@ Binary Binary::of_this_process(std::string version) {
 std::string start_shell(bool login) {
   return fmt::format("command -v bash >/dev/null && exec bash {0}; exec sh {0}",
                      login ? "-l -s" : "-s");
+}
+
+std::string announce_job() {
+  return fmt::format(R"(echo; echo "{}here $SLURM_JOB_ID $SLURMD_NODENAME")", kMark);
 }
 
 std::string bootstrap_script(const Binary& binary, const EngineSettings& settings) {

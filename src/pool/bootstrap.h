@@ -28,12 +28,16 @@ struct Binary {
 /// user's PATH; in a container it would replace the image's.
 std::string start_shell(bool login);
 
+/// Shell text that gives the cue kHere.
+std::string announce_job();
+
 std::string bootstrap_script(const Binary& binary, const EngineSettings& settings);
 
 /// A line that the script printed.
 struct Cue {
   enum class Kind : std::uint8_t {
-    kHere,      // the shell runs; the text is Slurm's job id and node name, if any
+    kHere,      // a Slurm job has begun; the text is its id and its node's name
+    kSetup,     // the shell has read the script
     kSend,      // it waits for the binary
     kStarting,  // all that follows is the agent's
     kFailed,    // the text says why

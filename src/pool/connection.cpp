@@ -112,10 +112,14 @@ void Connection::on_output(std::string_view bytes) {
 }
 
 void Connection::on(const Cue& cue) {
+  callbacks_.on_cue(cue);
   switch (cue.kind) {
     case Cue::Kind::kHere:
+      expect(std::max(terms_.settings.node_timeout, kTimeToConnect),
+             "its login shell gave no answer in");
+      break;
+    case Cue::Kind::kSetup:
       expect(kTimeForSetup, "its setup and the copying of winnow took over");
-      callbacks_.on_reached(cue.text);
       break;
     case Cue::Kind::kSend:
       unsent_binary_ = terms_.binary->bytes;
@@ -194,7 +198,9 @@ void Connection::tell_gone() {
   if (std::exchange(gone_, true)) return;
   const std::string said = last_words(command_.complaints());
   std::string why = why_.empty() || said.empty() ? why_ + said : why_ + ": " + said;
-  if (why.empty()) why = joined_ ? "its agent ended" : "the connection ended without a word";
+  if (why.empty())
+    why =
+        joined_ ? "its agent or the connection to it ended" : "the connection ended without a word";
   callbacks_.on_gone({std::move(why), quiet_at()});
 }
 

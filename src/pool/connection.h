@@ -37,7 +37,7 @@ class Connection {
   /// Only `on_exit` may destroy the connection.
   struct Callbacks {
     std::function<void(std::string_view)> on_complaint;  // with the end of the standard error
-    std::function<void(const std::string&)> on_reached;  // with the text of Cue::kHere
+    std::function<void(const Cue&)> on_cue;
     std::function<void()> before_renewal;
     std::function<void(protocol::ToDriver)> on_message;  // the first is a Welcome
     /// Once: nothing more will be heard. After `hang_up`, that is when the command has exited.

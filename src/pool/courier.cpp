@@ -15,8 +15,9 @@
 namespace winnow::pool {
 namespace {
 
-// "NAME.winnow", or one that --fresh moved aside.
-bool is_named_like_a_sweep(const std::filesystem::path& path) {
+// "NAME.winnow", one that --fresh moved aside, or one that --dir made.
+bool is_a_sweep(const std::filesystem::path& path) {
+  if (os::exists(path / "sweep.db") && os::exists(path / "winnow.log")) return true;
   const std::string ending = path.extension();
   return ending == ".winnow" || (!ending.empty() && parse_integer(ending.substr(1)) &&
                                  path.stem().extension() == ".winnow");
@@ -24,7 +25,7 @@ bool is_named_like_a_sweep(const std::filesystem::path& path) {
 
 }  // namespace
 
-transfer::Listing list_working_folder(const Home& home) {
+transfer::Listing list_working_folder(const Home& home, std::string& problem) {
   constexpr std::int64_t kMostEntries = 200'000;
   const std::string shown = quote(home.working_folder);
   if (home.working_folder == home.directory) {
@@ -33,14 +34,14 @@ transfer::Listing list_working_folder(const Home& home) {
   if (!os::is_folder(home.working_folder))
     throw InputError("there is no folder " + shown + " to sync");
   std::int64_t count = 0;
-  return transfer::list(home.working_folder, [&](const protocol::Entry& entry) {
+  return transfer::list(home.working_folder, problem, [&](const protocol::Entry& entry) {
     if (++count > kMostEntries) {
       throw InputError("'sync' copies " + count_of(kMostEntries, "file") + " at most, and " +
                        shown + " has more; keep data and environments elsewhere");
     }
+    const std::string path = os::resolve(home.working_folder, entry.path);
     return entry.kind == protocol::Entry::Kind::kFolder &&
-           (is_named_like_a_sweep(entry.path) ||
-            os::resolve(home.working_folder, entry.path) == home.directory);
+           (path == home.directory || is_a_sweep(path));
   });
 }
 
@@ -60,14 +61,17 @@ void Courier::prepare(protocol::Launch& launch) {
   if (visit.workers_left++ > 0) return;
   visit.incoming = std::make_unique<transfer::Incoming>(
       home_.staging + "/" + os::unique_token(), folder, transfer::Incoming::Rights::kMirror);
-  outgoing_.add(attempt, folder, transfer::list(folder), problem);
+  transfer::Listing listing = transfer::list(folder, problem);
+  outgoing_.add(attempt, folder, std::move(listing), problem);
 }
 
-bool Courier::take(const protocol::ToDriver& message) {
+bool Courier::take(protocol::ToDriver& message) {
   if (const auto* ready = std::get_if<protocol::Ready>(&message))
     shared_ = ready->directory.empty();
-  if (const auto* ended = std::get_if<protocol::Ended>(&message)) forget(ended->worker);
-  if (const auto* lacking = std::get_if<protocol::Lacking>(&message)) {
+  if (auto* ended = std::get_if<protocol::Ended>(&message)) see_off(*ended);
+  if (std::holds_alternative<protocol::ReadyToSync>(message)) {
+    listed_ = 0;
+  } else if (const auto* lacking = std::get_if<protocol::Lacking>(&message)) {
     outgoing_.drop(protocol::kWorkingFolder);
     outgoing_.add(protocol::kWorkingFolder, home_.working_folder,
                   transfer::select(home_.to_sync, lacking->entries));
@@ -84,7 +88,16 @@ bool Courier::take(const protocol::ToDriver& message) {
   return true;
 }
 
+protocol::Listed Courier::list_on(std::size_t first) {
+  constexpr std::size_t kBatch = 500;
+  const auto rest = std::span(home_.to_sync).subspan(first);
+  const auto batch = rest.first(std::min(rest.size(), kBatch));
+  listed_ = batch.size() < rest.size() ? std::optional(first + kBatch) : std::nullopt;
+  return {{batch.begin(), batch.end()}, !listed_};
+}
+
 protocol::ToAgent Courier::next() {
+  if (listed_) return list_on(*listed_);
   return match(
       outgoing_.next(), [](protocol::Piece piece) { return protocol::ToAgent(std::move(piece)); },
       [&](const protocol::Sent& sent) {
@@ -110,16 +123,19 @@ void Courier::finish(const protocol::Sent& sent) {
   if (visit == visits_.end() || !visit->second.incoming) return;
   // Before the staging folder gives back its room, so that a full disk is seen as such.
   const auto incoming = std::exchange(visit->second.incoming, nullptr);
-  if (const std::string problem = incoming->finish(); !problem.empty()) {
-    warn_({sent.transfer, "its folder was not copied back: " + problem});
+  if (const std::string problem = incoming->finish(sent); !problem.empty()) {
+    visit->second.problem = "its folder could not be copied back: " + problem;
+    warn_({sent.transfer, visit->second.problem});
   } else if (!sent.problem.empty()) {
     warn_({sent.transfer, "part of its folder was not copied back: " + sent.problem});
   }
 }
 
-void Courier::forget(WorkerId worker) {
+void Courier::see_off(protocol::Ended& ended) {
+  const WorkerId worker = ended.worker;
   if (logs_.erase(worker) == 0 || --visits_.at(worker.attempt).workers_left > 0) return;
-  visits_.erase(worker.attempt);
+  const Visit visit = std::move(visits_.extract(worker.attempt).mapped());
+  if (!visit.problem.empty()) ended.transfer_problem = visit.problem;
   outgoing_.drop(worker.attempt);
 }
 

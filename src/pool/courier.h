@@ -24,8 +24,9 @@ struct Home {
   std::string staging{};  // in `directory`, beside the trials' folders
 };
 
-/// What `sync` copies: all but sweep directories. Throws InputError.
-transfer::Listing list_working_folder(const Home& home);
+/// What `sync` copies: all but sweep directories. `problem` is as for transfer::list. Throws
+/// InputError.
+transfer::Listing list_working_folder(const Home& home, std::string& problem);
 
 class Courier {
  public:
@@ -36,24 +37,27 @@ class Courier {
   /// Call before the launch is sent.
   void prepare(protocol::Launch& launch);
   /// Sees every message of the node's. True if it was for the courier alone.
-  bool take(const protocol::ToDriver& message);
+  bool take(protocol::ToDriver& message);
 
-  [[nodiscard]] bool has_more() const { return !outgoing_.empty(); }
+  [[nodiscard]] bool has_more() const { return listed_ || !outgoing_.empty(); }
   protocol::ToAgent next();
 
  private:
   struct Visit {
     std::int64_t workers_left = 0;
     std::unique_ptr<transfer::Incoming> incoming;
+    std::string problem;
   };
 
   void store(const protocol::Printed& printed);
   void finish(const protocol::Sent& sent);
-  void forget(WorkerId worker);
+  void see_off(protocol::Ended& ended);
+  protocol::Listed list_on(std::size_t first);
 
   const Home& home_;
   Warn warn_;
   bool shared_ = true;
+  std::optional<std::size_t> listed_;  // entries so far, while the working folder is being listed
   transfer::Outgoing outgoing_;
   std::map<AttemptId, Visit> visits_;
   std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // nothing once it has failed

@@ -16,7 +16,7 @@ namespace winnow::pool {
 /// One request for a node. It is never used again.
 using Ticket = std::int64_t;
 
-/// Where an engine's results go. It is never called from inside a call to the engine, but `fail`
+/// Where an engine's results go. It is never called from inside `request` or `dispose`, but `fail`
 /// may itself call `dispose`.
 class Requester {
  public:
@@ -42,8 +42,7 @@ class Engine {
   virtual void request(Ticket ticket, const Host* host) = 0;
   /// The command's standard error so far.
   virtual void on_complaint(Ticket /*ticket*/, std::string_view /*complaints*/) {}
-  /// The node's shell runs; see Cue::kHere.
-  virtual void on_reached(Ticket /*ticket*/, const std::string& /*greeting*/) {}
+  virtual void on_cue(Ticket ticket, const Cue& cue) = 0;
   /// Gives the node its name, and corrects what its agent cannot know.
   virtual void introduce(Ticket ticket, protocol::Joined& joined) = 0;
   /// Once for each request. Leads to `on_disposed`.

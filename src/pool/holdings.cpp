@@ -48,12 +48,12 @@ std::vector<std::string> Holding::listing() const {
     return kubectl(cluster, {"get", "pods", selector(name), "--output=name"});
   }
   std::vector<std::string> argv = about_jobs("squeue", name, cluster);
-  argv.insert(argv.end(), {"--noheader", "--format=/%i"});
+  argv.emplace_back("--format=/%i");
   return argv;
 }
 
-Holdings::Holdings(std::string file, std::string directory, std::string sweep)
-    : file_(std::move(file)), directory_(std::move(directory)), sweep_(std::move(sweep)) {
+Holdings::Holdings(std::string file, std::string directory)
+    : file_(std::move(file)), directory_(std::move(directory)) {
   read();
 }
 
@@ -70,7 +70,6 @@ void Holdings::read() {
       holding.cluster.push_back(spell(flag));
     holding.quiet_at =
         std::min(entry["quiet_at"].number().value_or(0) + doubt, os::now() + holding.term);
-    if (holding.is_host() && note["sweep"] != sweep_) holding.name.clear();
     if (is_plausible(holding)) all_.push_back(std::move(holding));
   }
 }
@@ -113,10 +112,8 @@ bool Holdings::save(bool durably) {
               {"term", holding.term},
               {"quiet_at", renewed ? renewed_until_ + holding.term : holding.quiet_at}});
   }
-  const Table note{{"directory", directory_},
-                   {"host", os::host_name()},
-                   {"sweep", sweep_},
-                   {"holdings", std::move(entries)}};
+  const Table note{
+      {"directory", directory_}, {"host", os::host_name()}, {"holdings", std::move(entries)}};
   const std::string draft = file_ + ".new";
   const os::Fd file = os::create_file(draft);
   return file && os::write_all(file.get(), to_json(note) + "\n") &&

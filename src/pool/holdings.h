@@ -15,7 +15,7 @@ namespace winnow::pool {
 struct Holding {
   /// For a host, even one in a Slurm allocation, this is kSsh.
   EngineType type = EngineType::kSsh;
-  /// A host's is empty if its next agent could not tell whether those trials have ended.
+  /// Of the jobs or pods. For a host, the lock that its agent named.
   std::string name;
   std::vector<std::string> cluster{};  // flags for the engine's commands
   Seconds term = 0;                    // from a renewal until its trials are dead
@@ -32,8 +32,8 @@ struct Holding {
 
 class Holdings {
  public:
-  /// Reads what an earlier run left in `file`. `sweep` is as in protocol::Remote.
-  Holdings(std::string file, std::string directory, std::string sweep);
+  /// Reads what an earlier run left in `file`.
+  Holdings(std::string file, std::string directory);
 
   /// The sweep directory in which that run was, which differs for a copy.
   [[nodiscard]] const std::string& origin() const { return origin_; }
@@ -55,7 +55,6 @@ class Holdings {
 
   std::string file_;
   std::string directory_;
-  std::string sweep_;
   std::string origin_;
   std::vector<Holding> all_;
   Seconds renewed_until_ = 0;

@@ -13,7 +13,7 @@ namespace {
 
 // By default an sshd, or a jump host, starts to drop connections at ten that are logging in.
 constexpr std::size_t kMostLoggingIn = 8;
-constexpr Seconds kLongestTurn = 1;  // so that dead hosts do not hold up the others
+constexpr Seconds kLongestTurn = 3;  // so that dead hosts do not hold up the others
 
 // Of two values for one option ssh takes the first, so `args` can undo BatchMode.
 std::vector<std::string> ssh_command(const EngineSettings& settings, const Host& host) {
@@ -35,7 +35,7 @@ class HostEngine final : public Engine {
     alarm_.ring_soon();
   }
 
-  void on_reached(Ticket ticket, const std::string& /*greeting*/) override {
+  void on_cue(Ticket ticket, const Cue& /*cue*/) override {
     logging_in_.erase(ticket);
     alarm_.ring_soon();
   }

@@ -32,6 +32,11 @@ class KubernetesEngine final : public Engine {
     alarm_.ring_soon();
   }
 
+  void on_cue(Ticket ticket, const Cue& cue) override {
+    if (cue.kind != Cue::Kind::kSetup) return;
+    parts_.requester.report(ticket, protocol::Pending{name_of(ticket), "running its setup"});
+  }
+
   void introduce(Ticket ticket, protocol::Joined& joined) override {
     joined.name = name_of(ticket);
     // Unless it has CPUs of its own, it sees all of the host's, and so do its neighbours.
@@ -155,7 +160,8 @@ class KubernetesEngine final : public Engine {
   void on_watch_end(bool well) {
     const std::string why = last_words(watch_ ? watch_->complaints() : "");
     watch_.reset();
-    const bool refused = !well && os::now() < watched_at_ + kWatchInterval;
+    // Pods keep their place in the queue through an outage of the API server.
+    const bool refused = !well && !watch_has_worked_;
     for (const Ticket ticket : unattached()) {
       pods_.at(ticket).overdue_at = os::now() + kPatience + kTimeToShow;
       if (refused) parts_.requester.fail(ticket, why);
@@ -184,6 +190,7 @@ class KubernetesEngine final : public Engine {
     Requester& requester = parts_.requester;
     const PodState state = read_pod(object, container_);
     pod.overdue_at = kNever;
+    watch_has_worked_ = true;
     if (pod.attached) {
       if (state.stage == Stage::kEnded) requester.report(ticket, protocol::Quiet{os::now()});
       if (type == "DELETED") pods_.erase(ticket);
@@ -208,6 +215,7 @@ class KubernetesEngine final : public Engine {
   std::optional<os::Question> question_;
   std::optional<os::Command> watch_;
   Seconds watched_at_ = 0;
+  bool watch_has_worked_ = false;
   std::string unread_;
   std::map<Ticket, Pod> pods_;
   std::vector<Ticket> to_create_;

@@ -29,10 +29,6 @@ std::unique_ptr<Engine> make_engine(EngineParts parts) {
 
 }  // namespace
 
-std::string sweep_token(const std::string& directory) {
-  return token_of(os::host_name() + ":" + directory);
-}
-
 Pools::Pools(os::Loop& loop, Terms terms, Listener listener)
     : loop_(loop),
       terms_(std::move(terms)),
@@ -87,7 +83,7 @@ void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
 void Pools::hold(const Request& request) {
   ensure(holdings_ != nullptr, "the pools are open");
   const EngineSettings& settings = settings_of(request);
-  Holding holding{.name = request.host != nullptr ? request.host->name : groups_[request.pool],
+  Holding holding{.name = request.host != nullptr ? request.lock : groups_[request.pool],
                   .term = lease_term(settings, terms_.grace)};
   if (request.host == nullptr) {
     holding.type = settings.type;
@@ -116,13 +112,13 @@ protocol::Remote Pools::remote_of(Ticket ticket) {
   const Home& home = terms_.home;
   const bool is_slurm = settings.type == EngineType::kSlurm;
   protocol::Remote remote;
-  remote.sweep = sweep_token(home.directory);
+  remote.sweep = token_of(os::host_name() + ":" + home.directory);
   remote.has_successors = request.host != nullptr;
   remote.node = remote.has_successors ? token_of(request.host->name) : os::unique_token();
   remote.proof = home.staging;
   remote.working_folder = home.working_folder;
   remote.workdir = settings.workdir;
-  if (settings.sync) remote.to_sync = home.to_sync;
+  remote.sync = settings.sync;
   remote.grace = terms_.grace;
   remote.signalled_as_a_job = is_slurm;
   // A job whose srun was killed together with its watcher outlives its task.
@@ -179,7 +175,7 @@ void Pools::connect(Ticket ticket, const Route& route) {
       Connection::Terms{settings_of(request), binary, terms_.home, terms_.survey, terms_.grace},
       Connection::Callbacks{
           .on_complaint = [&engine, ticket](auto text) { engine.on_complaint(ticket, text); },
-          .on_reached = [&engine, ticket](auto& text) { engine.on_reached(ticket, text); },
+          .on_cue = [&engine, ticket](const Cue& cue) { engine.on_cue(ticket, cue); },
           .before_renewal =
               [this] {
                 if (holdings_ != nullptr) holdings_->renew();
@@ -194,7 +190,7 @@ void Pools::connect(Ticket ticket, const Route& route) {
 }
 
 void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
-  const Request& request = requests_.at(ticket);
+  Request& request = requests_.at(ticket);
   if (auto* welcome = std::get_if<protocol::Welcome>(&message)) {
     protocol::Joined joined{"", printable(welcome->address), std::move(welcome->hardware)};
     engines_[request.pool]->introduce(ticket, joined);
@@ -202,9 +198,10 @@ void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
     listener_(request.node, std::move(joined));
     return;
   }
-  // Only now is it certain that nothing of an earlier holding is left on the host.
-  if (std::holds_alternative<protocol::Ready>(message) && request.host != nullptr &&
+  const auto* ready = std::get_if<protocol::Ready>(&message);
+  if (ready != nullptr && request.host != nullptr &&
       settings_of(request).type != EngineType::kLocal) {
+    request.lock = ready->lock;
     try {
       hold(request);
     } catch (const SystemError& error) {
@@ -242,7 +239,7 @@ void Pools::on_gone(Ticket ticket, protocol::Gone gone) {
   const bool has_trials = gone.quiet_at > os::now();
   if (request.host == nullptr) elastic_quiet_at_ = std::max(elastic_quiet_at_, gone.quiet_at);
   if (holdings_ != nullptr && request.host != nullptr) {
-    holdings_->let_lapse(request.host->name, gone.quiet_at);
+    holdings_->let_lapse(request.lock, gone.quiet_at);
   }
   if (!std::exchange(request.disposing, true)) {
     const Parting empty = request.shunned ? Parting::kShunned : Parting::kEmpty;

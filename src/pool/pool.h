@@ -16,9 +16,6 @@
 
 namespace winnow::pool {
 
-/// As in protocol::Remote.
-std::string sweep_token(const std::string& directory);
-
 class Pools final : private Requester {
  public:
   struct Terms {
@@ -60,6 +57,7 @@ class Pools final : private Requester {
     std::size_t pool = 0;
     const Host* host = nullptr;
     std::unique_ptr<Connection> connection{};
+    std::string lock{};  // a host's, once it is ready
     Seconds quiet_at = kNever;
     bool released = false;
     bool shunned = false;

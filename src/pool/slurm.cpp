@@ -22,6 +22,21 @@ bool has_option(const EngineSettings& settings, std::initializer_list<std::strin
   });
 }
 
+// A second --gres would replace ours, so the GPUs go into it. False if there is none.
+bool add_to_gres(std::vector<std::string>& args, const std::string& gpus) {
+  for (auto arg = args.rbegin(); arg != args.rend(); ++arg) {
+    const auto before = std::next(arg);
+    if (!arg->starts_with("--gres=") && (before == args.rend() || *before != "--gres")) continue;
+    if (arg->ends_with("none")) {
+      *arg = replace_all(*arg, "none", gpus);
+    } else if (arg->find("gpu") == std::string::npos) {
+      *arg += "," + gpus;
+    }
+    return true;
+  }
+  return false;
+}
+
 // Of two values for one option srun takes the last, so `args` can undo all of `options`.
 std::vector<std::string> srun(const EngineSettings& settings, std::vector<std::string> options,
                               const std::string& name) {
@@ -35,7 +50,21 @@ std::vector<std::string> srun(const EngineSettings& settings, std::vector<std::s
   const std::string find_home =
       R"(USER=${USER:-$(id -un)}; [ -n "$HOME" ] || eval "HOME=~$USER"; export USER HOME; cd; )";
   argv.insert(argv.end(), {"--nodes=1", "--ntasks=1", "--job-name=" + name, "/bin/sh", "-c",
-                           find_home + start_shell(!exports)});
+                           announce_job() + "; " + find_home + start_shell(!exports)});
+  return argv;
+}
+
+// Without the defaults that a user may have set for their own listings, which could hide our jobs.
+std::vector<std::string> unfiltered(const std::string& program) {
+  std::vector<std::string> argv;
+  const std::string prefix = program == "squeue" ? "SQUEUE_" : "SCANCEL_";
+  for (const char* filter :
+       {"ACCOUNT", "INTERACTIVE", "LICENSES", "PARTITION", "QOS", "STATE", "STATES", "WCKEY"}) {
+    if (os::variable((prefix + filter).c_str())) argv.insert(argv.end(), {"-u", prefix + filter});
+  }
+  if (!argv.empty()) argv.insert(argv.begin(), "env");
+  argv.push_back(program);
+  if (program == "squeue") argv.insert(argv.end(), {"--all", "--noheader"});
   return argv;
 }
 
@@ -45,7 +74,7 @@ std::optional<std::int64_t> integer_variable(const char* name) {
 
 }  // namespace
 
-std::vector<std::string> job_command(const EngineSettings& settings, const std::string& name,
+std::vector<std::string> job_command(EngineSettings settings, const std::string& name,
                                      const std::vector<std::string>& extra) {
   std::vector<std::string> options = extra;
   options.push_back(fmt::format("--cpus-per-task={}", settings.cpus.ceil()));
@@ -54,7 +83,8 @@ std::vector<std::string> job_command(const EngineSettings& settings, const std::
     options.push_back(fmt::format("--mem={}M", (settings.memory + kMiB - 1) / kMiB));
   }
   if (settings.gpus > 0 && !has_option(settings, {"--gpus", "-G"})) {
-    options.push_back(fmt::format("--gres=gpu:{}", settings.gpus));
+    const std::string gpus = fmt::format("gpu:{}", settings.gpus);
+    if (!add_to_gres(settings.args, gpus)) options.push_back("--gres=" + gpus);
   }
   if (settings.walltime) {
     options.push_back(fmt::format("--time={:.0f}", std::ceil(*settings.walltime / 60)));
@@ -77,7 +107,8 @@ std::vector<std::string> cluster_args(const EngineSettings& settings) {
 
 std::vector<std::string> about_jobs(const std::string& program, const std::string& name,
                                     const std::vector<std::string>& cluster) {
-  std::vector<std::string> argv{program, fmt::format("--user={}", os::user_id()), "--name=" + name};
+  std::vector<std::string> argv = unfiltered(program);
+  argv.insert(argv.end(), {fmt::format("--user={}", os::user_id()), "--name=" + name});
   argv.insert(argv.end(), cluster.begin(), cluster.end());
   return argv;
 }
@@ -133,7 +164,9 @@ std::vector<Host> allocation_hosts() {
 
 std::optional<Seconds> allocation_time_left() {
   const std::string job = "--jobs=" + os::variable("SLURM_JOB_ID").value_or("");
-  const os::Captured answer = os::capture({"squeue", "--noheader", job, "--format=%L"}, kPatience);
+  std::vector<std::string> argv = unfiltered("squeue");
+  argv.insert(argv.end(), {job, "--format=%L"});
+  const os::Captured answer = os::capture(argv, kPatience);
   // The id of an array's last task is also that of the whole array, and so lists all its tasks.
   std::optional<Seconds> least;
   for (const std::string_view line : split(answer.output, '\n')) {

@@ -13,7 +13,7 @@ namespace winnow::pool {
 std::unique_ptr<Engine> make_slurm_engine(EngineParts parts);
 
 /// Asks for a job of one node, with a shell on it. `extra` comes before the pool's `args`.
-std::vector<std::string> job_command(const EngineSettings& settings, const std::string& name,
+std::vector<std::string> job_command(EngineSettings settings, const std::string& name,
                                      const std::vector<std::string>& extra);
 /// Those of `args` that squeue and scancel need too.
 std::vector<std::string> cluster_args(const EngineSettings& settings);

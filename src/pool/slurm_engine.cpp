@@ -21,8 +21,8 @@ constexpr Seconds kPatience = 60;
 // Slurm keeps such a job in the queue, though no amount of waiting will start it.
 bool is_hopeless(std::string_view reason) {
   constexpr auto kReasons = std::to_array<std::string_view>(
-      {"PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "BadConstraints",
-       "InvalidAccount", "InvalidQOS", "AccountNotAllowed", "QOSNotAllowed"});
+      {"PartitionConfig", "PartitionTimeLimit", "BadConstraints", "InvalidAccount", "InvalidQOS",
+       "AccountNotAllowed", "QOSNotAllowed"});
   return std::ranges::count(kReasons, reason) > 0 || reason.ends_with("PerJob") ||
          reason.ends_with("PerJobLimit");
 }
@@ -52,13 +52,16 @@ class SlurmEngine final : public Engine {
     identify(job->second, split(complaints.substr(0, end), ' ').back());
   }
 
-  void on_reached(Ticket ticket, const std::string& greeting) override {
+  void on_cue(Ticket ticket, const Cue& cue) override {
+    if (cue.kind != Cue::Kind::kHere) return;
     Job& job = jobs_.at(ticket);
-    const auto words = split(greeting, ' ');
+    const auto words = split(cue.text, ' ');
     job.stage = Stage::kStarted;
     job.node = words.back();
     job.ends_at = os::now() + parts_.settings.walltime.value_or(kNever);
     identify(job, words[0]);
+    parts_.requester.report(ticket, protocol::Pending{printable(job.node), "running its setup"});
+    if (job.ends_at != kNever) parts_.requester.report(ticket, protocol::Expires{job.ends_at});
   }
 
   void introduce(Ticket ticket, protocol::Joined& joined) override {
@@ -140,7 +143,7 @@ class SlurmEngine final : public Engine {
     look_at_ = now + interval_;
     interval_ = std::min(interval_ * 2, kLongestInterval);
     std::vector<std::string> argv = about("squeue");
-    argv.insert(argv.end(), {"--noheader", "--states=all", "--format=%i|%T|%L|%r"});
+    argv.insert(argv.end(), {"--states=all", "--format=%i|%T|%L|%r"});
     ask(argv, [this](const std::string& output) { read_queue(output); });
   }
 
@@ -165,8 +168,9 @@ class SlurmEngine final : public Engine {
       requester.report(ticket, protocol::Quiet{os::now() + parts_.grace});
     } else if (job.stage == Stage::kStarted && state == "RUNNING") {
       job.stage = Stage::kTimed;
-      const Seconds ends_at = std::min(job.ends_at, looked_at_ + left.value_or(kNever));
-      if (ends_at != kNever) requester.report(ticket, protocol::Expires{ends_at});
+      const Seconds ends_at = looked_at_ + left.value_or(kNever);
+      if (ends_at < job.ends_at - kShortestInterval)
+        requester.report(ticket, protocol::Expires{ends_at});
     } else if (job.stage == Stage::kQueued && state == "PENDING" && is_hopeless(reason)) {
       requester.fail(ticket, "Slurm would never start its job (" + reason + ")");
     } else if (job.stage == Stage::kQueued) {

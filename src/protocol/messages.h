@@ -41,7 +41,7 @@ struct Remote {
   std::string proof;           // a folder that only a node which shares the sweep directory can see
   std::string working_folder;  // on the driver's machine
   std::string workdir;         // what stands for that on the node, if the pool says
-  std::optional<std::vector<Entry>> to_sync;
+  bool sync = false;
   Seconds grace = 0;
   bool signalled_as_a_job = false;        // the engine sends its SIGTERM to every process
   std::vector<std::string> if_abandoned;  // a command that gives the node back
@@ -116,8 +116,14 @@ struct Renewal {
   Seconds lease_ends = 0;
 };
 
-using ToAgent = std::variant<Hello, Survey, Setup, Claim, Unclaim, Launch, Stop, Pause, Pong,
-                             Renewal, Piece, Sent>;
+/// Part of what the working folder holds. The last part asks for a Lacking.
+struct Listed {
+  std::vector<Entry> entries;
+  bool is_last = false;
+};
+
+using ToAgent = std::variant<Hello, Survey, Setup, Listed, Claim, Unclaim, Launch, Stop, Pause,
+                             Pong, Renewal, Piece, Sent>;
 
 /// The answer to a Hello of another version, or to a Setup that cannot be done.
 struct Refusal {
@@ -133,7 +139,10 @@ struct Ping {
   Seconds sent_at = 0;  // by the agent's clock
 };
 
-/// The positions of those entries in `to_sync` that the node lacks. It awaits their transfer.
+/// Asks for Listed.
+struct ReadyToSync {};
+
+/// The positions of the listed entries that the node lacks. It awaits their transfer.
 struct Lacking {
   std::vector<std::int64_t> entries;
 };
@@ -145,6 +154,9 @@ struct Ready {
   /// folder must follow its first Launch, and one comes back before its last Ended.
   std::string directory{};
   std::string working_folder{};
+  /// Names the file that it has locked, among all files of all machines. Only an earlier agent
+  /// that named the same is proven gone: one name can lead to several hosts, or several /tmp.
+  std::string lock{};
 };
 
 /// The node is being taken away. Its trials are being stopped, and no more can start.
@@ -197,6 +209,12 @@ struct Printed {
   std::string bytes;
 };
 
+/// Its processes are gone, and this much of its folder is on the way back.
+struct Returning {
+  WorkerId worker;
+  Bytes size = 0;
+};
+
 struct Warning {
   std::optional<AttemptId> attempt;
   std::string text;
@@ -221,10 +239,12 @@ struct Ended {
   Seconds duration = 0;
   std::optional<Seconds> cpu_time{};
   std::optional<Bytes> max_rss{};
-  std::string tail{};  // the end of its output
+  std::string tail{};              // the end of its output
+  std::string transfer_problem{};  // why its folder did not get there, or back
 };
 
-using ToDriver = std::variant<Refusal, Welcome, Ping, Lacking, Ready, Leaving, Conditions,
-                              ClaimAnswer, Placed, Reported, Printed, Warning, Piece, Sent, Ended>;
+using ToDriver =
+    std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving, Conditions,
+                 ClaimAnswer, Placed, Reported, Printed, Returning, Warning, Piece, Sent, Ended>;
 
 }  // namespace winnow::protocol

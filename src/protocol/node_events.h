@@ -31,8 +31,8 @@ struct Expires {
 
 struct Gone {
   std::string why;
-  /// From when none of its trials can be alive, at the latest. They are also gone once the same
-  /// host is ready again.
+  /// From when none of its trials can be alive, at the latest. They are also gone once the host
+  /// is ready again under the same lock.
   Seconds quiet_at = 0;
 };
 

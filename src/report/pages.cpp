@@ -59,6 +59,9 @@ std::string describe_holder(const Value& holder) {
   for (const auto& [name, amount] : needs["custom"].or_empty<Table>()) {
     parts.push_back(readable(amount) + " " + quote(name));
   }
+  if (holder["returning_bytes"].number() > 0) {
+    parts.push_back("copying " + size_of(holder["returning_bytes"]) + " back");
+  }
   const Seconds age = std::max(os::now() - holder["started_at"].number().value_or(0), 0.0);
   const std::string rank =
       needs["workers"].is_null() ? "" : " (rank " + readable(holder["rank"]) + ")";
@@ -167,8 +170,16 @@ void print_status(const Value& status, Output& out) {
     }
   }
   print_nodes(status["nodes"].or_empty<List>(), out);
+  bool pending = false;
   for (const Value& wait : status["waiting"].or_empty<List>()) {
-    out.line("waiting: " + readable(wait["message"]));
+    if (wait["reason"] == "pending") {
+      pending = true;  // each is listed above, with its reason
+    } else {
+      out.line("waiting: " + readable(wait["message"]));
+    }
+  }
+  if (pending) {
+    out.line("waiting: for the pending nodes to start");
   }
 }
 

@@ -12,6 +12,7 @@ ShapeId Cluster::add_shape(const Shape& shape) {
   if (known != shapes_.end()) return id;
   smallest_.cpus = shapes_.empty() ? shape.cpus : std::min(smallest_.cpus, shape.cpus);
   smallest_.memory = shapes_.empty() ? shape.memory : std::min(smallest_.memory, shape.memory);
+  smallest_.workers = std::max(smallest_.workers, shape.workers);  // more may exceed a share
   shapes_.push_back(shape);
   NodeSet& nodes = may_fit_.emplace_back();
   nodes.grow(nodes_.size());
@@ -36,6 +37,11 @@ void Cluster::set_capacity(NodeId node, Capacity capacity) {
 void Cluster::set_open(NodeId node, bool open) {
   nodes_[node.index()].open = open;
   on_change(node, !open);
+}
+
+void Cluster::set_share(NodeId node, std::int64_t workers) {
+  nodes_[node.index()].books.set_share(workers);
+  on_change(node, true);
 }
 
 void Cluster::block_device(NodeId node, std::size_t device, bool blocked) {

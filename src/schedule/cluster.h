@@ -38,6 +38,7 @@ class Cluster {
   void set_capacity(NodeId node, Capacity capacity);
   /// A closed node gets no new trials.
   void set_open(NodeId node, bool open);
+  void set_share(NodeId node, std::int64_t workers);
   void block_device(NodeId node, std::size_t device, bool blocked);
 
   /// How many of a trial's workers could start now.

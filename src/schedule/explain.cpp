@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <utility>
 
 #include "base/text.h"
 
@@ -12,7 +13,8 @@ namespace winnow::schedule {
 namespace {
 
 constexpr std::array kDimensions{Dimension::kCpus,   Dimension::kGpus,   Dimension::kMemory,
-                                 Dimension::kCustom, Dimension::kLabels, Dimension::kPerNode};
+                                 Dimension::kCustom, Dimension::kLabels, Dimension::kPerNode,
+                                 Dimension::kShare};
 
 Value number(Amount amount) {
   return amount.is_whole() ? Value(amount.floor()) : Value(amount.real());
@@ -117,6 +119,9 @@ void add_shortages(std::vector<Shortage>& all, const Shape& shape, const Node& n
         all.push_back({"the label " + quote(label), "no such label", "no such label"});
       }
       break;
+    case Dimension::kShare:
+      all.push_back({"a place", "its share of jobs", "its share of jobs"});
+      break;
     case Dimension::kPerNode: {
       const std::string limit = std::to_string(shape.per_node.value_or(PerNode{}).trials);
       all.push_back(
@@ -138,8 +143,9 @@ std::string held_by(const Shortage& shortage, std::span<const Holder> holders) {
   constexpr std::size_t kMostNamed = 6;
   std::vector<std::string> trials;
   std::int64_t unnamed = 0;
+  TrialId last;
   for (const Holder& holder : holders) {
-    if (!shortage.holds(holder)) continue;
+    if (!shortage.holds(holder) || std::exchange(last, holder.trial) == holder.trial) continue;
     if (trials.size() == kMostNamed) {
       ++unnamed;
     } else {

@@ -55,6 +55,7 @@ std::optional<Dimension> Node::lacks(const Shape& shape) const {
   if (lacks(shape, Dimension::kCustom)) return Dimension::kCustom;
   if (lacks(shape, Dimension::kLabels)) return Dimension::kLabels;
   if (lacks(shape, Dimension::kPerNode)) return Dimension::kPerNode;
+  if (lacks(shape, Dimension::kShare)) return Dimension::kShare;
   return std::nullopt;
 }
 
@@ -68,6 +69,8 @@ bool Node::lacks(const Shape& shape, Dimension dimension) const {
       return std::ranges::any_of(shape.labels, [&](const std::string& label) {
         return std::ranges::count(capacity_->labels, label) == 0;
       });
+    case Dimension::kShare:
+      return shape.cpus.units == 0 && trials_ >= std::max(share_, shape.workers);
     case Dimension::kPerNode:
       return shape.per_node && shape.per_node->group < group_trials_.size() &&
              group_trials_[shape.per_node->group] >= shape.per_node->trials;
@@ -158,6 +161,7 @@ void Node::block(std::size_t device, bool blocked) {
 
 Node Node::emptied() const {
   Node empty(capacity_);
+  empty.share_ = share_;
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     empty.block(device, is_blocked(device));
   }
@@ -167,6 +171,7 @@ Node Node::emptied() const {
 Node Node::shared_with(const Node& other) const {
   Node both = *this;
   both.cpus_ = std::min(cpus_, other.cpus_);
+  both.trials_ = std::max(trials_, other.trials_);
   both.memory_ = std::min(memory_, other.memory_);
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     both.gpus_[device].free = std::min(gpus_[device].free, other.gpus_[device].free);

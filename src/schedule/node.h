@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -34,6 +35,10 @@ class Node {
 
   /// A blocked device is not handed out. Whoever holds it keeps it.
   void block(std::size_t device, bool blocked);
+
+  /// Trials that ask for no CPUs start only while it has fewer workers than this, or than one such
+  /// trial has.
+  void set_share(std::int64_t workers) { share_ = workers; }
 
   /// This node with nothing running on it.
   [[nodiscard]] Node emptied() const;
@@ -69,6 +74,7 @@ class Node {
   Amount cpus_;
   Bytes memory_ = 0;
   std::int64_t trials_ = 0;
+  std::int64_t share_ = std::numeric_limits<std::int64_t>::max();
   std::vector<Device> gpus_;
   std::map<std::string, Amount> custom_;
   std::vector<std::int64_t> group_trials_;

@@ -53,6 +53,6 @@ struct Capacity {
   std::vector<std::string> labels{};
 };
 
-enum class Dimension : std::uint8_t { kLabels, kGpus, kCpus, kMemory, kCustom, kPerNode };
+enum class Dimension : std::uint8_t { kLabels, kGpus, kCpus, kMemory, kCustom, kPerNode, kShare };
 
 }  // namespace winnow::schedule

@@ -89,7 +89,8 @@ void Incoming::close_file() {
   file_.close();
 }
 
-std::string Incoming::finish() {
+std::string Incoming::finish(const protocol::Sent& sent) {
+  if (!sent.problem.empty()) removals_.clear();
   if (!problem_.empty() || folders_.empty()) return problem_;
   try {
     close_file();

@@ -32,7 +32,8 @@ class Incoming {
   /// After a problem, the rest is dropped.
   void take(const protocol::Piece& piece);
   /// Moves it all into the destination, unless there has been a problem. Returns that, or "".
-  [[nodiscard]] std::string finish();
+  /// If the sender had to leave something out, nothing is removed: that may be its replacement.
+  [[nodiscard]] std::string finish(const protocol::Sent& sent);
 
  private:
   void begin(const protocol::Entry& entry);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/text.h"
 #include "os/entries.h"
 #include "os/files.h"
 
@@ -12,12 +13,17 @@ namespace {
 using protocol::Entry;
 
 void add_content(const std::string& folder, const std::string& prefix,
-                 const std::function<bool(const Entry&)>& skip, Listing& listing) {
+                 const std::function<bool(const Entry&)>& skip, Listing& listing,
+                 std::string& problem) {
+  if (const std::string path = os::resolve(folder, prefix); os::is_closed_folder(path)) {
+    problem = "cannot read the folder " + quote(prefix.empty() ? "." : prefix);
+  }
   for (const std::string& name : os::list_folder(os::resolve(folder, prefix))) {
     const auto entry = describe(folder, prefix + name);
     if (!entry || (skip && skip(*entry))) continue;
     listing.push_back(*entry);
-    if (entry->kind == Entry::Kind::kFolder) add_content(folder, entry->path + "/", skip, listing);
+    if (entry->kind == Entry::Kind::kFolder)
+      add_content(folder, entry->path + "/", skip, listing, problem);
   }
 }
 
@@ -45,9 +51,10 @@ std::optional<Entry> describe(const std::string& folder, const std::string& path
   return Entry{.path = path, .kind = Entry::Kind::kLink, .target = std::move(target)};
 }
 
-Listing list(const std::string& folder, const std::function<bool(const Entry&)>& skip) {
+Listing list(const std::string& folder, std::string& problem,
+             const std::function<bool(const Entry&)>& skip) {
   Listing listing;
-  add_content(folder, "", skip, listing);
+  add_content(folder, "", skip, listing, problem);
   return listing;
 }
 

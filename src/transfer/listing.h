@@ -18,8 +18,9 @@ using Listing = std::vector<protocol::Entry>;
 /// the folder is made relative, so that it also does in a copy.
 std::optional<protocol::Entry> describe(const std::string& folder, const std::string& path);
 
-/// Leaves out the entries for which `skip` holds, with all that they hold.
-Listing list(const std::string& folder,
+/// Leaves out the entries for which `skip` holds, with all that they hold. A folder that cannot be
+/// read counts as empty, and is named in `problem`.
+Listing list(const std::string& folder, std::string& problem,
              const std::function<bool(const protocol::Entry&)>& skip = nullptr);
 
 /// Those at these ascending positions, with the folders that lead to them.

@@ -18,6 +18,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import clusters
+
 
 class Bench:
     def __init__(self, build, folder):
@@ -276,6 +278,7 @@ def scale(bench):
 
 
 QUICK = [utilization, throughput, laziness, idleness, placement]
+QUICK += [clusters.simulation, clusters.release, clusters.agents]
 
 
 def main():

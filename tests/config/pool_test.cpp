@@ -21,6 +21,10 @@ TEST(Pool, MistakesAreNamedWithTheirLine) {
            {"type = 'kubernetes'\ncpus = 1", "pool.toml:1: a kubernetes pool needs 'max_nodes'"},
            {slurm + "min_nodes = 3", "pool.toml:5: 'min_nodes' is above"},
            {slurm + "node_timeout = '0s'", "pool.toml:5: 'node_timeout' must be at least 1s"},
+           {slurm + "args = ['-p', 'a', '--output=x']",
+            "pool.toml:5: leave --output out of 'args'"},
+           {slurm + "walltime = '04:00:00'", "pool.toml:5: 'walltime' takes units"},
+           {slurm + "partition = 'gpu'", R"(write args = ["--partition=..."])"},
            {slurm + "image = 'x'", "pool.toml:5: unknown key 'image'"},
            {"sync = true", "pool.toml:2: unknown key 'sync'"},
            {"[[pool]]", "pool.toml:2: there can be only one local pool"}}) {

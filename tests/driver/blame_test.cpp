@@ -8,46 +8,66 @@ namespace {
 constexpr NodeId kGood{0};
 constexpr NodeId kBad{1};
 
-void fail(Blame& blame, NodeId node, std::int64_t first, std::int64_t last) {
-  for (TrialId trial{first}; trial.value <= last; ++trial.value)
-    blame.on_failure(node, trial, true);
-}
+class BlameTest : public testing::Test {
+ protected:
+  void fail(NodeId node, std::int64_t first, std::int64_t last) {
+    for (TrialId trial{first}; trial.value <= last; ++trial.value)
+      blame.on_failure(node, {trial}, 0);
+  }
+  Blame::Ruling review(Seconds now = 0) { return blame.review(true, true, now); }
 
-TEST(Blame, ANodeThatFailsFastWaitsForEvidenceAndIsThenSetAside) {
-  Blame blame;
-  fail(blame, kBad, 1, 12);
-  Blame::Ruling ruling = blame.review(true, true);
-  EXPECT_THAT(ruling.benched, ElementsAre(kBad));
-  EXPECT_THAT(ruling.to_count, IsEmpty());
+  Seconds oldest = kNever;
+  Blame blame{[this](NodeId /*node*/) { return oldest; }};
+};
+
+TEST_F(BlameTest, ANodeIsSetAsideOnceItsFailureCompletesElsewhere) {
+  fail(kBad, 1, 12);
+  const Blame::Ruling first = review();
+  EXPECT_THAT(first.benched, ElementsAre(kBad));
+  EXPECT_THAT(first.to_count, IsEmpty());
   blame.on_success(kGood, {13});
-  EXPECT_THAT(blame.review(true, true).cleared, ElementsAre(kBad));
-  fail(blame, kBad, 14, 14);
-  ruling = blame.review(true, true);
-  EXPECT_THAT(ruling.set_aside, ElementsAre(kBad));
-  EXPECT_EQ(ruling.to_reopen.size(), 13);
+  EXPECT_THAT(review().to_reopen, ElementsAre(TrialId{1}));
+  blame.on_success(kGood, {1});
+  const Blame::Ruling last = review();
+  EXPECT_THAT(last.set_aside, ElementsAre(kBad));
+  EXPECT_EQ(last.to_reopen.size(), 11);
 }
 
-TEST(Blame, FailuresCountOnceNothingCouldShowThemToBeTheNodes) {
-  Blame blame;
-  fail(blame, kGood, 1, 3);
-  fail(blame, kBad, 4, 6);
-  EXPECT_EQ(blame.review(true, true).benched.size(), 2);
-  const Blame::Ruling ruling = blame.review(false, true);
-  EXPECT_EQ(ruling.cleared.size(), 2);
-  EXPECT_EQ(ruling.to_count.size(), 6);
-  EXPECT_FALSE(blame.has_doubts());
-}
-
-TEST(Blame, ANodeComesBackIfItsTrialsFailElsewhereToo) {
-  Blame blame;
+TEST_F(BlameTest, ANodeIsClearedIfTwoOfItsFailuresFailElsewhereToo) {
+  fail(kBad, 1, 5);
   blame.on_success(kGood, {9});
-  fail(blame, kBad, 1, 5);
-  EXPECT_THAT(blame.review(true, true).set_aside, ElementsAre(kBad));
-  fail(blame, kGood, 1, 4);
-  EXPECT_THAT(blame.review(true, true).restored, IsEmpty());
-  EXPECT_FALSE(blame.on_failure(kGood, {5}, true));
-  EXPECT_THAT(blame.review(true, true).restored, ElementsAre(kBad));
-  EXPECT_FALSE(blame.on_failure(kBad, {6}, true));
+  for (const std::int64_t probe : {1, 2}) {
+    EXPECT_THAT(review().to_reopen, ElementsAre(TrialId{probe}));
+    EXPECT_FALSE(blame.on_failure(kGood, {{probe}}, 0));
+  }
+  const Blame::Ruling ruling = review();
+  EXPECT_THAT(ruling.cleared, ElementsAre(kBad));
+  ASSERT_EQ(ruling.to_count.size(), 3);
+  EXPECT_FALSE(ruling.to_count[0].in_a_row);
+}
+
+TEST_F(BlameTest, ATrialThatOutlivesTheFailuresSpeaksForItsNode) {
+  oldest = 0;
+  blame.on_success(kGood, {9});
+  fail(kBad, 1, 5);
+  EXPECT_THAT(review().to_reopen, IsEmpty());
+  EXPECT_THAT(review(blame.due()).cleared, ElementsAre(kBad));
+  EXPECT_FALSE(blame.on_failure(kBad, {{6}}, 2));
+}
+
+TEST_F(BlameTest, RetriesOfOneTrialAreOneFailure) {
+  for (int attempt = 0; attempt < 9; ++attempt) blame.on_failure(kBad, {{1}, false}, 0);
+  EXPECT_THAT(review().benched, IsEmpty());
+}
+
+TEST_F(BlameTest, FailuresCountOnceNothingCouldShowThemToBeTheNodes) {
+  fail(kGood, 1, 5);
+  fail(kBad, 6, 10);
+  EXPECT_EQ(review().benched.size(), 2);
+  const Blame::Ruling ruling = blame.review(false, true, 0);
+  EXPECT_EQ(ruling.cleared.size(), 2);
+  EXPECT_EQ(ruling.to_count.size(), 10);
+  EXPECT_FALSE(blame.has_doubts());
 }
 
 }  // namespace

@@ -106,16 +106,18 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
 }
 
 TEST(Deadlines, ATimeLimitLeavesRoomToWorkAndToClose) {
-  for (const Seconds time : {0.1, 1.0, 5.0, 60.0, 86'400.0}) {
-    config::Limits limits;
-    limits.time = time;
-    const Deadlines deadlines = Deadlines::of(limits, 0);
-    EXPECT_GT(deadlines.stop, time / 3);
-    EXPECT_LT(deadlines.stop, deadlines.kill);
-    EXPECT_LT(deadlines.kill, deadlines.leave);
-    EXPECT_LT(deadlines.leave, time);
-    if (time >= 60) {
-      EXPECT_EQ(deadlines.kill - deadlines.stop, limits.grace);
+  for (const std::string pool : {"", "pool = { type = 'ssh', hosts = ['a'] }"}) {
+    config::Sweep sweep = test::sweep_of("command = 'true'\n" + pool);
+    for (const Seconds time : {0.1, 1.0, 5.0, 60.0, 86'400.0}) {
+      sweep.limits.time = time;
+      const Deadlines deadlines = Deadlines::of(sweep, 0);
+      EXPECT_GT(deadlines.stop, time / (pool.empty() ? 3 : 4));
+      EXPECT_LT(deadlines.stop, deadlines.kill);
+      EXPECT_GT(deadlines.leave - deadlines.kill, pool.empty() ? 0 : std::min(time / 10, 60.0));
+      EXPECT_LT(deadlines.leave, time);
+      if (time >= 60) {
+        EXPECT_EQ(deadlines.kill - deadlines.stop, sweep.limits.grace);
+      }
     }
   }
 }

@@ -7,7 +7,6 @@ from harness import Winnow
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=20, help="kills in the crash test")
     parser.addoption("--kill-seed", type=int, default=1)
-    parser.addoption("--agents", type=int, default=24, help="agents on one driver")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -149,6 +149,11 @@ class Ssh(Engine):
         }}"""
         self("nft", "-f", "-", input=rules)
 
+    def throttle(self, name, rate):
+        """Of what that host sends."""
+        limit = ("tbf", "rate", rate, "burst", "64k", "latency", "200ms")
+        self("tc", "-n", name, "qdisc", "replace", "dev", "eth0", "root", *limit)
+
     def heal(self):
         self("nft", "delete", "table", "ip", "cut")
 

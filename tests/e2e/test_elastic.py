@@ -147,8 +147,8 @@ def test_slurm_is_asked_for_the_stated_amounts_and_about_all_jobs_at_once(winnow
         'echo "$CUDA_VISIBLE_DEVICES" > {@dir}/gpu; sleep 1000; true',
         "params.x = { min = 1, max = 2 }\nresources = { cpus = 1, gpus = 1 }",
     )
-    size = "cpus = 2\ngpus = 1\nmemory = '1GiB'\nwalltime = '1h'\nmax_nodes = 9\nargs = ['-w', 'node2']"
-    winnow.write("pool.toml", slurm.pool(size))
+    size = "cpus = 2\ngpus = 1\nmemory = '1GiB'\nwalltime = '1h'\nmax_nodes = 9"
+    winnow.write("pool.toml", slurm.pool(f"{size}\nargs = ['-w', 'node2']"))
     run = winnow.start(*RUN)
     until(lambda: len(slurm.trials()) == 2)
     assert [(job["cpus"], job["memory"], job["limit"]) for job in slurm.held()] == [
@@ -169,9 +169,77 @@ def test_a_trial_gets_sigterm_before_the_walltime_and_goes_on_in_the_next_job(wi
         trap 'touch "$WINNOW_DIR/checkpoint"; exit 1' TERM; sleep 1000 & wait"""
     )
     winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nwalltime = '10s'"))
-    assert "its walltime is near" in winnow(*RUN).stderr
+    text = winnow(*RUN, env={"SQUEUE_PARTITION": "other"}).stderr
+    assert "its walltime is near" in text and "a whole walltime was too short" in text
     assert winnow.column("select outcome from attempts") == ["interrupted", "completed"]
     assert [job["state"] for job in slurm.jobs("--states=all")] == ["COMPLETED"] * 2
+
+
+def allow_jobs(winnow, count):
+    """As a site's quota does."""
+    quota = winnow.outside / "bin/srun"
+    quota.write_text(
+        f"""#!/bin/sh
+        for n in $(seq {count}); do
+          exec 9> {winnow.outside}/quota-$n; flock -n 9 && exec /usr/bin/srun "$@"
+        done
+        echo 'srun: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"""
+    )
+    quota.chmod(0o755)
+
+
+def test_a_quota_that_its_own_node_fills_does_not_end_the_sweep(winnow, slurm):
+    allow_jobs(winnow, 1)
+    winnow.sweep("[ {@attempt} = 2 ] || [ {x} = 2 ] || sleep 1000", "params.x = [1, 2]")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 2"))
+    run = winnow.start(*RUN)
+    winnow.status_when(lambda status: "failed 4 times" in str(status["waiting"]))
+    slurm.preempt(*winnow.column("select node from trials"))
+    run.finish()
+
+
+def test_workers_that_can_get_only_some_of_their_nodes_give_up(winnow, slurm):
+    allow_jobs(winnow, 1)
+    winnow.sweep("true", "resources.workers = 2")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 2"))
+    last = winnow(*RUN, code=1).stderr.splitlines()[-1]
+    assert "room for 1 at once" in last and "QOSMaxSubmitJobPerUserLimit" in last
+    assert slurm.held() == []
+
+
+def test_no_node_is_requested_for_a_part_of_a_trial(winnow, slurm):
+    winnow.sweep("true", "params.x = [1, 2, 3]\nresources.workers = 2")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 3"))
+    winnow(*RUN)
+    assert len(slurm.jobs("--states=all")) == 2
+
+
+def test_jobs_without_cpus_still_get_a_cpu_each(winnow, slurm):
+    winnow.write("pool.toml", slurm.pool("cpus = 2\nmax_nodes = 9"))
+    winnow.start("run", "--pool", "pool.toml", "-j6", "-p", "x=1..9", "--", "sleep 1000; true")
+    until(lambda: len(slurm.trials()) == 6)
+    assert len(slurm.held()) == 3
+
+
+def test_a_job_whose_login_shell_hangs_is_given_back(winnow, slurm):
+    (slurm.files / "home/.profile").write_text("[ -e ~/once ] || { touch ~/once; sleep 999; }")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nnode_timeout = '9s'"))
+    done = winnow("run", "--pool", "pool.toml", "--", "true")
+    assert "its login shell gave no answer in 10s" in done.stderr
+
+
+def test_a_slurm_node_on_which_every_trial_fails_is_avoided(winnow, slurm):
+    winnow.sweep(
+        '[ "$SLURMD_NODENAME" != node1 ] && flock -s gate true', "params.x = { min = 1, max = 30 }"
+    )
+    winnow.write("pool.toml", slurm.pool("cpus = 4\nmax_nodes = 3"))
+    with winnow.gate():
+        run = winnow.start(*RUN, "--cpus", 2, "--set", "limits.max_failures=99")
+        winnow.status_when(
+            lambda status: status["counts"]["running"] == 4 and status["counts"]["failed"] >= 5
+        )
+    assert "set aside node1" in run.finish()
+    assert [job["node"] for job in slurm.jobs("--states=all")].count("node1") == 1
 
 
 def test_a_job_whose_srun_was_killed_with_its_watcher_cancels_itself(winnow, slurm):

@@ -12,9 +12,9 @@ if [ {@attempt} = 1 ] && [ {x} = 1 ]; then trap '' TERM; sleep 1000; fi
 """
 
 
-def start_exclusive(winnow, ssh):
+def start_exclusive(winnow, ssh, more=""):
     winnow.sweep(EXCLUSIVE, "params.x = [1, 2]\nlimits.grace = '2s'")
-    winnow.write("pool.toml", ssh.pool("cpus = 1\nnode_timeout = '5s'"))
+    winnow.write("pool.toml", ssh.pool(f"cpus = 1\nnode_timeout = '5s'\n{more}"))
     run = winnow.start(*RUN)
     until(ssh.trials)
     winnow.status_when(lambda status: status["counts"]["completed"] == 1)
@@ -51,6 +51,96 @@ def test_nor_if_the_agent_is_frozen(winnow, ssh):
         kill(pid, signal.SIGSTOP)
     run.finish()
     assert_moved_once(winnow, ssh, node)
+
+
+def test_nor_if_the_next_agent_gets_another_temporary_folder(winnow, ssh):
+    run, _ = start_exclusive(winnow, ssh, "setup = 'export TMPDIR=$(mktemp -d)'")
+    winnow.signal_driver()
+    run.wait()
+    winnow(*RUN)
+    assert not (ssh.files / "twice").exists()
+
+
+def test_nor_on_a_fresh_start(winnow, ssh):
+    run, node = start_exclusive(winnow, ssh)
+    ssh.partition(node)
+    winnow.signal_driver()
+    run.wait()
+    winnow.sweep(EXCLUSIVE.replace("sleep 1000", "true"), "params.x = [1]")
+    winnow(*RUN, "--fresh")
+    assert not (ssh.files / "twice").exists()
+
+
+def start_slow_return(winnow, ssh):
+    winnow.sweep("head -c 20000000 /dev/zero > {@dir}/model")
+    winnow.write("pool.toml", ssh.pool(hosts=["node1"]))
+    ssh.throttle("node1", "1mbit")
+    run = winnow.start(*RUN)
+    winnow.status_when(lambda status: "20 MB back" in winnow("status").stdout)
+    winnow.signal_driver(signal.SIGINT)
+    run.expect("20 MB of trial 1 is being copied back")
+    return run
+
+
+def test_a_trial_that_has_finished_completes_though_ctrl_c_comes_during_its_copy(winnow, ssh):
+    run = start_slow_return(winnow, ssh)
+    ssh.throttle("node1", "10gbit")
+    run.finish(130)
+    assert winnow.column("select state from trials") == ["completed"]
+    assert (winnow.folder / "sweep.winnow/trials/1/model").stat().st_size == 20_000_000
+
+
+def test_a_copy_that_is_given_up_is_reported_and_leaves_no_part(winnow, ssh):
+    run = start_slow_return(winnow, ssh)
+    winnow.signal_driver(signal.SIGINT)
+    until(lambda: run.text().count("is being copied back") == 2)
+    winnow.signal_driver(signal.SIGINT)
+    assert "no time to copy its folder back from node1" in run.finish(130)
+    assert winnow.column("select state from trials") == ["queued"]
+    assert [path.name for path in (winnow.folder / "sweep.winnow/trials").rglob("*")] == ["1"]
+
+
+def test_a_trial_whose_folder_cannot_come_back_fails(winnow, ssh):
+    winnow.sweep("head -c 50000000 /dev/zero > {@dir}/model")
+    winnow.write("pool.toml", ssh.pool("setup = 'ulimit -f unlimited'"))
+    done = winnow(*RUN, under=("prlimit", "--fsize=20000000:unlimited"), code=1)
+    assert "its folder could not be copied back: cannot write 'model'" in done.stderr
+    assert winnow.rows("select state, reason from trials") == [("failed", "transfer")]
+
+
+def test_a_setup_may_use_set_e_and_ends_with_the_run(winnow, ssh):
+    winnow.write("pool.toml", ssh.pool('setup = "set -e\\nfalse\\nexport A=1"'))
+    assert "its setup exited with code 1" in winnow("nodes", "--pool", "pool.toml", code=1).stdout
+    winnow.write("pool.toml", ssh.pool("setup = 'sleep 1000'"))
+    run = winnow.start("run", "--pool", "pool.toml", "--", "true")
+    run.expect("waiting: connecting to 2 hosts")
+    until(ssh.trials)
+    winnow.signal_driver(signal.SIGINT)
+    run.finish(130)
+    until(lambda: not ssh.trials(), "the setup to end")
+
+
+def test_jobs_without_cpus_are_divided_among_the_hosts(winnow, ssh):
+    winnow.sweep("sleep 1000; true", "params.x = { min = 1, max = 9 }")
+    pools = ssh.pool("cpus = 1", ["node1"]) + ssh.pool("cpus = 2", ["node2"])
+    winnow.write("pool.toml", pools)
+    winnow.start(*RUN, "--jobs", 6)
+    status = winnow.status_when(lambda status: status["counts"]["running"] == 6)
+    assert sorted(winnow.column("select node from trials")) == ["node1"] * 2 + ["node2"] * 4
+    assert len(status["nodes"]) == 2
+
+
+def test_quick_failures_beside_slow_successes_set_no_node_aside(winnow, ssh):
+    winnow.sweep(
+        "[ $(({x} % 4)) = 0 ] || exit 1; sleep 1000; true", "params.x = { min = 1, max = 32 }"
+    )
+    winnow.write("pool.toml", ssh.pool("cpus = 4"))
+    run = winnow.start(*RUN)
+    until(lambda: len(ssh.trials()) == 8, "every slot to fill")
+    for pid in ssh.trials():
+        kill(pid)
+    assert "set aside" not in run.finish()
+    assert winnow.rows("select count(*), sum(outcome = 'completed') from attempts") == [(32, 8)]
 
 
 def test_a_short_partition_costs_nothing(winnow, ssh):
@@ -160,6 +250,7 @@ def test_workdir_is_only_ever_a_path_and_sync_sends_only_what_differs(winnow, ss
     winnow.sweep("./show", "workdir = 'code'")
     winnow.write("code/show", "#!/bin/sh\npwd; cat changing").chmod(0o755)
     winnow.write("code/changing", "one\n")
+    winnow("run", "--dir", "code/another", "--", "true")
     winnow.write("pool.toml", ssh.pool(f'workdir = "{name}"', ["node1"]))
     assert "there is no folder" in winnow(*RUN, code=1).stderr
     winnow(*RUN, "--set", "pool.sync=true")
@@ -219,8 +310,8 @@ def test_this_machine_works_beside_hosts_and_a_misfit_is_refused(winnow, ssh):
     assert winnow.column("select node from results join trials using (id) where x = 2") == ["node1"]
 
 
-def test_many_agents_on_one_driver(winnow, ssh, pytestconfig):
-    count = pytestconfig.getoption("agents")
+def test_many_agents_on_one_driver(winnow, ssh):
+    count = 24
     winnow.sweep("flock -s /run/fixture/gate true", f"params.x = {{ min = 1, max = {3 * count} }}")
     winnow.write("pool.toml", ssh.pool("cpus = 1", [f"alias{n}" for n in range(count)]))
     with winnow.gate(ssh.files / "gate"):

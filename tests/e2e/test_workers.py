@@ -7,8 +7,8 @@ from harness import until
 
 def test_each_has_its_rank_and_sees_all_its_trials_gpus(winnow):
     winnow.sweep(
-        "echo $RANK $WORLD_SIZE $LOCAL_RANK $CUDA_VISIBLE_DEVICES $MASTER_ADDR $MASTER_PORT {@port}\n"
-        "echo winnow: loss=$RANK",
+        "echo $RANK $WORLD_SIZE $LOCAL_RANK $CUDA_VISIBLE_DEVICES $MASTER_ADDR $MASTER_PORT "
+        "{@port}; echo winnow: loss=$RANK",
         "resources = { workers = 2, gpus = 1 }\npool = { cpus = 8, gpus = 3 }",
     )
     winnow("run", "sweep.toml", "--minimize", "loss")

@@ -22,6 +22,8 @@ TEST(Slurm, TheUsersOwnWayOfAskingWins) {
   EXPECT_THAT(
       job_command(settings, "n", {}),
       testing::IsSupersetOf({"--cpus-per-task=2", "--mem=1024M", "--gres=gpu:2", "--time=2"}));
+  settings.args = {"--gres", "scratch:50"};
+  EXPECT_THAT(job_command(settings, "n", {}), Contains("scratch:50,gpu:2"));
   settings.args = {"--gpus=a100:2", "-M", "far"};
   EXPECT_THAT(job_command(settings, "n", {}), Not(Contains("--gres=gpu:2")));
   EXPECT_THAT(cluster_args(settings), ElementsAre("--clusters=far"));

@@ -213,7 +213,8 @@ void Nodes::get_ready(NodeId node, std::int64_t connection) {
     return;
   }
   nodes_[node.index()].ready = true;
-  reply(node, protocol::Ready{});
+  reply(node, protocol::Ready{.lock = scenario_.is_host(node) ? "node" + std::to_string(node.value)
+                                                              : ""});
 }
 
 void Nodes::launch(NodeId node, const protocol::Launch& launch) {

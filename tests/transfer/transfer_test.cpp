@@ -14,6 +14,11 @@ namespace {
 using protocol::Entry;
 using Kind = Entry::Kind;
 
+Listing list(const std::string& folder) {
+  std::string problem;
+  return transfer::list(folder, problem);
+}
+
 std::string copy(const std::string& from, const Listing& entries, const std::string& to,
                  Incoming::Rights rights = Incoming::Rights::kMirror) {
   Outgoing outgoing;
@@ -23,7 +28,7 @@ std::string copy(const std::string& from, const Listing& entries, const std::str
     const auto message = outgoing.next();
     if (const auto* piece = std::get_if<protocol::Piece>(&message)) incoming.take(*piece);
   }
-  return incoming.finish();
+  return incoming.finish({});
 }
 
 std::map<std::string, std::string> contents(const std::string& folder) {
@@ -97,7 +102,7 @@ TEST(Transfer, NothingThatAPeerSendsReachesOutside) {
            Entry{path, kind, 07777, 1, 0, random.below(2) == 0 ? outside : outside + "/a"},
            kind == Kind::kFile ? "x" : ""});
     }
-    accepted += incoming.finish().empty() ? 1 : 0;
+    accepted += incoming.finish({}).empty() ? 1 : 0;
     ASSERT_EQ(list(outside), before) << round;
   }
   EXPECT_GT(accepted, 300);
@@ -111,10 +116,20 @@ TEST(Transfer, OneThatBreaksOffChangesNothing) {
     Incoming incoming(scratch.path() + "/staging", scratch.path() + "/home",
                       Incoming::Rights::kMirror);
     incoming.take({{}, Entry{"checkpoint", Kind::kFile, 0644, 9}, "half"});
-    EXPECT_THAT(incoming.finish(), HasSubstr("changed as it was copied"));
+    EXPECT_THAT(incoming.finish({}), HasSubstr("changed as it was copied"));
   }
   EXPECT_EQ(os::read_file(scratch.path() + "/home/checkpoint"), "old");
   EXPECT_THAT(os::list_folder(scratch.path()), ElementsAre("home"));
+}
+
+TEST(Transfer, NothingIsRemovedIfItsReplacementWasLeftOut) {
+  const test::Scratch scratch;
+  scratch.write("home/old", "weights");
+  Incoming incoming(scratch.path() + "/staging", scratch.path() + "/home",
+                    Incoming::Rights::kMirror);
+  incoming.take({{}, Entry{"old", Kind::kRemoved}, ""});
+  EXPECT_EQ(incoming.finish({{}, "cannot read 'new'"}), "");
+  EXPECT_TRUE(os::exists(scratch.path() + "/home/old"));
 }
 
 TEST(Transfer, SyncNeverRemovesAFolderOnTheNode) {
