@@ -44,6 +44,8 @@ winnow_layer(cli USES agent pool driver report LINKS CLI11::CLI11)
 # Without pidfds, Boost.Process also works on kernels before 5.3, which clusters still run.
 target_compile_definitions(winnow_os PRIVATE
   BOOST_PROCESS_V2_USE_STD_FS BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
+set_source_files_properties(config/toml.cpp config/toml_library.cpp
+  PROPERTIES COMPILE_DEFINITIONS TOML_HEADER_ONLY=0)
 target_compile_definitions(winnow_cli PRIVATE
   SPDLOG_FMT_EXTERNAL WINNOW_VERSION="${PROJECT_VERSION}")
 

@@ -74,8 +74,8 @@ std::optional<Misfit> find_misfit(const config::Sweep& sweep, const Survey& surv
     const bool anywhere = std::ranges::all_of(survey, [&](const Surveyed& node) {
       return is_stated(*node.pool, dimension, request.shape);
     });
-    return Misfit{(origin.empty() ? "" : origin + ": ") + "a trial " + why +
-                      (lacking ? give_hint(first, request, dimension) : ""),
+    return Misfit{fmt::format("{}{}a trial {}{}", origin, origin.empty() ? "" : ": ", why,
+                              lacking ? give_hint(first, request, dimension) : ""),
                   anywhere};
   }
   return std::nullopt;

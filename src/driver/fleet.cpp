@@ -198,16 +198,16 @@ const std::string& Fleet::misfit(ShapeId shape) {
   return entry->second;
 }
 
-std::int64_t Fleet::most_at_once(ShapeId id) {
-  const auto [entry, is_new] = most_at_once_.try_emplace(id);
+std::int64_t Fleet::most_at_once(ShapeId shape) {
+  const auto [entry, is_new] = most_at_once_.try_emplace(shape);
   if (!is_new) return entry->second;
   constexpr std::int64_t kMostCounted = 100'000;
   const auto usable = kinds([this](config::Seat seat, std::optional<NodeId> host) {
     return host && !cluster_.is_open(*host) ? 0 : all_of(seat, host);
   });
-  const schedule::Shape& shape = cluster_.shape(id);
-  const std::int64_t room = usable ? schedule::room_in(*usable, shape, kMostCounted) : 0;
-  return entry->second = std::max<std::int64_t>(room / shape.workers, 1);
+  const schedule::Shape& needs = cluster_.shape(shape);
+  const std::int64_t room = usable ? schedule::room_in(*usable, needs, kMostCounted) : 0;
+  return entry->second = std::max<std::int64_t>(room / needs.workers, 1);
 }
 
 std::int64_t Fleet::all_of(config::Seat seat, std::optional<NodeId> host) const {

@@ -33,7 +33,7 @@ winnow_is_whole() {{ [ -x "$1" ] && [ "$(sha256sum <"$1")" = '{sha256}  -' ]; }}
 winnow_say setup
 winnow_setup={setup}
 if [ -n "$winnow_setup" ]; then
-  winnow_watch=$({{ trap '' PIPE; while sleep 1 2>&- && echo >&2; do :; done; kill 0; }} \
+  winnow_watch=$({{ trap '' PIPE; while sleep 1 2>&-; do echo >&2 || kill 0; done; }} \
     >/dev/null 3>&- & echo $!)
   trap 'winnow_say failed "its setup exited with code $?"; kill -9 $winnow_watch' EXIT
   eval "$winnow_setup" </dev/null >&2

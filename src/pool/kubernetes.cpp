@@ -88,6 +88,14 @@ std::string explain(const Value& state) {
                    std::string(trim(message)));
 }
 
+std::string why_unscheduled(const Value& status) {
+  for (const Value& condition : status["conditions"].or_empty<List>()) {
+    if (condition["type"] == "PodScheduled" && condition["status"] == "False")
+      return explain(condition);
+  }
+  return "";
+}
+
 // Kubernetes would go on trying these for ever.
 bool is_failure(const Value& reason) {
   const auto& word = reason.or_empty<std::string>();
@@ -194,11 +202,7 @@ PodState read_pod(const Value& pod, const std::string& container) {
     return {Stage::kFailing, status["reason"].is_null() ? "Failed" : explain(status)};
   }
   if (running) return {Stage::kRunning, "Running"};
-  for (const Value& condition : status["conditions"].or_empty<List>()) {
-    if (condition["type"] == "PodScheduled" && condition["status"] == "False") {
-      waiting.reason = explain(condition);
-    }
-  }
+  if (auto why = why_unscheduled(status); !why.empty()) waiting.reason = std::move(why);
   return waiting;
 }
 

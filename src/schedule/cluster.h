@@ -42,18 +42,18 @@ class Cluster {
   void block_device(NodeId node, std::size_t device, bool blocked);
 
   /// How many of a trial's workers could start now.
-  [[nodiscard]] std::int64_t room(ShapeId shape);
+  [[nodiscard]] std::int64_t room(ShapeId id);
   [[nodiscard]] bool has_room(ShapeId id) { return room(id) == shape(id).workers; }
   /// For all of its workers or for none, so two trials never each hold a part and wait for the
   /// rest.
-  [[nodiscard]] Placement place(ShapeId shape);
+  [[nodiscard]] Placement place(ShapeId id);
   void release(const Grant& grant);
 
   /// Sets a whole placement aside for a shape that has no room now, replacing any other
   /// reservation. Other shapes may then take only what it will not need, so it fits at the latest
   /// when the trials that run now have ended. Placing that shape ends the reservation. False, and
   /// nothing changes, if the open nodes could not hold it.
-  bool reserve(ShapeId shape);
+  bool reserve(ShapeId id);
   void cancel_reservation();
 
   [[nodiscard]] const Shape& shape(ShapeId id) const { return shapes_[id.index()]; }
@@ -73,7 +73,7 @@ class Cluster {
   };
 
   std::optional<NodeId> find_room(ShapeId shape);
-  Placement place_some(ShapeId shape);
+  Placement place_some(ShapeId id);
   /// What the reservation leaves, if it restricts this shape on this node.
   Node* restriction(ShapeId shape, NodeId node);
   void on_change(NodeId node, bool shrinks);

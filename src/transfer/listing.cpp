@@ -1,5 +1,6 @@
 #include "transfer/listing.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
@@ -78,9 +79,10 @@ Listing changes(const Listing& before, const Listing& after) {
   const auto old = by_path(before);
   const auto current = by_path(after);
   Listing changed;
-  for (auto entry = before.rbegin(); entry != before.rend(); ++entry) {
-    if (!current.contains(entry->path)) changed.push_back({entry->path, Entry::Kind::kRemoved});
+  for (const Entry& entry : before) {
+    if (!current.contains(entry.path)) changed.push_back({entry.path, Entry::Kind::kRemoved});
   }
+  std::ranges::reverse(changed);  // a folder after what it held
   std::vector<std::int64_t> positions;
   for (std::size_t i = 0; i < after.size(); ++i) {
     const auto same = old.find(after[i].path);
