@@ -192,6 +192,7 @@ std::string last_words(std::string_view output) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(plain, '\n')) {
     std::string shown = printable(trim(line).substr(0, kLongestLine));
+    if (shown.ends_with('.')) shown.pop_back();  // more follows on the same line
     if (!shown.empty() && std::ranges::count(lines, shown) == 0) lines.push_back(std::move(shown));
   }
   return join(std::span(lines).last(std::min(lines.size(), kMostLines)), "; ");

@@ -168,7 +168,7 @@ def test_a_trial_gets_sigterm_before_the_walltime_and_goes_on_in_the_next_job(wi
         """[ -e {@dir}/checkpoint ] && exit
         trap 'touch "$WINNOW_DIR/checkpoint"; exit 1' TERM; sleep 1000 & wait"""
     )
-    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nwalltime = '10s'"))
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nwalltime = '20s'"))
     text = winnow(*RUN, env={"SQUEUE_PARTITION": "other"}).stderr
     assert "its walltime is near" in text and "a whole walltime was too short" in text
     assert winnow.column("select outcome from attempts") == ["interrupted", "completed"]
