@@ -73,7 +73,8 @@ def test_a_trial_finds_its_own_row(winnow):
         "-p",
         "x=1..20",
         "--",
-        "sqlite3 sweep.winnow/sweep.db 'select state from trials where id = {@id}' >> seen",
+        "sqlite3 -cmd '.timeout 60000' sweep.winnow/sweep.db "
+        "'select state from trials where id = {@id}' >> seen",
     )
     assert winnow.lines("seen") == ["running"] * 20
 

@@ -12,6 +12,11 @@ if [ {@attempt} = 1 ] && [ {x} = 1 ]; then trap '' TERM; sleep 1000; fi
 """
 
 
+def shown_trials(status):
+    """The nodes in a status are posted apart from the commit that its counts come from."""
+    return [trial for node in status["nodes"] for trial in node["trials"]]
+
+
 def start_exclusive(winnow, ssh, more=""):
     winnow.sweep(EXCLUSIVE, "params.x = [1, 2]\nlimits.grace = '2s'")
     winnow.write("pool.toml", ssh.pool(f"cpus = 1\nnode_timeout = '5s'\n{more}"))
@@ -125,7 +130,8 @@ def test_jobs_without_cpus_are_divided_among_the_hosts(winnow, ssh):
     pools = ssh.pool("cpus = 1", ["node1"]) + ssh.pool("cpus = 2", ["node2"])
     winnow.write("pool.toml", pools)
     winnow.start(*RUN, "--jobs", 6)
-    status = winnow.status_when(lambda status: status["counts"]["running"] == 6)
+    status = winnow.status_when(lambda status: len(shown_trials(status)) == 6)
+    until(lambda: winnow.column("select count(*) from trials") == [6])
     assert sorted(winnow.column("select node from trials")) == ["node1"] * 2 + ["node2"] * 4
     assert len(status["nodes"]) == 2
 
@@ -162,7 +168,7 @@ def test_an_unreachable_host_is_reported_once_and_used_when_it_comes(winnow, ssh
     winnow.sweep("sleep 1000; true", "params.x = [1, 2]")
     winnow.write("pool.toml", ssh.pool("cpus = 1"))
     run = winnow.start(*RUN)
-    status = winnow.status_when(lambda status: status["counts"]["running"] == 1)
+    status = winnow.status_when(lambda status: len(shown_trials(status)) == 1)
     assert [node["state"] for node in status["nodes"]] == ["ready", "unreachable"]
     assert "Connection refused" in status["nodes"][1]["reason"]
     ssh.start_node("node2")
