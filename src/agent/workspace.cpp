@@ -116,16 +116,15 @@ void Workspace::launch(protocol::Launch launch) {
 }
 
 void Workspace::start_waiting(AttemptId attempt) {
-  // Giving up on the last worker ends the visit.
-  const std::string problem = visits_.at(attempt).problem;
-  for (protocol::Launch& launch : std::exchange(visits_.at(attempt).waiting, {})) {
-    if (problem.empty()) {
+  Visit& visit = visits_.at(attempt);
+  for (protocol::Launch& launch : std::exchange(visit.waiting, {})) {
+    if (visit.problem.empty()) {
       callbacks_.start(std::move(launch));
     } else {
       callbacks_.give_up(
           {.worker = launch.worker,
            .ending = protocol::Ending::kNotStarted,
-           .transfer_problem = "its folder could not be copied to the node: " + problem});
+           .transfer_problem = "its folder could not be copied to the node: " + visit.problem});
     }
   }
 }

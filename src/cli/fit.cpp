@@ -91,8 +91,7 @@ std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& s
     return !node.hardware.gpu_problem.empty() && !node.hardware.gpu_tool_missing;
   });
   const auto overfills = std::ranges::find_if(survey, [](const Surveyed& node) {
-    return node.pool->engine.type == EngineType::kSlurm && !node.pool->elasticity &&
-           node.offer.capacity.cpus > node.hardware.cpus;
+    return is_allocation(*node.pool) && node.offer.capacity.cpus > node.hardware.cpus;
   });
   std::vector<std::string> doubts;
   if (overfills != survey.end()) {

@@ -20,10 +20,6 @@ constexpr Seconds kWaitForStragglers = 1;
 constexpr Seconds kTellAfter = 3;
 constexpr Seconds kTimeToClearOut = 10;
 
-bool is_allocation(const config::Pool& pool) {
-  return pool.engine.type == EngineType::kSlurm && !pool.elasticity;
-}
-
 // Enough for any trial of the sweep.
 Hardware plenty(const config::Sweep& sweep) {
   constexpr std::int64_t kCpus = 100'000;
@@ -49,12 +45,13 @@ Hardware plenty(const config::Sweep& sweep) {
 Survey assemble(const config::Sweep& sweep, const std::vector<config::Seat>& asked,
                 const std::vector<Link::Answer>& answers) {
   Survey survey;
+  const Hardware assumed = plenty(sweep);
   std::size_t next = 0;
   for (const auto [index, host] : config::fixed_seats(sweep.pools)) {
     const config::Pool& pool = sweep.pools[index];
     const bool was_asked = next < asked.size() && asked[next].pool == index;
     const auto joined = was_asked ? answers[next++].joined : std::nullopt;
-    const Hardware hardware = joined ? joined->hardware : plenty(sweep);
+    const Hardware& hardware = joined ? joined->hardware : assumed;
     survey.push_back({&pool, config::make_offer(pool, pool.engine.hosts[host].name, hardware),
                       hardware, 1, !joined});
   }
@@ -67,6 +64,10 @@ Survey assemble(const config::Sweep& sweep, const std::vector<config::Seat>& ask
 }
 
 }  // namespace
+
+bool is_allocation(const config::Pool& pool) {
+  return pool.engine.type == EngineType::kSlurm && !pool.elasticity;
+}
 
 void settle_pools(std::vector<config::Pool>& pools) {
   for (config::Pool& pool : pools) {

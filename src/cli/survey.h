@@ -22,6 +22,9 @@ struct Surveyed {
 
 using Survey = std::vector<Surveyed>;
 
+/// Whether the pool stands for the Slurm allocation in which winnow was started.
+bool is_allocation(const config::Pool& pool);
+
 /// Asks Slurm for an allocation's nodes, and kubectl for its context. Blocks. Throws InputError, or
 /// SystemError if an engine's commands do not work.
 void settle_pools(std::vector<config::Pool>& pools);

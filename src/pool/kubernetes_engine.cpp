@@ -16,7 +16,7 @@ namespace {
 constexpr Seconds kPatience = 60;
 constexpr Seconds kWatchInterval = 2;
 constexpr Seconds kTimeToShow = 30;  // for a pod to appear in the watch
-constexpr std::size_t kLargestBatch = 100;
+constexpr std::ptrdiff_t kLargestBatch = 100;
 
 class KubernetesEngine final : public Engine {
  public:
@@ -92,8 +92,7 @@ class KubernetesEngine final : public Engine {
   }
 
   static std::vector<Ticket> take_batch(std::vector<Ticket>& tickets) {
-    const auto end = tickets.begin() +
-                     std::ssize(std::span(tickets).first(std::min(tickets.size(), kLargestBatch)));
+    const auto end = tickets.begin() + std::min(std::ssize(tickets), kLargestBatch);
     std::vector<Ticket> batch(tickets.begin(), end);
     tickets.erase(tickets.begin(), end);
     return batch;

@@ -85,9 +85,9 @@ class SlurmEngine final : public Engine {
   }
 
  private:
-  enum class Stage : std::uint8_t { kNew, kQueued, kStarted, kTimed, kLost };
+  enum class Stage : std::uint8_t { kQueued, kStarted, kTimed, kLost };
   struct Job {
-    Stage stage = Stage::kNew;
+    Stage stage = Stage::kQueued;
     std::string id;
     std::string node;
     Seconds ends_at = kNever;  // for a lost one, when it is of no more interest
@@ -122,7 +122,6 @@ class SlurmEngine final : public Engine {
 
   void submit(Ticket ticket) {
     submitted_ = ticket;
-    jobs_.at(ticket).stage = Stage::kQueued;
     std::vector<std::string> extra;
     if (!shunned_.empty()) {
       extra.push_back("--exclude=" + join(std::vector(shunned_.begin(), shunned_.end()), ","));

@@ -26,20 +26,20 @@ def winnow(tmp_path):
     harness.clean_up()
 
 
-@pytest.fixture
-def ssh(winnow):
-    engine = Ssh()
+def for_one_test(engine, winnow):
     yield engine.serve(winnow)
     winnow.clean_up()
     engine.close()
+
+
+@pytest.fixture
+def ssh(winnow):
+    yield from for_one_test(Ssh(), winnow)
 
 
 @pytest.fixture
 def slurm(winnow):
-    engine = Slurm()
-    yield engine.serve(winnow)
-    winnow.clean_up()
-    engine.close()
+    yield from for_one_test(Slurm(), winnow)
 
 
 @pytest.fixture(scope="session")
