@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(winnow VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WINNOW_TESTS "Build the tests and benchmarks" OFF)
+option(WINNOW_FUZZ "Build the fuzz targets, with Clang and its sanitizers" OFF)
 option(WINNOW_WERROR "Treat compiler warnings as errors" OFF)
 option(WINNOW_STATIC "Link statically, so that the binary can copy itself to any node" ON)
 
@@ -22,6 +23,11 @@ add_compile_options(
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
+if(WINNOW_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -w)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 if(WINNOW_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
@@ -34,7 +40,7 @@ endif()
 find_package(SQLite3 3.35 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library IN ITEMS hwloc md xxhash)
+foreach(library IN ITEMS hwloc md re2 xxhash)
   find_library(${library}_LIBRARY ${library} REQUIRED NO_CACHE)
   add_library(${library} UNKNOWN IMPORTED)
   set_target_properties(${library} PROPERTIES IMPORTED_LOCATION ${${library}_LIBRARY})
@@ -48,6 +54,9 @@ endforeach()
 
 add_subdirectory(src)
 
+if(WINNOW_TESTS OR WINNOW_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(WINNOW_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -28,14 +28,15 @@ endfunction()
 
 winnow_layer(base LINKS nlohmann_json::nlohmann_json xxhash)
 winnow_layer(os USES base LINKS Boost::headers Threads::Threads)
-winnow_layer(space USES base LINKS SQLiteCpp)
+winnow_layer(space USES base LINKS SQLiteCpp Boost::headers)
 winnow_layer(search USES space)
 winnow_layer(schedule USES base)
 winnow_layer(protocol USES base LINKS Boost::headers)
+winnow_layer(metrics USES protocol LINKS re2)
 winnow_layer(transfer USES protocol os)
-winnow_layer(agent USES transfer LINKS hwloc)
+winnow_layer(agent USES metrics transfer LINKS hwloc)
 winnow_layer(pool USES transfer LINKS md)
-winnow_layer(config USES space search schedule)
+winnow_layer(config USES space search schedule metrics)
 winnow_layer(store USES space os LINKS SQLiteCpp Threads::Threads)
 winnow_layer(driver USES config search schedule protocol)
 winnow_layer(report USES store search)
@@ -48,6 +49,13 @@ set_source_files_properties(config/toml.cpp config/toml_library.cpp
   PROPERTIES COMPILE_DEFINITIONS TOML_HEADER_ONLY=0)
 target_compile_definitions(winnow_cli PRIVATE
   SPDLOG_FMT_EXTERNAL WINNOW_VERSION="${PROJECT_VERSION}")
+
+set(starter_file ${PROJECT_SOURCE_DIR}/configs/sweep.toml)
+file(READ ${starter_file} starter)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${starter_file})
+configure_file(cli/starter.h.in generated/cli/starter.h @ONLY)
+set_source_files_properties(cli/init.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(winnow main.cpp)
 target_link_libraries(winnow PRIVATE winnow_cli)

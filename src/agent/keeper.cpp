@@ -7,8 +7,6 @@
 #include "agent/output.h"
 #include "agent/trial_tree.h"
 #include "base/overloaded.h"
-#include "base/text.h"
-#include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/poll.h"
@@ -20,6 +18,10 @@ namespace winnow::agent {
 namespace {
 
 using protocol::Ending;
+
+// Which of two waiting streams was written first is unknown. A summary on stdout usually follows a
+// progress bar on stderr.
+constexpr std::array<std::size_t, Output::kStreams> kReadingOrder{1, 0};
 
 using Pipes = std::array<os::Pipe, Output::kStreams>;
 
@@ -35,25 +37,14 @@ void prepare_folder(const protocol::Launch& launch) {
   } else {
     os::make_folder(launch.folder);  // what it holds may be another worker's by now
   }
-  if (launch.config_path.empty()) return;
-  // Renamed into place: another worker may be reading it, and a node may have left a link there.
-  const std::string draft = launch.config_path + "." + os::unique_token();
-  os::write_file(draft, launch.config);
-  if (!os::rename_file(draft, launch.config_path)) {
-    os::throw_errno("cannot write " + quote(launch.config_path));
-  }
-}
-
-std::optional<transfer::LogFile> log_of(const protocol::Launch& launch) {
-  if (launch.log.empty()) return std::nullopt;
-  return transfer::LogFile(launch.log, launch.log_size);
+  for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
 }
 
 struct Attempt {
   Attempt(const protocol::Launch& launch, int null, Pipes unused)
       : id(launch.worker),
         pipes(std::move(unused)),
-        output(launch.worker, log_of(launch)),
+        output(launch),
         tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   WorkerId id;
@@ -85,8 +76,8 @@ class Keeper {
                        os::Watch{.fd = signals_.fd()},
                        os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()}};
     os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
-    for (std::size_t stream = 0; stream < Output::kStreams; ++stream) {
-      if (watched[stream].readable) read_output(stream);
+    for (const std::size_t stream : kReadingOrder) {
+      if (watched.at(stream).readable) read_output(stream);
     }
     if (watched[2].readable) on_signals();
     if (watched[3].readable) read_agent();
@@ -151,13 +142,12 @@ class Keeper {
   void finish() {
     // Enough for the largest pipe. A process outside the tree may have been handed one.
     constexpr int kMostReads = 64;
-    for (std::size_t stream = 0; stream < Output::kStreams; ++stream) {
+    for (const std::size_t stream : kReadingOrder) {
       for (int reads = 0; reads < kMostReads && read_output(stream);) ++reads;
     }
-    attempt_->output.finish();
-    send_output();
     protocol::Ended ended = attempt_->tree.result();
-    ended.tail = attempt_->output.tail();
+    attempt_->output.finish(ended);
+    send_output();
     send(std::move(ended));
     flush();  // the rest is done while the driver decides
     attempt_.reset();

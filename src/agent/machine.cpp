@@ -85,9 +85,13 @@ protocol::Placed Machine::place(protocol::Launch& launch) {
   }
   if (launch.wants_port) {
     const std::string port = std::to_string(held.port.emplace(take_port()));
-    for (auto* texts : {&launch.argv, &launch.variables}) {
-      for (std::string& text : *texts) text = replace_all(text, protocol::kPortMark, port);
-    }
+    const auto fill = [&](std::string& text) {
+      text = replace_all(text, protocol::kPortMark, port);
+    };
+    std::ranges::for_each(launch.argv, fill);
+    std::ranges::for_each(launch.variables, fill);
+    std::ranges::for_each(launch.files, fill, &protocol::File::content);
+    fill(launch.metrics.file);
   }
   return {launch.worker, held.cpus, held.port};
 }

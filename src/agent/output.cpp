@@ -6,30 +6,74 @@
 #include <iterator>
 #include <utility>
 
-#include "agent/tagged_line.h"
 #include "base/text.h"
+#include "metrics/file.h"
+#include "os/disk.h"
+#include "os/files.h"
 
 namespace winnow::agent {
+namespace {
 
-void Output::feed(std::size_t stream, std::string_view bytes) {
-  constexpr std::size_t kTail = 2048;
-  write_log(bytes);
-  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kTail));
-  tail_.erase(0, tail_.size() - std::min(tail_.size(), kTail));
-  if (worker_.rank > 0) return;
-  lines_.at(stream).feed(bytes, [this](std::string_view line, bool cut) { read_line(line, cut); });
+constexpr std::size_t kKept = 16 * kKiB;  // of either end, in which to look for names
+constexpr std::size_t kShown = 2 * kKiB;
+constexpr std::size_t kMostNames = 200;
+
+std::string_view last(std::string_view text, std::size_t size) {
+  return text.substr(text.size() - std::min(text.size(), size));
 }
 
-void Output::finish() {
-  for (LineSplitter& lines : lines_) {
-    lines.finish([this](std::string_view line, bool cut) { read_line(line, cut); });
+}  // namespace
+
+Output::Output(const protocol::Launch& launch)
+    : worker_(launch.worker),
+      reader_(launch.worker.attempt, launch.metrics),
+      file_(launch.metrics.file),
+      step_name_(launch.metrics.step) {
+  if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
+  if (!file_.empty() && !file_.starts_with(launch.folder + "/"))
+    stale_file_ = os::file_version(file_);
+}
+
+void Output::feed(std::size_t stream, std::string_view bytes) {
+  write_log(bytes);
+  head_ += bytes.substr(0, kKept - head_.size());
+  if (tail_.size() > 2 * kKept) tail_.erase(0, tail_.size() - kKept);
+  tail_ += last(bytes, kKept);
+  if (bytes.size() > kKept) tail_.erase(0, tail_.size() - kKept);
+  if (worker_.rank == 0) reader_.feed(stream, bytes);
+}
+
+void Output::finish(protocol::Ended& ended) {
+  ended.tail = last(tail_, kShown);
+  if (worker_.rank > 0) return;
+  reader_.finish();
+  const std::string problem = file_.empty() ? "" : read_file();
+  if (ended.exit_code != 0 || ended.ending != protocol::Ending::kByItself) return;
+  if (!problem.empty()) {
+    messages_.emplace_back(protocol::Warning{
+        worker_.attempt,
+        fmt::format("its metrics file {}: {}", quote(os::shorten(file_)), problem)});
   }
+  if (!reader_.lacks_an_objective()) return;
+  const std::string_view ending =
+      tail_.size() < kKept ? tail_ : std::string_view(tail_).substr(tail_.find_first_of(" \n") + 1);
+  ended.names_seen = metrics::names_in(std::string(ending) + "\n" + head_);
+  ended.names_seen.resize(std::min(ended.names_seen.size(), kMostNames));
+}
+
+std::string Output::read_file() {
+  if (!os::exists(file_)) return "it was not written";
+  if (!os::file_size(file_)) return "it is not a regular file";
+  if (os::file_version(file_) == stale_file_) return "it was there before, and has not changed";
+  const auto bytes = os::read_file(file_, metrics::kLargestFile + 1);
+  if (!bytes) return os::error_text(errno);
+  metrics::Reports reports = metrics::parse_file(*bytes, step_name_);
+  reader_.add_reports(std::move(reports.readings));
+  return reports.problem;
 }
 
 std::vector<protocol::ToDriver> Output::take_messages() {
-  if (!readings_.empty()) {
-    messages_.emplace_back(protocol::Reported{worker_.attempt, std::exchange(readings_, {})});
-  }
+  std::ranges::move(reader_.take_messages(), std::back_inserter(messages_));
   return std::exchange(messages_, {});
 }
 
@@ -42,16 +86,6 @@ void Output::write_log(std::string_view bytes) {
   log_failed_ = true;
   const std::string why = os::error_text(errno);
   messages_.emplace_back(protocol::Warning{worker_.attempt, "cannot write its log: " + why});
-}
-
-void Output::read_line(std::string_view line, bool cut) {
-  auto tagged = parse_tagged_line(line);
-  if (!tagged) return;
-  if (cut) tagged = TaggedLine{{}, "it is longer than " + format_size(LineSplitter::kLongest)};
-  std::ranges::move(tagged->readings, std::back_inserter(readings_));
-  if (tagged->problem.empty() || std::exchange(warned_of_line_, true)) return;
-  messages_.emplace_back(protocol::Warning{
-      worker_.attempt, fmt::format("malformed report {}: {}", quote(trim(line)), tagged->problem)});
 }
 
 }  // namespace winnow::agent

@@ -28,6 +28,7 @@ struct Standing {
   std::optional<Leader> leader;
   Seconds time_spent = 0;
   std::optional<Seconds> usual_duration;  // of the latest completed trials
+  bool used_up = false;                   // the same search has found the space to be
 };
 
 /// A configuration that has had a trial.

@@ -150,6 +150,12 @@ struct PointsReplaced {
   double step = 0;
 };
 
+/// Drops all that this attempt gave for a metric.
+struct PointsWithdrawn {
+  AttemptId attempt;
+  std::string name;
+};
+
 struct PointsReported {
   AttemptId attempt;
   std::vector<Point> points;  // one that is already stored is skipped
@@ -201,8 +207,12 @@ struct TimeSpent {
   Seconds total = 0;
 };
 
-using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptStarted,
-                            WorkerStarted, WorkerPlaced, PointsReplaced, PointsReported,
-                            PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent>;
+/// The space has no point left to try, whatever the budget.
+struct SpaceUsedUp {};
+
+using Change =
+    std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptStarted, WorkerStarted,
+                 WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported, PointsThinned,
+                 MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp>;
 
 }  // namespace winnow

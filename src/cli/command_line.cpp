@@ -182,6 +182,8 @@ class Parser {
     add_run_options(
         add("plan", "Show what run would do, and do nothing", "winnow plan sweep.toml", plan_),
         plan_);
+    text(add("init", "Write a commented sweep file to start from", "winnow init", init_), "FILE",
+         "", "Its name, by default sweep.toml; - for standard output", init_.file);
     CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
     text(nodes, "FILE", "", "A sweep file, for its pool", nodes_.source.file);
     add_pool_options(nodes, nodes_.source);
@@ -246,7 +248,7 @@ class Parser {
     std::vector<std::string> known{"--help", "--version", "-h"};
     for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
     if (std::ranges::count(known, name) > 0) return;
-    if (name == "init" || name == "report" || name == "import") {
+    if (name == "report" || name == "import") {
       throw InputError("this version of winnow does not have the command " + quote(name));
     }
     const std::string hint = name.ends_with(".toml")
@@ -288,6 +290,7 @@ class Parser {
   Command chosen_;
   Run run_;
   Plan plan_;
+  Init init_;
   Nodes nodes_;
   Status status_;
   Trials trials_;

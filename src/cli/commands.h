@@ -42,6 +42,10 @@ struct Plan : Run {
   bool json = false;
 };
 
+struct Init {
+  std::string file = "sweep.toml";
+};
+
 struct Nodes {
   Source source;
   bool json = false;
@@ -103,14 +107,15 @@ struct Print {
   std::string text;
 };
 
-using Command =
-    std::variant<Print, Run, Plan, Nodes, Status, Trials, Best, Show, Logs, Sql, Stop, Discard>;
+using Command = std::variant<Print, Run, Plan, Init, Nodes, Status, Trials, Best, Show, Logs, Sql,
+                             Stop, Discard>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
 
 int execute(const Run& run);
 int execute(const Plan& plan);
+int execute(const Init& init);
 int execute(const Nodes& nodes);
 int execute(const Status& status);
 int execute(const Trials& trials);

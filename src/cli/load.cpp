@@ -20,17 +20,19 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSuffix = ".winnow";
 
+std::string read_input(const std::string& path) {
+  auto bytes = os::read_file(path, config::kLargestFile + 1);
+  if (bytes) return std::move(*bytes);
+  const std::string why = os::error_text(errno);
+  throw InputError("cannot read " + quote(os::shorten(path)) + ": " + why);
+}
+
 config::Node read_toml(const std::string& path) {
   if (path.ends_with(".yaml") || path.ends_with(".yml")) {
     config::Node{.origin = printable(path)}.refuse("YAML files; write it in TOML");
   }
   if (os::is_folder(path)) throw InputError(quote(path) + " is a folder; name the sweep file");
-  const auto bytes = os::read_file(path, config::kLargestFile + 1);
-  if (!bytes) {
-    const std::string why = os::error_text(errno);
-    throw InputError("cannot read " + quote(path) + ": " + why);
-  }
-  return config::parse_toml(*bytes, printable(path));
+  return config::parse_toml(read_input(path), printable(path));
 }
 
 // That of the path as given: a link to a shared sweep file runs where the link is.
@@ -108,9 +110,9 @@ Loaded load(const Source& source) {
   }
   if (source.directory == "") throw InputError("--dir needs a path");
   std::string base = folder_of(source.file.value_or(""));
-  config::Sweep sweep =
-      config::read_sweep(load_document(source), fs::path(source.file.value_or("sweep")).stem(),
-                         base, pool::is_in_allocation());
+  config::Sweep sweep = config::read_sweep(
+      load_document(source),
+      {fs::path(source.file.value_or("sweep")).stem(), base, pool::is_in_allocation(), read_input});
   find_templates(source, sweep.pools);
   const std::string directory =
       os::absolute(source.directory.value_or(os::resolve(base, sweep.name + std::string(kSuffix))));
@@ -133,6 +135,8 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
   const config::Sweep& sweep = loaded.sweep;
   const std::string space = sweep.space.signature();
   const bool endless = sweep.search.budget == search::kEndless;
+  std::vector<std::string> templates;
+  for (const config::Command::Form& form : sweep.command.forms()) templates.push_back(form.name);
   return {.space = sweep.space,
           .facts = {.name = sweep.name,
                     .meaning = sweep.meaning(),
@@ -142,14 +146,15 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
                     .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
                     .scripts = digest_scripts(loaded),
                     .folder = loaded.base_folder,
-                    .directory = loaded.layout.folder},
+                    .directory = loaded.layout.folder,
+                    .templates = std::move(templates)},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
           .accept = resuming.accept};
 }
 
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing) {
-  if (!driver::has_work(sweep, standing)) return 0;
+  if (standing.used_up || !driver::has_work(sweep, standing)) return 0;
   if (sweep.search.budget == search::kEndless) return std::nullopt;
   return std::max<std::int64_t>(sweep.search.budget - standing.budget_used, 0);
 }
@@ -163,15 +168,17 @@ std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
 std::string describe_search(const config::Sweep& sweep) {
   const search::Settings& search = sweep.search;
   const auto size = sweep.space.size();
+  const std::string about = sweep.space.census().is_exact() ? "" : "at most ";
   std::string text =
       search.budget == search::kEndless ? "trials" : count_of(search.budget, "trial");
+  if (search.budget == size) text.insert(0, about);
   if (search.method == search::Method::kRandom) {
     text += " drawn at random";
-    if (size) text += " from " + count_of(*size, "point");
+    if (size) text += " from " + about + count_of(*size, "point");
   } else if (search.budget == size) {
-    text += ", the whole grid";
+    text += search.shuffle ? ", the whole grid, shuffled" : ", the whole grid";
   } else {
-    text += " from the start of the grid";
+    text += search.shuffle ? " from the shuffled grid" : " from the start of the grid";
   }
   return search.time ? text + ", for at most " + format_duration(*search.time) : text;
 }

@@ -9,6 +9,7 @@
 #include "cli/scripts.h"
 #include "driver/stop_rules.h"
 #include "os/files.h"
+#include "os/host.h"
 #include "report/words.h"
 #include "schedule/explain.h"
 
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::size_t kCommandsInText = 5;
 constexpr std::size_t kCommandsInJson = 100;
+constexpr std::int64_t kMostExcluded = 1'000'000;
+constexpr Seconds kPatience = 2;  // for further commands, where points are far apart
 
 class Planner {
  public:
@@ -44,7 +47,7 @@ class Planner {
     }
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
-            {"exact", !search.time},
+            {"exact", !search.time && is_count_sure()},
             {"repeats", 1},
             {"sampler", name_of(search.method)},
             {"directory", loaded_.layout.folder},
@@ -85,6 +88,11 @@ class Planner {
   }
   [[nodiscard]] std::optional<std::int64_t> new_configs() const {
     return count_new(sweep(), carryover_.standing);
+  }
+  // Where the points are not counted, the space may run out before the budget does.
+  [[nodiscard]] bool is_count_sure() const {
+    return sweep().space.census().is_exact() || found_ >= sweep().search.budget ||
+           (!sweep().space.size() && std::cmp_greater_equal(found_, kCommandsInJson));
   }
   void warn(const std::string& text) const {
     if (!options_.quiet) report::say("warning: " + text);
@@ -141,20 +149,31 @@ class Planner {
 
   std::vector<std::vector<std::string>> first_commands(std::size_t count) {
     const Standing& standing = carryover_.standing;
-    search::Search search(sweep().space, sweep().search, standing.budget_used, standing.cursor);
+    search::Settings settings = sweep().search;
+    settings.max_rejected = std::min(settings.max_rejected, kMostExcluded);
+    search::Search search(sweep().space, settings, standing.budget_used, standing.cursor);
     std::set<Digest> drawn;
     const auto was_tried = [&](const Digest& key) {
       const auto known = reader_ && !carryover_.discards_all ? reader_->find(key) : std::nullopt;
       return (known && !known->discarded) || !drawn.insert(key).second;
     };
     std::vector<std::vector<std::string>> commands;
-    if (new_configs() == 0) return commands;
-    while (commands.size() < count && search.remaining() > 0) {
+    const Seconds enough_at = os::now() + kPatience;
+    while (new_configs() != 0 && commands.size() < count && search.remaining() > 0 &&
+           (commands.empty() || search.excluded() == 0 || os::now() < enough_at)) {
       const auto proposal = search.next(was_tried);
       if (!proposal) continue;
       const AttemptId attempt{TrialId{standing.last_trial.value + std::ssize(commands) + 1}, 1};
       commands.push_back(sweep().command.argv(
           sweep().bindings(proposal->params, attempt, loaded_.layout.folder, "{@port}")));
+    }
+    found_ = standing.budget_used + std::ssize(commands);
+    if (search.excluded() >= kMostExcluded && kMostExcluded < sweep().search.max_rejected) {
+      warn(
+          "the constraints exclude a million points in a row; run looks on, up to "
+          "search.max_rejected");
+    } else if (!search.problem().empty()) {
+      warn(search.problem());
     }
     return commands;
   }
@@ -164,6 +183,7 @@ class Planner {
   Survey survey_;
   std::optional<store::Reader> reader_;
   store::Carryover carryover_;
+  std::int64_t found_ = 0;  // configurations that are known to exist
 };
 
 }  // namespace

@@ -216,7 +216,7 @@ class Invocation {
     });
     OwnLog log(layout().own_log());
     introduce(standing, log);
-    SalvagingLedger ledger(*writer, layout().folder);
+    SalvagingLedger ledger(*writer, layout().folder, sweep().metrics);
     if (link.pools() != nullptr) link.pools()->open(holdings);
     Runner runner({sweep(), link, owner, ledger, console_, log}, start_from(standing, holdings));
     const driver::Verdict verdict = run_and_give_back(runner, link, holdings);

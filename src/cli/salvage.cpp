@@ -5,10 +5,8 @@
 #include <deque>
 #include <map>
 
-#include "agent/line_splitter.h"
-#include "agent/tagged_line.h"
-#include "base/text.h"
 #include "driver/readings.h"
+#include "metrics/reader.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -25,16 +23,14 @@ class Remainder {
     for (const Point& point : last_stored) series_[point.name] = {.stored = point, .found = false};
   }
 
-  void read(const std::string& log) {
+  void read(const std::string& log, const protocol::MetricRules& rules) {
     const os::Fd file = os::open_to_read(log);
-    agent::LineSplitter lines;
-    const auto on_line = [this](std::string_view line, bool cut) {
-      if (!cut) read_line(line);
-    };
+    metrics::LineSplitter lines;
+    metrics::Reader reader({}, rules);
     for (Bytes at = 0; file;) {
       const std::string bytes = os::read_at(file, at, kMiB);
       if (bytes.empty()) break;
-      lines.feed(replace_all(bytes, "\r", "\n\x01"), on_line);
+      lines.feed(bytes, [&](const metrics::Line& line) { read_line(line, reader); });
       at += std::ssize(bytes);
     }  // a last line without its ending may have been cut short
   }
@@ -43,15 +39,17 @@ class Remainder {
     std::vector<Change> all;
     PointsReported reported{attempt, {}, os::now()};
     for (const auto& [name, series] : series_) {
+      if (series.withdrawn) all.emplace_back(PointsWithdrawn{attempt, name});
+      if (series.first && (series.first->ordinary || !series.later.empty())) {
+        const std::optional<double> step = series.first->step;
+        all.emplace_back(
+            PointsReplaced{attempt, step ? std::nullopt : std::optional(name), step.value_or(1)});
+      }
       std::int64_t ordinal = series.stored.ordinal;
       for (const protocol::Reading& reading : series.later) {
         ++ordinal;
-        const double step = reading.step.value_or(static_cast<double>(ordinal));
-        if (&reading == &series.later.front()) {
-          all.emplace_back(
-              PointsReplaced{attempt, reading.step ? std::nullopt : std::optional(name), step});
-        }
-        reported.points.push_back({name, ordinal, step, reading.value});
+        reported.points.push_back(
+            {name, ordinal, reading.step.value_or(static_cast<double>(ordinal)), reading.value});
       }
     }
     if (!reported.points.empty()) all.emplace_back(std::move(reported));
@@ -69,25 +67,40 @@ class Remainder {
     Point stored{};
     bool found = true;
     std::deque<protocol::Reading> later{};
+    std::optional<protocol::Reading> first{};  // from which it replaces earlier attempts' reports
+    bool withdrawn = false;
   };
 
-  void read_line(std::string_view line) {
+  void read_line(metrics::Line line, metrics::Reader& reader) {
     // The stored report may be in the part that a long log leaves out.
-    if (line.starts_with("[winnow left out ")) {
+    if (line.text.starts_with("[winnow left out ")) {
       for (auto& entry : series_) entry.second.found = true;
     }
     // The log joins both streams, so a report may follow a progress bar, which starts with a CR.
-    if (line.starts_with('\x01')) line.remove_prefix(std::min(line.find("winnow:"), line.size()));
-    const auto tagged = agent::parse_tagged_line(line);
-    if (!tagged) return;
-    for (const protocol::Reading& reading : tagged->readings) {
-      if (series_.size() < driver::Readings::kMostNames || series_.contains(reading.name))
-        add(reading);
+    if (const std::size_t tag = line.text.find("winnow:");
+        std::exchange(in_bar_, !line.fed) && tag != std::string_view::npos) {
+      line.text.remove_prefix(tag);
+    }
+    if (line.cut) return;
+    reader.feed(0, line.text);
+    reader.feed(0, line.fed ? "\n" : "\r");
+    for (const protocol::ToDriver& message : reader.take_messages()) {
+      const auto* reported = std::get_if<protocol::Reported>(&message);
+      if (reported == nullptr) continue;
+      for (const protocol::Reading& reading : reported->readings) add(reading);
     }
   }
 
   void add(const protocol::Reading& reading) {
+    if (series_.size() >= driver::Readings::kMostNames && !series_.contains(reading.name)) return;
     Series& series = series_[reading.name];
+    if (series.first && series.first->ordinary && !reading.ordinary) {
+      // What is stored, if it was among the ordinary output, is read again or no longer counts.
+      series = series.found ? Series{.withdrawn = true}
+                            : Series{.stored = series.stored, .found = false};
+    }
+    if (!series.first || (reading.ordinary && reading.step && !series.first->step))
+      series.first = reading;
     const Point& stored = series.stored;
     const bool same_value =
         reading.value == stored.value || (std::isnan(reading.value) && std::isnan(stored.value));
@@ -101,6 +114,7 @@ class Remainder {
   }
 
   std::map<std::string, Series> series_;
+  bool in_bar_ = false;
 };
 
 }  // namespace
@@ -109,7 +123,7 @@ EarlierReports SalvagingLedger::earlier_reports(TrialId trial) {
   const auto unheard = writer_.unheard_attempt(trial);
   if (!unheard) return writer_.earlier_reports(trial);
   Remainder remainder(unheard->last_points);
-  remainder.read(directory_ + "/" + worker_log({unheard->attempt}));
+  remainder.read(directory_ + "/" + worker_log({unheard->attempt}), rules_);
   if (const auto changes = remainder.changes(unheard->attempt); !changes.empty())
     writer_.commit(changes);
   EarlierReports reports = writer_.earlier_reports(trial);

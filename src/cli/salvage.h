@@ -3,14 +3,15 @@
 // them. It is asked only once that attempt's processes are gone.
 #pragma once
 
+#include "protocol/messages.h"
 #include "store/writer.h"
 
 namespace winnow::cli {
 
 class SalvagingLedger final : public Ledger {
  public:
-  SalvagingLedger(store::Writer& writer, std::string directory)
-      : writer_(writer), directory_(std::move(directory)) {}
+  SalvagingLedger(store::Writer& writer, std::string directory, protocol::MetricRules rules)
+      : writer_(writer), directory_(std::move(directory)), rules_(std::move(rules)) {}
 
   EarlierReports earlier_reports(TrialId trial) override;
 
@@ -25,6 +26,7 @@ class SalvagingLedger final : public Ledger {
  private:
   store::Writer& writer_;
   std::string directory_;
+  protocol::MetricRules rules_;
 };
 
 }  // namespace winnow::cli

@@ -53,10 +53,9 @@ struct Place {
 
 Place first_place(const Loaded& loaded) {
   const config::Sweep& sweep = loaded.sweep;
+  search::Search search(sweep.space, sweep.search, 0, "");
   const Table params =
-      search::make_sampler(sweep.search.method, sweep.space, sweep.search.seed, "", 0)
-          ->propose(false)
-          .value_or(Table());
+      search.next([](const Digest&) { return false; }).value_or(search::Proposal()).params;
   const auto bindings = sweep.bindings(params, {TrialId{1}, 1}, loaded.layout.folder, "0");
   Place place{sweep.command.workdir(bindings), os::variable("PATH")};
   for (const std::string& variable : sweep.command.variables(bindings)) {
@@ -100,7 +99,11 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
   }
   const auto& program = command.program();
   const config::Node& written = *document.find("command");
-  if (!program) return std::nullopt;
+  const auto is_template = [&](const std::string& path) {
+    return std::ranges::count(command.forms(), fs::path(path).lexically_normal().string(),
+                              &config::Command::Form::name) > 0;
+  };
+  if (!program || is_template(*program)) return std::nullopt;
   if (!os::find_program(*program, place.path, place.workdir) &&
       !(command.is_shell_text() && program->find('/') == std::string::npos &&
         is_shell_word(*program))) {
@@ -108,7 +111,8 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
   }
   const std::vector<std::string> words = written_words(written);
   if (words.size() < 2 || !is_interpreter(*program) || !has_script_suffix(words[1]) ||
-      words[1].starts_with('-') || words[1].find('{') != std::string::npos ||
+      is_template(words[1]) || words[1].starts_with('-') ||
+      words[1].find('{') != std::string::npos ||
       (command.is_shell_text() && !is_shell_safe(words[1]))) {
     return std::nullopt;
   }
@@ -122,6 +126,9 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
 Table digest_scripts(const Loaded& loaded) {
   const std::string workdir = first_place(loaded).workdir;
   Table digests;
+  for (const config::Command::Form& form : loaded.sweep.command.forms()) {
+    if (find(digests, form.source) == nullptr) digests.emplace_back(form.source, form.digest);
+  }
   for (std::string word : written_words(*loaded.sweep.document.find("command"))) {
     if (loaded.sweep.command.is_shell_text())
       std::erase_if(word, [](char c) { return c == '"' || c == '\''; });

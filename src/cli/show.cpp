@@ -11,7 +11,7 @@ namespace {
 
 // Its last attempt, with the variables that can change a result. It gets a new folder, so that it
 // neither resumes from the trial's checkpoints nor overwrites them.
-std::string reproduce(const Value& trial, const Value& attempt) {
+std::string reproduce(const Value& trial, const Value& attempt, const std::string& directory) {
   constexpr std::string_view kFolder = "WINNOW_DIR=";
   std::string folder = spell(attempt["directory"]) + "/" + spell(trial["dir"]);
   List words;
@@ -43,6 +43,13 @@ std::string reproduce(const Value& trial, const Value& attempt) {
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
     line = "printf %s " + pasteable(json) + " > \"$dir\"/params.json && " + line;
   }
+  std::vector<std::string> templates;
+  for (const Value& name : attempt["templates"].or_empty<List>()) templates.push_back(spell(name));
+  if (!templates.empty()) {
+    const std::string kept = directory + "/" + spell(trial["dir"]);
+    line = "env -C " + report::pasteable(std::array{kept}) + " cp --parents -t \"$dir\" -- " +
+           report::pasteable(templates) + " && " + line;
+  }
   return "(dir=$(mktemp -d) && cd " + pasteable(spell(attempt["workdir"])) + " && " + line + ")";
 }
 
@@ -54,7 +61,9 @@ int execute(const Show& show) {
   const List& attempts = stored["attempts"].or_empty<List>();
   Table trial = stored.or_empty<Table>();
   trial.emplace_back("command", attempts.empty() ? Value() : attempts.back()["command"]);
-  trial.emplace_back("reproduce", attempts.empty() ? Value() : reproduce(stored, attempts.back()));
+  trial.emplace_back("reproduce", attempts.empty()
+                                      ? Value()
+                                      : reproduce(stored, attempts.back(), reader.layout().folder));
   report::Output out;
   if (show.json) {
     out.line(to_indented_json(trial));

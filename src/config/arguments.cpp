@@ -1,6 +1,8 @@
 #include "config/arguments.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -46,6 +48,18 @@ std::string hydra_value(const Value& value) {
   return "'" + quoted.append(trailing, '\\') + "'";
 }
 
+// Among several items none can be joined to its flag, and argparse takes -1.0e-05 for a flag.
+std::string spell_among_others(const Value& item) {
+  std::string text = spell(item);
+  if (item.get<double>() == nullptr || text[0] != '-' || text.find('e') == std::string::npos)
+    return text;
+  std::array<char, 400> digits{};
+  text.assign(digits.data(), std::to_chars(digits.begin(), digits.end(), item.or_empty<double>(),
+                                           std::chars_format::fixed)
+                                 .ptr);
+  return text.find('.') == std::string::npos ? text + ".0" : text;
+}
+
 }  // namespace
 
 std::vector<std::string> as_flags(const Table& params) {
@@ -56,7 +70,7 @@ std::vector<std::string> as_flags(const Table& params) {
     if (value == Value(true)) continue;
     const List items = value.get<List>() != nullptr ? *value.get<List>() : List{value};
     for (const Value& item : items) {
-      std::string text = spell(item);
+      std::string text = items.size() == 1 ? spell(item) : spell_among_others(item);
       if (items.size() == 1 && text.starts_with('-')) {
         words.back() += "=" + text;
       } else {

@@ -1,9 +1,14 @@
 #include "config/command.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "base/encoding.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "config/toml.h"
 
 namespace winnow::config {
 namespace {
@@ -13,10 +18,34 @@ std::string text_of(const Node& node) {
   return node.kind == Node::Kind::kScalar ? spell(node.scalar) : node.text();
 }
 
+constexpr std::size_t kMostForms = 100;
+
+// Dropping it would leave the flag before it without a value.
+void check_never_absent(const Node& item, const Template& word, const space::Space& space,
+                        const std::string& before) {
+  for (const space::Parameter& parameter : space.parameters()) {
+    if (!parameter.when || std::ranges::count(word.placeholders, Placeholder(parameter.name)) == 0)
+      continue;
+    const bool is_flag = before.starts_with('-') && before.find('=') == std::string::npos;
+    item.fail(
+        fmt::format("{{{0}}} may be absent, so it cannot be an item of its own; write "
+                    "\"{1}={{{0}}}\", which is "
+                    "dropped where it is absent",
+                    parameter.name, is_flag ? printable(before) : "--" + parameter.name));
+  }
+}
+
+bool is_dropped(const Template& word, const Bindings& bindings) {
+  return std::ranges::any_of(word.placeholders, [&](const Placeholder& placeholder) {
+    const auto* name = std::get_if<std::string>(&placeholder);
+    return name != nullptr && find(bindings.params, *name) == nullptr;
+  });
+}
+
 }  // namespace
 
-Command::Command(const Node& document, std::span<const std::string> names, std::string base_folder)
-    : base_folder_(std::move(base_folder)) {
+Command::Command(const Node& document, const space::Space& space, const Surroundings& surroundings)
+    : names_(space.names()), base_folder_(surroundings.base_folder) {
   const Node* command = document.find("command");
   if (command == nullptr) {
     if (const Node* params = document.find("params");
@@ -28,33 +57,45 @@ Command::Command(const Node& document, std::span<const std::string> names, std::
         R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"])");
   }
   if (command->kind == Node::Kind::kArray) {
-    read_array(*command, names);
+    read_array(*command, space);
   } else {
-    read_script(*command, names);
+    read_script(*command);
   }
-  if (const Node* env = document.find("env")) read_env(*env, names);
+  if (const Node* env = document.find("env")) read_env(*env);
+  if (const Node* metrics = document.find("metrics");
+      metrics != nullptr && metrics->find("file") != nullptr) {
+    const Node& file = *metrics->find("file");
+    if (file.text().empty()) file.fail("'file' is empty");
+    metrics_file_ = file.locating([&] { return Template::parse(file.text(), names_); });
+  }
+  if (const Node* templates = document.find("templates")) {
+    templates->for_each_leaf(
+        [&](const std::string& name, const Node& node) { read_form(name, node, surroundings); });
+  }
   if (const Node* workdir = document.find("workdir")) {
-    workdir_ = parse(*workdir, workdir->text(), names);
+    workdir_ = parse(*workdir, workdir->text());
     if (std::ranges::count(workdir_.placeholders, Placeholder(Builtin::kPort)) > 0) {
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
 }
 
-Template Command::parse(const Node& node, const std::string& text,
-                        std::span<const std::string> names) {
-  Template parsed = node.locating([&] { return Template::parse(text, names); });
-  used_.insert(used_.end(), parsed.placeholders.begin(), parsed.placeholders.end());
+Template Command::parse(const Node& node, const std::string& text) {
+  Template parsed = node.locating([&] { return Template::parse(text, names_); });
+  used_.insert(parsed.placeholders.begin(), parsed.placeholders.end());
   return parsed;
 }
 
-void Command::read_array(const Node& command, std::span<const std::string> names) {
+void Command::read_array(const Node& command, const space::Space& space) {
   if (command.children.empty() || text_of(command.children[0]).empty()) {
     command.fail("the command is empty");
   }
   for (const Node& item : command.children) {
-    const Template& word = words_.emplace_back(parse(item, text_of(item), names));
-    const bool alone = word.literals == std::vector<std::string>{"", ""} && words_.size() > 1;
+    const Template& word = words_.emplace_back(parse(item, text_of(item)));
+    const bool is_program = words_.size() == 1;
+    const bool alone = word.literals == std::vector<std::string>{"", ""} && !is_program;
+    if (alone || is_program)
+      check_never_absent(item, word, space, is_program ? "" : text_of(*(&item - 1)));
     if (!alone && std::ranges::any_of(word.placeholders, is_many_words)) {
       item.fail(
           quote(text_of(item)) +
@@ -65,9 +106,9 @@ void Command::read_array(const Node& command, std::span<const std::string> names
   if (words_[0].placeholders.empty()) program_ = words_[0].literals[0];
 }
 
-void Command::read_script(const Node& command, std::span<const std::string> names) {
+void Command::read_script(const Node& command) {
   if (trim(command.text()).empty()) command.fail("the command is empty");
-  script_.emplace(parse(command, command.text(), names));
+  script_.emplace(parse(command, command.text()));
   const std::string_view text = trim(command.text());
   const std::string_view first = text.substr(0, text.find_first_of(" \t\n;&|"));
   const bool defines_function = trim(text.substr(first.size())).starts_with('(');
@@ -76,7 +117,7 @@ void Command::read_script(const Node& command, std::span<const std::string> name
   }
 }
 
-void Command::read_env(const Node& env, std::span<const std::string> names) {
+void Command::read_env(const Node& env) {
   for (const Node& entry : env.entries()) {
     if (entry.key.empty() || entry.key.find('=') != std::string::npos) {
       entry.fail(quote(entry.key) + " cannot be a variable's name");
@@ -85,7 +126,35 @@ void Command::read_env(const Node& env, std::span<const std::string> names) {
       if (entry.key == std::string("WINNOW_") + own)
         entry.fail("winnow sets " + entry.key + " itself");
     }
-    env_.emplace_back(entry.key, parse(entry, text_of(entry), names));
+    env_.emplace_back(entry.key, parse(entry, text_of(entry)));
+  }
+}
+
+void Command::read_form(const std::string& name, const Node& node,
+                        const Surroundings& surroundings) {
+  const auto is_bad = [](std::string_view part) {
+    return part.empty() || part == "." || part == "..";
+  };
+  if (std::ranges::any_of(split(name, '/'), is_bad) ||
+      (name == kConfigName && uses(Builtin::kConfig))) {
+    node.fail(quote(name) + " cannot be the name of a file of its own in the trial's folder");
+  }
+  if (forms_.size() == kMostForms) node.fail("there may be 100 templates at most");
+  const std::string& source = node.text();
+  const std::string bytes = node.locating(
+      [&] { return surroundings.read_file(std::filesystem::path(base_folder_) / source); });
+  form_bytes_ += bytes.size();
+  if (form_bytes_ > kLargestFile)
+    node.fail("templates may have " + format_size(kLargestFile) + " in all");
+  const std::string text = decode_text(bytes);
+  if (text.find('\0') != std::string::npos)
+    node.fail(quote(source) + " is not text: it has a NUL byte");
+  Form& form = forms_.emplace_back(Form{name, source, Digest::of(text).hex(), {}});
+  // Line by line, for the place of an error. No placeholder spans two.
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    const Node place{.origin = fmt::format("{}:{}", printable(source), ++number)};
+    form.text.append(parse(place, (number > 1 ? "\n" : "") + std::string(line)));
   }
 }
 
@@ -95,7 +164,7 @@ std::vector<std::string> Command::argv(const Bindings& bindings) const {
   for (const Template& word : words_) {
     if (!word.placeholders.empty() && is_many_words(word.placeholders[0])) {
       std::ranges::move(expand(word.placeholders[0], bindings), std::back_inserter(all));
-    } else {
+    } else if (!is_dropped(word, bindings)) {
       all.push_back(word.render(bindings));
     }
   }
@@ -121,8 +190,27 @@ std::string Command::workdir(const Bindings& bindings, const std::string& stand_
   return folder.empty() ? start : (std::filesystem::path(start) / folder).string();
 }
 
+std::vector<protocol::File> Command::files(const Bindings& bindings) const {
+  std::vector<protocol::File> all;
+  if (uses(Builtin::kConfig)) {
+    all.push_back({std::string(kConfigName), to_indented_json(nest(bindings.params)) + "\n"});
+  }
+  for (const Form& form : forms_) all.push_back({form.name, form.text.render(bindings)});
+  return all;
+}
+
+std::string Command::metrics_file(const Bindings& bindings, const std::string& workdir) const {
+  if (!metrics_file_) return "";
+  return (std::filesystem::path(workdir) / metrics_file_->render(bindings)).lexically_normal();
+}
+
+bool Command::shares_metrics_file() const {
+  return metrics_file_ && metrics_file_->placeholders.empty() &&
+         (workdir_.placeholders.empty() || metrics_file_->literals[0].starts_with('/'));
+}
+
 bool Command::uses(Builtin builtin) const {
-  return std::ranges::count(used_, Placeholder(builtin)) > 0;
+  return used_.contains(builtin);
 }
 
 bool Command::passes_parameters() const {

@@ -1,21 +1,33 @@
-// How a configuration becomes a process: its arguments, its own variables and its folder.
+// How a configuration becomes a process: its arguments, its own variables, its folder and files.
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "config/document.h"
 #include "config/shell_script.h"
+#include "config/surroundings.h"
 #include "config/template.h"
+#include "protocol/messages.h"
+#include "space/space.h"
 
 namespace winnow::config {
 
 class Command {
  public:
-  /// Reads `command`, `workdir` and `[env]`. Throws InputError.
-  Command(const Node& document, std::span<const std::string> names, std::string base_folder);
+  /// One entry of [templates].
+  struct Form {
+    std::string name;    // in the trial's folder
+    std::string source;  // as written
+    std::string digest;
+    Template text;
+  };
+
+  /// Reads `command`, `workdir`, `[env]`, `[templates]` and `metrics.file`. Throws InputError.
+  Command(const Node& document, const space::Space& space, const Surroundings& surroundings);
 
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
   /// "NAME=value" for each entry of [env].
@@ -26,6 +38,14 @@ class Command {
   [[nodiscard]] std::string workdir(const Bindings& bindings,
                                     const std::string& stand_in = "") const;
 
+  /// The templates filled in, and the file for {@config}.
+  [[nodiscard]] std::vector<protocol::File> files(const Bindings& bindings) const;
+  /// Absolute; empty if there is none.
+  [[nodiscard]] std::string metrics_file(const Bindings& bindings,
+                                         const std::string& workdir) const;
+
+  [[nodiscard]] const std::vector<Form>& forms() const { return forms_; }
+  [[nodiscard]] bool shares_metrics_file() const;
   [[nodiscard]] bool uses(Builtin builtin) const;
   [[nodiscard]] bool passes_parameters() const;
   [[nodiscard]] bool is_shell_text() const { return script_.has_value(); }
@@ -34,18 +54,23 @@ class Command {
   [[nodiscard]] const Template& workdir_template() const { return workdir_; }
 
  private:
-  Template parse(const Node& node, const std::string& text, std::span<const std::string> names);
-  void read_array(const Node& command, std::span<const std::string> names);
-  void read_script(const Node& command, std::span<const std::string> names);
-  void read_env(const Node& env, std::span<const std::string> names);
+  Template parse(const Node& node, const std::string& text);
+  void read_array(const Node& command, const space::Space& space);
+  void read_script(const Node& command);
+  void read_env(const Node& env);
+  void read_form(const std::string& name, const Node& node, const Surroundings& surroundings);
 
+  std::vector<std::string> names_;
   std::vector<Template> words_;
   std::optional<ShellScript> script_;
   std::optional<std::string> program_;
   std::vector<std::pair<std::string, Template>> env_;
   Template workdir_;
+  std::vector<Form> forms_;
+  std::size_t form_bytes_ = 0;
+  std::optional<Template> metrics_file_;
   std::string base_folder_;
-  std::vector<Placeholder> used_;
+  std::set<Placeholder> used_;
 };
 
 }  // namespace winnow::config

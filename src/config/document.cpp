@@ -126,6 +126,17 @@ const std::vector<Node>& Node::entries() const {
   return children;
 }
 
+void Node::for_each_leaf(const std::function<void(const std::string&, const Node&)>& visit) const {
+  for (const Node& child : entries()) {
+    if (!child.is_table()) {
+      visit(child.key, child);
+      continue;
+    }
+    child.for_each_leaf(
+        [&](const std::string& name, const Node& leaf) { visit(child.key + "." + name, leaf); });
+  }
+}
+
 std::span<const Node> Node::one_or_more() const {
   return kind == Kind::kArray ? std::span(children) : std::span(this, 1);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -59,6 +60,8 @@ struct Node {
   [[nodiscard]] Bytes size() const;
   [[nodiscard]] Seconds duration() const;
   [[nodiscard]] const std::vector<Node>& entries() const;
+  /// Visits what is not a table, below this table, with its dotted name.
+  void for_each_leaf(const std::function<void(const std::string&, const Node&)>& visit) const;
   /// The items of an array, or else the node itself.
   [[nodiscard]] std::span<const Node> one_or_more() const;
   [[nodiscard]] std::size_t one_of(std::span<const std::string_view> words) const;

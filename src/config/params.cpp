@@ -3,43 +3,66 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <set>
 
 #include "base/number.h"
 #include "base/text.h"
+#include "config/values.h"
 
 namespace winnow::config {
 namespace {
 
 constexpr std::size_t kMostParameters = 1000;
 
-Value read_value(const Node& node) {
-  if (node.kind == Node::Kind::kScalar) {
-    if (std::isnan(node.scalar.number().value_or(0))) {
-      node.fail("nan equals nothing, so it cannot identify a configuration; write \"nan\" as text");
-    }
-    return node.scalar;
+constexpr std::size_t kMostConstraints = 1000;
+
+// The keys that give a parameter its values, and those that may stand beside each.
+void check_keys(const Node& node, const std::string& name) {
+  if (node.find("low") != nullptr || node.find("high") != nullptr) {
+    node.fail("the ends of a range are called 'min' and 'max'");
   }
-  if (node.plain() == Value(Table{{"null", true}})) return {};
-  List list;
-  Table table;
-  for (const Node& child : node.children) {
-    if (node.is_table()) {
-      table.emplace_back(child.key, read_value(child));
-    } else {
-      list.push_back(read_value(child));
+  node.allow_keys("in parameter " + quote(name),
+                  {"value", "values", "weights", "min", "max", "mean", "std", "step", "log", "type",
+                   "expr", "when", "null"},
+                  {"grid"});
+  if (node.find("weights") != nullptr && node.find("values") == nullptr) {
+    node.fail(quote(name) + " has 'weights', which need 'values'");
+  }
+  for (const char* sole : {"value", "values", "expr", "null"}) {
+    for (const Node& other : node.children) {
+      if (node.find(sole) == nullptr || other.key == sole || other.key == "when" ||
+          other.key == "weights")
+        continue;
+      other.fail(fmt::format("{} has '{}', which cannot be combined with '{}'", quote(name), sole,
+                             other.key));
     }
   }
-  return node.is_table() ? Value(std::move(table)) : Value(std::move(list));
 }
 
-class ParamsReader {
+class SpaceReader {
  public:
-  explicit ParamsReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
+  explicit SpaceReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
 
-  space::Space take() { return std::move(space_); }
+  space::Space read(const Node& params, const Node& search) {
+    read_group(params, "");
+    for (std::size_t index = 0; index < names_in_order_.size(); ++index) read_parameter(index);
+    if (const Node* zip = search.find("zip")) read_zips(*zip);
+    for (std::size_t index = 0; index < parameters_.size(); ++index) warn_of_repeats(index);
+    std::vector<space::Expression> constraints;
+    const Node* written = search.find("constraints");
+    for (const Node& item : written != nullptr ? written->one_or_more() : std::span<const Node>()) {
+      if (parameters_.empty()) item.fail("there is no parameter to constrain");
+      if (constraints.size() == kMostConstraints)
+        item.fail("there may be 1,000 constraints at most");
+      constraints.push_back(read_expression(item, parameters_.size()));
+    }
+    return (written != nullptr ? *written : params).locating([&] {
+      return space::Space(std::move(parameters_), constraints);
+    });
+  }
 
+ private:
   void read_group(const Node& group, const std::string& prefix) {
     for (const Node& node : group.entries()) {
       const std::string name = prefix + node.key;
@@ -48,12 +71,11 @@ class ParamsReader {
         read_group(node, name + ".");
       } else {
         declare(node, name);
-        space_.parameters.push_back({name, read_domain(node, name)});
+        names_in_order_.push_back(name);
+        nodes_.push_back(&node);
       }
     }
   }
-
- private:
   void declare(const Node& node, const std::string& name) {
     if (names_.size() == kMostParameters) {
       node.fail("a sweep may have " + count_of(kMostParameters, "parameter") + " at most");
@@ -102,73 +124,144 @@ class ParamsReader {
     }
   }
 
-  space::Domain read_domain(const Node& node, const std::string& name) {
-    if (node.kind == Node::Kind::kArray) return read_list(node, name);
-    if (!node.is_table() || node.find("null") != nullptr)
-      return space::Domain(List{read_value(node)});
-    if (node.find("low") != nullptr || node.find("high") != nullptr) {
-      node.fail("the ends of a range are called 'min' and 'max'");
+  // It may name only the parameters before `end`.
+  [[nodiscard]] space::Expression read_expression(const Node& node, std::size_t end) const {
+    const std::string& text = node.text();
+    space::Expression expression =
+        node.locating([&] { return space::Expression(text, names_in_order_); });
+    for (const std::size_t position : expression.positions()) {
+      if (position < end) continue;
+      node.fail(position == end
+                    ? quote(names_in_order_[end]) + " cannot depend on itself"
+                    : fmt::format("{} can depend only on earlier parameters; move {} above it",
+                                  quote(names_in_order_[end]), quote(names_in_order_[position])));
     }
-    node.allow_keys("in parameter " + quote(name),
-                    {"value", "values", "min", "max", "step", "log", "type"},
-                    {"weights", "mean", "std", "expr", "when", "grid"});
-    const Node* value = node.find("value");
-    const Node* values = node.find("values");
-    if (value == nullptr && values == nullptr) return read_range(node, name);
-    if (node.children.size() > 1) {
-      node.fail(fmt::format("{} has '{}', which cannot be combined with other keys", quote(name),
-                            value != nullptr ? "value" : "values"));
-    }
-    return value != nullptr ? space::Domain(List{read_value(*value)}) : read_list(*values, name);
+    return expression;
   }
 
-  space::Domain read_list(const Node& node, const std::string& name) {
-    if (node.kind != Node::Kind::kArray) node.fail("'values' must be a list");
-    if (node.children.empty())
-      node.fail(quote(name) + " is an empty list, so there is nothing to try");
-    space::Domain domain(read_value(node).or_empty<List>());
+  void read_parameter(std::size_t index) {
+    const Node& node = *nodes_[index];
+    const std::string& name = names_in_order_[index];
+    if (node.is_table()) check_keys(node, name);
     if (node.origin.starts_with("-p ")) warn_if_meant_as_value(node);
-    if (domain.size() < std::ssize(node.children)) {
-      warnings_.push_back(fmt::format("{}: {} lists a value more than once; it runs once",
-                                      node.origin, quote(name)));
-    }
-    return domain;
+    space::Parameter& parameter =
+        parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
+    if (const Node* when = node.find("when")) parameter.when = read_expression(*when, index);
+    if (const Node* expr = node.find("expr")) parameter.expr = read_expression(*expr, index);
   }
 
-  static space::Domain read_range(const Node& node, const std::string& name) {
-    const Node* min = node.find("min");
-    const Node* max = node.find("max");
-    if (min == nullptr || max == nullptr) {
-      node.fail(quote(name) + " needs 'min' and 'max', or 'values', or 'value'");
+  static space::Domain read_domain(const Node& node, const std::string& name) {
+    if (const auto listed = read_listed(node, name))
+      return space::Domain(listed->values, listed->weights);
+    if (const Node* null = node.find("null"); null != nullptr && !null->flag()) {
+      null->fail("for null, write { null = true }");
     }
-    space::Range range{.min = min->number(), .max = max->number()};
-    if (const Node* step = node.find("step")) range.step = step->number();
-    if (const Node* log = node.find("log")) range.log = log->flag();
-    if (const Node* type = node.find("type")) {
-      range.integer = type->one_of(std::to_array<std::string_view>({"int", "float"})) == 0;
-    } else if (range.min == Value(0) && range.max == Value(1) && range.step.is_null()) {
-      node.fail(quote(name) +
-                " from 0 to 1 could be two integers or any fraction; write 0.0 and 1.0 for "
-                "fractions, or give a step or a type");
-    } else {
-      range.integer = range.min.get<double>() == nullptr && range.max.get<double>() == nullptr &&
-                      range.step.get<double>() == nullptr;
+    if (node.find("null") != nullptr || node.find("expr") != nullptr)
+      return space::Domain(List{Value()});
+    const Node* value = node.is_table() ? node.find("value") : &node;
+    return value != nullptr ? space::Domain(List{read_value(*value)}) : read_range(node, name);
+  }
+
+  void warn_of_repeats(std::size_t index) {
+    const space::Parameter& parameter = parameters_[index];
+    const Node& node = *nodes_[index];
+    const Node* list = node.is_table() ? node.find("values") : &node;
+    if (list == nullptr || parameter.zip || node.find("weights") != nullptr ||
+        parameter.domain.size() >= std::ssize(list->children)) {
+      return;
     }
-    return node.locating([&] { return space::Domain(range); }, quote(name) + ": ");
+    warnings_.push_back(fmt::format("{}: {} lists a value more than once; it runs once",
+                                    list->origin, quote(parameter.name)));
+  }
+
+  void read_zips(const Node& zips) {
+    const auto is_list = [](const Node& node) { return node.kind == Node::Kind::kArray; };
+    if (!is_list(zips) || !std::ranges::all_of(zips.children, is_list)) {
+      zips.fail(R"('zip' must be a list of groups, such as [["model", "image_size"]])");
+    }
+    for (const Node& group : zips.children) {
+      if (group.children.size() < 2) group.fail("a group in 'zip' needs two names or more");
+      std::map<std::size_t, Listed> columns;
+      for (const Node& item : group.children) {
+        const auto found = std::ranges::find(names_in_order_, item.text());
+        if (found == names_in_order_.end()) {
+          item.fail("there is no parameter " + quote(item.text()) +
+                    suggest(item.text(), names_in_order_));
+        }
+        const auto index = static_cast<std::size_t>(found - names_in_order_.begin());
+        if (parameters_[index].zip || !columns.emplace(index, column_of(index, item)).second) {
+          item.fail(quote(item.text()) + " is zipped twice");
+        }
+      }
+      zip_together(columns, group);
+    }
+  }
+
+  [[nodiscard]] Listed column_of(std::size_t index, const Node& place) const {
+    constexpr std::int64_t kLongest = 1'000'000;
+    if (auto listed = read_listed(*nodes_[index], names_in_order_[index]))
+      return std::move(*listed);
+    const space::Parameter& parameter = parameters_[index];
+    if (parameter.expr || parameter.domain.size().value_or(kLongest + 1) > kLongest) {
+      place.fail(quote(parameter.name) +
+                 " cannot be zipped: it must be a list, or a range of up to a million steps");
+    }
+    return {parameter.domain.examples(kLongest), {}};
+  }
+
+  void zip_together(const std::map<std::size_t, Listed>& columns, const Node& group) {
+    const std::size_t leader = columns.begin()->first;
+    std::vector<List> rows(columns.begin()->second.values.size());
+    std::vector<double> weights;
+    std::set<std::string> conditions;
+    for (const auto& [index, column] : columns) {
+      if (column.values.size() != rows.size()) {
+        group.fail(fmt::format("{} has {} and {} has {}, so they cannot advance together",
+                               quote(names_in_order_[leader]), count_of(std::ssize(rows), "value"),
+                               quote(names_in_order_[index]), column.values.size()));
+      }
+      if (!column.weights.empty() && !std::exchange(weights, column.weights).empty()) {
+        group.fail("only one list in a group of 'zip' may have weights");
+      }
+      for (std::size_t row = 0; row < rows.size(); ++row) rows[row].push_back(column.values[row]);
+      const auto& when = parameters_[index].when;
+      conditions.insert(when ? when->text() : "");
+    }
+    // Equal rows all stand for the first of them.
+    std::map<std::string, std::size_t> firsts;
+    List numbers;
+    for (const List& row : rows)
+      numbers.emplace_back(firsts.emplace(canonical(row), numbers.size()).first->second);
+    for (const auto& [index, column] : columns) {
+      parameters_[index].zip = {leader, column.values, conditions.size() > 1};
+      parameters_[index].domain =
+          index == leader ? space::Domain(numbers, weights) : space::Domain(List{Value()});
+    }
   }
 
   std::vector<std::string>& warnings_;
-  space::Space space_;
+  std::vector<std::string> names_in_order_;
+  std::vector<const Node*> nodes_;
+  std::vector<space::Parameter> parameters_;
   std::set<std::string> names_;
   std::set<std::string> groups_;
 };
 
 }  // namespace
 
-space::Space read_params(const Node& params, std::vector<std::string>& warnings) {
-  ParamsReader reader(warnings);
-  reader.read_group(params, "");
-  return reader.take();
+space::Space read_space(const Node& params, const Node& search,
+                        std::vector<std::string>& warnings) {
+  return SpaceReader(warnings).read(params, search);
+}
+
+const Node& definition_of(const Node& params, std::string_view name) {
+  for (const Node& child : params.children) {
+    if (name == child.key) return child;
+    if (child.kind == Node::Kind::kGroup && name.starts_with(child.key + ".")) {
+      return definition_of(child, name.substr(child.key.size() + 1));
+    }
+  }
+  return params;
 }
 
 }  // namespace winnow::config

@@ -1,4 +1,4 @@
-// Reads [params].
+// Reads [params], and the keys of [search] that shape the space: `zip` and `constraints`.
 #pragma once
 
 #include <string>
@@ -10,6 +10,9 @@
 namespace winnow::config {
 
 /// Throws InputError. Doubts that need not stop the sweep go to `warnings`.
-space::Space read_params(const Node& params, std::vector<std::string>& warnings);
+space::Space read_space(const Node& params, const Node& search, std::vector<std::string>& warnings);
+
+/// Where a parameter was defined.
+const Node& definition_of(const Node& params, std::string_view name);
 
 }  // namespace winnow::config

@@ -158,26 +158,20 @@ Request Resources::combine(const Matches& matching) const {
 }
 
 void Resources::find_requests(const space::Space& space, std::vector<std::string>& warnings) {
-  // Only the parameters that the conditions use matter.
-  space::Space probed;
+  std::vector<std::string> used;
+  for (const Override& one : overrides_)
+    std::ranges::copy(one.when.uses(), std::back_inserter(used));
   bool complete = true;
-  for (const space::Parameter& parameter : space.parameters) {
-    if (std::ranges::none_of(overrides_, [&](const Override& one) {
-          return std::ranges::count(one.when.uses(), parameter.name) > 0;
-        })) {
-      continue;
-    }
-    const List values = parameter.domain.examples(1000);
-    complete = complete && parameter.domain.size() == std::ssize(values);
-    probed.parameters.push_back({parameter.name, space::Domain(values)});
-  }
+  const space::Space probed = space.outline(used, 1000, complete);
   const std::int64_t size = probed.size().value_or(kMostProbes + 1);
   complete = complete && size <= kMostProbes;
   std::set<Matches> found;
   for (std::int64_t i = 0; i < std::min(size, kMostProbes); ++i) {
-    found.insert(matches(size <= kMostProbes ? probed.grid_point(i).value_or(Table())
-                                             : probed.sample(0, i)));
+    const space::Built point =
+        size <= kMostProbes ? probed.build(probed.census().at(i)) : probed.sample(0, i);
+    if (point.excluded_by == nullptr) found.insert(matches(point.params));
   }
+  if (found.empty()) found.emplace(overrides_.size());
   for (std::size_t i = 0; i < overrides_.size(); ++i) {
     if (std::ranges::any_of(found, [&](const Matches& matching) { return matching[i]; })) continue;
     if (complete) {

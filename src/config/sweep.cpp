@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/records.h"
 #include "base/text.h"
+#include "config/metrics.h"
 #include "config/params.h"
+#include "config/search.h"
 
 namespace winnow::config {
 namespace {
@@ -34,79 +35,13 @@ std::optional<Objective> read_objective(const Node* node) {
   const Node* goal = table.find("goal");
   if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
   if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
-  if (metric->text().empty() || metric->text() == "step") {
-    metric->fail(quote(metric->text()) + " cannot be a metric's name");
-  }
-  Objective objective{metric->text(), goal->choice<Goal>()};
+  Objective objective{metric_name(*metric), goal->choice<Goal>()};
   if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
   if (const Node* target = table.find("target")) {
     objective.target = target->number().number();
     if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
   }
   return objective;
-}
-
-std::optional<search::Method> read_sampler(const Node* node) {
-  if (node == nullptr) return std::nullopt;
-  if (node->text() == "sobol" || node->text() == "tpe" || node->text() == "gp") {
-    node->refuse("the " + node->text() + " sampler");
-  }
-  std::ignore = node->one_of(std::to_array<std::string_view>({"auto", "grid", "random"}));
-  return from_name<search::Method>(node->text());
-}
-
-// Where a parameter was defined, for errors about the space as a whole.
-const Node* definition_of(const Node& group, std::string_view name) {
-  for (const Node& child : group.children) {
-    if (name == child.key) return &child;
-    if (child.kind == Node::Kind::kGroup && name.starts_with(child.key + ".")) {
-      return definition_of(child, name.substr(child.key.size() + 1));
-    }
-  }
-  return &group;
-}
-
-std::optional<Seconds> read_time_limit(const Node* node) {
-  if (node == nullptr) return std::nullopt;
-  if (node->duration() == 0) {
-    node->fail(quote(node->key) + " must be above 0; for no limit, leave it out");
-  }
-  return node->duration();
-}
-
-search::Settings read_search(const Node& table, const Node& params, const space::Space& space) {
-  table.allow_keys("in [search]", {"sampler", "trials", "time", "seed"},
-                   {"repeats", "constraints", "zip", "first", "shuffle", "max_rejected"});
-  const auto method = read_sampler(table.find("sampler"));
-  const Node* trials = table.find("trials");
-  search::Settings settings;
-  settings.time = read_time_limit(table.find("time"));
-  const bool has_end = trials != nullptr || settings.time;
-  const auto size = space.size();
-  if (const space::Parameter* range = space.continuous()) {
-    const Node& place = *definition_of(params, range->name);
-    if (method == search::Method::kGrid) {
-      place.fail(quote(range->name) +
-                 " is a continuous range, which a grid cannot walk; give it a step");
-    }
-    if (!has_end) {
-      place.fail(quote(range->name) +
-                 " is a continuous range, so the search has no end; pass --trials N, set 'trials' "
-                 "or 'time' in [search], or give the range a step");
-    }
-  } else if (!size && !has_end) {
-    params.fail(
-        "the grid has too many points to count; pass --trials N, or set 'trials' or "
-        "'time' in [search]");
-  }
-  settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
-                             size.value_or(search::kEndless));
-  settings.method =
-      method.value_or(settings.budget == size ? search::Method::kGrid : search::Method::kRandom);
-  if (const Node* seed = table.find("seed")) {
-    settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
-  }
-  return settings;
 }
 
 Limits read_limits(const Node& table) {
@@ -141,37 +76,36 @@ void check_gpu_visibility(const Node& env) {
 
 }  // namespace
 
-Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder,
-                 bool in_allocation) {
+Sweep read_sweep(Node document, const Surroundings& surroundings) {
   document.allow_keys("at the top level",
                       {"command", "name", "workdir", "env", "objective", "params", "search",
-                       "resources", "limits", "pool"},
-                      {"function", "python", "templates", "early_stop", "metrics"});
+                       "resources", "limits", "pool", "templates", "metrics"},
+                      {"function", "python", "early_stop"});
   const Node absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const Node& {
     const Node* node = document.find(name);
     return node != nullptr ? *node : absent;
   };
   std::vector<std::string> warnings;
-  std::string name = read_name(document, default_name);
-  space::Space space = read_params(section("params"), warnings);
-  Command command(document, space.names(), base_folder);
+  std::string name = read_name(document, surroundings.default_name);
+  space::Space space = read_space(section("params"), section("search"), warnings);
+  Command command(document, space, surroundings);
   auto objective = read_objective(document.find("objective"));
   const Limits limits = read_limits(section("limits"));
+  protocol::MetricRules metrics = read_metrics(
+      section("metrics"), objective ? std::span(&*objective, 1) : std::span<Objective>());
+  if (command.shares_metrics_file() && limits.jobs != 1) {
+    warnings.push_back(section("metrics").origin +
+                       ": all trials write the same metrics file, so one may be given another's "
+                       "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
+  }
   Resources resources(document.find("resources"), space, limits.jobs.has_value(), warnings);
-  std::vector<Pool> pools = read_pools(document.find("pool"), in_allocation);
-  const search::Settings search = read_search(section("search"), section("params"), space);
+  std::vector<Pool> pools = read_pools(document.find("pool"), surroundings.in_allocation);
+  search::Settings search = read_search(section("search"), section("params"), space);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
-  return {std::move(document),
-          std::move(name),
-          std::move(space),
-          std::move(objective),
-          search,
-          limits,
-          std::move(command),
-          std::move(resources),
-          std::move(pools),
-          std::move(warnings)};
+  return {std::move(document),  std::move(name),  std::move(space),   std::move(objective),
+          std::move(search),    limits,           std::move(metrics), std::move(command),
+          std::move(resources), std::move(pools), std::move(warnings)};
 }
 
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
@@ -184,7 +118,8 @@ Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::stri
 }
 
 std::string Sweep::search_fingerprint() const {
-  return fmt::format("{} {}", name_of(search.method), search.seed);
+  return fmt::format("{} {}{}", name_of(search.method), search.seed,
+                     search.shuffle ? " shuffled" : "");
 }
 
 Table Sweep::meaning() const {

@@ -32,6 +32,7 @@ struct Sweep {
   std::optional<Objective> objective;
   search::Settings search;
   Limits limits;
+  protocol::MetricRules metrics;  // without the file, which the command has
   Command command;
   Resources resources;
   std::vector<Pool> pools;
@@ -48,8 +49,7 @@ struct Sweep {
   [[nodiscard]] Table meaning() const;
 };
 
-/// `base_folder` is absolute; relative paths start there. Throws InputError.
-Sweep read_sweep(Node document, const std::string& default_name, const std::string& base_folder,
-                 bool in_allocation = false);
+/// Throws InputError.
+Sweep read_sweep(Node document, const Surroundings& surroundings);
 
 }  // namespace winnow::config

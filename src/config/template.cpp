@@ -63,7 +63,7 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
     case Builtin::kArgs: return as_args(bindings.params);
     case Builtin::kHydra: return as_hydra(bindings.params);
     case Builtin::kJson: return {to_json(nest(bindings.params))};
-    case Builtin::kConfig: return {bindings.config_path()};
+    case Builtin::kConfig: return {fmt::format("{}/{}", bindings.dir, kConfigName)};
     case Builtin::kId: return {std::to_string(bindings.attempt.trial.value)};
     case Builtin::kDir: return {bindings.dir};
     case Builtin::kSeed: return {std::to_string(bindings.seed)};
@@ -96,6 +96,12 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
     text.remove_prefix(length);
   }
   return parsed;
+}
+
+void Template::append(const Template& more) {
+  literals.back() += more.literals[0];
+  literals.insert(literals.end(), more.literals.begin() + 1, more.literals.end());
+  placeholders.insert(placeholders.end(), more.placeholders.begin(), more.placeholders.end());
 }
 
 std::string Template::render(const Bindings& bindings) const {

@@ -29,6 +29,9 @@ enum class Builtin : std::uint8_t {
 /// A parameter's name, or a builtin.
 using Placeholder = std::variant<std::string, Builtin>;
 
+/// The file in a trial's folder that {@config} names.
+inline constexpr std::string_view kConfigName = "params.json";
+
 /// What placeholders stand for in one attempt.
 struct Bindings {
   const Table& params;
@@ -36,8 +39,6 @@ struct Bindings {
   std::int64_t seed = 0;
   std::string dir;
   std::string_view port;
-
-  [[nodiscard]] std::string config_path() const { return dir + "/params.json"; }
 };
 
 /// One word, or any number for those that `is_many_words`.
@@ -52,6 +53,7 @@ struct Template {
   /// Throws InputError, without a place, for a name that is not in `names`.
   static Template parse(std::string_view text, std::span<const std::string> names);
 
+  void append(const Template& more);
   /// Many words are joined by spaces.
   [[nodiscard]] std::string render(const Bindings& bindings) const;
 };

@@ -7,8 +7,8 @@
 #include <functional>
 #include <sstream>
 
+#include "base/encoding.h"
 #include "base/text.h"
-#include "config/encoding.h"
 
 namespace winnow::config {
 namespace {

@@ -13,7 +13,8 @@ Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledge
                      Fleet& fleet)
     : ledger_(ledger),
       fleet_(fleet),
-      search_(sweep.space, sweep.search, standing.budget_used, standing.cursor),
+      search_(sweep.space, sweep.search,
+              standing.used_up ? sweep.search.budget : standing.budget_used, standing.cursor),
       endless_(sweep.search.budget == search::kEndless),
       last_earlier_(standing.last_trial),
       last_trial_(standing.last_trial),

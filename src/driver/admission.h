@@ -47,6 +47,7 @@ class Admission {
   std::optional<Pick> next();
   /// Whether the last `next` gave nothing only because the search needs another slice of time.
   [[nodiscard]] bool is_searching() const { return searching_; }
+  [[nodiscard]] const search::Search& search() const { return search_; }
   /// Gives the candidate a trial id. Returns what to record if it had none.
   std::optional<TrialAdmitted> admit(Candidate& candidate);
   void put_back(Candidate candidate);

@@ -22,18 +22,26 @@ struct Fault {
   std::string detail;
 };
 
-std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported) {
-  constexpr std::size_t kMostNamed = 12;
-  const std::string start = "exited 0 without reporting " + quote(metric);
-  if (reported.empty()) {
-    return fmt::format(
-        "{}; print a line such as {}", start,
-        quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
-                                                    : "winnow: " + to_json(Table{{metric, 0.25}})));
-  }
-  const std::span shown(reported.begin(), std::min(reported.size(), kMostNamed));
-  return fmt::format("{}; it reported {}{}", start, printable(join(shown, ", ")),
-                     reported.size() > kMostNamed ? " and more" : "");
+std::string list_some(std::span<const std::string> names) {
+  constexpr std::size_t kMostNamed = 20;
+  return printable(join(names.first(std::min(names.size(), kMostNamed)), ", ")) +
+         (names.size() > kMostNamed ? " and more" : "");
+}
+
+std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported,
+                             std::vector<std::string> seen) {
+  std::string text = "exited 0 without reporting " + quote(metric);
+  std::erase_if(seen, [&](const std::string& name) {
+    return name == metric || name == "winnow" || name == "step" ||
+           std::ranges::count(reported, name) > 0;
+  });
+  if (!reported.empty()) text += "; it reported " + list_some(reported);
+  if (!seen.empty()) text += "; its output has " + list_some(seen);
+  seen.insert(seen.end(), reported.begin(), reported.end());
+  if (!seen.empty()) return text + suggest(metric, seen);
+  return text + "; print a line such as " +
+         quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
+                                                     : "winnow: " + to_json(Table{{metric, 0.25}}));
 }
 
 std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& ended,
@@ -59,7 +67,9 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
   if (!sweep.objective) return std::nullopt;
   const std::string& metric = sweep.objective->metric;
   const auto value = attempt.readings.objective();
-  if (!value) return Fault{Reason::kNoMetric, describe_missing(metric, attempt.readings.names())};
+  if (!value)
+    return Fault{Reason::kNoMetric,
+                 describe_missing(metric, attempt.readings.names(), ended.names_seen)};
   if (std::isfinite(*value)) return std::nullopt;
   return Fault{Reason::kNotFinite,
                fmt::format("ended with {} = {}", printable(metric), format_float(*value))};
@@ -95,6 +105,7 @@ protocol::Ended sum_up(const Attempt& attempt) {
                       end->worker.rank == attempt.first_to_fail);
   };
   protocol::Ended sum = **std::ranges::max_element(ends, {}, blame);
+  sum.names_seen = ends[0]->names_seen;
   for (const protocol::Ended* end : ends) {
     if (end->worker == sum.worker) continue;
     sum.duration = std::max(sum.duration, end->duration);

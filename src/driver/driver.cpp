@@ -92,6 +92,7 @@ void Driver::post_status(Seconds now) {
                .stopping = halt_ ? std::optional(halt_->why) : std::nullopt,
                .earlier_trials_end = earlier_trials_end,
                .pool_troubles = provisioner_.troubles(),
+               .excluded = admission_.is_searching() ? admission_.search().excluded() : 0,
                .started_at = started_at_},
               fleet_.take_changes(), now);
 }
@@ -135,7 +136,10 @@ bool Driver::admit(Seconds now) {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
     if (halt_ || is_at_jobs_limit()) return false;
     auto pick = admission_.next();
-    if (!pick) return admission_.is_searching();
+    if (!pick) {
+      if (admission_.search().excluded() > 0) board_.note_change();
+      return admission_.is_searching();
+    }
     board_.note_change();
     if (pick->placement.empty()) {
       reject(std::move(pick->candidate), now);

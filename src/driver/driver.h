@@ -82,6 +82,7 @@ class Driver {
   void on_message(NodeId node, protocol::ToDriver message, Seconds now);
   void on(NodeId node, const protocol::Placed& placed, Seconds now);
   void on(NodeId node, const protocol::Reported& reported, Seconds now);
+  void show(const protocol::Sighted& sighted);
   void warn(const protocol::Warning& warning);
   Attempt* find(NodeId node, WorkerId worker);
   void stop_workers(const Attempt& attempt, bool at_once);
@@ -142,6 +143,7 @@ class Driver {
   Seconds time_recorded_at_;
   int warnings_ = 0;
   std::set<std::string> node_warnings_;
+  std::set<std::string> sighted_;  // metrics whose first line has been shown
   bool holding_back_ = false;
   bool has_had_node_ = false;
 

@@ -96,6 +96,7 @@ void Driver::conclude(Seconds now) {
   try {
     if (store_failed_) ports_.ledger.use_reserve();
     if (has_had_node_) journal_.add(TimeSpent{now - started_at_});
+    if (admission_.search().is_used_up() && admission_.new_left() == 0) journal_.add(SpaceUsedUp{});
     commit(now);
   } catch (const LedgerLocked&) {
     journal_.note_locked(now);
@@ -114,6 +115,10 @@ Verdict Driver::final_verdict(Seconds now) const {
   Verdict verdict = halt_ ? *halt_ : rules_.check(now).value_or(Verdict());
   if (verdict.exit_code == kExitPaused && !has_trials_to_start()) verdict = {};
   if (verdict.exit_code != kExitFinished) return verdict;
+  const search::Search& search = admission_.search();
+  if (!search.problem().empty()) return {kExitGaveUp, search.problem()};
+  if (search.is_used_up() && tally_.counts() == Counts())
+    return {kExitGaveUp, "no point passes the constraints"};
   if (tally_.counts()[State::kCompleted] == 0) {
     return {kExitGaveUp,
             verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};

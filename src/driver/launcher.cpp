@@ -75,10 +75,9 @@ protocol::Launch Launcher::launch_of(const Attempt& attempt, std::int64_t rank) 
   launch.workdir = command.workdir(bindings, member.folders.working_folder);
   launch.folder = bindings.dir;
   launch.log = directory_ + "/" + worker_log(launch.worker);
-  if (command.uses(config::Builtin::kConfig)) {
-    launch.config_path = bindings.config_path();
-    launch.config = to_indented_json(nest(attempt.params)) + "\n";
-  }
+  launch.files = command.files(bindings);
+  launch.metrics = sweep_.metrics;
+  launch.metrics.file = command.metrics_file(bindings, launch.workdir);
   launch.gpus = fleet_.gpu_ids(grant);
   if (attempt.need.pin && member.offer.can_pin) {
     launch.cpus_to_pin = fleet_.cluster().shape(attempt.need.shape).cpus.floor();

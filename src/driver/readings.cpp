@@ -18,13 +18,20 @@ bool Readings::add(const protocol::Reading& reading) {
   Series* series = series_of(reading.name);
   if (series == nullptr) return false;
   changed_ = true;
+  if (std::exchange(series->ordinary, reading.ordinary) && !reading.ordinary) withdraw(*series);
   Point& point = series->last;
   ++point.ordinal;
   point.step = reading.step.value_or(static_cast<double>(point.ordinal));
   point.value = reading.value;
   latest_[series->position].second = reading.value;
   if (reduction_ && reading.name == objective_->metric) reduction_->add(reading.value);
-  if (attempt_.number > 1) replace_earlier(*series, reading);
+  if (!reading.ordinary) {
+    replace_earlier(*series, point.step, reading.step.has_value());
+  } else if (reading.step) {
+    series->least_step = std::min(series->least_step.value_or(point.step), point.step);
+  } else {
+    series->counted = true;
+  }
   if (std::isfinite(point.value)) {
     if (series->lowest.ordinal == 0 || point.value < series->lowest.value) series->lowest = point;
     if (series->highest.ordinal == 0 || point.value > series->highest.value)
@@ -52,17 +59,38 @@ Readings::Series* Readings::series_of(const std::string& name) {
   return &series;
 }
 
+void Readings::withdraw(Series& series) {
+  const std::string name = series.last.name;
+  std::erase_if(points_, [&](const Point& point) { return point.name == name; });
+  replacements_.emplace_back(PointsWithdrawn{attempt_, name});
+  if (reduction_ && name == objective_->metric) reduction_.emplace(*objective_);
+  const std::size_t position = series.position;
+  series = {};
+  series.position = position;
+  series.last.name = name;
+}
+
+void Readings::close() {
+  for (auto& [name, series] : series_) {
+    // A value from before the first stated step, as on resuming, does not start the series over.
+    if (series.least_step || series.counted) {
+      replace_earlier(series, series.least_step.value_or(1), series.least_step.has_value());
+    }
+  }
+}
+
 // A stated step is the trial's own progress, and holds for all metrics. A counted one says only
 // that this metric starts over.
-void Readings::replace_earlier(Series& series, const protocol::Reading& reading) {
-  std::optional<double>& from = reading.step ? replaced_from_ : series.replaced_from;
-  const double step = series.last.step;
-  if (from && *from <= step) return;
+void Readings::replace_earlier(Series& series, double step, bool stated) {
+  std::optional<double>& from = stated ? replaced_from_ : series.replaced_from;
+  if (attempt_.number == 1 || (from && *from <= step)) return;
   from = step;
+  changed_ = true;
+  const std::string& name = series.last.name;
   replacements_.emplace_back(
-      PointsReplaced{attempt_, reading.step ? std::nullopt : std::optional(reading.name), step});
+      PointsReplaced{attempt_, stated ? std::nullopt : std::optional(name), step});
   std::erase_if(earlier_objective_, [&](const Point& point) {
-    return point.step >= step && (reading.step || point.name == reading.name);
+    return point.step >= step && (stated || point.name == name);
   });
 }
 

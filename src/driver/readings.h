@@ -24,6 +24,9 @@ class Readings {
 
   /// False, and it is dropped, if it has one name too many.
   bool add(const protocol::Reading& reading);
+  /// Once the attempt has ended. Only now does ordinary output replace what earlier attempts
+  /// reported, since a tagged report could have discarded it.
+  void close();
   /// Appends what is new since the last call.
   void drain(std::vector<Change>& changes, Seconds now);
 
@@ -43,10 +46,14 @@ class Readings {
     std::int64_t stored = 0;   // or a few more
     std::int64_t drained = 0;  // the last ordinal at the last drain
     std::optional<double> replaced_from;
+    bool ordinary = false;
+    std::optional<double> least_step;  // that ordinary output stated
+    bool counted = false;              // ordinary output gave a value without one
   };
 
   Series* series_of(const std::string& name);
-  void replace_earlier(Series& series, const protocol::Reading& reading);
+  void withdraw(Series& series);
+  void replace_earlier(Series& series, double step, bool stated);
   void thin(Series& series, std::vector<Change>& thinnings) const;
 
   AttemptId attempt_;

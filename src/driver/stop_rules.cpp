@@ -99,7 +99,8 @@ std::optional<Verdict> StopRules::check(Seconds now) const {
 }
 
 bool has_work(const config::Sweep& sweep, const Standing& standing) {
-  return (standing.counts[State::kQueued] > 0 || standing.budget_used < sweep.search.budget) &&
+  const bool may_draw = !standing.used_up && standing.budget_used < sweep.search.budget;
+  return (standing.counts[State::kQueued] > 0 || may_draw) &&
          !StopRules(sweep, standing, 0).check(0);
 }
 

@@ -125,6 +125,11 @@ std::vector<Wait> find_waits(const Situation& situation, Seconds now) {
   if (situation.stopping) return {{"stopping", "no more trials start: " + *situation.stopping}};
   std::vector<Wait> waits;
   add_leases(situation, now, waits);
+  if (situation.excluded > 0) {
+    constexpr std::int64_t kMany = 2'000'000;  // a second or so
+    waits.push_back({"search", "looking for a point that passes the constraints",
+                     situation.excluded >= kMany ? 0 : kNever});
+  }
   if (!situation.next) return waits;
   if (situation.jobs_limit) {
     waits.push_back({"jobs", fmt::format("next trial waits for a running one to end, as jobs is {}",

@@ -21,6 +21,7 @@ struct Situation {
   std::optional<std::string> stopping;        // why
   std::optional<Seconds> earlier_trials_end;  // if queued trials wait for that
   std::vector<std::string> pool_troubles;
+  std::int64_t excluded = 0;  // points in a row, by a search that is still going on
   Seconds started_at = 0;
 };
 

@@ -24,6 +24,7 @@ void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
       },
       [&](const protocol::Placed& placed) { on(node, placed, now); },
       [&](const protocol::Reported& reported) { on(node, reported, now); },
+      [&](const protocol::Sighted& sighted) { show(sighted); },
       [&](const protocol::Warning& warning) { warn(warning); },
       [&](const protocol::Returning& returning) {
         Attempt* attempt = find(node, returning.worker);
@@ -62,6 +63,14 @@ void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
   }
   reporting_.insert(reported.attempt.trial);
   journal_.expect(reported.readings.size(), now);
+}
+
+void Driver::show(const protocol::Sighted& sighted) {
+  const auto& [name, value, step, ordinary] = sighted.reading;
+  if (std::ranges::count(sweep_.metrics.names, name) == 0 || !sighted_.insert(name).second) return;
+  ports_.observer.notice(fmt::format("read {} = {}{} from trial {}'s line {}", printable(name),
+                                     value, step ? fmt::format(" at step {}", *step) : "",
+                                     sighted.attempt.trial.value, quote(sighted.line)));
 }
 
 void Driver::warn(const protocol::Warning& warning) {
@@ -155,6 +164,7 @@ void Driver::end_worker(Attempt& attempt, protocol::Ended ended, Seconds now) {
 void Driver::end_attempt(Attempt& attempt, Seconds now) {
   const TrialId trial = attempt.id.trial;
   const protocol::Ended ended = sum_up(attempt);
+  attempt.readings.close();
   AttemptEnded result = judge(attempt, ended, sweep_, now);
   if (result.outcome == Outcome::kFailed && disk_is_full()) {
     result.outcome = Outcome::kInterrupted;

@@ -19,6 +19,8 @@ bool is_writable(const std::string& path);
 std::optional<Bytes> file_size(const std::string& path);
 /// The same for a file that was renamed, and different for a copy. Empty if there is no file.
 std::string file_identity(const std::string& path);
+/// Changes whenever the file is written or replaced. Empty if there is no file.
+std::string file_version(const std::string& path);
 
 // On failure these return false or an empty descriptor, and errno says why.
 

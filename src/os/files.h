@@ -19,7 +19,7 @@ Fd open_to_read(const std::string& path);
 /// Creates or empties the file. Empty on failure; errno says why.
 Fd create_file(const std::string& path);
 /// Throws SystemError.
-void write_file(const std::string& path, std::string_view content);
+void write_file(const std::string& path, std::string_view content, bool executable = false);
 /// Makes the folder and any missing parent. False if it was there. Throws SystemError.
 bool make_folder(const std::string& path);
 /// Renames it to the first free one of "PATH.1", "PATH.2" and so on. Throws SystemError.

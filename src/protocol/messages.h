@@ -19,7 +19,7 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 2;
+inline constexpr std::int64_t kVersion = 3;
 
 /// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -69,6 +69,26 @@ struct Unclaim {
   std::optional<std::int64_t> port;
 };
 
+/// Written into a trial's folder before it starts.
+struct File {
+  std::string name;  // relative, and without ".."
+  std::string content;
+};
+
+struct Pattern {
+  std::string name;
+  std::string regex;  // with one group
+};
+
+/// Where to find metrics, besides in tagged lines.
+struct MetricRules {
+  std::vector<std::string> names{};  // to read from ordinary output
+  std::string step{};                // the name that counts progress there
+  std::vector<Pattern> patterns{};   // for those of them that the general rule does not find
+  std::string file{};                // absolute; to read at the end
+  std::vector<std::string> objectives{};
+};
+
 struct Launch {
   WorkerId worker;
   std::int64_t workers = 1;       // that its attempt has
@@ -76,10 +96,10 @@ struct Launch {
   std::vector<std::string> argv;
   std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
   std::string workdir;
-  std::string folder;       // made before the trial starts
-  std::string log;          // empty to have the output sent to the driver
-  std::string config_path;  // where to write `config`; empty for nowhere
-  std::string config;
+  std::string folder;  // made before the trial starts
+  std::string log;     // empty to have the output sent to the driver
+  std::vector<File> files;
+  MetricRules metrics;
   std::vector<std::string> gpus;
   std::optional<std::int64_t> claimed_port;
   std::int64_t cpus_to_pin = 0;
@@ -197,11 +217,19 @@ struct Reading {
   std::string name;
   double value = 0;
   std::optional<double> step;
+  bool ordinary = false;  // from output that was not written for winnow
 };
 
 struct Reported {
   AttemptId attempt;
   std::vector<Reading> readings;
+};
+
+/// The line from which an attempt's first ordinary reading of a metric came.
+struct Sighted {
+  AttemptId attempt;
+  Reading reading;
+  std::string line;
 };
 
 struct Printed {
@@ -239,12 +267,13 @@ struct Ended {
   Seconds duration = 0;
   std::optional<Seconds> cpu_time{};
   std::optional<Bytes> max_rss{};
-  std::string tail{};              // the end of its output
-  std::string transfer_problem{};  // why its folder did not get there, or back
+  std::string tail{};                     // the end of its output
+  std::string transfer_problem{};         // why its folder did not get there, or back
+  std::vector<std::string> names_seen{};  // beside numbers in its output, if an objective was not
 };
 
-using ToDriver =
-    std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving, Conditions,
-                 ClaimAnswer, Placed, Reported, Printed, Returning, Warning, Piece, Sent, Ended>;
+using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,
+                              Conditions, ClaimAnswer, Placed, Reported, Sighted, Printed,
+                              Returning, Warning, Piece, Sent, Ended>;
 
 }  // namespace winnow::protocol

@@ -1,78 +1,113 @@
 #include "search/sampler.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/number.h"
+#include "space/grid.h"
 
 namespace winnow::search {
 namespace {
 
-std::int64_t position(std::string_view cursor) {
-  return std::max<std::int64_t>(parse_integer(cursor).value_or(0), 0);
-}
-
 class GridSampler final : public Sampler {
  public:
-  GridSampler(const space::Space& space, std::string_view cursor)
-      : space_(space), next_(position(cursor)) {}
+  GridSampler(const space::Space& space, std::string_view cursor) : grid_(space, cursor) {}
 
-  std::optional<space::Configuration> propose(bool /*repeated*/) override {
-    auto point = space_.grid_point(next_);
-    if (point) ++next_;
-    return point;
-  }
-
-  [[nodiscard]] std::string cursor() const override { return std::to_string(next_); }
+  std::optional<space::Built> propose() override { return grid_.next(); }
+  [[nodiscard]] std::string cursor() const override { return grid_.position(); }
 
  private:
-  const space::Space& space_;
-  std::int64_t next_;
+  space::Grid grid_;
+};
+
+// One whose proposals have numbers.
+class Series : public Sampler {
+ public:
+  Series(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
+      : space(points),
+        seed(from_seed),
+        next(std::max<std::int64_t>(parse_integer(cursor).value_or(0), 0)) {}
+
+  [[nodiscard]] std::string cursor() const override { return std::to_string(next - 1); }
+
+ protected:
+  const space::Space& space;
+  std::int64_t seed;
+  std::int64_t next;
+};
+
+class ShuffledSampler final : public Series {
+ public:
+  using Series::Series;
+
+  std::optional<space::Built> propose() override {
+    const auto size = space.size();
+    if (size && next >= *size) return std::nullopt;
+    if (size) return space.build(space.census().at(space::permuted(next++, *size, seed)));
+    // No sweep gets to the end of a grid that is too large to count.
+    space::Random random(seed, "@shuffle", next++);
+    std::vector<double> shares(space.census().sparse_groups());
+    for (double& share : shares) share = random.unit();
+    return space.build(space.census().steer(shares), [&](std::size_t index) {
+      const space::Domain& domain = space.parameters()[index].domain;
+      const auto width = static_cast<std::uint64_t>(domain.size().value_or(1));
+      return domain.at(static_cast<std::int64_t>(random.below(width)));
+    });
+  }
+};
+
+class RandomSampler final : public Series {
+ public:
+  using Series::Series;
+
+  std::optional<space::Built> propose() override { return space.sample(seed, next++); }
 };
 
 // The last points of a finite space could take any number of draws to hit, above all on a log
-// scale. When the draws keep repeating, it walks the grid for whatever is left.
-class RandomSampler final : public Sampler {
+// scale. When the draws keep repeating, this walks the grid for whatever is left.
+class WithLeftovers final : public Sampler {
  public:
-  RandomSampler(const space::Space& space, std::int64_t seed, std::string_view cursor,
+  WithLeftovers(std::unique_ptr<Sampler> draws, const space::Space& space, std::string_view cursor,
                 std::int64_t tried)
-      : space_(space), seed_(seed), next_(position(cursor)), tried_(tried) {
+      : draws_(std::move(draws)), space_(space), tried_(tried) {
     if (cursor.starts_with(kWalking)) leftovers_.emplace(space, cursor.substr(kWalking.size()));
   }
 
-  std::optional<space::Configuration> propose(bool repeated) override {
-    if (leftovers_) return leftovers_->propose(repeated);
-    if (!repeated && std::exchange(proposed_, true)) ++tried_;
-    repeats_ = repeated ? repeats_ + 1 : 0;
+  std::optional<space::Built> propose() override {
+    if (leftovers_) return leftovers_->next();
     // After an edit or a discard, the draws may retrace all that earlier runs drew.
-    if (repeats_ < kMostRepeats + (2 * tried_)) return space_.sample(seed_, next_++);
-    if (space_.continuous() != nullptr) return std::nullopt;  // a range of only a few floats
-    return leftovers_.emplace(space_, "").propose(repeated);
+    if (repeats_ < kMostRepeats + (2 * tried_)) return draws_->propose();
+    if (space_.continuous() != nullptr) return std::nullopt;  // only a few values are ever drawn
+    return leftovers_.emplace(space_).next();
+  }
+
+  void note(bool repeated) override {
+    repeats_ = repeated ? repeats_ + 1 : 0;
+    if (!repeated) ++tried_;
   }
 
   [[nodiscard]] std::string cursor() const override {
-    return leftovers_ ? std::string(kWalking) + leftovers_->cursor() : std::to_string(next_);
+    return leftovers_ ? std::string(kWalking) + leftovers_->position() : draws_->cursor();
   }
 
  private:
   static constexpr std::string_view kWalking = "grid ";
   static constexpr std::int64_t kMostRepeats = 10'000;
 
+  std::unique_ptr<Sampler> draws_;
   const space::Space& space_;
-  std::int64_t seed_;
-  std::int64_t next_;
   std::int64_t tried_;
   std::int64_t repeats_ = 0;
-  bool proposed_ = false;
-  std::optional<GridSampler> leftovers_;
+  std::optional<space::Grid> leftovers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_sampler(Method method, const space::Space& space, std::int64_t seed,
+std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings& settings,
                                       const std::string& cursor, std::int64_t tried) {
-  if (method == Method::kGrid) return std::make_unique<GridSampler>(space, cursor);
-  return std::make_unique<RandomSampler>(space, seed, cursor, tried);
+  if (settings.shuffle) return std::make_unique<ShuffledSampler>(space, settings.seed, cursor);
+  if (settings.method == Method::kGrid) return std::make_unique<GridSampler>(space, cursor);
+  return std::make_unique<WithLeftovers>(
+      std::make_unique<RandomSampler>(space, settings.seed, cursor), space, cursor, tried);
 }
 
 }  // namespace winnow::search

@@ -1,4 +1,5 @@
-// Proposes configurations. A sampler may propose one that has been tried: `Search` filters those.
+// Proposes configurations. A sampler may propose one that has been tried, or that a constraint
+// excludes: `Search` filters those.
 #pragma once
 
 #include <cstdint>
@@ -6,31 +7,25 @@
 #include <optional>
 #include <string>
 
-#include "base/names.h"
-#include "space/space.h"
+#include "search/settings.h"
 
 namespace winnow::search {
-
-enum class Method : std::uint8_t { kGrid, kRandom };
 
 class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  /// Nothing once it has no more to offer. `repeated` says whether the last proposal had been tried
-  /// before.
-  virtual std::optional<space::Configuration> propose(bool repeated) = 0;
-  /// A sampler made with this cursor goes on with the same proposals as this one.
+  /// Nothing once it has no more to offer.
+  virtual std::optional<space::Built> propose() = 0;
+  /// Says of the last proposal, unless that was excluded, whether it had been tried before.
+  virtual void note(bool /*repeated*/) {}
+  /// A sampler made with this cursor starts with the last proposal, and goes on as this one.
   [[nodiscard]] virtual std::string cursor() const = 0;
 };
 
 /// `space` must outlive the sampler. An empty cursor means the start. `tried` counts the
 /// configurations of this space that earlier runs took.
-std::unique_ptr<Sampler> make_sampler(Method method, const space::Space& space, std::int64_t seed,
+std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings& settings,
                                       const std::string& cursor, std::int64_t tried);
 
 }  // namespace winnow::search
-
-template <>
-inline constexpr auto winnow::kNames<winnow::search::Method> =
-    std::to_array<std::string_view>({"grid", "random"});

@@ -4,27 +4,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "base/units.h"
 #include "search/sampler.h"
 
 namespace winnow::search {
-
-/// The budget of a search that only time ends.
-inline constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
-
-struct Settings {
-  Method method = Method::kGrid;
-  std::int64_t seed = 0;
-  /// Configurations to try over the sweep's life. Never more than the space holds.
-  std::int64_t budget = 0;
-  /// Running time over the sweep's life.
-  std::optional<Seconds> time{};
-};
 
 struct Proposal {
   space::Configuration params;
@@ -44,14 +30,32 @@ class Search {
   /// `was_tried` must also cover what this search has handed out. If it throws, no point is lost.
   std::optional<Proposal> next(const WasTried& was_tried);
   [[nodiscard]] std::int64_t remaining() const { return remaining_; }
+  /// Whether the space ran out before the budget.
+  [[nodiscard]] bool is_used_up() const { return used_up_; }
+  /// Why it gave up; empty unless it did.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+  /// In a row, up to now.
+  [[nodiscard]] std::int64_t excluded() const { return excluded_; }
 
  private:
-  std::optional<Proposal> propose();
+  void propose();
+  void give_up(std::string problem);
 
   std::unique_ptr<Sampler> sampler_;
+  std::vector<space::Configuration> first_;  // the next one last
+  std::string start_;
+  std::int64_t max_rejected_;
   std::int64_t remaining_;
   std::optional<Proposal> unchecked_;
-  bool repeated_ = false;
+  bool is_from_sampler_ = false;
+  std::int64_t excluded_ = 0;
+  bool used_up_ = false;
+  std::string problem_;
 };
+
+/// The first configuration that has `values` and that the sampler would come to, among as many as
+/// can be looked at in a moment. Each value must be one of its parameter's.
+std::optional<space::Configuration> fill_in(const space::Space& space, const Settings& settings,
+                                            const Table& values);
 
 }  // namespace winnow::search

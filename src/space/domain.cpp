@@ -1,158 +1,118 @@
 #include "space/domain.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "base/overloaded.h"
-#include "base/text.h"
 
 namespace winnow::space {
 namespace {
 
-__extension__ using Wide = __int128;
-
-// digits * 10^exponent: a number as its author wrote it, not as binary rounds it.
-struct Decimal {
-  std::int64_t digits = 0;
-  int exponent = 0;
-
-  static Decimal of(const Value& number) {
-    if (const auto* integer = number.get<std::int64_t>()) return {*integer, 0};
-    const std::string text = fmt::format("{}", number.or_empty<double>());
-    const auto parts = split(text, 'e');
-    const std::size_t dot = parts[0].find('.');
-    const std::size_t decimals = dot == std::string_view::npos ? 0 : parts[0].size() - dot - 1;
-    const double power = parts.size() > 1 ? parse_float(parts[1]).value_or(0) : 0;
-    return {parse_integer(replace_all(parts[0], ".", "")).value_or(0),
-            static_cast<int>(power) - static_cast<int>(decimals)};
-  }
-
-  // In units of 10^unit. Nothing if that is not a whole number, or a huge one.
-  [[nodiscard]] std::optional<Wide> in_units(int unit) const {
-    constexpr Wide kLargest = Wide{1} << 120U;
-    Wide scaled = digits;
-    for (int power = exponent; power < unit; ++power) {
-      if (scaled % 10 != 0) return std::nullopt;
-      scaled /= 10;
-    }
-    for (int power = unit; power < exponent; ++power) {
-      scaled *= 10;
-      if (scaled > kLargest || scaled < -kLargest) return std::nullopt;
-    }
-    return scaled;
-  }
-};
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double real(const Value& number) {
   return number.number().value_or(0);
 }
 
-double log_uniform(Random& random, double low, double high) {
-  return std::exp(std::lerp(std::log(low), std::log(high), random.unit()));
+void check_positive(std::string_view key, const Value& number) {
+  if (number.is_null() || real(number) > 0) return;
+  throw InputError(fmt::format("{} must be above 0, not {}", key, spell(number)));
 }
 
 void check(const Range& range) {
-  for (const Value* number : {&range.min, &range.max, &range.step}) {
+  for (const Value* number : {&range.min, &range.max, &range.step, &range.mean, &range.deviation}) {
     if (!std::isfinite(real(*number))) throw InputError("a range's numbers must be finite");
-    if (const auto* given = number->get<double>(); range.integer && given != nullptr) {
-      if (!exact_integer(*given)) {
-        throw InputError(fmt::format("{} is not an integer, but the type is \"int\"", *given));
-      }
+  }
+  for (const Value* number : {&range.min, &range.max, &range.step}) {
+    if (range.integer && number->get<double>() != nullptr && !exact_integer(real(*number))) {
+      throw InputError(fmt::format("{} is not an integer, but the type is \"int\"", real(*number)));
     }
   }
   const auto* low = range.min.get<std::int64_t>();
   const auto* high = range.max.get<std::int64_t>();
-  if (low != nullptr && high != nullptr ? *low > *high : real(range.min) > real(range.max)) {
+  if (low != nullptr && high != nullptr
+          ? *low > *high
+          : range.min.number().value_or(-kInfinity) > range.max.number().value_or(kInfinity)) {
     throw InputError(fmt::format("min ({}) is above max ({})", spell(range.min), spell(range.max)));
   }
-  if (range.log && real(range.min) <= 0) {
-    throw InputError(fmt::format("a log range needs min above 0, not {}", spell(range.min)));
+  if (range.log) {
+    check_positive("on a log scale, min", range.min);
+    check_positive("on a log scale, max", range.max);
+    check_positive("on a log scale, mean", range.mean);
   }
-  if (!range.step.is_null() && real(range.step) <= 0) {
-    throw InputError(fmt::format("step must be above 0, not {}", spell(range.step)));
-  }
+  check_positive("step", range.step);
+  check_positive("std", range.deviation);
+}
+
+// Math libraries differ in the last bit of exp. Twelve digits hide that, so a sweep that moves to
+// another machine draws the same values again, unless the range is narrower.
+double rounded(double drawn, double width) {
+  if (width < 1e-3 * std::abs(drawn)) return drawn;
+  return parse_float(fmt::format("{:.11e}", drawn)).value_or(drawn);
 }
 
 }  // namespace
 
-Domain::Steps Domain::Steps::of(const Range& range) {
-  const Decimal min = Decimal::of(range.min);
-  const Decimal max = Decimal::of(range.max);
-  const Decimal step = range.step.is_null() ? Decimal{1, 0} : Decimal::of(range.step);
-  const int unit = range.integer ? 0 : std::min({min.exponent, max.exponent, step.exponent});
-  const auto first = min.in_units(unit);
-  const auto last = max.in_units(unit);
-  const auto stride = step.in_units(unit);
-  if (!first || !last || !stride ||
-      (*last - *first) / *stride >= std::numeric_limits<std::int64_t>::max()) {
-    throw InputError("the range has too many steps to count; use a larger step, or none");
-  }
-  const auto count = static_cast<std::int64_t>(((*last - *first) / *stride) + 1);
-  return {*first, *stride, unit, count, range.integer, range.log};
-}
-
-Value Domain::Steps::at(std::int64_t index) const {
-  const Wide units = first + (step * index);
-  if (integer) return static_cast<std::int64_t>(units);
-  return parse_float(fmt::format("{}e{}", units, exponent));
-}
-
-std::int64_t Domain::Steps::sample(Random& random) const {
-  if (!log) return static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(count)));
-  // Each value stands for the half step on either side of it, the two ends too.
-  const auto low = static_cast<double>(first);
-  const auto stride = static_cast<double>(step);
-  const auto last = static_cast<double>(count - 1);
-  const double drawn =
-      log_uniform(random, std::max(low - (stride / 2), low / 2), low + (stride * (last + 0.5)));
-  const double index = std::max(std::round((drawn - low) / stride), 0.0);
-  return index < last ? static_cast<std::int64_t>(index) : count - 1;
-}
-
-bool Domain::Steps::contains(const Value& value) const {
-  if (!value.number() || !std::isfinite(real(value))) return false;
-  if (integer) {
-    const auto units = Decimal::of(value).in_units(0);
-    return units && *units >= first && (*units - first) % step == 0 &&
-           (*units - first) / step < count;
-  }
-  // A long decimal is rounded on its way to a float, so compare with the step that is nearest.
-  const long double units = real(value) * std::pow(10.0L, -exponent);
-  const long double index =
-      std::round((units - static_cast<long double>(first)) / static_cast<long double>(step));
-  return index >= 0 && index < static_cast<long double>(count) &&
-         real(at(static_cast<std::int64_t>(index))) == real(value);
-}
-
-Domain::Domain(const List& values) {
-  ensure(!values.empty(), "a parameter has a value");
+Domain::Domain(const List& values, const std::vector<double>& weights) {
   auto& choices = kind_.emplace<Choices>();
-  for (const Value& value : values) {
-    if (choices.canonical.insert(canonical(value)).second) choices.values.push_back(value);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!weights.empty() && weights[i] == 0) continue;
+    const auto [entry, is_new] =
+        choices.indexes.emplace(canonical(values[i]), choices.values.size());
+    if (is_new) choices.values.push_back(values[i]);
+    if (weights.empty()) continue;
+    choices.totals.resize(choices.values.size());
+    choices.totals[entry->second] += weights[i];
   }
+  std::partial_sum(choices.totals.begin(), choices.totals.end(), choices.totals.begin());
+  ensure(!choices.values.empty(), "a parameter has a value");
 }
 
-Domain::Domain(const Range& range) {
+Domain::Domain(const Range& range) : log_(range.log) {
   check(range);
-  if (range.integer || !range.step.is_null()) {
-    kind_ = Steps::of(range);
-  } else if (real(range.min) == real(range.max)) {
+  const bool stepped = range.integer || !range.step.is_null();
+  const bool bounded = !range.min.is_null() && !range.max.is_null();
+  if (bounded && !stepped && real(range.min) == real(range.max)) {
     *this = Domain(List{real(range.min)});
-  } else {
-    kind_ = Interval{real(range.min), real(range.max), range.log};
+    return;
   }
+  if (bounded && stepped) {
+    kind_ = Steps(range.min, range.max, range.step.is_null() ? 1 : range.step, range.integer);
+  } else {
+    kind_ = Interval{
+        range.min.number().value_or(log_ ? std::numeric_limits<double>::min() : -kInfinity),
+        range.max.number().value_or(kInfinity)};
+  }
+  if (!range.mean.is_null()) make_normal(range);
+}
+
+void Domain::make_normal(const Range& range) {
+  const auto cut_to = [&](Interval ends) {
+    return Bell(real(range.mean), real(range.deviation), log_, ends.min, ends.max);
+  };
+  const auto* ends = std::get_if<Interval>(&kind_);
+  if (ends != nullptr && (range.integer || !range.step.is_null())) {
+    const Value step = range.step.is_null() ? 1 : range.step;
+    const Bell bell = cut_to(*ends);
+    const double low = std::max(bell.quantile(0) - real(step), ends->min);
+    const double high = std::min(bell.quantile(1) + real(step), ends->max);
+    kind_ = Steps::around(range.min.is_null() ? 0 : range.min, step, range.integer, low, high);
+    endless_ = true;
+  }
+  bell_ = cut_to(span());
 }
 
 std::optional<std::int64_t> Domain::size() const {
   if (const auto* choices = std::get_if<Choices>(&kind_)) return std::ssize(choices->values);
-  if (const auto* steps = std::get_if<Steps>(&kind_)) return steps->count;
-  return std::nullopt;
+  const auto* steps = std::get_if<Steps>(&kind_);
+  return steps != nullptr && !endless_ ? std::optional(steps->count()) : std::nullopt;
 }
 
 Value Domain::at(std::int64_t index) const {
@@ -160,56 +120,122 @@ Value Domain::at(std::int64_t index) const {
   return std::get<Choices>(kind_).values.at(static_cast<std::size_t>(index));
 }
 
+std::optional<std::int64_t> Domain::index_of(const Value& value) const {
+  if (const auto* steps = std::get_if<Steps>(&kind_)) return steps->index_of(value);
+  const auto* choices = std::get_if<Choices>(&kind_);
+  if (choices == nullptr) return std::nullopt;
+  const auto entry = choices->indexes.find(canonical(value));
+  if (entry == choices->indexes.end()) return std::nullopt;
+  return static_cast<std::int64_t>(entry->second);
+}
+
+std::optional<Value> Domain::find(const Value& value) const {
+  if (const auto index = index_of(value)) return std::make_optional(at(*index));
+  const auto* range = std::get_if<Interval>(&kind_);
+  if (range == nullptr || !value.number() || real(value) < range->min || real(value) > range->max) {
+    return std::nullopt;
+  }
+  return std::make_optional<Value>(real(value));
+}
+
 Value Domain::sample(Random& random) const {
+  const auto* choices = std::get_if<Choices>(&kind_);
+  const bool even = choices != nullptr ? choices->totals.empty() : !log_ && !bell_;
+  const auto count = even ? size() : std::nullopt;
+  if (!count) return quantile(random.unit());
+  return at(static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(*count))));
+}
+
+Value Domain::quantile(double share) const {
   return match(
       kind_,
-      [&](const Choices& choices) { return choices.values[random.below(choices.values.size())]; },
-      [&](const Steps& steps) { return steps.at(steps.sample(random)); },
+      [&](const Choices& choices) {
+        const auto& totals = choices.totals;
+        const auto count = static_cast<double>(choices.values.size());
+        const auto index =
+            totals.empty()
+                ? static_cast<std::int64_t>(share * count)
+                : std::ranges::upper_bound(totals, share * totals.back()) - totals.begin();
+        return at(std::min(index, std::ssize(choices.values) - 1));
+      },
+      [&](const Steps& steps) {
+        if (bell_) return steps.at(steps.nearest(steps.index_near(bell_->quantile(share))));
+        if (log_) return steps.at(steps.index_on_log_scale(share));
+        return steps.at(steps.nearest((share * static_cast<double>(steps.count())) - 0.5));
+      },
       [&](const Interval& range) {
-        const double drawn = range.log ? log_uniform(random, range.min, range.max)
-                                       : std::lerp(range.min, range.max, random.unit());
-        // Math libraries differ in the last bit of exp. Twelve digits hide that, so a sweep that
-        // moves to another machine draws the same values again, unless the range is narrower.
-        const double rounded = parse_float(fmt::format("{:.11e}", drawn)).value_or(drawn);
-        const bool narrow = range.max - range.min < 1e-3 * std::abs(drawn);
-        return Value(std::clamp(narrow ? drawn : rounded, range.min, range.max));
+        double drawn = 0;
+        double width = range.max - range.min;
+        if (bell_) {
+          drawn = bell_->quantile(share);
+          width = bell_->quantile(0.99) - bell_->quantile(0.01);
+        } else {
+          drawn = log_ ? std::exp(std::lerp(std::log(range.min), std::log(range.max), share))
+                       : std::lerp(range.min, range.max, share);
+        }
+        return Value(std::clamp(rounded(drawn, width), range.min, range.max));
       });
+}
+
+// The numbers that draws are made from, before they are rounded to a step.
+Domain::Interval Domain::span() const {
+  const auto* steps = std::get_if<Steps>(&kind_);
+  if (steps == nullptr) return std::get<Interval>(kind_);
+  const double low = steps->number_at(-0.5);
+  return {log_ ? std::max(low, steps->number_at(0) / 2) : low,
+          steps->number_at(static_cast<double>(steps->count()) - 0.5)};
+}
+
+double Domain::share_below(double number) const {
+  if (bell_) return bell_->share_below(number);
+  const auto [low, high] = span();
+  if (log_) return (std::log(number) - std::log(low)) / (std::log(high) - std::log(low));
+  return ((number / 2) - (low / 2)) / ((high / 2) - (low / 2));  // halved, or it could overflow
+}
+
+std::optional<Cell> Domain::cell_of(const Value& value) const {
+  if (const auto* choices = std::get_if<Choices>(&kind_)) {
+    const auto index = index_of(value);
+    if (!index) return std::nullopt;
+    const auto before = [&](std::int64_t end) {
+      if (choices->totals.empty() || end == 0) return static_cast<double>(end);
+      return choices->totals[static_cast<std::size_t>(end - 1)];
+    };
+    const double all = before(std::ssize(choices->values));
+    return Cell{before(*index) / all, before(*index + 1) / all};
+  }
+  const double number = value.number().value_or(kInfinity);
+  if (!std::isfinite(number) || (log_ && number <= 0)) return std::nullopt;
+  const auto* steps = std::get_if<Steps>(&kind_);
+  const double half = steps != nullptr ? steps->number_at(0.5) - steps->number_at(0) : 0;
+  return Cell{share_below(log_ ? std::max(number - half, number / 2) : number - half),
+              share_below(number + half)};
 }
 
 List Domain::examples(std::int64_t most) const {
   List values;
-  const std::int64_t count = size().value_or(0);
-  if (const auto* range = std::get_if<Interval>(&kind_)) {
-    values = {range->min, range->max};
-  } else if (count > most) {
-    values = {at(0), at(count - 1)};
-  } else {
-    for (std::int64_t index = 0; index < count; ++index) values.push_back(at(index));
+  const auto count = size();
+  if (count && *count <= most) {
+    for (std::int64_t index = 0; index < *count; ++index) values.push_back(at(index));
     return values;
   }
+  const auto* range = std::get_if<Interval>(&kind_);
+  if (count) values = {at(0), at(*count - 1)};
+  if (range != nullptr && !bell_) values = {range->min, range->max};
   for (Random random(0); std::ssize(values) < most;) values.push_back(sample(random));
   return values;
 }
 
-bool Domain::contains(const Value& value) const {
-  return match(
-      kind_, [&](const Choices& choices) { return choices.canonical.contains(canonical(value)); },
-      [&](const Steps& steps) { return steps.contains(value); },
-      [&](const Interval& range) {
-        return value.number() && real(value) >= range.min && real(value) <= range.max;
-      });
-}
-
 std::string Domain::signature() const {
-  return match(
-      kind_, [](const Choices& choices) { return to_json(Value(choices.values)); },
-      [](const Steps& s) {
-        return fmt::format("{}+{}*{}e{} {} {}", s.first, s.step, s.count, s.exponent, s.integer,
-                           s.log);
+  const std::string values = match(
+      kind_,
+      [](const Choices& choices) {
+        return to_json(Value(choices.values)) +
+               (choices.totals.empty() ? "" : to_json(Value::list_of(choices.totals)));
       },
-      [](const Interval& range) {
-        return fmt::format("{}..{} {}", range.min, range.max, range.log);
-      });
+      [&](const Steps& steps) { return fmt::format("{} {}", steps.signature(), log_); },
+      [&](const Interval& range) { return fmt::format("{}..{} {}", range.min, range.max, log_); });
+  return bell_ ? values + bell_->signature() : values;
 }
 
 }  // namespace winnow::space

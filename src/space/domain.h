@@ -5,69 +5,82 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 #include <variant>
+#include <vector>
 
 #include "base/value.h"
+#include "space/bell.h"
 #include "space/random.h"
+#include "space/steps.h"
 
 namespace winnow::space {
 
-/// A range as it was written. The ends and the step are numbers.
+/// A range as it was written. Each value is a number, or null if it was left out. Only with a mean
+/// and a deviation may an end be missing.
 struct Range {
   Value min;
   Value max;
-  Value step{};  // null for none
+  Value step{};
   bool log = false;
   bool integer = false;
+  Value mean{};
+  Value deviation{};
+};
+
+/// The shares of all draws that come before a value, and up to its end.
+struct Cell {
+  double low = 0;
+  double high = 0;
 };
 
 class Domain {
  public:
-  /// Keeps the first of values that mean the same. Needs at least one.
-  explicit Domain(const List& values);
+  /// Values that mean the same become one, and those of weight 0 are left out. Needs at least one.
+  explicit Domain(const List& values, const std::vector<double>& weights = {});
   /// Throws InputError, without a place, if the range makes no sense.
   explicit Domain(const Range& range);
 
-  /// Nothing for a continuous range.
+  /// Nothing for a continuous or endless range.
   [[nodiscard]] std::optional<std::int64_t> size() const;
+  [[nodiscard]] bool is_listed() const { return std::holds_alternative<Choices>(kind_); }
   /// Needs 0 <= index < size().
   [[nodiscard]] Value at(std::int64_t index) const;
+  /// Nothing for a value that it lacks, and in a continuous range.
+  [[nodiscard]] std::optional<std::int64_t> index_of(const Value& value) const;
+  /// Its own spelling of the value, such as 1.0 for 1. Nothing if it has no such value.
+  [[nodiscard]] std::optional<Value> find(const Value& value) const;
+
   [[nodiscard]] Value sample(Random& random) const;
+  /// The value that this share of all draws comes before.
+  [[nodiscard]] Value quantile(double share) const;
+  /// A number past the ends of a range may lie below 0 or above 1. Nothing for any other value that
+  /// it lacks.
+  [[nodiscard]] std::optional<Cell> cell_of(const Value& value) const;
   /// Every value if there are `most` at most. Otherwise that many: both ends, and a fixed sample.
   [[nodiscard]] List examples(std::int64_t most) const;
-  [[nodiscard]] bool contains(const Value& value) const;
   /// Differs between any two domains whose values, order or distribution differ.
   [[nodiscard]] std::string signature() const;
 
  private:
-  __extension__ using Wide = __int128;
-
   struct Choices {
     List values;
-    std::unordered_set<std::string> canonical;
-  };
-  /// (first + i * step) * 10^exponent, so that 0.8 + 0.1 is exactly 0.9.
-  struct Steps {
-    Wide first = 0;
-    Wide step = 1;
-    int exponent = 0;
-    std::int64_t count = 1;
-    bool integer = false;
-    bool log = false;
-
-    static Steps of(const Range& range);
-    [[nodiscard]] Value at(std::int64_t index) const;
-    [[nodiscard]] std::int64_t sample(Random& random) const;
-    [[nodiscard]] bool contains(const Value& value) const;
+    std::unordered_map<std::string, std::size_t> indexes;  // by canonical text
+    std::vector<double> totals;  // of the weights up to each value; empty if none were given
   };
   struct Interval {
     double min = 0;
     double max = 0;
-    bool log = false;
   };
 
+  void make_normal(const Range& range);
+  [[nodiscard]] Interval span() const;
+  [[nodiscard]] double share_below(double number) const;
+
   std::variant<Choices, Steps, Interval> kind_;
+  bool log_ = false;
+  bool endless_ = false;  // its steps stop only where no draw would land
+  std::optional<Bell> bell_;
 };
 
 }  // namespace winnow::space

@@ -4,7 +4,12 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
 #include "base/error.h"
+#include "base/number.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "space/expression_sql.h"
@@ -12,41 +17,114 @@
 namespace winnow::space {
 namespace {
 
+void give(sqlite3_context* context, double number, bool whole) {
+  if (const auto integer = whole ? exact_integer(number) : std::nullopt) {
+    sqlite3_result_int64(context, *integer);
+  } else {
+    sqlite3_result_double(context, number);  // NaN becomes NULL
+  }
+}
+
+bool is_number(sqlite3_value* value) {
+  const int type = sqlite3_value_numeric_type(value);
+  return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+}
+
+template <double (*Round)(double)>
+void to_whole(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  if (sqlite3_value_numeric_type(arguments[0]) == SQLITE_INTEGER) {
+    sqlite3_result_value(context, arguments[0]);
+  } else if (is_number(arguments[0])) {
+    give(context, Round(sqlite3_value_double(arguments[0])), true);
+  }
+}
+
+void power(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  if (!is_number(arguments[0]) || !is_number(arguments[1])) return;
+  const double result =
+      std::pow(sqlite3_value_double(arguments[0]), sqlite3_value_double(arguments[1]));
+  give(context, result,
+       sqlite3_value_type(arguments[0]) == SQLITE_INTEGER &&
+           sqlite3_value_type(arguments[1]) == SQLITE_INTEGER);
+}
+
 // Shared by all expressions. It has no table, and the translation lets no query through.
-std::shared_ptr<SQLite::Database> calculator() {
-  static const auto database = [] {
-    auto memory = std::make_shared<SQLite::Database>(":memory:", SQLite::OPEN_READWRITE);
+struct Calculator {
+  Calculator() {
     constexpr int kLongestText = 1 << 20;
-    sqlite3_limit(memory->getHandle(), SQLITE_LIMIT_LENGTH, kLongestText);
-    return memory;
-  }();
-  return database;
+    sqlite3_limit(database.getHandle(), SQLITE_LIMIT_LENGTH, kLongestText);
+    // SQLite's own give 256.0, which a script that wants an integer refuses.
+    const auto replace = [&](const char* name, int arguments, auto function) {
+      database.createFunction(name, arguments, true, nullptr, function);
+    };
+    replace("floor", 1, to_whole<::floor>);
+    replace("ceil", 1, to_whole<::ceil>);
+    replace("ceiling", 1, to_whole<::ceil>);
+    replace("trunc", 1, to_whole<::trunc>);
+    replace("round", 1, to_whole<::round>);
+    replace("pow", 2, power);
+    replace("power", 2, power);
+  }
+
+  std::mutex mutex;
+  SQLite::Database database{":memory:", SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX};
+};
+
+std::shared_ptr<Calculator> shared_calculator() {
+  static const auto calculator = std::make_shared<Calculator>();
+  return calculator;
+}
+
+void bind(SQLite::Statement& statement, int slot, const Value* value) {
+  if (value == nullptr || value->is_null()) {
+    statement.bind(slot);
+    return;
+  }
+  match(
+      value->data(), [&](bool flag) { statement.bind(slot, flag ? 1 : 0); },
+      [&](std::int64_t integer) { statement.bind(slot, integer); },
+      [&](double real) { statement.bind(slot, real); },
+      [&](const auto&) { statement.bind(slot, spell(*value)); });
+}
+
+bool is_true(const Value& value) {
+  return value == true || value.number().value_or(0) != 0;
 }
 
 }  // namespace
 
 struct Expression::Prepared {
-  Prepared(std::string_view source, const Translation& translation)
-      : text(source), statement(*database, "SELECT (" + translation.sql + ")") {
+  Prepared(std::string_view source, std::span<const std::string> names)
+      : text(source), translation(translate(source, names)) {
+    const std::scoped_lock lock(calculator->mutex);
+    statement = std::make_unique<SQLite::Statement>(calculator->database,
+                                                    "SELECT (" + translation.sql + ")");
     for (std::size_t i = 0; i < translation.reals.size(); ++i) {
-      statement.bind(fmt::format(":real{}", i), translation.reals[i]);
+      statement->bind(fmt::format(":real{}", i), translation.reals[i]);
     }
-    for (std::size_t i = 0; i < translation.uses.size(); ++i) {
-      positions.push_back(statement.getIndex(fmt::format(":name{}", i).c_str()));
+    for (const std::string& name : translation.uses) {
+      slots.push_back(statement->getIndex(fmt::format(":name{}", slots.size()).c_str()));
+      positions.push_back(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));
     }
   }
+  ~Prepared() {
+    const std::scoped_lock lock(calculator->mutex);
+    statement.reset();
+  }
+  Prepared(const Prepared&) = delete;
+  Prepared& operator=(const Prepared&) = delete;
 
   std::string text;
-  std::shared_ptr<SQLite::Database> database = calculator();
-  SQLite::Statement statement;
-  std::vector<int> positions;  // of each name that it uses
+  Translation translation;
+  std::shared_ptr<Calculator> calculator = shared_calculator();
+  std::unique_ptr<SQLite::Statement> statement;
+  std::vector<int> slots;  // of each name that it uses
+  std::vector<std::size_t> positions;
 };
 
 Expression::Expression(std::string_view text, std::span<const std::string> names) {
-  const Translation translation = translate(text, names);
-  uses_ = translation.uses;
   try {
-    prepared_ = std::make_shared<Prepared>(text, translation);
+    prepared_ = std::make_shared<Prepared>(text, names);
   } catch (const SQLite::Exception& error) {
     // SQLite would quote the translation, which the user has never seen.
     const std::string_view said = error.what();
@@ -57,33 +135,51 @@ Expression::Expression(std::string_view text, std::span<const std::string> names
 }
 
 Value Expression::evaluate(const Table& values) const {
-  SQLite::Statement& statement = prepared_->statement;
+  if (prepared_->translation.sql == ":name0 ") {
+    const Value* value = find(values, uses()[0]);
+    return value != nullptr ? *value : Value();
+  }
+  const std::scoped_lock lock(prepared_->calculator->mutex);
+  SQLite::Statement& statement = *prepared_->statement;
   statement.tryReset();
-  for (std::size_t i = 0; i < uses_.size(); ++i) {
-    const int position = prepared_->positions[i];
-    const Value* value = find(values, uses_[i]);
-    if (value == nullptr || value->is_null()) {
-      statement.bind(position);
-      continue;
-    }
-    match(
-        value->data(), [&](bool flag) { statement.bind(position, flag ? 1 : 0); },
-        [&](std::int64_t integer) { statement.bind(position, integer); },
-        [&](double real) { statement.bind(position, real); },
-        [&](const auto&) { statement.bind(position, spell(*value)); });
+  for (std::size_t i = 0; i < uses().size(); ++i) {
+    bind(statement, prepared_->slots[i], find(values, uses()[i]));
   }
   if (statement.tryExecuteStep() != SQLITE_ROW) {
     throw InputError(
-        fmt::format("cannot compute {}: {}", quote(prepared_->text), statement.getErrorMsg()));
+        fmt::format("cannot compute {}: {}", quote(text()), printable(statement.getErrorMsg())));
   }
   const SQLite::Column result = statement.getColumn(0);
-  if (result.isInteger()) return result.getInt64();
+  if (result.isInteger()) {
+    return prepared_->translation.is_condition ? Value(result.getInt64() != 0) : result.getInt64();
+  }
   if (result.isFloat()) return result.getDouble();
   return result.isNull() ? Value() : Value(result.getString());
 }
 
 bool Expression::holds(const Table& values) const {
-  return evaluate(values).number().value_or(0) != 0;
+  return is_true(evaluate(values));
+}
+
+bool Expression::is_false(const Table& values) const {
+  const Value value = evaluate(values);
+  return !value.is_null() && !is_true(value);
+}
+
+const std::string& Expression::text() const {
+  return prepared_->text;
+}
+
+const std::vector<std::string>& Expression::uses() const {
+  return prepared_->translation.uses;
+}
+
+const std::vector<std::size_t>& Expression::positions() const {
+  return prepared_->positions;
+}
+
+bool Expression::sees_nulls() const {
+  return prepared_->translation.sees_nulls;
 }
 
 }  // namespace winnow::space

@@ -17,18 +17,25 @@ class Expression {
   /// `names` are the values that it may refer to. Throws InputError, without a place.
   Expression(std::string_view text, std::span<const std::string> names);
 
-  /// Absent values are NULL. Booleans are 1 and 0; lists and tables are JSON text.
+  /// Absent values are NULL. Booleans are 1 and 0, and lists and tables JSON text, except in the
+  /// result of a condition or of a lone name. Any thread may call this.
   /// Throws InputError if SQLite cannot compute it, as on an integer overflow.
   [[nodiscard]] Value evaluate(const Table& values) const;
-  /// Whether it is true: neither 0 nor NULL.
+  // NULL is neither.
   [[nodiscard]] bool holds(const Table& values) const;
-  /// The names that it refers to, each once.
-  [[nodiscard]] const std::vector<std::string>& uses() const { return uses_; }
+  [[nodiscard]] bool is_false(const Table& values) const;
+
+  [[nodiscard]] const std::string& text() const;
+  /// The names that it refers to, each once, and where they are in those it was given.
+  [[nodiscard]] const std::vector<std::string>& uses() const;
+  [[nodiscard]] const std::vector<std::size_t>& positions() const;
+  /// Unless this is so, whatever it gives while some values are absent it also gives with any in
+  /// their place, if that is not NULL.
+  [[nodiscard]] bool sees_nulls() const;
 
  private:
   struct Prepared;
 
-  std::vector<std::string> uses_;
   std::shared_ptr<Prepared> prepared_;
 };
 

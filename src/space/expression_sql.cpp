@@ -13,6 +13,7 @@ namespace winnow::space {
 namespace {
 
 constexpr std::size_t kLongest = 10'000;
+constexpr std::size_t kDeepest = 51;  // SQLite's parser has a stack of 100
 
 // Space-separated, with a space at each end.
 constexpr std::string_view kSeparators = " and or when then else case ";
@@ -23,6 +24,9 @@ constexpr std::string_view kFunctions =
     " abs acos asin atan atan2 ceil ceiling coalesce cos cosh exp floor format ifnull iif instr"
     " json_array_length json_extract length ln log10 log2 lower ltrim max min mod nullif pi pow"
     " power printf replace round rtrim sign sin sinh sqrt substr tan tanh trim trunc typeof upper ";
+
+constexpr std::string_view kSeeingNulls =
+    " is isnull notnull null case coalesce ifnull iif nullif typeof format printf ";
 
 struct Advice {
   std::string_view found;
@@ -131,6 +135,9 @@ class Translator {
   void word() {
     const std::string_view written = take_word();
     const std::string lower = lowercase(written);
+    if (is_among(kSeeingNulls, lower)) result_.sees_nulls = true;
+    open_cases_ += (lower == "case" ? 1 : 0) - (lower == "end" ? 1 : 0);
+    if (is_among(" and or not isnull notnull ", lower)) note_condition();
     if (is_among(kSeparators, lower)) {
       compared_.back() = false;
     } else if (is_among(kComparisons, lower)) {
@@ -171,6 +178,7 @@ class Translator {
     const std::string_view token = take(1);
     if (token == "(") {
       compared_.push_back(false);
+      if (compared_.size() > kDeepest) fail("parentheses may nest 50 deep at most");
     } else if (token == ")") {
       compared_.pop_back();
       if (compared_.empty()) fail("a ')' closes nothing");
@@ -185,6 +193,11 @@ class Translator {
   void compare() {
     if (compared_.back()) fail("comparisons do not chain; write 'a < x and x < b'");
     compared_.back() = true;
+    note_condition();
+  }
+
+  void note_condition() {
+    if (compared_.size() == 1 && open_cases_ == 0) result_.is_condition = true;
   }
 
   std::string_view take(std::size_t length) {
@@ -242,6 +255,7 @@ class Translator {
   std::span<const std::string> names_;
   Translation result_;
   std::string last_;
+  int open_cases_ = 0;
   // For each open parenthesis: whether the operand being read already holds a comparison.
   std::vector<bool> compared_{false};
 };

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <utility>
+
 #include "base/digest.h"
 
 namespace winnow::space {
@@ -26,6 +29,26 @@ std::uint64_t Random::below(std::uint64_t bound) {
   std::uint64_t draw = bits();
   while (draw < uneven) draw = bits();
   return draw % bound;
+}
+
+// A Feistel network permutes the numbers below a power of 4. Applying it again until the result is
+// below `size` permutes those.
+std::int64_t permuted(std::int64_t index, std::int64_t size, std::int64_t seed) {
+  constexpr int kRounds = 8;
+  const auto bound = static_cast<std::uint64_t>(size);
+  const auto half = static_cast<unsigned>(std::bit_width(bound | 0x3FU) + 1) / 2;
+  const std::uint64_t mask = (std::uint64_t{1} << half) - 1;
+  auto number = static_cast<std::uint64_t>(index);
+  do {
+    Random keys(static_cast<std::uint64_t>(seed));
+    std::uint64_t left = number >> half;
+    std::uint64_t right = number & mask;
+    for (int round = 0; round < kRounds; ++round) {
+      left = std::exchange(right, left ^ (Random(keys.bits() ^ right).bits() & mask));
+    }
+    number = (left << half) | right;
+  } while (number >= bound);
+  return static_cast<std::int64_t>(number);
 }
 
 }  // namespace winnow::space

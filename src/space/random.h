@@ -23,4 +23,7 @@ class Random {
   std::uint64_t state_;
 };
 
+/// Entry `index` of a seeded permutation of 0 to `size` - 1, none of which is stored.
+std::int64_t permuted(std::int64_t index, std::int64_t size, std::int64_t seed);
+
 }  // namespace winnow::space

@@ -1,73 +1,152 @@
 #include "space/space.h"
 
 #include <algorithm>
+#include <set>
 
-#include "base/error.h"
 #include "base/json.h"
 
 namespace winnow::space {
+namespace {
+
+// A constraint is tested once all that it names is set; and before that too, where a part of it
+// may already decide.
+std::vector<Parameter> with_checks(std::vector<Parameter> parameters,
+                                   const std::vector<Expression>& constraints) {
+  for (const Expression& constraint : constraints) {
+    std::vector<std::size_t> places = constraint.positions();
+    if (places.empty()) places = {0};
+    if (constraint.sees_nulls()) places = {std::ranges::max(places)};
+    for (const std::size_t place : places) parameters.at(place).checks.push_back(constraint);
+  }
+  return parameters;
+}
+
+}  // namespace
 
 Digest key_of(const Configuration& configuration) {
   return Digest::of(canonical(configuration));
 }
 
+Space::Space(std::vector<Parameter> parameters, const std::vector<Expression>& constraints)
+    : parameters_(with_checks(std::move(parameters), constraints)), census_(parameters_) {}
+
 std::vector<std::string> Space::names() const {
   std::vector<std::string> all;
-  all.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) all.push_back(parameter.name);
+  all.reserve(parameters_.size());
+  for (const Parameter& parameter : parameters_) all.push_back(parameter.name);
   return all;
 }
 
 const Parameter* Space::continuous() const {
-  for (const Parameter& parameter : parameters) {
+  if (size()) return nullptr;
+  for (const Parameter& parameter : parameters_) {
     if (!parameter.domain.size()) return &parameter;
   }
   return nullptr;
 }
 
-std::optional<std::int64_t> Space::size() const {
-  std::int64_t product = 1;
-  for (const Parameter& parameter : parameters) {
-    const auto values = parameter.domain.size();
-    if (!values || __builtin_mul_overflow(product, *values, &product)) return std::nullopt;
+Built Space::build(const Chooser& choose) const {
+  Draft draft(parameters_);
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    if (const Expression* excluding = draft.set(draft.turn_to(index) ? choose(index) : Value())) {
+      return {draft.configuration(), excluding};
+    }
   }
-  return product;
+  return {draft.configuration()};
+}
+
+Built Space::build(const Digits& digits, const Chooser& choose) const {
+  return build([&](std::size_t index) {
+    return digits[index] == Census::kOpen ? choose(index)
+                                          : parameters_[index].domain.at(digits[index]);
+  });
+}
+
+Built Space::sample(std::int64_t seed, std::int64_t index) const {
+  std::vector<double> shares;
+  while (shares.size() < census_.sparse_groups()) {
+    shares.push_back(Random(seed, "@group " + std::to_string(shares.size()), index).unit());
+  }
+  return build(census_.steer(shares), [&](std::size_t position) {
+    Random random(seed, parameters_[position].name, index);
+    return parameters_[position].domain.sample(random);
+  });
+}
+
+List Space::choices_for(std::size_t index, const Table& values) const {
+  const Parameter& parameter = parameters_[index];
+  if (!parameter.zip) {
+    const Value* given = find(values, parameter.name);
+    const auto own = given != nullptr ? parameter.domain.find(*given) : std::nullopt;
+    return own ? List{own.value_or(Value())} : List();
+  }
+  List rows = parameter.domain.examples(parameter.domain.size().value_or(0));
+  for (const Parameter& member : parameters_) {
+    const Value* given =
+        member.zip && member.zip->leader == index ? find(values, member.name) : nullptr;
+    if (given == nullptr) continue;
+    std::erase_if(rows, [&, wanted = canonical(*given)](const Value& row) {
+      return canonical(
+                 member.zip->column[static_cast<std::size_t>(row.or_empty<std::int64_t>())]) !=
+             wanted;
+    });
+  }
+  return rows;
 }
 
 bool Space::contains(const Configuration& configuration) const {
-  return configuration.size() == parameters.size() &&
-         std::ranges::all_of(parameters, [&](const Parameter& parameter) {
-           const Value* value = find(configuration, parameter.name);
-           return value != nullptr && parameter.domain.contains(*value);
-         });
+  Draft draft(parameters_);
+  bool follows = false;  // whether any value was not taken from the configuration itself
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    const List choices = draft.turn_to(index) ? choices_for(index, configuration) : List{Value()};
+    if (choices.empty() || draft.set(choices[0]) != nullptr) return false;
+    follows = follows || parameters_[index].expr || parameters_[index].zip;
+  }
+  if (follows) return canonical(draft.configuration()) == canonical(configuration);
+  return draft.configuration().size() == configuration.size();
 }
 
-Configuration Space::sample(std::int64_t seed, std::int64_t index) const {
-  Configuration configuration;
-  configuration.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) {
-    Random random(seed, parameter.name, index);
-    configuration.emplace_back(parameter.name, parameter.domain.sample(random));
+Space Space::narrowed(const Table& values) const {
+  std::vector<Parameter> fewer = parameters_;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.expr || find(values, parameter.name) == nullptr) continue;
+    const auto index = parameter.zip ? parameter.zip->leader
+                                     : static_cast<std::size_t>(&parameter - parameters_.data());
+    fewer[index].domain = Domain(choices_for(index, values));
   }
-  return configuration;
+  return Space(std::move(fewer));
 }
 
-std::optional<Configuration> Space::grid_point(std::int64_t index) const {
-  Configuration configuration(parameters.size());
-  for (std::size_t i = parameters.size(); i-- > 0;) {
-    const std::int64_t values = parameters[i].domain.size().value_or(0);
-    ensure(values > 0, "a grid is finite");
-    configuration[i] = {parameters[i].name, parameters[i].domain.at(index % values)};
-    index /= values;
+Space Space::outline(std::span<const std::string> names, std::int64_t most, bool& whole) const {
+  const std::vector<std::size_t> groups = find_groups(parameters_);
+  std::set<std::size_t> wanted;
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    if (std::ranges::count(names, parameters_[index].name) > 0) wanted.insert(groups[index]);
   }
-  if (index > 0) return std::nullopt;
-  return configuration;
+  whole = true;
+  std::vector<Parameter> fewer;
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    const Parameter& parameter = parameters_[index];
+    if (!wanted.contains(groups[index])) {
+      fewer.push_back({parameter.name, Domain(List{Value()})});
+      continue;
+    }
+    const List values = parameter.domain.examples(most);
+    whole = whole && parameter.domain.size() == std::ssize(values);
+    fewer.emplace_back(parameter).domain = Domain(values);
+  }
+  return Space(std::move(fewer));
 }
 
 std::string Space::signature() const {
   Table domains;
-  for (const Parameter& parameter : parameters) {
-    domains.emplace_back(parameter.name, parameter.domain.signature());
+  for (const Parameter& parameter : parameters_) {
+    std::string text = parameter.domain.signature();
+    if (parameter.when) text.append("\nwhen ").append(parameter.when->text());
+    if (parameter.expr) text.append("\nexpr ").append(parameter.expr->text());
+    if (parameter.zip) text += to_json(List{parameter.zip->leader, parameter.zip->column});
+    for (const Expression& check : parameter.checks) text.append("\ncheck ").append(check.text());
+    domains.emplace_back(parameter.name, std::move(text));
   }
   return Digest::of(to_json(domains)).hex();
 }

@@ -48,6 +48,7 @@ class Survey {
 
   Carryover run() {
     result_.standing = read_standing(database_, intent_.search);
+    result_.standing.used_up = last_.used_up && read_last_search(database_) == intent_.search;
     const Counts before = result_.standing.counts;
     find_outside();
     find_moves();
@@ -161,7 +162,9 @@ std::string Facts::json() const {
                        {"budget", budget},
                        {"scripts", scripts},
                        {"folder", folder},
-                       {"directory", directory}});
+                       {"directory", directory},
+                       {"templates", Value::list_of(templates)},
+                       {"used_up", used_up}});
 }
 
 Facts Facts::from(const Value& json) {
@@ -179,6 +182,9 @@ Facts Facts::from(const Value& json) {
   facts.scripts = json["scripts"].or_empty<Table>();
   facts.folder = json["folder"].or_empty<std::string>();
   facts.directory = json["directory"].or_empty<std::string>();
+  for (const Value& name : json["templates"].or_empty<List>())
+    facts.templates.push_back(spell(name));
+  facts.used_up = json["used_up"] == true;
   return facts;
 }
 

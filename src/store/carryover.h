@@ -21,11 +21,13 @@ struct Facts {
   Table meaning;  // results from before a change to this may not compare
   std::optional<Objective> objective;
   std::vector<std::string> params;
-  std::string space;                   // its signature
-  std::optional<std::int64_t> budget;  // nothing if only time ends the search
-  Table scripts;                       // a digest of each that the command names
-  std::string folder;                  // where relative paths start
-  std::string directory;               // where the sweep's was
+  std::string space;                     // its signature
+  std::optional<std::int64_t> budget;    // nothing if only time ends the search
+  Table scripts;                         // a digest of each that the command names
+  std::string folder;                    // where relative paths start
+  std::string directory;                 // where the sweep's was
+  std::vector<std::string> templates{};  // their names in a trial's folder
+  bool used_up = false;                  // the space was found to be
 
   [[nodiscard]] std::string json() const;
   static Facts from(const Value& json);

@@ -12,6 +12,10 @@ std::optional<Facts> read_facts(Database& database) {
   return last.next() ? std::optional(Facts::from(last.json(0))) : std::nullopt;
 }
 
+std::string read_last_search(Database& database) {
+  return database.value("SELECT search FROM _run ORDER BY id DESC LIMIT 1").or_empty<std::string>();
+}
+
 Counts read_counts(Database& database) {
   Counts counts;
   counts[State::kCompleted] = database.integer("SELECT max(id) FROM _trial");

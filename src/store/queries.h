@@ -12,6 +12,8 @@ namespace winnow::store {
 
 /// Those of the last run.
 std::optional<Facts> read_facts(Database& database);
+/// Empty if trials were discarded since.
+std::string read_last_search(Database& database);
 Counts read_counts(Database& database);
 std::optional<Leader> read_leader(Database& database);
 std::int64_t read_budget_used(Database& database);

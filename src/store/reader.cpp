@@ -27,7 +27,7 @@ Table named_row(const Query& query, std::initializer_list<std::string_view> json
 
 // Of an attempt or of one of its workers.
 Table row_of_attempt(const Query& query, bool driver_alive) {
-  Table row = named_row(query, {"cpus", "gpus", "command", "variables"});
+  Table row = named_row(query, {"cpus", "gpus", "command", "variables", "templates"});
   for (auto& [name, value] : row) {
     if (!driver_alive && name == "outcome" && value == "running") value = "lost";
   }
@@ -96,6 +96,8 @@ Overview Reader::overview() {
   read([&](Database& database) {
     overview = {read_facts(database).value_or(Facts()), read_counts(database),
                 read_budget_used(database)};
+    if (overview.facts.used_up && !read_last_search(database).empty())
+      overview.facts.budget = overview.budget_used;
   });
   if (!driver_) {
     overview.counts.move(State::kRunning, State::kQueued, overview.counts[State::kRunning]);
@@ -158,7 +160,8 @@ Value Reader::trial(TrialId id) {
     Query attempts = database.query(
         "SELECT v.*, detail, seed, variables, "
         "coalesce(workdir, json_extract(facts, '$.folder')) AS workdir, "
-        "json_extract(facts, '$.directory') AS directory "
+        "json_extract(facts, '$.directory') AS directory, "
+        "coalesce(json_extract(facts, '$.templates'), '[]') AS templates "
         "FROM attempts v JOIN _attempt USING (trial_id, attempt) JOIN _run r ON r.id = v.run_id "
         "WHERE trial_id = ? ORDER BY attempt",
         id);

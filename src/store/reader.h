@@ -66,8 +66,8 @@ class Reader {
   /// Best first; of equals, the earlier.
   std::vector<Ranked> best(std::int64_t count);
   /// Its row of `trials` with JSON parsed, and `detail`. Its `attempts` are its rows of that view,
-  /// each also with `detail`, `seed`, `variables`, `workdir`, its rows of `workers`, and the
-  /// sweep's `directory` at the time. Throws InputError if there is no such trial.
+  /// each also with `detail`, `seed`, `variables`, `workdir`, `templates`, its rows of `workers`,
+  /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.
   Value trial(TrialId id);
 
   // These also throw InputError.

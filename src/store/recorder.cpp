@@ -204,6 +204,11 @@ void Recorder::operator()(const PointsReplaced& replaced) {
   }
 }
 
+void Recorder::operator()(const PointsWithdrawn& withdrawn) {
+  database_.run("DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt = ?",
+                withdrawn.attempt.trial, withdrawn.name, withdrawn.attempt.number);
+}
+
 void Recorder::operator()(const PointsReported& reported) {
   for (const Point& point : reported.points) {
     database_.run("INSERT OR IGNORE INTO _point VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -254,6 +259,12 @@ void Recorder::operator()(const AttemptEnded& ended) {
 
 void Recorder::operator()(const TimeSpent& spent) {
   database_.run("UPDATE _run SET spent_s = ? WHERE id = ?", spent.total, run_);
+}
+
+void Recorder::operator()(const SpaceUsedUp& /*used_up*/) {
+  Facts facts = facts_;
+  facts.used_up = true;
+  database_.run("UPDATE _run SET facts = ? WHERE id = ?", facts.json(), run_);
 }
 
 void Recorder::rank(TrialId trial, std::optional<double> objective) {

@@ -29,11 +29,13 @@ class Recorder {
   void operator()(const WorkerPlaced& placed);
   void operator()(const WorkerEnded& ended);
   void operator()(const PointsReplaced& replaced);
+  void operator()(const PointsWithdrawn& withdrawn);
   void operator()(const PointsReported& reported);
   void operator()(const PointsThinned& thinned);
   void operator()(const MetricsSummarized& summary);
   void operator()(const AttemptEnded& ended);
   void operator()(const TimeSpent& spent);
+  void operator()(const SpaceUsedUp& used_up);
 
  private:
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);

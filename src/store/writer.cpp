@@ -103,6 +103,7 @@ Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
   }
   Standing standing = carryover.standing;
   facts_ = intent.facts;
+  facts_.used_up = standing.used_up;
   if (standing.last_config == ConfigId()) keys_.emplace();
   run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
   recorder_.reset();

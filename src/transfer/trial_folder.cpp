@@ -1,6 +1,10 @@
 #include "transfer/trial_folder.h"
 
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/entries.h"
 #include "os/files.h"
+#include "os/host.h"
 
 namespace winnow::transfer {
 
@@ -8,6 +12,19 @@ void prepare_trial_folder(const std::string& folder, AttemptId attempt) {
   if (os::make_folder(folder) || attempt.number > 1 || os::list_folder(folder).empty()) return;
   os::move_aside(folder);
   os::make_folder(folder);
+}
+
+void place_file(const std::string& folder, const protocol::File& file) {
+  const std::string path = folder + "/" + file.name;
+  for (std::size_t end = folder.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
+    const std::string parent = path.substr(0, end);
+    if (!os::is_real_folder(parent)) os::remove_file(parent);
+    os::make_folder(parent);
+  }
+  // Renamed into place, since another worker may be reading it.
+  const std::string draft = folder + "/." + os::unique_token();
+  os::write_file(draft, file.content, file.content.starts_with("#!"));
+  if (!os::rename_file(draft, path)) os::throw_errno("cannot write " + quote(path));
 }
 
 }  // namespace winnow::transfer

@@ -277,7 +277,31 @@ def scale(bench):
         bench.show(f"{what}, to its first trial", f"{seconds:.2f} s", *target)
 
 
-QUICK = [utilization, throughput, laziness, idleness, placement]
+def scanning(bench):
+    """400 MB of output, in which the objective and two more names are looked for"""
+    log = (
+        "2026-01-02 10:11:12,345 INFO loader: read shard {0} of local_data in 0.{0} s, all valid\n"
+    )
+    bar = "\r 41%|####      | {0}/90000 [00:04<00:05, 19.74it/s, acc=0.{0}, loss=0.{0}]"
+    step = "2026-01-02 10:11:12,345 INFO trainer: epoch 3 batch {0} lr=3e-4 time 31ms loss=0.{0}\n"
+    pattern = ["--set", r"metrics.patterns.acc='accuracy is (\S+)'"]
+    file = bench.folder / "output"
+    for what, line, more in [
+        ("lines without a metric", log, []),
+        ("the same, with a pattern too", log, pattern),
+        ("redraws of a bar with two metrics", bar, []),
+        ("a value to store on every line", step, []),
+    ]:
+        block = "".join(line.format(10_000 + number) for number in range(10_000))
+        file.write_text(block * (400_000_000 // len(block)) + "\nloss=1\n")
+        also = ["--minimize", "loss", "--set", "metrics.also=['acc', 'val_loss']", *more]
+        command = ["--", "cat", file]
+        times = [bench.run(bench.new_directory(), *also, *command)[0] for _ in range(3)]
+        rate = file.stat().st_size / 1e6 / statistics.median(times)
+        bench.show(what, f"{rate:.0f} MB/s", "200 MB/s", rate >= 200)
+
+
+QUICK = [scanning, utilization, throughput, laziness, idleness, placement]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
 
 

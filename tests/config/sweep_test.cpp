@@ -48,6 +48,32 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"[resources]\nenforce_memory = true", "needs 'memory'"},
       {"[limits]\njobs = 0", "sweep.toml:3: 'jobs' must be at least 1"},
       {"resources.gpus = 1\nenv.CUDA_VISIBLE_DEVICES = '0'", "sweep.toml:3: CUDA_VISIBLE_DEVICES"},
+      {"[params]\nx = { value = 1, when = 'y > 1' }\ny = 2",
+       "sweep.toml:3: 'x' can depend only on earlier parameters; move 'y'"},
+      {"[params]\nx = { expr = 'x + 1' }", "sweep.toml:3: 'x' cannot depend on itself"},
+      {"[params]\nx = { values = [1, 2], weights = [1] }",
+       "sweep.toml:3: 'weights' must be a list of 2"},
+      {"[params]\nx = { values = [1], min = 1 }", "'values', which cannot be combined with 'min'"},
+      {"[params]\nx = { mean = 1 }", "both 'mean' and 'std'"},
+      {"[params]\nx = { mean = 1, std = 0 }", "std must be above 0"},
+      {"[params]\nx = { mean = '1', std = 1 }", "leave out the quotes"},
+      {"[params]\nx = { mean = 0, std = 1, min = 99 }", "so far from the mean"},
+      {"[params]\nx = { mean = 0, std = 1, step = 1 }",
+       "'x' has no bounds, so the search has no end"},
+      {"params = { a = [1, 2], b = [1] }\nsearch.zip = [['a', 'b']]",
+       "sweep.toml:3: 'a' has 2 values and 'b' has 1"},
+      {"params = { a = [1], b = [1] }\nsearch.zip = ['a', 'b']", "must be a list of groups"},
+      {"params.lr = [1]\nsearch.first = [{ lr = 2 }]",
+       "sweep.toml:3: 2 is not among the values of 'lr'"},
+      {"params.lr = [1]\nsearch.first = [{ lrr = 1 }]", "did you mean 'lr'"},
+      {"params.a = [1, 2]\nsearch = { first = [{ a = 1 }], constraints = ['a > 1'] }",
+       "rules them out"},
+      {"params.a = [1]\nsearch.constraints = ['0 < a < 2']", "sweep.toml:3: in '0 < a < 2'"},
+      {"search = { shuffle = true, sampler = 'random' }", "grid sampler only"},
+      {"metrics.patterns.a = '\\d+'", "sweep.toml:2: '\\d+' must have one group"},
+      {"metrics.patterns.a = '(?<=a)(1)'", "RE2's syntax"},
+      {"metrics = { tagged_only = true, also = ['a'] }", "leaves unread"},
+      {"templates.'../a' = 'b'", "cannot be the name of a file"},
       {"env.A = '{nope}'", "sweep.toml:2: unknown placeholder {nope}"},
       {"[[resources.override]]\nwhen = 'y > 1'", "sweep.toml:3: in 'y > 1': unknown name 'y'"}};
   for (const auto& one : cases) {
@@ -56,10 +82,8 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
 }
 
 TEST(SweepFile, WhatIsNotBuiltIsRefused) {
-  for (const char* line : {"function = 'a.py:f'", "early_stop.type = 'asha'",
-                           "metrics.also = ['a']", "search.repeats = 2", "search.sampler = 'tpe'",
-                           "search.constraints = []", "params.x = { values = [1], when = 'true' }",
-                           "params.x = { mean = 1, std = 1 }", "templates.a = 'b'"}) {
+  for (const char* line : {"function = 'a.py:f'", "early_stop.type = 'asha'", "search.repeats = 2",
+                           "search.sampler = 'tpe'"}) {
     EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
   }
 }
@@ -73,6 +97,23 @@ override = [{ when = "n > 1", cpus = 2, memory = "1GB" }, { when = "n > 2", cpus
   const schedule::Shape shape = sweep.resources.request_for({{"n", 3}}).shape;
   EXPECT_EQ(shape.cpus, Amount::whole(3));
   EXPECT_EQ(shape.memory, 1'000'000'000);
+}
+
+TEST(SweepFile, NoShapeIsCheckedForWhatTheConstraintsExclude) {
+  const Sweep sweep = sweep_of(kCommand + R"(params = { n = [1, 2, 3], big = { expr = "n * n" } }
+search.constraints = ["n < 3"]
+resources.override = [{ when = "big = 4", cpus = 2 }, { when = "big = 9", cpus = 999 }])");
+  EXPECT_EQ(sweep.resources.requests().size(), 2);
+  EXPECT_THAT(sweep.warnings, ElementsAre(HasSubstr("matches no configuration")));
+}
+
+TEST(Command, AnItemIsDroppedWhereItsParameterIsAbsent) {
+  const std::string params = "params = { a = [1, 2], m = { value = 5, when = 'a = 2' } }\n";
+  const Sweep sweep = sweep_of(params + "command = ['e', '--m={m}', '{a}']");
+  EXPECT_THAT(sweep.command.argv(sweep.bindings({{"a", 1}}, {}, "/d", "")), ElementsAre("e", "1"));
+  EXPECT_THAT(refusal([&] { sweep_of(params + "command = ['e', '--beta', '{m}']"); }),
+              HasSubstr("sweep.toml:2: {m} may be absent, so it cannot be an item of its own; "
+                        "write \"--beta={m}\""));
 }
 
 TEST(Arguments, EachStyleSpellsEachKindOfValue) {

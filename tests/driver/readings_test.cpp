@@ -70,6 +70,33 @@ TEST_F(Reports, CountedStepsStartOverForEachMetricAlone) {
             R"([["acc",1,1],["loss",2,1]])");
 }
 
+TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
+  Readings first = next_attempt();
+  for (const double step : {1, 2}) first.add({"loss", 10, step});
+  commit(first);
+  Readings second = next_attempt();
+  for (int i = 0; i < 3; ++i) second.add({"loss", 99, std::nullopt, true});
+  commit(second);
+  second.add({"loss", 99, std::nullopt, true});
+  second.add({"loss", 1, 3});
+  second.close();
+  commit(second);
+  EXPECT_EQ(second.objective(), 7);
+  EXPECT_EQ(ask("select step, value from metrics order by step"), "[[1,10.0],[2,10.0],[3,1.0]]");
+}
+
+TEST_F(Reports, OrdinaryOutputReplacesEarlierReportsOnceItsAttemptEnds) {
+  Readings first = next_attempt();
+  for (const double step : {1, 2, 3}) first.add({"loss", 10, step, true});
+  commit(first);
+  Readings second = next_attempt();
+  second.add({"loss", 2, 2, true});
+  second.close();
+  commit(second);
+  EXPECT_EQ(second.objective(), 6);
+  EXPECT_EQ(ask("select attempt, step from metrics order by step"), "[[1,1],[2,2]]");
+}
+
 TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
   Readings readings = next_attempt();
   for (int step = 1; step <= 450'001; ++step) {

@@ -60,6 +60,8 @@ def test_every_link_leads_somewhere():
         for path, _, anchor in (
             link.partition("#") for link in re.findall(r"\]\((.*?)\)", page.read_text())
         ):
+            if path.startswith("https:"):
+                continue
             target = page.parent / path if path else page
             assert target.exists(), (page, path)
             if anchor:

@@ -9,14 +9,14 @@ namespace winnow::search {
 namespace {
 
 space::Space random_space(space::Random& random) {
-  space::Space space;
+  std::vector<space::Parameter> parameters;
   for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
-    space.parameters.push_back(
+    parameters.push_back(
         {"p" + std::to_string(left),
          space::Domain(space::Range{
              .min = 1, .max = 1 + random.below(6), .log = random.below(2) == 0, .integer = true})});
   }
-  return space;
+  return space::Space(parameters);
 }
 
 // Starts the search anew at random moments, with or without its cursor, and fails some lookups.
@@ -52,7 +52,9 @@ TEST_P(EverySampler, CoversAFiniteSpaceOnceInTheSameOrderAcrossResumes) {
   for (std::int64_t seed = 0; seed < 60; ++seed) {
     space::Random random(seed, "space", 0);
     const space::Space space = random_space(random);
-    const Settings settings{GetParam(), seed, space.size().value_or(0)};
+    Settings settings{GetParam(), seed, space.size().value_or(0)};
+    settings.shuffle = GetParam() == Method::kGrid && seed % 2 == 0;
+    if (seed % 3 == 0) settings.first = {space.sample(1, 0).params, space.sample(1, 1).params};
     const std::vector<Digest> plain = walk(space, settings, nullptr);
     ASSERT_EQ(std::ssize(plain), space.size()) << "seed " << seed;
     ASSERT_EQ(walk(space, settings, &random), plain) << "seed " << seed;
@@ -61,18 +63,18 @@ TEST_P(EverySampler, CoversAFiniteSpaceOnceInTheSameOrderAcrossResumes) {
 
 TEST_P(EverySampler, TakesItsBudgetFromAHugeSpace) {
   const space::Domain million(space::Range{.min = 1, .max = 1'000'000, .integer = true});
-  const space::Space space{{{"a", million}, {"b", million}, {"c", million}}};
+  const space::Space space({{"a", million}, {"b", million}, {"c", million}});
   EXPECT_EQ(walk(space, {GetParam(), 0, 20}, nullptr).size(), 20);
 }
 
 TEST(Search, RetracingManyOldDrawsDoesNotEndARandomSearch) {
-  const space::Space space{{{"x", space::Domain(space::Range{0.0, 1.0})}}};
+  const space::Space space({{"x", space::Domain(space::Range{0.0, 1.0})}});
   Search search(space, {Method::kRandom, 0, 30'001}, 30'000, "0");
   int asked = 0;
   std::optional<Proposal> proposal;
   while (search.remaining() > 0)
     proposal = search.next([&](const Digest&) { return ++asked <= 30'000; });
-  EXPECT_EQ(proposal.value_or(Proposal()).params, space.sample(0, 30'000));
+  EXPECT_EQ(proposal.value_or(Proposal()).params, space.sample(0, 30'000).params);
 }
 
 INSTANTIATE_TEST_SUITE_P(Search, EverySampler, ::testing::Values(Method::kGrid, Method::kRandom),

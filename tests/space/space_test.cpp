@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "space/expression.h"
+#include "space/grid.h"
 #include "support/checks.h"
 
 namespace winnow::space {
@@ -26,7 +26,7 @@ TEST(Domain, SamplesStayInsideAndReachBothEnds) {
     for (int i = 0; i < 2000; ++i) {
       seen.insert(spell(whole.sample(random)));
       const Value value = real.sample(random);
-      ASSERT_TRUE(real.contains(value));
+      ASSERT_TRUE(real.find(value));
       if (value.number() < (log ? 1e-3 : 0.05)) ++below_middle;
     }
     EXPECT_THAT(seen, ElementsAre("1", "2", "3", "4", "5", "6"));
@@ -34,19 +34,85 @@ TEST(Domain, SamplesStayInsideAndReachBothEnds) {
   }
 }
 
+std::vector<double> draws(const Range& range) {
+  const Domain domain(range);
+  Random random(4);
+  std::vector<double> all(20'000);
+  for (double& one : all) {
+    const Value value = domain.sample(random);
+    EXPECT_EQ(domain.find(value), value);
+    one = value.number().value_or(0);
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+// Positions 3,173, 10,000 and 16,827 are the median and one deviation to either side.
+TEST(Domain, NormalDrawsHaveTheirQuantiles) {
+  const auto plain = draws({.min = {}, .max = {}, .mean = 5, .deviation = 2});
+  EXPECT_NEAR(plain[3173], 3, 0.1);
+  EXPECT_NEAR(plain[16'827], 7, 0.1);
+  const auto logs = draws({.min = {}, .max = {}, .log = true, .mean = 1e-3, .deviation = 1});
+  EXPECT_NEAR(logs[10'000], 1e-3, 4e-5);
+  EXPECT_NEAR(logs[16'827], 2.718e-3, 1.2e-4);
+  const auto half = draws({.min = 5, .max = {}, .mean = 5, .deviation = 2});
+  EXPECT_GT(half[0], 5);  // cut off, not piled up at the end
+  EXPECT_NEAR(half[13'654], 7, 0.1);
+  const auto far = draws({.min = 20, .max = {}, .mean = 0, .deviation = 1});
+  EXPECT_NEAR(far[10'000], 20 + (0.693 / 20), 0.002);
+}
+
+TEST(Domain, NormalStepsCountFromMinOrZero) {
+  const auto tenths = draws({.min = {}, .max = {}, .step = 0.1, .mean = 0.27, .deviation = 0.2});
+  EXPECT_EQ(tenths[10'000], 0.3);
+  EXPECT_EQ(tenths[3173], 0.1);
+  EXPECT_LT(tenths[0], 0);
+  EXPECT_EQ(
+      draws({.min = 3, .max = {}, .step = 4, .integer = true, .mean = 20, .deviation = 5})[10'000],
+      19);
+  EXPECT_EQ(draws({.min = {},
+                   .max = {},
+                   .step = 8,
+                   .log = true,
+                   .integer = true,
+                   .mean = 8,
+                   .deviation = 2})[0],
+            8);
+}
+
+TEST(Domain, WeightsOfEqualValuesAddUp) {
+  const Domain domain(List{1, "never", 2, 1.0}, {1, 0, 1, 2});
+  EXPECT_THAT(domain.examples(9), ElementsAre(1, 2));
+  EXPECT_EQ(domain.quantile(0.74), Value(1));
+  EXPECT_EQ(domain.quantile(0.76), Value(2));
+}
+
+TEST(Random, APermutationHasEveryNumberOnce) {
+  for (const std::int64_t size : {1, 2, 63, 64, 65, 1000}) {
+    std::set<std::int64_t> seen;
+    for (std::int64_t index = 0; index < size; ++index) seen.insert(permuted(index, size, 5));
+    EXPECT_EQ(std::ssize(seen), size);
+    EXPECT_EQ(*seen.rbegin(), size - 1);
+  }
+  EXPECT_NE(permuted(0, INT64_MAX, 1), permuted(0, INT64_MAX, 2));
+}
+
 TEST(Space, TheLastParameterChangesFastest) {
-  const Space space{{{"a", Domain(List{1, 2})}, {"b", Domain(List{"x", "y", "z"})}}};
-  EXPECT_EQ(space.grid_point(1), (Table{{"a", 1}, {"b", "y"}}));
-  EXPECT_EQ(space.grid_point(5), (Table{{"a", 2}, {"b", "z"}}));
-  EXPECT_EQ(space.grid_point(6), std::nullopt);
+  const Space space({{"a", Domain(List{1, 2})}, {"b", Domain(List{"x", "y", "z"})}});
+  Grid grid(space, "0,2");
+  for (const Table& point : {Table{{"a", 1}, {"b", "z"}}, Table{{"a", 2}, {"b", "x"}}}) {
+    EXPECT_EQ(grid.next().value_or(Built()).params, point);
+  }
+  EXPECT_EQ(grid.position(), "1,0");
 }
 
 TEST(Space, ASampleDoesNotDependOnOtherParameters) {
   const Parameter rate{"lr", Domain(Range{0.0, 1.0})};
-  const Space alone{{rate}};
-  const Space second{{{"depth", Domain(List{1, 2, 3})}, rate}};
-  for (int i = 0; i < 20; ++i) EXPECT_EQ(alone.sample(7, i)[0], second.sample(7, i)[1]);
-  EXPECT_NE(alone.sample(7, 0), alone.sample(8, 0));
+  const Space alone({rate});
+  const Space second({{"depth", Domain(List{1, 2, 3})}, rate});
+  for (int i = 0; i < 20; ++i)
+    EXPECT_EQ(alone.sample(7, i).params[0], second.sample(7, i).params[1]);
+  EXPECT_NE(alone.sample(7, 0).params, alone.sample(8, 0).params);
 }
 
 const Table kValues{{"x", 3},           {"batch-size", 64}, {"model.lr", 0.1}, {"order", "asc"},

@@ -11,7 +11,7 @@
 namespace winnow::test {
 
 inline config::Sweep sweep_of(const std::string& toml) {
-  return config::read_sweep(config::parse_toml(toml, "sweep.toml"), "sweep", "/work");
+  return config::read_sweep(config::parse_toml(toml, "sweep.toml"), {"sweep", "/work"});
 }
 
 inline cli::Loaded load_text(const std::string& toml, const std::string& directory) {

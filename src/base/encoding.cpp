@@ -1,10 +1,10 @@
-#include "config/encoding.h"
+#include "base/encoding.h"
 
 #include <locale>
 
 #include "base/text.h"
 
-namespace winnow::config {
+namespace winnow {
 namespace {
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
@@ -38,4 +38,4 @@ std::string decode_text(std::string_view bytes) {
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
-}  // namespace winnow::config
+}  // namespace winnow

@@ -11,15 +11,18 @@
 
 #include "protocol/messages.h"
 
-namespace winnow::agent {
+namespace winnow::metrics {
 
-struct TaggedLine {
+struct Reports {
   std::vector<protocol::Reading> readings;
   /// Set if any of it could not be read. One bad value does not cost the line's other values.
   std::string problem;
 };
 
-/// Nothing for a line that does not start with the tag, space and colour codes aside.
-std::optional<TaggedLine> parse_tagged_line(std::string_view line);
+inline constexpr std::size_t kLongestName = 200;
+bool is_fit_name(std::string_view name);
 
-}  // namespace winnow::agent
+/// Nothing for a line that does not start with the tag, space and colour codes aside.
+std::optional<Reports> parse_tagged_line(std::string_view line);
+
+}  // namespace winnow::metrics

@@ -1,4 +1,4 @@
-#include "agent/tagged_line.h"
+#include "metrics/tagged_line.h"
 
 #include <fmt/core.h>
 
@@ -10,12 +10,11 @@
 #include "base/number.h"
 #include "base/text.h"
 
-namespace winnow::agent {
+namespace winnow::metrics {
 namespace {
 
 constexpr std::string_view kTag = "winnow:";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::size_t kLongestName = 200;
 
 std::optional<double> number_in(std::string_view text) {
   if (const auto number = parse_float(text)) return number;
@@ -24,11 +23,6 @@ std::optional<double> number_in(std::string_view text) {
   if (word == "false") return 0;
   if (word == "null" || word == "none") return std::numeric_limits<double>::quiet_NaN();
   return std::nullopt;
-}
-
-bool is_fit_name(std::string_view name) {
-  return !name.empty() && name.size() <= kLongestName && is_utf8(name) &&
-         std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == 0x7F; });
 }
 
 class LineReader {
@@ -55,7 +49,7 @@ class LineReader {
     }
   }
 
-  TaggedLine finish() {
+  Reports finish() {
     if (rejected_) line_.readings.clear();
     for (protocol::Reading& reading : line_.readings) reading.step = step_;
     return std::move(line_);
@@ -91,17 +85,24 @@ class LineReader {
     rejected_ = true;
   }
 
-  TaggedLine line_;
+  Reports line_;
   std::optional<double> step_;
   bool rejected_ = false;
 };
 
 }  // namespace
 
-std::optional<TaggedLine> parse_tagged_line(std::string_view line) {
+bool is_fit_name(std::string_view name) {
+  return !name.empty() && name.size() <= kLongestName && is_utf8(name) &&
+         std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+}
+
+std::optional<Reports> parse_tagged_line(std::string_view line) {
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-  if (!line.starts_with('w') && !line.starts_with('\x1b')) return std::nullopt;
+  while (line.starts_with(' ') || line.starts_with('\t')) line.remove_prefix(1);
+  if (!line.starts_with("wi") && line.substr(0, 2).find('\x1b') == std::string_view::npos) {
+    return std::nullopt;
+  }
   const std::string plain = strip_escapes(line);
   if (!trim(plain).starts_with(kTag)) return std::nullopt;
   const std::string_view content = trim(trim(plain).substr(kTag.size()));
@@ -114,4 +115,4 @@ std::optional<TaggedLine> parse_tagged_line(std::string_view line) {
   return reader.finish();
 }
 
-}  // namespace winnow::agent
+}  // namespace winnow::metrics

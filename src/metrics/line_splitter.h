@@ -7,13 +7,19 @@
 #include <string>
 #include <string_view>
 
-namespace winnow::agent {
+namespace winnow::metrics {
+
+struct Line {
+  std::string_view text;
+  bool cut = false;
+  bool fed = false;  // it ended in LF
+};
 
 class LineSplitter {
  public:
   static constexpr std::size_t kLongest = std::size_t{256} * 1024;
 
-  /// Calls `on_line(line, cut)` for each non-empty line that `bytes` completes.
+  /// Calls `on_line` for each line that `bytes` completes. CRLF ends two, the second empty.
   template <class OnLine>
   void feed(std::string_view bytes, OnLine on_line) {
     std::size_t feed_at = bytes.find('\n');
@@ -23,9 +29,9 @@ class LineSplitter {
       const std::string_view piece = bytes.substr(start, end - start);
       if (!partial_.empty() || piece.size() > kLongest) {
         keep(piece);
-        finish(on_line);
-      } else if (!piece.empty()) {
-        on_line(piece, false);
+        finish(on_line, end == feed_at);
+      } else {
+        on_line(Line{piece, false, end == feed_at});
       }
       start = end + 1;
       (end == feed_at ? feed_at : return_at) = bytes.find(bytes[end], start);
@@ -35,8 +41,8 @@ class LineSplitter {
 
   /// Ends the last line, if the stream did not.
   template <class OnLine>
-  void finish(OnLine on_line) {
-    if (!partial_.empty()) on_line(std::string_view(partial_), cut_);
+  void finish(OnLine on_line, bool fed = false) {
+    if (!partial_.empty()) on_line(Line{partial_, cut_, fed});
     partial_.clear();
     cut_ = false;
   }
@@ -52,4 +58,4 @@ class LineSplitter {
   bool cut_ = false;
 };
 
-}  // namespace winnow::agent
+}  // namespace winnow::metrics

@@ -1,0 +1,65 @@
+#include "config/metrics.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "metrics/scanner.h"
+#include "metrics/tagged_line.h"
+
+namespace winnow::config {
+namespace {
+
+constexpr std::size_t kMostNames = 1000;
+constexpr std::size_t kLongestPattern = 10'000;
+
+void check_name(const Node& place, const std::string& name, bool may_be_step) {
+  if (metrics::is_fit_name(name) && (may_be_step || name != "step")) return;
+  place.fail(quote(name) + " cannot be a metric's name");
+}
+
+void watch(const Node& place, const std::string& name, protocol::MetricRules& rules) {
+  check_name(place, name, false);
+  if (std::ranges::count(rules.names, name) == 0) rules.names.push_back(name);
+  if (rules.names.size() > kMostNames) place.fail("there may be 1,000 metrics at most");
+}
+
+void read_patterns(const Node& table, protocol::MetricRules& rules) {
+  table.for_each_leaf([&](const std::string& name, const Node& node) {
+    if (node.text().size() > kLongestPattern) node.fail("a pattern may have 10,000 bytes at most");
+    if (name != rules.step) watch(node, name, rules);
+    const protocol::Pattern& pattern =
+        rules.patterns.emplace_back(protocol::Pattern{name, node.text()});
+    node.locating([&] { return metrics::Scanner({.names = {name}, .patterns = {pattern}}); });
+  });
+}
+
+}  // namespace
+
+const std::string& metric_name(const Node& node) {
+  if (node.text().empty() || node.text() == "step") check_name(node, node.text(), false);
+  return node.text();
+}
+
+protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives) {
+  table.allow_keys("in [metrics]", {"also", "step", "patterns", "file", "tagged_only"});
+  protocol::MetricRules rules;
+  for (const Objective& objective : objectives) rules.objectives.push_back(objective.metric);
+  if (const Node* step = table.find("step")) check_name(*step, rules.step = step->text(), true);
+  if (const Node* only = table.find("tagged_only"); only != nullptr && only->flag()) {
+    for (const Node& node : table.children) {
+      if (node.key == "also" || node.key == "patterns" ||
+          (node.key == "step" && table.find("file") == nullptr)) {
+        node.fail(quote(node.key) + " is for ordinary output, which 'tagged_only' leaves unread");
+      }
+    }
+    return rules;
+  }
+  rules.names = rules.objectives;
+  if (const Node* also = table.find("also")) {
+    for (const Node& item : also->one_or_more()) watch(item, item.text(), rules);
+  }
+  if (const Node* patterns = table.find("patterns")) read_patterns(*patterns, rules);
+  return rules;
+}
+
+}  // namespace winnow::config

@@ -1,0 +1,19 @@
+// Reads [metrics].
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/objective.h"
+#include "config/document.h"
+#include "protocol/messages.h"
+
+namespace winnow::config {
+
+/// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
+protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives);
+
+/// The text of a node that names a metric. Throws InputError.
+const std::string& metric_name(const Node& node);
+
+}  // namespace winnow::config

@@ -1,0 +1,127 @@
+#include "config/search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.h"
+#include "config/params.h"
+#include "config/values.h"
+#include "search/search.h"
+
+namespace winnow::config {
+namespace {
+
+using search::Method;
+
+constexpr std::size_t kMostFirst = 10'000;
+
+std::optional<Method> read_sampler(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  if (node->text() == "sobol" || node->text() == "tpe" || node->text() == "gp") {
+    node->refuse("the " + node->text() + " sampler");
+  }
+  std::ignore = node->one_of(std::to_array<std::string_view>({"auto", "grid", "random"}));
+  return from_name<Method>(node->text());
+}
+
+void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid) {
+  if (const space::Parameter* range = space.continuous()) {
+    const Node& place = definition_of(params, range->name);
+    const bool open = place.find("min") == nullptr || place.find("max") == nullptr;
+    const std::string is =
+        quote(range->name) + (open ? " has no bounds" : " is a continuous range");
+    const std::string remedy = open ? "'min', 'max' and 'step'" : "a step";
+    if (is_grid) place.fail(is + ", so a grid cannot walk it; give it " + remedy);
+    if (has_end) return;
+    place.fail(is +
+               ", so the search has no end; pass --trials N, set 'trials' or 'time' in [search], "
+               "or give it " +
+               remedy);
+  }
+  if (!space.size() && !has_end) {
+    params.fail(
+        "the grid has too many points to count; pass --trials N, or set 'trials' or 'time' in "
+        "[search]");
+  }
+}
+
+void read_given(const Node& table, const std::string& prefix, const space::Space& space,
+                Table& values) {
+  const std::vector<std::string> names = space.names();
+  for (const Node& node : table.entries()) {
+    const std::string name = prefix + node.key;
+    const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+    if (index == names.size()) {
+      if (!node.is_table() || node.children.empty())
+        node.fail("there is no parameter " + quote(name) + suggest(name, names));
+      read_given(node, name + ".", space, values);
+      continue;
+    }
+    const space::Parameter& parameter = space.parameters()[index];
+    const Value& value = values.emplace_back(name, read_value(node)).second;
+    if (parameter.expr ||
+        !space.choices_for(parameter.zip ? parameter.zip->leader : index, values).empty())
+      continue;
+    const bool is_text = value.get<std::string>() != nullptr;
+    node.fail(fmt::format("{}{} is not among the values of {}{}", is_text ? "the text " : "",
+                          is_text ? quote(spell(value)) : printable(spell(value)), quote(name),
+                          parameter.zip ? " that go with the rest of its zip" : ""));
+  }
+}
+
+void read_first(const Node& list, const space::Space& space, search::Settings& settings) {
+  if (list.one_or_more().size() > kMostFirst) list.fail("'first' may have 10,000 entries at most");
+  for (const Node& entry : list.one_or_more()) {
+    Table values;
+    read_given(entry, "", space, values);
+    auto filled = entry.locating([&] { return search::fill_in(space, settings, values); });
+    if (!filled) {
+      entry.fail(
+          "no configuration with these values was found; a constraint, 'when' or 'expr' rules them "
+          "out");
+    }
+    settings.first.push_back(std::move(*filled));
+  }
+}
+
+}  // namespace
+
+std::optional<Seconds> read_time_limit(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  if (node->duration() == 0) {
+    node->fail(quote(node->key) + " must be above 0; for no limit, leave it out");
+  }
+  return node->duration();
+}
+
+search::Settings read_search(const Node& table, const Node& params, const space::Space& space) {
+  table.allow_keys("in [search]",
+                   {"sampler", "trials", "time", "seed", "constraints", "max_rejected", "zip",
+                    "first", "shuffle"},
+                   {"repeats"});
+  search::Settings settings;
+  auto method = read_sampler(table.find("sampler"));
+  if (const Node* shuffle = table.find("shuffle"); shuffle != nullptr && shuffle->flag()) {
+    if (method.value_or(Method::kGrid) != Method::kGrid)
+      shuffle->fail("'shuffle' is for the grid sampler only");
+    method = Method::kGrid;
+    settings.shuffle = true;
+  }
+  const Node* trials = table.find("trials");
+  settings.time = read_time_limit(table.find("time"));
+  check_end(space, params, trials != nullptr || settings.time, method == Method::kGrid);
+  settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
+                             space.size().value_or(search::kEndless));
+  settings.method =
+      method.value_or(settings.budget == space.size() ? Method::kGrid : Method::kRandom);
+  if (const Node* seed = table.find("seed")) {
+    settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
+  }
+  if (const Node* most = table.find("max_rejected")) settings.max_rejected = most->integer(1);
+  if (const Node* first = table.find("first")) read_first(*first, space, settings);
+  return settings;
+}
+
+}  // namespace winnow::config

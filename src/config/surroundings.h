@@ -1,0 +1,17 @@
+// What a sweep's definition depends on, besides its document.
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace winnow::config {
+
+struct Surroundings {
+  std::string default_name;
+  std::string base_folder;     // absolute; relative paths start there
+  bool in_allocation = false;  // of Slurm's
+  /// Gives a file's bytes, or at least more than kLargestFile of them. Throws InputError.
+  std::function<std::string(const std::string& path)> read_file{};
+};
+
+}  // namespace winnow::config

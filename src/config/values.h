@@ -1,0 +1,28 @@
+// The values that one parameter's definition allows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/document.h"
+#include "space/domain.h"
+
+namespace winnow::config {
+
+// These throw InputError.
+
+/// Any TOML value, with { null = true } for null.
+Value read_value(const Node& node);
+
+/// A list as it was written, repeats included.
+struct Listed {
+  List values;
+  std::vector<double> weights;  // empty if none were given
+};
+/// Nothing unless the definition is a list or has 'values'.
+std::optional<Listed> read_listed(const Node& definition, const std::string& name);
+
+/// For a definition in braces that has a range or a normal distribution.
+space::Domain read_range(const Node& definition, const std::string& name);
+
+}  // namespace winnow::config

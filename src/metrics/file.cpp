@@ -1,0 +1,102 @@
+#include "metrics/file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/encoding.h"
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::metrics {
+namespace {
+
+// JavaScript and pandas write null for NaN, but so does a logger for a metric that it lacks.
+std::optional<double> number_of(const Value& value) {
+  if (const auto* flag = value.get<bool>()) return *flag ? 1 : 0;
+  if (const auto* text = value.get<std::string>()) return parse_float(trim(*text));
+  return value.number();
+}
+
+class FileReader {
+ public:
+  explicit FileReader(std::string_view step_name) : step_name_(step_name) {}
+
+  Reports take() { return std::move(reports_); }
+
+  bool read_document(const Value& document) {
+    if (document.get<Table>() != nullptr) {
+      const bool named = !step_name_.empty() && !document[step_name_].is_null();
+      read_object(document.or_empty<Table>(), "", document[named ? step_name_ : "step"]);
+      return true;
+    }
+    const auto* records = document.get<List>();
+    return records != nullptr &&
+           std::ranges::all_of(*records, [&](const Value& one) { return read_document(one); });
+  }
+
+  void complain(std::string problem) {
+    if (reports_.problem.empty()) reports_.problem = std::move(problem);
+  }
+
+ private:
+  void read_object(const Table& object, const std::string& prefix, const Value& step) {
+    for (const auto& [key, value] : object) {
+      const std::string name = prefix + key;
+      if (name == "step" || !is_fit_name(name)) continue;
+      if (const auto* inner = value.get<Table>()) {
+        read_object(*inner, name + ".", step);
+      } else if (const auto* series = value.get<List>()) {
+        const List& steps = step.or_empty<List>();
+        for (std::size_t i = 0; i < series->size(); ++i) {
+          add(name, (*series)[i], steps.size() == series->size() ? steps[i] : Value());
+        }
+      } else {
+        add(name, value, step);
+      }
+    }
+  }
+
+  void add(const std::string& name, const Value& value, const Value& step) {
+    const auto at = number_of(step);
+    if (const auto number = number_of(value)) {
+      reports_.readings.push_back(
+          {name, *number, std::isfinite(at.value_or(NAN)) ? at : std::nullopt});
+    } else if (parse_float(replace_all(value.or_empty<std::string>(), ",", "."))) {
+      complain(
+          fmt::format("{} has {}, which needs a decimal point", quote(name), quote(spell(value))));
+    }
+  }
+
+  std::string_view step_name_;
+  Reports reports_;
+};
+
+}  // namespace
+
+Reports parse_file(std::string_view bytes, std::string_view step_name) {
+  if (bytes.size() > kLargestFile) return {{}, "it is larger than " + format_size(kLargestFile)};
+  const std::string text = decode_text(bytes);
+  FileReader reader(step_name);
+  if (trim(text).empty()) reader.complain("it is empty");
+  if (const auto whole = parse_json(text)) {
+    if (!reader.read_document(*whole))
+      reader.complain("it must hold JSON objects, such as {\"loss\": 0.31}");
+    return reader.take();
+  }
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (trim(line).empty() || reader.read_document(parse_json(line).value_or(Value()))) continue;
+    const bool indented = trim(line) == "{" || trim(line) == "[";
+    reader.complain(
+        indented ? "it is not valid JSON"
+                 : fmt::format("line {} is not a JSON object: {}", number, quote(trim(line))));
+    if (indented) break;  // its inner lines are no records
+  }
+  return reader.take();
+}
+
+}  // namespace winnow::metrics

@@ -1,0 +1,17 @@
+// The file in which a trial leaves its metrics: a JSON object, a list of them, or one on each line.
+#pragma once
+
+#include <string_view>
+
+#include "metrics/tagged_line.h"
+
+namespace winnow::metrics {
+
+inline constexpr std::size_t kLargestFile = 32 * kMiB;
+
+/// Nested objects give dotted names, and a list of numbers gives a series. Other values are passed
+/// over. The entry called `step_name`, or else "step", counts progress. A problem reads
+/// "line 3: ...", and costs only that line.
+Reports parse_file(std::string_view bytes, std::string_view step_name);
+
+}  // namespace winnow::metrics

@@ -1,0 +1,68 @@
+// Turns what an attempt prints into readings. Its memory is bounded whatever that is, as long as
+// `take_messages` is called.
+//
+// A line that ends in CR, or moves the cursor back up, is a progress bar that will be drawn again.
+// Its values are held, and become readings only if the line is then left standing, the step moves
+// on, or the output ends without a later value.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metrics/line_splitter.h"
+#include "metrics/scanner.h"
+
+namespace winnow::metrics {
+
+class Reader {
+ public:
+  static constexpr std::size_t kStreams = 2;
+
+  Reader(AttemptId attempt, const protocol::MetricRules& rules);
+
+  /// Each stream has lines of its own, so a progress bar on one cannot break a report on the other.
+  void feed(std::size_t stream, std::string_view bytes);
+  /// Reads any last line that lacks its ending, and what is still held.
+  void finish();
+  /// For readings that are as good as tagged ones.
+  void add_reports(std::vector<protocol::Reading> readings);
+
+  /// The reports and warnings since the last call.
+  std::vector<protocol::ToDriver> take_messages();
+  [[nodiscard]] bool lacks_an_objective() const { return !lacking_.empty(); }
+
+ private:
+  struct Watched {
+    bool tagged = false;
+    bool sighted = false;
+    std::optional<double> held;
+    std::string line;  // that `held` came from, until it is sighted
+  };
+  struct Stream {
+    LineSplitter lines;
+    std::vector<Match> showing;  // on the line that the cursor is in
+  };
+
+  void read_line(Stream& stream, const Line& line);
+  bool read_tagged(const Line& line);
+  void read_ordinary(Stream& stream, std::string_view text);
+  void release(std::size_t name);
+  void release_all();
+  void add(protocol::Reading reading);
+  void end_batch();
+
+  AttemptId attempt_;
+  Scanner scanner_;
+  std::vector<Watched> watched_;  // the scanner's names, less a step that is no metric
+  std::vector<std::string> lacking_;
+  std::optional<double> step_;
+  std::array<Stream, kStreams> streams_;
+  bool warned_of_line_ = false;
+  bool warned_of_number_ = false;
+  std::vector<protocol::Reading> readings_;
+  std::vector<protocol::ToDriver> messages_;
+};
+
+}  // namespace winnow::metrics

@@ -1,0 +1,54 @@
+// Finds the values of given names in one line of ordinary output.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/messages.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace winnow::metrics {
+
+struct Match {
+  std::size_t name = 0;         // its position in the scanner's names
+  std::optional<double> value;  // nothing if what stands there cannot be taken for a number
+  bool alone = true;            // no word stands just before the name, to make it a longer one
+};
+
+class Scanner {
+ public:
+  /// Names that have a pattern are read by that alone. Throws InputError, without a place, for a
+  /// pattern that is not a regular expression with one group.
+  explicit Scanner(const protocol::MetricRules& rules);
+
+  /// Those of the rules, and then the step's if that is another.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// The step's position among them, or one past the end.
+  [[nodiscard]] std::size_t counter() const { return counter_; }
+  /// Sets `matches` to one for each name that the line has: the last, unless an earlier one stands
+  /// alone and that does not. The line must be free of escape sequences.
+  void scan(std::string_view line, std::vector<Match>& matches) const;
+
+ private:
+  /// How far the name that starts at `at` reaches; 0 if there is none.
+  std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches) const;
+
+  std::vector<std::string> names_;
+  std::size_t counter_;
+  std::vector<std::size_t> general_;  // those without a pattern, longest first
+  std::bitset<1U << 16U> starts_;     // their first two bytes
+  std::vector<std::pair<std::size_t, std::shared_ptr<re2::RE2>>> patterns_;
+};
+
+/// The names that a scanner would find in this output, each once. Those with ":" or "=" come first.
+std::vector<std::string> names_in(std::string_view output);
+
+}  // namespace winnow::metrics

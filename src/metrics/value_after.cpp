@@ -1,0 +1,121 @@
+#include "metrics/value_after.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::metrics {
+namespace {
+
+char at(std::string_view text, std::size_t index) {
+  return index < text.size() ? text[index] : '\0';
+}
+
+bool skip(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
+
+bool skip_spaces(std::string_view& text) {
+  const std::size_t before = text.size();
+  while (at(text, 0) == ' ' || at(text, 0) == '\t') text.remove_prefix(1);
+  return text.size() < before;
+}
+
+bool skip_quote(std::string_view& text) {
+  return skip(text, "'") || skip(text, "\"") || skip(text, "\\\"");
+}
+
+std::string_view word_at(std::string_view text, bool dotted = false) {
+  std::size_t end = 0;
+  while (is_word_char(at(text, end)) || (dotted && at(text, end) == '.')) ++end;
+  return text.substr(0, end);
+}
+
+// How libraries print a scalar: tensor(0.5), np.float32(0.5), tf.Tensor(0.5, shape=()).
+void skip_wrapper(std::string_view& text) {
+  const std::string_view call = word_at(text, true);
+  if (call.empty() || at(text, call.size()) != '(') return;
+  const std::string type = lowercase(call.substr(call.rfind('.') + 1));
+  if (type.ends_with("tensor") || type.ends_with("array") || type.starts_with("float") ||
+      type.starts_with("int") || type.starts_with("uint") || type == "decimal") {
+    text.remove_prefix(call.size() + 1);
+  }
+}
+
+bool is_unit(std::string_view word) {
+  constexpr auto kUnits = std::to_array<std::string_view>(
+      {"s", "ms", "us", "ns", "sec", "secs", "it", "MB", "GB", "MiB", "GiB", "dB", "x"});
+  return std::ranges::count(kUnits, word) > 0;
+}
+
+// Whether what follows a number makes it part of something longer.
+bool goes_on(std::string_view after) {
+  if (is_word_char(at(after, 0))) return !is_unit(word_at(after));
+  if (at(after, 0) == ':') return is_digit(at(after, 1));
+  return (at(after, 0) == '.' || at(after, 0) == '-') && is_word_char(at(after, 1));
+}
+
+// One comma between digits may be a decimal one. More, or a point after them, settle it.
+bool has_thousands(std::string_view digits) {
+  const auto groups = split(digits.substr(0, digits.find('.')), ',');
+  return (groups.size() > 2 || digits.find('.') != std::string_view::npos) &&
+         std::ranges::count_if(groups[0], is_digit) <= 3 &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](auto group) { return group.size() == 3; });
+}
+
+std::optional<Found> take_number(std::string_view& text) {
+  if (at(text, 1) != '-') skip(text, "+");
+  Found found;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), found.value);
+  if (error == std::errc::invalid_argument) return std::nullopt;
+  std::string_view written(text.begin(), end);
+  if (error != std::errc()) found.value = parse_float(written).value_or(0);
+  const bool grouped = at(text, written.size()) == ',' && is_digit(at(text, written.size() + 1)) &&
+                       written.find_first_not_of("-0123456789") == std::string_view::npos;
+  if (grouped) {
+    written = text.substr(0, text.find_first_not_of("0123456789,.", 1));
+    while (!is_digit(written.back())) written.remove_suffix(1);
+    const auto value =
+        has_thousands(written) ? parse_float(replace_all(written, ",", "")) : std::nullopt;
+    found = {.value = value.value_or(0), .doubtful = !value};
+  }
+  text.remove_prefix(written.size());
+  if (!std::isfinite(found.value)) skip(text, ".0");  // from padding to a width
+  return found;
+}
+
+}  // namespace
+
+std::optional<Found> value_after(std::string_view rest) {
+  const bool quoted = skip_quote(rest);
+  const bool spaced = skip_spaces(rest);
+  const bool assigned =
+      skip(rest, ":") || skip(rest, "=") || (spaced && (skip(rest, "|") || skip(rest, "│")));
+  if (!assigned && (quoted || !spaced)) return std::nullopt;
+  skip_spaces(rest);
+  bool listed = false;
+  if (!is_digit(at(rest, 0))) {
+    skip_wrapper(rest);
+    listed = assigned && skip(rest, "[");
+    skip_quote(rest);
+  }
+  auto found = take_number(rest);
+  if (!found || goes_on(rest) || (listed && at(rest, 0) != ']')) return std::nullopt;
+  found->assigned = assigned;
+  return found;
+}
+
+std::optional<double> whole_number(std::string_view text) {
+  text = trim(text);
+  const auto found = take_number(text);
+  return found && !found->doubtful && text.empty() ? std::optional(found->value) : std::nullopt;
+}
+
+}  // namespace winnow::metrics

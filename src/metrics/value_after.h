@@ -1,0 +1,24 @@
+// The number that ordinary output puts after a name, as in `loss: 0.31`, `'loss': '0.31'`,
+// `loss=tensor(0.31)`, `loss 0.31` and `| loss | 0.31 |`.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace winnow::metrics {
+
+struct Found {
+  double value = 0;
+  bool assigned = false;  // more than space stands between it and the name
+  /// It has a comma that could be a decimal one, or divide thousands or items. `value` is useless.
+  bool doubtful = false;
+};
+
+/// `rest` is what follows the name on its line. Nothing if that is no number, or only the start of
+/// something else, such as a time, a version or a file's name.
+std::optional<Found> value_after(std::string_view rest);
+
+/// All of `text` as a number, which may have commas between thousands where that is unambiguous.
+std::optional<double> whole_number(std::string_view text);
+
+}  // namespace winnow::metrics

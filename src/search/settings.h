@@ -1,0 +1,36 @@
+// What [search] says.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "base/names.h"
+#include "base/units.h"
+#include "space/space.h"
+
+namespace winnow::search {
+
+enum class Method : std::uint8_t { kGrid, kRandom };
+
+/// The budget of a search that only time, or the end of its grid, ends.
+inline constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
+
+struct Settings {
+  Method method = Method::kGrid;
+  std::int64_t seed = 0;
+  /// Configurations to try over the sweep's life. Never more than the space's size.
+  std::int64_t budget = 0;
+  /// Running time over the sweep's life.
+  std::optional<Seconds> time{};
+  bool shuffle = false;
+  std::int64_t max_rejected = 10'000'000;
+  std::vector<space::Configuration> first{};
+};
+
+}  // namespace winnow::search
+
+template <>
+inline constexpr auto winnow::kNames<winnow::search::Method> =
+    std::to_array<std::string_view>({"grid", "random"});

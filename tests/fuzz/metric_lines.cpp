@@ -1,0 +1,31 @@
+#include "metrics/file.h"
+#include "metrics/reader.h"
+#include "protocol/codec.h"
+#include "target.h"
+
+namespace winnow {
+namespace {
+
+std::string read_in_two(std::string_view output, std::size_t cut) {
+  metrics::Reader reader({}, {.names = {"loss", "val loss", "x"}, .step = "epoch"});
+  reader.feed(0, output.substr(0, cut));
+  reader.feed(0, output.substr(cut));
+  reader.finish();
+  std::string bytes;
+  for (const protocol::ToDriver& message : reader.take_messages()) protocol::encode(message, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  ensure(read_in_two(input, 0) == read_in_two(input, input.size() / 2),
+         "it does not matter where output is cut");
+  for (const std::string& name : metrics::names_in(input))
+    ensure(metrics::is_fit_name(name), "a name is fit");
+  for (const protocol::Reading& reading : metrics::parse_file(input, "epoch").readings) {
+    ensure(metrics::is_fit_name(reading.name), "a name is fit");
+  }
+}
+
+}  // namespace winnow
