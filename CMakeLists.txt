@@ -24,7 +24,7 @@ add_compile_options(
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 if(WINNOW_FUZZ)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -DNDEBUG -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -w)
   add_link_options(-fsanitize=address,undefined)
 endif()
@@ -33,6 +33,7 @@ if(WINNOW_STATIC)
 endif()
 find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 if(WINNOW_STATIC AND NOT SQLite3_LIBRARY MATCHES "\\.a$")
   unset(SQLite3_LIBRARY CACHE) # the folder may have been configured for a dynamic build

@@ -33,3 +33,6 @@ add_test(NAME Simulator.LargeCluster COMMAND large_cluster)
 
 add_executable(placement bench/placement.cpp)
 target_link_libraries(placement PRIVATE winnow_schedule winnow_space benchmark::benchmark_main)
+
+add_executable(suggest bench/suggest.cpp)
+target_link_libraries(suggest PRIVATE winnow_config)

@@ -19,10 +19,6 @@ namespace {
 
 using protocol::Ending;
 
-// Which of two waiting streams was written first is unknown. A summary on stdout usually follows a
-// progress bar on stderr.
-constexpr std::array<std::size_t, Output::kStreams> kReadingOrder{1, 0};
-
 using Pipes = std::array<os::Pipe, Output::kStreams>;
 
 Pipes make_pipes() {
@@ -76,9 +72,8 @@ class Keeper {
                        os::Watch{.fd = signals_.fd()},
                        os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()}};
     os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
-    for (const std::size_t stream : kReadingOrder) {
-      if (watched.at(stream).readable) read_output(stream);
-    }
+    if (watched[0].readable || watched[1].readable)
+      read_output(watched[0].readable, watched[1].readable);
     if (watched[2].readable) on_signals();
     if (watched[3].readable) read_agent();
     if (attempt_) {
@@ -97,14 +92,14 @@ class Keeper {
   }
 
   void read_agent() {
-    const auto count = os::read_some(socket_.get(), buffer_);
+    const auto count = os::read_some(socket_.get(), buffers_[0]);
     if (!count) return;
     if (*count == 0) {
       socket_.close();
       if (attempt_) attempt_->tree.stop(Ending::kStopped, false);
       return;
     }
-    decoder_.feed({buffer_.data(), *count});
+    decoder_.feed({buffers_[0].data(), *count});
     while (const auto message = decoder_.next()) {
       match(
           *message, [&](const protocol::Launch& launch) { start(launch); },
@@ -132,19 +127,27 @@ class Keeper {
     }
   }
 
-  bool read_output(std::size_t stream) {
-    const std::size_t count =
-        os::read_some(attempt_->pipes.at(stream).read.get(), buffer_).value_or(0);
-    if (count > 0) attempt_->output.feed(stream, {buffer_.data(), count});
-    return count > 0;
+  bool read_output(bool from_out, bool from_err) {
+    const auto read = [this](std::size_t stream) {
+      auto& buffer = buffers_.at(stream);
+      return std::string_view(
+          buffer.data(), os::read_some(attempt_->pipes.at(stream).read.get(), buffer).value_or(0));
+    };
+    const std::string_view out = from_out ? read(0) : "";
+    const std::string_view err = from_err ? read(1) : "";
+    // Which was written first is unknown. A progress bar usually comes before a summary, and an
+    // error after everything.
+    const bool is_bar = !out.empty() && err.starts_with('\r');
+    if (is_bar) attempt_->output.feed(1, err);
+    if (!out.empty()) attempt_->output.feed(0, out);
+    if (!is_bar && !err.empty()) attempt_->output.feed(1, err);
+    return !out.empty() || !err.empty();
   }
 
   void finish() {
     // Enough for the largest pipe. A process outside the tree may have been handed one.
     constexpr int kMostReads = 64;
-    for (const std::size_t stream : kReadingOrder) {
-      for (int reads = 0; reads < kMostReads && read_output(stream);) ++reads;
-    }
+    for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
     protocol::Ended ended = attempt_->tree.result();
     attempt_->output.finish(ended);
     send_output();
@@ -172,7 +175,7 @@ class Keeper {
   std::string outbox_;
   std::unique_ptr<Attempt> attempt_;
   Pipes next_pipes_;
-  std::array<char, 64 * kKiB> buffer_;
+  std::array<std::array<char, 64 * kKiB>, Output::kStreams> buffers_;
 };
 
 }  // namespace

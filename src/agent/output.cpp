@@ -28,10 +28,10 @@ Output::Output(const protocol::Launch& launch)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
       file_(launch.metrics.file),
-      step_name_(launch.metrics.step) {
+      step_name_(launch.metrics.step),
+      is_own_file_(file_.starts_with(launch.folder + "/")) {
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
-  if (!file_.empty() && !file_.starts_with(launch.folder + "/"))
-    stale_file_ = os::file_version(file_);
+  if (!file_.empty()) stale_file_ = os::file_version(file_);
 }
 
 void Output::feed(std::size_t stream, std::string_view bytes) {
@@ -54,21 +54,32 @@ void Output::finish(protocol::Ended& ended) {
         worker_.attempt,
         fmt::format("its metrics file {}: {}", quote(os::shorten(file_)), problem)});
   }
+  if (reader_.lacks_the_step()) {
+    messages_.emplace_back(
+        protocol::Warning{std::nullopt, fmt::format("no number follows {} in a trial's output, so "
+                                                    "its points count from 1; see metrics.step",
+                                                    quote(step_name_))});
+  }
   if (!reader_.lacks_an_objective()) return;
   const std::string_view ending =
       tail_.size() < kKept ? tail_ : std::string_view(tail_).substr(tail_.find_first_of(" \n") + 1);
-  ended.names_seen = metrics::names_in(std::string(ending) + "\n" + head_);
+  ended.names_seen = metrics::names_in(head_ + "\n" + std::string(ending));
   ended.names_seen.resize(std::min(ended.names_seen.size(), kMostNames));
 }
 
 std::string Output::read_file() {
   if (!os::exists(file_)) return "it was not written";
   if (!os::file_size(file_)) return "it is not a regular file";
-  if (os::file_version(file_) == stale_file_) return "it was there before, and has not changed";
+  if (os::file_version(file_) == stale_file_) {
+    if (!is_own_file_) return "it was there before, and has not changed";
+    if (!reader_.lacks_an_objective()) return "";
+    messages_.emplace_back(
+        protocol::Warning{worker_.attempt, "its metrics file is an earlier attempt's"});
+  }
   const auto bytes = os::read_file(file_, metrics::kLargestFile + 1);
   if (!bytes) return os::error_text(errno);
   metrics::Reports reports = metrics::parse_file(*bytes, step_name_);
-  reader_.add_reports(std::move(reports.readings));
+  reader_.add_from_file(std::move(reports.readings));
   return reports.problem;
 }
 

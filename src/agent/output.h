@@ -39,7 +39,8 @@ class Output {
   metrics::Reader reader_;
   std::string file_;
   std::string step_name_;
-  std::string stale_file_;  // tells the file that was there before, unless it is this trial's
+  bool is_own_file_;        // in the trial's folder
+  std::string stale_file_;  // the version that was there before
   std::string head_;
   std::string tail_;
   std::vector<protocol::ToDriver> messages_;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,10 +13,23 @@
 
 namespace winnow {
 
+/// The configuration that is best by the first objective.
 struct Leader {
-  TrialId trial;
+  TrialId trial;  // the first of its repeats
   double objective = 0;
 };
+
+/// A repeat that a configuration is yet to have.
+struct Owed {
+  ConfigId config;
+  std::int64_t repeat = 1;
+};
+
+/// Of that many configurations, and `more`. It stops short of overflowing, with room to add to.
+inline std::int64_t count_trials(std::int64_t configs, std::int64_t repeats, std::int64_t more) {
+  constexpr std::int64_t kMost = 9'000'000'000'000'000'000;
+  return (repeats > 1 && configs > kMost / repeats ? kMost : configs * repeats) + more;
+}
 
 /// Where earlier runs left the sweep.
 struct Standing {
@@ -29,6 +43,10 @@ struct Standing {
   Seconds time_spent = 0;
   std::optional<Seconds> usual_duration;  // of the latest completed trials
   bool used_up = false;                   // the same search has found the space to be
+  std::optional<TrialId> on_target;       // of a configuration that reaches the targets
+  std::vector<Owed> owed;
+  /// `budget_used` by the canonical values of the parameters that are marked `grid`, if any are.
+  std::map<std::string, std::int64_t> strata;
 };
 
 /// A configuration that has had a trial.
@@ -48,12 +66,29 @@ struct QueuedTrial {
   TrialId id;
   Past past;
   Table params;
+  ConfigId config{};
+  std::int64_t repeat = 1;
+};
+
+/// How far a trial has got.
+struct TrialResult {
+  TrialId trial;
+  State state = State::kQueued;
+  std::vector<double> objectives{};  // reduced; empty unless all are finite
+  double step = 0;                   // the last, if it was pruned
+  std::vector<Point> curve{};        // of the first objective, where that was asked for
+};
+
+struct PastConfig {
+  ConfigId id;
+  Table params;
+  std::vector<TrialResult> trials;  // without the discarded
 };
 
 /// What a trial's earlier attempts reported.
 struct EarlierReports {
   std::vector<std::string> names;
-  std::vector<Point> objective;  // in the order reported
+  std::vector<Point> objectives;  // each in the order reported
 };
 
 /// Another program holds a lock on the record. Nothing was done; try again later.
@@ -68,6 +103,7 @@ class Ledger {
   /// The queued trial with the lowest id above `after`.
   virtual std::optional<QueuedTrial> next_queued(TrialId after) = 0;
   virtual EarlierReports earlier_reports(TrialId trial) = 0;
+  virtual PastConfig recall(ConfigId config) = 0;
   /// Records all of the changes or none. A killed process cannot lose them once this returns.
   virtual void commit(std::span<const Change> changes) = 0;
   /// Throws DiskFull if the disk is, which may be why a trial failed.

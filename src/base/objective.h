@@ -1,11 +1,11 @@
-// The metric that a sweep optimizes.
+// The metrics that a sweep optimizes.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "base/names.h"
 
@@ -26,44 +26,21 @@ struct Objective {
   Reduce reduce = Reduce::kLast;
   std::optional<double> target{};
 
-  [[nodiscard]] bool better(double a, double b) const { return goal == Goal::kMin ? a < b : a > b; }
-  [[nodiscard]] bool is_reached_by(double value) const { return target && !better(*target, value); }
+  /// Lower is better. It is its own inverse.
+  [[nodiscard]] double loss(double value) const { return goal == Goal::kMin ? value : -value; }
+  [[nodiscard]] bool better(double a, double b) const { return loss(a) < loss(b); }
   bool operator==(const Objective&) const = default;
 };
 
-/// Folds a trial's reports of the objective, in order, into its value.
-class Reduction {
- public:
-  explicit Reduction(const Objective& objective) : objective_(&objective) {}
-
-  void add(double value) { merge(1, value, value, std::isfinite(value) ? value : kNan); }
-  /// Appends reports that came after ours.
-  void add(const Reduction& later) {
-    if (later.count_ > 0) merge(later.count_, later.last_, later.sum_, later.best_);
+/// Whether there is a target, and these values, one for each objective, reach all that there are.
+inline bool reaches_targets(std::span<const Objective> objectives, std::span<const double> values) {
+  bool any = false;
+  for (std::size_t i = 0; i < objectives.size() && i < values.size(); ++i) {
+    const std::optional<double>& target = objectives[i].target;
+    if (target && objectives[i].better(*target, values[i])) return false;
+    any = any || target;
   }
-
-  /// Nothing without a report. "best" passes over values that are not finite; the others do not.
-  [[nodiscard]] std::optional<double> value() const {
-    if (count_ == 0) return std::nullopt;
-    if (objective_->reduce == Reduce::kMean) return sum_ / static_cast<double>(count_);
-    return objective_->reduce == Reduce::kBest && !std::isnan(best_) ? best_ : last_;
-  }
-
- private:
-  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-  void merge(std::int64_t count, double last, double sum, double best) {
-    count_ += count;
-    last_ = last;
-    sum_ += sum;
-    if (std::isnan(best_) || objective_->better(best, best_)) best_ = best;
-  }
-
-  const Objective* objective_;
-  std::int64_t count_ = 0;
-  double last_ = 0;
-  double sum_ = 0;
-  double best_ = kNan;
-};
+  return any;
+}
 
 }  // namespace winnow

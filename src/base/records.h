@@ -49,10 +49,10 @@ inline constexpr auto kNames<Reason> =
                                      "not_finite", "unschedulable", "node_lost", "transfer"});
 
 /// How an attempt ended.
-enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost };
+enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost, kPruned };
 template <>
-inline constexpr auto kNames<Outcome> =
-    std::to_array<std::string_view>({"completed", "failed", "cancelled", "interrupted", "lost"});
+inline constexpr auto kNames<Outcome> = std::to_array<std::string_view>(
+    {"completed", "failed", "cancelled", "interrupted", "lost", "pruned"});
 
 /// Trials by state.
 class Counts {
@@ -97,6 +97,7 @@ struct TrialAdmitted {
   Digest key;
   Table params;
   std::string cursor;
+  std::int64_t repeat = 1;
 };
 
 /// A trial that ends between attempts: cancelled, or failed because no node could ever hold it.
@@ -172,8 +173,8 @@ struct PointsThinned {
 
 struct MetricsSummarized {
   TrialId trial;
-  Table latest;                   // null for a metric that only earlier attempts reported
-  std::optional<double> reduced;  // the objective so far
+  Table latest;  // null for a metric that only earlier attempts reported
+  std::vector<std::optional<double>> reduced;  // the objectives so far
 };
 
 struct AttemptEnded {
@@ -184,7 +185,7 @@ struct AttemptEnded {
   std::string detail{};  // the reason in words
   std::optional<std::int64_t> exit_code{};
   std::optional<std::int64_t> signal{};
-  std::optional<double> objective{};
+  std::vector<double> objectives{};  // if it completed
   std::optional<Seconds> cpu_time{};
   std::optional<Bytes> max_rss{};
   Seconds duration = 0;

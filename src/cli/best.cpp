@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/spread.h"
 #include "base/text.h"
 #include "cli/load.h"
 #include "config/arguments.h"
@@ -25,36 +26,52 @@ class OneRow final : public store::RowSink {
   Table values;
 };
 
-// Why the requirement does not hold of the trial's row in `results`; nothing if it does.
-std::optional<std::string> check(store::Reader& reader, TrialId trial,
+// Its trials' rows in `results` as one, with the mean of each float.
+OneRow row_of(store::Reader& reader, const store::Ranked& ranked) {
+  std::vector<OneRow> rows(ranked.trials.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) reader.results({.only = ranked.trials[i]}, rows[i]);
+  OneRow first = rows[0];
+  for (auto& [name, mean] : first.values) {
+    std::vector<double> values;
+    for (const OneRow& row : rows) {
+      const Value* value = find(row.values, name);
+      if (value != nullptr && value->get<double>() != nullptr)
+        values.push_back(value->or_empty<double>());
+    }
+    if (!values.empty()) mean = spread_of(values).mean;
+  }
+  return first;
+}
+
+// Why the requirement does not hold of the configuration; nothing if it does.
+std::optional<std::string> check(store::Reader& reader, const store::Ranked& ranked,
                                  const std::string& requirement) {
-  OneRow row;
-  reader.results({.only = trial}, row);
+  OneRow row = row_of(reader, ranked);
   const space::Expression expression(requirement, row.names);
   if (expression.holds(row.values)) return std::nullopt;
   std::erase_if(row.values, [&](const auto& entry) {
     return std::ranges::count(expression.uses(), entry.first) == 0;
   });
-  return fmt::format("{} does not hold for the best trial, {}{}{}", quote(requirement), trial.value,
-                     row.values.empty() ? "" : ", which has ", report::describe_values(row.values));
+  return fmt::format("{} does not hold for the best trial, {}{}{}", quote(requirement),
+                     ranked.trials[0].value, row.values.empty() ? "" : ", which has ",
+                     report::describe_values(row.values));
 }
 
-void print(std::span<const store::Ranked> ranking, const std::string& metric, BestFormat format) {
+void print(std::span<const store::Ranked> ranking, BestFormat format) {
   report::Output out;
   if (format == BestFormat::kJson) {
     List objects;
-    for (const store::Ranked& ranked : ranking)
-      objects.emplace_back(report::as_object(ranked, metric));
+    for (const store::Ranked& ranked : ranking) objects.emplace_back(report::as_object(ranked));
     out.line(to_indented_json(objects));
   } else if (format == BestFormat::kToml) {
-    report::print_ranking_as_toml(ranking, metric, out);
+    report::print_ranking_as_toml(ranking, out);
   } else if (format == BestFormat::kArgs) {
     for (const store::Ranked& ranked : ranking) {
       const std::vector<std::string> flags = config::as_flags(ranked.params);
       out.line(out.is_terminal() ? report::pasteable(flags) : shell_join(flags));
     }
-  } else if (!ranking.empty()) {
-    report::print_ranking(ranking, metric, out);
+  } else {
+    report::print_ranking(ranking, out);
   }
   out.flush();
 }
@@ -63,8 +80,8 @@ void print(std::span<const store::Ranked> ranking, const std::string& metric, Be
 
 int execute(const Best& best) {
   store::Reader reader(locate(best.sweep));
-  const auto objective = reader.overview().facts.objective;
-  if (!objective) {
+  const store::Facts facts = reader.overview().facts;
+  if (facts.objectives.empty()) {
     throw InputError(
         "this sweep has no objective to rank by; run it with --minimize or --maximize, "
         "or see winnow trials --sort");
@@ -72,12 +89,20 @@ int execute(const Best& best) {
   const std::vector<store::Ranked> ranking = reader.best(best.top);
   std::optional<std::string> problem;
   if (ranking.empty()) {
-    problem = "no trial has completed with a value of " + quote(objective->metric);
+    problem = facts.repeats > 1 ? "no configuration has completed all its repeats"
+                                : "no trial has completed with a value of " +
+                                      quote(facts.objectives.back().metric);
   } else if (best.require) {
-    problem = check(reader, ranking[0].trials.front(), *best.require);
+    const std::vector<store::Ranked> winners = reader.best();
+    const auto meets = [&](const store::Ranked& one) { return !check(reader, one, *best.require); };
+    if (winners.size() == 1) {
+      problem = check(reader, winners[0], *best.require);
+    } else if (std::ranges::none_of(winners, meets)) {
+      problem = quote(*best.require) + " holds for no configuration in the Pareto set";
+    }
   }
   try {
-    print(ranking, objective->metric, best.format);
+    print(ranking, best.format);
   } catch (const report::OutputClosed&) {
     if (!problem) throw;
   }

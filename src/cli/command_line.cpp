@@ -103,7 +103,8 @@ void add_run_options(CLI::App& app, Run& run) {
   add_goal(app, "--minimize", "min", "Look for the lowest value of this metric", source)
       ->excludes(add_goal(app, "--maximize", "max", "Look for the highest", source));
   setting(app, "--trials", "N", "search.trials", "Configurations to try in all", source);
-  setting(app, "--sampler", "NAME", "search.sampler", "auto, grid or random", source);
+  setting(app, "--sampler", "NAME", "search.sampler", "auto, grid, random, sobol, tpe or gp",
+          source);
   setting(app, "--seed", "N", "search.seed", "The seed of the search and of trials", source);
   setting(app, "--cpus", "N", "resources.cpus", "CPUs for each trial; may be a fraction", source);
   setting(app, "--gpus", "N", "resources.gpus", "GPUs for each trial; may be a fraction", source);
@@ -200,7 +201,7 @@ class Parser {
     number(trials, "--limit", "At most this many", 0, trials_.selection.limit);
     choice<report::RowFormat>(trials, "--format", "", trials_.format);
 
-    CLI::App& best = add("best", "Show the best configuration",
+    CLI::App& best = add("best", "Show the best configuration, or the Pareto set",
                          "winnow best --require 'accuracy > 0.9' --format args", best_);
     number(best, "--top", "This many, best first", 1, best_.top);
     choice<BestFormat>(best, "--format", "", best_.format);

@@ -66,7 +66,7 @@ enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs };
 
 struct Best {
   SweepName sweep;
-  std::int64_t top = 1;
+  std::optional<std::int64_t> top;
   BestFormat format = BestFormat::kTable;
   std::optional<std::string> require;
 };

@@ -140,23 +140,26 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
   return {.space = sweep.space,
           .facts = {.name = sweep.name,
                     .meaning = sweep.meaning(),
-                    .objective = sweep.objective,
+                    .objectives = sweep.objectives,
                     .params = sweep.space.names(),
                     .space = space,
                     .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
                     .scripts = digest_scripts(loaded),
                     .folder = loaded.base_folder,
                     .directory = loaded.layout.folder,
-                    .templates = std::move(templates)},
+                    .templates = std::move(templates),
+                    .repeats = sweep.search.repeats},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
           .accept = resuming.accept};
 }
 
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing) {
-  if (standing.used_up || !driver::has_work(sweep, standing)) return 0;
+  if (!driver::has_work(sweep, standing)) return 0;
+  if (standing.used_up) return std::ssize(standing.owed);
   if (sweep.search.budget == search::kEndless) return std::nullopt;
-  return std::max<std::int64_t>(sweep.search.budget - standing.budget_used, 0);
+  return count_trials(std::max<std::int64_t>(sweep.search.budget - standing.budget_used, 0),
+                      sweep.search.repeats, std::ssize(standing.owed));
 }
 
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
@@ -169,17 +172,23 @@ std::string describe_search(const config::Sweep& sweep) {
   const search::Settings& search = sweep.search;
   const auto size = sweep.space.size();
   const std::string about = sweep.space.census().is_exact() ? "" : "at most ";
-  std::string text =
-      search.budget == search::kEndless ? "trials" : count_of(search.budget, "trial");
+  const std::string noun = search.repeats > 1 ? "configuration" : "trial";
+  std::string text = search.budget == search::kEndless ? noun + "s" : count_of(search.budget, noun);
   if (search.budget == size) text.insert(0, about);
-  if (search.method == search::Method::kRandom) {
-    text += " drawn at random";
+  if (search.repeats > 1) text += " of " + count_of(search.repeats, "trial") + " each";
+  if (search.method != search::Method::kGrid) {
+    text += search.method == search::Method::kRandom
+                ? " drawn at random"
+                : fmt::format(" chosen by {}{}", name_of(search.method),
+                              search.automatic ? " (auto)" : "");
     if (size) text += " from " + about + count_of(*size, "point");
   } else if (search.budget == size) {
     text += search.shuffle ? ", the whole grid, shuffled" : ", the whole grid";
   } else {
     text += search.shuffle ? " from the shuffled grid" : " from the start of the grid";
   }
+  if (sweep.early_stop)
+    text += fmt::format(", stopped early by {}", name_of(sweep.early_stop->rule));
   return search.time ? text + ", for at most " + format_duration(*search.time) : text;
 }
 

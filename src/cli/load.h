@@ -27,7 +27,7 @@ store::Layout locate(const SweepName& name);
 
 /// It refers to `loaded`.
 store::Intent intent_of(const Loaded& loaded, const Resuming& resuming);
-/// The configurations that a run would add to those it has; nothing if only time ends the search.
+/// The trials that a run would add to those it has; nothing if only time ends the search.
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing);
 /// For a sweep whose command would not see its parameters without asking for them.
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep);

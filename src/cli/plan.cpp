@@ -12,6 +12,7 @@
 #include "os/host.h"
 #include "report/words.h"
 #include "schedule/explain.h"
+#include "search/search.h"
 
 namespace winnow::cli {
 namespace {
@@ -19,7 +20,7 @@ namespace {
 constexpr std::size_t kCommandsInText = 5;
 constexpr std::size_t kCommandsInJson = 100;
 constexpr std::int64_t kMostExcluded = 1'000'000;
-constexpr Seconds kPatience = 2;  // for further commands, where points are far apart
+constexpr Seconds kPatience = 2;  // for commands, where points are far apart
 
 class Planner {
  public:
@@ -48,7 +49,7 @@ class Planner {
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
             {"exact", !search.time && is_count_sure()},
-            {"repeats", 1},
+            {"repeats", search.repeats},
             {"sampler", name_of(search.method)},
             {"directory", loaded_.layout.folder},
             {"shapes", std::move(shapes)},
@@ -77,7 +78,11 @@ class Planner {
     if (!is_refused() && !driver::has_work(sweep(), carryover_.standing))
       out.line("nothing would run");
     const auto commands = first_commands(kCommandsInText);
-    if (!commands.empty()) out.line(reader_ ? "first new commands:" : "first commands:");
+    if (!commands.empty() && sweep().search.is_adaptive()) {
+      out.line("commands such as these, depending on results:");
+    } else if (!commands.empty()) {
+      out.line(reader_ ? "first new commands:" : "first commands:");
+    }
     for (const auto& argv : commands) out.line("  " + report::pasteable(argv));
   }
 
@@ -91,8 +96,9 @@ class Planner {
   }
   // Where the points are not counted, the space may run out before the budget does.
   [[nodiscard]] bool is_count_sure() const {
-    return sweep().space.census().is_exact() || found_ >= sweep().search.budget ||
-           (!sweep().space.size() && std::cmp_greater_equal(found_, kCommandsInJson));
+    const space::Space& space = sweep().space;
+    if (found_ >= sweep().search.budget || (space.size() && space.census().is_exact())) return true;
+    return !space.size() && std::cmp_greater_equal(found_, kCommandsInJson);
   }
   void warn(const std::string& text) const {
     if (!options_.quiet) report::say("warning: " + text);
@@ -151,7 +157,7 @@ class Planner {
     const Standing& standing = carryover_.standing;
     search::Settings settings = sweep().search;
     settings.max_rejected = std::min(settings.max_rejected, kMostExcluded);
-    search::Search search(sweep().space, settings, standing.budget_used, standing.cursor);
+    search::Search search(sweep().space, settings, standing);
     std::set<Digest> drawn;
     const auto was_tried = [&](const Digest& key) {
       const auto known = reader_ && !carryover_.discards_all ? reader_->find(key) : std::nullopt;
@@ -160,19 +166,22 @@ class Planner {
     std::vector<std::vector<std::string>> commands;
     const Seconds enough_at = os::now() + kPatience;
     while (new_configs() != 0 && commands.size() < count && search.remaining() > 0 &&
-           (commands.empty() || search.excluded() == 0 || os::now() < enough_at)) {
+           (search.excluded() == 0 || os::now() < enough_at)) {
       const auto proposal = search.next(was_tried);
       if (!proposal) continue;
-      const AttemptId attempt{TrialId{standing.last_trial.value + std::ssize(commands) + 1}, 1};
+      const AttemptId attempt{TrialId{standing.last_trial.value + std::ssize(standing.owed) +
+                                      (std::ssize(commands) * settings.repeats) + 1},
+                              1};
       commands.push_back(sweep().command.argv(
           sweep().bindings(proposal->params, attempt, loaded_.layout.folder, "{@port}")));
     }
     found_ = standing.budget_used + std::ssize(commands);
-    if (search.excluded() >= kMostExcluded && kMostExcluded < sweep().search.max_rejected) {
-      warn(
-          "the constraints exclude a million points in a row; run looks on, up to "
-          "search.max_rejected");
-    } else if (!search.problem().empty()) {
+    if (commands.empty() && search.excluded() > 0 &&
+        search.excluded() < sweep().search.max_rejected && !search.is_used_up()) {
+      warn("the constraints exclude " + count_of(search.excluded(), "point") +
+           " in a row; run looks on, up to search.max_rejected");
+    } else if (!search.problem().empty() &&
+               (commands.empty() || search.excluded() < kMostExcluded)) {
       warn(search.problem());
     }
     return commands;

@@ -15,11 +15,14 @@
 #include "cli/waiting.h"
 #include "os/capture.h"
 #include "os/files.h"
+#include "report/ranking.h"
 #include "report/words.h"
 #include "store/writer.h"
 
 namespace winnow::cli {
 namespace {
+
+constexpr std::size_t kMostRecalled = 10'000;  // configurations, for a model to learn from
 
 std::optional<std::string> git_commit(const std::string& folder) {
   std::filesystem::path above = folder;
@@ -53,7 +56,8 @@ class Invocation {
     link_.emplace(deadlines_.kill);
     if (owner_) remove_leftovers(*link_, holdings_.emplace(read_holdings(layout())), console_);
     if (owner_ && !options_.resuming.fresh) look_back(*link_);
-    if (carryover_.new_objective || driver::has_work(sweep(), carryover_.standing))
+    if (carryover_.new_objective || (carryover_.new_repeats && !carryover_.standing.owed.empty()) ||
+        driver::has_work(sweep(), carryover_.standing))
       check_start(*link_);
     // The local agent sees to this itself, if it is the only one and the directory stays.
     if (owner_ && (options_.resuming.fresh || concurrency_.empty() || !sweep().is_local())) {
@@ -179,8 +183,15 @@ class Invocation {
     }
   }
 
-  driver::Start start_from(const Standing& standing, const pool::Holdings& holdings) const {
+  driver::Start start_from(const Standing& standing, const pool::Holdings& holdings,
+                           store::Writer& writer, Link& link) {
     driver::Start start{standing, layout().folder, layout().trials_lock(), started_at_};
+    const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
+    const auto configs =
+        static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
+    if (configs > 0 && !concurrency_.empty()) {
+      when_unlocked(link, console_, [&] { start.history = writer.history(configs, curves); });
+    }
     for (const pool::Holding& holding : holdings.all()) {
       start.earlier_leases.push_back({holding.is_host() ? holding.name : "", holding.quiet_at});
     }
@@ -218,7 +229,8 @@ class Invocation {
     introduce(standing, log);
     SalvagingLedger ledger(*writer, layout().folder, sweep().metrics);
     if (link.pools() != nullptr) link.pools()->open(holdings);
-    Runner runner({sweep(), link, owner, ledger, console_, log}, start_from(standing, holdings));
+    Runner runner({sweep(), link, owner, ledger, console_, log},
+                  start_from(standing, holdings, *writer, link));
     const driver::Verdict verdict = run_and_give_back(runner, link, holdings);
     try {
       writer->end_run(verdict.exit_code, os::now());
@@ -233,6 +245,14 @@ class Invocation {
       report::say("winnow: " + summary);
     } else {
       console_.notice(summary);
+    }
+    if (sweep().early_stop && sweep().early_stop->rule == search::Rule::kPatience &&
+        runner.counts()[State::kPruned] > 0) {
+      const Objective& objective = sweep().objectives[0];
+      console_.notice(
+          "note: pruned trials do not rank, and one that ran out of patience may be the best; see "
+          "winnow trials --sort=" +
+          printable(shell_quote((objective.goal == Goal::kMax ? "-" : "") + objective.metric)));
     }
     return verdict.exit_code;
   }
@@ -257,21 +277,15 @@ class Invocation {
   }
 
   void print_best(const store::Owner& owner) {
-    const auto& objective = sweep().objective;
-    if (options_.quiet || !objective || os::now() >= deadlines_.leave) return;
+    if (options_.quiet || sweep().objectives.empty() || os::now() >= deadlines_.leave) return;
     std::vector<store::Ranked> ranking;
     try {
-      ranking = store::Reader(owner, false).best(1);
+      ranking = store::Reader(owner, false).best();
     } catch (const LedgerLocked&) {
       console_.notice("sweep.db is locked; see winnow best for the result");
     }
     report::Output out;
-    for (const store::Ranked& best : ranking) {
-      out.line(fmt::format("best: {} {} (trial {})", printable(objective->metric),
-                           report::readable(best.objective), best.trials.front().value));
-      for (const auto& [name, value] : best.params)
-        out.line("  " + printable(name + " = " + spell(value)));
-    }
+    report::print_winners(ranking, out);
     out.flush();
   }
 

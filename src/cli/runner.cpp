@@ -14,7 +14,8 @@ constexpr Seconds kReaderInterval = 0.1;
 
 Runner::Runner(Parts parts, const driver::Start& start)
     : parts_(parts),
-      driver_(parts.sweep, start, {parts.ledger, *this, *this}),
+      driver_(parts.sweep, start,
+              {parts.ledger, *this, *this, [this](auto job) { run_aside(std::move(job)); }}),
       advance_(parts.link.loop(), [this] { advance(); }),
       progress_(parts.link.loop(), [this] { show_progress(); }),
       poll_requests_(parts.link.loop(), [this] { take_requests(); }) {}
@@ -61,6 +62,11 @@ void Runner::status(std::string json) {
     pools->flush();  // trials need not wait for the file
   parts_.owner.publish(std::move(json));
   progressed_ = true;
+}
+
+void Runner::run_aside(std::function<void()> job) {
+  if (!sideline_) sideline_.emplace(parts_.link.loop(), [this] { advance_.ring_soon(); });
+  sideline_->run(std::move(job));
 }
 
 void Runner::on_signal(int signal) {
@@ -122,9 +128,10 @@ void Runner::advance() {
 
 void Runner::show_progress() {
   if (driver_.verdict()) return;
-  const auto& objective = parts_.sweep.objective;
+  const auto& objectives = parts_.sweep.objectives;
   const Seconds now = os::now();
-  parts_.console.show_progress(driver_.progress(now), objective ? objective->metric : "", now);
+  parts_.console.show_progress(driver_.progress(now),
+                               objectives.empty() ? "" : objectives[0].metric, now);
   progressed_ = false;
   if (const auto due = parts_.console.progress_due(false)) progress_.ring_by(*due);
 }

@@ -6,6 +6,7 @@
 
 #include "cli/link.h"
 #include "cli/own_log.h"
+#include "cli/sideline.h"
 #include "driver/driver.h"
 #include "report/console.h"
 #include "store/owner.h"
@@ -41,6 +42,7 @@ class Runner final : private driver::Agents, private Observer {
   void failure(const Failure& failure) override;
   void status(std::string json) override;
 
+  void run_aside(std::function<void()> job);
   void on_signal(int signal);
   void watch_requests();
   void take_requests();
@@ -53,6 +55,7 @@ class Runner final : private driver::Agents, private Observer {
   os::Alarm progress_;
   os::Alarm poll_requests_;
   std::optional<os::Stream> request_events_;
+  std::optional<Sideline> sideline_;
   bool progressed_ = false;
   bool signalled_ = false;
   bool signalled_in_this_pass_ = false;

@@ -42,8 +42,9 @@ class Remainder {
       if (series.withdrawn) all.emplace_back(PointsWithdrawn{attempt, name});
       if (series.first && (series.first->ordinary || !series.later.empty())) {
         const std::optional<double> step = series.first->step;
+        const bool of_all = step && !series.first->ordinary;
         all.emplace_back(
-            PointsReplaced{attempt, step ? std::nullopt : std::optional(name), step.value_or(1)});
+            PointsReplaced{attempt, of_all ? std::nullopt : std::optional(name), step.value_or(1)});
       }
       std::int64_t ordinal = series.stored.ordinal;
       for (const protocol::Reading& reading : series.later) {
@@ -99,7 +100,7 @@ class Remainder {
       series = series.found ? Series{.withdrawn = true}
                             : Series{.stored = series.stored, .found = false};
     }
-    if (!series.first || (reading.ordinary && reading.step && !series.first->step))
+    if (!series.first || (reading.step && *reading.step < series.first->step.value_or(INFINITY)))
       series.first = reading;
     const Point& stored = series.stored;
     const bool same_value =

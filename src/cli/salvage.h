@@ -19,6 +19,7 @@ class SalvagingLedger final : public Ledger {
   std::optional<QueuedTrial> next_queued(TrialId after) override {
     return writer_.next_queued(after);
   }
+  PastConfig recall(ConfigId config) override { return writer_.recall(config); }
   void commit(std::span<const Change> changes) override { writer_.commit(changes); }
   void check_room() override { writer_.check_room(); }
   void use_reserve() override { writer_.use_reserve(); }

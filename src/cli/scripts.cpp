@@ -11,6 +11,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/spawn.h"
+#include "search/search.h"
 
 namespace winnow::cli {
 namespace {
@@ -53,7 +54,7 @@ struct Place {
 
 Place first_place(const Loaded& loaded) {
   const config::Sweep& sweep = loaded.sweep;
-  search::Search search(sweep.space, sweep.search, 0, "");
+  search::Search search(sweep.space, sweep.search);
   const Table params =
       search.next([](const Digest&) { return false; }).value_or(search::Proposal()).params;
   const auto bindings = sweep.bindings(params, {TrialId{1}, 1}, loaded.layout.folder, "0");

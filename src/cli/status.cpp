@@ -18,11 +18,7 @@ int execute(const Status& status) {
     counts.emplace_back(kNames<State>.at(state), overview.counts[static_cast<State>(state)]);
   }
   Value best;
-  if (const auto ranking = reader.best(1); !ranking.empty() && facts.objective) {
-    best = report::as_object(ranking[0], facts.objective->metric);
-  }
-  Value unstarted;
-  if (facts.budget) unstarted = std::max<std::int64_t>(*facts.budget - overview.budget_used, 0);
+  if (const auto ranking = reader.best(1); !ranking.empty()) best = report::as_object(ranking[0]);
   const auto& driver = reader.driver();
   const Value live = driver ? driver->status : Table();
   const Value page = Table{
@@ -30,7 +26,7 @@ int execute(const Status& status) {
       {"alive", driver.has_value()},
       {"driver", driver ? Value(Table{{"host", driver->host}, {"pid", driver->pid}}) : Value()},
       {"counts", std::move(counts)},
-      {"unstarted", std::move(unstarted)},
+      {"unstarted", overview.unstarted},
       {"best", std::move(best)},
       {"nodes", live["nodes"].or_empty<List>()},
       {"waiting", live["waiting"].or_empty<List>()}};

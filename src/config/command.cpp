@@ -20,19 +20,28 @@ std::string text_of(const Node& node) {
 
 constexpr std::size_t kMostForms = 100;
 
-// Dropping it would leave the flag before it without a value.
-void check_never_absent(const Node& item, const Template& word, const space::Space& space,
-                        const std::string& before) {
-  for (const space::Parameter& parameter : space.parameters()) {
-    if (!parameter.when || std::ranges::count(word.placeholders, Placeholder(parameter.name)) == 0)
-      continue;
-    const bool is_flag = before.starts_with('-') && before.find('=') == std::string::npos;
+// An item is dropped where its parameter is absent, which may leave the flag before it without a
+// value. `before` is empty for the program.
+void check_dropping(const Node& item, const Template& word, const std::string& before,
+                    const space::Space& space, std::vector<std::string>& warnings) {
+  const auto may_be_absent = [&](const space::Parameter& parameter) {
+    return parameter.when && std::ranges::count(word.placeholders, Placeholder(parameter.name)) > 0;
+  };
+  const auto absent = std::ranges::find_if(space.parameters(), may_be_absent);
+  if (absent == space.parameters().end()) return;
+  const bool after_flag = before.starts_with('-') && before.find('=') == std::string::npos;
+  if (before.empty() || word.literals == std::vector<std::string>{"", ""}) {
     item.fail(
         fmt::format("{{{0}}} may be absent, so it cannot be an item of its own; write "
                     "\"{1}={{{0}}}\", which is "
                     "dropped where it is absent",
-                    parameter.name, is_flag ? printable(before) : "--" + parameter.name));
+                    absent->name, after_flag ? printable(before) : "--" + absent->name));
   }
+  if (!after_flag || word.literals[0].starts_with('-')) return;
+  warnings.push_back(
+      fmt::format("{}: where {} is absent, {} is dropped but {} stays; if they belong together, "
+                  "make them one item",
+                  item.origin, quote(absent->name), quote(text_of(item)), quote(before)));
 }
 
 bool is_dropped(const Template& word, const Bindings& bindings) {
@@ -44,7 +53,8 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
 
 }  // namespace
 
-Command::Command(const Node& document, const space::Space& space, const Surroundings& surroundings)
+Command::Command(const Node& document, const space::Space& space, const Surroundings& surroundings,
+                 std::vector<std::string>& warnings)
     : names_(space.names()), base_folder_(surroundings.base_folder) {
   const Node* command = document.find("command");
   if (command == nullptr) {
@@ -57,7 +67,7 @@ Command::Command(const Node& document, const space::Space& space, const Surround
         R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"])");
   }
   if (command->kind == Node::Kind::kArray) {
-    read_array(*command, space);
+    read_array(*command, space, warnings);
   } else {
     read_script(*command);
   }
@@ -86,7 +96,8 @@ Template Command::parse(const Node& node, const std::string& text) {
   return parsed;
 }
 
-void Command::read_array(const Node& command, const space::Space& space) {
+void Command::read_array(const Node& command, const space::Space& space,
+                         std::vector<std::string>& warnings) {
   if (command.children.empty() || text_of(command.children[0]).empty()) {
     command.fail("the command is empty");
   }
@@ -94,8 +105,8 @@ void Command::read_array(const Node& command, const space::Space& space) {
     const Template& word = words_.emplace_back(parse(item, text_of(item)));
     const bool is_program = words_.size() == 1;
     const bool alone = word.literals == std::vector<std::string>{"", ""} && !is_program;
-    if (alone || is_program)
-      check_never_absent(item, word, space, is_program ? "" : text_of(*(&item - 1)));
+    check_dropping(item, word, is_program ? "" : shell_quote(text_of(*(&item - 1))), space,
+                   warnings);
     if (!alone && std::ranges::any_of(word.placeholders, is_many_words)) {
       item.fail(
           quote(text_of(item)) +
@@ -138,6 +149,12 @@ void Command::read_form(const std::string& name, const Node& node,
   if (std::ranges::any_of(split(name, '/'), is_bad) ||
       (name == kConfigName && uses(Builtin::kConfig))) {
     node.fail(quote(name) + " cannot be the name of a file of its own in the trial's folder");
+  }
+  for (const Form& other : forms_) {
+    const std::string& longer = name.size() > other.name.size() ? name : other.name;
+    if ((longer + "/").starts_with((&longer == &name ? other.name : name) + "/")) {
+      node.fail(quote(name) + " and " + quote(other.name) + " cannot both be files");
+    }
   }
   if (forms_.size() == kMostForms) node.fail("there may be 100 templates at most");
   const std::string& source = node.text();

@@ -27,7 +27,8 @@ class Command {
   };
 
   /// Reads `command`, `workdir`, `[env]`, `[templates]` and `metrics.file`. Throws InputError.
-  Command(const Node& document, const space::Space& space, const Surroundings& surroundings);
+  Command(const Node& document, const space::Space& space, const Surroundings& surroundings,
+          std::vector<std::string>& warnings);
 
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
   /// "NAME=value" for each entry of [env].
@@ -55,7 +56,8 @@ class Command {
 
  private:
   Template parse(const Node& node, const std::string& text);
-  void read_array(const Node& command, const space::Space& space);
+  void read_array(const Node& command, const space::Space& space,
+                  std::vector<std::string>& warnings);
   void read_script(const Node& command);
   void read_env(const Node& env);
   void read_form(const std::string& name, const Node& node, const Surroundings& surroundings);

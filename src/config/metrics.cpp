@@ -35,11 +35,6 @@ void read_patterns(const Node& table, protocol::MetricRules& rules) {
 
 }  // namespace
 
-const std::string& metric_name(const Node& node) {
-  if (node.text().empty() || node.text() == "step") check_name(node, node.text(), false);
-  return node.text();
-}
-
 protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives) {
   table.allow_keys("in [metrics]", {"also", "step", "patterns", "file", "tagged_only"});
   protocol::MetricRules rules;

@@ -13,7 +13,4 @@ namespace winnow::config {
 /// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
 protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives);
 
-/// The text of a node that names a metric. Throws InputError.
-const std::string& metric_name(const Node& node);
-
 }  // namespace winnow::config

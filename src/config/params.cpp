@@ -24,15 +24,14 @@ void check_keys(const Node& node, const std::string& name) {
   }
   node.allow_keys("in parameter " + quote(name),
                   {"value", "values", "weights", "min", "max", "mean", "std", "step", "log", "type",
-                   "expr", "when", "null"},
-                  {"grid"});
+                   "expr", "when", "null", "grid"});
   if (node.find("weights") != nullptr && node.find("values") == nullptr) {
     node.fail(quote(name) + " has 'weights', which need 'values'");
   }
   for (const char* sole : {"value", "values", "expr", "null"}) {
     for (const Node& other : node.children) {
       if (node.find(sole) == nullptr || other.key == sole || other.key == "when" ||
-          other.key == "weights")
+          other.key == "weights" || (other.key == "grid" && node.find("expr") == nullptr))
         continue;
       other.fail(fmt::format("{} has '{}', which cannot be combined with '{}'", quote(name), sole,
                              other.key));
@@ -49,6 +48,7 @@ class SpaceReader {
     for (std::size_t index = 0; index < names_in_order_.size(); ++index) read_parameter(index);
     if (const Node* zip = search.find("zip")) read_zips(*zip);
     for (std::size_t index = 0; index < parameters_.size(); ++index) warn_of_repeats(index);
+    for (std::size_t index = 0; index < parameters_.size(); ++index) check_grid(index);
     std::vector<space::Expression> constraints;
     const Node* written = search.find("constraints");
     for (const Node& item : written != nullptr ? written->one_or_more() : std::span<const Node>()) {
@@ -148,6 +148,21 @@ class SpaceReader {
         parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
     if (const Node* when = node.find("when")) parameter.when = read_expression(*when, index);
     if (const Node* expr = node.find("expr")) parameter.expr = read_expression(*expr, index);
+    if (const Node* grid = node.find("grid")) parameter.grid = grid->flag();
+  }
+
+  void check_grid(std::size_t index) const {
+    const space::Parameter& parameter = parameters_[index];
+    if (!parameter.grid) return;
+    if (!parameter.domain.size())
+      nodes_[index]->fail("grid = true needs a list, or a range with both ends and a step");
+    for (const std::size_t input :
+         parameter.when ? parameter.when->positions() : std::vector<std::size_t>()) {
+      if (parameters_[input].grid || parameters_[input].is_constant()) continue;
+      nodes_[index]->fail(
+          fmt::format("{} has grid = true, so {}, on which it depends, needs that too",
+                      quote(parameter.name), quote(parameters_[input].name)));
+    }
   }
 
   static space::Domain read_domain(const Node& node, const std::string& name) {
@@ -214,6 +229,7 @@ class SpaceReader {
     std::vector<List> rows(columns.begin()->second.values.size());
     std::vector<double> weights;
     std::set<std::string> conditions;
+    bool grid = false;
     for (const auto& [index, column] : columns) {
       if (column.values.size() != rows.size()) {
         group.fail(fmt::format("{} has {} and {} has {}, so they cannot advance together",
@@ -224,6 +240,7 @@ class SpaceReader {
         group.fail("only one list in a group of 'zip' may have weights");
       }
       for (std::size_t row = 0; row < rows.size(); ++row) rows[row].push_back(column.values[row]);
+      grid = grid || parameters_[index].grid;
       const auto& when = parameters_[index].when;
       conditions.insert(when ? when->text() : "");
     }
@@ -234,6 +251,7 @@ class SpaceReader {
       numbers.emplace_back(firsts.emplace(canonical(row), numbers.size()).first->second);
     for (const auto& [index, column] : columns) {
       parameters_[index].zip = {leader, column.values, conditions.size() > 1};
+      parameters_[index].grid = grid;
       parameters_[index].domain =
           index == leader ? space::Domain(numbers, weights) : space::Domain(List{Value()});
     }

@@ -103,7 +103,8 @@ std::vector<std::string> read_labels(const Node& node) {
   return labels;
 }
 
-Resources::Resources(const Node* table, const space::Space& space, bool jobs_limited,
+Resources::Resources(const Node* table, const space::Space& space,
+                     std::span<const space::Configuration> first, bool jobs_limited,
                      std::vector<std::string>& warnings) {
   base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
   const auto note_gpus = [&](const Node& node) {
@@ -129,7 +130,7 @@ Resources::Resources(const Node* table, const space::Space& space, bool jobs_lim
     apply(node, 0, scratch);  // for its errors, which must not depend on whether it ever matches
     note_gpus(node);
   }
-  find_requests(space, warnings);
+  find_requests(space, first, warnings);
   std::ranges::for_each(requests_, check);
 }
 
@@ -157,7 +158,9 @@ Request Resources::combine(const Matches& matching) const {
   return request;
 }
 
-void Resources::find_requests(const space::Space& space, std::vector<std::string>& warnings) {
+void Resources::find_requests(const space::Space& space,
+                              std::span<const space::Configuration> first,
+                              std::vector<std::string>& warnings) {
   std::vector<std::string> used;
   for (const Override& one : overrides_)
     std::ranges::copy(one.when.uses(), std::back_inserter(used));
@@ -171,10 +174,11 @@ void Resources::find_requests(const space::Space& space, std::vector<std::string
         size <= kMostProbes ? probed.build(probed.census().at(i)) : probed.sample(0, i);
     if (point.excluded_by == nullptr) found.insert(matches(point.params));
   }
+  for (const space::Configuration& params : first) found.insert(matches(params));
   if (found.empty()) found.emplace(overrides_.size());
   for (std::size_t i = 0; i < overrides_.size(); ++i) {
     if (std::ranges::any_of(found, [&](const Matches& matching) { return matching[i]; })) continue;
-    if (complete) {
+    if (complete || !space.may_meet(overrides_[i].when)) {
       warnings.push_back(overrides_[i].table.origin + ": this override matches no configuration");
     } else {
       Matches alone(overrides_.size());

@@ -24,7 +24,8 @@ struct Request {
 class Resources {
  public:
   /// `table` may be null. Throws InputError.
-  Resources(const Node* table, const space::Space& space, bool jobs_limited,
+  Resources(const Node* table, const space::Space& space,
+            std::span<const space::Configuration> first, bool jobs_limited,
             std::vector<std::string>& warnings);
 
   /// Every override that matches applies, in file order.
@@ -46,7 +47,8 @@ class Resources {
 
   [[nodiscard]] Matches matches(const space::Configuration& params) const;
   [[nodiscard]] Request combine(const Matches& matching) const;
-  void find_requests(const space::Space& space, std::vector<std::string>& warnings);
+  void find_requests(const space::Space& space, std::span<const space::Configuration> first,
+                     std::vector<std::string>& warnings);
 
   Request base_;
   std::vector<Override> overrides_;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/params.h"
 #include "config/values.h"
+#include "search/fill_in.h"
 #include "search/search.h"
 
 namespace winnow::config {
@@ -16,13 +17,12 @@ namespace {
 using search::Method;
 
 constexpr std::size_t kMostFirst = 10'000;
+constexpr std::int64_t kMostRepeats = 10'000;
 
 std::optional<Method> read_sampler(const Node* node) {
   if (node == nullptr) return std::nullopt;
-  if (node->text() == "sobol" || node->text() == "tpe" || node->text() == "gp") {
-    node->refuse("the " + node->text() + " sampler");
-  }
-  std::ignore = node->one_of(std::to_array<std::string_view>({"auto", "grid", "random"}));
+  std::ignore = node->one_of(
+      std::to_array<std::string_view>({"auto", "grid", "random", "sobol", "tpe", "gp"}));
   return from_name<Method>(node->text());
 }
 
@@ -96,11 +96,10 @@ std::optional<Seconds> read_time_limit(const Node* node) {
   return node->duration();
 }
 
-search::Settings read_search(const Node& table, const Node& params, const space::Space& space) {
-  table.allow_keys("in [search]",
-                   {"sampler", "trials", "time", "seed", "constraints", "max_rejected", "zip",
-                    "first", "shuffle"},
-                   {"repeats"});
+search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
+                             bool has_objective) {
+  table.allow_keys("in [search]", {"sampler", "trials", "time", "seed", "constraints",
+                                   "max_rejected", "zip", "first", "shuffle", "repeats"});
   search::Settings settings;
   auto method = read_sampler(table.find("sampler"));
   if (const Node* shuffle = table.find("shuffle"); shuffle != nullptr && shuffle->flag()) {
@@ -114,8 +113,21 @@ search::Settings read_search(const Node& table, const Node& params, const space:
   check_end(space, params, trials != nullptr || settings.time, method == Method::kGrid);
   settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
                              space.size().value_or(search::kEndless));
-  settings.method =
-      method.value_or(settings.budget == space.size() ? Method::kGrid : Method::kRandom);
+  const Method sampling = has_objective ? search::choose_adaptive(space) : Method::kSobol;
+  settings.method = method.value_or(settings.budget == space.size() ? Method::kGrid : sampling);
+  settings.automatic = !method;
+  if (settings.is_adaptive() && !has_objective) {
+    table.find("sampler")->fail(fmt::format(
+        "the {} sampler needs an objective; add [objective], or pass --minimize or --maximize",
+        name_of(settings.method)));
+  }
+  if (const Node* repeats = table.find("repeats")) {
+    settings.repeats = repeats->integer(1);
+    if (settings.repeats > kMostRepeats) repeats->fail("'repeats' may be 10,000 at most");
+  }
+  if (space.strata(search::kMostStrata + 1).size() > search::kMostStrata) {
+    params.fail("the parameters with grid = true may have 10,000 combinations at most");
+  }
   if (const Node* seed = table.find("seed")) {
     settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
   }

@@ -9,7 +9,8 @@
 namespace winnow::config {
 
 /// Throws InputError. `params` is there for the places of errors.
-search::Settings read_search(const Node& table, const Node& params, const space::Space& space);
+search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
+                             bool has_objective);
 
 /// A duration above 0. `node` may be null. Throws InputError.
 std::optional<Seconds> read_time_limit(const Node* node);

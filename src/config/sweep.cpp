@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/records.h"
 #include "base/text.h"
 #include "config/metrics.h"
+#include "config/objectives.h"
 #include "config/params.h"
 #include "config/search.h"
 
@@ -23,25 +23,6 @@ std::string read_name(const Node& document, const std::string& default_name) {
     node->fail(quote(name) + " cannot be a folder's name, so it cannot be the sweep's");
   }
   return name;
-}
-
-std::optional<Objective> read_objective(const Node* node) {
-  if (node == nullptr || node->one_or_more().empty()) return std::nullopt;
-  const auto tables = node->one_or_more();
-  if (tables.size() > 1) tables[1].refuse("several objectives");
-  const Node& table = tables[0];
-  table.allow_keys("in [objective]", {"metric", "goal", "reduce", "target"});
-  const Node* metric = table.find("metric");
-  const Node* goal = table.find("goal");
-  if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
-  if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
-  Objective objective{metric_name(*metric), goal->choice<Goal>()};
-  if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
-  if (const Node* target = table.find("target")) {
-    objective.target = target->number().number();
-    if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
-  }
-  return objective;
 }
 
 Limits read_limits(const Node& table) {
@@ -79,8 +60,8 @@ void check_gpu_visibility(const Node& env) {
 Sweep read_sweep(Node document, const Surroundings& surroundings) {
   document.allow_keys("at the top level",
                       {"command", "name", "workdir", "env", "objective", "params", "search",
-                       "resources", "limits", "pool", "templates", "metrics"},
-                      {"function", "python", "early_stop"});
+                       "resources", "limits", "pool", "templates", "metrics", "early_stop"},
+                      {"function", "python"});
   const Node absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const Node& {
     const Node* node = document.find(name);
@@ -89,37 +70,41 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
   std::vector<std::string> warnings;
   std::string name = read_name(document, surroundings.default_name);
   space::Space space = read_space(section("params"), section("search"), warnings);
-  Command command(document, space, surroundings);
-  auto objective = read_objective(document.find("objective"));
+  Command command(document, space, surroundings, warnings);
+  std::vector<Objective> objectives = read_objectives(document.find("objective"));
+  const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
   const Limits limits = read_limits(section("limits"));
-  protocol::MetricRules metrics = read_metrics(
-      section("metrics"), objective ? std::span(&*objective, 1) : std::span<Objective>());
+  protocol::MetricRules metrics = read_metrics(section("metrics"), objectives);
   if (command.shares_metrics_file() && limits.jobs != 1) {
     warnings.push_back(section("metrics").origin +
                        ": all trials write the same metrics file, so one may be given another's "
                        "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
   }
-  Resources resources(document.find("resources"), space, limits.jobs.has_value(), warnings);
+  search::Settings search =
+      read_search(section("search"), section("params"), space, !objectives.empty());
+  Resources resources(document.find("resources"), space, search.first, limits.jobs.has_value(),
+                      warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), surroundings.in_allocation);
-  search::Settings search = read_search(section("search"), section("params"), space);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
-  return {std::move(document),  std::move(name),  std::move(space),   std::move(objective),
-          std::move(search),    limits,           std::move(metrics), std::move(command),
-          std::move(resources), std::move(pools), std::move(warnings)};
+  return {std::move(document), std::move(name),      std::move(space), std::move(objectives),
+          std::move(search),   early_stop,           limits,           std::move(metrics),
+          std::move(command),  std::move(resources), std::move(pools), std::move(warnings)};
 }
 
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
-                         std::string_view port) const {
+                         std::string_view port, std::int64_t repeat) const {
   // The same for every configuration, so that they compare on equal terms.
-  constexpr std::int64_t kRepeat = 1;
-  const std::uint64_t seed = space::Random(search.seed, "@seed", kRepeat).bits() >> 33U;
+
+  const std::uint64_t seed = space::Random(search.seed, "@seed", repeat).bits() >> 33U;
   return {params, attempt, static_cast<std::int64_t>(seed),
           directory + "/" + trial_folder(attempt.trial), port};
 }
 
 std::string Sweep::search_fingerprint() const {
-  return fmt::format("{} {}{}", name_of(search.method), search.seed,
-                     search.shuffle ? " shuffled" : "");
+  // An adaptive search starts with Sobol's points.
+  return fmt::format("{} {}{}",
+                     name_of(search.is_adaptive() ? search::Method::kSobol : search.method),
+                     search.seed, search.shuffle ? " shuffled" : "");
 }
 
 Table Sweep::meaning() const {
@@ -128,10 +113,11 @@ Table Sweep::meaning() const {
   for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
     parts.emplace_back("env." + variable, spell(value));
   }
-  if (objective) {
-    parts.emplace_back("objective.metric", objective->metric);
-    parts.emplace_back("objective.goal", name_of(objective->goal));
-    parts.emplace_back("objective.reduce", name_of(objective->reduce));
+  for (std::size_t i = 0; i < objectives.size(); ++i) {
+    const std::string prefix = i == 0 ? "objective." : fmt::format("objective.{}.", i + 1);
+    parts.emplace_back(prefix + "metric", objectives[i].metric);
+    parts.emplace_back(prefix + "goal", name_of(objectives[i].goal));
+    parts.emplace_back(prefix + "reduce", name_of(objectives[i].reduce));
   }
   parts.emplace_back("search.seed", search.seed);
   return parts;

@@ -10,7 +10,8 @@
 #include "config/document.h"
 #include "config/pool.h"
 #include "config/resources.h"
-#include "search/search.h"
+#include "search/early_stop.h"
+#include "search/settings.h"
 #include "space/space.h"
 
 namespace winnow::config {
@@ -29,8 +30,9 @@ struct Sweep {
   Node document;  // as written, with the flags applied
   std::string name;
   space::Space space;
-  std::optional<Objective> objective;
+  std::vector<Objective> objectives;
   search::Settings search;
+  std::optional<search::EarlyStopSettings> early_stop;
   Limits limits;
   protocol::MetricRules metrics;  // without the file, which the command has
   Command command;
@@ -40,7 +42,8 @@ struct Sweep {
 
   /// What placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
-                                  const std::string& directory, std::string_view port) const;
+                                  const std::string& directory, std::string_view port,
+                                  std::int64_t repeat = 1) const;
   /// Whether every node is this machine.
   [[nodiscard]] bool is_local() const { return pools.size() == 1 && pools[0].is_local(); }
   /// Over the same space, equal fingerprints propose the same configurations in the same order.

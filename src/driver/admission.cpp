@@ -6,19 +6,25 @@ namespace winnow::driver {
 namespace {
 
 constexpr std::size_t kLongestLine = 64;
+// A model's choice is the worse for each result that comes in while it waits.
+constexpr std::size_t kLongestAdaptiveLine = 4;
 
 }  // namespace
 
-Admission::Admission(const config::Sweep& sweep, const Standing& standing, Ledger& ledger,
+Admission::Admission(const config::Sweep& sweep, const Standing& standing, const Ports& ports,
                      Fleet& fleet)
-    : ledger_(ledger),
+    : ledger_(ports.ledger),
       fleet_(fleet),
-      search_(sweep.space, sweep.search,
-              standing.used_up ? sweep.search.budget : standing.budget_used, standing.cursor),
+      search_(sweep.space, sweep.search, standing, ports.executor),
       endless_(sweep.search.budget == search::kEndless),
+      adaptive_(sweep.search.is_adaptive()),
+      repeats_(sweep.search.repeats),
+      owed_(standing.owed.begin(), standing.owed.end()),
+      repeats_left_(std::ssize(owed_)),
       last_earlier_(standing.last_trial),
       last_trial_(standing.last_trial),
-      last_config_(standing.last_config) {
+      last_config_(standing.last_config),
+      cursor_(standing.cursor) {
   if (standing.counts[State::kQueued] > 0) queued_after_.emplace();
 }
 
@@ -28,8 +34,10 @@ std::optional<Pick> Admission::next() {
   while (true) {
     if (auto pick = place_from_line()) return pick;
     // Elastic pools go by the line to know which nodes to ask for.
-    const bool needs_shapes = !fleet_.only_shape() && (line_.empty() || fleet_.is_elastic());
-    if (line_.size() >= kLongestLine || !(needs_shapes || fleet_.has_room()) || !extend_line()) {
+    const bool needs_shapes =
+        !fleet_.only_shape() && ((line_.empty() && !adaptive_) || fleet_.is_elastic());
+    if (line_.size() >= (adaptive_ ? kLongestAdaptiveLine : kLongestLine) ||
+        !(needs_shapes || fleet_.has_room()) || !extend_line()) {
       return std::nullopt;
     }
   }
@@ -58,6 +66,7 @@ std::optional<Pick> Admission::place_from_line() {
 
 bool Admission::extend_line() {
   auto candidate = draw_queued();
+  if (!candidate) candidate = draw_repeat();
   if (!candidate) candidate = draw_new();
   if (!candidate) return false;
   candidate->turn = ++turns_;
@@ -76,15 +85,53 @@ std::optional<Candidate> Admission::draw_queued() {
       continue;
     }
     EarlierReports earlier = ledger_.earlier_reports(queued->id);
+    PastConfig past = ledger_.recall(queued->config);
     queued_after_ = queued->id;
     taken_.insert(queued->id);
     return Candidate{.params = std::move(queued->params),
+                     .config = queued->config,
+                     .repeat = queued->repeat,
+                     .siblings = std::move(past.trials),
                      .trial = queued->id,
                      .past = queued->past,
                      .earlier = std::move(earlier)};
   }
   queued_after_.reset();
   return std::nullopt;
+}
+
+std::optional<Candidate> Admission::draw_repeat() {
+  Candidate candidate;
+  if (!begun_.empty()) {
+    Begun& begun = begun_.front();
+    candidate = {.params = begun.params, .config = begun.config, .repeat = begun.next++};
+    if (begun.next > repeats_) begun_.pop_front();
+  } else if (!owed_.empty()) {
+    PastConfig past = ledger_.recall(owed_.front().config);
+    candidate = {.params = std::move(past.params),
+                 .config = past.id,
+                 .repeat = owed_.front().repeat,
+                 .siblings = std::move(past.trials)};
+    owed_.pop_front();
+  } else {
+    return std::nullopt;
+  }
+  candidate.key = space::key_of(candidate.params);
+  return candidate;
+}
+
+void Admission::drop_repeats(ConfigId config) {
+  for (const Begun& begun : begun_)
+    repeats_left_ -= begun.config == config ? repeats_ - begun.next + 1 : 0;
+  std::erase_if(begun_, [&](const Begun& begun) { return begun.config == config; });
+  // They are in order of their configurations.
+  const auto owed = std::ranges::equal_range(owed_, config, {}, &Owed::config);
+  repeats_left_ -= std::ssize(owed);
+  owed_.erase(owed.begin(), owed.end());
+  const std::size_t in_line = std::erase_if(
+      line_, [&](const Candidate& one) { return one.config == config && !one.trial; });
+  repeats_left_ -= static_cast<std::int64_t>(in_line);
+  if (in_line > 0) fleet_.cluster().cancel_reservation();
 }
 
 std::optional<Candidate> Admission::draw_new() {
@@ -95,14 +142,15 @@ std::optional<Candidate> Admission::draw_new() {
     return known && !known->discarded;
   });
   if (!proposal) {
-    searching_ = search_.remaining() > 0;
+    searching_ = search_.remaining() > 0 && !search_.is_waiting();
     return std::nullopt;
   }
   drawn_.insert(proposal->key);
   cursors_.emplace(turns_ + 1, std::move(proposal->cursor));
   return Candidate{.params = std::move(proposal->params),
+                   .config = known ? std::optional(known->id) : std::nullopt,
                    .key = proposal->key,
-                   .discarded_config = known ? std::optional(known->id) : std::nullopt};
+                   .from_search = true};
 }
 
 std::optional<TrialAdmitted> Admission::admit(Candidate& candidate) {
@@ -111,16 +159,20 @@ std::optional<TrialAdmitted> Admission::admit(Candidate& candidate) {
     return std::nullopt;
   }
   ++last_trial_.value;
-  if (!candidate.discarded_config) ++last_config_.value;
+  if (!candidate.config) candidate.config = ConfigId{++last_config_.value};
   candidate.trial = last_trial_;
   // A later run must draw again all that is still in line, so it starts from the oldest.
-  TrialAdmitted admitted{.trial = last_trial_,
-                         .config = candidate.discarded_config.value_or(last_config_),
-                         .key = candidate.key,
-                         .params = candidate.params,
-                         .cursor = cursors_.begin()->second};
+  if (!cursors_.empty()) cursor_ = cursors_.begin()->second;
+  TrialAdmitted admitted{last_trial_,      *candidate.config, candidate.key,
+                         candidate.params, cursor_,           candidate.repeat};
+  if (!candidate.from_search) {
+    --repeats_left_;
+    return admitted;
+  }
   cursors_.erase(candidate.turn);
   admitted_.push_back(candidate.key);
+  repeats_left_ += repeats_ - 1;
+  if (repeats_ > 1) begun_.push_back({admitted.config, candidate.params});
   return admitted;
 }
 
@@ -157,12 +209,12 @@ void Admission::on_commit() {
 
 std::optional<std::int64_t> Admission::new_left() const {
   if (endless_ && search_.remaining() > 0) return std::nullopt;
-  return search_.remaining() + std::ssize(cursors_);
+  return count_trials(search_.remaining() + std::ssize(cursors_), repeats_, repeats_left_);
 }
 
 std::optional<ShapeId> Admission::next_shape() const {
   if (!line_.empty()) return line_.front().need.shape;
-  return may_draw() ? fleet_.only_shape() : ShapeId{0};
+  return may_draw() && !adaptive_ ? fleet_.only_shape() : ShapeId{0};
 }
 
 schedule::Demand Admission::demand(double trials) const {
@@ -176,7 +228,8 @@ schedule::Demand Admission::demand(double trials) const {
     add(line_[i].need.shape, trials / known);
   }
   for (ShapeId shape; line_.empty() && shape.index() < demand.size(); ++shape.value) {
-    if (fleet_.only_shape() || !may_draw()) add(shape, trials / static_cast<double>(demand.size()));
+    if (fleet_.only_shape() || !may_draw() || adaptive_)
+      add(shape, trials / static_cast<double>(demand.size()));
   }
   return demand;
 }

@@ -1,4 +1,5 @@
-// Decides which trial goes next, and where. Queued trials come first, then new configurations.
+// Decides which trial goes next, and where. Queued trials come first, then repeats, then new
+// configurations.
 //
 // Nothing is made ahead: with one shape, the next configuration is drawn only when there is room
 // for it. With several, up to 64 wait in line, so that small ones can fill gaps, and the oldest
@@ -15,6 +16,7 @@
 
 #include "base/ledger.h"
 #include "driver/fleet.h"
+#include "driver/ports.h"
 #include "schedule/scaling.h"
 #include "search/search.h"
 
@@ -24,13 +26,17 @@ struct Candidate {
   std::int64_t turn = 0;  // its place in line
   Table params{};
   Need need{};
+  std::optional<ConfigId> config{};  // unless it is new; a discarded one keeps its id
+  std::int64_t repeat = 1;
+  std::vector<TrialResult>
+      siblings{};  // its configuration's trials, if an earlier run may have some
   // For a queued trial:
   std::optional<TrialId> trial{};
   Past past{};
   EarlierReports earlier{};
   // For a new one:
   Digest key{};
-  std::optional<ConfigId> discarded_config{};
+  bool from_search = false;
 };
 
 struct Pick {
@@ -41,14 +47,19 @@ struct Pick {
 /// A method that throws LedgerLocked has lost nothing, and may be called again.
 class Admission {
  public:
-  Admission(const config::Sweep& sweep, const Standing& standing, Ledger& ledger, Fleet& fleet);
+  Admission(const config::Sweep& sweep, const Standing& standing, const Ports& ports, Fleet& fleet);
 
   /// The caller must `admit` or `put_back` the candidate.
   std::optional<Pick> next();
   /// Whether the last `next` gave nothing only because the search needs another slice of time.
   [[nodiscard]] bool is_searching() const { return searching_; }
   [[nodiscard]] const search::Search& search() const { return search_; }
-  /// Gives the candidate a trial id. Returns what to record if it had none.
+  void observe(const Table& params, search::Result result) {
+    search_.observe(params, std::move(result));
+  }
+  /// Forgets those of its repeats that are not trials yet.
+  void drop_repeats(ConfigId config);
+  /// Gives the candidate a trial id, and a configuration's. Returns what to record if it had none.
   std::optional<TrialAdmitted> admit(Candidate& candidate);
   void put_back(Candidate candidate);
 
@@ -62,7 +73,7 @@ class Admission {
   /// All that was admitted, requeued or withdrawn is now in the ledger.
   void on_commit();
 
-  /// Configurations that are yet to become trials. Nothing if only time ends the search.
+  /// Trials that are yet to be admitted. Nothing if only time ends the search.
   [[nodiscard]] std::optional<std::int64_t> new_left() const;
   /// That of the oldest in line. Until a node is ready there is no line, and any shape stands for
   /// all.
@@ -76,17 +87,30 @@ class Admission {
   std::optional<Pick> place_from_line();
   bool extend_line();
   std::optional<Candidate> draw_queued();
+  std::optional<Candidate> draw_repeat();
   std::optional<Candidate> draw_new();
 
   Ledger& ledger_;
   Fleet& fleet_;
   search::Search search_;
   bool endless_;
+  bool adaptive_;
+  std::int64_t repeats_;
+  /// The repeats from `next` on of a configuration that this run has begun.
+  struct Begun {
+    ConfigId config;
+    Table params;
+    std::int64_t next = 2;
+  };
+  std::deque<Begun> begun_;
+  std::deque<Owed> owed_;          // by earlier runs
+  std::int64_t repeats_left_ = 0;  // in those two, in line, or picked
   bool searching_ = false;
   TrialId last_earlier_;
   bool holding_earlier_ = false;
   TrialId last_trial_;
   ConfigId last_config_;
+  std::string cursor_;
   std::int64_t turns_ = 0;
   std::deque<Candidate> line_;
 

@@ -29,8 +29,11 @@ std::string list_some(std::span<const std::string> names) {
 }
 
 std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported,
-                             std::vector<std::string> seen) {
+                             std::vector<std::string> seen, const protocol::MetricRules& rules) {
   std::string text = "exited 0 without reporting " + quote(metric);
+  if (std::ranges::count(rules.patterns, metric, &protocol::Pattern::name) > 0)
+    text += "; its pattern matched no number";
+  if (rules.names.empty()) text += "; with tagged_only, ordinary output is not read";
   std::erase_if(seen, [&](const std::string& name) {
     return name == metric || name == "winnow" || name == "step" ||
            std::ranges::count(reported, name) > 0;
@@ -64,15 +67,19 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
   if (ended.exit_code != 0) {
     return Fault{Reason::kExit, fmt::format("exited with code {}", ended.exit_code.value_or(-1))};
   }
-  if (!sweep.objective) return std::nullopt;
-  const std::string& metric = sweep.objective->metric;
-  const auto value = attempt.readings.objective();
-  if (!value)
-    return Fault{Reason::kNoMetric,
-                 describe_missing(metric, attempt.readings.names(), ended.names_seen)};
-  if (std::isfinite(*value)) return std::nullopt;
-  return Fault{Reason::kNotFinite,
-               fmt::format("ended with {} = {}", printable(metric), format_float(*value))};
+  const std::vector<std::optional<double>> values = attempt.readings.objectives();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& metric = sweep.objectives[i].metric;
+    if (!values[i]) {
+      return Fault{Reason::kNoMetric, describe_missing(metric, attempt.readings.names(),
+                                                       ended.names_seen, sweep.metrics)};
+    }
+    if (const double value = values[i].value_or(0); !std::isfinite(value)) {
+      return Fault{Reason::kNotFinite,
+                   fmt::format("ended with {} = {}", printable(metric), format_float(value))};
+    }
+  }
+  return std::nullopt;
 }
 
 // Whether its end is winnow's doing, and so says nothing about the trial.
@@ -126,7 +133,11 @@ AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const c
                       .at = now};
   const bool stopped = was_stopped(attempt, ended);
   const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);
-  if (attempt.cancelled && (stopped || lost)) {
+  if (attempt.pruning) {  // even if it got to its end first, so that timing decides nothing
+    result.outcome = Outcome::kPruned;
+    result.state = State::kPruned;
+    result.detail = attempt.pruning->why;
+  } else if (attempt.cancelled && (stopped || lost)) {
     result.outcome = Outcome::kCancelled;
     result.state = State::kCancelled;
     result.detail = "winnow stop asked for it";
@@ -153,7 +164,8 @@ AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const c
   } else {
     result.outcome = Outcome::kCompleted;
     result.state = State::kCompleted;
-    result.objective = attempt.readings.objective();
+    for (const auto& value : attempt.readings.objectives())
+      result.objectives.push_back(value.value_or(0));
   }
   return result;
 }

@@ -22,6 +22,13 @@ struct Worker {
   std::optional<protocol::Ended> ended{};  // and then its grant is released
 };
 
+struct Pruning {
+  std::string why;
+  /// As they were when it was judged; nothing for a repeat that only went with that one.
+  std::vector<double> objectives{};
+  double step = 0;
+};
+
 struct Attempt {
   AttemptId id;
   Past past;
@@ -31,6 +38,9 @@ struct Attempt {
   std::optional<std::int64_t> master_port;
   Seconds started_at;
   Readings readings;
+  ConfigId config{};
+  std::int64_t repeat = 1;
+  std::optional<Pruning> pruning{};
   std::optional<std::int64_t> first_to_fail{};  // a rank
   bool launched = false;                        // only once its start is committed
   bool cancelled = false;

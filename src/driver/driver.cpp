@@ -16,19 +16,24 @@ constexpr int kMostStartsPerPass = 256;
 
 Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
     : sweep_(sweep),
-      ports_(ports),
+      ports_(std::move(ports)),
       trials_lock_(start.trials_lock),
       started_at_(start.time),
       fleet_(sweep, start.time),
-      provisioner_(sweep, fleet_, ports),
-      admission_(sweep, start.standing, ports.ledger, fleet_),
-      claims_(fleet_, ports.agents),
+      provisioner_(sweep, fleet_, ports_),
+      admission_(sweep, start.standing, ports_, fleet_),
+      claims_(fleet_, ports_.agents),
       launcher_(sweep, fleet_, start.directory),
-      journal_(ports.ledger),
+      journal_(ports_.ledger),
       rules_(sweep, start.standing, start.time),
-      tally_(start.standing, sweep.objective),
-      board_(ports.observer),
+      scoreboard_(sweep, start.history),
+      method_(sweep.search.method),
+      tally_(start.standing, sweep.objectives),
+      board_(ports_.observer),
       time_recorded_at_(start.time) {
+  for (const PastConfig& past : start.history) {
+    admission_.observe(past.params, scoreboard_.conclude(past.trials).result);
+  }
   if (start.earlier_leases.empty() || start.standing.counts[State::kQueued] == 0) return;
   earlier_leases_ = start.earlier_leases;
   held_trials_ = start.standing.counts[State::kQueued];
@@ -93,6 +98,7 @@ void Driver::post_status(Seconds now) {
                .earlier_trials_end = earlier_trials_end,
                .pool_troubles = provisioner_.troubles(),
                .excluded = admission_.is_searching() ? admission_.search().excluded() : 0,
+               .choosing = admission_.search().is_waiting(),
                .started_at = started_at_},
               fleet_.take_changes(), now);
 }
@@ -137,9 +143,11 @@ bool Driver::admit(Seconds now) {
     if (halt_ || is_at_jobs_limit()) return false;
     auto pick = admission_.next();
     if (!pick) {
-      if (admission_.search().excluded() > 0) board_.note_change();
+      const search::Search& search = admission_.search();
+      if (search.excluded() > 0 || search.is_waiting()) board_.note_change();
       return admission_.is_searching();
     }
+    tell_of_method();
     board_.note_change();
     if (pick->placement.empty()) {
       reject(std::move(pick->candidate), now);
@@ -161,6 +169,7 @@ TrialId Driver::enrol(Candidate& candidate) {
   }
   const TrialId trial = candidate.trial.value_or(TrialId());
   rules_.on_start(trial);
+  scoreboard_.on_start(candidate.config.value_or(ConfigId()), trial, candidate.siblings);
   return trial;
 }
 
@@ -174,15 +183,21 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
     const std::string& name = fleet_.member(grant.node).offer.name;
     workers.push_back({std::move(grant), name});
   }
-  const Objective* objective = sweep_.objective ? &*sweep_.objective : nullptr;
-  const auto [entry, is_new] =
-      attempts_.emplace(id.trial, Attempt{id, candidate.past, std::move(candidate.params),
-                                          candidate.need, std::move(workers), master_port, now,
-                                          Readings(id, objective, std::move(candidate.earlier))});
+  const ConfigId config = candidate.config.value_or(ConfigId());
+  const auto [entry, is_new] = attempts_.emplace(
+      id.trial,
+      Attempt{id, candidate.past, std::move(candidate.params), candidate.need, std::move(workers),
+              master_port, now, Readings(id, sweep_.objectives, std::move(candidate.earlier)),
+              config, candidate.repeat});
   ensure(is_new, "a trial runs once at a time");
   launcher_.prepare(entry->second, unlaunched_, journal_.changes());
   journal_.hurry();
   tally_.counts().move(State::kQueued, State::kRunning);
+  if (auto why = scoreboard_.verdict_on(config)) {
+    admission_.drop_repeats(config);
+    entry->second.pruning = {std::move(*why)};
+    interrupt(entry->second, false, now);
+  }
 }
 
 void Driver::reject(Candidate candidate, Seconds now) {
@@ -190,7 +205,8 @@ void Driver::reject(Candidate candidate, Seconds now) {
   const std::string why = fleet_.misfit(candidate.need.shape);
   journal_.add(TrialClosed{trial, State::kFailed, Reason::kUnschedulable, why, now});
   tally_.counts().move(State::kQueued, State::kFailed);
-  rules_.on_end(trial, Outcome::kFailed, State::kFailed, std::nullopt);
+  rules_.on_end(trial, Outcome::kFailed, State::kFailed);
+  note_result(candidate.config.value_or(ConfigId()), candidate.params, {trial, State::kFailed});
   ports_.observer.failure({{{trial, 0}}, "", candidate.params, why, "", false});
 }
 
@@ -211,7 +227,10 @@ void Driver::cancel(TrialId trial, Seconds now) {
     attempt.cancelled = true;
     interrupt(attempt, false, now);
     ports_.observer.notice(fmt::format("cancelling trial {}", trial.value));
-  } else if (admission_.withdraw(trial)) {
+  } else if (const auto queued = ports_.ledger.next_queued(TrialId{trial.value - 1});
+             admission_.withdraw(trial)) {
+    if (queued && queued->id == trial)
+      note_result(queued->config, queued->params, {trial, State::kCancelled});
     journal_.add(TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", now});
     tally_.counts().move(State::kQueued, State::kCancelled);
     board_.note_change();

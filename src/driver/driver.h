@@ -19,6 +19,7 @@
 #include "driver/launcher.h"
 #include "driver/ports.h"
 #include "driver/provisioner.h"
+#include "driver/scoreboard.h"
 #include "driver/status_board.h"
 #include "driver/stop_rules.h"
 #include "driver/tally.h"
@@ -38,6 +39,7 @@ struct Start {
   std::string trials_lock;
   Seconds time = 0;  // of the invocation, from which its limits count
   std::vector<EarlierLease> earlier_leases{};
+  std::vector<PastConfig> history{};  // for an adaptive search and for early stopping
 };
 
 class Driver {
@@ -93,6 +95,12 @@ class Driver {
   bool assign_blame(const Attempt& attempt, std::int64_t rank, const AttemptEnded& result);
   void release(const schedule::Grant& grant, Seconds now);
 
+  // results.cpp: what trials say of their configurations.
+  void judge_report(Attempt& attempt, const protocol::Reading& reading);
+  void stop_pruned(ConfigId config, TrialId judged, Seconds now);
+  void note_result(ConfigId config, const Table& params, TrialResult result);
+  void tell_of_method();
+
   // nodes.cpp: nodes that come and go.
   void on(NodeId node, protocol::Joined joined, Seconds now);
   void on(NodeId node, protocol::Ready ready, Seconds now);
@@ -129,6 +137,8 @@ class Driver {
   Journal journal_;
   StopRules rules_;
   Blame blame_{[this](NodeId node) { return oldest_start_on(node); }};
+  Scoreboard scoreboard_;
+  search::Method method_;  // that the user was last told of
   Tally tally_;
   StatusBoard board_;
 
@@ -143,7 +153,7 @@ class Driver {
   Seconds time_recorded_at_;
   int warnings_ = 0;
   std::set<std::string> node_warnings_;
-  std::set<std::string> sighted_;  // metrics whose first line has been shown
+  std::map<std::string, std::set<std::string>> sighted_;  // by metric, the settings that were shown
   bool holding_back_ = false;
   bool has_had_node_ = false;
 

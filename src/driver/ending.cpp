@@ -123,9 +123,13 @@ Verdict Driver::final_verdict(Seconds now) const {
     return {kExitGaveUp,
             verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
   }
-  if (sweep_.objective && !progress(now).leader) {
-    return {kExitGaveUp, "no completed trial has reported " + quote(sweep_.objective->metric)};
+  if (!sweep_.objectives.empty() && !progress(now).leader) {
+    return {kExitGaveUp,
+            sweep_.search.repeats > 1
+                ? "no configuration has completed all its repeats"
+                : "no completed trial has reported " + quote(sweep_.objectives.back().metric)};
   }
+  if (verdict.why.empty() && search.is_used_up()) verdict.why = "the space is used up";
   return verdict;
 }
 

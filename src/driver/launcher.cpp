@@ -30,7 +30,8 @@ void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& la
     const NodeId node = attempt.worker(rank).grant.node;
     const std::string& name = fleet_.member(node).offer.name;
     if (rank == 0) {
-      const auto at_home = sweep_.bindings(attempt.params, attempt.id, directory_, "{@port}");
+      const auto at_home =
+          sweep_.bindings(attempt.params, attempt.id, directory_, "{@port}", attempt.repeat);
       changes.emplace_back(AttemptStarted{
           .attempt = attempt.id,
           .node = name,
@@ -50,7 +51,8 @@ void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& la
 config::Bindings Launcher::bindings_on(NodeId node, const Attempt& attempt,
                                        std::string_view port) const {
   const std::string& own = fleet_.member(node).folders.directory;
-  return sweep_.bindings(attempt.params, attempt.id, own.empty() ? directory_ : own, port);
+  return sweep_.bindings(attempt.params, attempt.id, own.empty() ? directory_ : own, port,
+                         attempt.repeat);
 }
 
 // With the trial's folder if it was elsewhere, so that it can be recognised in the command.

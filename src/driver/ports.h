@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "config/pool.h"
 #include "protocol/messages.h"
+#include "search/advisor.h"
 
 namespace winnow::driver {
 
@@ -23,6 +24,8 @@ struct Ports {
   Ledger& ledger;
   Agents& agents;
   Observer& observer;
+  /// For a model's jobs. After each, the driver must be advanced. If empty, they run at once.
+  search::Executor executor{};
 };
 
 }  // namespace winnow::driver

@@ -21,7 +21,7 @@ constexpr std::int64_t kMostRoomCounted = 100'000;
 
 }  // namespace
 
-Provisioner::Provisioner(const config::Sweep& sweep, Fleet& fleet, Ports ports)
+Provisioner::Provisioner(const config::Sweep& sweep, Fleet& fleet, const Ports& ports)
     : sweep_(sweep), fleet_(fleet), ports_(ports), slots_(fleet.members().size()) {
   for (std::size_t pool = 0; pool < sweep.pools.size(); ++pool) {
     if (const auto& limits = sweep.pools[pool].elasticity) {

@@ -17,7 +17,7 @@ namespace winnow::driver {
 
 class Provisioner {
  public:
-  Provisioner(const config::Sweep& sweep, Fleet& fleet, Ports ports);
+  Provisioner(const config::Sweep& sweep, Fleet& fleet, const Ports& ports);
 
   void on_ready(NodeId node, Seconds now);
   /// A trial has started on it.
@@ -87,7 +87,7 @@ class Provisioner {
 
   const config::Sweep& sweep_;
   Fleet& fleet_;
-  Ports ports_;
+  const Ports& ports_;
   std::map<std::size_t, Stock> stocks_;  // by pool
   std::vector<Slot> slots_;              // by node
   std::map<NodeId, Failures> failing_hosts_;

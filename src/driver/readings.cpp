@@ -7,11 +7,24 @@
 
 namespace winnow::driver {
 
-Readings::Readings(AttemptId attempt, const Objective* objective, EarlierReports earlier)
-    : attempt_(attempt), objective_(objective), earlier_objective_(std::move(earlier.objective)) {
+namespace {
+
+Reduction reduce(std::span<const Objective> objectives, const std::vector<Point>& points) {
+  Reduction reduction(objectives);
+  for (const Point& point : points) reduction.add(point.name, point.step, point.value);
+  return reduction;
+}
+
+}  // namespace
+
+Readings::Readings(AttemptId attempt, std::span<const Objective> objectives, EarlierReports earlier)
+    : attempt_(attempt),
+      objectives_(objectives),
+      reduction_(objectives),
+      earlier_points_(std::move(earlier.objectives)),
+      earlier_(reduce(objectives, earlier_points_)) {
   for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
   changed_ = !latest_.empty();
-  if (objective != nullptr) reduction_.emplace(*objective);
 }
 
 bool Readings::add(const protocol::Reading& reading) {
@@ -24,7 +37,7 @@ bool Readings::add(const protocol::Reading& reading) {
   point.step = reading.step.value_or(static_cast<double>(point.ordinal));
   point.value = reading.value;
   latest_[series->position].second = reading.value;
-  if (reduction_ && reading.name == objective_->metric) reduction_->add(reading.value);
+  reduction_.add(reading.name, point.step, reading.value);
   if (!reading.ordinary) {
     replace_earlier(*series, point.step, reading.step.has_value());
   } else if (reading.step) {
@@ -49,7 +62,7 @@ Readings::Series* Readings::series_of(const std::string& name) {
   const auto entry = std::ranges::find(latest_, name, &Table::value_type::first);
   const auto position = static_cast<std::size_t>(entry - latest_.begin());
   if (entry == latest_.end()) {
-    const bool is_objective = objective_ != nullptr && name == objective_->metric;
+    const bool is_objective = std::ranges::count(objectives_, name, &Objective::metric) > 0;
     if (latest_.size() >= kMostNames && !is_objective) return nullptr;
     latest_.emplace_back(name, Value());
   }
@@ -63,7 +76,7 @@ void Readings::withdraw(Series& series) {
   const std::string name = series.last.name;
   std::erase_if(points_, [&](const Point& point) { return point.name == name; });
   replacements_.emplace_back(PointsWithdrawn{attempt_, name});
-  if (reduction_ && name == objective_->metric) reduction_.emplace(*objective_);
+  reduction_.forget(name);
   const std::size_t position = series.position;
   series = {};
   series.position = position;
@@ -74,24 +87,26 @@ void Readings::close() {
   for (auto& [name, series] : series_) {
     // A value from before the first stated step, as on resuming, does not start the series over.
     if (series.least_step || series.counted) {
-      replace_earlier(series, series.least_step.value_or(1), series.least_step.has_value());
+      replace_earlier(series, series.least_step.value_or(1), false);
     }
   }
 }
 
-// A stated step is the trial's own progress, and holds for all metrics. A counted one says only
-// that this metric starts over.
-void Readings::replace_earlier(Series& series, double step, bool stated) {
-  std::optional<double>& from = stated ? replaced_from_ : series.replaced_from;
+// A tagged step is the trial's own progress, and holds for all metrics. Any other says only where
+// this metric goes on.
+void Readings::replace_earlier(Series& series, double step, bool of_all) {
+  std::optional<double>& from = of_all ? replaced_from_ : series.replaced_from;
   if (attempt_.number == 1 || (from && *from <= step)) return;
   from = step;
   changed_ = true;
   const std::string& name = series.last.name;
   replacements_.emplace_back(
-      PointsReplaced{attempt_, stated ? std::nullopt : std::optional(name), step});
-  std::erase_if(earlier_objective_, [&](const Point& point) {
-    return point.step >= step && (stated || point.name == name);
-  });
+      PointsReplaced{attempt_, of_all ? std::nullopt : std::optional(name), step});
+  const auto is_replaced = [&](const Point& point) {
+    return point.step >= step && (of_all || point.name == name);
+  };
+  if (std::erase_if(earlier_points_, is_replaced) > 0)
+    earlier_ = reduce(objectives_, earlier_points_);
 }
 
 void Readings::drain(std::vector<Change>& changes, Seconds now) {
@@ -109,7 +124,7 @@ void Readings::drain(std::vector<Change>& changes, Seconds now) {
   std::ranges::move(std::exchange(replacements_, {}), std::back_inserter(changes));
   changes.emplace_back(PointsReported{attempt_, std::exchange(points_, {}), now});
   std::ranges::move(thinnings, std::back_inserter(changes));
-  changes.emplace_back(MetricsSummarized{attempt_.trial, latest_, objective()});
+  changes.emplace_back(MetricsSummarized{attempt_.trial, latest_, objectives()});
 }
 
 // Down to 60% of the limit or less, so that this is seldom done.
@@ -124,12 +139,13 @@ void Readings::thin(Series& series, std::vector<Change>& thinnings) const {
                                        {count, series.lowest.ordinal, series.highest.ordinal}});
 }
 
-std::optional<double> Readings::objective() const {
-  if (!reduction_) return std::nullopt;
-  Reduction all(*objective_);
-  for (const Point& point : earlier_objective_) all.add(point.value);
-  all.add(*reduction_);
-  return all.value();
+std::vector<std::optional<double>> Readings::objectives() const {
+  if (earlier_points_.empty()) return reduction_.values();
+  return earlier_.values_with(reduction_);
+}
+
+bool Readings::is_inherited() const {
+  return std::ranges::count(reduction_.values(), std::optional<double>()) > 0;
 }
 
 std::vector<std::string> Readings::names() const {

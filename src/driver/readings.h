@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/ledger.h"
-#include "base/objective.h"
+#include "base/reduction.h"
 #include "protocol/messages.h"
 
 namespace winnow::driver {
@@ -19,8 +19,8 @@ class Readings {
   static constexpr std::size_t kMostNames = 1000;
   static constexpr std::int64_t kMostPoints = 100'000;  // stored for one metric of one attempt
 
-  /// `objective` may be null, and must outlive this.
-  Readings(AttemptId attempt, const Objective* objective, EarlierReports earlier);
+  /// The objectives must outlive this.
+  Readings(AttemptId attempt, std::span<const Objective> objectives, EarlierReports earlier);
 
   /// False, and it is dropped, if it has one name too many.
   bool add(const protocol::Reading& reading);
@@ -31,9 +31,11 @@ class Readings {
   void drain(std::vector<Change>& changes, Seconds now);
 
   /// Over this attempt and what it has not replaced of earlier ones.
-  [[nodiscard]] std::optional<double> objective() const;
-  /// Whether that comes from earlier attempts alone.
-  [[nodiscard]] bool is_inherited() const { return reduction_ && !reduction_->value(); }
+  [[nodiscard]] std::vector<std::optional<double>> objectives() const;
+  /// Whether any of them comes from earlier attempts alone.
+  [[nodiscard]] bool is_inherited() const;
+  /// Of a metric that this attempt has reported.
+  [[nodiscard]] const Point& last(const std::string& name) const { return series_.at(name).last; }
   [[nodiscard]] std::vector<std::string> names() const;
 
  private:
@@ -53,13 +55,14 @@ class Readings {
 
   Series* series_of(const std::string& name);
   void withdraw(Series& series);
-  void replace_earlier(Series& series, double step, bool stated);
+  void replace_earlier(Series& series, double step, bool of_all);
   void thin(Series& series, std::vector<Change>& thinnings) const;
 
   AttemptId attempt_;
-  const Objective* objective_;
-  std::optional<Reduction> reduction_;
-  std::vector<Point> earlier_objective_;
+  std::span<const Objective> objectives_;
+  Reduction reduction_;
+  std::vector<Point> earlier_points_;  // of the objectives
+  Reduction earlier_;
   Table latest_;
   std::map<std::string, Series> series_;
   std::optional<double> replaced_from_;

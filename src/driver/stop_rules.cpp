@@ -35,7 +35,7 @@ StopRules::StopRules(const config::Sweep& sweep, const Standing& standing, Secon
       search_ends_(started_at + sweep.search.time.value_or(kNever) - standing.time_spent),
       failures_(standing.failures),
       any_completed_(standing.counts[State::kCompleted] > 0) {
-  if (standing.leader) check_target(standing.leader->trial, standing.leader->objective);
+  if (standing.on_target) reach_target(*standing.on_target);
   check_failures();
 }
 
@@ -43,18 +43,17 @@ void StopRules::on_start(TrialId trial) {
   if (std::ssize(first_) < kFirstFailures) first_.insert(trial);
 }
 
-void StopRules::on_end(TrialId trial, Outcome outcome, State state,
-                       std::optional<double> objective) {
+void StopRules::on_end(TrialId trial, Outcome outcome, State state) {
   if (outcome != Outcome::kLost) {
     losses_.erase(trial);
   } else if (++losses_[trial] == kMostLosses && !verdict_) {
     verdict_ = {kExitGaveUp, fmt::format("the processes that watch trial {} were killed {} times",
                                          trial.value, kMostLosses)};
   }
-  if (state == State::kCompleted) {
+  if (state == State::kCompleted || state == State::kPruned) {
     any_completed_ = true;
     failures_in_a_row_ = 0;
-    if (objective) check_target(trial, *objective);
+
   } else if (state == State::kFailed) {
     on_failure(trial, true);
   }
@@ -80,11 +79,18 @@ void StopRules::check_failures() {
   }
 }
 
-void StopRules::check_target(TrialId trial, double objective) {
-  const auto& aim = sweep_.objective;
-  if (verdict_ || !aim || !aim->is_reached_by(objective)) return;
-  verdict_ = {kExitFinished, fmt::format("trial {} reached the target of {}", trial.value,
-                                         format_rounded(aim->target.value_or(0)))};
+void StopRules::on_result(TrialId trial, std::span<const double> objectives) {
+  if (!verdict_ && reaches_targets(sweep_.objectives, objectives)) reach_target(trial);
+}
+
+void StopRules::reach_target(TrialId trial) {
+  std::vector<std::string> targets;
+  for (const Objective& objective : sweep_.objectives) {
+    if (objective.target) targets.push_back(format_rounded(*objective.target));
+  }
+  verdict_ = {kExitFinished, fmt::format("trial {}{} reached the target of {}", trial.value,
+                                         sweep_.search.repeats > 1 ? " and its repeats" : "",
+                                         join(targets, " and "))};
 }
 
 std::optional<Verdict> StopRules::check(Seconds now) const {
@@ -100,7 +106,7 @@ std::optional<Verdict> StopRules::check(Seconds now) const {
 
 bool has_work(const config::Sweep& sweep, const Standing& standing) {
   const bool may_draw = !standing.used_up && standing.budget_used < sweep.search.budget;
-  return (standing.counts[State::kQueued] > 0 || may_draw) &&
+  return (standing.counts[State::kQueued] > 0 || !standing.owed.empty() || may_draw) &&
          !StopRules(sweep, standing, 0).check(0);
 }
 

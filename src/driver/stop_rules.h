@@ -31,7 +31,9 @@ class StopRules {
   StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at);
 
   void on_start(TrialId trial);
-  void on_end(TrialId trial, Outcome outcome, State state, std::optional<double> objective);
+  void on_end(TrialId trial, Outcome outcome, State state);
+  /// A configuration has completed all its repeats, with these means.
+  void on_result(TrialId trial, std::span<const double> objectives);
 
   /// For a failure that `on_end` was not told of. It may no longer be one of those `in_a_row`.
   void on_failure(TrialId trial, bool in_a_row);
@@ -45,7 +47,7 @@ class StopRules {
 
  private:
   void check_failures();
-  void check_target(TrialId trial, double objective);
+  void reach_target(TrialId trial);
 
   const config::Sweep& sweep_;
   Deadlines deadlines_;

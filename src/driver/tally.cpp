@@ -4,22 +4,24 @@
 
 namespace winnow::driver {
 
-Tally::Tally(const Standing& standing, const std::optional<Objective>& objective)
-    : objective_(objective),
+Tally::Tally(const Standing& standing, std::span<const Objective> objectives)
+    : objectives_(objectives),
       counts_(standing.counts),
       leader_(standing.leader),
       usual_duration_(standing.usual_duration) {}
 
 void Tally::on_end(const AttemptEnded& ended, Seconds held) {
   counts_.move(State::kRunning, ended.state);
-  if (ended.outcome == Outcome::kCompleted || ended.outcome == Outcome::kFailed) {
+  if (ended.outcome == Outcome::kCompleted || ended.outcome == Outcome::kFailed ||
+      ended.outcome == Outcome::kPruned) {
     const Seconds before = usual_duration_.value_or(held);
     usual_duration_ = before + ((held - before) / static_cast<double>(++timed_));
   }
-  if (objective_ && ended.objective &&
-      (!leader_ || objective_->better(*ended.objective, leader_->objective))) {
-    leader_ = {ended.attempt.trial, *ended.objective};
-  }
+}
+
+void Tally::on_result(Leader contender) {
+  if (!leader_ || objectives_[0].better(contender.objective, leader_->objective))
+    leader_ = contender;
 }
 
 Progress Tally::progress(std::optional<std::int64_t> new_left,

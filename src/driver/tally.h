@@ -11,19 +11,22 @@ namespace winnow::driver {
 
 class Tally {
  public:
-  Tally(const Standing& standing, const std::optional<Objective>& objective);
+  Tally(const Standing& standing, std::span<const Objective> objectives);
 
   Counts& counts() { return counts_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   /// `held` is how long it had its slot.
   void on_end(const AttemptEnded& ended, Seconds held);
 
+  /// A configuration has completed all its repeats.
+  void on_result(Leader contender);
+
   /// The time left assumes that trials take as long as they have, and as many run at once as now.
   [[nodiscard]] Progress progress(std::optional<std::int64_t> new_left,
                                   const std::map<TrialId, Attempt>& running, Seconds now) const;
 
  private:
-  const std::optional<Objective>& objective_;
+  std::span<const Objective> objectives_;
   Counts counts_;
   std::optional<Leader> leader_;
   std::optional<Seconds> usual_duration_;

@@ -130,6 +130,8 @@ std::vector<Wait> find_waits(const Situation& situation, Seconds now) {
     waits.push_back({"search", "looking for a point that passes the constraints",
                      situation.excluded >= kMany ? 0 : kNever});
   }
+  if (situation.choosing)
+    waits.push_back({"search", "the sampler is choosing the next configuration"});
   if (!situation.next) return waits;
   if (situation.jobs_limit) {
     waits.push_back({"jobs", fmt::format("next trial waits for a running one to end, as jobs is {}",

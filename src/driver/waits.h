@@ -22,6 +22,7 @@ struct Situation {
   std::optional<Seconds> earlier_trials_end;  // if queued trials wait for that
   std::vector<std::string> pool_troubles;
   std::int64_t excluded = 0;  // points in a row, by a search that is still going on
+  bool choosing = false;      // a model is
   Seconds started_at = 0;
 };
 

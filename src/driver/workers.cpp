@@ -55,21 +55,29 @@ void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
   // Nodes cannot be held back while the driver waits for their trials to end.
   if (journal_.is_overfull() && urgency_ >= Urgency::kTerminate) attempt->lost_reports = true;
   if (attempt->lost_reports) return;
+  const bool was_pruned = attempt->pruning.has_value();
   for (const protocol::Reading& reading : reported.readings) {
-    if (attempt->readings.add(reading) || std::exchange(attempt->dropped_a_name, true)) continue;
-    warn({reported.attempt,
-          fmt::format("it reports over {}; {} and other new ones are dropped",
-                      count_of(Readings::kMostNames, "metric"), quote(reading.name))});
+    if (attempt->readings.add(reading)) {
+      if (!reported.from_file) judge_report(*attempt, reading);
+    } else if (!std::exchange(attempt->dropped_a_name, true)) {
+      warn({reported.attempt,
+            fmt::format("it reports over {}; {} and other new ones are dropped",
+                        count_of(Readings::kMostNames, "metric"), quote(reading.name))});
+    }
   }
   reporting_.insert(reported.attempt.trial);
   journal_.expect(reported.readings.size(), now);
+  if (attempt->pruning && !was_pruned) stop_pruned(attempt->config, reported.attempt.trial, now);
 }
 
 void Driver::show(const protocol::Sighted& sighted) {
   const auto& [name, value, step, ordinary] = sighted.reading;
-  if (std::ranges::count(sweep_.metrics.names, name) == 0 || !sighted_.insert(name).second) return;
-  ports_.observer.notice(fmt::format("read {} = {}{} from trial {}'s line {}", printable(name),
-                                     value, step ? fmt::format(" at step {}", *step) : "",
+  if (std::ranges::count(sweep_.metrics.names, name) == 0) return;
+  std::set<std::string>& shown = sighted_[name];
+  if (shown.size() == protocol::Sighted::kMost || !shown.insert(sighted.setting).second) return;
+  ports_.observer.notice(fmt::format("{}read {} = {}{} from trial {}'s line {}",
+                                     shown.size() > 1 ? "also " : "", printable(name), value,
+                                     step ? fmt::format(" at step {}", *step) : "",
                                      sighted.attempt.trial.value, quote(sighted.line)));
 }
 
@@ -176,7 +184,7 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
         {ended.worker, sweep_.is_local() ? "" : attempt.worker(ended.worker.rank).node_name,
          attempt.params, result.detail, ended.tail, result.state == State::kQueued});
   }
-  if (result.objective && attempt.readings.is_inherited()) {
+  if (!result.objectives.empty() && attempt.readings.is_inherited()) {
     warn({attempt.id, "this attempt reported no objective, so an earlier one's counts"});
   }
   if (result.state == State::kQueued) admission_.requeue(trial);
@@ -184,7 +192,12 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
   tally_.on_end(result, now - attempt.started_at);
 
   if (!assign_blame(attempt, ended.worker.rank, result))
-    rules_.on_end(trial, result.outcome, result.state, result.objective);
+    rules_.on_end(trial, result.outcome, result.state);
+  if (result.state != State::kQueued) {
+    const Pruning scored = attempt.pruning.value_or(Pruning{"", result.objectives});
+    note_result(attempt.config, attempt.params,
+                {trial, result.state, scored.objectives, scored.step});
+  }
 
   attempt.readings.drain(journal_.changes(), now);
   journal_.add(std::move(result));

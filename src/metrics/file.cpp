@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/encoding.h"
 #include "base/json.h"
@@ -24,7 +25,19 @@ class FileReader {
  public:
   explicit FileReader(std::string_view step_name) : step_name_(step_name) {}
 
-  Reports take() { return std::move(reports_); }
+  Reports take() {
+    std::map<std::string, double> least_later;
+    std::vector<protocol::Reading> kept;
+    for (auto one = reports_.readings.rbegin(); one != reports_.readings.rend(); ++one) {
+      if (one->step) {
+        const auto [least, is_last] = least_later.try_emplace(one->name, *one->step);
+        if (!is_last && *one->step >= least->second) continue;
+        least->second = *one->step;
+      }
+      kept.push_back(std::move(*one));
+    }
+    return {{kept.rbegin(), kept.rend()}, reports_.problem};
+  }
 
   bool read_document(const Value& document) {
     if (document.get<Table>() != nullptr) {
@@ -51,6 +64,7 @@ class FileReader {
       } else if (const auto* series = value.get<List>()) {
         const List& steps = step.or_empty<List>();
         for (std::size_t i = 0; i < series->size(); ++i) {
+          if ((*series)[i].get<Table>() != nullptr) read_document((*series)[i]);
           add(name, (*series)[i], steps.size() == series->size() ? steps[i] : Value());
         }
       } else {

@@ -47,6 +47,9 @@ class LineSplitter {
     cut_ = false;
   }
 
+  /// The start of a line that has not ended yet.
+  [[nodiscard]] const std::string& partial() const { return partial_; }
+
  private:
   void keep(std::string_view piece) {
     const std::size_t room = kLongest - partial_.size();

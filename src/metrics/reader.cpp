@@ -34,6 +34,12 @@ Reader::Reader(AttemptId attempt, const protocol::MetricRules& rules)
       lacking_(rules.objectives) {}
 
 void Reader::feed(std::size_t stream, std::string_view bytes) {
+  // A bar is drawn without an ending, so its latest values came before these bytes.
+  Stream& other = streams_.at(1 - stream);
+  if (const std::string& bar = other.lines.partial(); other.in_bar && bar.size() != other.peeked) {
+    if (!parse_tagged_line(bar)) read_ordinary(other, bar);
+    other.peeked = bar.size();
+  }
   Stream& own = streams_.at(stream);
   own.lines.feed(bytes, [&](const Line& line) { read_line(own, line); });
 }
@@ -46,18 +52,15 @@ void Reader::finish() {
 }
 
 void Reader::read_line(Stream& stream, const Line& line) {
+  stream.in_bar = !line.fed;
+  const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
   if (read_tagged(line)) {
     stream.showing.clear();
     return;
   }
-  if (watched_.empty()) return;
-  if (line.text.find('\x1b') != std::string_view::npos) {
-    read_ordinary(stream, strip_escapes(line.text));
-    if (line.text.ends_with("\x1b[A")) stream.showing.clear();
-  } else {
-    // Where the line was cut, so may a number have been.
+  // Where the line was cut, so may a number have been.
+  if (!is_known)
     read_ordinary(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
-  }
   if (!line.fed) return;
   for (const Match& match : stream.showing) release(match.name);
   stream.showing.clear();
@@ -75,16 +78,32 @@ bool Reader::read_tagged(const Line& line) {
   return true;
 }
 
+void Reader::add_from_file(std::vector<protocol::Reading> readings) {
+  end_batch();
+  reading_file_ = true;
+  add_reports(std::move(readings));
+}
+
 void Reader::add_reports(std::vector<protocol::Reading> readings) {
   for (protocol::Reading& reading : readings) {
     for (std::size_t name = 0; name < watched_.size(); ++name) {
-      if (scanner_.names()[name] == reading.name) watched_[name] = {true, true, std::nullopt, ""};
+      if (scanner_.names()[name] == reading.name) watched_[name] = {true};
     }
     add(std::move(reading));
   }
 }
 
 void Reader::read_ordinary(Stream& stream, std::string_view text) {
+  if (watched_.empty()) return;
+  if (text.find('\x1b') == std::string_view::npos) {
+    read_plain(stream, text);
+    return;
+  }
+  read_plain(stream, strip_escapes(text));
+  if (text.ends_with("\x1b[A")) stream.showing.clear();
+}
+
+void Reader::read_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
   scanner_.scan(text, stream.showing);
   for (const Match& match : stream.showing) {
@@ -95,19 +114,35 @@ void Reader::read_ordinary(Stream& stream, std::string_view text) {
     step_ = match.value;
   }
   for (const Match& match : stream.showing) {
-    if (match.name >= watched_.size() || watched_[match.name].tagged) continue;
-    Watched& watched = watched_[match.name];
-    const std::string& name = scanner_.names()[match.name];
-    if (match.value) {
-      watched.held = match.value;
-      if (!watched.sighted) watched.line = excerpt(text, name);
-    } else if (!std::exchange(warned_of_number_, true)) {
-      messages_.emplace_back(protocol::Warning{
-          attempt_, fmt::format("cannot tell the value of {} in {}; print a number with a decimal "
-                                "point and no comma",
-                                quote(name), quote(excerpt(text, name)))});
-    }
+    if (match.name < watched_.size() && !watched_[match.name].tagged) hold(stream, match, text);
   }
+}
+
+void Reader::hold(const Stream& stream, const Match& match, std::string_view text) {
+  const std::string& name = scanner_.names()[match.name];
+  if (!match.value) {
+    if (std::exchange(warned_of_number_, true)) return;
+    messages_.emplace_back(protocol::Warning{
+        attempt_,
+        fmt::format(
+            "in {}, the value of {} is no number, or has a comma that could mean two things",
+            quote(excerpt(text, name)), quote(name))});
+    return;
+  }
+  Watched& watched = watched_[match.name];
+  watched.held = match.value;
+  const char mark = &stream == streams_.data() ? '1' : '2';
+  const auto is_this = [&](std::string_view setting) {
+    return setting[0] == mark && setting.substr(1) == match.word;
+  };
+  if (watched.settings.size() == protocol::Sighted::kMost ||
+      std::ranges::any_of(watched.settings, is_this)) {
+    watched.unsent.reset();
+    return;
+  }
+  protocol::Sighted& sighted = watched.unsent ? *watched.unsent : watched.unsent.emplace();
+  sighted.line = excerpt(text, name);
+  sighted.setting.assign(1, mark).append(match.word);
 }
 
 void Reader::release(std::size_t name) {
@@ -116,10 +151,16 @@ void Reader::release(std::size_t name) {
   const auto value = std::exchange(watched.held, std::nullopt);
   if (!value) return;
   protocol::Reading reading{scanner_.names()[name], *value, step_, true};
-  if (!std::exchange(watched.sighted, true)) {
-    messages_.emplace_back(protocol::Sighted{attempt_, reading, std::move(watched.line)});
+  if (auto sighted = std::exchange(watched.unsent, std::nullopt)) {
+    watched.settings.push_back(sighted->setting);
+    messages_.emplace_back(protocol::Sighted{attempt_, reading, sighted->line, sighted->setting});
   }
   add(std::move(reading));
+}
+
+bool Reader::lacks_the_step() const {
+  return scanner_.counter() < scanner_.names().size() && !step_ &&
+         std::ranges::any_of(watched_, [](const Watched& one) { return !one.settings.empty(); });
 }
 
 void Reader::release_all() {
@@ -134,7 +175,7 @@ void Reader::add(protocol::Reading reading) {
 
 void Reader::end_batch() {
   if (readings_.empty()) return;
-  messages_.emplace_back(protocol::Reported{attempt_, std::exchange(readings_, {})});
+  messages_.emplace_back(protocol::Reported{attempt_, std::exchange(readings_, {}), reading_file_});
 }
 
 std::vector<protocol::ToDriver> Reader::take_messages() {

@@ -26,28 +26,35 @@ class Reader {
   void feed(std::size_t stream, std::string_view bytes);
   /// Reads any last line that lacks its ending, and what is still held.
   void finish();
-  /// For readings that are as good as tagged ones.
-  void add_reports(std::vector<protocol::Reading> readings);
+  /// After `finish`. They are as good as tagged ones.
+  void add_from_file(std::vector<protocol::Reading> readings);
 
   /// The reports and warnings since the last call.
   std::vector<protocol::ToDriver> take_messages();
   [[nodiscard]] bool lacks_an_objective() const { return !lacking_.empty(); }
+  /// Whether it has read ordinary values, and never the step that was to count them.
+  [[nodiscard]] bool lacks_the_step() const;
 
  private:
   struct Watched {
     bool tagged = false;
-    bool sighted = false;
-    std::optional<double> held;
-    std::string line;  // that `held` came from, until it is sighted
+    std::optional<double> held{};
+    std::vector<std::string> settings{};  // in which it has been sighted
+    std::optional<protocol::Sighted> unsent{};
   };
   struct Stream {
     LineSplitter lines;
     std::vector<Match> showing;  // on the line that the cursor is in
+    bool in_bar = false;
+    std::size_t peeked = 0;  // the length at which its unfinished line was read
   };
 
   void read_line(Stream& stream, const Line& line);
   bool read_tagged(const Line& line);
+  void add_reports(std::vector<protocol::Reading> readings);
   void read_ordinary(Stream& stream, std::string_view text);
+  void read_plain(Stream& stream, std::string_view text);
+  void hold(const Stream& stream, const Match& match, std::string_view text);
   void release(std::size_t name);
   void release_all();
   void add(protocol::Reading reading);
@@ -59,6 +66,7 @@ class Reader {
   std::vector<std::string> lacking_;
   std::optional<double> step_;
   std::array<Stream, kStreams> streams_;
+  bool reading_file_ = false;
   bool warned_of_line_ = false;
   bool warned_of_number_ = false;
   std::vector<protocol::Reading> readings_;

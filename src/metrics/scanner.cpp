@@ -37,26 +37,51 @@ bool is_continuation(std::string_view line, std::size_t at) {
   return before == '/' || before == '-' || before == '@' || is_letter_before(line, at);
 }
 
-std::string_view word_before(std::string_view line, std::size_t at) {
-  if (at < 2 || line[at - 1] != ' ') return {};
-  std::size_t start = at - 1;
-  while (start > 0 && is_word_char(line[start - 1])) --start;
-  const bool is_word = !is_digit(line[start]) && !is_continuation(line, start);
-  return is_word ? line.substr(start, at - 1 - start) : "";
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  const auto is_it = [&](std::string_view other) {
+    return std::ranges::equal(word, other, [](char a, char b) { return (a | ' ') == b; });
+  };
+  return std::ranges::any_of(words, is_it);
 }
 
 // "val loss" is another metric than "loss", where "final loss" need not be.
 bool is_qualifier(std::string_view word) {
-  constexpr auto kQualifiers = std::to_array<std::string_view>(
-      {"train", "training", "val", "valid", "validation", "dev", "test", "eval", "best"});
-  return !word.empty() && std::ranges::count(kQualifiers, lowercase(word)) > 0;
+  if (word.starts_with('[')) word.remove_prefix(1);
+  if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
+  return is_among(word, {"train", "training", "val", "valid", "validation", "dev", "test",
+                         "testing", "eval", "evaluation", "best"});
+}
+
+// A number or a log level is none. "[val]" and "Val." are.
+std::string_view word_before(std::string_view line, std::size_t at) {
+  constexpr std::size_t kLongest = 40;
+  if (at < 2 || line[at - 1] != ' ') return {};
+  const std::size_t end = at - 1;
+  const bool marked = line[end - 1] == ']' || line[end - 1] == '.';
+  std::size_t start = marked ? end - 1 : end;
+  while (start > 0 && end - start < kLongest &&
+         (is_word_char(line[start - 1]) || line[start - 1] == '-'))
+    --start;
+  if (marked && start > 0 && line[start - 1] == '[') --start;
+  const std::string_view word = line.substr(start, end - start);
+  if (marked) return is_qualifier(word) ? word : "";
+  const bool is_word =
+      is_word_char(line[start]) && !is_digit(line[start]) && !is_continuation(line, start);
+  return is_word && !is_among(word, {"info", "debug", "warn", "warning", "error"}) ? word : "";
+}
+
+// Such as a logger's "module:accuracy:57 - ".
+bool is_source_location(std::string_view line, std::size_t at, std::string_view rest) {
+  if (at == 0 || line[at - 1] != ':' || !rest.starts_with(':')) return false;
+  const std::size_t end = rest.find_first_not_of("0123456789", 1);
+  return end > 1 && end != std::string_view::npos && rest.substr(end).starts_with(" - ");
 }
 
 void keep(std::vector<Match>& matches, const Match& match) {
   const auto earlier = std::ranges::find(matches, match.name, &Match::name);
   if (earlier == matches.end()) {
     matches.push_back(match);
-  } else if (match.alone || !earlier->alone) {
+  } else if (match.word.empty() || !earlier->word.empty()) {
     *earlier = match;
   }
 }
@@ -105,7 +130,7 @@ Scanner::Scanner(const protocol::MetricRules& rules)
       continue;
     }
     general_.push_back(index);
-    for (const char next : std::string_view(":= \t'\"\\")) starts_.set(pair_at(name + next, 0));
+    for (const char next : std::string_view(":= \t'\"\\[(")) starts_.set(pair_at(name + next, 0));
   }
   std::ranges::stable_sort(general_, std::greater(),
                            [&](std::size_t i) { return names_[i].size(); });
@@ -131,12 +156,12 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at,
   for (const std::size_t index : general_) {
     const std::string& name = names_[index];
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
-    const auto found = value_after(rest.substr(name.size()));
-    if (!found) continue;
+    const std::string_view after = rest.substr(name.size());
+    const auto found = index == counter_ ? count_after(after) : value_after(after);
+    if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
-    if (is_qualifier(word) && index != counter_) continue;
-    keep(matches,
-         {index, found->doubtful ? std::nullopt : std::optional(found->value), word.empty()});
+    if (index == counter_ ? is_among(word, {"best", "per"}) : is_qualifier(word)) continue;
+    keep(matches, {index, found->doubtful ? std::nullopt : std::optional(found->value), word});
     return name.size();
   }
   return 0;
@@ -149,9 +174,7 @@ std::vector<std::string> names_in(std::string_view output) {
     return at < text.size() && (is_letter_before(text, at + 1) ||
                                 std::string_view("-/.@").find(text[at]) != std::string_view::npos);
   };
-  std::vector<std::string> assigned;
-  std::vector<std::string> others;
-  std::set<std::string> seen;
+  std::vector<std::pair<std::string, bool>> all;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (!is_word_char(text[at]) || is_digit(text[at]) || is_continuation(text, at)) continue;
     std::size_t start = at;
@@ -159,12 +182,16 @@ std::vector<std::string> names_in(std::string_view output) {
     const auto found = value_after(text.substr(at));
     if (const auto word = word_before(text, start); is_qualifier(word)) start -= word.size() + 1;
     const std::string name(text.substr(start, at - start));
-    if (found && is_fit_name(name) && seen.insert(name).second) {
-      (found->assigned ? assigned : others).push_back(name);
-    }
+    if (found && is_fit_name(name)) all.emplace_back(name, found->assigned);
   }
-  assigned.insert(assigned.end(), others.begin(), others.end());
-  return assigned;
+  std::ranges::reverse(all);
+  std::ranges::stable_partition(all, &std::pair<std::string, bool>::second);
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const auto& entry : all) {
+    if (seen.insert(entry.first).second) names.push_back(entry.first);
+  }
+  return names;
 }
 
 }  // namespace winnow::metrics

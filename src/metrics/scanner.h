@@ -20,7 +20,7 @@ namespace winnow::metrics {
 struct Match {
   std::size_t name = 0;         // its position in the scanner's names
   std::optional<double> value;  // nothing if what stands there cannot be taken for a number
-  bool alone = true;            // no word stands just before the name, to make it a longer one
+  std::string_view word{};      // in the line, just before the name, which it may make a longer one
 };
 
 class Scanner {
@@ -33,8 +33,8 @@ class Scanner {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// The step's position among them, or one past the end.
   [[nodiscard]] std::size_t counter() const { return counter_; }
-  /// Sets `matches` to one for each name that the line has: the last, unless an earlier one stands
-  /// alone and that does not. The line must be free of escape sequences.
+  /// Sets `matches` to one for each name that the line has: the last, unless that has a word before
+  /// it and an earlier one has not. The line must be free of escape sequences.
   void scan(std::string_view line, std::vector<Match>& matches) const;
 
  private:
@@ -48,7 +48,8 @@ class Scanner {
   std::vector<std::pair<std::size_t, std::shared_ptr<re2::RE2>>> patterns_;
 };
 
-/// The names that a scanner would find in this output, each once. Those with ":" or "=" come first.
+/// The names that a scanner would find in this output, each once. Those with ":" or "=" come first,
+/// and then the latest.
 std::vector<std::string> names_in(std::string_view output);
 
 }  // namespace winnow::metrics

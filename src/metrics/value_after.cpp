@@ -54,23 +54,38 @@ bool is_unit(std::string_view word) {
   return std::ranges::count(kUnits, word) > 0;
 }
 
+// Python shows the line of code with a warning: "loss = 1 - dice(a, b)".
+bool is_arithmetic(std::string_view after) {
+  skip_spaces(after);
+  if (after.starts_with("×")) return true;
+  const char sign = at(after, 0);
+  if (sign != '*' && sign != '+' && sign != '-' && sign != '/') return false;
+  after.remove_prefix(1);
+  skip_spaces(after);
+  const std::string_view operand = word_at(after, true);
+  if (operand.empty()) return at(after, 0) == '(';
+  const bool is_call = at(after, operand.size()) == '(' && !is_digit(operand[0]);
+  return (is_call || sign == '*') && after.find_first_of(":=") == std::string_view::npos;
+}
+
 // Whether what follows a number makes it part of something longer.
 bool goes_on(std::string_view after) {
   if (is_word_char(at(after, 0))) return !is_unit(word_at(after));
   if (at(after, 0) == ':') return is_digit(at(after, 1));
-  return (at(after, 0) == '.' || at(after, 0) == '-') && is_word_char(at(after, 1));
+  return ((at(after, 0) == '.' || at(after, 0) == '-') && is_word_char(at(after, 1))) ||
+         is_arithmetic(after.substr(0, 80));
 }
 
 // One comma between digits may be a decimal one. More, or a point after them, settle it.
-bool has_thousands(std::string_view digits) {
+bool has_thousands(std::string_view digits, bool is_count) {
   const auto groups = split(digits.substr(0, digits.find('.')), ',');
-  return (groups.size() > 2 || digits.find('.') != std::string_view::npos) &&
+  return (is_count || groups.size() > 2 || digits.find('.') != std::string_view::npos) &&
          std::ranges::count_if(groups[0], is_digit) <= 3 &&
          std::all_of(groups.begin() + 1, groups.end(),
                      [](auto group) { return group.size() == 3; });
 }
 
-std::optional<Found> take_number(std::string_view& text) {
+std::optional<Found> take_number(std::string_view& text, bool is_count) {
   if (at(text, 1) != '-') skip(text, "+");
   Found found;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), found.value);
@@ -82,8 +97,8 @@ std::optional<Found> take_number(std::string_view& text) {
   if (grouped) {
     written = text.substr(0, text.find_first_not_of("0123456789,.", 1));
     while (!is_digit(written.back())) written.remove_suffix(1);
-    const auto value =
-        has_thousands(written) ? parse_float(replace_all(written, ",", "")) : std::nullopt;
+    const auto value = has_thousands(written, is_count) ? parse_float(replace_all(written, ",", ""))
+                                                        : std::nullopt;
     found = {.value = value.value_or(0), .doubtful = !value};
   }
   text.remove_prefix(written.size());
@@ -91,31 +106,48 @@ std::optional<Found> take_number(std::string_view& text) {
   return found;
 }
 
-}  // namespace
-
-std::optional<Found> value_after(std::string_view rest) {
+std::optional<Found> find_after(std::string_view rest, bool is_count) {
   const bool quoted = skip_quote(rest);
   const bool spaced = skip_spaces(rest);
+  const bool tight = !spaced && !quoted && at(rest, 0) == ':' && at(rest, 1) != ' ';
   const bool assigned =
       skip(rest, ":") || skip(rest, "=") || (spaced && (skip(rest, "|") || skip(rest, "│")));
-  if (!assigned && (quoted || !spaced)) return std::nullopt;
+  if (!assigned && (quoted || !(spaced || (is_count && at(rest, 0) == '[')))) return std::nullopt;
   skip_spaces(rest);
   bool listed = false;
   if (!is_digit(at(rest, 0))) {
     skip_wrapper(rest);
-    listed = assigned && skip(rest, "[");
+    listed = (assigned || is_count) && skip(rest, "[");
+    if (listed) skip_spaces(rest);
     skip_quote(rest);
   }
-  auto found = take_number(rest);
-  if (!found || goes_on(rest) || (listed && at(rest, 0) != ']')) return std::nullopt;
+  auto found = take_number(rest, is_count);
+  if (!found || goes_on(rest) || (listed && !is_count && at(rest, 0) != ']')) return std::nullopt;
+  // The rest of a name such as "mAP@0.5:0.95".
+  if (tight && !is_count && (at(rest, 0) == ':' || at(rest, 0) == '=')) return std::nullopt;
   found->assigned = assigned;
   return found;
 }
 
+}  // namespace
+
+std::optional<Found> value_after(std::string_view rest) {
+  return find_after(rest, false);
+}
+
+std::optional<Found> count_after(std::string_view rest) {
+  // Such as "Epoch(train) [4]".
+  if (const std::size_t end = rest.substr(0, 20).find(')');
+      rest.starts_with('(') && end != std::string_view::npos) {
+    rest.remove_prefix(end + 1);
+  }
+  return find_after(rest, true);
+}
+
 std::optional<double> whole_number(std::string_view text) {
   text = trim(text);
-  const auto found = take_number(text);
-  return found && !found->doubtful && text.empty() ? std::optional(found->value) : std::nullopt;
+  const auto found = take_number(text, false);
+  return found && !found->doubtful && !goes_on(text) ? std::optional(found->value) : std::nullopt;
 }
 
 }  // namespace winnow::metrics

@@ -18,7 +18,11 @@ struct Found {
 /// something else, such as a time, a version or a file's name.
 std::optional<Found> value_after(std::string_view rest);
 
-/// All of `text` as a number, which may have commas between thousands where that is unambiguous.
+/// The same for a count of progress, which may also stand in brackets, as in `Epoch [4/5]`, and
+/// have any commas between thousands.
+std::optional<Found> count_after(std::string_view rest);
+
+/// The number that `text` starts with, by the same rules.
 std::optional<double> whole_number(std::string_view text);
 
 }  // namespace winnow::metrics

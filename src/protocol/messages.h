@@ -223,13 +223,16 @@ struct Reading {
 struct Reported {
   AttemptId attempt;
   std::vector<Reading> readings;
+  bool from_file = false;  // so it has run to its end
 };
 
-/// The line from which an attempt's first ordinary reading of a metric came.
+/// The line of an attempt's first ordinary reading of a metric, or of its first in another setting.
 struct Sighted {
+  static constexpr std::size_t kMost = 3;  // settings
   AttemptId attempt;
   Reading reading;
   std::string line;
+  std::string setting;  // tells the stream, and any word before the name
 };
 
 struct Printed {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "report/ranking.h"
 #include "report/words.h"
 
 namespace winnow::report {
@@ -119,7 +120,8 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
   if (const auto end = attempt["finished_at"].number(); end && attempt["outcome"] != "lost") {
     line += " after " + format_duration(*end - attempt["started_at"].number().value_or(*end));
   }
-  if (attempt["outcome"] != "interrupted" && !attempt["detail"].is_null()) {
+  if (attempt["outcome"] != "interrupted" && attempt["outcome"] != "pruned" &&
+      !attempt["detail"].is_null()) {
     line += ": " + readable(attempt["detail"]);
   }
   out.line(line);
@@ -163,11 +165,8 @@ void print_status(const Value& status, Output& out) {
   out.line("trials: " + describe_counts(counts) +
            (unstarted > 0 ? "; " + format_count(unstarted) + " not started" : ""));
   if (const Value& best = status["best"]; !best.is_null()) {
-    for (const auto& [name, value] : best["objectives"].or_empty<Table>()) {
-      out.line(fmt::format("best: {} {} (trial {}) with {}", printable(name), readable(value),
-                           joined(best["trials"]),
-                           describe_values(best["params"].or_empty<Table>())));
-    }
+    out.line(fmt::format("best: {} with {}", describe_result(best),
+                         describe_values(best["params"].or_empty<Table>())));
   }
   print_nodes(status["nodes"].or_empty<List>(), out);
   bool pending = false;

@@ -1,18 +1,22 @@
-// The best configurations, in the forms that `best` prints.
+// The best configurations, in each format.
 #pragma once
 
 #include <span>
-#include <string>
 
 #include "report/output.h"
 #include "store/reader.h"
 
 namespace winnow::report {
 
-Table as_object(const store::Ranked& ranked, const std::string& metric);
-void print_ranking(std::span<const store::Ranked> ranking, const std::string& metric, Output& out);
-/// One configuration as plain keys; several as [[best]] tables.
-void print_ranking_as_toml(std::span<const store::Ranked> ranking, const std::string& metric,
-                           Output& out);
+/// For JSON.
+Table as_object(const store::Ranked& ranked);
+/// "loss 0.31 ± 0.02 (trials 4,5,6)", of such an object.
+std::string describe_result(const Value& ranked);
+
+// These print nothing for an empty ranking.
+void print_ranking(std::span<const store::Ranked> ranking, Output& out);
+void print_ranking_as_toml(std::span<const store::Ranked> ranking, Output& out);
+/// At the end of a run: the best with its parameters, or the start of the Pareto set.
+void print_winners(std::span<const store::Ranked> ranking, Output& out);
 
 }  // namespace winnow::report

@@ -84,6 +84,7 @@ std::string describe_progress(const Progress& progress, const std::string& metri
     line += "/" + format_count(counts.finished() + unfinished);
   }
   line += " done";
+  if (counts[State::kPruned] > 0) line += ", " + format_count(counts[State::kPruned]) + " pruned";
   if (counts[State::kFailed] > 0) line += ", " + format_count(counts[State::kFailed]) + " failed";
   line += ", " + format_count(counts[State::kRunning]) + " running";
   if (const auto& leader = progress.leader) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/number.h"
+#include "search/sobol.h"
 #include "space/grid.h"
 
 namespace winnow::search {
@@ -62,6 +63,35 @@ class RandomSampler final : public Series {
   std::optional<space::Built> propose() override { return space.sample(seed, next++); }
 };
 
+class SobolSampler final : public Series {
+ public:
+  SobolSampler(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
+      : Series(points, from_seed, cursor),
+        dimensions_(number_dimensions(points)),
+        sobol_(dimensions_.back(), from_seed) {}
+
+  std::optional<space::Built> propose() override {
+    const std::vector<double> shares = sobol_.point(next++);
+    return space.build(space.census().steer(shares), [&](std::size_t index) {
+      const space::Domain& domain = space.parameters()[index].domain;
+      return domain.size() == 1 ? domain.at(0) : domain.quantile(shares[dimensions_[index]]);
+    });
+  }
+
+ private:
+  // The first dimensions are the most even, so constants get none.
+  static std::vector<std::size_t> number_dimensions(const space::Space& points) {
+    std::vector<std::size_t> numbers{points.census().sparse_groups()};
+    for (const space::Parameter& parameter : points.parameters()) {
+      numbers.push_back(numbers.back() + (parameter.domain.size() == 1 ? 0 : 1));
+    }
+    return numbers;
+  }
+
+  std::vector<std::size_t> dimensions_;  // by parameter, and then their number
+  Sobol sobol_;
+};
+
 // The last points of a finite space could take any number of draws to hit, above all on a log
 // scale. When the draws keep repeating, this walks the grid for whatever is left.
 class WithLeftovers final : public Sampler {
@@ -75,13 +105,19 @@ class WithLeftovers final : public Sampler {
   std::optional<space::Built> propose() override {
     if (leftovers_) return leftovers_->next();
     // After an edit or a discard, the draws may retrace all that earlier runs drew.
-    if (repeats_ < kMostRepeats + (2 * tried_)) return draws_->propose();
+    if (repeats_ < kMostRepeats + (2 * tried_)) {
+      ++draws_since_;
+      return draws_->propose();
+    }
     if (space_.continuous() != nullptr) return std::nullopt;  // only a few values are ever drawn
     return leftovers_.emplace(space_).next();
   }
 
   void note(bool repeated) override {
-    repeats_ = repeated ? repeats_ + 1 : 0;
+    // A repeat that took many excluded draws to find counts for more, where the grid can take over.
+    const std::int64_t effort = space_.size() ? draws_since_ / kDrawsForARepeat : 0;
+    repeats_ = repeated ? repeats_ + 1 + effort : 0;
+    draws_since_ = 0;
     if (!repeated) ++tried_;
   }
 
@@ -92,11 +128,13 @@ class WithLeftovers final : public Sampler {
  private:
   static constexpr std::string_view kWalking = "grid ";
   static constexpr std::int64_t kMostRepeats = 10'000;
+  static constexpr std::int64_t kDrawsForARepeat = 100;
 
   std::unique_ptr<Sampler> draws_;
   const space::Space& space_;
   std::int64_t tried_;
   std::int64_t repeats_ = 0;
+  std::int64_t draws_since_ = 0;
   std::optional<space::Grid> leftovers_;
 };
 
@@ -106,8 +144,13 @@ std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings&
                                       const std::string& cursor, std::int64_t tried) {
   if (settings.shuffle) return std::make_unique<ShuffledSampler>(space, settings.seed, cursor);
   if (settings.method == Method::kGrid) return std::make_unique<GridSampler>(space, cursor);
-  return std::make_unique<WithLeftovers>(
-      std::make_unique<RandomSampler>(space, settings.seed, cursor), space, cursor, tried);
+  std::unique_ptr<Sampler> draws;
+  if (settings.method == Method::kRandom) {
+    draws = std::make_unique<RandomSampler>(space, settings.seed, cursor);
+  } else {
+    draws = std::make_unique<SobolSampler>(space, settings.seed, cursor);
+  }
+  return std::make_unique<WithLeftovers>(std::move(draws), space, cursor, tried);
 }
 
 }  // namespace winnow::search

@@ -1,5 +1,5 @@
-// Proposes configurations. A sampler may propose one that has been tried, or that a constraint
-// excludes: `Search` filters those.
+// Proposes configurations without looking at results. A sampler may propose one that has been
+// tried, or that a constraint excludes: `Search` filters those.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,8 @@ class Sampler {
   [[nodiscard]] virtual std::string cursor() const = 0;
 };
 
-/// `space` must outlive the sampler. An empty cursor means the start. `tried` counts the
-/// configurations of this space that earlier runs took.
+/// For an adaptive method, the one to start with. `space` must outlive the sampler. An empty cursor
+/// means the start. `tried` counts the configurations of this space that earlier runs took.
 std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings& settings,
                                       const std::string& cursor, std::int64_t tried);
 

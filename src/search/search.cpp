@@ -10,57 +10,123 @@
 
 namespace winnow::search {
 
-Search::Search(const space::Space& space, const Settings& settings, std::int64_t budget_used,
-               const std::string& cursor)
-    : sampler_(make_sampler(space, settings, cursor, budget_used)),
-      first_(settings.first.rbegin(), settings.first.rend()),
-      start_(cursor),
-      max_rejected_(settings.max_rejected),
-      remaining_(std::max<std::int64_t>(settings.budget - budget_used, 0)) {
-  if (space.size() == 0) {
+Search::Search(const space::Space& space, Settings settings, const Standing& standing,
+               Executor executor)
+    : space_(space),
+      settings_(std::move(settings)),
+      executor_(std::move(executor)),
+      method_(settings_.method),
+      remaining_(standing.used_up
+                     ? 0
+                     : std::max<std::int64_t>(settings_.budget - standing.budget_used, 0)) {
+  if (space.size() == 0)
     give_up("no point passes the constraints; see " + quote(space.census().obstacle()));
+  const bool whole_grid = method_ == Method::kGrid && settings_.budget == space.size();
+  if (whole_grid || std::ranges::none_of(space.parameters(), &space::Parameter::grid)) {
+    strata_.push_back({{}, standing.budget_used});
+    cursor_ = standing.cursor;
+  } else {
+    for (Table& values : space.strata(kMostStrata)) {
+      const auto entry = by_values_.emplace(canonical(values), strata_.size()).first;
+      const auto used = standing.strata.find(entry->first);
+      strata_.push_back({std::move(values), used != standing.strata.end() ? used->second : 0});
+    }
   }
+  for (std::size_t index = 0; index < strata_.size(); ++index)
+    queue_.emplace(strata_[index].used, index);
+}
+
+Search::Stratum& Search::open(std::size_t index) {
+  Stratum& stratum = strata_[index];
+  if (stratum.space) return stratum;
+  stratum.space = by_values_.empty()
+                      ? std::shared_ptr<const space::Space>(std::shared_ptr<void>(), &space_)
+                      : std::make_shared<space::Space>(space_.narrowed(stratum.values));
+  stratum.sampler = make_sampler(*stratum.space, settings_, cursor_, stratum.used);
+  if (settings_.is_adaptive()) stratum.advisor.emplace(stratum.space, settings_, executor_);
+  return stratum;
+}
+
+std::optional<std::size_t> Search::stratum_of(const space::Configuration& params) const {
+  if (by_values_.empty()) return 0;
+  const auto entry = by_values_.find(canonical(space_.stratum_of(params)));
+  return entry != by_values_.end() ? std::optional(entry->second) : std::nullopt;
+}
+
+void Search::observe(const space::Configuration& params, Result result) {
+  const auto index = settings_.is_adaptive() ? stratum_of(params) : std::nullopt;
+  if (!index) return;
+  if (auto& advisor = open(*index).advisor) advisor->observe(params, std::move(result));
 }
 
 std::optional<Proposal> Search::next(const WasTried& was_tried) {
   constexpr int kSlice = 2048;  // about a millisecond
   constexpr int kLookUp = 8;
-  for (int effort = 0; effort < kSlice && remaining_ > 0; ++effort) {
+  waiting_ = false;
+  for (int effort = 0; effort < kSlice && remaining_ > 0 && !waiting_; ++effort) {
     if (!unchecked_) propose();
     if (!unchecked_) continue;
     const bool repeated = was_tried(unchecked_->key);
-    if (is_from_sampler_) sampler_->note(repeated);
+    if (proposer_ != nullptr) proposer_->note(repeated);
     auto proposal = std::exchange(unchecked_, std::nullopt);
     effort += kLookUp;
-    if (repeated) continue;
-    --remaining_;
+    if (repeated || !proposal) continue;
+    take(*proposal);
     return proposal;
   }
   return std::nullopt;
 }
 
+void Search::take(const Proposal& proposal) {
+  --remaining_;
+  const std::size_t index = stratum_of(proposal.params).value_or(0);
+  Stratum& stratum = strata_[index];
+  stratum.advised = false;
+  if (queue_.erase({stratum.used++, index}) > 0) queue_.emplace(stratum.used, index);
+  observe(proposal.params, {});
+}
+
 void Search::propose() {
-  is_from_sampler_ = first_.empty();
-  if (!first_.empty()) {
-    unchecked_ = {first_.back(), space::key_of(first_.back()), start_};
-    first_.pop_back();
+  proposer_ = nullptr;
+  if (first_taken_ < settings_.first.size()) {
+    const space::Configuration& params = settings_.first[first_taken_++];
+    unchecked_ = {params, space::key_of(params), cursor_};
     return;
   }
-  std::optional<space::Built> built;
   try {
-    built = sampler_->propose();
+    propose_from(queue_.begin()->second);
   } catch (const InputError& error) {
     give_up(error.what());
-    return;
   }
-  if (!built) {
-    remaining_ = 0;
-    used_up_ = true;
+}
+
+void Search::propose_from(std::size_t index) {
+  Stratum& stratum = open(index);
+  if (stratum.advisor && !stratum.advised) {
+    const auto advice = stratum.advisor->ask();
+    waiting_ = !advice;
+    if (!advice) return;
+    if (advice->method == Method::kTpe) method_ = Method::kTpe;
+    stratum.advised = true;  // also if this turns out to have been tried
+    if (advice->params) {
+      unchecked_ = {*advice->params, space::key_of(*advice->params), cursor_};
+      return;
+    }
+  }
+  auto built = stratum.space->size() == 0 ? std::nullopt : stratum.sampler->propose();
+  const bool barren =
+      built && built->excluded_by != nullptr && ++excluded_ >= settings_.max_rejected;
+  if (!built || (barren && queue_.size() > 1)) {
+    excluded_ = 0;
+    queue_.erase(queue_.begin());
+    if (queue_.empty()) remaining_ = 0;
   } else if (built->excluded_by == nullptr) {
     excluded_ = 0;
+    proposer_ = stratum.sampler.get();
+    if (by_values_.empty()) cursor_ = proposer_->cursor();
     const Digest key = space::key_of(built->params);
-    unchecked_ = {std::move(built->params), key, sampler_->cursor()};
-  } else if (++excluded_ >= max_rejected_) {
+    unchecked_ = {std::move(built->params), key, cursor_};
+  } else if (barren) {
     give_up(
         fmt::format("the constraints excluded {} in a row, the last by {}; loosen them, or raise "
                     "search.max_rejected",
@@ -71,31 +137,6 @@ void Search::propose() {
 void Search::give_up(std::string problem) {
   problem_ = std::move(problem);
   remaining_ = 0;
-}
-
-std::optional<space::Configuration> fill_in(const space::Space& space, const Settings& settings,
-                                            const Table& values) {
-  constexpr int kMostTries = 100'000;
-  const space::Space part = space.narrowed(values);
-  if (part.size() == 0) return std::nullopt;
-  // Seeded by the values, so that two entries do not share all the rest.
-  const auto seed = settings.seed ^ static_cast<std::int64_t>(space::key_of(values).low);
-  const auto sampler =
-      make_sampler(part,
-                   {.method = settings.method == Method::kGrid ? Method::kGrid : Method::kRandom,
-                    .seed = seed,
-                    .shuffle = settings.shuffle},
-                   "", 0);
-  for (int tries = 0; tries < kMostTries; ++tries) {
-    auto built = sampler->propose();
-    if (!built) break;
-    const auto agrees = [&](const auto& entry) {
-      const Value* value = find(built->params, entry.first);
-      return value != nullptr && canonical(*value) == canonical(entry.second);
-    };
-    if (built->excluded_by == nullptr && std::ranges::all_of(values, agrees)) return built->params;
-  }
-  return std::nullopt;
 }
 
 }  // namespace winnow::search

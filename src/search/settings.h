@@ -12,7 +12,7 @@
 
 namespace winnow::search {
 
-enum class Method : std::uint8_t { kGrid, kRandom };
+enum class Method : std::uint8_t { kGrid, kRandom, kSobol, kTpe, kGp };
 
 /// The budget of a search that only time, or the end of its grid, ends.
 inline constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
@@ -27,10 +27,14 @@ struct Settings {
   bool shuffle = false;
   std::int64_t max_rejected = 10'000'000;
   std::vector<space::Configuration> first{};
+  std::int64_t repeats = 1;
+  bool automatic = false;  // the method was left to us, and may change as results come in
+
+  [[nodiscard]] bool is_adaptive() const { return method == Method::kTpe || method == Method::kGp; }
 };
 
 }  // namespace winnow::search
 
 template <>
 inline constexpr auto winnow::kNames<winnow::search::Method> =
-    std::to_array<std::string_view>({"grid", "random"});
+    std::to_array<std::string_view>({"grid", "random", "sobol", "tpe", "gp"});

@@ -7,7 +7,7 @@ namespace winnow::space {
 namespace {
 
 // Under half a second in all, and only where nearly all that is tried is excluded.
-constexpr std::int64_t kMostTries = 1'200'000;
+constexpr std::int64_t kMostTries = 1'200'000;  // each of one expression
 constexpr std::size_t kMostDigits = 400'000;
 constexpr double kSparse = 0.01;
 
@@ -60,7 +60,7 @@ class Splitter {
     const std::int64_t width = chosen ? domain.size().value_or(kMostTries + 1) : 1;
     if (width > tries_left_) return false;
     for (std::int64_t digit = 0; digit < width; ++digit) {
-      --tries_left_;
+      if ((tries_left_ -= cost_of(index)) < 0) return false;
       if (const Expression* excluding = draft.set(chosen ? domain.at(digit) : Value())) {
         obstacle_ = excluding;
       } else if (!keep(digit)) {
@@ -76,9 +76,13 @@ class Splitter {
       const std::size_t index = members[member];
       if (!matters_[index]) continue;
       draft.set(draft.turn_to(index) ? parameters_[index].domain.at(box[member]) : Value());
-      --tries_left_;
+      tries_left_ -= cost_of(index);
     }
     return draft;
+  }
+
+  [[nodiscard]] std::int64_t cost_of(std::size_t index) const {
+    return std::max<std::int64_t>(std::ssize(parameters_[index].checks), 1);
   }
 
   std::span<const Parameter> parameters_;

@@ -44,6 +44,10 @@ class Domain {
   /// Nothing for a continuous or endless range.
   [[nodiscard]] std::optional<std::int64_t> size() const;
   [[nodiscard]] bool is_listed() const { return std::holds_alternative<Choices>(kind_); }
+  [[nodiscard]] bool is_normal() const { return bell_.has_value(); }
+  [[nodiscard]] bool is_weighted() const {
+    return is_listed() && !std::get<Choices>(kind_).totals.empty();
+  }
   /// Needs 0 <= index < size().
   [[nodiscard]] Value at(std::int64_t index) const;
   /// Nothing for a value that it lacks, and in a continuous range.

@@ -170,6 +170,10 @@ const std::string& Expression::text() const {
   return prepared_->text;
 }
 
+const std::vector<std::string>& Expression::conjuncts() const {
+  return prepared_->translation.conjuncts;
+}
+
 const std::vector<std::string>& Expression::uses() const {
   return prepared_->translation.uses;
 }

@@ -26,6 +26,8 @@ class Expression {
   [[nodiscard]] bool is_false(const Table& values) const;
 
   [[nodiscard]] const std::string& text() const;
+  /// The texts that an outermost "and" joins, or else all of it.
+  [[nodiscard]] const std::vector<std::string>& conjuncts() const;
   /// The names that it refers to, each once, and where they are in those it was given.
   [[nodiscard]] const std::vector<std::string>& uses() const;
   [[nodiscard]] const std::vector<std::size_t>& positions() const;

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
 
 namespace winnow::space {
@@ -76,12 +78,27 @@ class Translator {
     }
     while (!(rest_ = trim(rest_)).empty()) next_token();
     if (compared_.size() > 1) fail("a '(' is never closed");
+    if (has_alternatives_) {
+      result_.conjuncts.clear();
+      conjunct_start_ = 0;
+    }
+    result_.conjuncts.emplace_back(trim(text_.substr(conjunct_start_)));
+    // Such as "(a > 2)", "false" and "iif(a > 2, true, false)".
+    const std::string& sql = result_.sql;
+    if (wrapped_ && sql.starts_with('(') && sql.ends_with(") "))
+      result_.is_condition = inner_condition_;
+    if (sql.starts_with("iif ") || sql.starts_with("case ") || sql == "true " || sql == "false ") {
+      const std::string_view end = std::string_view(sql).substr(
+          0, sql.size() - (last_ == "end" ? 4 : 0) - (last_ == ")" ? 2 : 0));
+      if (end.ends_with("true ") || end.ends_with("false ")) result_.is_condition = true;
+    }
     return std::move(result_);
   }
 
  private:
   void next_token() {
     const char first = rest_[0];
+    if (compared_.size() == 1 && !last_.empty()) wrapped_ = false;
     if (first == '\'' || first == '"') {
       emit("'" + replace_all(take_quoted(), "'", "''") + "'");
     } else if (first == '`') {
@@ -127,6 +144,7 @@ class Translator {
     if (error != std::errc() || std::ranges::all_of(digits, is_digit)) {
       emit(digits);
     } else {
+      if (last_ == "%" && !exact_integer(real)) fail("'%' is for whole numbers; write mod(a, b)");
       emit(fmt::format(":real{}", result_.reals.size()));
       result_.reals.push_back(real);
     }
@@ -138,6 +156,7 @@ class Translator {
     if (is_among(kSeeingNulls, lower)) result_.sees_nulls = true;
     open_cases_ += (lower == "case" ? 1 : 0) - (lower == "end" ? 1 : 0);
     if (is_among(" and or not isnull notnull ", lower)) note_condition();
+    if (compared_.size() == 1 && open_cases_ == 0) note_outermost(lower);
     if (is_among(kSeparators, lower)) {
       compared_.back() = false;
     } else if (is_among(kComparisons, lower)) {
@@ -196,7 +215,18 @@ class Translator {
     note_condition();
   }
 
+  void note_outermost(const std::string& keyword) {
+    has_alternatives_ = has_alternatives_ || keyword == "or";
+    if (keyword == "between") in_between_ = true;
+    if (keyword != "and" || std::exchange(in_between_, false)) return;
+    const std::size_t after = static_cast<std::size_t>(rest_.data() - text_.data());
+    result_.conjuncts.emplace_back(
+        trim(text_.substr(conjunct_start_, after - keyword.size() - conjunct_start_)));
+    conjunct_start_ = after;
+  }
+
   void note_condition() {
+    if (compared_.size() == 2 && open_cases_ == 0) inner_condition_ = true;
     if (compared_.size() == 1 && open_cases_ == 0) result_.is_condition = true;
   }
 
@@ -256,6 +286,11 @@ class Translator {
   Translation result_;
   std::string last_;
   int open_cases_ = 0;
+  bool wrapped_ = true;  // nothing has followed a ")" that closed everything
+  bool inner_condition_ = false;
+  std::size_t conjunct_start_ = 0;
+  bool has_alternatives_ = false;
+  bool in_between_ = false;
   // For each open parenthesis: whether the operand being read already holds a comparison.
   std::vector<bool> compared_{false};
 };

@@ -18,7 +18,7 @@ bool Draft::turn_to(std::size_t index) {
   }
   current_ = index;
   const Parameter& parameter = parameters_[index];
-  present_ = parameter.is_present(configuration_);
+  present_ = !parameter.when || parameter.when->holds(configuration_);
   if (parameter.zip)
     return parameter.zip->leader == index && (present_ || parameter.zip->always_chosen);
   return present_ && !parameter.expr;

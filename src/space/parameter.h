@@ -33,10 +33,10 @@ struct Parameter {
   std::optional<Zipped> zip{};
   /// The constraints that are worth testing as soon as it is set.
   std::vector<Expression> checks{};
+  /// Each of its values gets a search of its own.
+  bool grid = false;
 
-  [[nodiscard]] bool is_present(const Configuration& earlier) const {
-    return !when || when->holds(earlier);
-  }
+  [[nodiscard]] bool is_constant() const { return domain.size() == 1 && !when && !expr && !zip; }
 };
 
 class Draft {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/digest.h"
@@ -22,6 +24,11 @@ std::uint64_t Random::bits() {
 
 double Random::unit() {
   return static_cast<double>(bits() >> 11U) * 0x1p-53;
+}
+
+double Random::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - unit()));
+  return radius * std::cos(2 * std::numbers::pi * unit());
 }
 
 std::uint64_t Random::below(std::uint64_t bound) {

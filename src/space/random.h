@@ -16,6 +16,8 @@ class Random {
   std::uint64_t bits();
   /// Uniform in [0, 1).
   double unit();
+  /// Normal, with mean 0 and deviation 1.
+  double normal();
   /// Uniform in [0, bound), without bias. Needs bound > 0.
   std::uint64_t below(std::uint64_t bound);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "space/grid.h"
 
 namespace winnow::space {
 namespace {
@@ -12,7 +13,13 @@ namespace {
 // may already decide.
 std::vector<Parameter> with_checks(std::vector<Parameter> parameters,
                                    const std::vector<Expression>& constraints) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  std::vector<Expression> parts;
   for (const Expression& constraint : constraints) {
+    for (const std::string& text : constraint.conjuncts()) parts.emplace_back(text, names);
+  }
+  for (const Expression& constraint : parts) {
     std::vector<std::size_t> places = constraint.positions();
     if (places.empty()) places = {0};
     if (constraint.sees_nulls()) places = {std::ranges::max(places)};
@@ -106,6 +113,38 @@ bool Space::contains(const Configuration& configuration) const {
   return draft.configuration().size() == configuration.size();
 }
 
+bool Space::may_meet(const Expression& condition) const {
+  return parameters_.empty() || Space(parameters_, {condition}).size() != 0;
+}
+
+Table Space::stratum_of(const Configuration& configuration) const {
+  Table stratum;
+  for (const Parameter& parameter : parameters_) {
+    const Value* value = parameter.grid ? find(configuration, parameter.name) : nullptr;
+    if (value != nullptr) stratum.emplace_back(parameter.name, *value);
+  }
+  return stratum;
+}
+
+std::vector<Table> Space::strata(std::size_t most) const {
+  std::vector<Parameter> marked = parameters_;
+  for (Parameter& parameter : marked) {
+    parameter.checks.clear();
+    if (!parameter.grid && !parameter.is_constant())
+      parameter = {parameter.name, Domain(List{Value()})};
+  }
+  const Space outer(std::move(marked));
+  std::vector<Table> all;
+  std::set<std::string> seen;
+  for (Grid grid(outer); all.size() < most;) {
+    const auto point = grid.next();
+    if (!point) break;
+    Table stratum = stratum_of(point->params);
+    if (seen.insert(canonical(stratum)).second) all.push_back(std::move(stratum));
+  }
+  return all;
+}
+
 Space Space::narrowed(const Table& values) const {
   std::vector<Parameter> fewer = parameters_;
   for (const Parameter& parameter : parameters_) {
@@ -144,6 +183,7 @@ std::string Space::signature() const {
     std::string text = parameter.domain.signature();
     if (parameter.when) text.append("\nwhen ").append(parameter.when->text());
     if (parameter.expr) text.append("\nexpr ").append(parameter.expr->text());
+    if (parameter.grid) text += "\ngrid";
     if (parameter.zip) text += to_json(List{parameter.zip->leader, parameter.zip->column});
     for (const Expression& check : parameter.checks) text.append("\ncheck ").append(check.text());
     domains.emplace_back(parameter.name, std::move(text));

@@ -53,6 +53,15 @@ class Space {
   [[nodiscard]] List choices_for(std::size_t index, const Table& values) const;
   [[nodiscard]] bool contains(const Configuration& configuration) const;
 
+  /// False if it is certain that no point meets the condition.
+  [[nodiscard]] bool may_meet(const Expression& condition) const;
+
+  /// What a configuration has of the parameters that are marked `grid`.
+  [[nodiscard]] Table stratum_of(const Configuration& configuration) const;
+  /// Each combination of those, in the grid's order, but no more than `most`. Their conditions may
+  /// name only each other and constants.
+  [[nodiscard]] std::vector<Table> strata(std::size_t most) const;
+
   /// The part in which choices agree with `values`. Each must be a value of its parameter.
   [[nodiscard]] Space narrowed(const Table& values) const;
   /// A finite space to try conditions on these names with: whatever is not tied to them has one

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "store/queries.h"
+#include "store/ranking.h"
 
 namespace winnow::store {
 namespace {
@@ -24,7 +25,10 @@ Standing read_standing(Database& database, const std::string& search) {
       .usual_duration = database
                             .value("SELECT avg(duration_s) FROM _trial WHERE state = 'completed'"
                                    " AND id > (SELECT max(id) FROM _trial) - 100")
-                            .number()};
+                            .number(),
+      .on_target = {},
+      .owed = {},
+      .strata = {}};
 }
 
 std::vector<Difference> compare(const Table& before, const Table& after) {
@@ -53,6 +57,13 @@ class Survey {
     find_outside();
     find_moves();
     if (before[State::kDiscarded] < result_.standing.last_trial.value) find_differences(before);
+    result_.new_repeats = last_.repeats != intent_.facts.repeats;
+    result_.standing.owed = read_owed(database_, intent_.facts.repeats);
+    std::erase_if(result_.standing.owed, [&](const Owed& owed) { return !is_inside(owed.config); });
+    if (!result_.new_objective && !result_.new_repeats) {
+      result_.standing.on_target = find_on_target(database_, intent_.facts.objectives);
+    }
+    count_strata();
     if (!result_.differences.empty() && intent_.accept == Accept::kDiscard) discard_all();
     return std::move(result_);
   }
@@ -85,6 +96,16 @@ class Survey {
       if (inside == (rows.integer(2) != 0)) continue;
       result_.crossing.push_back(config);
       if (rows.integer(3) == 0) result_.standing.budget_used += inside ? 1 : -1;
+    }
+  }
+
+  void count_strata() {
+    if (std::ranges::none_of(intent_.space.parameters(), &space::Parameter::grid)) return;
+    for (Query rows = database_.query("SELECT id, params FROM _config WHERE NOT discarded");
+         rows.next();) {
+      if (!is_inside({rows.integer(0)})) continue;
+      ++result_.standing
+            .strata[canonical(intent_.space.stratum_of(rows.json(1).or_empty<Table>()))];
     }
   }
 
@@ -148,15 +169,16 @@ class Survey {
 }  // namespace
 
 std::string Facts::json() const {
-  Value aim;
-  if (objective) {
-    aim = Table{{"metric", objective->metric},
-                {"goal", name_of(objective->goal)},
-                {"reduce", name_of(objective->reduce)}};
+  List aims;
+  for (const Objective& objective : objectives) {
+    aims.emplace_back(Table{{"metric", objective.metric},
+                            {"goal", name_of(objective.goal)},
+                            {"reduce", name_of(objective.reduce)}});
   }
   return to_json(Table{{"name", name},
                        {"meaning", meaning},
-                       {"objectives", objective ? List{aim} : List()},
+                       {"objectives", std::move(aims)},
+                       {"repeats", repeats},
                        {"params", Value::list_of(params)},
                        {"space", space},
                        {"budget", budget},
@@ -171,11 +193,12 @@ Facts Facts::from(const Value& json) {
   Facts facts;
   facts.name = json["name"].or_empty<std::string>();
   facts.meaning = json["meaning"].or_empty<Table>();
-  if (const auto& aims = json["objectives"].or_empty<List>(); !aims.empty()) {
-    facts.objective = {spell(aims[0]["metric"]),
-                       from_name<Goal>(spell(aims[0]["goal"])).value_or(Goal::kMin),
-                       from_name<Reduce>(spell(aims[0]["reduce"])).value_or(Reduce::kLast)};
+  for (const Value& aim : json["objectives"].or_empty<List>()) {
+    facts.objectives.push_back({spell(aim["metric"]),
+                                from_name<Goal>(spell(aim["goal"])).value_or(Goal::kMin),
+                                from_name<Reduce>(spell(aim["reduce"])).value_or(Reduce::kLast)});
   }
+  facts.repeats = std::max<std::int64_t>(json["repeats"].or_empty<std::int64_t>(), 1);
   for (const Value& name : json["params"].or_empty<List>()) facts.params.push_back(spell(name));
   facts.space = json["space"].or_empty<std::string>();
   if (const auto* budget = json["budget"].get<std::int64_t>()) facts.budget = *budget;

@@ -19,7 +19,7 @@ class Database;
 struct Facts {
   std::string name;
   Table meaning;  // results from before a change to this may not compare
-  std::optional<Objective> objective;
+  std::vector<Objective> objectives;
   std::vector<std::string> params;
   std::string space;                     // its signature
   std::optional<std::int64_t> budget;    // nothing if only time ends the search
@@ -27,7 +27,8 @@ struct Facts {
   std::string folder;                    // where relative paths start
   std::string directory;                 // where the sweep's was
   std::vector<std::string> templates{};  // their names in a trial's folder
-  bool used_up = false;                  // the space was found to be
+  std::int64_t repeats = 1;
+  bool used_up = false;  // the space was found to be
 
   [[nodiscard]] std::string json() const;
   static Facts from(const Value& json);
@@ -62,10 +63,12 @@ struct Carryover {
   std::vector<std::string> changed_scripts;
   bool discards_all = false;
   bool new_objective = false;
+  bool new_repeats = false;
   std::vector<ConfigId> crossing;  // into the space or out of it
   std::vector<Move> moves;
   std::int64_t finished_outside = 0;  // finished trials that are not in the space
-  /// Once all this is done. A new objective may still change the leader and the counts.
+  /// Once all this is done. A new objective or number of repeats may still change the leader and
+  /// the counts.
   Standing standing;
 
   [[nodiscard]] std::int64_t moved(State from, State to) const;

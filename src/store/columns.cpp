@@ -38,13 +38,13 @@ std::vector<Column> read_columns(Database& database) {
   return columns;
 }
 
-Columns::Columns(Database& database, std::optional<std::string> objective)
-    : database_(database), objective_(std::move(objective)), columns_(read_columns(database)) {
+Columns::Columns(Database& database, std::span<const Objective> objectives)
+    : database_(database), objectives_(objectives), columns_(read_columns(database)) {
   compose_statements();
 }
 
 void Columns::declare(const std::vector<std::string>& params) {
-  if (objective_) add(false, *objective_);
+  for (const Objective& objective : objectives_) add(false, objective.metric);
   for (const std::string& name : params) add(true, name);
   replace_view();
 }
@@ -70,15 +70,23 @@ void Columns::write_metrics(const MetricsSummarized& summary) {
   Query update = database_.query(metrics_sql_, to_json(finite));
   for (const Column& column : columns_) {
     if (column.is_param) continue;
-    update.bind(column.name == objective_ ? Value(summary.reduced)
-                                          : value_in(summary.latest, column.name));
+    const std::size_t objective = objective_of(column.name);
+    update.bind(objective < summary.reduced.size() ? Value(summary.reduced[objective])
+                                                   : value_in(summary.latest, column.name));
   }
   update.bind(summary.trial);
   update.next();
 }
 
+std::size_t Columns::objective_of(const std::string& metric) const {
+  return static_cast<std::size_t>(std::ranges::find(objectives_, metric, &Objective::metric) -
+                                  objectives_.begin());
+}
+
 bool Columns::add(bool is_param, const std::string& name) {
-  if (columns_.size() >= kMostColumns || std::ranges::any_of(columns_, [&](const Column& column) {
+  const bool is_objective = !is_param && objective_of(name) < objectives_.size();
+  if ((columns_.size() >= kMostColumns && !is_objective) ||
+      std::ranges::any_of(columns_, [&](const Column& column) {
         return column.is_param == is_param && column.name == name;
       })) {
     return false;
@@ -97,8 +105,9 @@ bool Columns::add(bool is_param, const std::string& name) {
 void Columns::replace_view() {
   std::vector<Column> ordered = columns_;
   std::ranges::stable_sort(ordered, {}, [&](const Column& column) {
-    if (column.is_param) return 1;
-    return column.name == objective_ ? 0 : 2;
+    if (column.is_param) return objectives_.size();
+    const std::size_t objective = objective_of(column.name);
+    return objective < objectives_.size() ? objective : objective + 1;
   });
   std::string sql = "CREATE VIEW results AS SELECT t.id, t.state, t.objective, t.duration_s";
   for (const Column& column : ordered) {

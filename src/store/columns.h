@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/objective.h"
 #include "base/records.h"
 #include "store/database.h"
 
@@ -27,8 +28,8 @@ std::vector<Column> read_columns(Database& database);
 /// after a rollback.
 class Columns {
  public:
-  /// `objective` is the metric whose column comes first, and holds its reduced value.
-  Columns(Database& database, std::optional<std::string> objective);
+  /// The objectives' columns come first, and hold their reduced values.
+  Columns(Database& database, std::span<const Objective> objectives);
 
   void declare(const std::vector<std::string>& params);
   void write_config(const TrialAdmitted& admitted);
@@ -37,11 +38,13 @@ class Columns {
  private:
   /// False if it has one already, or there is no room.
   bool add(bool is_param, const std::string& name);
+  /// Its position among the objectives, or their number.
+  [[nodiscard]] std::size_t objective_of(const std::string& metric) const;
   void replace_view();
   void compose_statements();
 
   Database& database_;
-  std::optional<std::string> objective_;
+  std::span<const Objective> objectives_;
   std::vector<Column> columns_;
   std::string config_sql_;
   std::string metrics_sql_;

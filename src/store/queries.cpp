@@ -45,15 +45,18 @@ std::optional<KnownConfig> find_config(Database& database, const Digest& key) {
   return KnownConfig{ConfigId{found.integer(0)}, found.integer(1) != 0};
 }
 
-std::vector<Point> read_series(Database& database, TrialId trial, const std::string& name) {
+std::vector<Point> read_objectives(Database& database, TrialId trial,
+                                   std::span<const Objective> objectives) {
   std::vector<Point> points;
-  Query rows = database.query(
-      "SELECT ordinal, step, value FROM _point WHERE trial_id = ? AND name = ? "
-      "ORDER BY attempt, ordinal",
-      trial, name);
-  while (rows.next()) {
-    points.push_back(
-        {name, rows.integer(0), rows[1].number().value_or(0), rows[2].number().value_or(NAN)});
+  for (const Objective& objective : objectives) {
+    Query rows = database.query(
+        "SELECT ordinal, step, value FROM _point WHERE trial_id = ? AND name = ? "
+        "ORDER BY attempt, ordinal",
+        trial, objective.metric);
+    while (rows.next()) {
+      points.push_back({objective.metric, rows.integer(0), rows[1].number().value_or(0),
+                        rows[2].number().value_or(NAN)});
+    }
   }
   return points;
 }

@@ -18,7 +18,9 @@ Counts read_counts(Database& database);
 std::optional<Leader> read_leader(Database& database);
 std::int64_t read_budget_used(Database& database);
 std::optional<KnownConfig> find_config(Database& database, const Digest& key);
-std::vector<Point> read_series(Database& database, TrialId trial, const std::string& name);
+/// The points of each, in the order reported.
+std::vector<Point> read_objectives(Database& database, TrialId trial,
+                                   std::span<const Objective> objectives);
 /// Throws StoreError for a word that is no state.
 State parse_state(const std::string& word);
 

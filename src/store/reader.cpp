@@ -9,6 +9,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "store/queries.h"
+#include "store/ranking.h"
 #include "store/schema.h"
 #include "store/user_queries.h"
 
@@ -94,10 +95,16 @@ void Reader::read(const std::function<void(Database&)>& work) {
 Overview Reader::overview() {
   Overview overview;
   read([&](Database& database) {
-    overview = {read_facts(database).value_or(Facts()), read_counts(database),
-                read_budget_used(database)};
-    if (overview.facts.used_up && !read_last_search(database).empty())
-      overview.facts.budget = overview.budget_used;
+    overview = {read_facts(database).value_or(Facts()), read_counts(database), std::nullopt};
+    const Facts& facts = overview.facts;
+    const bool used_up = facts.used_up && !read_last_search(database).empty();
+    if (!facts.budget && !used_up) return;
+    const std::int64_t left = used_up ? 0 : facts.budget.value_or(0) - read_budget_used(database);
+    const auto owed =
+        std::ranges::count_if(read_owed(database, facts.repeats), [&](const Owed& one) {
+          return database.value("SELECT in_space FROM _config WHERE id = ?", one.config) == 1;
+        });
+    overview.unstarted = count_trials(std::max<std::int64_t>(left, 0), facts.repeats, owed);
   });
   if (!driver_) {
     overview.counts.move(State::kRunning, State::kQueued, overview.counts[State::kRunning]);
@@ -117,29 +124,12 @@ std::optional<KnownConfig> Reader::find(const Digest& key) {
   return known;
 }
 
-std::vector<Ranked> Reader::best(std::int64_t count) {
+std::vector<Ranked> Reader::best(std::optional<std::int64_t> count) {
   std::vector<Ranked> ranking;
   read([&](Database& database) {
-    ranking.clear();
-    Query configs = database.query(
-        "SELECT id, params, objective, trials FROM _config WHERE score IS NOT NULL "
-        "ORDER BY score, id LIMIT ?",
-        count);
-    while (configs.next()) {
-      Ranked& ranked = ranking.emplace_back();
-      ranked.config = {configs.integer(0)};
-      ranked.params = configs.json(1).or_empty<Table>();
-      ranked.objective = configs[2].number().value_or(0);
-      Query trials = database.query(
-          "SELECT t.id, metrics FROM json_each(?) j JOIN _trial t ON t.id = j.value "
-          "WHERE state = 'completed' ORDER BY t.id",
-          configs.text(3));
-      while (trials.next()) {
-        ranked.trials.push_back({trials.integer(0)});
-        ranked.metrics = trials.json(1).or_empty<Table>();
-      }
-      if (ranked.trials.empty()) throw_damaged(layout_.database(), "a result has no trial");
-    }
+    auto found = read_ranking(database, read_facts(database).value_or(Facts()).objectives, count);
+    if (!found) throw_damaged(layout_.database(), "a result has no trial");
+    ranking = std::move(*found);
   });
   return ranking;
 }

@@ -26,16 +26,21 @@ class RowSink {
 
 struct Overview {
   Facts facts;
-  Counts counts;  // without a live driver, none is running
-  std::int64_t budget_used = 0;
+  Counts counts;                          // without a live driver, none is running
+  std::optional<std::int64_t> unstarted;  // trials; nothing if only time ends the search
 };
 
 struct Ranked {
   ConfigId config;
   std::vector<TrialId> trials;
   Table params;
-  Table metrics;
-  double objective = 0;
+  Table metrics;  // the latest, and with repeats their mean
+  struct Score {
+    std::string metric;
+    double mean = 0;
+    std::optional<double> deviation;  // with repeats
+  };
+  std::vector<Score> objectives;
 };
 
 /// Which rows of `results`. Both may also name the columns that only `trials` has.
@@ -63,8 +68,9 @@ class Reader {
   Overview overview();
   Carryover carryover(const Intent& intent);
   std::optional<KnownConfig> find(const Digest& key);
-  /// Best first; of equals, the earlier.
-  std::vector<Ranked> best(std::int64_t count);
+  /// Best first; of equals, the earlier. With several objectives, front by front. Without a count:
+  /// the best one, or the whole Pareto set.
+  std::vector<Ranked> best(std::optional<std::int64_t> count = std::nullopt);
   /// Its row of `trials` with JSON parsed, and `detail`. Its `attempts` are its rows of that view,
   /// each also with `detail`, `seed`, `variables`, `workdir`, `templates`, its rows of `workers`,
   /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.

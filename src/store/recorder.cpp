@@ -1,10 +1,13 @@
 #include "store/recorder.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/json.h"
 #include "base/number.h"
+#include "base/reduction.h"
 #include "store/queries.h"
+#include "store/ranking.h"
 
 namespace winnow::store {
 namespace {
@@ -35,10 +38,7 @@ Value unless_empty(const std::vector<std::string>& items) {
 }  // namespace
 
 Recorder::Recorder(Database& database, RunId run, const Facts& facts)
-    : database_(database),
-      run_(run),
-      facts_(facts),
-      columns_(database, facts.objective ? std::optional(facts.objective->metric) : std::nullopt) {}
+    : database_(database), run_(run), facts_(facts), columns_(database, facts.objectives) {}
 
 void Recorder::resume(const Carryover& carryover, Seconds now) {
   columns_.declare(facts_.params);
@@ -57,10 +57,14 @@ void Recorder::resume(const Carryover& carryover, Seconds now) {
   if (carryover.discards_all) {
     database_.execute(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL;"
-        "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, score = NULL;"
+        "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, objective_std = NULL, "
+        "score = NULL;"
         "UPDATE _run SET search = NULL, spent_s = 0");
   } else if (carryover.new_objective) {
     recompute_objectives();
+  } else if (carryover.new_repeats && !facts_.objectives.empty()) {
+    database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
+                  facts_.repeats, facts_.objectives[0].loss(1));
   }
 }
 
@@ -69,10 +73,7 @@ void Recorder::discard(std::span<const TrialId> trials) {
     database_.run(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL WHERE id = ?",
         trial);
-    database_.run(
-        "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, score = NULL "
-        "WHERE id = (SELECT config_id FROM _trial WHERE id = ?)",
-        trial);
+    rank_anew(trial);
   }
   // They lie behind every cursor.
   if (!trials.empty()) database_.run("UPDATE _run SET search = NULL");
@@ -119,9 +120,10 @@ void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* st
   const bool running = started != nullptr;
   columns_.write_config(admitted);
   database_.run(
-      "INSERT INTO _trial(id, config_id, run_id, cursor, state, attempts, node, started_at) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      admitted.trial, admitted.config, run_, admitted.cursor,
+      "INSERT INTO _trial(id, config_id, repeat, run_id, cursor, state, attempts, node, "
+      "started_at) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      admitted.trial, admitted.config, admitted.repeat, run_, admitted.cursor,
       running ? State::kRunning : State::kQueued, running, running ? Value(started->node) : Value(),
       running ? Value(started->at) : Value());
 }
@@ -247,14 +249,16 @@ void Recorder::operator()(const AttemptEnded& ended) {
       ended.outcome, unless_empty(ended.detail), ended.exit_code, ended.signal, ended.at,
       ended.cpu_time, ended.max_rss, trial, number);
   const bool over = ended.state != State::kQueued;
+  const auto objective =
+      ended.objectives.empty() ? std::nullopt : std::optional(ended.objectives[0]);
   database_.run(
       "UPDATE _trial SET state = ?, reason = ?, detail = ?, objective = ?, finished_at = ?, "
       "failures = failures + ?, losses = losses + ?, duration_s = coalesce(duration_s, 0) + ? "
       "WHERE id = ?",
-      ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), ended.objective,
+      ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), objective,
       over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.node_vanished,
       ended.duration, trial);
-  if (ended.state == State::kCompleted) rank(trial, ended.objective);
+  if (ended.state == State::kCompleted) rank(trial, objective);
 }
 
 void Recorder::operator()(const TimeSpent& spent) {
@@ -268,12 +272,21 @@ void Recorder::operator()(const SpaceUsedUp& /*used_up*/) {
 }
 
 void Recorder::rank(TrialId trial, std::optional<double> objective) {
-  std::optional<double> score = objective;
-  if (score && facts_.objective && facts_.objective->goal == Goal::kMax) score = -*score;
-  database_.run(
-      "UPDATE _config SET completed = 1, objective = ?, score = ? "
-      "WHERE id = (SELECT config_id FROM _trial WHERE id = ?)",
-      objective, score, trial);
+  // Nearly always it is its configuration's only trial.
+  if (facts_.repeats == 1) {
+    database_.run(
+        "UPDATE _config SET completed = 1, objective = ?1, score = ?2 "
+        "WHERE id = (SELECT config_id FROM _trial WHERE id = ?3) AND trials = '[' || ?3 || ']'",
+        objective, objective ? std::optional(facts_.objectives[0].loss(*objective)) : std::nullopt,
+        trial);
+    if (database_.connection().getChanges() > 0) return;
+  }
+  rank_anew(trial);
+}
+
+void Recorder::rank_anew(TrialId trial) {
+  const Value config = database_.value("SELECT config_id FROM _trial WHERE id = ?", trial);
+  rank_config(database_, {config.or_empty<std::int64_t>()}, facts_);
 }
 
 // A completed trial that never reported the new objective stays completed, and does not rank. One
@@ -281,7 +294,7 @@ void Recorder::rank(TrialId trial, std::optional<double> objective) {
 void Recorder::recompute_objectives() {
   const std::int64_t last = database_.integer("SELECT max(id) FROM _trial");
   for (TrialId trial{1}; trial.value <= last; ++trial.value) {
-    MetricsSummarized summary{trial, {}, std::nullopt};
+    MetricsSummarized summary{trial, {}, {}};
     bool completed = false;
     bool exited_well = false;
     if (Query row = database_.query(
@@ -292,16 +305,17 @@ void Recorder::recompute_objectives() {
       completed = parse_state(row.text(1)) == State::kCompleted;
       exited_well = row.integer(2) != 0;
     }
-    if (const auto& objective = facts_.objective) {
-      Reduction reduction(*objective);
-      for (const Point& point : read_series(database_, trial, objective->metric)) {
-        reduction.add(point.value);
-      }
-      summary.reduced = reduction.value();
+    Reduction reduction(facts_.objectives);
+    for (const Point& point : read_objectives(database_, trial, facts_.objectives)) {
+      reduction.add(point.name, point.step, point.value);
     }
+    summary.reduced = reduction.values();
     (*this)(summary);
-    const auto value =
-        std::isfinite(summary.reduced.value_or(NAN)) ? summary.reduced : std::nullopt;
+    const bool scored =
+        !summary.reduced.empty() && std::ranges::all_of(summary.reduced, [](auto one) {
+          return std::isfinite(one.value_or(NAN));
+        });
+    const auto value = scored ? summary.reduced[0] : std::nullopt;
     if (!completed && !(exited_well && value)) continue;
     database_.run(
         "UPDATE _trial SET state = 'completed', reason = NULL, detail = NULL, objective = ? WHERE "

@@ -41,6 +41,7 @@ class Recorder {
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);
   void add_attempt(const AttemptStarted& started);
   void rank(TrialId trial, std::optional<double> objective);
+  void rank_anew(TrialId trial);
   void recompute_objectives();
 
   Database& database_;

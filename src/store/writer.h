@@ -49,9 +49,14 @@ class Writer final : public Ledger {
   /// The trial's last attempt, if it is such.
   std::optional<Unheard> unheard_attempt(TrialId trial);
 
+  /// The latest `most` configurations and the best of the earlier ones, oldest first. The latest
+  /// `with_curves` of them have those, as far as a million points go.
+  std::vector<PastConfig> history(std::int64_t most, std::size_t with_curves);
+
   std::optional<KnownConfig> find(const Digest& key) override;
   std::optional<QueuedTrial> next_queued(TrialId after) override;
   EarlierReports earlier_reports(TrialId trial) override;
+  PastConfig recall(ConfigId config) override;
   void commit(std::span<const Change> changes) override;
   void check_room() override;
   void use_reserve() override;

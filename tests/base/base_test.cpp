@@ -5,7 +5,7 @@
 #include "base/amount.h"
 #include "base/digest.h"
 #include "base/number.h"
-#include "base/objective.h"
+#include "base/reduction.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "space/random.h"
@@ -98,9 +98,9 @@ TEST(Text, EscapesNeverSurvive) {
 TEST(Reduction, FoldsReports) {
   const auto reduce = [](Reduce how, std::initializer_list<double> values) {
     const Objective objective{"loss", Goal::kMin, how};
-    Reduction reduction(objective);
-    for (const double value : values) reduction.add(value);
-    return reduction.value();
+    Reduction reduction({&objective, 1});
+    for (const double value : values) reduction.add(objective.metric, 0, value);
+    return reduction.value(0);
   };
   EXPECT_EQ(reduce(Reduce::kLast, {3, 1, 2}), 2);
   EXPECT_EQ(reduce(Reduce::kMean, {3, 1, 2}), 2);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 
 #include "base/json.h"
@@ -32,6 +33,7 @@ class MemoryLedger final : public Ledger {
     return next != queued_.end() ? std::optional(trials_[next->index() - 1]) : std::nullopt;
   }
   EarlierReports earlier_reports(TrialId /*trial*/) override { return {}; }
+  PastConfig recall(ConfigId config) override { return {config, {}, {}}; }
   void commit(std::span<const Change> changes) override {
     for (const Change& change : changes) {
       match(

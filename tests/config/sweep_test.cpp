@@ -28,7 +28,9 @@ TEST(SweepFile, AutoWalksAGridOnlyIfItFitsTheBudget) {
   const std::string start = kCommand + "params.x = [1, 2, 3]\nsearch.trials = ";
   EXPECT_EQ(sweep_of(start + "3").search.method, search::Method::kGrid);
   EXPECT_EQ(sweep_of(start + "9").search.budget, 3);
-  EXPECT_EQ(sweep_of(start + "2").search.method, search::Method::kRandom);
+  EXPECT_EQ(sweep_of(start + "2").search.method, search::Method::kSobol);
+  EXPECT_EQ(sweep_of(start + "2\nobjective = { metric = 'a', goal = 'min' }").search.method,
+            search::Method::kGp);
 }
 
 TEST(SweepFile, MistakesNameTheirLineAndCause) {
@@ -74,6 +76,21 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"metrics.patterns.a = '(?<=a)(1)'", "RE2's syntax"},
       {"metrics = { tagged_only = true, also = ['a'] }", "leaves unread"},
       {"templates.'../a' = 'b'", "cannot be the name of a file"},
+      {"a = [}", "sweep.toml:2: this is not valid TOML"},
+      {"params.a = [1]\nsearch.constraints = ['a % 0.5 = 0']", "write mod(a, b)"},
+      {"search.sampler = 'tpe'", "sweep.toml:2: the tpe sampler needs an objective"},
+      {"early_stop.type = 'asha'", "needs exactly one objective"},
+      {"early_stop = { type = 'median', eta = 2 }", "unknown key 'eta' for type \"median\""},
+      {"objective = { metric = 'a', goal = 'min' }\nearly_stop = { type = 'asha', eta = 1 }",
+       "'eta' must be above 1"},
+      {"objective = { metric = 'a', goal = 'min' }\nearly_stop.type = 'patience'", "needs 'steps'"},
+      {"objective = [{ metric = 'a', goal = 'min' }, { metric = 'b', goal = 'min', reduce = 'best' "
+       "}]",
+       "give it to the first"},
+      {"params.x = { min = 0.0, max = 2.0, grid = true }", "grid = true needs a list"},
+      {"params = { a = [1, 2], b = { values = [1], grid = true, when = 'a = 1' } }",
+       "'a', on which it depends"},
+      {"params.x = { min = 1, max = 1000000000, grid = true }", "10,000 combinations at most"},
       {"env.A = '{nope}'", "sweep.toml:2: unknown placeholder {nope}"},
       {"[[resources.override]]\nwhen = 'y > 1'", "sweep.toml:3: in 'y > 1': unknown name 'y'"}};
   for (const auto& one : cases) {
@@ -82,8 +99,7 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
 }
 
 TEST(SweepFile, WhatIsNotBuiltIsRefused) {
-  for (const char* line : {"function = 'a.py:f'", "early_stop.type = 'asha'", "search.repeats = 2",
-                           "search.sampler = 'tpe'"}) {
+  for (const char* line : {"function = 'a.py:f'", "python = 'python3'"}) {
     EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
   }
 }
@@ -105,12 +121,20 @@ search.constraints = ["n < 3"]
 resources.override = [{ when = "big = 4", cpus = 2 }, { when = "big = 9", cpus = 999 }])");
   EXPECT_EQ(sweep.resources.requests().size(), 2);
   EXPECT_THAT(sweep.warnings, ElementsAre(HasSubstr("matches no configuration")));
+  EXPECT_EQ(
+      sweep_of(kCommand + "params.n = { min = 1, max = 100000 }\nsearch.constraints = ['n < 9']\n"
+                          "resources.override = [{ when = 'n > 50', cpus = 999 }]")
+          .resources.requests()
+          .size(),
+      1);
 }
 
 TEST(Command, AnItemIsDroppedWhereItsParameterIsAbsent) {
   const std::string params = "params = { a = [1, 2], m = { value = 5, when = 'a = 2' } }\n";
   const Sweep sweep = sweep_of(params + "command = ['e', '--m={m}', '{a}']");
   EXPECT_THAT(sweep.command.argv(sweep.bindings({{"a", 1}}, {}, "/d", "")), ElementsAre("e", "1"));
+  EXPECT_THAT(sweep_of(params + "command = ['e', '-D', 'm={m}']").warnings,
+              ElementsAre(HasSubstr("'-D' stays")));
   EXPECT_THAT(refusal([&] { sweep_of(params + "command = ['e', '--beta', '{m}']"); }),
               HasSubstr("sweep.toml:2: {m} may be absent, so it cannot be an item of its own; "
                         "write \"--beta={m}\""));

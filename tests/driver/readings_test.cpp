@@ -21,7 +21,7 @@ class Reports : public ::testing::Test {
   }
 
   Readings next_attempt() {
-    return {{kTrial, ++attempts_}, &objective_, writer_.earlier_reports(kTrial)};
+    return {{kTrial, ++attempts_}, {&objective_, 1}, writer_.earlier_reports(kTrial)};
   }
   void commit(Readings& readings) {
     std::vector<Change> changes;
@@ -51,10 +51,10 @@ TEST_F(Reports, ALaterAttemptReplacesFromItsStepOn) {
   first.add({"late", 1, 4});
   commit(first);
   Readings second = next_attempt();
-  EXPECT_EQ(second.objective(), 25);
+  EXPECT_EQ(second.objectives()[0], 25);
   second.add({"loss", 3, 3});
   commit(second);
-  EXPECT_EQ(second.objective(), 11);
+  EXPECT_EQ(second.objectives()[0], 11);
   EXPECT_EQ(ask("select attempt, step, value from metrics order by step"),
             "[[1,1,10.0],[1,2,20.0],[2,3,3.0]]");
 }
@@ -81,7 +81,7 @@ TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
   second.add({"loss", 1, 3});
   second.close();
   commit(second);
-  EXPECT_EQ(second.objective(), 7);
+  EXPECT_EQ(second.objectives()[0], 7);
   EXPECT_EQ(ask("select step, value from metrics order by step"), "[[1,10.0],[2,10.0],[3,1.0]]");
 }
 
@@ -90,11 +90,12 @@ TEST_F(Reports, OrdinaryOutputReplacesEarlierReportsOnceItsAttemptEnds) {
   for (const double step : {1, 2, 3}) first.add({"loss", 10, step, true});
   commit(first);
   Readings second = next_attempt();
+  second.add({"lr", 0.1, 0, true});  // it replaces only its own
   second.add({"loss", 2, 2, true});
   second.close();
   commit(second);
-  EXPECT_EQ(second.objective(), 6);
-  EXPECT_EQ(ask("select attempt, step from metrics order by step"), "[[1,1],[2,2]]");
+  EXPECT_EQ(second.objectives()[0], 6);
+  EXPECT_EQ(ask("select attempt, step from metrics order by step"), "[[2,0],[1,1],[2,2]]");
 }
 
 TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
@@ -103,7 +104,7 @@ TEST_F(Reports, ALongSeriesIsThinnedButKeepsItsLastAndBest) {
     readings.add({"loss", step == 333'333 ? -450'000.0 : 1, std::nullopt});
     if (step % 9973 == 0 || step == 450'001) commit(readings);
   }
-  EXPECT_EQ(readings.objective(), 0);
+  EXPECT_EQ(readings.objectives()[0], 0);
   EXPECT_EQ(ask("select count(*) between 30000 and 100000, max(step), min(value), min(step) < 20 "
                 "from metrics"),
             "[[1,450001,-450000.0,1]]");
@@ -124,7 +125,7 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
   StopRules rules(sweep, {}, 0);
   const auto fail = [&](std::int64_t id) {
     rules.on_start({id});
-    rules.on_end({id}, Outcome::kFailed, State::kFailed, std::nullopt);
+    rules.on_end({id}, Outcome::kFailed, State::kFailed);
     return rules.check(0).value_or(Verdict()).why;
   };
   rules.on_start({1});

@@ -74,7 +74,8 @@ def test_a_bad_file(winnow, text, message):
         ("run --set limits.grase=1s -- true", "did you mean 'grace'"),
         ("run --minimize a --maximize b -- true", "excludes"),
         ("run --accept-changes yes -- true", "keep|discard"),
-        ("run --sampler gp -- true", "does not support"),
+        ("run --sampler gp -- true", "needs an objective"),
+        ("run --set python=python3 -- true", "does not support"),
         ("report", "does not have the command"),
     ],
 )

@@ -42,6 +42,23 @@ def test_the_first_matched_line_is_shown_once(winnow):
     ]
 
 
+def test_a_name_in_another_setting_is_shown_too_and_a_missing_step_is_a_warning(winnow):
+    winnow.sweep("echo Epoch 1 loss: 1; echo aux loss: 2", LOSS + "metrics.step = 'epoch'")
+    said = winnow("run", "sweep.toml").stderr
+    assert "also read loss = 2 from trial 1's line 'aux loss: 2'" in said
+    assert "no number follows 'epoch'" in said
+
+
+def test_a_failed_attempts_file_does_not_overrule_the_retry(winnow):
+    winnow.sweep(
+        """[ {@attempt} = 2 ] && exec echo winnow: loss=7
+        echo '{"loss": 1}' > {@dir}/m.json; exit 1""",
+        LOSS + "metrics.file = '{@dir}/m.json'\nlimits.retries = 1",
+    )
+    winnow("run", "sweep.toml")
+    assert winnow.column("select objective from trials") == [7]
+
+
 def test_a_missing_objective_lists_the_names_that_appeared(winnow):
     winnow.sweep("echo 'lr=1 Loss: 2'; seq 100000; echo \"{'val/acc': 0.5}\" >&2", LOSS)
     said = winnow("run", "sweep.toml", code=1).stderr

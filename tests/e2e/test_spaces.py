@@ -138,7 +138,10 @@ def test_init_writes_a_file_that_plans_with_or_without_its_comments(winnow):
     assert plan(winnow) == (20, True) and winnow("init", "-").stdout == written
     winnow.write(
         "sweep.toml",
-        "".join(x.removeprefix("# ") if " = " in x else x for x in written.splitlines(True)),
+        "".join(
+            x.removeprefix("# ") if " = " in x or x.startswith("# [") else x
+            for x in written.splitlines(True)
+        ),
     )
     assert "--warmup" in winnow.json("plan", "sweep.toml", "--json")["commands"][0]
     assert "is there already" in winnow("init", code=2).stderr

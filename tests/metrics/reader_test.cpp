@@ -70,6 +70,9 @@ TEST(OrdinaryOutput, NumbersReadAsWritten) {
       {"loss: 12.5ms", 12.5},
       {"Final loss: 0.5", 0.5},
       {"loss: 0.5, smoothed loss: 0.6", 0.5},
+      {"INFO loss: 0.5, aux loss: 0.1", 0.5},
+      {"INFO:root:loss:0.5", 0.5},
+      {"loss: 0.5 - acc(top1): 1 * ", 0.5},
       {"loss: 0.6 -> loss: 0.5", 0.5}};
   for (const auto& [line, value] : cases)
     EXPECT_EQ(read(line), "loss=" + format_float(value)) << line;
@@ -98,7 +101,14 @@ TEST(OrdinaryOutput, OnlyWholeNamesWithWholeNumbersMatch) {
                            "loss: 3k",
                            "loss == 1",
                            "loss=0x1F",
-                           "loss: information"}) {
+                           "loss: information",
+                           "  loss = -1 * np.log(p)",
+                           "loss = 1 - dice(a, b)",
+                           "loss: 3.1×10^-3",
+                           "loss:0.95: 0.4",
+                           "main:loss:57 - hello",
+                           "[val] loss: 1",
+                           "Val. loss: 1"}) {
     EXPECT_EQ(read(line), "") << line;
   }
   EXPECT_EQ(read("loss: 0,31\nloss: 1,234\n"), "!");
@@ -118,7 +128,12 @@ TEST(OrdinaryOutput, TheStepHoldsUntilTheNextOne) {
   EXPECT_EQ(read("Epoch 3/10\nloss: 1\nloss: 2, Epoch: 4.5\n", rules), "loss=1.0@3.0 loss=2.0@4.5");
   EXPECT_EQ(read("\rEpoch 0: loss=9\rEpoch 0: loss=8\rEpoch 1: loss=7\rEpoch 1: loss=6", rules),
             "loss=8.0@0.0 loss=6.0@1.0");
-  EXPECT_EQ(read("Train Epoch: 2 loss: 1", rules), "loss=1.0@2.0");
+  for (const char* line :
+       {"Train Epoch: 2 loss: 1", "Epoch [2/5], loss: 1", "Epoch(train) [ 2][10/90] loss: 1",
+        "INFO Epoch 2 loss: 1, best Epoch 1, time per Epoch: 9s"}) {
+    EXPECT_EQ(read(line, rules), "loss=1.0@2.0") << line;
+  }
+  EXPECT_EQ(read("Epoch 1,000 loss: 1", rules), "loss=1.0@1000.0");
 }
 
 TEST(OrdinaryOutput, APatternReplacesTheGeneralRule) {
@@ -126,8 +141,16 @@ TEST(OrdinaryOutput, APatternReplacesTheGeneralRule) {
       .names = {"score"},
       .step = "round",
       .patterns = {{"score", R"(got (\S+) points)"}, {"round", R"(^\[(\d+)\])"}}};
-  EXPECT_EQ(read("score=1\n[4] got 2 points, then got 3 points\ngot no points", rules),
+  EXPECT_EQ(read("score=1\n[4] got 2 points, then got 3% points\ngot no points", rules),
             "score=3.0@4.0!");
+}
+
+TEST(OrdinaryOutput, ABarLeftOpenIsOlderThanWhatTheOtherStreamSaysLater) {
+  Reader reader({}, {.names = {"loss"}});
+  reader.feed(1, "\r1/2 loss=9\r2/2 loss=8");
+  reader.feed(0, "Final loss: 1\n");
+  reader.feed(1, "\n");
+  EXPECT_EQ(finish(reader), "loss=1.0");
 }
 
 TEST(OrdinaryOutput, ATaggedReportEndsIt) {
@@ -136,7 +159,7 @@ TEST(OrdinaryOutput, ATaggedReportEndsIt) {
 
 TEST(OrdinaryOutput, TheNamesThatAppearAreListed) {
   EXPECT_THAT(names_in("iter 7: val loss 1.5 - val/acc: 0.5 {'f1': 1} mode=fast a.pt\n"),
-              ElementsAre("val/acc", "f1", "iter", "val loss"));
+              ElementsAre("f1", "val/acc", "val loss", "iter"));
 }
 
 TEST(Reader, ReportsDoNotDependOnHowTheStreamsAreCut) {
@@ -167,6 +190,8 @@ TEST(MetricsFile, ObjectsListsAndLines) {
             "a=3.0@0.0 a=2.0@1.0 epoch=0.0@0.0 epoch=1.0@1.0");
   EXPECT_EQ(parse("{\"a\": 1}\n\n{\"a\": \n{\"a\": 2}"),
             "a=1.0 a=2.0line 3 is not a JSON object: '{\"a\":'");
+  EXPECT_EQ(parse(R"({"log": [{"a": 1, "step": 1}, {"a": 2, "step": 2}, {"a": 3, "step": 2}]})"),
+            "a=1.0@1.0 a=3.0@2.0");
   EXPECT_EQ(parse(R"({"a": "0,5"})"), "'a' has '0,5', which needs a decimal point");
 }
 

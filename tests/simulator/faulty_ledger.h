@@ -33,6 +33,8 @@ class FaultyLedger final : public Ledger {
     return readable().earlier_reports(trial);
   }
 
+  PastConfig recall(ConfigId config) override { return readable().recall(config); }
+
   void commit(std::span<const Change> changes) override {
     if (world_.now() < locked_until) throw LedgerLocked();
     check_room();

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "search/search.h"
 #include "space/grid.h"
 #include "support/checks.h"
 #include "support/sweeps.h"
@@ -19,7 +20,7 @@ config::Sweep sweep_with(const std::string& params, const std::string& search = 
 std::vector<std::string> all_of(const config::Sweep& sweep) {
   std::vector<std::string> points;
   std::set<Digest> tried;
-  for (search::Search search(sweep.space, sweep.search, 0, ""); search.remaining() > 0;) {
+  for (search::Search search(sweep.space, sweep.search); search.remaining() > 0;) {
     const auto proposal = search.next([&](const Digest& key) { return !tried.insert(key).second; });
     if (!proposal) continue;
     EXPECT_TRUE(sweep.space.contains(proposal->params));
@@ -47,6 +48,13 @@ TEST(Conditions, DerivedValuesHaveTheTypesThatPythonWouldGive) {
               ElementsAre("{a:6,l:[1],b:64,c:1.5,d:1,e:true,f:[1],g:5,h:true}"));
 }
 
+TEST(Conditions, ABooleanStaysOneInParenthesesAndBranches) {
+  EXPECT_THAT(all_of(sweep_with(
+                  "a = 6\nb = { expr = '(a > 5)' }\nc = { expr = 'iif(a > 7, true, false)' }\n"
+                  "d = { expr = '(a > 5) + (a > 4)' }\ne = { expr = '(a)' }")),
+              ElementsAre("{a:6,b:true,c:false,d:2,e:6}"));
+}
+
 TEST(Conditions, ZippedListsKeepTheirRepeats) {
   const auto sweep =
       sweep_with("m = ['a', 'b', 'b', 'b']\nk = [0, 1]\ns = [8, 8, 9, 9]", "zip = [['s', 'm']]");
@@ -67,13 +75,21 @@ TEST(Conditions, AConstraintOnTheFirstParametersLeavesAHugeGridSmall) {
   for (const char name : std::string("abcd"))
     params += fmt::format("{} = {{ min = 1, max = 1000 }}\n", name);
   for (const char* how : {"", "shuffle = true", "sampler = 'random'"}) {
-    const auto sweep = sweep_with(
-        params, fmt::format("{}\nmax_rejected = 5000\n"
-                            "constraints = ['a = 999 and b = 998 and c > 998 and d < 4']",
-                            how));
+    const auto sweep =
+        sweep_with(params, fmt::format("{}\nmax_rejected = 5000\n"
+                                       "constraints = ['a = 999 and b = 998 and c between 999 and "
+                                       "1000 and coalesce(d, 0) < 4']",
+                                       how));
     EXPECT_EQ(sweep.space.size(), 6);
     EXPECT_EQ(all_of(sweep).size(), 6) << how;
   }
+}
+
+TEST(Conditions, FirstIsFilledInWhereFewPointsPass) {
+  const auto sweep =
+      sweep_with("a = { min = 1, max = 1000 }\nb = { min = 1, max = 1000 }\nc = [1, 2]",
+                 "constraints = ['a + b = 1999']\nfirst = [{ c = 2 }]");
+  EXPECT_EQ(Value(sweep.search.first.at(0))["c"], Value(2));
 }
 
 TEST(Conditions, SteeredDrawsKeepTheirWeights) {
@@ -95,7 +111,8 @@ Made make_space(Random& random) {
   const auto condition = [&](std::uint64_t below) {
     constexpr auto kForms =
         std::to_array({"p{} < p{} + {}", "p{} = 1 or p{} > {}", "p{} > 0 and p{} < 1 + {}",
-                       "coalesce(p{}, 0) + p{} <> {}", "p{} is null or p{} = {}"});
+                       "coalesce(p{}, 0) + p{} <> {}", "p{} is null or p{} = {}",
+                       "p{} < 3 and p{} = {} or p0 = 0"});
     const std::array numbers{random.below(below), random.below(below), random.below(3)};
     return fmt::format(fmt::runtime(kForms.at(random.below(kForms.size()))), numbers[0], numbers[1],
                        numbers[2]);

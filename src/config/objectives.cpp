@@ -1,0 +1,93 @@
+#include "config/objectives.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace winnow::config {
+namespace {
+
+constexpr std::size_t kMostObjectives = 8;
+
+Objective read_objective(const Node& table) {
+  table.allow_keys("in [objective]", {"metric", "goal", "reduce", "target"});
+  const Node* metric = table.find("metric");
+  const Node* goal = table.find("goal");
+  if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
+  if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
+  if (metric->text().empty() || metric->text() == "step") {
+    metric->fail(quote(metric->text()) + " cannot be a metric's name");
+  }
+  Objective objective{metric->text(), goal->choice<Goal>()};
+  if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
+  if (const Node* target = table.find("target")) {
+    objective.target = target->number().number();
+    if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
+  }
+  return objective;
+}
+
+std::optional<double> read_above(const Node& table, std::string_view key, double least,
+                                 bool or_equal = false) {
+  const Node* node = table.find(key);
+  if (node == nullptr) return std::nullopt;
+  const double number = node->number().number().value_or(0);
+  if (!std::isfinite(number) || number < least || (number == least && !or_equal)) {
+    node->fail(fmt::format("'{}' must be {} {}", key, or_equal ? "at least" : "above", least));
+  }
+  return number;
+}
+
+}  // namespace
+
+std::vector<Objective> read_objectives(const Node* node) {
+  std::vector<Objective> objectives;
+  for (const Node& table : node != nullptr ? node->one_or_more() : std::span<const Node>()) {
+    if (objectives.size() == kMostObjectives) table.fail("there may be 8 objectives at most");
+    const Objective& objective = objectives.emplace_back(read_objective(table));
+    if (std::ranges::count(objectives, objective.metric, &Objective::metric) > 1) {
+      table.fail(quote(objective.metric) + " is an objective already");
+    }
+    if (const Node* reduce = table.find("reduce");
+        reduce != nullptr &&
+        (objective.reduce == Reduce::kBest) != (objectives[0].reduce == Reduce::kBest)) {
+      reduce->fail(
+          R"(with reduce = "best", all objectives are taken at the step that the first one selects; )"
+          "give it to the first, and leave 'reduce' out of the others");
+    }
+  }
+  return objectives;
+}
+
+std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::size_t objectives) {
+  using search::Rule;
+  if (node == nullptr) return std::nullopt;
+  node->allow_keys("in [early_stop]",
+                   {"type", "min_step", "max_step", "eta", "min_trials", "steps", "min_delta"});
+  const Node* type = node->find("type");
+  if (type == nullptr) node->fail(R"([early_stop] needs type = "asha", "median" or "patience")");
+  search::EarlyStopSettings settings{type->choice<Rule>()};
+  const std::string where = fmt::format("for type \"{}\"", name_of(settings.rule));
+  if (settings.rule == Rule::kAsha)
+    node->allow_keys(where, {"type", "min_step", "max_step", "eta"});
+  if (settings.rule == Rule::kMedian)
+    node->allow_keys(where, {"type", "min_step", "max_step", "min_trials"});
+  if (settings.rule == Rule::kPatience) node->allow_keys(where, {"type", "steps", "min_delta"});
+  if (objectives != 1) node->fail("[early_stop] needs exactly one objective to judge by");
+  settings.min_step =
+      read_above(*node, "min_step", 0, settings.rule == Rule::kMedian).value_or(settings.min_step);
+  settings.max_step = read_above(*node, "max_step", settings.min_step);
+  settings.eta = read_above(*node, "eta", 1).value_or(settings.eta);
+  if (const Node* least = node->find("min_trials")) settings.min_trials = least->integer(1);
+  settings.steps = read_above(*node, "steps", 0).value_or(0);
+  settings.min_delta = read_above(*node, "min_delta", 0, true).value_or(0);
+  if (settings.rule == Rule::kPatience && settings.steps == 0) {
+    node->fail(R"(type "patience" needs 'steps': how long a trial may go without improving)");
+  }
+  return settings;
+}
+
+}  // namespace winnow::config

@@ -1,0 +1,18 @@
+// Reads [objective] and [early_stop].
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/objective.h"
+#include "config/document.h"
+#include "search/early_stop.h"
+
+namespace winnow::config {
+
+// Each node may be null. These throw InputError.
+
+std::vector<Objective> read_objectives(const Node* node);
+std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::size_t objectives);
+
+}  // namespace winnow::config

@@ -1,0 +1,91 @@
+#include "search/advisor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "search/model.h"
+
+namespace winnow::search {
+namespace {
+
+constexpr std::int64_t kMostAxesForGp = 40;
+constexpr std::size_t kMostPendingForGp = 64;
+
+}  // namespace
+
+Method choose_adaptive(const space::Space& space) {
+  const auto varies = [](const space::Parameter& one) { return one.domain.size() != 1; };
+  return std::ranges::count_if(space.parameters(), varies) <= kMostAxesForGp ? Method::kGp
+                                                                             : Method::kTpe;
+}
+
+struct Advisor::Desk {
+  Desk(std::shared_ptr<const space::Space> points, const Settings& settings)
+      : space(std::move(points)),
+        method(settings.method),
+        automatic(settings.automatic),
+        seed(settings.seed) {}
+
+  void work() {
+    if (!history) history.emplace(*space);
+    for (auto& [params, result] : std::exchange(news, {})) history->add(params, std::move(result));
+    if (automatic && method == Method::kGp &&
+        (std::cmp_greater_equal(history->finished(), kMostForGp) ||
+         history->count(Result::Kind::kPending) > kMostPendingForGp)) {
+      method = Method::kTpe;
+      model.reset();
+    }
+    if (!model) model = method == Method::kGp ? make_gp() : make_tpe();
+    turn = std::max(turn + 1, std::ssize(history->all()));
+    space::Random random(seed, "@model", turn);
+    advice = {std::nullopt, method};
+    if (const auto point = model->suggest(*history, random)) {
+      advice.params = history->layout().decode(*point);
+      history->note_suggested(*advice.params);
+    }
+  }
+
+  std::shared_ptr<const space::Space> space;
+  Method method;
+  bool automatic;
+  std::int64_t seed;
+  std::int64_t turn = 0;
+  std::optional<History> history;
+  std::unique_ptr<Model> model;
+
+  std::vector<std::pair<space::Configuration, Result>> news;
+  Advice advice;
+  std::exception_ptr failure;
+  std::atomic<bool> done = false;
+};
+
+Advisor::Advisor(std::shared_ptr<const space::Space> space, const Settings& settings,
+                 Executor executor)
+    : desk_(std::make_shared<Desk>(std::move(space), settings)), executor_(std::move(executor)) {
+  if (!executor_) executor_ = [](const std::function<void()>& job) { job(); };
+}
+
+void Advisor::observe(space::Configuration params, Result result) {
+  news_.emplace_back(std::move(params), std::move(result));
+}
+
+std::optional<Advisor::Advice> Advisor::ask() {
+  if (!std::exchange(asked_, true)) {
+    desk_->news = std::exchange(news_, {});
+    executor_([desk = desk_] {
+      try {
+        desk->work();
+      } catch (...) {
+        desk->failure = std::current_exception();
+      }
+      desk->done = true;
+    });
+  }
+  if (!desk_->done.exchange(false)) return std::nullopt;
+  asked_ = false;
+  if (desk_->failure) std::rethrow_exception(std::exchange(desk_->failure, nullptr));
+  return std::move(desk_->advice);
+}
+
+}  // namespace winnow::search

@@ -1,0 +1,63 @@
+// Says when a trial is not worth finishing, from its reports and those of others.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/names.h"
+
+namespace winnow::search {
+
+enum class Rule : std::uint8_t { kAsha, kMedian, kPatience };
+
+/// What [early_stop] says.
+struct EarlyStopSettings {
+  Rule rule = Rule::kAsha;
+  double min_step = 1;
+  std::optional<double> max_step{};
+  double eta = 3;
+  std::int64_t min_trials = 5;
+  double steps = 0;
+  double min_delta = 0;
+};
+
+/// One report of the objective. These are losses, so lower is better; NaN is the worst.
+struct Report {
+  double step = 0;
+  double latest = 0;
+  double reduced = 0;  // what the trial's result would be if it ended here
+};
+
+/// What is known of one learning curve.
+struct Curve {
+  std::optional<Report> last;
+  std::optional<double> best;
+  double best_step = 0;
+};
+
+struct Cut {
+  double loss = 0;
+  double threshold = 0;  // which that did not meet
+  std::string among;     // what the threshold is, in words
+};
+
+class EarlyStop {
+ public:
+  virtual ~EarlyStop() = default;
+
+  /// Takes the report into `curve`, and into what later ones are compared with. Memory is bounded:
+  /// only the latest `kWindow` curves count.
+  virtual std::optional<Cut> judge(const Report& report, Curve& curve) = 0;
+
+  static constexpr std::size_t kWindow = 2000;
+};
+
+std::unique_ptr<EarlyStop> make_early_stop(const EarlyStopSettings& settings);
+
+}  // namespace winnow::search
+
+template <>
+inline constexpr auto winnow::kNames<winnow::search::Rule> =
+    std::to_array<std::string_view>({"asha", "median", "patience"});

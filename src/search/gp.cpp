@@ -1,0 +1,123 @@
+// Chooses what the Gaussian processes learn from, and when they are fitted anew.
+#include <algorithm>
+
+#include "search/acquisition.h"
+#include "search/model.h"
+
+namespace winnow::search {
+namespace {
+
+using Eigen::Index;
+using Kind = Result::Kind;
+using Observations = std::vector<const Observation*>;
+
+constexpr std::size_t kMostLearnt = 256;
+constexpr std::size_t kMostPending = 64;
+constexpr std::size_t kResultsForARefit = 12;  // one new result among this many
+
+// In deviations of the warped losses.
+constexpr double kNothingToGain = 1e-3;
+constexpr double kMarginOverPending = 0.01;  // or, sure of itself, it would start near-copies
+constexpr double kMarginToExplore = 0.03;
+
+// Best first. Of too many: the better half, a quarter that are the latest, and a fixed sample.
+Observations choose_lessons(const History& history) {
+  Observations ranking = history.ranked(kMostLearnt / 2);
+  if (ranking.size() <= kMostLearnt) return ranking;
+  const auto latest = ranking.begin() + (kMostLearnt / 2);
+  const auto sampled = latest + (kMostLearnt / 4);
+  std::partial_sort(latest, sampled, ranking.end(), std::greater<>());
+  std::ranges::partial_sort(sampled, ranking.begin() + kMostLearnt, ranking.end(), {},
+                            &Observation::key);
+  ranking.resize(kMostLearnt);
+  return ranking;
+}
+
+// A pruned trial is taken to be no better than the usual completed one, and a failed one to be
+// worse than any.
+Eigen::VectorXd losses_of(const Observations& lessons, std::size_t objective) {
+  std::vector<double> completed;
+  std::vector<double> known;
+  for (const Observation* one : lessons) {
+    if (one->result.kind == Kind::kFailed) continue;
+    known.push_back(one->result.losses[objective] / 4);  // leaves room for worse
+    if (one->result.kind == Kind::kCompleted) completed.push_back(known.back());
+  }
+  std::ranges::sort(completed);
+  const auto [best, worst] = std::ranges::minmax(known);
+  const double usual = completed.empty() ? best : completed[completed.size() / 2];
+  Eigen::VectorXd losses(lessons.size());
+  for (Index i = 0; const Observation* one : lessons) {
+    if (one->result.kind == Kind::kFailed) {
+      losses[i++] = worst + (worst > best ? (worst - best) / 4 : std::max(std::abs(worst), 1.0));
+    } else {
+      losses[i++] = std::max(one->result.losses[objective] / 4,
+                             one->result.kind == Kind::kPruned ? usual : best);
+    }
+  }
+  return losses;
+}
+
+class Gp final : public Model {
+ public:
+  std::optional<Point> suggest(const History& history, space::Random& random) override {
+    const std::size_t axes = history.layout().axes().size();
+    const std::size_t finished = history.finished();
+    if (axes == 0 || finished < 3 || finished == history.count(Kind::kFailed) ||
+        history.all().size() < std::clamp<std::size_t>(axes + 2, 5, 10)) {
+      return std::nullopt;
+    }
+    const Observations lessons = choose_lessons(history);
+    Observations all = lessons;
+    std::ranges::copy(history.pending(kMostPending), std::back_inserter(all));
+    while (processes_.size() < lessons[0]->result.losses.size())
+      processes_.emplace_back(history.layout().axes());
+    Eigen::MatrixXd rows(all.size(), axes);
+    for (Index i = 0; const Observation* one : all)
+      rows.row(i++) = processes_[0].row_of(one->point);
+    // Settings move less the more there is to learn from, and cost more.
+    const bool refit =
+        finished < fitted_at_ || finished - fitted_at_ > lessons.size() / kResultsForARefit;
+    if (refit) fitted_at_ = finished;
+    for (std::size_t k = 0; k < processes_.size(); ++k)
+      processes_[k].learn(rows, losses_of(lessons, k), refit);
+
+    // Once the best basin has nothing more to give, every other trial must promise a real gain.
+    const bool exploring = exhausted_ && random.below(2) == 0;
+    const Improvement improvement(results_to_beat(all, exploring ? kMarginToExplore : 0), random);
+    const std::size_t centres =
+        std::min<std::size_t>(processes_.size() == 1 ? 8 : 32, lessons.size());
+    auto found = find_most_promising({processes_, improvement, all, centres}, history, random);
+    if (!found) return std::nullopt;
+    if (!exploring) exhausted_ = processes_.size() == 1 && found->score < std::log(kNothingToGain);
+    return std::move(found->point);
+  }
+
+ private:
+  // As fitted, since the lowest of noisy losses is partly luck. Those outside the space cannot be
+  // had again, and count only if there is no other.
+  [[nodiscard]] std::vector<Losses> results_to_beat(const Observations& all, double margin) const {
+    const bool any_inside = std::ranges::any_of(all, &Observation::inside);
+    std::vector<Losses> results;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (any_inside && !all[i]->inside) continue;
+      const double gain = margin + (all[i]->result.kind == Kind::kPending ? kMarginOverPending : 0);
+      Losses& losses = results.emplace_back();
+      for (const Process& process : processes_)
+        losses.push_back(process.fitted()[static_cast<Index>(i)] - gain);
+    }
+    return results;
+  }
+
+  std::vector<Process> processes_;
+  std::size_t fitted_at_ = 0;
+  bool exhausted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_gp() {
+  return std::make_unique<Gp>();
+}
+
+}  // namespace winnow::search

@@ -1,0 +1,158 @@
+#include "search/history.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+namespace winnow::search {
+namespace {
+
+using Kind = Result::Kind;
+
+constexpr std::size_t kMostKept = 20'000;
+constexpr std::size_t kMostContenders = 256;  // for the Pareto front
+constexpr std::size_t kEnoughOwn = 8;
+
+// Deb's crowding distance: the ends of a front first, then those with the widest gap around them.
+void spread_out(std::vector<std::size_t>& front, const std::vector<Losses>& losses) {
+  std::map<std::size_t, double> room;
+  for (std::size_t objective = 0; objective < losses[front[0]].size(); ++objective) {
+    const auto loss = [&](std::size_t one) { return losses[one][objective] / 2; };
+    std::ranges::stable_sort(front, {}, loss);
+    const double width =
+        std::max(loss(front.back()) - loss(front[0]), std::numeric_limits<double>::min());
+    for (std::size_t i = 0; i < front.size(); ++i) {
+      const bool is_end = i == 0 || i + 1 == front.size();
+      room[front[i]] += is_end ? 1e3 : (loss(front[i + 1]) - loss(front[i - 1])) / width;
+    }
+  }
+  std::ranges::stable_sort(front, std::greater(), [&](std::size_t one) { return room[one]; });
+}
+
+void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best) {
+  const auto others = std::ranges::stable_partition(finished, [](const Observation* one) {
+    return !one->result.losses.empty() && !one->outclassed;
+  });
+  const std::vector<const Observation*> scored(finished.begin(), others.begin());
+  std::vector<Losses> losses;
+  losses.reserve(scored.size());
+  for (const Observation* one : scored) losses.push_back(one->result.losses);
+  std::vector<bool> placed(scored.size());
+  auto next = finished.begin();
+  for (std::vector<std::size_t>& front : pareto_fronts(losses, best)) {
+    spread_out(front, losses);
+    for (const std::size_t one : front) {
+      *next++ = scored[one];
+      placed[one] = true;
+    }
+  }
+  for (std::size_t one = 0; one < scored.size(); ++one) {
+    if (!placed[one]) *next++ = scored[one];
+  }
+  for (std::size_t rank = kMostContenders; rank < scored.size(); ++rank)
+    finished[rank]->outclassed = true;
+}
+
+}  // namespace
+
+std::uint64_t History::hash_of(const Point& point) {
+  std::uint64_t hash = 0;
+  for (const double position : point) {
+    // Coarse enough that a draw and its rounded value are the same.
+    const std::int64_t cell = std::isnan(position) ? INT64_MIN : std::llround(position * 1e8);
+    hash = space::Random(hash ^ static_cast<std::uint64_t>(cell)).bits();
+  }
+  return hash;
+}
+
+void History::add(const space::Configuration& configuration, Result result) {
+  const Digest key = space::key_of(configuration);
+  const auto [entry, is_new] = positions_.try_emplace(key, all_.size());
+  if (is_new) {
+    Observation& added = all_.emplace_back(
+        Observation{key, layout_.encode(configuration), space_.contains(configuration), {}});
+    ++counts_.at(static_cast<std::size_t>(added.result.kind));
+    added.foreign = !added.inside && layout_.is_foreign(configuration, added.point);
+    if (added.inside) points_.insert(hash_of(added.point));
+  }
+  Observation& observation = all_[entry->second];
+  const bool is_own = !observation.foreign && result.is_finished();
+  set_result(observation, observation.foreign && own_results_ >= kEnoughOwn ? Result{Kind::kUnknown}
+                                                                            : std::move(result));
+  if (is_own && ++own_results_ == kEnoughOwn) {
+    for (Observation& other : all_) {
+      if (other.foreign) set_result(other, {Kind::kUnknown});
+      other.outclassed = false;
+    }
+  }
+  if (all_.size() > kMostKept && count(Kind::kPending) < kMostKept / 4) forget_some();
+}
+
+void History::note_suggested(const space::Configuration& configuration) {
+  if (!positions_.contains(space::key_of(configuration))) add(configuration, {Kind::kUnknown});
+}
+
+void History::set_result(Observation& observation, Result result) {
+  --counts_.at(static_cast<std::size_t>(observation.result.kind));
+  ++counts_.at(static_cast<std::size_t>(result.kind));
+  observation.result = std::move(result);
+}
+
+void History::forget_some() {
+  constexpr std::size_t kBestKept = 1000;
+  auto ranking = ranked(kBestKept);
+  ranking.resize(std::min(kBestKept, ranking.size()));
+  const std::set<const Observation*> best(ranking.begin(), ranking.end());
+  std::vector<Observation> kept;
+  positions_.clear();
+  points_.clear();
+  counts_ = {};
+  for (std::size_t i = 0; i < all_.size(); ++i) {
+    if (i < all_.size() / 2 && all_[i].result.kind != Kind::kPending && !best.contains(&all_[i]))
+      continue;
+    positions_.emplace(all_[i].key, kept.size());
+    if (all_[i].inside) points_.insert(hash_of(all_[i].point));
+    ++counts_.at(static_cast<std::size_t>(all_[i].result.kind));
+    kept.push_back(std::move(all_[i]));
+  }
+  all_ = std::move(kept);
+}
+
+std::size_t History::finished() const {
+  return count(Kind::kCompleted) + count(Kind::kPruned) + count(Kind::kFailed);
+}
+
+std::vector<const Observation*> History::ranked(std::size_t best) const {
+  std::vector<const Observation*> order;
+  order.reserve(all_.size());
+  bool several = false;
+  for (const Observation& one : all_) {
+    if (one.result.is_finished()) order.push_back(&one);
+    several = several || one.result.losses.size() > 1;
+  }
+  if (several) {
+    rank_by_fronts(order, best);
+    return order;
+  }
+  const auto standing = [](const Observation* one) {
+    const Result& result = one->result;
+    return std::tuple(result.kind, -result.step, result.losses.empty() ? 0 : result.losses[0], one);
+  };
+  std::ranges::partial_sort(
+      order, order.begin() + static_cast<std::ptrdiff_t>(std::min(best, order.size())), {},
+      standing);
+  return order;
+}
+
+std::vector<const Observation*> History::pending(std::size_t most) const {
+  std::vector<const Observation*> latest;
+  most = std::min(most, count(Kind::kPending));
+  for (auto one = all_.rbegin(); latest.size() < most; ++one) {
+    if (one->result.kind == Kind::kPending) latest.push_back(&*one);
+  }
+  return latest;
+}
+
+}  // namespace winnow::search

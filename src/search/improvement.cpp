@@ -1,0 +1,135 @@
+#include "search/improvement.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace winnow::search {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Gain {
+  double log = -kInfinity;
+  double by_mean = 0;
+  double by_deviation = 0;
+};
+
+// Of the expected amount by which the loss is below `bound`.
+Gain gain_below(double bound, const Improvement::Guess& guess) {
+  if (bound == -kInfinity) return {};
+  const double z = (bound - guess.mean) / guess.deviation;
+  const double log_density = (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2);
+  // The gain is the deviation times density + z * share. Far out those cancel, and a series serves.
+  double log_gain = 0;
+  double density_over_gain = 0;
+  double share_over_gain = 0;
+  if (z > -25) {
+    const double share = std::erfc(-z / std::numbers::sqrt2) / 2;
+    const double gain = std::exp(log_density) + (z * share);
+    log_gain = std::log(gain);
+    density_over_gain = std::exp(log_density) / gain;
+    share_over_gain = share / gain;
+  } else {
+    const double small = 1 / (z * z);
+    density_over_gain = 1 / (small * (1 - (3 * small) + (15 * small * small)));
+    log_gain = log_density - std::log(density_over_gain);
+    share_over_gain = (1 - density_over_gain) / z;
+  }
+  return {log_gain + std::log(guess.deviation), -share_over_gain / guess.deviation,
+          density_over_gain / guess.deviation};
+}
+
+Gain gain_between(double low, double high, const Improvement::Guess& guess) {
+  const Gain all = gain_below(high, guess);
+  const Gain below = gain_below(low, guess);
+  const double lost = std::min(std::exp(below.log - all.log), 1 - 1e-12);
+  return {all.log + std::log1p(-lost), (all.by_mean - (lost * below.by_mean)) / (1 - lost),
+          (all.by_deviation - (lost * below.by_deviation)) / (1 - lost)};
+}
+
+}  // namespace
+
+Improvement::Improvement(std::span<const Losses> results, space::Random& random) {
+  constexpr double kMostTiles = 300;
+  constexpr int kDirections = 16;
+  const std::vector<std::size_t> positions = pareto_fronts(results, 1)[0];
+  std::vector<const Losses*> front;
+  for (const std::size_t position : positions) front.push_back(&results[position]);
+  // With a margin past the front's ends, so that extending it counts too.
+  Losses ideal;
+  Losses worst;
+  double tiles = 1;
+  for (std::size_t objective = 0; objective < results[0].size(); ++objective) {
+    const auto loss = [&](const Losses* one) { return (*one)[objective]; };
+    const auto [low, high] = std::ranges::minmax(front, {}, loss);
+    const double margin = std::max((loss(high) - loss(low)) / 4, 0.5);
+    ideal.push_back(loss(low) - margin);
+    worst.push_back(loss(high) + margin);
+    if (objective > 0)
+      tiles *= static_cast<double>(front.size() + objective) / static_cast<double>(objective);
+  }
+  Tile tile;
+  if (tiles <= kMostTiles) cut(front, worst, tile);
+  while (tiles > kMostTiles && tiles_.size() < kDirections) touch(front, ideal, random);
+}
+
+// Goes from the ideal in a random direction, up to the first point that a result dominates.
+void Improvement::touch(const std::vector<const Losses*>& front, const Losses& ideal,
+                        space::Random& random) {
+  Losses direction(ideal.size());
+  for (double& part : direction) part = 0.01 + std::abs(random.normal());
+  double reach = kInfinity;
+  for (const Losses* one : front) {
+    double needed = 0;
+    for (std::size_t i = 0; i < ideal.size(); ++i)
+      needed = std::max(needed, ((*one)[i] - ideal[i]) / direction[i]);
+    reach = std::min(reach, needed);
+  }
+  Tile& tile = tiles_.emplace_back();
+  for (std::size_t i = 0; i < ideal.size(); ++i)
+    tile.push_back({-kInfinity, ideal[i] + (reach * direction[i])});
+}
+
+// Slices along the next objective. In a slice, only results that are below it can dominate.
+void Improvement::cut(std::vector<const Losses*> front, const Losses& worst, Tile& tile) {
+  const std::size_t objective = tile.size();
+  const auto loss = [&](const Losses* one) { return (*one)[objective]; };
+  std::ranges::stable_sort(front, {}, loss);
+  if (objective + 1 == worst.size()) {
+    tiles_.emplace_back(tile).push_back(
+        {-kInfinity, front.empty() ? worst[objective] : loss(front[0])});
+    return;
+  }
+  for (std::size_t below = 0; below <= front.size(); ++below) {
+    tile.push_back({below > 0 ? loss(front[below - 1]) : -kInfinity,
+                    below < front.size() ? loss(front[below]) : worst[objective]});
+    if (tile.back().low < tile.back().high) {
+      cut({front.begin(), front.begin() + static_cast<std::ptrdiff_t>(below)}, worst, tile);
+    }
+    tile.pop_back();
+  }
+}
+
+double Improvement::log_expected(std::span<Guess> guesses) const {
+  for (Guess& guess : guesses) guess.by_mean = guess.by_deviation = 0;
+  double total = -kInfinity;
+  std::vector<Gain> gains(guesses.size());
+  for (const Tile& tile : tiles_) {
+    double own = 0;
+    for (std::size_t i = 0; i < guesses.size(); ++i) {
+      gains[i] = gain_between(tile[i].low, tile[i].high, guesses[i]);
+      own += gains[i].log;
+    }
+    total = std::max(total, own) + std::log1p(std::exp(-std::abs(total - own)));
+    const double share = std::exp(own - total);
+    for (std::size_t i = 0; i < guesses.size(); ++i) {
+      guesses[i].by_mean = std::lerp(guesses[i].by_mean, gains[i].by_mean, share);
+      guesses[i].by_deviation = std::lerp(guesses[i].by_deviation, gains[i].by_deviation, share);
+    }
+  }
+  return total;
+}
+
+}  // namespace winnow::search

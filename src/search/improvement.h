@@ -1,0 +1,44 @@
+// The logarithm of the expected improvement (Ament et al. 2023), which keeps a slope where the
+// improvement itself is too small for a float. With several objectives it is that of the
+// hypervolume: a sum, over boxes that tile what no result dominates, of a product over objectives.
+// Where those would be too many, it is over some boxes that touch the front in random directions.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/pareto.h"
+#include "space/random.h"
+
+namespace winnow::search {
+
+class Improvement {
+ public:
+  /// A loss that is normally distributed, and how the result changes with it.
+  struct Guess {
+    double mean = 0;
+    double deviation = 1;
+    double by_mean = 0;
+    double by_deviation = 0;
+  };
+
+  /// Over these results, of which there is at least one.
+  Improvement(std::span<const Losses> results, space::Random& random);
+
+  /// Takes one for each objective, and sets their slopes.
+  double log_expected(std::span<Guess> guesses) const;
+
+ private:
+  struct Span {
+    double low;
+    double high;
+  };
+  using Tile = std::vector<Span>;
+
+  void touch(const std::vector<const Losses*>& front, const Losses& ideal, space::Random& random);
+  void cut(std::vector<const Losses*> front, const Losses& worst, Tile& tile);
+
+  std::vector<Tile> tiles_;
+};
+
+}  // namespace winnow::search

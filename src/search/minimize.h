@@ -1,0 +1,27 @@
+// Finds a local minimum inside a box, by L-BFGS with projected steps.
+#pragma once
+
+#include <Eigen/Core>
+#include <functional>
+
+namespace winnow::search {
+
+struct Box {
+  Eigen::VectorXd low;
+  Eigen::VectorXd high;
+};
+
+struct Effort {
+  int evaluations = 0;
+  double tolerance = 0;  // a step that gains less is the last
+  double first_step = 0;
+};
+
+/// Gives the value at a point and sets the gradient. It may give infinity or NaN.
+using Smooth = std::function<double(const Eigen::VectorXd&, Eigen::VectorXd&)>;
+
+/// Moves `point`, and returns the value there.
+double minimize(const Smooth& function, const Box& box, const Effort& effort,
+                Eigen::VectorXd& point);
+
+}  // namespace winnow::search

@@ -1,0 +1,25 @@
+// Suggests where to look next, from what has been tried.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "search/history.h"
+
+namespace winnow::search {
+
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  /// A settled point that the history lacks, also among those that are pending. Nothing while it
+  /// knows too little, or if it finds none. Its cost is bounded, whatever the history holds.
+  virtual std::optional<Point> suggest(const History& history, space::Random& random) = 0;
+};
+
+/// A tree-structured Parzen estimator (Bergstra et al. 2011), in its multivariate form.
+std::unique_ptr<Model> make_tpe();
+/// Expected improvement under a Gaussian process for each objective.
+std::unique_ptr<Model> make_gp();
+
+}  // namespace winnow::search

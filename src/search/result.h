@@ -1,0 +1,21 @@
+// What a search is told of a configuration.
+#pragma once
+
+#include <cstdint>
+
+#include "base/pareto.h"
+
+namespace winnow::search {
+
+struct Result {
+  /// Those that have a result come first, from the best to the worst.
+  enum class Kind : std::uint8_t { kCompleted, kPruned, kFailed, kPending, kUnknown };
+
+  Kind kind = Kind::kPending;
+  Losses losses{};  // finite, one for each objective; only if completed or pruned
+  double step = 0;  // at which it was pruned
+
+  [[nodiscard]] bool is_finished() const { return kind <= Kind::kFailed; }
+};
+
+}  // namespace winnow::search

@@ -1,0 +1,187 @@
+// The good results and the rest each give a density: a mixture with one kernel for each, which is a
+// product over the axes, and one for the prior. Of some draws from the first, the one with the
+// highest ratio of the two is suggested. Running trials count among the rest.
+#include <algorithm>
+#include <numbers>
+#include <span>
+
+#include "search/model.h"
+
+namespace winnow::search {
+namespace {
+
+constexpr std::size_t kFirstDraws = 10;
+constexpr double kGoodShare = 0.12;
+constexpr std::size_t kMostGood = 25;
+constexpr std::size_t kMostOthers = 400;
+constexpr std::size_t kMostPending = 200;
+constexpr std::size_t kCandidates = 16;
+constexpr std::size_t kMostDraws = 200;
+
+using Observations = std::span<const Observation* const>;
+
+// How widely a kernel spreads along each axis: a deviation, or the chance of another category.
+std::vector<double> choose_widths(const Layout& layout, Observations good, std::size_t total) {
+  const auto dimensions = static_cast<double>(layout.axes().size());
+  const double shrinking = std::pow(static_cast<double>(good.size()), -1 / (dimensions + 4));
+  std::vector<double> widths;
+  for (const Axis& axis : layout.axes()) {
+    const auto levels = static_cast<double>(axis.levels.size());
+    if (axis.is_category) {
+      widths.push_back(std::min(0.5, levels / (levels + static_cast<double>(good.size()))));
+      continue;
+    }
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    for (const Observation* one : good) {
+      const double position = one->point[widths.size()];
+      if (std::isnan(position)) continue;
+      count += 1;
+      sum += position;
+      squares += position * position;
+    }
+    const double spread =
+        count < 2 ? 0.29 : std::sqrt(std::max(squares - (sum * sum / count), 0.0) / (count - 1));
+    // Scott's rule, but never so narrow that the search stops early, or on one level.
+    const double least =
+        std::max({2 / (static_cast<double>(total) + 5), levels > 0 ? 0.4 / levels : 0, 0.003});
+    widths.push_back(std::max(std::min(0.8 * spread * shrinking, 0.2), least));
+  }
+  return widths;
+}
+
+class Density {
+ public:
+  /// The weights are those of the kernels. The prior gets their mean.
+  Density(const Layout& layout, Observations centres, std::vector<double> weights,
+          std::vector<double> widths)
+      : layout_(layout),
+        centres_(centres),
+        weights_(std::move(weights)),
+        widths_(std::move(widths)) {
+    for (const double weight : weights_) total_ += weight;
+    prior_ = weights_.empty() ? 1 : total_ / static_cast<double>(weights_.size());
+    total_ += prior_;
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      const Axis& axis = layout.axes()[i];
+      const double width = widths_[i];
+      const auto levels = static_cast<double>(axis.levels.size());
+      peaks_.push_back(axis.is_category ? std::log(((1 - width) * levels) + width)
+                                        : -std::log(width * std::sqrt(2 * std::numbers::pi)));
+      slopes_.push_back(axis.is_category ? peaks_.back() - std::log(width) : 0.5 / (width * width));
+    }
+  }
+
+  Point draw(space::Random& random) const {
+    double left = random.unit() * total_;
+    std::size_t kernel = 0;
+    while (kernel < weights_.size() && (left -= weights_[kernel]) >= 0) ++kernel;
+    if (kernel == weights_.size()) return layout_.draw(random);
+    Point point = centres_[kernel]->point;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      const Axis& axis = layout_.axes()[i];
+      if (axis.is_category) {
+        if (random.unit() < widths_[i]) point[i] = layout_.draw(axis, random);
+        continue;
+      }
+      const double centre = std::clamp(point[i], 0.0, 1.0);
+      do {
+        point[i] = centre + (widths_[i] * random.normal());
+      } while (point[i] < 0 || point[i] > 1);
+    }
+    return point;
+  }
+
+  /// Relative to the prior, which also stands in wherever a kernel's own result lacks an axis.
+  [[nodiscard]] double log_at(const Point& point) const {
+    constexpr double kNegligible = 30;
+    double highest = 0;
+    double sum = prior_;
+    for (std::size_t kernel = 0; kernel < centres_.size(); ++kernel) {
+      const double exponent = log_kernel(centres_[kernel]->point, point);
+      if (exponent > highest) sum *= std::exp(std::exchange(highest, exponent) - exponent);
+      if (exponent > highest - kNegligible) sum += weights_[kernel] * std::exp(exponent - highest);
+    }
+    return highest + std::log(sum / total_);
+  }
+
+ private:
+  [[nodiscard]] double log_kernel(const Point& centre, const Point& point) const {
+    double exponent = 0;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      const double apart = (point[i] - centre[i]) * (point[i] - centre[i]);
+      // Categories are 1 or more apart, and positions hardly ever.
+      if (!std::isnan(apart)) exponent += peaks_[i] - (slopes_[i] * std::min(apart, 1.0));
+    }
+    return exponent;
+  }
+
+  const Layout& layout_;
+  Observations centres_;
+  std::vector<double> weights_;
+  std::vector<double> widths_;
+  std::vector<double> peaks_;
+  std::vector<double> slopes_;
+  double prior_ = 0;
+  double total_ = 0;
+};
+
+class Tpe final : public Model {
+ public:
+  std::optional<Point> suggest(const History& history, space::Random& random) override {
+    const std::size_t scored = history.finished() - history.count(Result::Kind::kFailed);
+    if (scored < 2 || history.finished() < 4 || history.all().size() < kFirstDraws)
+      return std::nullopt;
+    const auto wanted =
+        static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(history.finished())));
+    const std::size_t count = std::min({wanted, kMostGood, scored});
+    const auto ranking = history.ranked(count);
+    const Observations good = std::span(ranking).first(count);
+    const std::vector<const Observation*> others =
+        choose_others(history, std::span(ranking).subspan(count), random);
+
+    std::vector<double> weights;
+    const bool several = good[0]->result.losses.size() > 1;
+    for (std::size_t rank = 0; rank < count; ++rank) {
+      weights.push_back(several ? 1 : std::pow(static_cast<double>(count - rank), 2));
+    }
+    const Layout& layout = history.layout();
+    const std::vector<double> widths = choose_widths(layout, good, history.finished());
+    const Density liked(layout, good, std::move(weights), widths);
+    const Density disliked(layout, others, std::vector<double>(others.size(), 1), widths);
+
+    std::optional<Point> best;
+    double highest = 0;
+    for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
+      Point point = liked.draw(random);
+      if (!layout.settle(point, random) || history.has(point)) continue;
+      ++taken;
+      const double score = liked.log_at(point) - disliked.log_at(point);
+      if (best && score <= highest) continue;
+      best = std::move(point);
+      highest = score;
+    }
+    return best;
+  }
+
+ private:
+  static std::vector<const Observation*> choose_others(const History& history, Observations rest,
+                                                       space::Random& random) {
+    std::vector<const Observation*> others = history.pending(kMostPending);
+    if (rest.size() <= kMostOthers) {
+      others.insert(others.end(), rest.begin(), rest.end());
+      return others;
+    }
+    for (std::size_t i = 0; i < kMostOthers; ++i) others.push_back(rest[random.below(rest.size())]);
+    return others;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_tpe() {
+  return std::make_unique<Tpe>();
+}
+
+}  // namespace winnow::search

@@ -1,0 +1,38 @@
+#include "search/warp.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace winnow::search {
+
+Warp::Warp(const Eigen::VectorXd& losses) {
+  constexpr double kFarthest = 1e9;
+  const Eigen::ArrayXd halves = losses.array() / 2;  // so that no difference overflows
+  Eigen::ArrayXd sorted = halves;
+  std::sort(sorted.begin(), sorted.end());
+  const double median = sorted[sorted.size() / 2];
+  double scale = median - sorted[0];
+  if (scale == 0) {
+    const auto above = std::upper_bound(sorted.begin(), sorted.end(), median);
+    scale = above != sorted.end() ? *above - median : 1;
+  }
+  const Eigen::ArrayXd scaled = ((halves - median) / scale).min(kFarthest);
+  signs_ = scaled.sign();
+  logs_ = scaled.abs().log1p();
+}
+
+Warp::Warped Warp::with(double power) const {
+  constexpr double kPessimism = 1.5;
+  Eigen::ArrayXd values(logs_.size());
+  for (Eigen::Index i = 0; i < values.size(); ++i) {
+    const double own = signs_[i] > 0 ? power : 2 - power;
+    values[i] = signs_[i] * (std::abs(own) < 1e-9 ? logs_[i] : std::expm1(own * logs_[i]) / own);
+  }
+  values -= values.mean();
+  const double deviation = std::max(std::sqrt(values.square().mean()), 1e-12);
+  return {(values / deviation) - kPessimism,
+          ((power - 1) * (signs_ * logs_).sum()) -
+              (static_cast<double>(values.size()) * std::log(deviation))};
+}
+
+}  // namespace winnow::search

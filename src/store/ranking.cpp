@@ -1,0 +1,212 @@
+#include "store/ranking.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/pareto.h"
+#include "base/spread.h"
+#include "store/columns.h"
+#include "store/queries.h"
+
+namespace winnow::store {
+namespace {
+
+constexpr std::string_view kTrialsOfConfigs =
+    "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
+
+// For a select list. The first has a column of its own, which is always there.
+std::string objective_columns(Database& database, std::span<const Objective> objectives,
+                              std::string_view first) {
+  std::string text;
+  for (const Objective& objective : objectives) {
+    const Value id = database.value("SELECT id FROM _column WHERE kind = 'metric' AND name = ?",
+                                    objective.metric);
+    const std::string column = id.is_null() ? "NULL" : "t.c" + spell(id);
+    text += text.empty() ? fmt::format(fmt::runtime(first), column) : ", " + column;
+  }
+  return text.empty() ? "NULL" : text;
+}
+
+struct Means {
+  std::vector<ConfigId> configs;
+  std::vector<Losses> losses;
+};
+
+Means read_means(Database& database, std::span<const Objective> objectives) {
+  Query rows = database.query(
+      fmt::format("SELECT c.id, c.completed, {} FROM {} WHERE +c.score IS NOT NULL AND t.state = "
+                  "'completed' ORDER BY c.id",
+                  objective_columns(database, objectives, "t.objective"), kTrialsOfConfigs));
+  Means means;
+  while (rows.next()) {
+    if (means.configs.empty() || means.configs.back().value != rows.integer(0)) {
+      means.configs.push_back({rows.integer(0)});
+      means.losses.emplace_back(objectives.size());
+    }
+    for (int i = 0; double& loss : means.losses.back()) {
+      const Objective& objective = objectives[static_cast<std::size_t>(i)];
+      loss +=
+          objective.loss(rows[2 + i++].number().value_or(0)) / static_cast<double>(rows.integer(1));
+    }
+  }
+  return means;
+}
+
+std::vector<ConfigId> choose(Database& database, std::span<const Objective> objectives,
+                             std::optional<std::int64_t> count) {
+  std::vector<ConfigId> chosen;
+  if (objectives.size() == 1) {
+    Query rows =
+        database.query("SELECT id FROM _config WHERE score IS NOT NULL ORDER BY score, id LIMIT ?",
+                       count.value_or(1));
+    while (rows.next()) chosen.push_back({rows.integer(0)});
+    return chosen;
+  }
+  const Means means = read_means(database, objectives);
+  for (const auto& front :
+       pareto_fronts(means.losses, static_cast<std::size_t>(count.value_or(1)))) {
+    for (const std::size_t one : front) chosen.push_back(means.configs[one]);
+  }
+  if (count && std::ssize(chosen) > *count) chosen.resize(static_cast<std::size_t>(*count));
+  return chosen;
+}
+
+// A metric that some repeats lack is the mean of the others.
+Table mean_metrics(Database& database, const std::vector<TrialId>& trials) {
+  std::vector<Value> all;
+  for (const TrialId trial : trials) {
+    Query row = database.query("SELECT metrics FROM _trial WHERE id = ?", trial);
+    if (row.next()) all.push_back(row.json(0));
+  }
+  Table means;
+  for (const Value& metrics : all) {
+    for (const auto& entry : metrics.or_empty<Table>()) {
+      if (find(means, entry.first) == nullptr) means.push_back(entry);
+    }
+  }
+  for (auto& [name, mean] : means) {
+    std::vector<double> values;
+    for (const Value& metrics : all) {
+      if (const auto value = metrics[name].number()) values.push_back(*value);
+    }
+    if (!values.empty()) mean = spread_of(values).mean;
+  }
+  return means;
+}
+
+std::vector<double> completed_values(const PastConfig& past, std::size_t objective) {
+  std::vector<double> values;
+  for (const TrialResult& trial : past.trials) {
+    if (trial.state == State::kCompleted && !trial.objectives.empty())
+      values.push_back(trial.objectives[objective]);
+  }
+  return values;
+}
+
+}  // namespace
+
+PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives) {
+  Query rows = database.query(
+      fmt::format("SELECT c.params, t.id, t.state, {} FROM {} WHERE c.id = ? AND t.state <> "
+                  "'discarded' ORDER BY t.id",
+                  objective_columns(database, objectives, "coalesce(t.objective, {})"),
+                  kTrialsOfConfigs),
+      config);
+  PastConfig past{config, {}, {}};
+  while (rows.next()) {
+    if (past.trials.empty()) past.params = rows.json(0).or_empty<Table>();
+    TrialResult& trial =
+        past.trials.emplace_back(TrialResult{{rows.integer(1)}, parse_state(rows.text(2))});
+    for (int i = 0; i < std::ssize(objectives); ++i)
+      trial.objectives.push_back(rows[3 + i].number().value_or(NAN));
+    if (!std::ranges::all_of(trial.objectives, [](double value) { return std::isfinite(value); }))
+      trial.objectives.clear();
+    if (trial.state != State::kPruned || objectives.empty()) continue;
+    trial.step = database
+                     .value("SELECT max(step) FROM _point WHERE trial_id = ? AND name = ?",
+                            trial.trial, objectives[0].metric)
+                     .number()
+                     .value_or(0);
+  }
+  return past;
+}
+
+void rank_config(Database& database, ConfigId config, const Facts& facts) {
+  const PastConfig past = read_past(database, config, facts.objectives);
+  const std::vector<double> values = completed_values(past, 0);
+  const std::int64_t completed =
+      std::ranges::count(past.trials, State::kCompleted, &TrialResult::state);
+  std::optional<double> mean;
+  std::optional<double> score;
+  const Spread spread = values.empty() ? Spread() : spread_of(values);
+  if (!values.empty()) mean = spread.mean;
+  if (std::ssize(values) >= facts.repeats) score = facts.objectives[0].loss(spread.mean);
+  database.run(
+      "UPDATE _config SET discarded = ?, completed = ?, objective = ?, objective_std = ?, score = "
+      "? WHERE id = ?",
+      past.trials.empty(), completed, mean, spread.deviation, score, config);
+}
+
+std::optional<std::vector<Ranked>> read_ranking(Database& database,
+                                                std::span<const Objective> objectives,
+                                                std::optional<std::int64_t> count) {
+  std::vector<Ranked> ranking;
+  if (objectives.empty()) return ranking;
+  for (const ConfigId config : choose(database, objectives, count)) {
+    const PastConfig past = read_past(database, config, objectives);
+    Ranked& ranked = ranking.emplace_back();
+    ranked.config = config;
+    ranked.params = past.params;
+    for (const TrialResult& trial : past.trials) {
+      if (trial.state == State::kCompleted && !trial.objectives.empty())
+        ranked.trials.push_back(trial.trial);
+    }
+    if (ranked.trials.empty()) return std::nullopt;
+    ranked.metrics = mean_metrics(database, ranked.trials);
+    for (std::size_t i = 0; i < objectives.size(); ++i) {
+      const Spread spread = spread_of(completed_values(past, i));
+      ranked.objectives.push_back({objectives[i].metric, spread.mean, spread.deviation});
+    }
+  }
+  return ranking;
+}
+
+std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives) {
+  if (std::ranges::none_of(objectives, [](const Objective& one) { return one.target.has_value(); }))
+    return std::nullopt;
+  // What reaches the targets is matched or beaten by something on the first front.
+  for (const Ranked& ranked :
+       read_ranking(database, objectives, std::nullopt).value_or(std::vector<Ranked>())) {
+    std::vector<double> means;
+    for (const Ranked::Score& score : ranked.objectives) means.push_back(score.mean);
+    if (reaches_targets(objectives, means)) return ranked.trials[0];
+  }
+  return std::nullopt;
+}
+
+std::vector<Owed> read_owed(Database& database, std::int64_t repeats) {
+  std::vector<Owed> owed;
+  if (repeats == 1) return owed;
+  Query rows = database.query(
+      fmt::format(
+          "SELECT c.id, json_group_array(t.repeat) FROM {} WHERE c.completed < ?1 AND t.state <> "
+          "'discarded' "
+          "GROUP BY c.id HAVING count(*) < ?1 AND total(t.state = 'pruned') = 0 ORDER BY c.id",
+          kTrialsOfConfigs),
+      repeats);
+  while (rows.next()) {
+    std::set<std::int64_t> had;
+    const Value numbers = rows.json(1);
+    for (const Value& number : numbers.or_empty<List>())
+      had.insert(number.or_empty<std::int64_t>());
+    for (std::int64_t repeat = 1; std::ssize(had) < repeats; ++repeat) {
+      if (had.insert(repeat).second) owed.push_back({{rows.integer(0)}, repeat});
+    }
+  }
+  return owed;
+}
+
+}  // namespace winnow::store

@@ -1,0 +1,85 @@
+#include "search/early_stop.h"
+
+#include <cmath>
+
+#include "base/reduction.h"
+#include "support/checks.h"
+
+namespace winnow::search {
+namespace {
+
+// The step at which the curve is stopped, or 0.
+double run(EarlyStop& rule, const std::vector<double>& losses, double stride = 1) {
+  Curve curve;
+  double step = 0;
+  for (const double loss : losses) {
+    step += stride;
+    if (rule.judge({step, loss, loss}, curve)) return step;
+  }
+  return 0;
+}
+
+std::vector<double> flat(double loss, std::size_t steps = 9) {
+  std::vector<double> losses(steps, loss);
+  return losses;
+}
+
+TEST(Asha, KeepsTheBestThirdAtEachRung) {
+  const auto rule = make_early_stop({});
+  EXPECT_EQ(run(*rule, flat(5)), 0);
+  EXPECT_EQ(run(*rule, flat(6)), 1);
+  EXPECT_EQ(run(*rule, flat(5)), 0);  // a tie goes on
+  EXPECT_EQ(run(*rule, {1, 9, 9}), 3);
+  EXPECT_EQ(run(*rule, {1, 9, 1, 9, 9, 9, 9, 9, 9, 9}), 9);
+  EXPECT_EQ(run(*rule, {NAN}), 1);
+}
+
+TEST(Asha, JudgesARungAtTheFirstReportPastItAndNoneFromMaxStepOn) {
+  const auto rule = make_early_stop({.min_step = 5, .max_step = 20, .eta = 2});
+  EXPECT_EQ(run(*rule, flat(1), 4), 0);
+  EXPECT_EQ(run(*rule, flat(2), 4), 8);
+  EXPECT_EQ(run(*rule, {0, 0, 2}, 4), 12);
+  EXPECT_EQ(run(*rule, {0, 0, 0, 9, 9, 9, 9}, 4), 0);
+}
+
+TEST(Median, ComparesTheBestSoFarOnceThereAreEnoughOthers) {
+  const auto rule = make_early_stop({.rule = Rule::kMedian, .min_step = 2, .min_trials = 3});
+  for (const double loss : {1, 2, 9}) EXPECT_EQ(run(*rule, flat(loss, 300)), 0);
+  EXPECT_EQ(run(*rule, flat(3)), 2);
+  EXPECT_EQ(run(*rule, {2, 9, 9, 9}), 0);
+  EXPECT_EQ(run(*rule, flat(8), 2.5), 2.5);
+}
+
+TEST(Patience, CountsStepsSinceTheLastRealImprovement) {
+  const auto rule = make_early_stop({.rule = Rule::kPatience, .steps = 2, .min_delta = 0.5});
+  EXPECT_EQ(run(*rule, {9, 8, 7.9, 7, 6}), 0);
+  EXPECT_EQ(run(*rule, {9, 8, 7.9, 7.6, 1}), 4);
+}
+
+TEST(Reduction, ALaterBestStepTakesAnEarlierAttemptsLastReport) {
+  const std::array<Objective, 2> objectives{{{"a", Goal::kMin, Reduce::kBest}, {"b"}}};
+  Reduction earlier(objectives);
+  Reduction later(objectives);
+  earlier.add("a", 1, 5);
+  earlier.add("b", 1, 50);
+  later.add("a", 2, 1);
+  later.add("b", 3, 70);
+  EXPECT_THAT(earlier.values_with(later), ElementsAre(1, 50));
+}
+
+TEST(Reduction, OtherObjectivesAreTakenAtTheFirstOnesBestStep) {
+  const std::array<Objective, 3> objectives{{{"acc", Goal::kMax, Reduce::kBest}, {"ms"}, {"size"}}};
+  for (const bool interleaved : {true, false}) {
+    Reduction reduction(objectives);
+    for (int step = 1; step <= 4 && !interleaved; ++step) reduction.add("ms", step, 10 * step);
+    for (int step = 1; step <= 4; ++step) {
+      reduction.add("acc", step, step == 2 ? 0.9 : 0.1);
+      if (interleaved) reduction.add("ms", step, 10 * step);
+    }
+    reduction.add("size", 4, 7);
+    EXPECT_THAT(reduction.values(), ElementsAre(0.9, 20, 7));
+  }
+}
+
+}  // namespace
+}  // namespace winnow::search
