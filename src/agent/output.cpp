@@ -27,11 +27,10 @@ std::string_view last(std::string_view text, std::size_t size) {
 Output::Output(const protocol::Launch& launch)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
-      file_(launch.metrics.file),
-      step_name_(launch.metrics.step),
-      is_own_file_(file_.starts_with(launch.folder + "/")) {
+      rules_(launch.metrics),
+      is_own_file_(rules_.file.starts_with(launch.folder + "/")) {
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
-  if (!file_.empty()) stale_file_ = os::file_version(file_);
+  if (!rules_.file.empty()) stale_file_ = os::file_version(rules_.file);
 }
 
 void Output::feed(std::size_t stream, std::string_view bytes) {
@@ -47,18 +46,18 @@ void Output::finish(protocol::Ended& ended) {
   ended.tail = last(tail_, kShown);
   if (worker_.rank > 0) return;
   reader_.finish();
-  const std::string problem = file_.empty() ? "" : read_file();
+  const std::string problem = rules_.file.empty() ? "" : read_file();
   if (ended.exit_code != 0 || ended.ending != protocol::Ending::kByItself) return;
   if (!problem.empty()) {
-    messages_.emplace_back(protocol::Warning{
-        worker_.attempt,
-        fmt::format("its metrics file {}: {}", quote(os::shorten(file_)), problem)});
+    ended.detail = fmt::format("its metrics file {}: {}", quote(os::shorten(rules_.file)), problem);
+    if (!reader_.lacks_an_objective())
+      messages_.emplace_back(protocol::Warning{worker_.attempt, ended.detail});
   }
   if (reader_.lacks_the_step()) {
     messages_.emplace_back(
         protocol::Warning{std::nullopt, fmt::format("no number follows {} in a trial's output, so "
                                                     "its points count from 1; see metrics.step",
-                                                    quote(step_name_))});
+                                                    quote(rules_.step))});
   }
   if (!reader_.lacks_an_objective()) return;
   const std::string_view ending =
@@ -68,17 +67,17 @@ void Output::finish(protocol::Ended& ended) {
 }
 
 std::string Output::read_file() {
-  if (!os::exists(file_)) return "it was not written";
-  if (!os::file_size(file_)) return "it is not a regular file";
-  if (os::file_version(file_) == stale_file_) {
+  if (!os::exists(rules_.file)) return "it was not written";
+  if (!os::file_size(rules_.file)) return "it is not a regular file";
+  if (os::file_version(rules_.file) == stale_file_) {
     if (!is_own_file_) return "it was there before, and has not changed";
     if (!reader_.lacks_an_objective()) return "";
     messages_.emplace_back(
         protocol::Warning{worker_.attempt, "its metrics file is an earlier attempt's"});
   }
-  const auto bytes = os::read_file(file_, metrics::kLargestFile + 1);
+  const auto bytes = os::read_file(rules_.file, metrics::kLargestFile + 1);
   if (!bytes) return os::error_text(errno);
-  metrics::Reports reports = metrics::parse_file(*bytes, step_name_);
+  metrics::Reports reports = metrics::parse_file(*bytes, rules_);
   reader_.add_from_file(std::move(reports.readings));
   return reports.problem;
 }

@@ -37,8 +37,7 @@ class Output {
   std::optional<transfer::LogFile> log_;
   bool log_failed_ = false;
   metrics::Reader reader_;
-  std::string file_;
-  std::string step_name_;
+  protocol::MetricRules rules_;
   bool is_own_file_;        // in the trial's folder
   std::string stale_file_;  // the version that was there before
   std::string head_;

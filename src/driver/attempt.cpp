@@ -29,11 +29,13 @@ std::string list_some(std::span<const std::string> names) {
 }
 
 std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported,
-                             std::vector<std::string> seen, const protocol::MetricRules& rules) {
+                             const protocol::Ended& ended, const protocol::MetricRules& rules) {
+  std::vector<std::string> seen = ended.names_seen;
   std::string text = "exited 0 without reporting " + quote(metric);
   if (std::ranges::count(rules.patterns, metric, &protocol::Pattern::name) > 0)
     text += "; its pattern matched no number";
   if (rules.names.empty()) text += "; with tagged_only, ordinary output is not read";
+  if (!ended.detail.empty()) text += "; " + printable(ended.detail);
   std::erase_if(seen, [&](const std::string& name) {
     return name == metric || name == "winnow" || name == "step" ||
            std::ranges::count(reported, name) > 0;
@@ -41,7 +43,7 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
   if (!reported.empty()) text += "; it reported " + list_some(reported);
   if (!seen.empty()) text += "; its output has " + list_some(seen);
   seen.insert(seen.end(), reported.begin(), reported.end());
-  if (!seen.empty()) return text + suggest(metric, seen);
+  if (!seen.empty() || !ended.detail.empty()) return text + suggest(metric, seen);
   return text + "; print a line such as " +
          quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
                                                      : "winnow: " + to_json(Table{{metric, 0.25}}));
@@ -71,8 +73,8 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& metric = sweep.objectives[i].metric;
     if (!values[i]) {
-      return Fault{Reason::kNoMetric, describe_missing(metric, attempt.readings.names(),
-                                                       ended.names_seen, sweep.metrics)};
+      return Fault{Reason::kNoMetric,
+                   describe_missing(metric, attempt.readings.names(), ended, sweep.metrics)};
     }
     if (const double value = values[i].value_or(0); !std::isfinite(value)) {
       return Fault{Reason::kNotFinite,

@@ -23,9 +23,12 @@ std::optional<double> number_of(const Value& value) {
 
 class FileReader {
  public:
-  explicit FileReader(std::string_view step_name) : step_name_(step_name) {}
+  explicit FileReader(const protocol::MetricRules& rules) : step_name_(rules.step) {
+    for (const std::string& name : rules.objectives) doubts_[name] = "";
+  }
 
   Reports take() {
+    for (const auto& entry : doubts_) complain(entry.second);
     std::map<std::string, double> least_later;
     std::vector<protocol::Reading> kept;
     for (auto one = reports_.readings.rbegin(); one != reports_.readings.rend(); ++one) {
@@ -75,7 +78,13 @@ class FileReader {
 
   void add(const std::string& name, const Value& value, const Value& step) {
     const auto at = number_of(step);
-    if (const auto number = number_of(value)) {
+    const auto number = number_of(value);
+    if (const auto doubt = doubts_.find(name); doubt != doubts_.end()) {
+      doubt->second = number ? ""
+                             : fmt::format("the last value of {} is {}, which is no number",
+                                           quote(name), quote(spell(value)));
+    }
+    if (number) {
       reports_.readings.push_back(
           {name, *number, std::isfinite(at.value_or(NAN)) ? at : std::nullopt});
     } else if (parse_float(replace_all(value.or_empty<std::string>(), ",", "."))) {
@@ -86,14 +95,15 @@ class FileReader {
 
   std::string_view step_name_;
   Reports reports_;
+  std::map<std::string, std::string> doubts_;  // by objective
 };
 
 }  // namespace
 
-Reports parse_file(std::string_view bytes, std::string_view step_name) {
+Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules) {
   if (bytes.size() > kLargestFile) return {{}, "it is larger than " + format_size(kLargestFile)};
   const std::string text = decode_text(bytes);
-  FileReader reader(step_name);
+  FileReader reader(rules);
   if (trim(text).empty()) reader.complain("it is empty");
   if (const auto whole = parse_json(text)) {
     if (!reader.read_document(*whole))

@@ -11,8 +11,9 @@ inline constexpr std::size_t kLargestFile = 32 * kMiB;
 
 /// Nested objects give dotted names, and a list of numbers gives a series. A list of objects gives
 /// their records, at any depth. Other values are passed over. Where steps go back, as after a
-/// restart, the later records replace the earlier. The entry called `step_name`, or else "step",
-/// counts progress. A problem reads "line 3: ...", and costs only that line.
-Reports parse_file(std::string_view bytes, std::string_view step_name);
+/// restart, the later records replace the earlier. The entry called like the rules' step, or else
+/// "step", counts progress. A problem reads "line 3: ...", and costs only that line. It is a
+/// problem too if the last word on an objective is no number.
+Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules);
 
 }  // namespace winnow::metrics

@@ -77,8 +77,9 @@ parser.add_argument("--empty", nargs="*")
 report(vars(parser.parse_args()))"""
     winnow.write("train.py", REPORT + ARGPARSE + rest)
     texts = [text for text in TEXTS if text != "--"]  # argparse drops that, however it is passed
-    params = f"""text = {toml_list(texts)}\nmodel.lr = -1e-5\nbatch-size = 64\non = true\noff = false
-        none = {{ null = true }}\ndims = {{ value = [-1e-7, -2.5, 3.0] }}\nempty = {{ value = [] }}"""
+    params = f"""text = {toml_list(texts)}\nmodel.lr = -1e-5\nbatch-size = 64
+        on = true\noff = false\nnone = {{ null = true }}
+        dims = {{ value = [-1e-7, -2.5, 3.0] }}\nempty = {{ value = [] }}"""
     assert run_and_compare(winnow, PYTHON, "{@flags}", params, as_text, locale) == len(texts)
 
 

@@ -60,7 +60,8 @@ def test_repeats_rank_by_their_mean_on_shared_seeds(winnow):
     assert winnow.json("plan", "sweep.toml", "--json")["repeats"] == 3
     assert "+/-" in winnow("run", "sweep.toml").stdout
     seeds = winnow.rows(
-        "select repeat, count(distinct seed), min(seed) from trials join results using (id) group by 1"
+        "select repeat, count(distinct seed), min(seed) from trials join results using (id) "
+        "group by 1"
     )
     assert [row[:2] for row in seeds] == [(1, 1), (2, 1), (3, 1)] and len(
         {row[2] for row in seeds}
@@ -99,7 +100,8 @@ def test_missing_repeats_are_made_up_after_a_stop_an_edit_and_a_discard(winnow):
         assert winnow.status_when(lambda status: status["counts"]["running"] == 1)["unstarted"] == 5
         winnow("stop")
     run.finish(75)
-    repeats = "select group_concat(repeat, '') from (select * from trials where state = 'completed' order by repeat) group by config_id"
+    repeats = """select group_concat(repeat, '')
+        from (select * from trials where state = 'completed' order by repeat) group by config_id"""
     winnow("run", "sweep.toml")
     assert winnow.column(repeats) == ["123", "123"]
     winnow("discard", "--where", "x = 1 and repeat = 2")
@@ -204,7 +206,8 @@ def test_patience_stops_a_trial_that_no_longer_improves(winnow):
 
 def test_a_trial_that_ignores_sigterm_is_still_pruned_if_the_sweep_stops(winnow):
     winnow.sweep(
-        "trap 'touch told' TERM; echo winnow: loss={x}; while [ {x} = 9 ]; do sleep 1000 & wait; done",
+        "trap 'touch told' TERM; echo winnow: loss={x}; "
+        "while [ {x} = 9 ]; do sleep 1000 & wait; done",
         LOSS + "params.x = [1, 9]\nearly_stop.type = 'asha'\nlimits = { jobs = 1, grace = '1h' }",
     )
     run = winnow.start("run", "sweep.toml")
@@ -226,7 +229,8 @@ def test_equal_repeats_meet_a_target_exactly(winnow):
 
 def test_a_pruning_outlasts_a_killed_driver(winnow):
     winnow.sweep(
-        "trap 'touch told; sleep 1000' TERM; echo winnow: loss={x} step=1; [ {x} = 1 ] || sleep 1000",
+        "trap 'touch told; sleep 1000' TERM; echo winnow: loss={x} step=1; "
+        "[ {x} = 1 ] || sleep 1000",
         LOSS + "params.x = [1, 9]\nearly_stop.type = 'asha'\nlimits = { jobs = 1, grace = '1h' }",
     )
     winnow.start("run", "sweep.toml")

@@ -86,7 +86,8 @@ def test_editing_a_constraint_runs_only_what_is_new(winnow):
 def test_an_absent_parameter_is_null_in_results_and_empty_in_text(winnow):
     winnow.sweep(
         'echo "[{m}][$M]" {@args}',
-        "env.M = '{m}'\nparams = { a = [1, 2], m = { values = [5, { null = true }], when = 'a = 2' } }",
+        "env.M = '{m}'\n[params]\na = [1, 2]\n"
+        "m = { values = [5, { null = true }], when = 'a = 2' }",
     )
     winnow("run", "sweep.toml")
     assert winnow.column("select m from results") == [None, 5, None]

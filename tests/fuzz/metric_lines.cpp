@@ -23,7 +23,8 @@ void fuzz(std::string_view input) {
          "it does not matter where output is cut");
   for (const std::string& name : metrics::names_in(input))
     ensure(metrics::is_fit_name(name), "a name is fit");
-  for (const protocol::Reading& reading : metrics::parse_file(input, "epoch").readings) {
+  for (const protocol::Reading& reading :
+       metrics::parse_file(input, {.step = "epoch", .objectives = {"loss"}}).readings) {
     ensure(metrics::is_fit_name(reading.name), "a name is fit");
   }
 }

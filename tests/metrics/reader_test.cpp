@@ -180,7 +180,7 @@ TEST(Reader, ReportsDoNotDependOnHowTheStreamsAreCut) {
 
 TEST(MetricsFile, ObjectsListsAndLines) {
   const auto parse = [](std::string_view text) {
-    const Reports reports = parse_file(text, "epoch");
+    const Reports reports = parse_file(text, {.step = "epoch", .objectives = {"loss"}});
     return spell_out(reports.readings) + reports.problem;
   };
   EXPECT_EQ(parse("\xEF\xBB\xBF{\r\n \"val\": {\"a\": 1},\r\n \"name\": \"x\", \"b\": \"2\"\r\n}"),
@@ -192,6 +192,8 @@ TEST(MetricsFile, ObjectsListsAndLines) {
             "a=1.0 a=2.0line 3 is not a JSON object: '{\"a\":'");
   EXPECT_EQ(parse(R"({"log": [{"a": 1, "step": 1}, {"a": 2, "step": 2}, {"a": 3, "step": 2}]})"),
             "a=1.0@1.0 a=3.0@2.0");
+  EXPECT_EQ(parse(R"({"loss": [null, 1, null]})"),
+            "loss=1.0the last value of 'loss' is 'null', which is no number");
   EXPECT_EQ(parse(R"({"a": "0,5"})"), "'a' has '0,5', which needs a decimal point");
 }
 

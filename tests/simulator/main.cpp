@@ -29,8 +29,10 @@ class Run final : private Observer {
         loaded_(test::load_text(scenario.toml(), owner.layout().folder)),
         writer_(owner),
         ledger_(world, writer_, written),
-        driver_(loaded_.sweep, {begin(owner), "/sweep", "/lock", world.now(), nodes.leases()},
-                {ledger_, nodes, *this}) {
+        driver_(
+            loaded_.sweep,
+            {begin(owner), "/sweep", "/lock", world.now(), nodes.leases(), writer_.history(100, 0)},
+            {ledger_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
   ~Run() override { nodes_.detach(); }
@@ -81,6 +83,14 @@ class Run final : private Observer {
       if (advance_at_ != time) return;
       advance_at_ = kNever;
       advance_at(std::max(driver_.advance(world_.now()), world_.now() + 1e-4));
+    });
+  }
+
+  void run_later(std::function<void()> job) {
+    ++world_.happened["suggestions"];
+    at(world_.now() + world_.up_to(0.02), [this, run = std::move(job)] {
+      run();
+      advance_at(world_.now());
     });
   }
 

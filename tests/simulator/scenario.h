@@ -28,6 +28,7 @@ struct Scenario {
     for (std::int64_t left = world.between(max_nodes > 0 ? 0 : 1, 3); left > 0; --left) {
       host_cpus.push_back(world.between(3, 6));
     }
+    if (random_trials > 0 && world.chance(0.6)) sampler = world.chance(0.5) ? "tpe" : "gp";
   }
 
   [[nodiscard]] std::string toml() const {
@@ -37,7 +38,7 @@ struct Scenario {
         "[resources]\ncpus = 1\ngpus = {}\nworkers = {}\n{}\n{}",
         fmt::join(values, ", "), jobs, retries,
         random_trials > 0
-            ? fmt::format("search = {{ sampler = 'random', trials = {} }}", random_trials)
+            ? fmt::format("search = {{ sampler = '{}', trials = {} }}", sampler, random_trials)
             : "",
         gpus.text(), workers,
         mixed ? "override = [{ when = 'x % 4 == 0', cpus = 3, workers = 1 }]" : "", pools());
@@ -74,6 +75,7 @@ struct Scenario {
   std::int64_t max_pending;
   std::int64_t room;  // the nodes that its engine can run at once
   std::vector<std::int64_t> host_cpus;
+  std::string sampler = "random";  // of `random_trials`
 };
 
 }  // namespace winnow::simulator

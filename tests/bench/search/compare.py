@@ -76,9 +76,8 @@ def regrets(comparison):
                 for sampler in samplers
             ]
             name = problem.name + ("*" if problem.held_out else "")
-            print(
-                f"| {name} | {problem.kind} | {' | '.join(cells)} | {catch_up(comparison, problem, in_flight)} |"
-            )
+            cells.append(str(catch_up(comparison, problem, in_flight)))
+            print(f"| {name} | {problem.kind} | {' | '.join(cells)} |")
     for held_out in (False, True):
         chosen = [problem for problem in problems.PROBLEMS if problem.held_out == held_out]
         for in_flight in (1, 8):
