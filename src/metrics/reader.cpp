@@ -141,7 +141,7 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
     return;
   }
   protocol::Sighted& sighted = watched.unsent ? *watched.unsent : watched.unsent.emplace();
-  sighted.line = excerpt(text, name);
+  sighted.line = text;
   sighted.setting.assign(1, mark).append(match.word);
 }
 
@@ -153,7 +153,8 @@ void Reader::release(std::size_t name) {
   protocol::Reading reading{scanner_.names()[name], *value, step_, true};
   if (auto sighted = std::exchange(watched.unsent, std::nullopt)) {
     watched.settings.push_back(sighted->setting);
-    messages_.emplace_back(protocol::Sighted{attempt_, reading, sighted->line, sighted->setting});
+    messages_.emplace_back(protocol::Sighted{
+        attempt_, reading, std::string(excerpt(sighted->line, reading.name)), sighted->setting});
   }
   add(std::move(reading));
 }

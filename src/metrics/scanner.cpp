@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -14,11 +16,6 @@
 
 namespace winnow::metrics {
 namespace {
-
-std::size_t pair_at(std::string_view text, std::size_t at) {
-  return (std::size_t{static_cast<unsigned char>(text[at])} << 8U) |
-         static_cast<unsigned char>(text[at + 1]);
-}
 
 // Outside ASCII, three bytes from E2 are punctuation and drawing; the rest count as letters.
 bool is_letter_before(std::string_view line, std::size_t at) {
@@ -46,6 +43,7 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
 
 // "val loss" is another metric than "loss", where "final loss" need not be.
 bool is_qualifier(std::string_view word) {
+  if (word.empty()) return false;
   if (word.starts_with('[')) word.remove_prefix(1);
   if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
   return is_among(word, {"train", "training", "val", "valid", "validation", "dev", "test",
@@ -130,19 +128,42 @@ Scanner::Scanner(const protocol::MetricRules& rules)
       continue;
     }
     general_.push_back(index);
-    for (const char next : std::string_view(":= \t'\"\\[(")) starts_.set(pair_at(name + next, 0));
+    const std::size_t apart = std::min(name.size(), sizeof(Block)) - 1;
+    probes_.push_back({Block{} + name[0], Block{} + name[apart], apart});
   }
   std::ranges::stable_sort(general_, std::greater(),
                            [&](std::size_t i) { return names_[i].size(); });
 }
 
-void Scanner::scan(std::string_view line, std::vector<Match>& matches) const {
-  matches.clear();
-  for (std::size_t at = 0; !general_.empty() && at + 1 < line.size(); ++at) {
-    if (starts_[pair_at(line, at)]) [[unlikely]] {
-      at += match_at(line, at, matches);
+void Scanner::scan_generally(std::string_view line, std::vector<Match>& matches) {
+  if (padded_.size() < line.size() + (2 * sizeof(Block)))
+    padded_.resize(line.size() + (2 * sizeof(Block)));
+  line.copy(padded_.data(), line.size());
+  const auto load = [this](std::size_t at) {
+    Block block;
+    std::memcpy(&block, &padded_[at], sizeof block);
+    return block;
+  };
+  std::size_t taken = 0;  // by the last name found
+  for (std::size_t start = 0; start < line.size(); start += sizeof(Block)) {
+    Block hits{};
+    for (const Probe& probe : probes_)
+      hits |= (load(start) == probe.first) & (load(start + probe.apart) == probe.later);
+    static_assert(std::endian::native == std::endian::little);
+    std::size_t base = start;
+    for (std::uint64_t half : std::bit_cast<std::array<std::uint64_t, 2>>(hits)) {
+      for (half &= 0x0101010101010101U; half != 0; half &= half - 1) {
+        const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(half) / 8);
+        if (at >= taken && at < line.size()) taken = at + match_at(line, at, matches);
+      }
+      base += sizeof half;
     }
   }
+}
+
+void Scanner::scan(std::string_view line, std::vector<Match>& matches) {
+  matches.clear();
+  if (!probes_.empty()) scan_generally(line, matches);
   for (const auto& [name, pattern] : patterns_) {
     if (const auto text = last_capture(*pattern, line))
       matches.push_back({name, whole_number(*text)});

@@ -1,7 +1,6 @@
 // Finds the values of given names in one line of ordinary output.
 #pragma once
 
-#include <bitset>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -35,16 +34,25 @@ class Scanner {
   [[nodiscard]] std::size_t counter() const { return counter_; }
   /// Sets `matches` to one for each name that the line has: the last, unless that has a word before
   /// it and an earlier one has not. The line must be free of escape sequences.
-  void scan(std::string_view line, std::vector<Match>& matches) const;
+  void scan(std::string_view line, std::vector<Match>& matches);
 
  private:
+  void scan_generally(std::string_view line, std::vector<Match>& matches);
   /// How far the name that starts at `at` reaches; 0 if there is none.
   std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches) const;
 
   std::vector<std::string> names_;
   std::size_t counter_;
   std::vector<std::size_t> general_;  // those without a pattern, longest first
-  std::bitset<1U << 16U> starts_;     // their first two bytes
+  // Sixteen places are tested at once for two of each name's bytes.
+  using Block = char __attribute__((vector_size(16)));
+  struct Probe {
+    Block first;
+    Block later;
+    std::size_t apart;
+  };
+  std::vector<Probe> probes_;
+  std::string padded_;  // a copy of the line, past whose end a block may reach
   std::vector<std::pair<std::size_t, std::shared_ptr<re2::RE2>>> patterns_;
 };
 

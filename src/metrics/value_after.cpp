@@ -15,8 +15,9 @@ char at(std::string_view text, std::size_t index) {
   return index < text.size() ? text[index] : '\0';
 }
 
-bool skip(std::string_view& text, std::string_view start) {
-  if (!text.starts_with(start)) return false;
+inline bool skip(std::string_view& text, std::string_view start) {
+  // The first test nearly always decides, and spares a call.
+  if (at(text, 0) != start[0] || (start.size() > 1 && !text.starts_with(start))) return false;
   text.remove_prefix(start.size());
   return true;
 }
@@ -57,7 +58,7 @@ bool is_unit(std::string_view word) {
 // Python shows the line of code with a warning: "loss = 1 - dice(a, b)".
 bool is_arithmetic(std::string_view after) {
   skip_spaces(after);
-  if (after.starts_with("×")) return true;
+  if (skip(after, "×")) return true;
   const char sign = at(after, 0);
   if (sign != '*' && sign != '+' && sign != '-' && sign != '/') return false;
   after.remove_prefix(1);

@@ -172,13 +172,14 @@ def stop_early(winnow, sampler, rule, seed, in_flight, trials=100):
     winnow.start(
         sampler, problems.TABLE_SPACES["mlp"], seed, trials, [f"early_stop = {{ {rule} }}"]
     )
+    generator = random.Random(seed)
     running, tried, finished, steps = [], [], [], 0
     while running or len(tried) < trials:
         while len(running) < in_flight and len(tried) < trials:
             ticket, point = winnow.ask()
             tried.append(curves[problems.key_of(point)])
             running.append((ticket, 1))
-        ticket, step = running.pop(0)
+        ticket, step = running.pop(generator.randrange(len(running)))
         curve = tried[ticket]
         steps += 1
         if winnow.is_stopped(ticket, step, curve[step - 1]):
