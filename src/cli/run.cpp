@@ -246,15 +246,18 @@ class Invocation {
     } else {
       console_.notice(summary);
     }
-    if (sweep().early_stop && sweep().early_stop->rule == search::Rule::kPatience &&
-        runner.counts()[State::kPruned] > 0) {
-      const Objective& objective = sweep().objectives[0];
-      console_.notice(
-          "note: pruned trials do not rank, and one that ran out of patience may be the best; see "
-          "winnow trials --sort=" +
-          printable(shell_quote((objective.goal == Goal::kMax ? "-" : "") + objective.metric)));
-    }
+    if (runner.counts()[State::kPruned] > 0) note_patience();
     return verdict.exit_code;
+  }
+
+  void note_patience() {
+    if (sweep().early_stop.value_or(search::EarlyStopSettings()).rule != search::Rule::kPatience)
+      return;
+    const Objective& objective = sweep().objectives[0];
+    console_.notice(
+        "note: pruned trials do not rank, and one that ran out of patience may be the "
+        "best; see winnow trials --sort=" +
+        printable(shell_quote((objective.goal == Goal::kMax ? "-" : "") + objective.metric)));
   }
 
   [[nodiscard]] std::string summarize(const driver::Verdict& verdict, const Counts& counts) const {

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/number.h"
 #include "base/text.h"
 #include "config/values.h"
+#include "config/zip.h"
 
 namespace winnow::config {
 namespace {
@@ -46,7 +46,7 @@ class SpaceReader {
   space::Space read(const Node& params, const Node& search) {
     read_group(params, "");
     for (std::size_t index = 0; index < names_in_order_.size(); ++index) read_parameter(index);
-    if (const Node* zip = search.find("zip")) read_zips(*zip);
+    if (const Node* zip = search.find("zip")) apply_zips(*zip, nodes_, parameters_);
     for (std::size_t index = 0; index < parameters_.size(); ++index) warn_of_repeats(index);
     for (std::size_t index = 0; index < parameters_.size(); ++index) check_grid(index);
     std::vector<space::Expression> constraints;
@@ -189,74 +189,6 @@ class SpaceReader {
                                     list->origin, quote(parameter.name)));
   }
 
-  void read_zips(const Node& zips) {
-    const auto is_list = [](const Node& node) { return node.kind == Node::Kind::kArray; };
-    if (!is_list(zips) || !std::ranges::all_of(zips.children, is_list)) {
-      zips.fail(R"('zip' must be a list of groups, such as [["model", "image_size"]])");
-    }
-    for (const Node& group : zips.children) {
-      if (group.children.size() < 2) group.fail("a group in 'zip' needs two names or more");
-      std::map<std::size_t, Listed> columns;
-      for (const Node& item : group.children) {
-        const auto found = std::ranges::find(names_in_order_, item.text());
-        if (found == names_in_order_.end()) {
-          item.fail("there is no parameter " + quote(item.text()) +
-                    suggest(item.text(), names_in_order_));
-        }
-        const auto index = static_cast<std::size_t>(found - names_in_order_.begin());
-        if (parameters_[index].zip || !columns.emplace(index, column_of(index, item)).second) {
-          item.fail(quote(item.text()) + " is zipped twice");
-        }
-      }
-      zip_together(columns, group);
-    }
-  }
-
-  [[nodiscard]] Listed column_of(std::size_t index, const Node& place) const {
-    constexpr std::int64_t kLongest = 1'000'000;
-    if (auto listed = read_listed(*nodes_[index], names_in_order_[index]))
-      return std::move(*listed);
-    const space::Parameter& parameter = parameters_[index];
-    if (parameter.expr || parameter.domain.size().value_or(kLongest + 1) > kLongest) {
-      place.fail(quote(parameter.name) +
-                 " cannot be zipped: it must be a list, or a range of up to a million steps");
-    }
-    return {parameter.domain.examples(kLongest), {}};
-  }
-
-  void zip_together(const std::map<std::size_t, Listed>& columns, const Node& group) {
-    const std::size_t leader = columns.begin()->first;
-    std::vector<List> rows(columns.begin()->second.values.size());
-    std::vector<double> weights;
-    std::set<std::string> conditions;
-    bool grid = false;
-    for (const auto& [index, column] : columns) {
-      if (column.values.size() != rows.size()) {
-        group.fail(fmt::format("{} has {} and {} has {}, so they cannot advance together",
-                               quote(names_in_order_[leader]), count_of(std::ssize(rows), "value"),
-                               quote(names_in_order_[index]), column.values.size()));
-      }
-      if (!column.weights.empty() && !std::exchange(weights, column.weights).empty()) {
-        group.fail("only one list in a group of 'zip' may have weights");
-      }
-      for (std::size_t row = 0; row < rows.size(); ++row) rows[row].push_back(column.values[row]);
-      grid = grid || parameters_[index].grid;
-      const auto& when = parameters_[index].when;
-      conditions.insert(when ? when->text() : "");
-    }
-    // Equal rows all stand for the first of them.
-    std::map<std::string, std::size_t> firsts;
-    List numbers;
-    for (const List& row : rows)
-      numbers.emplace_back(firsts.emplace(canonical(row), numbers.size()).first->second);
-    for (const auto& [index, column] : columns) {
-      parameters_[index].zip = {leader, column.values, conditions.size() > 1};
-      parameters_[index].grid = grid;
-      parameters_[index].domain =
-          index == leader ? space::Domain(numbers, weights) : space::Domain(List{Value()});
-    }
-  }
-
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_in_order_;
   std::vector<const Node*> nodes_;
@@ -272,14 +204,13 @@ space::Space read_space(const Node& params, const Node& search,
   return SpaceReader(warnings).read(params, search);
 }
 
-const Node& definition_of(const Node& params, std::string_view name) {
+const Node* definition_of(const Node& params, std::string_view name) {
   for (const Node& child : params.children) {
-    if (name == child.key) return child;
-    if (child.kind == Node::Kind::kGroup && name.starts_with(child.key + ".")) {
-      return definition_of(child, name.substr(child.key.size() + 1));
-    }
+    if (name == child.key) return &child;
+    if (child.kind != Node::Kind::kGroup || !name.starts_with(child.key + ".")) continue;
+    if (const Node* inner = definition_of(child, name.substr(child.key.size() + 1))) return inner;
   }
-  return params;
+  return nullptr;
 }
 
 }  // namespace winnow::config

@@ -28,7 +28,7 @@ std::optional<Method> read_sampler(const Node* node) {
 
 void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid) {
   if (const space::Parameter* range = space.continuous()) {
-    const Node& place = definition_of(params, range->name);
+    const Node& place = *definition_of(params, range->name);
     const bool open = place.find("min") == nullptr || place.find("max") == nullptr;
     const std::string is =
         quote(range->name) + (open ? " has no bounds" : " is a continuous range");

@@ -193,9 +193,9 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
   launcher_.prepare(entry->second, unlaunched_, journal_.changes());
   journal_.hurry();
   tally_.counts().move(State::kQueued, State::kRunning);
-  if (auto why = scoreboard_.verdict_on(config)) {
+  if (scoreboard_.is_pruned(config)) {
     admission_.drop_repeats(config);
-    entry->second.pruning = {std::move(*why)};
+    entry->second.pruning = {"stopped with another repeat of its configuration"};
     interrupt(entry->second, false, now);
   }
 }

@@ -24,11 +24,12 @@ void Driver::judge_report(Attempt& attempt, const protocol::Reading& reading) {
 }
 
 void Driver::stop_pruned(ConfigId config, TrialId judged, Seconds now) {
-  journal_.hurry();  // a later run comes to the same verdict only from the stored report
   admission_.drop_repeats(config);
   Attempt& first = attempts_.at(judged);
-  const std::string why = fmt::format("stopped with trial {}, which was {}", judged.value,
-                                      first.pruning.value_or(Pruning()).why);
+  const std::string verdict = first.pruning.value_or(Pruning()).why;
+  const std::string why = fmt::format("stopped with trial {}, which was {}", judged.value, verdict);
+  // Recorded at once, so that it stands even if the driver is killed before the trial has ended.
+  journal_.add(TrialClosed{judged, State::kPruned, {}, verdict, now});
   interrupt(first, false, now);
   for (auto next = attempts_.begin(); sweep_.search.repeats > 1 && next != attempts_.end();) {
     Attempt& repeat = (next++)->second;

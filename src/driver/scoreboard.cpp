@@ -15,8 +15,6 @@ namespace {
 
 using Kind = search::Result::Kind;
 
-constexpr const char* kWithAnother = "stopped with another repeat of its configuration";
-
 bool is_open(const TrialResult& trial) {
   return trial.state == State::kQueued || trial.state == State::kRunning;
 }
@@ -41,13 +39,8 @@ void Scoreboard::replay(const PastConfig& past) {
     for (const Point& point : trial.curve) {
       reduction.add(point.name, point.step, point.value);
       const Sighting sighting{point.step, point.value, reduction.value(0).value_or(NAN)};
-      const auto cut = judge(entry, trial.trial, sighting);
-      if (!cut) continue;
-      // Its driver may have been killed while it was being stopped.
-      if (is_open(trial) && !any_is(past.trials, State::kCompleted))
-        verdicts_.emplace(past.id, describe(*cut, point.step));
-      // What it printed meanwhile was never judged.
-      if (is_open(trial) || trial.state == State::kPruned) break;
+      // What it printed while it was being stopped was never judged.
+      if (judge(entry, trial.trial, sighting) && trial.state == State::kPruned) break;
     }
   }
   if (conclude(past.trials).result.kind == Kind::kPending) open_.emplace(past.id, std::move(entry));
@@ -91,7 +84,7 @@ Conclusion Scoreboard::conclude(std::span<const TrialResult> trials) const {
 void Scoreboard::on_start(ConfigId config, TrialId trial, std::span<const TrialResult> siblings) {
   Entry& entry = open_[config];
   if (entry.trials.empty()) entry.trials.assign(siblings.begin(), siblings.end());
-  if (any_is(siblings, State::kPruned)) verdicts_.emplace(config, kWithAnother);
+  if (any_is(siblings, State::kPruned)) pruned_.insert(config);
   std::erase_if(entry.trials, [&](const TrialResult& other) { return other.trial == trial; });
   entry.trials.push_back({trial, State::kRunning});
 }
@@ -127,20 +120,11 @@ std::optional<std::string> Scoreboard::on_report(ConfigId config, TrialId trial,
   Entry& entry = open_[config];
   const auto cut = judge(entry, trial, sighting);
   if (!cut || any_is(entry.trials, State::kCompleted)) return std::nullopt;
-  if (sweep_.search.repeats > 1) verdicts_.emplace(config, kWithAnother);
-  return describe(*cut, sighting.step);
-}
-
-std::string Scoreboard::describe(const search::Cut& cut, double step) const {
+  if (sweep_.search.repeats > 1) pruned_.insert(config);
   const Objective& objective = sweep_.objectives[0];
-  return fmt::format("stopped at step {}, where {} was {}; the threshold was {}, {}", step,
-                     printable(objective.metric), format_rounded(objective.loss(cut.loss)),
-                     format_rounded(objective.loss(cut.threshold)), cut.among);
-}
-
-std::optional<std::string> Scoreboard::verdict_on(ConfigId config) const {
-  const auto verdict = verdicts_.find(config);
-  return verdict != verdicts_.end() ? std::optional(verdict->second) : std::nullopt;
+  return fmt::format("stopped at step {}, where {} was {}; the threshold was {}, {}", sighting.step,
+                     printable(objective.metric), format_rounded(objective.loss(cut->loss)),
+                     format_rounded(objective.loss(cut->threshold)), cut->among);
 }
 
 }  // namespace winnow::driver

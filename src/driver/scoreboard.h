@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/ledger.h"
@@ -34,16 +35,17 @@ class Scoreboard {
   /// For a trial that is not queued again.
   Conclusion on_end(ConfigId config, TrialResult result);
 
-  /// Why the trial is to be stopped, with all its repeats, if it is.
+  /// One report of the objective.
   struct Sighting {
     double step = 0;
     double value = 0;
     double reduced = 0;
     bool ordinary = false;
   };
+  /// Why the trial is to be stopped, with all its repeats, if it is.
   std::optional<std::string> on_report(ConfigId config, TrialId trial, const Sighting& sighting);
-  /// Why a trial of it that is yet to run is stopped already, if it is.
-  [[nodiscard]] std::optional<std::string> verdict_on(ConfigId config) const;
+  /// Whether another of its repeats was stopped early.
+  [[nodiscard]] bool is_pruned(ConfigId config) const { return pruned_.contains(config); }
 
  private:
   struct Entry {
@@ -53,13 +55,13 @@ class Scoreboard {
   };
 
   std::optional<search::Cut> judge(Entry& entry, TrialId trial, const Sighting& sighting);
-  [[nodiscard]] std::string describe(const search::Cut& cut, double step) const;
+
   void replay(const PastConfig& past);
 
   const config::Sweep& sweep_;
   std::unique_ptr<search::EarlyStop> early_stop_;
   std::map<ConfigId, Entry> open_;
-  std::map<ConfigId, std::string> verdicts_;  // only where trials may still be queued
+  std::set<ConfigId> pruned_;  // only with repeats, which may still be queued
   bool has_history_;
   bool judged_ordinary_ = false;
   bool judged_tagged_ = false;

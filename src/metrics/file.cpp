@@ -31,13 +31,14 @@ class FileReader {
     for (const auto& entry : doubts_) complain(entry.second);
     std::map<std::string, double> least_later;
     std::vector<protocol::Reading> kept;
-    for (auto one = reports_.readings.rbegin(); one != reports_.readings.rend(); ++one) {
-      if (one->step) {
-        const auto [least, is_last] = least_later.try_emplace(one->name, *one->step);
-        if (!is_last && *one->step >= least->second) continue;
-        least->second = *one->step;
+    std::ranges::reverse(reports_.readings);
+    for (protocol::Reading& reading : reports_.readings) {
+      if (const std::optional<double> step = reading.step) {
+        const auto [least, is_last] = least_later.try_emplace(reading.name, *step);
+        if (!is_last && *step >= least->second) continue;
+        least->second = *step;
       }
-      kept.push_back(std::move(*one));
+      kept.push_back(std::move(reading));
     }
     return {{kept.rbegin(), kept.rend()}, reports_.problem};
   }

@@ -45,7 +45,7 @@ void Reader::feed(std::size_t stream, std::string_view bytes) {
 }
 
 void Reader::finish() {
-  for (auto stream = streams_.rbegin(); stream != streams_.rend(); ++stream) {
+  for (Stream* stream : {&streams_[1], streams_.data()}) {  // a bar that was left open, first
     stream->lines.finish([&](const Line& line) { read_line(*stream, line); });
   }
   release_all();

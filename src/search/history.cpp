@@ -124,12 +124,14 @@ std::size_t History::finished() const {
   return count(Kind::kCompleted) + count(Kind::kPruned) + count(Kind::kFailed);
 }
 
-std::vector<const Observation*> History::ranked(std::size_t best) const {
+std::vector<const Observation*> History::ranked(std::size_t best,
+                                                std::optional<Branch> branch) const {
   std::vector<const Observation*> order;
   order.reserve(all_.size());
   bool several = false;
   for (const Observation& one : all_) {
-    if (one.result.is_finished()) order.push_back(&one);
+    if (one.result.is_finished() && (!branch || one.point[branch->axis] == branch->level))
+      order.push_back(&one);
     several = several || one.result.losses.size() > 1;
   }
   if (several) {

@@ -20,6 +20,12 @@ struct Observation {
   mutable bool outclassed = false;  // it is too far from the Pareto front to be ranked again
 };
 
+/// The points that have one value on one axis.
+struct Branch {
+  std::size_t axis = 0;
+  double level = 0;
+};
+
 class History {
  public:
   explicit History(const space::Space& space) : space_(space), layout_(space) {}
@@ -41,7 +47,8 @@ class History {
 
   /// Those that have a result. The first `best` are the best, in order: by loss, or by Pareto front
   /// and then the most spread out; a trial that got further before it was pruned beats another.
-  [[nodiscard]] std::vector<const Observation*> ranked(std::size_t best) const;
+  [[nodiscard]] std::vector<const Observation*> ranked(
+      std::size_t best, std::optional<Branch> branch = std::nullopt) const;
   /// The latest.
   [[nodiscard]] std::vector<const Observation*> pending(std::size_t most) const;
 

@@ -63,6 +63,12 @@ Layout::Layout(const space::Space& space)
     axis_of_[index] = axes_.size();
     axes_.push_back(make_axis(parameters[index], index));
   }
+  for (const space::Parameter& parameter : parameters) {
+    if (!parameter.when) continue;
+    for (const std::size_t input : parameter.when->positions()) {
+      if (const auto axis = axis_of_[input]) axes_[*axis].is_parent = true;
+    }
+  }
   for (std::size_t index = parameters.size(); index-- > 0;) {
     if (!tied_[index] && !parameters[index].when && parameters[index].checks.empty()) continue;
     tied_[index] = true;

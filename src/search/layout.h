@@ -18,6 +18,7 @@ struct Axis {
   std::size_t parameter = 0;
   bool is_category = false;
   bool is_continuous = false;
+  bool is_parent = false;  // another parameter's condition names it
   /// The positions of its values, ascending. Empty if it has very many.
   std::vector<double> levels;
   List values;  // at those

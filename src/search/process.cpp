@@ -232,7 +232,7 @@ void Process::learn(const MatrixXd& rows, const VectorXd& losses, bool refit) {
         kernel.between(rows.bottomRows(count - i), rows.row(i)).sum();
   }
   double noise = kernel.noise;
-  for (; noise < 1e3; noise *= 10) {
+  for (int tries = 0; tries < 10; ++tries, noise *= 10) {
     factor_ = covariance;
     factor_.diagonal().array() += noise;
     if (Eigen::LLT<Eigen::Ref<MatrixXd>>(factor_).info() == Eigen::Success) break;

@@ -1,6 +1,10 @@
 // The good results and the rest each give a density: a mixture with one kernel for each, which is a
 // product over the axes, and one for the prior. Of some draws from the first, the one with the
 // highest ratio of the two is suggested. Running trials count among the rest.
+//
+// A category, and above all one with parameters of its own, is poor until the rest are tuned for
+// it, and would be left for good after a bad start. So some suggestions are made within one branch,
+// from its results alone.
 #include <algorithm>
 #include <numbers>
 #include <span>
@@ -17,6 +21,7 @@ constexpr std::size_t kMostOthers = 400;
 constexpr std::size_t kMostPending = 200;
 constexpr std::size_t kCandidates = 16;
 constexpr std::size_t kMostDraws = 200;
+constexpr double kBranchShare = 0.4;
 
 using Observations = std::span<const Observation* const>;
 
@@ -127,16 +132,45 @@ class Density {
   double total_ = 0;
 };
 
+// The less tried of two at random.
+std::optional<Branch> choose_branch(const History& history, space::Random& random) {
+  const std::vector<Axis>& axes = history.layout().axes();
+  const bool conditional = std::ranges::any_of(axes, &Axis::is_parent);
+  std::vector<Branch> branches;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (conditional ? !axes[i].is_parent : !axes[i].is_category) continue;
+    for (const double level : axes[i].levels) branches.push_back({i, level});
+  }
+  if (branches.empty() || random.unit() >= (conditional ? kBranchShare : kBranchShare / 2))
+    return std::nullopt;
+  const auto tries = [&](Branch branch) {
+    return std::ranges::count(history.all(), branch.level,
+                              [&](const Observation& one) { return one.point[branch.axis]; });
+  };
+  return std::ranges::min(
+      {branches[random.below(branches.size())], branches[random.below(branches.size())]}, {},
+      tries);
+}
+
 class Tpe final : public Model {
  public:
   std::optional<Point> suggest(const History& history, space::Random& random) override {
-    const std::size_t scored = history.finished() - history.count(Result::Kind::kFailed);
-    if (scored < 2 || history.finished() < 4 || history.all().size() < kFirstDraws)
-      return std::nullopt;
+    if (history.finished() < 4 || history.all().size() < kFirstDraws) return std::nullopt;
+    if (const auto branch = choose_branch(history, random)) {
+      if (auto point = suggest_in(history, branch, random)) return point;
+    }
+    return suggest_in(history, std::nullopt, random);
+  }
+
+ private:
+  static std::optional<Point> suggest_in(const History& history, std::optional<Branch> branch,
+                                         space::Random& random) {
+    const auto ranking = history.ranked(kMostGood, branch);
     const auto wanted =
-        static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(history.finished())));
-    const std::size_t count = std::min({wanted, kMostGood, scored});
-    const auto ranking = history.ranked(count);
+        static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(ranking.size())));
+    std::size_t count = std::min(wanted, kMostGood);
+    while (count > 0 && ranking[count - 1]->result.losses.empty()) --count;  // failures
+    if (count == 0) return std::nullopt;
     const Observations good = std::span(ranking).first(count);
     const std::vector<const Observation*> others =
         choose_others(history, std::span(ranking).subspan(count), random);
@@ -147,7 +181,7 @@ class Tpe final : public Model {
       weights.push_back(several ? 1 : std::pow(static_cast<double>(count - rank), 2));
     }
     const Layout& layout = history.layout();
-    const std::vector<double> widths = choose_widths(layout, good, history.finished());
+    const std::vector<double> widths = choose_widths(layout, good, ranking.size());
     const Density liked(layout, good, std::move(weights), widths);
     const Density disliked(layout, others, std::vector<double>(others.size(), 1), widths);
 
@@ -155,6 +189,7 @@ class Tpe final : public Model {
     double highest = 0;
     for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
       Point point = liked.draw(random);
+      if (branch) point[branch->axis] = branch->level;
       if (!layout.settle(point, random) || history.has(point)) continue;
       ++taken;
       const double score = liked.log_at(point) - disliked.log_at(point);
@@ -164,8 +199,6 @@ class Tpe final : public Model {
     }
     return best;
   }
-
- private:
   static std::vector<const Observation*> choose_others(const History& history, Observations rest,
                                                        space::Random& random) {
     std::vector<const Observation*> others = history.pending(kMostPending);

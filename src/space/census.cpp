@@ -60,7 +60,8 @@ class Splitter {
     const std::int64_t width = chosen ? domain.size().value_or(kMostTries + 1) : 1;
     if (width > tries_left_) return false;
     for (std::int64_t digit = 0; digit < width; ++digit) {
-      if ((tries_left_ -= cost_of(index)) < 0) return false;
+      tries_left_ -= cost_of(index);
+      if (tries_left_ < 0) return false;
       if (const Expression* excluding = draft.set(chosen ? domain.at(digit) : Value())) {
         obstacle_ = excluding;
       } else if (!keep(digit)) {

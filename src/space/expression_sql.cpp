@@ -15,7 +15,6 @@ namespace winnow::space {
 namespace {
 
 constexpr std::size_t kLongest = 10'000;
-constexpr std::size_t kDeepest = 51;  // SQLite's parser has a stack of 100
 
 // Space-separated, with a space at each end.
 constexpr std::string_view kSeparators = " and or when then else case ";
@@ -83,19 +82,21 @@ class Translator {
       conjunct_start_ = 0;
     }
     result_.conjuncts.emplace_back(trim(text_.substr(conjunct_start_)));
-    // Such as "(a > 2)", "false" and "iif(a > 2, true, false)".
-    const std::string& sql = result_.sql;
-    if (wrapped_ && sql.starts_with('(') && sql.ends_with(") "))
-      result_.is_condition = inner_condition_;
-    if (sql.starts_with("iif ") || sql.starts_with("case ") || sql == "true " || sql == "false ") {
-      const std::string_view end = std::string_view(sql).substr(
-          0, sql.size() - (last_ == "end" ? 4 : 0) - (last_ == ")" ? 2 : 0));
-      if (end.ends_with("true ") || end.ends_with("false ")) result_.is_condition = true;
-    }
+    result_.is_condition =
+        result_.is_condition || (wrapped_ && inner_condition_) || ends_in_a_boolean();
     return std::move(result_);
   }
 
  private:
+  // Such as "false" and "iif(a > 2, true, false)".
+  [[nodiscard]] bool ends_in_a_boolean() const {
+    std::string_view sql = trim(result_.sql);
+    if (sql.starts_with("iif ") || sql.starts_with("case ")) {
+      sql = trim(sql.substr(0, sql.size() - last_.size()));
+      sql.remove_prefix(sql.rfind(' ') + 1);
+    }
+    return sql == "true" || sql == "false";
+  }
   void next_token() {
     const char first = rest_[0];
     if (compared_.size() == 1 && !last_.empty()) wrapped_ = false;
@@ -197,7 +198,7 @@ class Translator {
     const std::string_view token = take(1);
     if (token == "(") {
       compared_.push_back(false);
-      if (compared_.size() > kDeepest) fail("parentheses may nest 50 deep at most");
+
     } else if (token == ")") {
       compared_.pop_back();
       if (compared_.empty()) fail("a ')' closes nothing");

@@ -88,12 +88,13 @@ void Recorder::close_open_attempts() {
       "UPDATE _attempt SET outcome = 'lost', detail = 'its driver was killed', finished_at = "
       "max(started_at, (SELECT r.started_at + r.spent_s FROM _run r WHERE r.id = run_id)) "
       "WHERE (trial_id, attempt) IN "
-      "(SELECT id, attempts FROM _trial WHERE state <> 'completed' AND state = 'running')");
+      "(SELECT id, attempts FROM _trial WHERE state <> 'completed' "
+      "AND state IN ('running', 'pruned')) AND outcome = 'running'");
   database_.run(
       "UPDATE _worker SET outcome = 'lost', finished_at = (SELECT a.finished_at FROM _attempt a "
       "WHERE a.trial_id = _worker.trial_id AND a.attempt = _worker.attempt) "
       "WHERE outcome = 'running' AND trial_id IN "
-      "(SELECT id FROM _trial WHERE state <> 'completed' AND state = 'running')");
+      "(SELECT id FROM _trial WHERE state <> 'completed' AND state IN ('running', 'pruned'))");
 }
 
 void Recorder::record(std::span<const Change> changes) {

@@ -238,6 +238,7 @@ def test_a_pruning_outlasts_a_killed_driver(winnow):
     winnow.clean_up()
     assert "1 completed, 1 pruned" in winnow("run", "sweep.toml").stderr
     assert "stopped at step 1" in winnow("show", "-t", 2).stdout
+    assert winnow.column("select outcome from attempts") == ["completed", "lost"]
 
 
 def test_rungs_outlast_a_resume_of_a_script_that_also_prints_its_loss(winnow):

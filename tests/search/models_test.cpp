@@ -71,6 +71,25 @@ TEST_P(EveryModel, FindsTheBestBranchOfAConditionalSpace) {
   EXPECT_LT(loss(std::ranges::min(all, {}, loss)), 0.04);
 }
 
+TEST_P(EveryModel, ReturnsToABranchThatStartedBadly) {
+  const auto loss = [](const Table& params) {
+    return Value(params)["kind"] == "easy" ? 0.1 + (at(params, "z") / 100) : 4 * distance(params);
+  };
+  int found = 0;
+  for (int seed = 0; seed < 5; ++seed) {
+    Study study(fmt::format(R"(params.kind = ['easy', 'hard']
+params.z = {{ min = 0.0, max = 1.0, when = "kind = 'easy'" }}
+params.x = {{ min = 0.0, max = 1.0, when = "kind = 'hard'" }}
+params.y = {{ min = 0.0, max = 1.0, when = "kind = 'hard'" }}
+search = {{ sampler = '{}', trials = 150, seed = {} }})",
+                            GetParam(), seed));
+    const auto all =
+        study.run([&](const Table& params) { return Result{Kind::kCompleted, {loss(params)}}; }, 1);
+    found += loss(std::ranges::min(all, {}, loss)) < 0.1 ? 1 : 0;
+  }
+  EXPECT_GE(found, 4);
+}
+
 TEST_P(EveryModel, SteersAwayFromFailures) {
   const auto fails = [](const Table& params) { return at(params, "y") < 0.5; };
   const auto all =

@@ -180,6 +180,25 @@ def pipeline(p):
     return shared + 0.2 * off**2 + 0.05 * math.log10(p["rounds"] / 400) ** 2
 
 
+def schedule(p):
+    """Conditions two deep. The best optimizer is the hardest to set."""
+    loss = 0.02 * (math.log10(p["decay"]) + 4.5) ** 2
+    if p["solver"] == "adam":
+        return loss + 0.05 + 0.05 * (math.log10(p["epsilon"]) + 7) ** 2
+    if p["solver"] == "rmsprop":
+        return loss + 0.1 + 0.3 * (p["rho"] - 0.9) ** 2
+    loss += 1.2 * (p["momentum"] - 0.85) ** 2
+    return loss + (0.08 if p["plan"] == "flat" else 0.0005 * (p["period"] - 12) ** 2)
+
+
+def encoder(p):
+    """Two families of networks, whose results are noisy."""
+    loss = 0.5 * (p["dropout"] - 0.35) ** 2
+    if p["cell"] == "recurrent":
+        return loss + 0.02 * math.log2(p["state"] / 300) ** 2 + 0.03 * (p["stack"] - 2) ** 2
+    return loss + 0.07 + 0.01 * (p["kernel"] - 7) ** 2
+
+
 def whole(low, high, **more):
     return {"min": low, "max": high, **more}
 
@@ -228,6 +247,22 @@ PIPELINE = {
     "eta": logarithmic(1e-4, 1.0, when=("model", ["boost"])),
     "rounds": logarithmic(10, 1000, when=("model", ["boost"])),
 }
+SCHEDULE = {
+    "solver": {"values": ["adam", "rmsprop", "sgd"]},
+    "decay": logarithmic(1e-6, 0.1),
+    "epsilon": logarithmic(1e-9, 1e-3, when=("solver", ["adam"])),
+    "rho": {"min": 0.1, "max": 1.0, "when": ("solver", ["rmsprop"])},
+    "momentum": {"min": 0.0, "max": 1.0, "when": ("solver", ["sgd"])},
+    "plan": {"values": ["flat", "cosine"], "when": ("solver", ["sgd"])},
+    "period": whole(1, 40, when=("plan", ["cosine"])),
+}
+ENCODER = {
+    "cell": {"values": ["recurrent", "convolution"]},
+    "dropout": {"min": 0.0, "max": 1.0},
+    "state": logarithmic(16, 1024, when=("cell", ["recurrent"])),
+    "stack": whole(1, 6, when=("cell", ["recurrent"])),
+    "kernel": whole(2, 9, when=("cell", ["convolution"])),
+}
 BRANIN = {"x0": {"min": -5.0, "max": 10.0}, "x1": {"min": 0.0, "max": 15.0}}
 
 PROBLEMS = [
@@ -237,11 +272,13 @@ PROBLEMS = [
     Problem("hartmann3", "noisy", box(3, 0, 1), hartmann3(["x0", "x1", "x2"]), -3.86278, noise=0.1),
     Problem("network", "mixed", NETWORK, network),
     Problem("3-of-12", "irrelevant", box(12, 0, 1), hartmann3(["x2", "x7", "x9"]), -3.86278),
+    Problem("pipeline", "conditional", PIPELINE, pipeline),
     Problem("svm", "table, conditional", TABLE_SPACES["svm"], look_up("svm"), None),
     Problem("xgboost", "table", TABLE_SPACES["xgboost"], look_up("xgboost"), None),
     Problem("rosenbrock4", "smooth", box(4, -2, 2), rosenbrock, held_out=True),
     Problem("rastrigin3", "rugged", box(3, -5.12, 5.12), rastrigin, held_out=True),
-    Problem("pipeline", "conditional", PIPELINE, pipeline, held_out=True),
+    Problem("schedule", "conditional", SCHEDULE, schedule, held_out=True),
+    Problem("encoder", "conditional, noisy", ENCODER, encoder, noise=0.01, held_out=True),
     Problem("mlp", "table, mixed", TABLE_SPACES["mlp"], look_up("mlp"), None, held_out=True),
 ]
 BY_NAME = {problem.name: problem for problem in PROBLEMS}
