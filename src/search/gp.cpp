@@ -67,6 +67,12 @@ class Gp final : public Model {
         history.all().size() < std::clamp<std::size_t>(axes + 2, 5, 10)) {
       return std::nullopt;
     }
+    // Once the best basin has nothing more to give, every other trial looks elsewhere: in a
+    // category that the process has written off, or where it promises a real gain.
+    const bool exploring = exhausted_ && random.below(2) == 0;
+    if (exploring && random.below(3) > 0) {
+      if (auto point = suggest_in_a_branch(history, random)) return point;
+    }
     const Observations lessons = choose_lessons(history);
     Observations all = lessons;
     std::ranges::copy(history.pending(kMostPending), std::back_inserter(all));
@@ -82,8 +88,6 @@ class Gp final : public Model {
     for (std::size_t k = 0; k < processes_.size(); ++k)
       processes_[k].learn(rows, losses_of(lessons, k), refit);
 
-    // Once the best basin has nothing more to give, every other trial must promise a real gain.
-    const bool exploring = exhausted_ && random.below(2) == 0;
     const Improvement improvement(results_to_beat(all, exploring ? kMarginToExplore : 0), random);
     const std::size_t centres =
         std::min<std::size_t>(processes_.size() == 1 ? 8 : 32, lessons.size());

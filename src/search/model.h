@@ -19,6 +19,9 @@ class Model {
 
 /// A tree-structured Parzen estimator (Bergstra et al. 2011), in its multivariate form.
 std::unique_ptr<Model> make_tpe();
+/// Its suggestion within one of the less tried categories, from that one's results alone. Nothing
+/// if the space has none.
+std::optional<Point> suggest_in_a_branch(const History& history, space::Random& random);
 /// Expected improvement under a Gaussian process for each objective.
 std::unique_ptr<Model> make_gp();
 

@@ -141,8 +141,7 @@ std::optional<Branch> choose_branch(const History& history, space::Random& rando
     if (conditional ? !axes[i].is_parent : !axes[i].is_category) continue;
     for (const double level : axes[i].levels) branches.push_back({i, level});
   }
-  if (branches.empty() || random.unit() >= (conditional ? kBranchShare : kBranchShare / 2))
-    return std::nullopt;
+  if (branches.empty()) return std::nullopt;
   const auto tries = [&](Branch branch) {
     return std::ranges::count(history.all(), branch.level,
                               [&](const Observation& one) { return one.point[branch.axis]; });
@@ -152,66 +151,71 @@ std::optional<Branch> choose_branch(const History& history, space::Random& rando
       tries);
 }
 
+std::vector<const Observation*> choose_others(const History& history, Observations rest,
+                                              space::Random& random) {
+  std::vector<const Observation*> others = history.pending(kMostPending);
+  if (rest.size() <= kMostOthers) {
+    others.insert(others.end(), rest.begin(), rest.end());
+    return others;
+  }
+  for (std::size_t i = 0; i < kMostOthers; ++i) others.push_back(rest[random.below(rest.size())]);
+  return others;
+}
+
+std::optional<Point> suggest_in(const History& history, std::optional<Branch> branch,
+                                space::Random& random) {
+  const auto ranking = history.ranked(kMostGood, branch);
+  const auto wanted =
+      static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(ranking.size())));
+  std::size_t count = std::min(wanted, kMostGood);
+  while (count > 0 && ranking[count - 1]->result.losses.empty()) --count;  // failures
+  if (count == 0) return std::nullopt;
+  const Observations good = std::span(ranking).first(count);
+  const std::vector<const Observation*> others =
+      choose_others(history, std::span(ranking).subspan(count), random);
+
+  std::vector<double> weights;
+  const bool several = good[0]->result.losses.size() > 1;
+  for (std::size_t rank = 0; rank < count; ++rank) {
+    weights.push_back(several ? 1 : std::pow(static_cast<double>(count - rank), 2));
+  }
+  const Layout& layout = history.layout();
+  const std::vector<double> widths = choose_widths(layout, good, ranking.size());
+  const Density liked(layout, good, std::move(weights), widths);
+  const Density disliked(layout, others, std::vector<double>(others.size(), 1), widths);
+
+  std::optional<Point> best;
+  double highest = 0;
+  for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
+    Point point = liked.draw(random);
+    if (branch) point[branch->axis] = branch->level;
+    if (!layout.settle(point, random) || history.has(point)) continue;
+    ++taken;
+    const double score = liked.log_at(point) - disliked.log_at(point);
+    if (best && score <= highest) continue;
+    best = std::move(point);
+    highest = score;
+  }
+  return best;
+}
 class Tpe final : public Model {
  public:
   std::optional<Point> suggest(const History& history, space::Random& random) override {
     if (history.finished() < 4 || history.all().size() < kFirstDraws) return std::nullopt;
-    if (const auto branch = choose_branch(history, random)) {
-      if (auto point = suggest_in(history, branch, random)) return point;
+    const bool conditional = std::ranges::any_of(history.layout().axes(), &Axis::is_parent);
+    if (random.unit() < (conditional ? kBranchShare : kBranchShare / 2)) {
+      if (auto point = suggest_in_a_branch(history, random)) return point;
     }
     return suggest_in(history, std::nullopt, random);
-  }
-
- private:
-  static std::optional<Point> suggest_in(const History& history, std::optional<Branch> branch,
-                                         space::Random& random) {
-    const auto ranking = history.ranked(kMostGood, branch);
-    const auto wanted =
-        static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(ranking.size())));
-    std::size_t count = std::min(wanted, kMostGood);
-    while (count > 0 && ranking[count - 1]->result.losses.empty()) --count;  // failures
-    if (count == 0) return std::nullopt;
-    const Observations good = std::span(ranking).first(count);
-    const std::vector<const Observation*> others =
-        choose_others(history, std::span(ranking).subspan(count), random);
-
-    std::vector<double> weights;
-    const bool several = good[0]->result.losses.size() > 1;
-    for (std::size_t rank = 0; rank < count; ++rank) {
-      weights.push_back(several ? 1 : std::pow(static_cast<double>(count - rank), 2));
-    }
-    const Layout& layout = history.layout();
-    const std::vector<double> widths = choose_widths(layout, good, ranking.size());
-    const Density liked(layout, good, std::move(weights), widths);
-    const Density disliked(layout, others, std::vector<double>(others.size(), 1), widths);
-
-    std::optional<Point> best;
-    double highest = 0;
-    for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
-      Point point = liked.draw(random);
-      if (branch) point[branch->axis] = branch->level;
-      if (!layout.settle(point, random) || history.has(point)) continue;
-      ++taken;
-      const double score = liked.log_at(point) - disliked.log_at(point);
-      if (best && score <= highest) continue;
-      best = std::move(point);
-      highest = score;
-    }
-    return best;
-  }
-  static std::vector<const Observation*> choose_others(const History& history, Observations rest,
-                                                       space::Random& random) {
-    std::vector<const Observation*> others = history.pending(kMostPending);
-    if (rest.size() <= kMostOthers) {
-      others.insert(others.end(), rest.begin(), rest.end());
-      return others;
-    }
-    for (std::size_t i = 0; i < kMostOthers; ++i) others.push_back(rest[random.below(rest.size())]);
-    return others;
   }
 };
 
 }  // namespace
+
+std::optional<Point> suggest_in_a_branch(const History& history, space::Random& random) {
+  const auto branch = choose_branch(history, random);
+  return branch ? suggest_in(history, branch, random) : std::nullopt;
+}
 
 std::unique_ptr<Model> make_tpe() {
   return std::make_unique<Tpe>();

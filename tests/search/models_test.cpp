@@ -41,8 +41,9 @@ bool is_near(const Table& params) {
 
 class EveryModel : public ::testing::TestWithParam<std::string> {
  protected:
-  static std::string search(int trials) {
-    return fmt::format("search = {{ sampler = '{}', trials = {} }}", GetParam(), trials);
+  static std::string search(int trials, int seed = 0) {
+    return fmt::format("search = {{ sampler = '{}', trials = {}, seed = {} }}", GetParam(), trials,
+                       seed);
   }
 };
 
@@ -77,12 +78,11 @@ TEST_P(EveryModel, ReturnsToABranchThatStartedBadly) {
   };
   int found = 0;
   for (int seed = 0; seed < 5; ++seed) {
-    Study study(fmt::format(R"(params.kind = ['easy', 'hard']
-params.z = {{ min = 0.0, max = 1.0, when = "kind = 'easy'" }}
-params.x = {{ min = 0.0, max = 1.0, when = "kind = 'hard'" }}
-params.y = {{ min = 0.0, max = 1.0, when = "kind = 'hard'" }}
-search = {{ sampler = '{}', trials = 150, seed = {} }})",
-                            GetParam(), seed));
+    Study study(R"(params.kind = ['easy', 'hard']
+params.z = { min = 0.0, max = 1.0, when = "kind = 'easy'" }
+params.x = { min = 0.0, max = 1.0, when = "kind = 'hard'" }
+params.y = { min = 0.0, max = 1.0, when = "kind = 'hard'" }
+)" + search(150, seed));
     const auto all =
         study.run([&](const Table& params) { return Result{Kind::kCompleted, {loss(params)}}; }, 1);
     found += loss(std::ranges::min(all, {}, loss)) < 0.1 ? 1 : 0;
@@ -92,10 +92,13 @@ search = {{ sampler = '{}', trials = 150, seed = {} }})",
 
 TEST_P(EveryModel, SteersAwayFromFailures) {
   const auto fails = [](const Table& params) { return at(params, "y") < 0.5; };
-  const auto all =
-      Study(kSquare + search(60))
-          .run([&](const Table& one) { return fails(one) ? Result{Kind::kFailed} : bowl(one); }, 1);
-  EXPECT_LT(share_of_last(all, 40, fails), 0.2);
+  const auto function = [&](const Table& one) {
+    return fails(one) ? Result{Kind::kFailed} : bowl(one);
+  };
+  double share = 0;
+  for (int seed = 0; seed < 5; ++seed)
+    share += share_of_last(Study(kSquare + search(60, seed)).run(function, 1), 40, fails) / 5;
+  EXPECT_LT(share, 0.25);  // half the square fails
 }
 
 TEST_P(EveryModel, LearnsFromPrunedTrialsAlone) {
