@@ -230,7 +230,7 @@ def test_equal_repeats_meet_a_target_exactly(winnow):
 def test_a_pruning_outlasts_a_killed_driver(winnow):
     winnow.sweep(
         "trap 'touch told; sleep 1000' TERM; echo winnow: loss={x} step=1; "
-        "[ {x} = 1 ] || sleep 1000",
+        "while [ {x} != 1 ]; do sleep 0.1; done",
         LOSS + "params.x = [1, 9]\nearly_stop.type = 'asha'\nlimits = { jobs = 1, grace = '1h' }",
     )
     winnow.start("run", "sweep.toml")
