@@ -77,6 +77,8 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"metrics = { tagged_only = true, also = ['a'] }", "leaves unread"},
       {"templates.'../a' = 'b'", "cannot be the name of a file"},
       {"a = [}", "sweep.toml:2: this is not valid TOML"},
+      {"a = 1 é", "sweep.toml:2: this is not valid TOML"},
+      {"a = 1 \u2FB4", "sweep.toml:2: this is not valid TOML"},
       {"params.a = [1]\nsearch.constraints = ['a % 0.5 = 0']", "write mod(a, b)"},
       {"search.sampler = 'tpe'", "sweep.toml:2: the tpe sampler needs an objective"},
       {"early_stop.type = 'asha'", "needs exactly one objective"},
