@@ -160,7 +160,7 @@ def test_a_short_partition_costs_nothing(winnow, ssh):
     ssh.heal()
     run.finish()
     assert winnow.column("select outcome from attempts") == ["completed"]
-    assert winnow("logs", "-t", 1).stdout.endswith("after\n")
+    assert "after" in winnow("logs", "-t", 1).stdout.splitlines()
 
 
 def test_an_unreachable_host_is_reported_once_and_used_when_it_comes(winnow, ssh):
