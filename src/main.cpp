@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/agent.h"
+#include "agent/keeper.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/overloaded.h"
@@ -29,6 +30,10 @@ int run(std::vector<std::string> words) {
   os::ignore_signal(SIGXFSZ);
   if (!words.empty() && words.size() <= 2 && words[0] == "agent") {
     agent::run_agent(words.size() == 2 ? parse_float(words[1]) : std::nullopt);
+    return kExitFinished;
+  }
+  if (!words.empty() && words[0] == "keeper") {
+    agent::run_forking_keeper(std::span(words).subspan(1));
     return kExitFinished;
   }
   store::set_up_sqlite();

@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "agent/imports.h"
 #include "agent/keepers.h"
 #include "agent/lease.h"
 #include "agent/machine.h"
@@ -75,7 +76,7 @@ class Agent {
   }
 
   void on(const protocol::Survey& survey) {
-    machine_.emplace(loop_, survey, [this](const protocol::ToDriver& message) { send(message); });
+    machine_.emplace(loop_, survey, [this](const auto& message) { on_machine_message(message); });
     if (lease_) lease_->begin();
     send(protocol::Welcome{machine().hardware(), own_address()});
   }
@@ -111,7 +112,26 @@ class Agent {
     }
   }
 
-  void on(protocol::Claim& claim) { machine().claim(std::move(claim)); }
+  void on(protocol::Claim& claim) {
+    if (claim.function) to_import_[claim.ticket] = claim;
+    machine().claim(std::move(claim));
+  }
+
+  // The import comes after the devices, as it may use them.
+  void on_machine_message(const protocol::ToDriver& message) {
+    const auto* answer = std::get_if<protocol::ClaimAnswer>(&message);
+    const auto entry = to_import_.extract(answer != nullptr ? answer->ticket : 0);
+    const protocol::Claim* claim = entry ? &entry.mapped() : nullptr;
+    if (claim == nullptr || !claim->function || !answer->granted || closing_) {
+      send(message);
+      return;
+    }
+    imports_.prepare(*claim->function, [this, granted = *answer, gpus = claim->gpus](auto problem) {
+      if (!problem.empty()) machine().unclaim({gpus, granted.port});
+      send(problem.empty() ? granted : protocol::ClaimAnswer{granted.ticket, false, {}, problem});
+    });
+  }
+
   void on(const protocol::Unclaim& claimed) { machine().unclaim(claimed); }
 
   void on(protocol::Launch& launch) {
@@ -134,7 +154,7 @@ class Agent {
     try {
       if (leaving_) throw SystemError("its node is being taken away");
       placed = machine().place(launch);
-      keepers_.launch(std::move(launch));
+      imports_.launch(std::move(launch));
     } catch (const SystemError& error) {
       on_end({.worker = worker, .ending = Ending::kNotStarted, .detail = error.what()});
       return;
@@ -272,6 +292,7 @@ class Agent {
 
   void close() {
     closing_ = true;
+    imports_.dismiss();
     keepers_.dismiss();
   }
 
@@ -292,6 +313,10 @@ class Agent {
   os::Alarm stop_all_{loop_, [this] { stop_all(); }};
   os::Alarm abandon_{loop_, [this] { abandon(); }};
   Keepers keepers_{loop_, [this](const auto& message) { on_keeper_message(message); }};
+  Imports imports_{loop_,
+                   keepers_,
+                   {.send = [this](const auto& message) { send(message); },
+                    .on_importing = [this](bool busy) { machine().set_importing(busy); }}};
   os::Stream driver_;
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
@@ -300,6 +325,7 @@ class Agent {
   std::optional<Succession> succession_;
   std::optional<Workspace> workspace_;
   std::set<WorkerId> workers_;
+  std::map<std::int64_t, protocol::Claim> to_import_;  // by ticket
   std::deque<std::pair<Seconds, protocol::Ended>> settling_;
   bool paused_ = false;
   bool leaving_ = false;

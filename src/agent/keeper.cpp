@@ -1,11 +1,13 @@
 #include "agent/keeper.h"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <memory>
 
 #include "agent/output.h"
 #include "agent/trial_tree.h"
+#include "base/number.h"
 #include "base/overloaded.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -37,11 +39,11 @@ void prepare_folder(const protocol::Launch& launch) {
 }
 
 struct Attempt {
-  Attempt(const protocol::Launch& launch, int null, Pipes unused)
+  Attempt(const protocol::Launch& launch, Forker* forker, int null, Pipes unused)
       : id(launch.worker),
         pipes(std::move(unused)),
         output(launch),
-        tree(launch, null, pipes[0].write.get(), pipes[1].write.get()) {}
+        tree(launch, forker, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   WorkerId id;
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
@@ -53,10 +55,13 @@ struct Attempt {
 
 class Keeper {
  public:
-  explicit Keeper(os::Fd socket) : socket_(std::move(socket)) {
+  Keeper(os::Fd socket, Forker* forker) : socket_(std::move(socket)), forker_(forker) {
     os::adopt_orphans();
     os::ask_for_quick_wakeups();
     os::set_nonblocking(socket_.get());
+    if (forker_ == nullptr) return;
+    send(protocol::Introduced{os::process_id()});
+    flush();
   }
 
   void run() {
@@ -70,11 +75,12 @@ class Keeper {
     std::array watched{os::Watch{.fd = reading ? attempt_->pipes[0].read.get() : -1},
                        os::Watch{.fd = reading ? attempt_->pipes[1].read.get() : -1},
                        os::Watch{.fd = signals_.fd()},
-                       os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()}};
+                       os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()},
+                       os::Watch{.fd = attempt_ && forker_ != nullptr ? forker_->fd() : -1}};
     os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
     if (watched[0].readable || watched[1].readable)
       read_output(watched[0].readable, watched[1].readable);
-    if (watched[2].readable) on_signals();
+    if (watched[2].readable || watched[4].readable) on_signals();
     if (watched[3].readable) read_agent();
     if (attempt_) {
       attempt_->tree.advance(os::now());
@@ -120,11 +126,14 @@ class Keeper {
     try {
       prepare_folder(launch);
       if (!next_pipes_[0].read) next_pipes_ = make_pipes();
-      attempt_ = std::make_unique<Attempt>(launch, null_.get(), std::exchange(next_pipes_, {}));
+      attempt_ =
+          std::make_unique<Attempt>(launch, forker_, null_.get(), std::exchange(next_pipes_, {}));
     } catch (const SystemError& error) {
       send(protocol::Ended{
           .worker = launch.worker, .ending = Ending::kNotStarted, .detail = error.what()});
     }
+    if (attempt_ && forker_ != nullptr && attempt_->tree.reap())
+      finish();  // it may have no more to say
   }
 
   bool read_output(bool from_out, bool from_err) {
@@ -151,6 +160,7 @@ class Keeper {
     protocol::Ended ended = attempt_->tree.result();
     attempt_->output.finish(ended);
     send_output();
+    if (forker_ != nullptr && forker_->fd() < 0) send(protocol::Leaving{"its forker is gone"});
     send(std::move(ended));
     flush();  // the rest is done while the driver decides
     attempt_.reset();
@@ -169,6 +179,7 @@ class Keeper {
   }
 
   os::Fd socket_;
+  Forker* forker_;
   os::Fd null_ = os::open_null();
   os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP};
   protocol::Decoder<protocol::ToAgent> decoder_;
@@ -181,7 +192,19 @@ class Keeper {
 }  // namespace
 
 void run_keeper(os::Fd socket) {
-  Keeper(std::move(socket)).run();
+  Keeper(std::move(socket), nullptr).run();
+}
+
+void run_forking_keeper(std::span<const std::string> words) {
+  std::vector<int> numbers;
+  for (const std::string& word : words)
+    numbers.push_back(static_cast<int>(parse_integer(word).value_or(0)));
+  if (numbers.size() < 3 || std::ranges::min(numbers) <= 0)
+    throw InputError("winnow starts its keepers itself");
+  os::set_process_name(kKeeperName);
+  std::for_each(numbers.begin() + 1, numbers.end(), os::close_on_exec);
+  Forker forker(numbers[0], os::Fd(numbers[1]));
+  Keeper(os::Fd(numbers[2]), &forker).run();
 }
 
 }  // namespace winnow::agent

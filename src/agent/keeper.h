@@ -5,10 +5,19 @@
 // stops the attempt and then returns.
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "os/fd.h"
 
 namespace winnow::agent {
 
+inline constexpr const char* kKeeperName = "winnow-keeper";
+
 void run_keeper(os::Fd socket);
+
+/// As a fork server starts it. The words are numbers: the pid and the socket of its Forker, the
+/// agent's socket, and any descriptors to keep open.
+void run_forking_keeper(std::span<const std::string> words);
 
 }  // namespace winnow::agent

@@ -1,5 +1,6 @@
 #include "agent/keepers.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include "agent/keeper.h"
@@ -12,13 +13,23 @@ Keepers::Keepers(os::Loop& loop, std::function<void(const protocol::ToDriver&)> 
   os::adopt_orphans();
 }
 
-void Keepers::launch(protocol::Launch launch) {
-  if (idle_.empty()) idle_.push_back(&start_keeper());
-  Keeper& keeper = *idle_.back();
-  idle_.pop_back();
+void Keepers::launch(protocol::Launch launch, ForkServer* server) {
+  const auto last_used = std::ranges::find(idle_.rbegin(), idle_.rend(),
+                                           server != nullptr ? server->pid() : 0, &Keeper::server);
+  Keeper& keeper = last_used != idle_.rend() ? **last_used : start_keeper(server);
+  std::erase(idle_, &keeper);
   keeper.worker = launch.worker;
   busy_[launch.worker] = &keeper;
   send(keeper, std::move(launch));
+}
+
+void Keepers::add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit) {
+  living_.push_back(pid);
+  servers_[pid] = std::move(on_exit);
+}
+
+bool Keepers::is_busy(pid_t server) const {
+  return std::ranges::any_of(busy_, [&](const auto& one) { return one.second->server == server; });
 }
 
 void Keepers::stop(const protocol::Stop& stop) {
@@ -46,29 +57,48 @@ void Keepers::dismiss() {
 void Keepers::reap() {
   const os::Harvest harvest = os::reap_children();
   all_gone_ = dismissed_ && !harvest.children_left;
-  bool orphans_possible = !lost_.empty() || (dismissed_ && living_.size() <= harvest.reaped.size());
   for (const os::Reaped& child : harvest.reaped) {
-    if (std::erase(living_, child.pid) > 0 && child.exit_code != 0) orphans_possible = true;
+    if (std::erase(living_, child.pid) > 0 && child.exit_code != 0) orphans_possible_ = true;
+    if (servers_.contains(child.pid)) on_server_exit(child);
   }
-  if (!orphans_possible) return;
-  if (!os::descendants(living_).empty()) {
-    os::signal_descendants(SIGKILL, 0, living_);  // their deaths bring us here again
+  if (!orphans_possible_ && lost_.empty() && !(dismissed_ && living_.empty())) return;
+  // One that has yet to introduce itself would be taken for an orphan.
+  if (std::ranges::count(keepers_, 0, &Keeper::pid) > 0) return;
+  if (std::vector<pid_t> orphans = os::descendants(living_); !orphans.empty()) {
+    os::signal_processes(std::move(orphans), SIGKILL);  // their deaths bring us here again
     return;
   }
+  orphans_possible_ = false;
   for (const WorkerId worker : std::exchange(lost_, {})) {
     on_message_(protocol::Ended{.worker = worker, .ending = protocol::Ending::kLost});
   }
 }
 
-Keepers::Keeper& Keepers::start_keeper() {
+void Keepers::on_server_exit(const os::Reaped& exit) {
+  orphans_possible_ = true;
+  for (Keeper& keeper : keepers_) keeper.is_spent = keeper.is_spent || keeper.server == exit.pid;
+  drop_spent();
+  servers_.extract(exit.pid).mapped()(exit);
+}
+
+// They exit when their sockets close.
+void Keepers::drop_spent() {
+  std::erase_if(idle_, [](const Keeper* keeper) { return keeper->is_spent; });
+  keepers_.remove_if([](const Keeper& keeper) { return keeper.is_spent && !keeper.worker; });
+}
+
+Keepers::Keeper& Keepers::start_keeper(ForkServer* server) {
   auto ends = os::make_socket_pair();
   std::vector<int> kept = shared_fds_;
-  kept.push_back(ends.second.get());
+  kept.insert(kept.begin(), ends.second.get());
+  const bool is_served = server != nullptr && server->ask_for_keeper(kept);
   const pid_t pid =
-      os::fork_child("winnow-keeper", kept, [&] { run_keeper(std::move(ends.second)); });
-  living_.push_back(pid);
+      is_served ? 0
+                : os::fork_child(kKeeperName, kept, [&] { run_keeper(std::move(ends.second)); });
+  if (!is_served) living_.push_back(pid);
   Keeper& keeper = keepers_.emplace_back();
   keeper.pid = pid;
+  keeper.server = is_served ? server->pid() : 0;
   keeper.stream = std::make_unique<os::Stream>(
       loop_, std::move(ends.first), os::Fd(),
       os::Stream::Callbacks{.on_data = [this, &keeper](auto bytes) { on_data(keeper, bytes); },
@@ -80,14 +110,25 @@ Keepers::Keeper& Keepers::start_keeper() {
 
 void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
   keeper.decoder.feed(bytes);
+  const bool was_unknown = keeper.pid == 0;
   while (const auto message = keeper.decoder.next()) {
+    if (const auto* introduced = std::get_if<protocol::Introduced>(&*message)) {
+      keeper.pid = living_.emplace_back(static_cast<pid_t>(introduced->pid));
+      continue;
+    }
+    if (std::holds_alternative<protocol::Leaving>(*message)) {
+      keeper.is_spent = true;
+      continue;
+    }
     if (const auto* ended = std::get_if<protocol::Ended>(&*message)) {
       busy_.erase(ended->worker);
       keeper.worker.reset();
-      idle_.push_back(&keeper);
+      if (!keeper.is_spent) idle_.push_back(&keeper);
     }
     on_message_(*message);
   }
+  if (keeper.is_spent) drop_spent();
+  if (was_unknown) reap();
 }
 
 void Keepers::on_death(Keeper& keeper) {

@@ -1,7 +1,7 @@
 // An agent's keepers: started when needed and used again after each attempt.
 //
 // The agent is a subreaper too. If a keeper dies, its trial's processes fall to the agent, which
-// kills them and only then reports the attempt lost.
+// kills them and only then reports the attempt lost. The same goes for what a fork server leaves.
 #pragma once
 
 #include <sys/types.h>
@@ -13,6 +13,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/fork_server.h"
 #include "os/loop.h"
 #include "protocol/codec.h"
 
@@ -25,8 +26,13 @@ class Keepers {
 
   /// Keepers started from now on keep this descriptor open.
   void share(int fd) { shared_fds_.push_back(fd); }
-  /// Throws SystemError if no keeper can be started.
-  void launch(protocol::Launch launch);
+  /// With a server, it goes to a keeper of that server's. Throws SystemError if none can be
+  /// started.
+  void launch(protocol::Launch launch, ForkServer* server);
+  /// Lets this child live. Its keepers take no more attempts once it has exited.
+  void add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit);
+  /// Whether a keeper of that server's has an attempt.
+  [[nodiscard]] bool is_busy(pid_t server) const;
   void stop(const protocol::Stop& stop);
   void renew(const protocol::Renewal& renewal);
   void pause_reading(bool paused);
@@ -40,13 +46,17 @@ class Keepers {
 
  private:
   struct Keeper {
-    pid_t pid = 0;
+    pid_t pid = 0;  // 0 until one that a server makes has introduced itself
+    pid_t server = 0;
+    bool is_spent = false;
     std::optional<WorkerId> worker;
     protocol::Decoder<protocol::ToDriver> decoder;
     std::unique_ptr<os::Stream> stream;
   };
 
-  Keeper& start_keeper();
+  Keeper& start_keeper(ForkServer* server);
+  void on_server_exit(const os::Reaped& exit);
+  void drop_spent();
   void on_data(Keeper& keeper, std::string_view bytes);
   void on_death(Keeper& keeper);
   static void send(Keeper& keeper, const protocol::ToAgent& message);
@@ -57,8 +67,10 @@ class Keepers {
   std::list<Keeper> keepers_;
   std::vector<Keeper*> idle_;
   std::map<WorkerId, Keeper*> busy_;
-  std::vector<pid_t> living_;   // keepers not yet reaped or given up for dead
+  std::map<pid_t, std::function<void(const os::Reaped&)>> servers_;
+  std::vector<pid_t> living_;   // keepers and servers not yet reaped or given up for dead
   std::vector<WorkerId> lost_;  // whose processes may still be dying
+  bool orphans_possible_ = false;
   bool paused_ = false;
   bool dismissed_ = false;
   bool all_gone_ = false;

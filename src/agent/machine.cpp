@@ -126,8 +126,12 @@ void Machine::check_memory() {
   send_conditions();
 }
 
+void Machine::set_importing(bool importing) {
+  if (std::exchange(importing_, importing) != importing) send_conditions();
+}
+
 void Machine::send_conditions() {
-  send_(protocol::Conditions{gpus_.busy(), low_memory_});
+  send_(protocol::Conditions{gpus_.busy(), low_memory_, importing_});
 }
 
 }  // namespace winnow::agent

@@ -34,6 +34,7 @@ class Machine {
   void release(WorkerId worker);
   /// Tells the driver if memory has become short, or is no longer.
   void check_memory();
+  void set_importing(bool importing);
 
  private:
   struct Held {
@@ -60,6 +61,7 @@ class Machine {
   std::set<std::int64_t> claims_for_ports_;
   std::optional<Bytes> low_memory_;
   Seconds memory_read_at_ = 0;
+  bool importing_ = false;
 };
 
 }  // namespace winnow::agent

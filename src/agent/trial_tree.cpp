@@ -7,6 +7,7 @@
 #include "os/host.h"
 #include "os/process_tree.h"
 #include "os/spawn.h"
+#include "python/runner.h"
 
 namespace winnow::agent {
 namespace {
@@ -23,25 +24,46 @@ constexpr Seconds kLongestInterval = 10;
 
 }  // namespace
 
-TrialTree::TrialTree(const protocol::Launch& launch, int in, int out, int err)
+TrialTree::TrialTree(const protocol::Launch& launch, Forker* forker, int in, int out, int err)
     : started_(os::now()),
       grace_(launch.grace),
       lease_ends_(launch.lease_ends),
       signalled_as_a_job_(launch.signalled_as_a_job),
       memory_limit_(launch.memory_limit),
-      leader_(os::spawn({.argv = launch.argv,
-                         .variables = launch.variables,
-                         .workdir = launch.workdir,
-                         .cpus = launch.affinity,
-                         .in = in,
-                         .out = out,
-                         .err = err,
-                         .dies_with_parent = true})),
+      forker_(forker),
+      leader_(start(launch, in, out, err)),
       timeout_at_(started_ + launch.time_limit.value_or(kNever)),
       measure_at_(started_ + (memory_limit_ ? kEnforcingInterval : kShortestInterval)),
       terminate_at_(kNever),
       kill_at_(kNever),
       ended_{.worker = launch.worker, .ending = Ending::kByItself} {}
+
+pid_t TrialTree::start(const protocol::Launch& launch, int in, int out, int err) {
+  if (const auto pid = forker_ != nullptr ? forker_->start(launch, out, err) : std::nullopt) {
+    inherited_ = forker_->inherited();
+    return *pid;
+  }
+  os::Program program{.argv = launch.argv,
+                      .variables = launch.variables,
+                      .workdir = launch.workdir,
+                      .cpus = launch.affinity,
+                      .in = in,
+                      .out = out,
+                      .err = err,
+                      .dies_with_parent = true};
+  if (!launch.function) return os::spawn(program);
+  const auto call = python::to_call(*launch.function, launch.workdir, launch.variables);
+  program.argv = call.argv;
+  program.variables = call.variables;
+  program.workdir = launch.function->folder;
+  return os::spawn(program);
+}
+
+std::vector<pid_t> TrialTree::processes() const {
+  std::vector<pid_t> all = os::descendants();
+  if (forker_ != nullptr) std::erase(all, forker_->pid());
+  return all;
+}
 
 void TrialTree::stop(Ending why, bool at_once) {
   reap();
@@ -60,10 +82,11 @@ void TrialTree::interrupt() {
 }
 
 bool TrialTree::reap() {
-  const os::Harvest harvest = os::reap_children();
+  os::Harvest harvest = os::reap_children();
+  if (forker_ != nullptr) forker_->amend(harvest);
   for (const os::Reaped& process : harvest.reaped) {
     cpu_time_ += process.cpu_time;
-    peak_memory_ = std::max(peak_memory_, process.max_rss);
+    peak_memory_ = std::max(peak_memory_, process.max_rss - inherited_.value_or(0));
     if (process.pid != leader_ || !leader_alive_) continue;
     leader_alive_ = false;
     ended_.exit_code = process.exit_code;
@@ -90,7 +113,7 @@ void TrialTree::advance(Seconds now) {
   if (now >= measure_at_) measure_memory(now);
   if (now >= terminate_at_) terminate();
   if (now >= kill_at_) {
-    os::signal_descendants(SIGKILL, leader_);
+    os::signal_processes(processes(), SIGKILL, leader_);
     kill_at_ = now + kKillAgain;
   }
 }
@@ -99,12 +122,16 @@ void TrialTree::terminate() {
   terminate_at_ = kNever;
   if (kill_at_ != kNever) return;  // a second SIGTERM would interrupt its checkpoint
   kill_at_ = os::now() + grace_;
-  os::signal_descendants(SIGTERM, leader_);
-  os::signal_descendants(SIGCONT, leader_);
+  os::signal_processes(processes(), SIGTERM, leader_);
+  os::signal_processes(processes(), SIGCONT, leader_);
 }
 
 void TrialTree::measure_memory(Seconds now) {
-  peak_memory_ = std::max(peak_memory_, os::resident_memory_of_descendants(peak_memory_));
+  if (!inherited_) {
+    peak_memory_ = std::max(peak_memory_, os::resident_memory(processes(), peak_memory_));
+  } else {
+    peak_memory_ = std::max(peak_memory_, os::memory_added(processes(), forker_->pid()));
+  }
   const Seconds interval =
       memory_limit_ ? kEnforcingInterval
                     : std::clamp((now - started_) / 4, kShortestInterval, kLongestInterval);
@@ -119,6 +146,10 @@ protocol::Ended TrialTree::result() const {
   ended.duration = os::now() - started_;
   ended.cpu_time = cpu_time_;
   ended.max_rss = peak_memory_;
+  if (leader_alive_) {  // the forker died between collecting it and saying so
+    ended.ending = Ending::kLost;
+    ended.detail = "its fork server was killed";
+  }
   // The kernel's high-water mark also catches a spike between two measurements.
   if (ended.ending == Ending::kByItself && memory_limit_ && peak_memory_ > *memory_limit_) {
     ended.ending = Ending::kOverMemory;

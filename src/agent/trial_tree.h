@@ -2,21 +2,24 @@
 //
 // It lives in a keeper, which is a subreaper with no other children. So whatever the trial starts
 // stays a descendant, even after `setsid` and a double fork, and the tree is gone exactly when the
-// keeper has no child.
+// keeper has no child. A Forker is the one other child that it may have, and is left out.
 #pragma once
 
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
+#include "agent/forker.h"
 #include "protocol/messages.h"
 
 namespace winnow::agent {
 
 class TrialTree {
  public:
-  /// Starts the trial with these as its stdin, stdout and stderr. Throws SystemError.
-  TrialTree(const protocol::Launch& launch, int in, int out, int err);
+  /// Starts the trial with these as its stdin, stdout and stderr. `forker` is the keeper's, if it
+  /// has one. Throws SystemError.
+  TrialTree(const protocol::Launch& launch, Forker* forker, int in, int out, int err);
 
   /// A trial whose first process has already exited keeps its own result.
   void stop(protocol::Ending why, bool at_once);
@@ -36,6 +39,8 @@ class TrialTree {
   [[nodiscard]] protocol::Ended result() const;
 
  private:
+  pid_t start(const protocol::Launch& launch, int in, int out, int err);
+  [[nodiscard]] std::vector<pid_t> processes() const;
   void terminate();
   void measure_memory(Seconds now);
 
@@ -44,6 +49,8 @@ class TrialTree {
   Seconds lease_ends_;
   bool signalled_as_a_job_;
   std::optional<Bytes> memory_limit_;
+  Forker* forker_;
+  std::optional<Bytes> inherited_;  // if it is a fork, which is charged only for what it adds
   pid_t leader_ = 0;
   bool leader_alive_ = true;
   Seconds timeout_at_;

@@ -21,11 +21,6 @@ std::string cache_folder() {
   return std::filesystem::path(os::read_link("/proc/self/exe")).parent_path().parent_path();
 }
 
-std::string expand_home(const std::string& path) {
-  const bool at_home = path == "~" || path.starts_with("~/");
-  return os::absolute(at_home ? os::variable("HOME").value_or("") + path.substr(1) : path);
-}
-
 bool is_lacking(const std::string& folder, const protocol::Entry& wanted) {
   const auto entry = transfer::describe(folder, wanted.path);
   if (entry && entry->kind == wanted.kind && wanted.kind == protocol::Entry::Kind::kFolder) {
@@ -74,7 +69,7 @@ void Workspace::take(const protocol::Listed& listed) {
 
 void Workspace::find_working_folder() {
   if (!remote_.workdir.empty()) {
-    working_folder_ = expand_home(remote_.workdir);
+    working_folder_ = os::absolute(os::expand_home(remote_.workdir));
     if (remote_.sync || os::is_folder(working_folder_)) return;
     throw SystemError("there is no folder " + quote(working_folder_) +
                       "; make it, or set sync = true");

@@ -185,9 +185,22 @@ class Parser {
         plan_);
     text(add("init", "Write a commented sweep file to start from", "winnow init", init_), "FILE",
          "", "Its name, by default sweep.toml; - for standard output", init_.file);
+    add_call();
     CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
     text(nodes, "FILE", "", "A sweep file, for its pool", nodes_.source.file);
     add_pool_options(nodes, nodes_.source);
+  }
+
+  void add_call() {
+    protocol::Function& function = call_.function;
+    CLI::App& call = add("call", "Call a Python function once, as a trial would",
+                         R"(winnow call train.py:objective '{"lr": 0.1}')", call_);
+    text(call, "FUNCTION", "", "As in a sweep file", function.target)->required();
+    text(call, "PARAMS", "", "A JSON object; by default $WINNOW_PARAMS", call_.params);
+    text(call, "--python", "PROGRAM", "The interpreter; python3 by default", function.python);
+    text(call, "--from", "DIR", "Import it in this folder", function.folder);
+    repeated(call, "--objective", "NAME", "The name for a bare number that it gives",
+             [&function](const std::string& name) { function.objectives.push_back(name); });
   }
 
   void add_reading() {
@@ -292,6 +305,7 @@ class Parser {
   Run run_;
   Plan plan_;
   Init init_;
+  Call call_;
   Nodes nodes_;
   Status status_;
   Trials trials_;

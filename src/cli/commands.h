@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "config/flags.h"
+#include "config/function.h"
 #include "report/rows.h"
 #include "store/carryover.h"
 
@@ -44,6 +45,11 @@ struct Plan : Run {
 
 struct Init {
   std::string file = "sweep.toml";
+};
+
+struct Call {
+  protocol::Function function{.python = std::string(config::kDefaultPython)};
+  std::optional<std::string> params;  // JSON
 };
 
 struct Nodes {
@@ -107,8 +113,8 @@ struct Print {
   std::string text;
 };
 
-using Command = std::variant<Print, Run, Plan, Init, Nodes, Status, Trials, Best, Show, Logs, Sql,
-                             Stop, Discard>;
+using Command = std::variant<Print, Run, Plan, Init, Call, Nodes, Status, Trials, Best, Show, Logs,
+                             Sql, Stop, Discard>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -116,6 +122,7 @@ Command parse_command_line(std::vector<std::string> words);
 int execute(const Run& run);
 int execute(const Plan& plan);
 int execute(const Init& init);
+int execute(const Call& call);
 int execute(const Nodes& nodes);
 int execute(const Status& status);
 int execute(const Trials& trials);

@@ -105,7 +105,9 @@ void find_templates(const Source& source, std::vector<config::Pool>& pools) {
 
 Loaded load(const Source& source) {
   if (!source.file && source.flags.command.empty() &&
-      std::ranges::count(source.flags.settings, "command", &config::Setting::key) == 0) {
+      std::ranges::none_of(source.flags.settings, [](const config::Setting& setting) {
+        return setting.key == "command" || setting.key == "function";
+      })) {
     throw InputError("name a sweep file, or give a command after --; see winnow run --help");
   }
   if (source.directory == "") throw InputError("--dir needs a path");

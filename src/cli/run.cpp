@@ -240,7 +240,8 @@ class Invocation {
     const std::string summary = summarize(verdict, runner.counts());
     log.write(summary);
     console_.flush();
-    if (verdict.exit_code == kExitStore) throw StoreError(verdict.why);
+    if (verdict.exit_code == kExitStore || verdict.exit_code == kExitBadInput)
+      throw Error(verdict.exit_code, verdict.why);
     if (verdict.exit_code == kExitGaveUp) {
       report::say("winnow: " + summary);
     } else {
@@ -266,7 +267,9 @@ class Invocation {
     const std::string took = format_duration(os::now() - started_at_);
     const std::string retry =
         counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
-    if (verdict.exit_code == kExitGaveUp && counts == Counts()) return verdict.why;
+    if ((verdict.exit_code == kExitGaveUp && counts == Counts()) ||
+        verdict.exit_code == kExitBadInput)
+      return verdict.why;
     if (verdict.exit_code == kExitGaveUp)
       return fmt::format("{} ({}){}", verdict.why, tally, retry);
     if (verdict.exit_code != kExitFinished) {

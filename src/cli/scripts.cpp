@@ -86,6 +86,31 @@ std::string describe_missing(const std::string& program, const Place& place) {
   return fmt::format("there is no program {} on PATH{}", quote(program), hint);
 }
 
+// The file, or the module's if it is in the working folder.
+std::string script_of(const protocol::Function& function) {
+  const std::string place = function.target.substr(0, function.target.rfind(':'));
+  return place.ends_with(".py") ? place : replace_all(place, ".", "/") + ".py";
+}
+
+std::optional<std::string> find_missing_function(const config::Sweep& sweep,
+                                                 const protocol::Function& function, Place place) {
+  place.workdir = sweep.command.working_folder();
+  const std::string python = os::expand_home(function.python);
+  const std::string& origin = sweep.document.find("function")->origin;
+  if (!os::find_program(python, place.path, place.workdir)) {
+    const config::Node* written = sweep.document.find("python");
+    const std::string inside = (fs::path(function.python) / "bin/python").string();
+    return (written != nullptr ? written->origin : origin) + ": " +
+           (os::is_program(os::resolve(place.workdir, os::expand_home(inside)))
+                ? quote(function.python) + " is a folder; did you mean " + quote(inside) + "?"
+                : describe_missing(python, place));
+  }
+  const std::string script = os::resolve(place.workdir, script_of(function));
+  if (!function.target.starts_with(script_of(function) + ":") || os::exists(script))
+    return std::nullopt;
+  return origin + ": there is no file " + quote(os::shorten(os::absolute(script)));
+}
+
 }  // namespace
 
 std::optional<std::string> find_missing_program(const Loaded& loaded) {
@@ -98,6 +123,8 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
   if (workdir != nullptr && placeholders.empty() && !os::is_folder(place.workdir)) {
     return workdir->origin + ": there is no folder " + quote(os::shorten(place.workdir));
   }
+  if (const auto& function = command.function())
+    return find_missing_function(loaded.sweep, *function, place);
   const auto& program = command.program();
   const config::Node& written = *document.find("command");
   const auto is_template = [&](const std::string& path) {
@@ -125,12 +152,15 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
 }
 
 Table digest_scripts(const Loaded& loaded) {
-  const std::string workdir = first_place(loaded).workdir;
+  const auto& function = loaded.sweep.command.function();
+  const std::string workdir =
+      function ? loaded.sweep.command.working_folder() : first_place(loaded).workdir;
   Table digests;
   for (const config::Command::Form& form : loaded.sweep.command.forms()) {
     if (find(digests, form.source) == nullptr) digests.emplace_back(form.source, form.digest);
   }
-  for (std::string word : written_words(*loaded.sweep.document.find("command"))) {
+  for (std::string word : function ? std::vector{script_of(*function)}
+                                   : written_words(*loaded.sweep.document.find("command"))) {
     if (loaded.sweep.command.is_shell_text())
       std::erase_if(word, [](char c) { return c == '"' || c == '\''; });
     const std::string path = os::resolve(workdir, word);

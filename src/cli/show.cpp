@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "cli/load.h"
+#include "os/entries.h"
 #include "report/pages.h"
 #include "report/words.h"
 
@@ -22,7 +23,10 @@ std::string reproduce(const Value& trial, const Value& attempt, const std::strin
       words.push_back(variable);
     }
   }
-  std::ranges::copy(attempt["command"].or_empty<List>(), std::back_inserter(words));
+  List command = attempt["command"].or_empty<List>();
+  if (command.size() > 1 && spell(command[0]) == "winnow" && spell(command[1]) == "call")
+    command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
+  std::ranges::copy(command, std::back_inserter(words));
   const auto pasteable = [&](std::string word) {
     std::string text;
     for (std::size_t at = 0; (at = word.find(folder)) != std::string::npos;

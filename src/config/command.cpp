@@ -8,6 +8,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "config/function.h"
 #include "config/toml.h"
 
 namespace winnow::config {
@@ -53,24 +54,13 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
 
 }  // namespace
 
-Command::Command(const Node& document, const space::Space& space, const Surroundings& surroundings,
+Command::Command(const Node& document, const space::Space& space,
+                 std::span<const Objective> objectives, const Surroundings& surroundings,
                  std::vector<std::string>& warnings)
-    : names_(space.names()), base_folder_(surroundings.base_folder) {
-  const Node* command = document.find("command");
-  if (command == nullptr) {
-    if (const Node* params = document.find("params");
-        params != nullptr && params->find("command") != nullptr) {
-      params->find("command")->fail(
-          "below [params] this is a parameter; move 'command' above the first [table]");
-    }
-    document.fail(
-        R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"])");
-  }
-  if (command->kind == Node::Kind::kArray) {
-    read_array(*command, space, warnings);
-  } else {
-    read_script(*command);
-  }
+    : names_(space.names()),
+      function_(read_function(document, objectives)),
+      base_folder_(surroundings.base_folder) {
+  if (!function_) read_command(document, space, warnings);
   if (const Node* env = document.find("env")) read_env(*env);
   if (const Node* metrics = document.find("metrics");
       metrics != nullptr && metrics->find("file") != nullptr) {
@@ -88,12 +78,34 @@ Command::Command(const Node& document, const space::Space& space, const Surround
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
+  if (function_ && !workdir_.placeholders.empty()) function_->folder = base_folder_;
 }
 
 Template Command::parse(const Node& node, const std::string& text) {
   Template parsed = node.locating([&] { return Template::parse(text, names_); });
   used_.insert(parsed.placeholders.begin(), parsed.placeholders.end());
   return parsed;
+}
+
+void Command::read_command(const Node& document, const space::Space& space,
+                           std::vector<std::string>& warnings) {
+  const Node* command = document.find("command");
+  if (command == nullptr) {
+    const Node* params = document.find("params");
+    for (const char* key : {"command", "function"}) {
+      if (params == nullptr || params->find(key) == nullptr) continue;
+      params->find(key)->fail(fmt::format(
+          "below [params] this is a parameter; move '{}' above the first [table]", key));
+    }
+    document.fail(
+        R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"], )"
+        R"(or function = "train.py:objective")");
+  }
+  if (command->kind == Node::Kind::kArray) {
+    read_array(*command, space, warnings);
+  } else {
+    read_script(*command);
+  }
 }
 
 void Command::read_array(const Node& command, const space::Space& space,
@@ -176,6 +188,7 @@ void Command::read_form(const std::string& name, const Node& node,
 }
 
 std::vector<std::string> Command::argv(const Bindings& bindings) const {
+  if (function_) return call_of(*function_, bindings.params);
   if (script_) return {"/bin/sh", "-c", script_->render(bindings)};
   std::vector<std::string> all;
   for (const Template& word : words_) {
@@ -193,6 +206,22 @@ std::vector<std::string> Command::variables(const Bindings& bindings) const {
   all.reserve(env_.size());
   for (const auto& [name, value] : env_) all.push_back(name + "=" + value.render(bindings));
   return all;
+}
+
+protocol::Function Command::function_for(const Table& params) const {
+  protocol::Function function = function_.value_or(protocol::Function());
+  function.folder = working_folder();
+  for (const auto& [name, value] : env_) {
+    const bool is_of_params = std::ranges::all_of(value.placeholders, [](const Placeholder& one) {
+      return std::holds_alternative<std::string>(one);
+    });
+    if (value.placeholders.empty() || (is_of_params && is_read_on_loading(name))) {
+      function.variables.push_back(name + "=" + value.render({params, {}, 0, "", ""}));
+    } else {
+      function.late.push_back(name);
+    }
+  }
+  return function;
 }
 
 std::string Command::working_folder() const {
@@ -231,7 +260,7 @@ bool Command::uses(Builtin builtin) const {
 }
 
 bool Command::passes_parameters() const {
-  return uses(Builtin::kJson) || uses(Builtin::kConfig) ||
+  return function_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
          std::ranges::any_of(used_, [](const Placeholder& placeholder) {
            return std::holds_alternative<std::string>(placeholder) || is_many_words(placeholder);
          });

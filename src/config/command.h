@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/objective.h"
 #include "config/document.h"
 #include "config/shell_script.h"
 #include "config/surroundings.h"
@@ -26,13 +27,17 @@ class Command {
     Template text;
   };
 
-  /// Reads `command`, `workdir`, `[env]`, `[templates]` and `metrics.file`. Throws InputError.
-  Command(const Node& document, const space::Space& space, const Surroundings& surroundings,
-          std::vector<std::string>& warnings);
+  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]` and `metrics.file`. Throws
+  /// InputError.
+  Command(const Node& document, const space::Space& space, std::span<const Objective> objectives,
+          const Surroundings& surroundings, std::vector<std::string>& warnings);
 
+  /// For a function, a `winnow call` that does the same.
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
   /// "NAME=value" for each entry of [env].
   [[nodiscard]] std::vector<std::string> variables(const Bindings& bindings) const;
+  /// With those entries of [env] that it is imported under, and the names of the others.
+  [[nodiscard]] protocol::Function function_for(const Table& params) const;
   /// Where every trial runs; or, if `workdir` has placeholders, where that starts from.
   [[nodiscard]] std::string working_folder() const;
   /// Absolute. On a node that has the working folder elsewhere, pass that.
@@ -45,6 +50,7 @@ class Command {
   [[nodiscard]] std::string metrics_file(const Bindings& bindings,
                                          const std::string& workdir) const;
 
+  [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
   [[nodiscard]] const std::vector<Form>& forms() const { return forms_; }
   [[nodiscard]] bool shares_metrics_file() const;
   [[nodiscard]] bool uses(Builtin builtin) const;
@@ -56,6 +62,8 @@ class Command {
 
  private:
   Template parse(const Node& node, const std::string& text);
+  void read_command(const Node& document, const space::Space& space,
+                    std::vector<std::string>& warnings);
   void read_array(const Node& command, const space::Space& space,
                   std::vector<std::string>& warnings);
   void read_script(const Node& command);
@@ -63,6 +71,7 @@ class Command {
   void read_form(const std::string& name, const Node& node, const Surroundings& surroundings);
 
   std::vector<std::string> names_;
+  std::optional<protocol::Function> function_;
   std::vector<Template> words_;
   std::optional<ShellScript> script_;
   std::optional<std::string> program_;

@@ -152,13 +152,9 @@ std::size_t Node::one_of(std::span<const std::string_view> words) const {
   expected(options);
 }
 
-void Node::allow_keys(std::string_view where, std::span<const std::string_view> known,
-                      std::initializer_list<std::string_view> unbuilt) const {
+void Node::allow_keys(std::string_view where, std::span<const std::string_view> known) const {
   for (const Node& child : entries()) {
     if (std::ranges::count(known, child.key) > 0) continue;
-    if (std::ranges::count(unbuilt, child.key) > 0) {
-      child.refuse(fmt::format("{} {}", quote(child.key), where));
-    }
     const std::vector<std::string> names(known.begin(), known.end());
     std::string hint = suggest(child.key, names);
     if (hint.empty()) hint = "; the keys here are " + join(names, ", ");

@@ -70,13 +70,11 @@ struct Node {
     return static_cast<Enum>(one_of(kNames<Enum>));
   }
 
-  /// Fails unless this is a table whose keys are all in `known`. Those in `unbuilt` belong to the
-  /// format, but not to this version. `where` completes "unknown key 'x' ...".
-  void allow_keys(std::string_view where, std::span<const std::string_view> known,
-                  std::initializer_list<std::string_view> unbuilt = {}) const;
-  void allow_keys(std::string_view where, std::initializer_list<std::string_view> known,
-                  std::initializer_list<std::string_view> unbuilt = {}) const {
-    allow_keys(where, std::span(known), unbuilt);
+  /// Fails unless this is a table whose keys are all in `known`. `where` completes "unknown key
+  /// 'x' ...".
+  void allow_keys(std::string_view where, std::span<const std::string_view> known) const;
+  void allow_keys(std::string_view where, std::initializer_list<std::string_view> known) const {
+    allow_keys(where, std::span(known));
   }
   /// Fails because this version cannot do `what`.
   [[noreturn]] void refuse(std::string_view what) const;

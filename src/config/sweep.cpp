@@ -58,10 +58,10 @@ void check_gpu_visibility(const Node& env) {
 }  // namespace
 
 Sweep read_sweep(Node document, const Surroundings& surroundings) {
-  document.allow_keys("at the top level",
-                      {"command", "name", "workdir", "env", "objective", "params", "search",
-                       "resources", "limits", "pool", "templates", "metrics", "early_stop"},
-                      {"function", "python"});
+  document.allow_keys(
+      "at the top level",
+      {"command", "name", "workdir", "env", "objective", "params", "search", "resources", "limits",
+       "pool", "templates", "metrics", "early_stop", "function", "python", "fork"});
   const Node absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const Node& {
     const Node* node = document.find(name);
@@ -70,8 +70,8 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
   std::vector<std::string> warnings;
   std::string name = read_name(document, surroundings.default_name);
   space::Space space = read_space(section("params"), section("search"), warnings);
-  Command command(document, space, surroundings, warnings);
   std::vector<Objective> objectives = read_objectives(document.find("objective"));
+  Command command(document, space, objectives, surroundings, warnings);
   const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
   const Limits limits = read_limits(section("limits"));
   protocol::MetricRules metrics = read_metrics(section("metrics"), objectives);
@@ -94,7 +94,6 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
                          std::string_view port, std::int64_t repeat) const {
   // The same for every configuration, so that they compare on equal terms.
-
   const std::uint64_t seed = space::Random(search.seed, "@seed", repeat).bits() >> 33U;
   return {params, attempt, static_cast<std::int64_t>(seed),
           directory + "/" + trial_folder(attempt.trial), port};
@@ -109,7 +108,8 @@ std::string Sweep::search_fingerprint() const {
 
 Table Sweep::meaning() const {
   const Value written = document.plain();
-  Table parts{{"command", written["command"]}};
+  const char* key = command.function() ? "function" : "command";
+  Table parts{{key, written[key]}};
   for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
     parts.emplace_back("env." + variable, spell(value));
   }

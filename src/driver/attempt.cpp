@@ -29,7 +29,8 @@ std::string list_some(std::span<const std::string> names) {
 }
 
 std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported,
-                             const protocol::Ended& ended, const protocol::MetricRules& rules) {
+                             const protocol::Ended& ended, const config::Sweep& sweep) {
+  const protocol::MetricRules& rules = sweep.metrics;
   std::vector<std::string> seen = ended.names_seen;
   std::string text = "exited 0 without reporting " + quote(metric);
   if (std::ranges::count(rules.patterns, metric, &protocol::Pattern::name) > 0)
@@ -44,6 +45,7 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
   if (!seen.empty()) text += "; its output has " + list_some(seen);
   seen.insert(seen.end(), reported.begin(), reported.end());
   if (!seen.empty() || !ended.detail.empty()) return text + suggest(metric, seen);
+  if (sweep.command.function()) return text + "; the function must return or yield it";
   return text + "; print a line such as " +
          quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
                                                      : "winnow: " + to_json(Table{{metric, 0.25}}));
@@ -74,7 +76,7 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
     const std::string& metric = sweep.objectives[i].metric;
     if (!values[i]) {
       return Fault{Reason::kNoMetric,
-                   describe_missing(metric, attempt.readings.names(), ended, sweep.metrics)};
+                   describe_missing(metric, attempt.readings.names(), ended, sweep)};
     }
     if (const double value = values[i].value_or(0); !std::isfinite(value)) {
       return Fault{Reason::kNotFinite,

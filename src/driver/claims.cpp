@@ -4,11 +4,14 @@
 
 namespace winnow::driver {
 
-void Claims::make(Pick pick) {
+void Claims::make(Pick pick, std::vector<protocol::Function> functions) {
   const std::int64_t first = next_ticket_;
-  for (const schedule::Grant& grant : pick.placement) {
-    const bool wants_port = next_ticket_ == first && pick.placement.size() > 1;
-    agents_.send(grant.node, protocol::Claim{next_ticket_++, fleet_.gpu_ids(grant), wants_port});
+  for (std::size_t rank = 0; rank < pick.placement.size(); ++rank) {
+    const schedule::Grant& grant = pick.placement[rank];
+    protocol::Claim claim{next_ticket_++, fleet_.gpu_ids(grant),
+                          rank == 0 && pick.placement.size() > 1};
+    if (!functions.empty()) claim.function = std::move(functions[rank]);
+    agents_.send(grant.node, std::move(claim));
   }
   std::vector answers(pick.placement.size(), Answer::kAwaited);
   open_.emplace(first, Open{std::move(pick), std::move(answers), std::nullopt});

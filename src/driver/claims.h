@@ -1,4 +1,5 @@
-// Trials that have their placement, and wait for their nodes to grant GPUs or a port.
+// Trials that have their placement, and wait for their nodes to grant GPUs or a port, or to import
+// their function.
 #pragma once
 
 #include <map>
@@ -23,7 +24,8 @@ class Claims {
   static bool is_needed(const Pick& pick) {
     return pick.placement.size() > 1 || !pick.placement[0].devices.empty();
   }
-  void make(Pick pick);
+  /// `functions` is empty, or has one for each worker.
+  void make(Pick pick, std::vector<protocol::Function> functions);
   /// Unless it is still `wanted`, even a granted claim is given back.
   std::optional<Settled> on_answer(NodeId node, const protocol::ClaimAnswer& answer, bool wanted);
   std::vector<Settled> on_gone(NodeId node);

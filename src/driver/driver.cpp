@@ -153,8 +153,10 @@ bool Driver::admit(Seconds now) {
       reject(std::move(pick->candidate), now);
       return true;  // the rules may have something to say about that
     }
-    if (Claims::is_needed(*pick)) {
-      claims_.make(std::move(*pick));
+    std::vector functions =
+        launcher_.functions_for(pick->candidate.need, pick->candidate.params, pick->placement);
+    if (Claims::is_needed(*pick) || !functions.empty()) {
+      claims_.make(std::move(*pick), std::move(functions));
     } else {
       start(std::move(*pick), std::nullopt, now);
     }

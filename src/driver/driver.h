@@ -101,6 +101,11 @@ class Driver {
   void note_result(ConfigId config, const Table& params, TrialResult result);
   void tell_of_method();
 
+  // importing.cpp: what nodes say of the sweep's function.
+  void on(NodeId node, const protocol::Imported& imported);
+  void on_import_failed(NodeId node, const std::string& problem, Seconds now);
+  void tell_of_failed_imports();
+
   // nodes.cpp: nodes that come and go.
   void on(NodeId node, protocol::Joined joined, Seconds now);
   void on(NodeId node, protocol::Ready ready, Seconds now);
@@ -154,6 +159,8 @@ class Driver {
   int warnings_ = 0;
   std::set<std::string> node_warnings_;
   std::map<std::string, std::set<std::string>> sighted_;  // by metric, the settings that were shown
+  std::set<NodeId> importers_;                            // where the function's import has worked
+  std::vector<std::string> failed_imports_;               // that the user is yet to hear of
   bool holding_back_ = false;
   bool has_had_node_ = false;
 

@@ -43,7 +43,7 @@ class Fleet {
     Phase phase = Phase::kAbsent;
     Seconds since = 0;
     std::string note{};    // why it is in that phase
-    bool benched = false;  // for the trials that failed on it
+    bool benched = false;  // for the trials or the import that failed on it
     std::string address{};
     protocol::Ready folders{};
     protocol::Conditions conditions{};

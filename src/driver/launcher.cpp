@@ -25,8 +25,12 @@ Launcher::Launcher(const config::Sweep& sweep, const Fleet& fleet, std::string d
 
 void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
                        std::vector<Change>& changes) {
+  schedule::Placement placement;
+  for (const Worker& worker : attempt.workers) placement.push_back(worker.grant);
+  std::vector functions = functions_for(attempt.need, attempt.params, placement);
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
-    const protocol::Launch& launch = launches.emplace_back(launch_of(attempt, rank));
+    protocol::Launch& launch = launches.emplace_back(launch_of(attempt, placement, rank));
+    if (!functions.empty()) launch.function = std::move(functions[static_cast<std::size_t>(rank)]);
     const NodeId node = attempt.worker(rank).grant.node;
     const std::string& name = fleet_.member(node).offer.name;
     if (rank == 0) {
@@ -48,6 +52,32 @@ void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& la
   }
 }
 
+std::vector<protocol::Function> Launcher::functions_for(const Need& need, const Table& params,
+                                                        const schedule::Placement& placement) {
+  std::vector<protocol::Function> functions;
+  if (!sweep_.command.function()) return functions;
+  for (const schedule::Grant& grant : placement) {
+    protocol::Function& function = functions.emplace_back(sweep_.command.function_for(params));
+    const std::string& stand_in = fleet_.member(grant.node).folders.working_folder;
+    if (!stand_in.empty()) function.folder = stand_in;
+    std::vector<std::string> first = resource_variables(need, placement, grant);
+    std::vector<std::string>& late = function.late;
+    late.insert(late.end(),
+                {"WINNOW_TRIAL", "WINNOW_ATTEMPT", "WINNOW_PARAMS", "WINNOW_DIR", "WINNOW_CPUS"});
+    if (sweep_.search.repeats > 1) {
+      late.emplace_back("WINNOW_SEED");
+    } else {
+      first.push_back(fmt::format("WINNOW_SEED={}", sweep_.bindings(params, {}, "", "").seed));
+    }
+    if (placement.size() > 1) {
+      late.insert(late.end(), {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE",
+                               "MASTER_ADDR", "MASTER_PORT"});
+    }
+    function.variables.insert(function.variables.begin(), first.begin(), first.end());
+  }
+  return functions;
+}
+
 config::Bindings Launcher::bindings_on(NodeId node, const Attempt& attempt,
                                        std::string_view port) const {
   const std::string& own = fleet_.member(node).folders.directory;
@@ -64,12 +94,12 @@ std::vector<std::string> Launcher::recorded_variables(NodeId node,
   return variables;
 }
 
-protocol::Launch Launcher::launch_of(const Attempt& attempt, std::int64_t rank) {
+protocol::Launch Launcher::launch_of(const Attempt& attempt, const schedule::Placement& placement,
+                                     std::int64_t rank) {
   const config::Command& command = sweep_.command;
   const schedule::Grant& grant = attempt.worker(rank).grant;
   const Fleet::Member& member = fleet_.member(grant.node);
   const auto bindings = bindings_on(grant.node, attempt, protocol::kPortMark);
-  const std::string threads = std::to_string(threads_of(attempt.need, grant.node));
 
   protocol::Launch launch;
   launch.worker = {attempt.id, rank};
@@ -94,12 +124,9 @@ protocol::Launch Launcher::launch_of(const Attempt& attempt, std::int64_t rank) 
                       "WINNOW_PARAMS=" + to_json(attempt.params),
                       "WINNOW_DIR=" + bindings.dir,
                       fmt::format("WINNOW_SEED={}", bindings.seed),
-                      "WINNOW_CPUS=",  // the node sets it again if it pins
-                      "OMP_NUM_THREADS=" + threads,
-                      "MKL_NUM_THREADS=" + threads,
-                      "OPENBLAS_NUM_THREADS=" + threads,
-                      "PYTHONUNBUFFERED=1"};
-  add_gpu_variables(attempt, launch);
+                      "WINNOW_CPUS="};  // the node sets it again if it pins
+  std::ranges::move(resource_variables(attempt.need, placement, grant),
+                    std::back_inserter(launch.variables));
   if (attempt.workers.size() > 1) add_rank_variables(attempt, launch);
   std::ranges::move(command.variables(bindings), std::back_inserter(launch.variables));
   return launch;
@@ -117,6 +144,16 @@ WorkerPlaced Launcher::record(const Attempt& attempt, const protocol::Placed& pl
   return change;
 }
 
+std::vector<std::string> Launcher::resource_variables(const Need& need,
+                                                      const schedule::Placement& placement,
+                                                      const schedule::Grant& grant) {
+  const std::string threads = std::to_string(threads_of(need, grant.node));
+  std::vector<std::string> variables{"OMP_NUM_THREADS=" + threads, "MKL_NUM_THREADS=" + threads,
+                                     "OPENBLAS_NUM_THREADS=" + threads, "PYTHONUNBUFFERED=1"};
+  add_gpu_variables(placement, grant, variables);
+  return variables;
+}
+
 std::int64_t Launcher::threads_of(const Need& need, NodeId node) {
   const schedule::Shape& shape = fleet_.cluster().shape(need.shape);
   if (need.cpus_given) return shape.cpus.ceil();
@@ -131,29 +168,28 @@ std::int64_t Launcher::threads_of(const Need& need, NodeId node) {
   return entry->second;
 }
 
-void Launcher::add_gpu_variables(const Attempt& attempt, protocol::Launch& launch) const {
-  const schedule::Grant& grant = attempt.worker(launch.worker.rank).grant;
+void Launcher::add_gpu_variables(const schedule::Placement& placement, const schedule::Grant& grant,
+                                 std::vector<std::string>& variables) const {
   const config::Offer& offer = fleet_.member(grant.node).offer;
   // Those of all the workers here, in order, so that LOCAL_RANK picks a worker's own.
   std::vector<std::string> visible;
-  for (const Worker& worker : attempt.workers) {
-    if (worker.grant.node != grant.node) continue;
-    for (std::string& id : fleet_.gpu_ids(worker.grant)) {
+  for (const schedule::Grant& other : placement) {
+    if (other.node != grant.node) continue;
+    for (std::string& id : fleet_.gpu_ids(other)) {
       if (std::ranges::count(visible, id) == 0) visible.push_back(std::move(id));
     }
   }
-  auto& variables = launch.variables;
   variables.push_back(visibility_variable(offer.gpu_vendor) + "=" + join(visible, ","));
   if (offer.gpu_vendor == GpuVendor::kAmd) {
     // HIP would apply these on top, counting within the devices that are left.
     variables.insert(variables.end(), {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"});
-  } else if (!launch.gpus.empty()) {
+  } else if (!grant.devices.empty()) {
     variables.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // as nvidia-smi counts
   }
   const double share = grant.devices.empty()
                            ? 0
                            : schedule::share_of(offer.capacity.gpus[grant.devices[0]],
-                                                fleet_.cluster().shape(attempt.need.shape));
+                                                fleet_.cluster().shape(grant.shape));
   variables.push_back("WINNOW_GPU_FRACTION=" + Amount::at_most(share).text());
 }
 

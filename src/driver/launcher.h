@@ -18,6 +18,9 @@ class Launcher {
   /// Appends a launch for each worker, and what must be committed before they are sent.
   void prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
                std::vector<Change>& changes);
+  /// What each worker's node must have imported. Empty for a command.
+  std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
+                                                const schedule::Placement& placement);
   [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
 
  private:
@@ -25,9 +28,15 @@ class Launcher {
                                              std::string_view port) const;
   [[nodiscard]] std::vector<std::string> recorded_variables(NodeId node,
                                                             const config::Bindings& bindings) const;
-  protocol::Launch launch_of(const Attempt& attempt, std::int64_t rank);
+  protocol::Launch launch_of(const Attempt& attempt, const schedule::Placement& placement,
+                             std::int64_t rank);
+  /// Those that follow from what it was granted.
+  std::vector<std::string> resource_variables(const Need& need,
+                                              const schedule::Placement& placement,
+                                              const schedule::Grant& grant);
   std::int64_t threads_of(const Need& need, NodeId node);
-  void add_gpu_variables(const Attempt& attempt, protocol::Launch& launch) const;
+  void add_gpu_variables(const schedule::Placement& placement, const schedule::Grant& grant,
+                         std::vector<std::string>& variables) const;
   void add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const;
 
   const config::Sweep& sweep_;

@@ -14,6 +14,7 @@ using Phase = Fleet::Phase;
 
 constexpr Seconds kPatience = 1;
 constexpr Seconds kRemotePatience = 5;
+constexpr Seconds kImportPatience = 3;
 constexpr int kMostNamed = 4;
 
 std::string describe_busy(const protocol::Conditions& conditions) {
@@ -27,7 +28,7 @@ std::string describe_busy(const protocol::Conditions& conditions) {
 std::optional<Wait> wait_for_room(NodeId node, ShapeId shape_id, const Situation& situation) {
   const Fleet::Member& member = situation.fleet.member(node);
   const std::string& name = member.offer.name;
-  if (member.benched) return Wait{"node", name + " gets no trials, as all of its own have failed"};
+  if (member.benched) return Wait{"node", name + " gets no trials, as they fail there"};
   if (const auto left = member.conditions.low_memory) {
     return Wait{"low_memory",
                 fmt::format("{} is nearly out of memory ({} left); no trial starts until some is "
@@ -94,6 +95,16 @@ void add_waits_on_nodes(ShapeId shape, const Situation& situation, std::vector<W
   }
 }
 
+void add_imports(const Situation& situation, std::vector<Wait>& waits) {
+  int named = 0;
+  for (const Fleet::Member& member : situation.fleet.members()) {
+    if (!member.conditions.importing || member.phase != Phase::kReady) continue;
+    waits.push_back({"import", "Python is importing the function on " + member.offer.name,
+                     situation.attempts.empty() ? member.since + kImportPatience : kNever});
+    if (++named == kMostNamed) return;
+  }
+}
+
 void add_leases(const Situation& situation, Seconds now, std::vector<Wait>& waits) {
   const auto until = [&](Seconds time) {
     return fmt::format("so no second copy starts for up to {}",
@@ -130,9 +141,12 @@ std::vector<Wait> find_waits(const Situation& situation, Seconds now) {
     waits.push_back({"search", "looking for a point that passes the constraints",
                      situation.excluded >= kMany ? 0 : kNever});
   }
+  add_imports(situation, waits);
   if (situation.choosing)
     waits.push_back({"search", "the sampler is choosing the next configuration"});
-  if (!situation.next) return waits;
+  const bool only_imports =
+      situation.attempts.empty() && std::ranges::count(waits, "import", &Wait::reason) > 0;
+  if (!situation.next || only_imports) return waits;
   if (situation.jobs_limit) {
     waits.push_back({"jobs", fmt::format("next trial waits for a running one to end, as jobs is {}",
                                          *situation.jobs_limit)});

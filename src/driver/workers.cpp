@@ -21,7 +21,9 @@ void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
       [&](protocol::Conditions& conditions) { fleet_.set_conditions(node, std::move(conditions)); },
       [&](const protocol::ClaimAnswer& answer) {
         if (auto claim = claims_.on_answer(node, answer, !halt_)) settle(std::move(*claim), now);
+        if (!answer.import_problem.empty()) on_import_failed(node, answer.import_problem, now);
       },
+      [&](const protocol::Imported& imported) { on(node, imported); },
       [&](const protocol::Placed& placed) { on(node, placed, now); },
       [&](const protocol::Reported& reported) { on(node, reported, now); },
       [&](const protocol::Sighted& sighted) { show(sighted); },
@@ -190,7 +192,6 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
   if (result.state == State::kQueued) admission_.requeue(trial);
   if (result.state == State::kQueued && attempt.cancelled) to_cancel_.insert(trial);
   tally_.on_end(result, now - attempt.started_at);
-
   if (!assign_blame(attempt, ended.worker.rank, result))
     rules_.on_end(trial, result.outcome, result.state);
   if (result.state != State::kQueued) {

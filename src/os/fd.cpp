@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 #include <vector>
 
@@ -56,6 +57,10 @@ Fd take_standard_fd(int fd) {
   return copy;
 }
 
+void close_on_exec(int fd) {
+  if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) throw_errno("cannot take over a descriptor");
+}
+
 void set_nonblocking(int fd) {
   if (::fcntl(fd, F_SETFL, O_NONBLOCK) != 0) throw_errno("cannot make a descriptor non-blocking");
 }
@@ -85,6 +90,25 @@ bool write_all(int fd, std::string_view bytes) {
     bytes.remove_prefix(*count);
   }
   return true;
+}
+
+bool send_with_fds(int socket, std::string_view bytes, std::span<const int> fds) {
+  constexpr std::size_t kMost = 8;
+  ensure(fds.size() <= kMost && !bytes.empty(), "a few descriptors travel with some bytes");
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMost * sizeof(int))> space{};
+  iovec data{const_cast<char*>(bytes.data()), bytes.size()};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  message.msg_control = space.data();
+  message.msg_controllen = CMSG_SPACE(fds.size_bytes());
+  cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(fds.size_bytes());
+  std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
+  const ssize_t sent = ::sendmsg(socket, &message, MSG_NOSIGNAL);
+  return sent > 0 && write_all(socket, bytes.substr(static_cast<std::size_t>(sent)));
 }
 
 void fill_standard_fds() {

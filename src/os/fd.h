@@ -46,6 +46,8 @@ Fd open_null();
 /// Moves 0, 1 or 2 to a new descriptor, and puts /dev/null in its place.
 Fd take_standard_fd(int fd);
 void set_nonblocking(int fd);
+/// For one that this process was started with.
+void close_on_exec(int fd);
 
 /// The bytes read; 0 at the end or on an error; nothing if it would block.
 std::optional<std::size_t> read_some(int fd, std::span<char> buffer);
@@ -53,6 +55,8 @@ std::optional<std::size_t> read_some(int fd, std::span<char> buffer);
 std::optional<std::size_t> write_some(int fd, std::string_view bytes);
 /// Blocks until all is written. On failure, errno says why.
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
+/// Writes to a local socket, with copies of at most eight descriptors on the first byte.
+[[nodiscard]] bool send_with_fds(int socket, std::string_view bytes, std::span<const int> fds);
 
 /// Opens /dev/null on any of 0, 1 and 2 that is closed, so that no file takes their place.
 void fill_standard_fds();

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/host.h"
 
 namespace winnow::os {
 
@@ -94,6 +95,11 @@ bool is_program(const std::string& path) {
 
 std::string resolve(const std::string& base, const std::string& path) {
   return fs::path(base) / path;
+}
+
+std::string expand_home(const std::string& path) {
+  const bool at_home = path == "~" || path.starts_with("~/");
+  return at_home ? variable("HOME").value_or("") + path.substr(1) : path;
 }
 
 std::string absolute(const std::string& path) {

@@ -35,6 +35,8 @@ bool is_program(const std::string& path);
 
 /// `path` as seen from `base`: itself if it is absolute.
 std::string resolve(const std::string& base, const std::string& path);
+/// With the home folder for a leading `~`.
+std::string expand_home(const std::string& path);
 /// An absolute path without links or dots. Its end need not exist.
 std::string absolute(const std::string& path);
 /// Relative to the current folder where it is below that, for messages.

@@ -29,6 +29,11 @@ void poll(std::span<Watch> watched, std::optional<Seconds> deadline) {
   }
 }
 
+bool can_read(int fd) {
+  pollfd watched{.fd = fd, .events = POLLIN, .revents = 0};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
 bool can_write(int fd, Seconds deadline) {
   constexpr Seconds kLongestPoll = 3600;
   pollfd watched{.fd = fd, .events = POLLOUT, .revents = 0};

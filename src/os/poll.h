@@ -20,6 +20,8 @@ struct Watch {
 /// Sleeps until one of at most eight descriptors is ready, or until `deadline`.
 void poll(std::span<Watch> watched, std::optional<Seconds> deadline);
 
+/// Whether a read would not block.
+bool can_read(int fd);
 /// Whether a write of up to 4 KiB would not block. Waits for that until `deadline`.
 bool can_write(int fd, Seconds deadline);
 

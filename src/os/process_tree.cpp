@@ -58,10 +58,32 @@ class Family {
   std::optional<std::map<pid_t, std::vector<pid_t>>> scanned_;
 };
 
-Bytes resident_memory(pid_t pid) {
+struct Residence {
+  Bytes all = 0;
+  Bytes of_files = 0;
+};
+
+Residence residence_of(pid_t pid) {
   const std::string statm = read_file(fmt::format("/proc/{}/statm", pid)).value_or("");
   const auto pages = split(statm, ' ');
-  return pages.size() > 1 ? parse_integer(pages[1]).value_or(0) * ::sysconf(_SC_PAGESIZE) : 0;
+  const auto field = [&](std::size_t at) {
+    return at < pages.size() ? parse_integer(pages[at]).value_or(0) * ::sysconf(_SC_PAGESIZE) : 0;
+  };
+  return {field(1), field(2)};
+}
+
+struct Shares {
+  Bytes proportional = 0;  // each page divided among those that have it
+  Bytes alone = 0;
+};
+
+std::optional<Shares> shares_of(pid_t pid) {
+  const std::string rollup = read_file(fmt::format("/proc/{}/smaps_rollup", pid)).value_or("");
+  const auto size = [&](std::string_view name) {
+    return find_field(rollup, name).value_or(0) * kKiB;
+  };
+  if (rollup.empty()) return std::nullopt;
+  return Shares{size("Pss:"), size("Private_Clean:") + size("Private_Dirty:")};
 }
 
 Seconds seconds(timeval time) {
@@ -87,7 +109,7 @@ pid_t fork_child(const char* name, std::span<const int> kept, const std::functio
     return pid;
   }
   try {
-    ::prctl(PR_SET_NAME, name);
+    set_process_name(name);
     close_other_fds(kept);
     body();
   } catch (const std::exception& error) {
@@ -95,6 +117,14 @@ pid_t fork_child(const char* name, std::span<const int> kept, const std::functio
     ::_exit(kExitBug);
   }
   ::_exit(0);
+}
+
+Reaped Reaped::of(pid_t pid, int status) {
+  Reaped child;
+  child.pid = pid;
+  if (WIFEXITED(status)) child.exit_code = WEXITSTATUS(status);
+  if (WIFSIGNALED(status)) child.signal = WTERMSIG(status);
+  return child;
 }
 
 Harvest reap_children() {
@@ -107,10 +137,7 @@ Harvest reap_children() {
       harvest.children_left = pid == 0;
       return harvest;
     }
-    Reaped& child = harvest.reaped.emplace_back();
-    child.pid = pid;
-    if (WIFEXITED(status)) child.exit_code = WEXITSTATUS(status);
-    if (WIFSIGNALED(status)) child.signal = WTERMSIG(status);
+    Reaped& child = harvest.reaped.emplace_back(Reaped::of(pid, status));
     child.cpu_time = seconds(usage.ru_utime) + seconds(usage.ru_stime);
     child.max_rss = usage.ru_maxrss * kKiB;
   }
@@ -129,22 +156,41 @@ std::vector<pid_t> descendants(std::span<const pid_t> spared) {
   return found;
 }
 
-Bytes resident_memory_of_descendants(Bytes exact_above) {
-  const std::vector<pid_t> tree = descendants();
+Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above) {
   Bytes total = 0;
-  for (const pid_t pid : tree) total += resident_memory(pid);
-  if (tree.size() < 2 || total <= exact_above) return total;
+  for (const pid_t pid : processes) total += residence_of(pid).all;
+  if (processes.size() < 2 || total <= exact_above) return total;
   total = 0;
-  for (const pid_t pid : tree) {
-    const auto kib =
-        find_field(read_file(fmt::format("/proc/{}/smaps_rollup", pid)).value_or(""), "Pss:");
-    total += kib ? *kib * kKiB : resident_memory(pid);
+  for (const pid_t pid : processes) {
+    const auto shares = shares_of(pid);
+    total += shares ? shares->proportional : residence_of(pid).all;
   }
   return total;
 }
 
-void signal_descendants(int signal, pid_t group, std::span<const pid_t> spared) {
-  std::vector<pid_t> targets = descendants(spared);
+Bytes memory_added(std::span<const pid_t> processes, pid_t origin) {
+  const Bytes inherited = shares_of(origin).value_or(Shares()).proportional;
+  Bytes total = 0;
+  for (const pid_t pid : processes) {
+    // Both are lower bounds: one misses what they share among themselves, and the other takes too
+    // much from a process that has run another program since.
+    const auto shares = shares_of(pid);
+    total += shares ? std::max(shares->alone, shares->proportional - inherited)
+                    : std::max<Bytes>(residence_of(pid).all - anonymous_memory(origin), 0);
+  }
+  return total;
+}
+
+Bytes anonymous_memory(pid_t pid) {
+  const Residence residence = residence_of(pid);
+  return residence.all - residence.of_files;
+}
+
+void set_process_name(const char* name) {
+  ::prctl(PR_SET_NAME, name);
+}
+
+void signal_processes(std::vector<pid_t> targets, int signal, pid_t group) {
   // An empty group's number may have gone to a stranger, so it is used only if one of ours is in
   // it.
   if (group != 0 &&

@@ -26,6 +26,9 @@ struct Reaped {
   std::optional<int> signal;
   Seconds cpu_time = 0;  // with that of the descendants it waited for
   Bytes max_rss = 0;     // the largest among those
+
+  /// `status` is as from wait.
+  static Reaped of(pid_t pid, int status);
 };
 
 struct Harvest {
@@ -40,12 +43,19 @@ Harvest reap_children();
 /// meanwhile may be missed, so ask again until `reap_children` finds none left.
 std::vector<pid_t> descendants(std::span<const pid_t> spared = {});
 
-/// The memory that our descendants have resident. Where the plain sum over several of them is above
+/// The memory that these have resident. Where the plain sum over several of them is above
 /// `exact_above`, pages that they share are counted once instead, which is slower to find out.
-Bytes resident_memory_of_descendants(Bytes exact_above);
+Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above);
+/// The same, without what they still share with `origin`, from which they were forked.
+Bytes memory_added(std::span<const pid_t> processes, pid_t origin);
+/// What it has resident that no file backs.
+Bytes anonymous_memory(pid_t pid);
 
-/// Sends `signal` once to each descendant. Process group `group`, unless 0, gets it in one call,
-/// which a forking process cannot outrun.
-void signal_descendants(int signal, pid_t group = 0, std::span<const pid_t> spared = {});
+/// Sends `signal` once to each. Process group `group`, unless 0, gets it in one call, which a
+/// forking process cannot outrun.
+void signal_processes(std::vector<pid_t> targets, int signal, pid_t group = 0);
+
+/// What `ps` calls this process.
+void set_process_name(const char* name);
 
 }  // namespace winnow::os

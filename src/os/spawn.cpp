@@ -74,6 +74,11 @@ class Launch {
     throw SystemError(describe_failure());
   }
 
+  [[noreturn]] void replace_us() {
+    enter_and_execute();
+    throw SystemError(describe_failure());
+  }
+
  private:
   enum class Step : std::uint8_t { kFork, kWorkdir, kAffinity, kExec };
 
@@ -127,6 +132,10 @@ class Launch {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (::getppid() != parent_) return;
     }
+    enter_and_execute();
+  }
+
+  void enter_and_execute() {
     ::dup2(program_.in, STDIN_FILENO);
     ::dup2(program_.out, STDOUT_FILENO);
     ::dup2(program_.err, STDERR_FILENO);
@@ -196,6 +205,10 @@ class Launch {
 
 pid_t spawn(const Program& program) {
   return Launch(program).start();
+}
+
+void become(const Program& program) {
+  Launch(program).replace_us();
 }
 
 void raise_fd_limit() {

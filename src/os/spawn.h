@@ -31,6 +31,9 @@ struct Program {
 /// Throws SystemError, naming the step that failed; no process is left then.
 pid_t spawn(const Program& program);
 
+/// Like `spawn`, but in place of this process, which keeps its group. Throws SystemError.
+[[noreturn]] void become(const Program& program);
+
 /// Raises our own limit on open files as far as allowed.
 void raise_fd_limit();
 

@@ -19,7 +19,7 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 3;
+inline constexpr std::int64_t kVersion = 4;
 
 /// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -55,12 +55,26 @@ struct Setup {
   std::optional<Remote> remote{};
 };
 
-/// Asks for devices or a port, ahead of the Launch that will use them. They are held until that
-/// worker ends.
+/// A Python function, with all that its import may depend on. Equal ones share an import.
+struct Function {
+  std::string target{};  // "train.py:objective"
+  std::string python{};
+  bool fork = true;
+  std::vector<std::string> objectives{};  // the names for bare numbers
+  std::string folder{};                   // in which it is imported
+  std::vector<std::string> variables{};   // as in a Launch
+  std::vector<std::string> late{};        // the names of those that each trial has its own of
+
+  bool operator==(const Function&) const = default;
+};
+
+/// Asks for devices, a port or an import, ahead of the Launch that will use them. Devices and the
+/// port are held until that worker ends.
 struct Claim {
   std::int64_t ticket = 0;
   std::vector<std::string> gpus;
   bool wants_port = false;
+  std::optional<Function> function{};
 };
 
 /// Gives back what was claimed for a Launch that will not come.
@@ -94,6 +108,7 @@ struct Launch {
   std::int64_t workers = 1;       // that its attempt has
   std::int64_t workers_here = 1;  // of those, on this node
   std::vector<std::string> argv;
+  std::optional<Function> function;    // to call instead
   std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
   std::string workdir;
   std::string folder;  // made before the trial starts
@@ -179,7 +194,8 @@ struct Ready {
   std::string lock{};
 };
 
-/// The node is being taken away. Its trials are being stopped, and no more can start.
+/// The node is being taken away. Its trials are being stopped, and no more can start. From a keeper
+/// it means only that its present attempt is its last.
 struct Leaving {
   std::string why;
 };
@@ -191,11 +207,12 @@ struct BusyGpu {
   bool operator==(const BusyGpu&) const = default;
 };
 
-/// What others on the node make unusable for now. It replaces the last such message, and is sent
-/// ahead of any message that could make the driver count on those things.
+/// What keeps trials from starting on the node for now. It replaces the last such message, and is
+/// sent ahead of any message that could make the driver count on those things.
 struct Conditions {
   std::vector<BusyGpu> busy_gpus;
   std::optional<Bytes> low_memory;  // what is left, if it is nearly none
+  bool importing = false;
 
   bool operator==(const Conditions&) const = default;
 };
@@ -204,6 +221,17 @@ struct ClaimAnswer {
   std::int64_t ticket = 0;
   bool granted = false;
   std::optional<std::int64_t> port{};
+  std::string import_problem{};  // several lines, of which the last says most
+};
+
+struct Imported {
+  Seconds duration = 0;
+  std::string output;  // its end
+};
+
+/// The first message of a keeper that a fork server has made. It goes no further than the agent.
+struct Introduced {
+  std::int64_t pid = 0;
 };
 
 /// Sent only for a worker that was given CPUs or a port.
@@ -276,7 +304,7 @@ struct Ended {
 };
 
 using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,
-                              Conditions, ClaimAnswer, Placed, Reported, Sighted, Printed,
-                              Returning, Warning, Piece, Sent, Ended>;
+                              Conditions, ClaimAnswer, Imported, Introduced, Placed, Reported,
+                              Sighted, Printed, Returning, Warning, Piece, Sent, Ended>;
 
 }  // namespace winnow::protocol

@@ -198,6 +198,7 @@ std::optional<Point> suggest_in(const History& history, std::optional<Branch> br
   }
   return best;
 }
+
 class Tpe final : public Model {
  public:
   std::optional<Point> suggest(const History& history, space::Random& random) override {

@@ -100,10 +100,31 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
   }
 }
 
-TEST(SweepFile, WhatIsNotBuiltIsRefused) {
-  for (const char* line : {"function = 'a.py:f'", "python = 'python3'"}) {
-    EXPECT_THAT(refusal([&] { sweep_of(kCommand + line); }), HasSubstr("does not support")) << line;
+TEST(SweepFile, MistakesAboutAFunctionNameTheirLineAndCause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {kCommand + "function = 'a.py:f'", "sweep.toml:1: a sweep has a command or a function"},
+      {kCommand + "python = 'python3'", "sweep.toml:2: 'python' is only for"},
+      {kCommand + "fork = false", "sweep.toml:2: 'fork' is only for"},
+      {"function = 'fit.py'", "sweep.toml:1: 'fit.py' must be a file or a module, a colon"},
+      {"function = 'fit.py:'", "such as 'fit.py:objective'"},
+      {"function = 'fit.py:f()'", "such as 'fit.py:objective'"},
+      {"function = 'pkg/mod:f'", "'pkg.mod:fn'"},
+      {"function = ':f'", "'pkg.mod:fn'"},
+      {"function = 'a.py:f'\npython = ''", "sweep.toml:2: 'python' is empty"},
+      {"function = 'a.py:f'\nfork = 'no'", "sweep.toml:2: "},
+      {"[params]\nfunction = 'a.py:f'", "move 'function' above the first [table]"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT(refusal([&] { sweep_of(one.first); }), HasSubstr(one.second));
   }
+}
+
+TEST(SweepFile, AnImportGetsOnlyTheVariablesThatItsTrialsShare) {
+  const Sweep sweep = sweep_of(R"(function = "pkg.mod:fn"
+params.n = [1, 2]
+env = { FIXED = 1, OWN = "{n}", RAYON_NUM_THREADS = "{n}", CUDA_CACHE_PATH = "{@dir}" })");
+  const protocol::Function function = sweep.command.function_for({{"n", 2}});
+  EXPECT_THAT(function.variables, ElementsAre("FIXED=1", "RAYON_NUM_THREADS=2"));
+  EXPECT_THAT(function.late, ElementsAre("OWN", "CUDA_CACHE_PATH"));
 }
 
 TEST(SweepFile, EveryMatchingOverrideApplies) {

@@ -10,9 +10,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, ROOT, is_alive, kill, need, until
+from harness import CACHE, PATIENCE, ROOT, is_alive, kill, need, until
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "winnow"
 PATH = f"{CACHE}/kubernetes/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import time
@@ -15,6 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("WINNOW_BINARY", str(ROOT / "build" / "winnow"))
 PYTHON = "/usr/bin/python3"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "winnow"
 PATIENCE = 90  # only a broken build waits this long
 
 # In a trial's script: goes on once the test opens its gate.
@@ -33,6 +35,10 @@ def until(condition, what="a condition"):
 def need(available, what):
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
 
 
 def is_alive(pid):
@@ -176,7 +182,7 @@ class Winnow:
                     continue
                 words = (entry / "cmdline").read_bytes().split(b"\0")
                 role = "driver" if words[0] == BINARY.encode() else "trial"
-                if words[:2] == [b"winnow", b"agent"]:
+                if words[:2] in ([b"winnow", b"agent"], [b"winnow", b"keeper"]):
                     is_keeper = (entry / "comm").read_text().startswith("winnow-keeper")
                     role = "keeper" if is_keeper else "agent"
                 found[int(entry.name)] = role

@@ -1,16 +1,13 @@
 """Values arrive exactly in real argparse and Hydra programs."""
 
 import json
-import os
 import random
-from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, need
+from harness import CACHE, PYTHON, need
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-HYDRA = CACHE / "winnow/hydra/bin/python"
+HYDRA = CACHE / "hydra/bin/python"
 TEXTS = [
     "a b",
     'it\'s "so"',

@@ -6,13 +6,9 @@ import shutil
 import pytest
 import yaml
 
-from harness import PYTHON, ROOT
+from harness import PYTHON, ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
 
 
 @pytest.fixture
@@ -45,7 +41,7 @@ def test_every_sweep_file_plans(winnow):
         plan = winnow.json(
             "plan", "sweep.toml", "--json", "--pool", ROOT / "configs/local-pool.toml"
         )
-        assert plan["commands"][0][:2] == ["python3", "train.py"]
+        assert plan["commands"][0][:2] in (["python3", "train.py"], ["winnow", "call"])
 
 
 def test_every_pool_template_plans(winnow):

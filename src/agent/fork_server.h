@@ -1,0 +1,63 @@
+// One Python process that imports a function, and then makes keepers whose trials are its forks.
+//
+// Its stdin is a socket, on which it says one thing, ending in a NUL: "ready ", "fresh " and why
+// its forks would be unsafe, or "failed " and what went wrong. Unless it is ready, it then exits.
+// Each byte sent to it carries descriptors for one new keeper. It exits when the socket closes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "os/loop.h"
+#include "os/process_tree.h"
+#include "protocol/messages.h"
+
+namespace winnow::agent {
+
+class ForkServer {
+ public:
+  struct Verdict {
+    enum class Kind : std::uint8_t { kFresh, kFailed, kKilled };
+    Kind kind = Kind::kFailed;
+    std::string text;
+  };
+
+  /// The caller must collect the process. Throws SystemError.
+  ForkServer(os::Loop& loop, const protocol::Function& function, std::function<void()> on_ready);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] bool is_ready() const { return ready_; }
+  [[nodiscard]] Seconds started_at() const { return started_at_; }
+  /// The end of what it has printed.
+  const std::string& output();
+
+  /// The keeper talks to the agent over the first descriptor, and keeps the others open.
+  /// False if the server is gone.
+  [[nodiscard]] bool ask_for_keeper(std::span<const int> fds) const;
+  /// Gives it a moment to clean up, if it has got that far, and then kills it.
+  void dismiss();
+  /// Why it has exited.
+  Verdict explain(const os::Reaped& exit);
+
+ private:
+  void on_said(std::string_view bytes);
+  void on_output(std::string_view bytes);
+
+  std::function<void()> on_ready_;
+  Seconds started_at_;
+  pid_t pid_ = 0;
+  int socket_fd_ = -1;  // the streams own these two
+  int output_fd_ = -1;
+  std::optional<os::Stream> socket_;
+  std::optional<os::Stream> pipe_;
+  os::Alarm kill_;
+  std::string said_;
+  std::string output_;
+  bool ready_ = false;
+};
+
+}  // namespace winnow::agent

@@ -1,0 +1,129 @@
+#include "agent/imports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "os/host.h"
+
+namespace winnow::agent {
+namespace {
+
+constexpr int kMostUnused = 4;
+constexpr int kMostInterruptions = 2;
+
+}  // namespace
+
+Imports::Imports(os::Loop& loop, Keepers& keepers, Callbacks callbacks)
+    : loop_(loop), keepers_(keepers), callbacks_(std::move(callbacks)) {}
+
+Imports::Import* Imports::find(const protocol::Function& function) {
+  const auto found = std::ranges::find(imports_, function, &Import::function);
+  if (found == imports_.end()) return nullptr;
+  imports_.splice(imports_.begin(), imports_, found);
+  return &*found;
+}
+
+void Imports::prepare(const protocol::Function& function, Done done) {
+  if (find(function) == nullptr) {
+    retire_unused();
+    imports_.push_front({function});
+  }
+  Import& import = imports_.front();
+  if (import.is_fresh || (import.server && import.server->is_ready())) {
+    done("");
+    return;
+  }
+  import.waiting.push_back(std::move(done));
+  if (!import.server) start(import);
+}
+
+void Imports::start(Import& import) {
+  try {
+    import.server =
+        std::make_shared<ForkServer>(loop_, import.function, [this, &import] { on_ready(import); });
+  } catch (const SystemError& error) {
+    settle(import, error.what());
+    return;
+  }
+  keepers_.add_server(import.server->pid(), [this, server = import.server](const os::Reaped& exit) {
+    on_exit(*server, exit);
+  });
+  tell_of_importing();
+}
+
+void Imports::on_ready(Import& import) {
+  if (!import.server) return;
+  import.interruptions = 0;
+  callbacks_.send(
+      protocol::Imported{os::now() - import.server->started_at(), import.server->output()});
+  settle(import, "");
+}
+
+void Imports::on_exit(ForkServer& server, const os::Reaped& exit) {
+  using enum ForkServer::Verdict::Kind;
+  const auto import =
+      std::ranges::find(imports_, &server, [](const Import& one) { return one.server.get(); });
+  if (import == imports_.end()) return;
+  import->server.reset();
+  const std::string& target = import->function.target;
+  const auto [kind, text] = server.explain(exit);
+  if (kind == kKilled && ++import->interruptions <= kMostInterruptions) {
+    callbacks_.send(protocol::Warning{std::nullopt, target + " is imported again, as " + text});
+    if (!import->waiting.empty()) start(*import);
+  } else if (kind == kFresh) {
+    import->is_fresh = true;
+    callbacks_.send(protocol::Imported{os::now() - server.started_at(), server.output()});
+    if (import->function.fork) {
+      callbacks_.send(protocol::Warning{
+          std::nullopt, fmt::format("each trial imports {} anew, because its import {}; move that "
+                                    "into the function, or set fork = false",
+                                    target, text)});
+    }
+    settle(*import, "");
+  } else {
+    const std::string& output = server.output();
+    settle(*import, output + (output.empty() || output.ends_with('\n') ? "" : "\n") + text);
+  }
+}
+
+void Imports::settle(Import& import, const std::string& problem) {
+  const std::vector<Done> waiting = std::exchange(import.waiting, {});
+  tell_of_importing();
+  for (const Done& done : waiting) done(problem);
+}
+
+void Imports::tell_of_importing() {
+  callbacks_.on_importing(
+      std::ranges::any_of(imports_, [](const Import& one) { return !one.waiting.empty(); }));
+}
+
+void Imports::launch(protocol::Launch launch) {
+  const Import* import = launch.function ? find(*launch.function) : nullptr;
+  const bool forks = import != nullptr && import->server && import->server->is_ready();
+  keepers_.launch(std::move(launch), forks ? import->server.get() : nullptr);
+}
+
+void Imports::retire(Import& import) {
+  import.waiting.clear();
+  if (import.server) std::exchange(import.server, nullptr)->dismiss();
+}
+
+// A server holds all that its import has loaded.
+void Imports::retire_unused() {
+  int unused = 0;
+  imports_.remove_if([&](Import& import) {
+    const bool is_used =
+        !import.waiting.empty() || (import.server && keepers_.is_busy(import.server->pid()));
+    if (is_used || ++unused <= kMostUnused) return false;
+    retire(import);
+    return true;
+  });
+}
+
+void Imports::dismiss() {
+  for (Import& import : imports_) retire(import);
+}
+
+}  // namespace winnow::agent

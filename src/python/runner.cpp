@@ -1,0 +1,38 @@
+#include "python/runner.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "os/files.h"
+#include "python/source.h"
+
+namespace winnow::python {
+namespace {
+
+Invocation invoke(const protocol::Function& function, const std::vector<std::string>& arguments,
+                  std::vector<std::string> variables) {
+  std::vector<std::string> argv{os::expand_home(function.python), "-c",
+                                R"(import os; exec(os.environ["WINNOW_RUNNER"].split("\f")[0]))"};
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  argv.insert(argv.end(), function.objectives.begin(), function.objectives.end());
+  variables.push_back(std::string("WINNOW_RUNNER=").append(kSource));
+  return {std::move(argv), std::move(variables)};
+}
+
+}  // namespace
+
+Invocation to_call(const protocol::Function& function, const std::string& workdir,
+                   std::vector<std::string> variables) {
+  return invoke(function, {"winnow_trial", function.target, workdir}, std::move(variables));
+}
+
+Invocation to_serve(const protocol::Function& function, const std::string& winnow) {
+  std::vector<std::string> variables = function.variables;
+  variables.insert(variables.end(), function.late.begin(), function.late.end());
+  return invoke(
+      function,
+      {"winnow_server", function.target, function.fork ? winnow : "", join(function.late, "=")},
+      std::move(variables));
+}
+
+}  // namespace winnow::python

@@ -1,0 +1,92 @@
+"""Sorts out what a fork gets from the import, so that trials cannot disturb each other."""
+
+import atexit
+import fcntl
+import gc
+import io
+import os
+import re
+import signal
+import stat
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any, Collection, Dict, List, Tuple
+
+from winnow_hazards import open_files
+
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD)
+_ANONYMOUS_REGION = re.compile(rb"^(\w+)-(\w+) rw-p 0+ 00:00 .*?^Rss: +(\d+)", re.M | re.S)
+_MADV_COLLAPSE = 25
+
+
+class Inheritance:
+    def __init__(self, own_fds: Collection[int]) -> None:
+        """Make it after the import. `own_fds` were open before that."""
+        if "numpy" in sys.modules:
+            with suppress(ImportError):
+                __import__("numpy.random")  # NumPy 2 leaves it until the first use
+        self._handlers = {number: signal.signal(number, signal.SIG_DFL) for number in _SIGNALS}
+        self._readers: Dict[int, Tuple[int, int]] = {}  # flags and position, by descriptor
+        self._writers: List[Any] = []
+        files = [fd for fd, status in open_files().items() if stat.S_ISREG(status.st_mode)]
+        for fd in set(files) - set(own_fds):
+            flags = fcntl.fcntl(fd, fcntl.F_GETFL)
+            if flags & os.O_ACCMODE == os.O_RDONLY:
+                self._readers[fd] = flags, os.lseek(fd, 0, os.SEEK_CUR)
+            elif not self._writers:
+                kinds = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+                self._writers = [one for one in gc.get_objects() if type(one) in kinds]
+        self._flush()
+        gc.freeze()  # or each fork's first collection would copy all of the import's objects
+        with suppress(ImportError, OSError):
+            _use_huge_pages()
+
+    def enter(self) -> None:
+        """In a trial's fork, before the function."""
+        for number, handler in self._handlers.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        for fd, (flags, position) in self._readers.items():
+            with suppress(OSError):  # forks share the position of an open file, unless reopened
+                own = os.open(f"/proc/self/fd/{fd}", flags & ~os.O_NOFOLLOW)
+                os.lseek(own, position, os.SEEK_SET)
+                os.dup2(own, fd, os.get_inheritable(fd))
+                os.close(own)
+        # What the import wants done at exit, such as removing a temporary folder, is the server's.
+        atexit._clear()
+        finalize: Any = weakref.finalize
+        for duty in getattr(finalize, "_registry", {}).values():
+            duty.atexit = False
+        finalize._registered_with_atexit = False
+
+    def leave(self) -> None:
+        """After the function: what Python does at exit, without the slow freeing of modules."""
+        getattr(threading, "_shutdown", int)()
+        atexit._run_exitfuncs()
+        for module, duty in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
+            getattr(sys.modules.get(module), duty, int)()
+        gc.collect()  # closes files that only a cycle held
+        self._flush()
+
+    def _flush(self) -> None:
+        for stream in [*self._writers, sys.stdout, sys.stderr]:
+            with suppress(Exception):
+                stream.flush()
+
+
+def _use_huge_pages() -> None:
+    """A fork copies an entry for each page, and so takes far less time over large ones.
+
+    Linux before 6.1 refuses, which does no harm.
+    """
+    import ctypes
+
+    madvise = ctypes.CDLL(None).madvise
+    madvise.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
+    with open("/proc/self/smaps", "rb") as maps:
+        regions = _ANONYMOUS_REGION.findall(maps.read())
+    for first, end, resident_kib in regions:
+        size = int(end, 16) - int(first, 16)
+        if size >= 4 << 20 and int(resident_kib) << 10 >= 0.8 * size:  # as any gaps are filled
+            madvise(int(first, 16), size, _MADV_COLLAPSE)

@@ -1,0 +1,173 @@
+"""The fork server: imports the function once, and has each trial run in a fork of that.
+
+A trial must be a descendant of its keeper, which watches over all of its processes. So for each
+keeper that the agent asks for, the server forks twice. One copy executes winnow and becomes the
+keeper. The other is that keeper's child, the forker, which forks its trials one after another.
+
+agent/fork_server.h and agent/forker.h describe the two conversations.
+"""
+
+import array
+import atexit
+import faulthandler
+import os
+import select
+import signal
+import socket
+import struct
+import traceback
+from contextlib import suppress
+from typing import Callable, List, NoReturn, Optional, Sequence, Tuple
+
+import winnow_hazards as hazards
+from winnow_inheritance import Inheritance
+from winnow_target import Function, check_arguments, describe, load
+from winnow_trial import Reporter, run
+
+_LENGTH = struct.Struct("=q")
+_RECORD = struct.Struct("=4q")  # pid, wait status, microseconds of CPU, peak KiB
+_STARTED = -1  # as a status
+
+
+def main(target: str, winnow: str, late: str, *objectives: str) -> NoReturn:
+    """`winnow` is its executable, or empty to import and no more. `late` has names between "="."""
+    agent = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    faulthandler.enable()
+    environment = dict(os.environb)
+    own_fds = set(hazards.open_files())
+
+    def conclude(verdict: str, text: str = "") -> None:
+        agent.sendall(f"{verdict} {text}\0".encode(errors="backslashreplace"))
+
+    function: Optional[Function] = None
+    with hazards.lookups_of(set(late.split("="))) as asked:
+        try:
+            function = load(target)
+            check_arguments(function, target)
+        except BaseException as error:
+            function, problem = None, describe(error)
+    if asked:
+        conclude("fresh", f"reads {asked[0]}, which differs between trials")
+    elif function is None:
+        conclude("failed", problem)
+    elif not winnow:
+        conclude("fresh")
+    elif not os.access(winnow, os.X_OK):
+        conclude("fresh", "runs where winnow cannot be started")
+    elif hazard := hazards.find(own_fds):
+        conclude("fresh", hazard)
+    else:
+        forker = Forker(function, objectives, Inheritance(own_fds))
+        conclude("ready")
+
+        def become_keeper(fds: List[int]) -> None:
+            agent.close()
+            ours, its = socket.socketpair()
+            pid = _fork(lambda: forker.serve(its, [ours.detach(), *fds]))
+            _execute_keeper(winnow, pid, [ours.fileno(), *fds], environment)
+
+        while fds := _receive(agent, 1)[1]:
+            # The middle process exits at once, which makes the keeper the agent's child.
+            os.waitpid(_fork(lambda: _fork(lambda: become_keeper(fds))), 0)
+            _close(fds)
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
+class Forker:
+    def __init__(self, function: Function, objectives: Sequence[str], own: Inheritance) -> None:
+        self._function = function
+        self._objectives = objectives
+        self._inheritance = own
+
+    def serve(self, keeper: socket.socket, not_ours: List[int]) -> None:
+        _close(not_ours)
+        os.setpgid(0, 0)
+        woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        events = select.poll()
+        events.register(keeper, select.POLLIN)
+        events.register(woken, select.POLLIN)
+        while True:
+            header, streams = _receive(keeper, _LENGTH.size)
+            if not streams:
+                return
+            request = keeper.recv(_LENGTH.unpack(header)[0], socket.MSG_WAITALL)
+            trial = _fork(lambda: self._be_trial(keeper, request, streams, [woken, wake]))
+            _close(streams)
+            while not (ended := os.wait4(trial, os.WNOHANG))[0]:
+                if any(fd != woken for fd, _ in events.poll()):  # the keeper is gone
+                    os.kill(trial, signal.SIGKILL)
+                    return
+                os.read(woken, 4096)
+            _, status, usage = ended
+            cpu_time = round((usage.ru_utime + usage.ru_stime) * 1e6)
+            keeper.sendall(_RECORD.pack(trial, status, cpu_time, usage.ru_maxrss))
+
+    def _be_trial(
+        self, keeper: socket.socket, request: bytes, streams: List[int], not_ours: List[int]
+    ) -> NoReturn:
+        signal.set_wakeup_fd(-1)
+        os.setpgid(0, 0)
+        os.dup2(streams[0], 1)
+        os.dup2(streams[1], 2)
+        _close(streams + not_ours)
+        self._inheritance.enter()
+        # Said by the trial itself: if it goes unsaid, the keeper knows that no trial runs.
+        keeper.sendall(_RECORD.pack(os.getpid(), _STARTED, 0, 0))
+        keeper.close()
+        workdir, cpus, *variables = request.split(b"\0")
+        if cpus:
+            os.sched_setaffinity(0, [int(cpu) for cpu in cpus.split()])
+        for variable in variables:
+            name, _, value = variable.partition(b"=")
+            os.environb[name] = value
+        trial = os.getpid()
+        code = run(self._function, os.fsdecode(workdir), Reporter(self._objectives))
+        if os.getpid() == trial:
+            self._inheritance.leave()
+        os._exit(code)
+
+
+def _fork(body: Callable[[], object]) -> int:
+    pid = os.fork()
+    if pid != 0:
+        return pid
+    try:
+        body()
+        os._exit(0)
+    except BaseException:
+        with suppress(Exception):
+            traceback.print_exc()
+    os._exit(1)
+
+
+def _execute_keeper(
+    winnow: str, forker: int, fds: List[int], environment: "dict[bytes, bytes]"
+) -> NoReturn:
+    os.setpgid(0, 0)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    for fd in fds:
+        os.set_inheritable(fd, True)
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    os.execve(winnow, ["winnow", "keeper", str(forker), *map(str, fds)], environment)
+
+
+def _receive(peer: socket.socket, size: int) -> Tuple[bytes, List[int]]:
+    """No descriptors once the peer is gone."""
+    fds = array.array("i")
+    with suppress(ConnectionError):
+        space = socket.CMSG_SPACE(8 * fds.itemsize)
+        data, parts, _, _ = peer.recvmsg(size, space, socket.MSG_WAITALL | socket.MSG_CMSG_CLOEXEC)
+        for _, _, part in parts:
+            fds.frombytes(part)
+        return data, list(fds)
+    return b"", []
+
+
+def _close(fds: List[int]) -> None:
+    for fd in fds:
+        os.close(fd)

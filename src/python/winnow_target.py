@@ -1,0 +1,97 @@
+"""Imports the function that `train.py:objective` or `pkg.mod:fn` names."""
+
+import importlib.util
+import os
+import sys
+import traceback
+from types import ModuleType
+from typing import Any, Callable, Dict, Optional
+
+Function = Callable[[Dict[str, Any]], object]
+
+
+class Misuse(Exception):
+    """A mistake that needs no traceback to explain it."""
+
+
+def load(target: str) -> Function:
+    place, _, name = target.rpartition(":")
+    sys.argv[:] = [place]  # a module that parses its arguments on import finds none
+    found: object = _import_file(place) if place.endswith(".py") else _import_module(place)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise Misuse(f"{place} has no function {name!r}{_suggest(part, found)}")
+        found = getattr(found, part)
+    if not callable(found):
+        raise Misuse(f"{name!r} in {place} is not a function, but of type {type(found).__name__}")
+    return found
+
+
+def check_arguments(function: Function, target: str) -> None:
+    import inspect
+
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return  # not written in Python
+    try:
+        signature.bind({})
+    except TypeError:
+        name = target.rpartition(":")[2]
+        raise Misuse(f"{name}{signature} must take one argument: a dict of parameters") from None
+
+
+def describe(error: BaseException) -> str:
+    """The traceback, from the first frame of the user's on."""
+    if isinstance(error, Misuse):
+        return f"{error}\n"
+    frames = error.__traceback__
+    while frames and _is_ours(frames.tb_frame.f_globals.get("__name__")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
+
+
+def _is_ours(module: Optional[str]) -> bool:
+    known = ("winnow_", "importlib", "_frozen_importlib", "asyncio.")
+    return (module or "").startswith(known)
+
+
+def _import_file(place: str) -> ModuleType:
+    path = os.path.abspath(place)
+    if not os.path.isfile(path):
+        raise Misuse(f"there is no file {path!r}")
+    # As for a script, its neighbours come first.
+    sys.path[:0] = dict.fromkeys([os.path.dirname(path), os.getcwd()])
+    name = os.path.basename(path)[: -len(".py")].replace(".", "_")
+    while name in sys.modules:
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # Not through cached bytecode, which misses an edit of the same size within a second.
+    with open(path, "rb") as source:
+        code = compile(source.read(), path, "exec")
+    exec(code, vars(module))
+    return module
+
+
+def _import_module(place: str) -> ModuleType:
+    sys.path.insert(0, os.getcwd())
+    try:
+        return importlib.import_module(place)
+    except ModuleNotFoundError as error:
+        if not f"{place}.".startswith(f"{error.name}."):
+            raise
+        raise Misuse(f"{sys.executable} finds no module {place!r} from {os.getcwd()!r}") from None
+
+
+def _suggest(name: str, owner: object) -> str:
+    import difflib
+
+    module = getattr(owner, "__name__", None)
+    members = getattr(owner, "__dict__", {}).items()
+    own = [k for k, v in members if callable(v) and getattr(v, "__module__", "") == module]
+    close = difflib.get_close_matches(name, own, 1)
+    if close:
+        return f"; did you mean {close[0]!r}?"
+    return "; it has " + ", ".join(own[:10]) if own else ""
