@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 
 import clusters
+import python_trials
 
 
 class Bench:
@@ -303,6 +304,7 @@ def scanning(bench):
 
 QUICK = [scanning, utilization, throughput, laziness, idleness, placement]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
+QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing]
 
 
 def main():
