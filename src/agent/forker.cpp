@@ -15,6 +15,7 @@ namespace {
 
 // The import may have left hooks that run at each fork, and that hang.
 constexpr Seconds kTimeToFork = 60;
+constexpr std::size_t kLargestRequest = 192 * kKiB;  // as in winnow_server.py
 
 std::string request_for(const protocol::Launch& launch) {
   std::string request =
@@ -33,42 +34,44 @@ Forker::Forker(pid_t pid, os::Fd socket)
     : pid_(pid), socket_(std::move(socket)), inherited_(os::anonymous_memory(pid)) {}
 
 std::optional<pid_t> Forker::start(const protocol::Launch& launch, int out, int err) {
+  while (read_record()) {  // of waiting forks that someone has killed
+  }
   const std::string request = request_for(launch);
-  const auto length = std::bit_cast<std::array<char, 8>>(std::int64_t{std::ssize(request)});
-  if (!os::send_with_fds(fd(), std::string(length.data(), length.size()) + request,
-                         std::array{out, err})) {
-    socket_.close();
-  }
-  for (const Seconds deadline = os::now() + kTimeToFork; socket_;) {
+  if (!is_usable() || request.size() > kLargestRequest) return std::nullopt;
+  if (os::send_with_fds(fd(), request, std::array{out, err})) {
     std::array watched{os::Watch{.fd = fd()}};
-    os::poll(watched, deadline);
-    if (const auto record = read_record()) {
-      has_trial_ = true;
-      if (record->status != Record::kStarted) end_ = record;  // killed before it could speak
-      return static_cast<pid_t>(record->pid);
+    os::poll(watched, os::now() + kTimeToFork);
+    if (const auto record = read_record(); record && record->status == Record::kStarted) {
+      trial_ = static_cast<pid_t>(record->pid);
+      return trial_;
     }
-    if (os::now() < deadline) continue;
-    os::signal_processes(os::descendants(), SIGKILL);
-    socket_.close();
   }
+  // Whether a fork has taken the request is unknown.
+  os::signal_processes(os::descendants(), SIGKILL);
+  socket_.close();
   return std::nullopt;
 }
 
 void Forker::amend(os::Harvest& harvest) {
-  if (auto record = read_record()) end_ = record;
-  if (const auto end = std::exchange(end_, std::nullopt)) {
-    has_trial_ = false;
+  while (const auto end = read_record()) {
+    if (end->pid != trial_) continue;
     os::Reaped& trial = harvest.reaped.emplace_back(
-        os::Reaped::of(static_cast<pid_t>(end->pid), static_cast<int>(end->status)));
+        os::Reaped::of(std::exchange(trial_, 0), static_cast<int>(end->status)));
     trial.cpu_time = static_cast<double>(end->cpu_microseconds) * 1e-6;
     trial.max_rss = end->peak_kib * kKiB;
   }
   // Its own usage is that of all its trials.
-  if (std::erase_if(harvest.reaped, [this](const auto& one) { return one.pid == pid_; }) > 0) {
+  if (std::erase_if(harvest.reaped, [this](const auto& one) { return one.pid == pid_; }) > 0)
     pid_ = 0;
-    socket_.close();
-  }
-  if (pid_ != 0) harvest.children_left = has_trial_ || !os::descendants(std::array{pid_}).empty();
+  if (pid_ != 0) harvest.children_left = trial_ != 0 || !trial_processes().empty();
+}
+
+std::vector<pid_t> Forker::trial_processes() const {
+  std::vector<pid_t> all = os::descendants(std::array{pid_});
+  if (pid_ == 0 || trial_ == 0) return all;
+  all.push_back(trial_);
+  std::ranges::copy(os::descendants_of(trial_), std::back_inserter(all));
+  return all;
 }
 
 std::optional<Forker::Record> Forker::read_record() {

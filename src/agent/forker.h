@@ -1,8 +1,8 @@
-// A keeper's Python child, which has the function imported and forks each trial.
+// A keeper's Python child, which has the function imported and forks each trial ahead of time.
 //
-// The keeper sends a length of 8 bytes with the trial's stdout and stderr attached, and then that
-// many bytes: the working folder, the CPUs and each variable, with NULs between them. Two Records
-// come back, one when the trial has started and one when the forker has collected it.
+// The keeper sends one packet, with the trial's stdout and stderr attached: the working folder, the
+// CPUs and each variable, with NULs between them. A waiting fork takes it and answers with a
+// Record. The forker sends another for each fork that it collects.
 //
 // What the trial leaves behind falls to the keeper, and so does the trial if the forker dies.
 #pragma once
@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "os/fd.h"
 #include "os/process_tree.h"
@@ -22,12 +23,15 @@ class Forker {
  public:
   Forker(pid_t pid, os::Fd socket);
 
-  /// Nothing if it is of no more use. No trial has started then.
+  /// Nothing if it cannot. No trial runs then.
   std::optional<pid_t> start(const protocol::Launch& launch, int out, int err);
   /// Makes what the keeper has collected read as if the trial were its child, and the forker not.
   void amend(os::Harvest& harvest);
+  /// The keeper's descendants, without the forker and its waiting forks.
+  [[nodiscard]] std::vector<pid_t> trial_processes() const;
 
-  /// Readable when `amend` has something to add. Negative once it is of no more use.
+  [[nodiscard]] bool is_usable() const { return socket_ && pid_ != 0; }
+  /// Readable when `amend` has something to add.
   [[nodiscard]] int fd() const { return socket_.get(); }
   /// 0 once it has been collected.
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -49,8 +53,7 @@ class Forker {
   pid_t pid_;
   os::Fd socket_;
   Bytes inherited_;
-  bool has_trial_ = false;
-  std::optional<Record> end_;
+  pid_t trial_ = 0;  // until it has been collected
 };
 
 }  // namespace winnow::agent

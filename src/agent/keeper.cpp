@@ -132,8 +132,6 @@ class Keeper {
       send(protocol::Ended{
           .worker = launch.worker, .ending = Ending::kNotStarted, .detail = error.what()});
     }
-    if (attempt_ && forker_ != nullptr && attempt_->tree.reap())
-      finish();  // it may have no more to say
   }
 
   bool read_output(bool from_out, bool from_err) {
@@ -160,7 +158,7 @@ class Keeper {
     protocol::Ended ended = attempt_->tree.result();
     attempt_->output.finish(ended);
     send_output();
-    if (forker_ != nullptr && forker_->fd() < 0) send(protocol::Leaving{"its forker is gone"});
+    if (forker_ != nullptr && !forker_->is_usable()) send(protocol::Leaving{"its forker is gone"});
     send(std::move(ended));
     flush();  // the rest is done while the driver decides
     attempt_.reset();

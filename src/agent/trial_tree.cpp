@@ -60,9 +60,7 @@ pid_t TrialTree::start(const protocol::Launch& launch, int in, int out, int err)
 }
 
 std::vector<pid_t> TrialTree::processes() const {
-  std::vector<pid_t> all = os::descendants();
-  if (forker_ != nullptr) std::erase(all, forker_->pid());
-  return all;
+  return forker_ != nullptr ? forker_->trial_processes() : os::descendants();
 }
 
 void TrialTree::stop(Ending why, bool at_once) {

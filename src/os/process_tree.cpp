@@ -144,9 +144,13 @@ Harvest reap_children() {
 }
 
 std::vector<pid_t> descendants(std::span<const pid_t> spared) {
+  return descendants_of(::getpid(), spared);
+}
+
+std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared) {
   Family family;
   std::set<pid_t> seen(spared.begin(), spared.end());
-  std::vector<pid_t> found{::getpid()};
+  std::vector<pid_t> found{root};
   for (std::size_t i = 0; i < found.size(); ++i) {
     for (const pid_t child : family.children_of(found[i])) {
       if (seen.insert(child).second) found.push_back(child);

@@ -42,6 +42,7 @@ Harvest reap_children();
 /// Our descendants, parents first, leaving out the subtrees under `spared`. A process that forks
 /// meanwhile may be missed, so ask again until `reap_children` finds none left.
 std::vector<pid_t> descendants(std::span<const pid_t> spared = {});
+std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared = {});
 
 /// The memory that these have resident. Where the plain sum over several of them is above
 /// `exact_above`, pages that they share are counted once instead, which is slower to find out.

@@ -17,6 +17,7 @@ from typing import Any, Collection, Dict, List, Tuple
 from winnow_hazards import open_files
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD)
+_WRITERS = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
 _ANONYMOUS_REGION = re.compile(rb"^(\w+)-(\w+) rw-p 0+ 00:00 .*?^Rss: +(\d+)", re.M | re.S)
 _MADV_COLLAPSE = 25
 
@@ -27,7 +28,11 @@ class Inheritance:
         if "numpy" in sys.modules:
             with suppress(ImportError):
                 __import__("numpy.random")  # NumPy 2 leaves it until the first use
-        self._handlers = {number: signal.signal(number, signal.SIG_DFL) for number in _SIGNALS}
+        self._handlers = {
+            number: signal.signal(number, signal.SIG_DFL)
+            for number in _SIGNALS
+            if signal.getsignal(number) not in (None, signal.SIG_DFL, signal.default_int_handler)
+        }
         self._readers: Dict[int, Tuple[int, int]] = {}  # flags and position, by descriptor
         self._writers: List[Any] = []
         files = [fd for fd, status in open_files().items() if stat.S_ISREG(status.st_mode)]
@@ -36,17 +41,14 @@ class Inheritance:
             if flags & os.O_ACCMODE == os.O_RDONLY:
                 self._readers[fd] = flags, os.lseek(fd, 0, os.SEEK_CUR)
             elif not self._writers:
-                kinds = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
-                self._writers = [one for one in gc.get_objects() if type(one) in kinds]
-        self._flush()
+                self._writers = _find_writers()
+        _flush(self._writers)
         gc.freeze()  # or each fork's first collection would copy all of the import's objects
         with suppress(ImportError, OSError):
             _use_huge_pages()
 
     def enter(self) -> None:
-        """In a trial's fork, before the function."""
-        for number, handler in self._handlers.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        """In a fork that is to be a trial."""
         for fd, (flags, position) in self._readers.items():
             with suppress(OSError):  # forks share the position of an open file, unless reopened
                 own = os.open(f"/proc/self/fd/{fd}", flags & ~os.O_NOFOLLOW)
@@ -60,19 +62,35 @@ class Inheritance:
             duty.atexit = False
         finalize._registered_with_atexit = False
 
+    def handle_signals(self) -> None:
+        """Once it is a trial. The import's handlers would take any other process for one."""
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
     def leave(self) -> None:
         """After the function: what Python does at exit, without the slow freeing of modules."""
-        getattr(threading, "_shutdown", int)()
+        if threading.active_count() > 1:
+            getattr(threading, "_shutdown")()
         atexit._run_exitfuncs()
         for module, duty in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
             getattr(sys.modules.get(module), duty, int)()
-        gc.collect()  # closes files that only a cycle held
-        self._flush()
+        if _find_writers():
+            gc.collect()  # closes those that only a cycle holds
+            _flush(_find_writers())
+        _flush(self._writers)
 
-    def _flush(self) -> None:
-        for stream in [*self._writers, sys.stdout, sys.stderr]:
-            with suppress(Exception):
-                stream.flush()
+
+def _find_writers() -> List[Any]:
+    """Among the objects that are not frozen."""
+    return [one for one in gc.get_objects() if type(one) in _WRITERS]
+
+
+def _flush(writers: List[Any]) -> None:
+    for stream in [*writers, sys.stdout, sys.stderr]:
+        try:
+            stream.flush()
+        except Exception:
+            continue  # closed, or of a kind that has no flush
 
 
 def _use_huge_pages() -> None:

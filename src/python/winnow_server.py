@@ -7,11 +7,11 @@ keeper. The other is that keeper's child, the forker, which forks its trials one
 agent/fork_server.h and agent/forker.h describe the two conversations.
 """
 
-import array
 import atexit
 import faulthandler
+import fcntl
+import functools
 import os
-import select
 import signal
 import socket
 import struct
@@ -22,9 +22,10 @@ from typing import Callable, List, NoReturn, Optional, Sequence, Tuple
 import winnow_hazards as hazards
 from winnow_inheritance import Inheritance
 from winnow_target import Function, check_arguments, describe, load
-from winnow_trial import Reporter, run
+from winnow_trial import Reporter, in_utf8, rehearse, run
 
-_LENGTH = struct.Struct("=q")
+_LARGEST_REQUEST = 192 << 10
+_ROOM_FOR_FDS = socket.CMSG_SPACE(8 * 4)
 _RECORD = struct.Struct("=4q")  # pid, wait status, microseconds of CPU, peak KiB
 _STARTED = -1  # as a status
 
@@ -58,12 +59,14 @@ def main(target: str, winnow: str, late: str, *objectives: str) -> NoReturn:
     elif hazard := hazards.find(own_fds):
         conclude("fresh", hazard)
     else:
-        forker = Forker(function, objectives, Inheritance(own_fds))
+        forker = Forker(function, in_utf8(objectives), Inheritance(own_fds))
         conclude("ready")
 
         def become_keeper(fds: List[int]) -> None:
             agent.close()
-            ours, its = socket.socketpair()
+            ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            for end in (ours, its):
+                end.setblocking(True)
             pid = _fork(lambda: forker.serve(its, [ours.detach(), *fds]))
             _execute_keeper(winnow, pid, [ours.fileno(), *fds], environment)
 
@@ -82,50 +85,43 @@ class Forker:
         self._inheritance = own
 
     def serve(self, keeper: socket.socket, not_ours: List[int]) -> None:
+        """Has two forks at all times, so that one is ready while the other is a trial."""
         _close(not_ours)
         os.setpgid(0, 0)
-        woken, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        events = select.poll()
-        events.register(keeper, select.POLLIN)
-        events.register(woken, select.POLLIN)
-        while True:
-            header, streams = _receive(keeper, _LENGTH.size)
-            if not streams:
-                return
-            request = keeper.recv(_LENGTH.unpack(header)[0], socket.MSG_WAITALL)
-            trial = _fork(lambda: self._be_trial(keeper, request, streams, [woken, wake]))
-            _close(streams)
-            while not (ended := os.wait4(trial, os.WNOHANG))[0]:
-                if any(fd != woken for fd, _ in events.poll()):  # the keeper is gone
-                    os.kill(trial, signal.SIGKILL)
-                    return
-                os.read(woken, 4096)
-            _, status, usage = ended
-            cpu_time = round((usage.ru_utime + usage.ru_stime) * 1e6)
-            keeper.sendall(_RECORD.pack(trial, status, cpu_time, usage.ru_maxrss))
+        be_trial = functools.partial(self._be_trial, keeper)
+        _fork(be_trial)
+        with suppress(ConnectionError):
+            while True:
+                _fork(be_trial)
+                pid, status, usage = os.wait4(-1, 0)
+                cpu_time = int((usage.ru_utime + usage.ru_stime) * 1e6)
+                keeper.send(_RECORD.pack(pid, status, cpu_time, usage.ru_maxrss))
 
-    def _be_trial(
-        self, keeper: socket.socket, request: bytes, streams: List[int], not_ours: List[int]
-    ) -> NoReturn:
-        signal.set_wakeup_fd(-1)
+    def _be_trial(self, keeper: socket.socket) -> None:
+        trial = os.getpid()
         os.setpgid(0, 0)
+        self._inheritance.enter()
+        rehearse()
+        request, streams = _receive(keeper, _LARGEST_REQUEST)
+        if not streams:
+            return
+        # The next thing to happen on the socket is its end, and then nothing watches over us.
+        fcntl.fcntl(keeper, fcntl.F_SETOWN, trial)
+        fcntl.fcntl(keeper, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(keeper, fcntl.F_SETFL, os.O_ASYNC)
         os.dup2(streams[0], 1)
         os.dup2(streams[1], 2)
-        _close(streams + not_ours)
-        self._inheritance.enter()
-        # Said by the trial itself: if it goes unsaid, the keeper knows that no trial runs.
-        keeper.sendall(_RECORD.pack(os.getpid(), _STARTED, 0, 0))
-        keeper.close()
+        _close(streams)
+        self._inheritance.handle_signals()
+        keeper.send(_RECORD.pack(trial, _STARTED, 0, 0))
+        os.close(keeper.detach())
         workdir, cpus, *variables = request.split(b"\0")
         if cpus:
-            os.sched_setaffinity(0, [int(cpu) for cpu in cpus.split()])
+            os.sched_setaffinity(0, map(int, cpus.split()))
         for variable in variables:
             name, _, value = variable.partition(b"=")
             os.environb[name] = value
-        trial = os.getpid()
-        code = run(self._function, os.fsdecode(workdir), Reporter(self._objectives))
+        code = run(self._function, workdir, Reporter(self._objectives))
         if os.getpid() == trial:
             self._inheritance.leave()
         os._exit(code)
@@ -158,14 +154,11 @@ def _execute_keeper(
 
 def _receive(peer: socket.socket, size: int) -> Tuple[bytes, List[int]]:
     """No descriptors once the peer is gone."""
-    fds = array.array("i")
-    with suppress(ConnectionError):
-        space = socket.CMSG_SPACE(8 * fds.itemsize)
-        data, parts, _, _ = peer.recvmsg(size, space, socket.MSG_WAITALL | socket.MSG_CMSG_CLOEXEC)
-        for _, _, part in parts:
-            fds.frombytes(part)
-        return data, list(fds)
-    return b"", []
+    try:
+        data, parts, _, _ = peer.recvmsg(size, _ROOM_FOR_FDS, socket.MSG_CMSG_CLOEXEC)
+    except ConnectionError:
+        return b"", []
+    return data, [fd for _, _, part in parts for fd in memoryview(part).cast("i")]
 
 
 def _close(fds: List[int]) -> None:

@@ -8,7 +8,7 @@ import random
 import sys
 from importlib.machinery import ModuleSpec
 from types import CoroutineType, ModuleType
-from typing import Any, Dict, Iterator, Mapping, Optional, Sequence
+from typing import Any, Dict, Iterator, Mapping, Optional, Sequence, Union
 
 from winnow_target import Function, Misuse, describe, load
 
@@ -19,7 +19,7 @@ _SEEDERS = {"numpy.random": "seed", "torch": "manual_seed"}
 def main(target: str, workdir: str, *objectives: str) -> None:
     """Runs a trial in a process of its own."""
     faulthandler.enable()
-    reporter = Reporter(objectives)
+    reporter = Reporter(in_utf8(objectives))
     try:
         function = load(target)
     except Exception as error:
@@ -27,7 +27,7 @@ def main(target: str, workdir: str, *objectives: str) -> None:
     sys.exit(run(function, workdir, reporter))
 
 
-def run(function: Function, workdir: str, reporter: "Reporter") -> int:
+def run(function: Function, workdir: Union[str, bytes], reporter: "Reporter") -> int:
     """Returns the exit code."""
     try:
         os.chdir(workdir)
@@ -49,24 +49,33 @@ def run(function: Function, workdir: str, reporter: "Reporter") -> int:
     return 1
 
 
+def in_utf8(arguments: Sequence[str]) -> Sequence[str]:
+    """As they were meant, whatever the locale."""
+    return [os.fsencode(argument).decode() for argument in arguments]
+
+
+def rehearse() -> None:
+    """A fork must copy each page before it first writes there, which it can do while it waits."""
+    json.dumps(_plain(_nest(json.loads(b'{"a": 1.5}'))))
+    os.environb.get(b"")
+
+
 class Reporter:
     """Writes past any redirection that the function makes."""
 
     def __init__(self, objectives: Sequence[str]) -> None:
-        self._names = [os.fsencode(name).decode() for name in objectives] or ["result"]
-        self._out = open(os.dup(1), "wb")
-        self._err = open(os.dup(2), "wb")
+        self._names = objectives or ["result"]
+        self._out = os.dup(1)
+        self._err = os.dup(2)
 
     def report(self, result: object) -> None:
         if result is None:
             return
         # A tag counts only at the start of a line, and the function may have left one open.
-        self._out.write(b"\nwinnow: %s\n" % json.dumps(_plain(self._name(result))).encode())
-        self._out.flush()
+        _write(self._out, f"\nwinnow: {json.dumps(_plain(self._name(result)))}\n")
 
     def complain(self, text: str) -> None:
-        self._err.write(text.encode(errors="backslashreplace"))
-        self._err.flush()
+        _write(self._err, text)
 
     def _name(self, result: object) -> object:
         if _is_mapping(result):
@@ -81,6 +90,13 @@ class Reporter:
             f"the function gave {reprlib.repr(result)}, but must give a dict of metrics, "
             f"or {wanted} for {', '.join(self._names)}"
         )
+
+
+def _write(fd: int, text: str) -> None:
+    rest = text.encode(errors="backslashreplace")
+    while rest:
+        written = os.write(fd, rest)
+        rest = rest[written:]
 
 
 def _follow(steps: Iterator[object], reporter: Reporter) -> object:

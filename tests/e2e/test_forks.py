@@ -242,6 +242,8 @@ def test_trials_do_not_disturb_what_the_import_left_open(winnow):
             os.stat(scratch.name)
             results.write(f"{params['x']}\\n")
             atexit.register(note, "exits", "trial")
+            sys.unclosed = open("unclosed", "a")
+            sys.unclosed.write("line\\n")
             threading.Timer(0.05, note, ["exits", "thread"]).start()
             return int(data.read(1))
         """,
@@ -250,6 +252,7 @@ def test_trials_do_not_disturb_what_the_import_left_open(winnow):
     winnow(*RUN, "-j1")
     assert losses(winnow) == [2, 2, 2]
     assert winnow.lines("results") == ["header", "1", "2", "3"]
+    assert winnow.lines("unclosed") == ["line"] * 3
     assert winnow.lines("exits") == ["thread", "trial"] * 3 + ["import"]
     assert not list(winnow.folder.glob("scratch*"))
 
