@@ -53,7 +53,6 @@ void StopRules::on_end(TrialId trial, Outcome outcome, State state) {
   if (state == State::kCompleted || state == State::kPruned) {
     any_completed_ = true;
     failures_in_a_row_ = 0;
-
   } else if (state == State::kFailed) {
     on_failure(trial, true);
   }

@@ -33,6 +33,13 @@ def test_the_quickstart_and_the_queries_on_it(quickstart):
     assert f"{best:.6f}" in quickstart.shell(f"{PYTHON} query.py").stdout
 
 
+def test_the_function_of_the_python_page(winnow):
+    winnow.write("train.py", blocks("docs/python.md", "python")[0])
+    winnow.write("sweep.toml", blocks("docs/python.md", "toml")[0])
+    winnow("run", "sweep.toml", "--set", f"python={PYTHON}")
+    winnow("best", "--require", "accuracy > 0.95")
+
+
 def test_every_sweep_file_plans(winnow):
     texts = [text for page in PAGES for text in blocks(page, "toml")]
     assert len(texts) >= 2
