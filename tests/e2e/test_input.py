@@ -75,7 +75,7 @@ def test_a_bad_file(winnow, text, message):
         ("run --minimize a --maximize b -- true", "excludes"),
         ("run --accept-changes yes -- true", "keep|discard"),
         ("run --sampler gp -- true", "needs an objective"),
-        ("run --set python=python3 -- true", "does not support"),
+        ("run --set python=python3 -- true", "only for a sweep with a 'function'"),
         ("report", "does not have the command"),
     ],
 )
