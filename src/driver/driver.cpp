@@ -73,7 +73,7 @@ Seconds Driver::next_due(Seconds now) const {
   for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.quiet_at);
   if (!store_failed_) next = std::min(next, journal_.due());
   if (!journal_.locked_since()) next = std::min(next, provisioner_.scale_due());
-  if (!journal_.locked_since() && !store_failed_) next = std::min(next, blame_.due());
+  if (!journal_.locked_since() && !store_failed_) next = std::min({next, blame_.due(), witness_awaited_until_});
   if (urgency_ < Urgency::kTerminate) {
     next = std::min({next, rules_.next_check(), provisioner_.reconnect_due()});
   }
@@ -123,9 +123,7 @@ bool Driver::work(Seconds now) {
     if (journal_.locked_since() || admission_.awaits_commit()) commit(now);
     for (const TrialId trial : std::set(to_cancel_)) cancel(trial, now);
     more = more || admit(now);
-    const bool evidence_coming = more || !attempts_.empty() || claims_.count() > 0 ||
-                                 (!halt_ && fleet_.count(Fleet::Phase::kStarting) > 0);
-    more = review_nodes(evidence_coming, now) || more;
+    more = review_nodes(is_evidence_coming(more, now), now) || more;
     record_time(now);
     if (now >= journal_.due()) commit(now);
     return more;

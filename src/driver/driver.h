@@ -116,6 +116,7 @@ class Driver {
   [[nodiscard]] Seconds oldest_start_on(NodeId node) const;
   [[nodiscard]] std::set<TrialId> trials_on(NodeId node) const;
   void watch_nodes(Seconds now);
+  bool is_evidence_coming(bool is_admitting, Seconds now);
   bool review_nodes(bool evidence_coming, Seconds now);
   void provision(Seconds now);
   [[nodiscard]] double startable() const;
@@ -141,6 +142,7 @@ class Driver {
   Launcher launcher_;
   Journal journal_;
   StopRules rules_;
+  Seconds witness_awaited_until_ = kNever;
   Blame blame_{[this](NodeId node) { return oldest_start_on(node); }};
   Scoreboard scoreboard_;
   search::Method method_;  // that the user was last told of

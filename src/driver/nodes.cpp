@@ -183,6 +183,18 @@ void Driver::watch_nodes(Seconds now) {
   }
 }
 
+// Whether a trial will soon run on another node than those in doubt.
+bool Driver::is_evidence_coming(bool is_admitting, Seconds now) {
+  const Seconds until = std::exchange(witness_awaited_until_, kNever);
+  if (is_admitting || !attempts_.empty() || claims_.count() > 0) return true;
+  if (halt_) return false;
+  if (fleet_.count(Phase::kStarting) > 0) return true;
+  // Nodes that were asked for together come together, but one may also be queued for hours.
+  if (now >= until || !blame_.has_doubts() || fleet_.count(Phase::kPending) == 0) return false;
+  witness_awaited_until_ = std::min(until, now + kTimeToGetReady);
+  return true;
+}
+
 // True if that has changed what may run, or may end the sweep.
 bool Driver::review_nodes(bool evidence_coming, Seconds now) {
   if (!blame_.has_doubts()) return false;

@@ -170,6 +170,9 @@ schedule::Supply Provisioner::supply_of(const Stock& stock, Seconds now) const {
                           .room = stock.room};
   supply.held = supply.pending + supply.starting + supply.ready + count(Phase::kLeaving) +
                 count(Phase::kReleased);
+  // The engine learns what to avoid only as that is released.
+  if (std::ranges::any_of(emptied_, [&](NodeId node) { return fleet_.member(node).benched; }))
+    return supply;
   // After a failure, one request at a time finds out whether it is over.
   if (now >= std::max(stock.ask_at, stock.shun_until))
     supply.may_request = stock.failures.count > 0 ? 1 : stock.limits.max_nodes;
