@@ -38,10 +38,11 @@ winnow_layer(python USES protocol os)
 winnow_layer(agent USES metrics transfer python LINKS hwloc)
 winnow_layer(pool USES transfer LINKS md)
 winnow_layer(config USES space search schedule metrics)
+winnow_layer(wandb USES config LINKS re2 yaml-cpp)
 winnow_layer(store USES space os LINKS SQLiteCpp Threads::Threads)
 winnow_layer(driver USES config search schedule protocol)
 winnow_layer(report USES store search)
-winnow_layer(cli USES agent pool driver report LINKS CLI11::CLI11)
+winnow_layer(cli USES agent pool driver report wandb LINKS CLI11::CLI11)
 
 # Without pidfds, Boost.Process also works on kernels before 5.3, which clusters still run.
 target_compile_definitions(winnow_os PRIVATE
@@ -58,13 +59,19 @@ configure_file(cli/starter.h.in generated/cli/starter.h @ONLY)
 set_source_files_properties(cli/init.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-# In the order in which python/boot.py loads them.
-string(ASCII 12 form_feed)
+function(append_modules variable)
+  string(ASCII 12 form_feed)
+  foreach(module IN LISTS ARGN)
+    file(READ python/${module}.py source)
+    string(APPEND ${variable} "${form_feed}${module}${form_feed}${source}")
+  endforeach()
+  set(${variable} "${${variable}}" PARENT_SCOPE)
+endfunction()
 file(READ python/boot.py runner)
-foreach(module IN ITEMS winnow_target winnow_trial winnow_hazards winnow_inheritance winnow_server)
-  file(READ python/${module}.py source)
-  string(APPEND runner "${form_feed}${module}${form_feed}${source}")
-endforeach()
+# In the order in which python/boot.py loads them.
+append_modules(runner winnow_imports winnow_reports winnow_target winnow_trial winnow_hazards
+  winnow_inheritance winnow_server)
+append_modules(wandb_hook winnow_imports winnow_reports winnow_wandb sitecustomize)
 file(GLOB python_files python/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_files})
 configure_file(python/source.h.in generated/python/source.h @ONLY)

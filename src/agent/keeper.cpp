@@ -14,6 +14,7 @@
 #include "os/poll.h"
 #include "os/process_tree.h"
 #include "protocol/codec.h"
+#include "python/wandb.h"
 #include "transfer/trial_folder.h"
 
 namespace winnow::agent {
@@ -29,13 +30,16 @@ Pipes make_pipes() {
   return pipes;
 }
 
-void prepare_folder(const protocol::Launch& launch) {
+// Returns what must stay open while the trial runs.
+os::Fd prepare_folder(protocol::Launch& launch) {
   if (launch.workers == 1) {
     transfer::prepare_trial_folder(launch.folder, launch.worker.attempt);
   } else {
     os::make_folder(launch.folder);  // what it holds may be another worker's by now
   }
+  os::Fd held = launch.wandb ? python::attach_wandb(*launch.wandb, launch) : os::Fd();
   for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
+  return held;
 }
 
 struct Attempt {
@@ -121,10 +125,10 @@ class Keeper {
     }
   }
 
-  void start(const protocol::Launch& launch) {
+  void start(protocol::Launch launch) {
     ensure(!attempt_, "a keeper runs one attempt at a time");
     try {
-      prepare_folder(launch);
+      held_ = prepare_folder(launch);
       if (!next_pipes_[0].read) next_pipes_ = make_pipes();
       attempt_ =
           std::make_unique<Attempt>(launch, forker_, null_.get(), std::exchange(next_pipes_, {}));
@@ -183,6 +187,7 @@ class Keeper {
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
   std::unique_ptr<Attempt> attempt_;
+  os::Fd held_;
   Pipes next_pipes_;
   std::array<std::array<char, 64 * kKiB>, Output::kStreams> buffers_;
 };

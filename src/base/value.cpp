@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "base/text.h"
 
 namespace winnow {
 namespace {
@@ -18,19 +19,6 @@ void normalize(Value& value) {
     for (auto& entry : *table) normalize(entry.second);
     std::ranges::sort(*table, {}, &Table::value_type::first);
   }
-}
-
-void insert_nested(Table& table, std::string_view name, const Value& value) {
-  const std::size_t dot = name.find('.');
-  if (dot == std::string_view::npos) {
-    table.emplace_back(name, value);
-    return;
-  }
-  const std::string_view head = name.substr(0, dot);
-  const auto group = std::ranges::find(table, head, &Table::value_type::first);
-  Value& inner = group != table.end() ? group->second : table.emplace_back(head, Table()).second;
-  ensure(inner.get<Table>() != nullptr, "no parameter is also a group");
-  insert_nested(*inner.get<Table>(), name.substr(dot + 1), value);
 }
 
 }  // namespace
@@ -68,9 +56,28 @@ std::string canonical(const Value& value) {
   return to_json(normal);
 }
 
+void insert_at(Table& table, std::span<const std::string> path, const Value& value) {
+  if (path.size() == 1) {
+    table.emplace_back(path[0], value);
+    return;
+  }
+  const auto group = std::ranges::find(table, path[0], &Table::value_type::first);
+  Value& inner = group != table.end() ? group->second : table.emplace_back(path[0], Table()).second;
+  ensure(inner.get<Table>() != nullptr, "no parameter is also a group");
+  insert_at(*inner.get<Table>(), path.subspan(1), value);
+}
+
+std::vector<std::string> path_in(const Table& flat, const std::string& name) {
+  for (std::size_t dot = 0; (dot = name.find('.', dot + 1)) != std::string::npos;) {
+    if (find(flat, std::string_view(name).substr(0, dot)) != nullptr) return {name};
+  }
+  const auto parts = split(name, '.');
+  return {parts.begin(), parts.end()};
+}
+
 Table nest(const Table& flat) {
   Table nested;
-  for (const auto& [name, value] : flat) insert_nested(nested, name, value);
+  for (const auto& [name, value] : flat) insert_at(nested, path_in(flat, name), value);
   return nested;
 }
 

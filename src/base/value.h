@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -76,7 +77,11 @@ std::string spell(const Value& value);
 /// Stored keys derive from this text, so it must never change.
 std::string canonical(const Value& value);
 
-/// {"model.lr": 1} as {"model": {"lr": 1}}. No name may be a dotted prefix of another.
+/// Makes tables on the way. None of those may be there already as something else.
+void insert_at(Table& table, std::span<const std::string> path, const Value& value);
+/// The name cut at its dots; or whole, if the start of it is a name in `flat` too.
+std::vector<std::string> path_in(const Table& flat, const std::string& name);
+/// {"model.lr": 1} as {"model": {"lr": 1}}.
 Table nest(const Table& flat);
 
 }  // namespace winnow

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "os/files.h"
+#include "wandb/translate.h"
 
 namespace winnow::cli {
 namespace {
@@ -90,9 +91,7 @@ CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string&
   });
 }
 
-void add_run_options(CLI::App& app, Run& run) {
-  Source& source = run.source;
-  text(app, "FILE", "", "The sweep file; or give the command after --", source.file);
+void add_settings(CLI::App& app, Source& source) {
   repeated(app, "-p,--param", "NAME=SPEC",
            "A parameter: a,b,c or 1..8 or 0..1:0.1 or 1e-5..1e-1:log",
            [&source](const std::string& given) { source.flags.params.push_back(given); });
@@ -114,6 +113,12 @@ void add_run_options(CLI::App& app, Run& run) {
   setting(app, "-j,--jobs", "N", "limits.jobs", "Trials at once, at most", source);
   setting(app, "--time-limit", "DURATION", "limits.time", "Have exited by then, such as 1h30m",
           source);
+}
+
+void add_run_options(CLI::App& app, Run& run) {
+  Source& source = run.source;
+  text(app, "FILE", "", "The sweep file, ours or W&B's; or give the command after --", source.file);
+  add_settings(app, source);
   text(app, "--dir", "DIR", "The sweep directory; NAME.winnow by default", source.directory);
   app.add_flag("--retry-failed", run.resuming.retry_failed, "Queue failed trials again");
   choice<store::Accept>(app, "--accept-changes", "What to do with results from before a change",
@@ -136,10 +141,11 @@ class Parser {
 
   Command parse(std::vector<std::string> words) {
     check_command(words);
-    const bool takes_command = words[0] == "run" || words[0] == "plan";
+    Source* source = source_of(words[0]);
+    const bool takes_command = source != nullptr;
     const auto dashes = takes_command ? std::ranges::find(words, "--") : words.end();
     if (dashes != words.end()) {
-      set_command({dashes + 1, words.end()}, (words[0] == "run" ? run_ : plan_).source.flags);
+      set_command({dashes + 1, words.end()}, source->flags);
       words.erase(dashes, words.end());
     }
     const std::string name = words[0];
@@ -174,6 +180,12 @@ class Parser {
     return command;
   }
 
+  Source* source_of(const std::string& command) {
+    if (command == "import") return &import_.source;
+    if (command == "plan") return &plan_.source;
+    return command == "run" ? &run_.source : nullptr;
+  }
+
   void add_running() {
     add_run_options(add("run", "Run a sweep, or resume it",
                         "winnow run -p lr=0.1,0.01 -p layers=1..4 --minimize loss -- "
@@ -185,6 +197,10 @@ class Parser {
         plan_);
     text(add("init", "Write a commented sweep file to start from", "winnow init", init_), "FILE",
          "", "Its name, by default sweep.toml; - for standard output", init_.file);
+    CLI::App& import = add("import", "Print a W&B sweep file as one of ours",
+                           "winnow import sweep.yaml --trials 50 > sweep.toml", import_);
+    text(import, "FILE", "", "The W&B file", import_.source.file)->required();
+    add_settings(import, import_.source);
     add_call();
     CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
     text(nodes, "FILE", "", "A sweep file, for its pool", nodes_.source.file);
@@ -262,10 +278,10 @@ class Parser {
     std::vector<std::string> known{"--help", "--version", "-h"};
     for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
     if (std::ranges::count(known, name) > 0) return;
-    if (name == "report" || name == "import") {
+    if (name == "report") {
       throw InputError("this version of winnow does not have the command " + quote(name));
     }
-    const std::string hint = name.ends_with(".toml")
+    const std::string hint = name.ends_with(".toml") || wandb::is_sweep_file(name)
                                  ? "; did you mean winnow run " + printable(name) + "?"
                                  : suggest(name, known);
     throw InputError("unknown command " + quote(name) +
@@ -305,6 +321,7 @@ class Parser {
   Run run_;
   Plan plan_;
   Init init_;
+  Import import_;
   Call call_;
   Nodes nodes_;
   Status status_;

@@ -47,6 +47,10 @@ struct Init {
   std::string file = "sweep.toml";
 };
 
+struct Import {
+  Source source;
+};
+
 struct Call {
   protocol::Function function{.python = std::string(config::kDefaultPython)};
   std::optional<std::string> params;  // JSON
@@ -113,8 +117,8 @@ struct Print {
   std::string text;
 };
 
-using Command = std::variant<Print, Run, Plan, Init, Call, Nodes, Status, Trials, Best, Show, Logs,
-                             Sql, Stop, Discard>;
+using Command = std::variant<Print, Run, Plan, Init, Import, Call, Nodes, Status, Trials, Best,
+                             Show, Logs, Sql, Stop, Discard>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -122,6 +126,7 @@ Command parse_command_line(std::vector<std::string> words);
 int execute(const Run& run);
 int execute(const Plan& plan);
 int execute(const Init& init);
+int execute(const Import& import);
 int execute(const Call& call);
 int execute(const Nodes& nodes);
 int execute(const Status& status);

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/starter.h"
 #include "os/disk.h"
+#include "wandb/translate.h"
 
 namespace winnow::cli {
 
@@ -15,7 +16,7 @@ int execute(const Init& init) {
     out.flush();
     return kExitFinished;
   }
-  if (init.file.ends_with(".yaml") || init.file.ends_with(".yml")) {
+  if (wandb::is_sweep_file(init.file)) {
     throw InputError("init writes TOML; give the file a name that ends in .toml");
   }
   const os::Fd file = os::create_new_file(init.file);

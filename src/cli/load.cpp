@@ -8,9 +8,11 @@
 
 #include "base/text.h"
 #include "cli/scripts.h"
+#include "cli/wandb_file.h"
 #include "config/toml.h"
 #include "driver/stop_rules.h"
 #include "os/files.h"
+#include "os/host.h"
 #include "pool/slurm.h"
 
 namespace winnow::cli {
@@ -28,9 +30,7 @@ std::string read_input(const std::string& path) {
 }
 
 config::Node read_toml(const std::string& path) {
-  if (path.ends_with(".yaml") || path.ends_with(".yml")) {
-    config::Node{.origin = printable(path)}.refuse("YAML files; write it in TOML");
-  }
+  if (wandb::is_sweep_file(path)) throw InputError(quote(path) + " must be written in TOML");
   if (os::is_folder(path)) throw InputError(quote(path) + " is a folder; name the sweep file");
   return config::parse_toml(read_input(path), printable(path));
 }
@@ -38,6 +38,19 @@ config::Node read_toml(const std::string& path) {
 // That of the path as given: a link to a shared sweep file runs where the link is.
 std::string folder_of(const std::string& file) {
   return os::absolute(fs::path(file).parent_path());
+}
+
+bool is_wandb(const Source& source) {
+  return source.file && wandb::is_sweep_file(*source.file);
+}
+
+config::Sweep read_wandb_sweep(const Source& source, const config::Surroundings& surroundings) {
+  wandb::Translation translation = translate_file(source, surroundings);
+  if (!translation.gaps.empty()) throw InputError(join(translation.gaps, "\n"));
+  config::Sweep sweep = config::read_sweep(std::move(translation.document), surroundings);
+  sweep.warnings.insert(sweep.warnings.begin(), translation.warnings.begin(),
+                        translation.warnings.end());
+  return sweep;
 }
 
 bool holds_sweep(const std::string& folder) {
@@ -59,6 +72,7 @@ std::string only_sweep_here() {
 // A file that is being edited may be broken, and its sweep can still be asked about.
 std::string directory_beside(const std::string& file) {
   std::string name = fs::path(file).stem();
+  if (wandb::is_sweep_file(file)) return os::resolve(folder_of(file), name.append(kSuffix));
   try {
     const config::Node document = read_toml(file);
     if (const config::Node* written = document.find("name")) name = spell(written->scalar);
@@ -82,15 +96,29 @@ std::string directory_named(const std::string& name) {
 
 }  // namespace
 
+config::Surroundings surroundings_of(const Source& source) {
+  return {.default_name = fs::path(source.file.value_or("sweep")).stem(),
+          .base_folder = folder_of(is_wandb(source) ? "" : source.file.value_or("")),
+          .in_allocation = pool::is_in_allocation(),
+          .read_file = read_input,
+          .variable = [](const std::string& name) { return os::variable(name.c_str()); },
+          .is_wandb_file = is_wandb(source)};
+}
+
+config::Node load_pools(const Source& source) {
+  if (!source.pool_file) return {};
+  config::Node pools = read_toml(*source.pool_file);
+  pools.allow_keys("in a pool file", {"pool"});
+  if (pools.children.empty()) pools.fail("there is no [[pool]] table");
+  return pools;
+}
+
 config::Node load_document(const Source& source) {
-  config::Node document =
-      source.file ? read_toml(*source.file) : config::Node{.origin = "the command line"};
-  if (source.pool_file) {
-    const config::Node pools = read_toml(*source.pool_file);
-    pools.allow_keys("in a pool file", {"pool"});
-    if (pools.children.empty()) pools.fail("there is no [[pool]] table");
-    document.set(std::vector<std::string>{"pool"}, pools.children[0]);
-  }
+  config::Node document = source.file && !is_wandb(source)
+                              ? read_toml(*source.file)
+                              : config::Node{.origin = "the command line"};
+  for (const config::Node& pools : load_pools(source).children)
+    document.set(std::vector<std::string>{"pool"}, pools);
   config::apply(source.flags, document);
   return document;
 }
@@ -111,18 +139,17 @@ Loaded load(const Source& source) {
     throw InputError("name a sweep file, or give a command after --; see winnow run --help");
   }
   if (source.directory == "") throw InputError("--dir needs a path");
-  std::string base = folder_of(source.file.value_or(""));
-  config::Sweep sweep = config::read_sweep(
-      load_document(source),
-      {fs::path(source.file.value_or("sweep")).stem(), base, pool::is_in_allocation(), read_input});
+  const config::Surroundings surroundings = surroundings_of(source);
+  config::Sweep sweep = is_wandb(source) ? read_wandb_sweep(source, surroundings)
+                                         : config::read_sweep(load_document(source), surroundings);
   find_templates(source, sweep.pools);
-  const std::string directory =
-      os::absolute(source.directory.value_or(os::resolve(base, sweep.name + std::string(kSuffix))));
+  const std::string directory = os::absolute(source.directory.value_or(
+      os::resolve(folder_of(source.file.value_or("")), sweep.name + std::string(kSuffix))));
   if (os::exists(directory) && !os::is_folder(directory)) {
     throw InputError(quote(os::shorten(directory)) +
                      " is a file, so it cannot be the sweep directory");
   }
-  return {std::move(sweep), {directory}, std::move(base)};
+  return {std::move(sweep), {directory}, surroundings.base_folder, is_wandb(source)};
 }
 
 store::Layout locate(const SweepName& name) {
@@ -137,8 +164,6 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
   const config::Sweep& sweep = loaded.sweep;
   const std::string space = sweep.space.signature();
   const bool endless = sweep.search.budget == search::kEndless;
-  std::vector<std::string> templates;
-  for (const config::Command::Form& form : sweep.command.forms()) templates.push_back(form.name);
   return {.space = sweep.space,
           .facts = {.name = sweep.name,
                     .meaning = sweep.meaning(),
@@ -149,7 +174,7 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
                     .scripts = digest_scripts(loaded),
                     .folder = loaded.base_folder,
                     .directory = loaded.layout.folder,
-                    .templates = std::move(templates),
+                    .templates = sweep.command.file_names(),
                     .repeats = sweep.search.repeats},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
@@ -191,6 +216,8 @@ std::string describe_search(const config::Sweep& sweep) {
   }
   if (sweep.early_stop)
     text += fmt::format(", stopped early by {}", name_of(sweep.early_stop->rule));
+  if (search.budget == search::kEndless && sweep.ends_at_target())
+    text += ", until the target is reached";
   return search.time ? text + ", for at most " + format_duration(*search.time) : text;
 }
 

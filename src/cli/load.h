@@ -13,12 +13,17 @@ struct Loaded {
   config::Sweep sweep;
   store::Layout layout;
   std::string base_folder;  // where its relative paths start
+  bool is_wandb_file = false;
 };
 
 // All of these throw InputError.
 
-/// The sweep file, if there is one, with the pool file and the flags applied.
+config::Surroundings surroundings_of(const Source& source);
+/// The sweep file, if there is one, with the pool file and the flags applied. Of a W&B file, which
+/// has no pool, nothing is read.
 config::Node load_document(const Source& source);
+/// The pool file as a document; an empty one without it.
+config::Node load_pools(const Source& source);
 /// Makes each `pod_template` path start from the file that has it.
 void find_templates(const Source& source, std::vector<config::Pool>& pools);
 Loaded load(const Source& source);

@@ -125,8 +125,14 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
   }
   if (const auto& function = command.function())
     return find_missing_function(loaded.sweep, *function, place);
-  const auto& program = command.program();
+  std::optional<std::string> program = command.program();
   const config::Node& written = *document.find("command");
+  std::vector<std::string> words = written_words(written);
+  if (program == "/usr/bin/env" && words.size() > 1 && is_shell_safe(words[1]) &&
+      words[1].find('=') == std::string::npos && !words[1].starts_with('-')) {
+    words.erase(words.begin());
+    program = words[0];
+  }
   const auto is_template = [&](const std::string& path) {
     return std::ranges::count(command.forms(), fs::path(path).lexically_normal().string(),
                               &config::Command::Form::name) > 0;
@@ -135,9 +141,10 @@ std::optional<std::string> find_missing_program(const Loaded& loaded) {
   if (!os::find_program(*program, place.path, place.workdir) &&
       !(command.is_shell_text() && program->find('/') == std::string::npos &&
         is_shell_word(*program))) {
-    return written.origin + ": " + describe_missing(*program, place);
+    const bool is_macro = loaded.is_wandb_file && program == "python";
+    return written.origin + ": " + describe_missing(*program, place) +
+           (is_macro ? " For ${interpreter}, pass --set python=python3" : "");
   }
-  const std::vector<std::string> words = written_words(written);
   if (words.size() < 2 || !is_interpreter(*program) || !has_script_suffix(words[1]) ||
       is_template(words[1]) || words[1].starts_with('-') ||
       words[1].find('{') != std::string::npos ||

@@ -42,6 +42,8 @@ std::string reproduce(const Value& trial, const Value& attempt, const std::strin
         "WINNOW_PARAMS=" + to_json(trial["params"])}) {
     line += " " + pasteable(variable);
   }
+  if (!words.empty() && spell(words[0]).starts_with("WANDB_SWEEP_PARAM_PATH="))
+    line += R"( WANDB_MODE="${WANDB_MODE:-offline}")";
   for (const Value& word : words) line += " " + pasteable(spell(word));
   if (line.find("/params.json") != std::string::npos) {  // for {@config}
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "config/function.h"
+#include "config/params.h"
 #include "config/toml.h"
 
 namespace winnow::config {
@@ -57,20 +58,23 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
 Command::Command(const Node& document, const space::Space& space,
                  std::span<const Objective> objectives, const Surroundings& surroundings,
                  std::vector<std::string>& warnings)
-    : names_(space.names()),
-      function_(read_function(document, objectives)),
-      base_folder_(surroundings.base_folder) {
+    : surroundings_(surroundings),
+      names_(space.names()),
+      function_(read_function(document, objectives)) {
+  if (const Node* params = document.find("params")) paths_ = paths_of(*params);
+  if (const Node* wandb = document.find("wandb")) read_wandb(*wandb);
   if (!function_) read_command(document, space, warnings);
   if (const Node* env = document.find("env")) read_env(*env);
   if (const Node* metrics = document.find("metrics");
       metrics != nullptr && metrics->find("file") != nullptr) {
     const Node& file = *metrics->find("file");
     if (file.text().empty()) file.fail("'file' is empty");
-    metrics_file_ = file.locating([&] { return Template::parse(file.text(), names_); });
+    metrics_file_ =
+        file.locating([&] { return Template::parse(file.text(), names_, surroundings_); });
   }
   if (const Node* templates = document.find("templates")) {
     templates->for_each_leaf(
-        [&](const std::string& name, const Node& node) { read_form(name, node, surroundings); });
+        [&](const std::string& name, const Node& node) { read_form(name, node); });
   }
   if (const Node* workdir = document.find("workdir")) {
     workdir_ = parse(*workdir, workdir->text());
@@ -78,11 +82,11 @@ Command::Command(const Node& document, const space::Space& space,
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
-  if (function_ && !workdir_.placeholders.empty()) function_->folder = base_folder_;
+  if (function_ && !workdir_.placeholders.empty()) function_->folder = surroundings_.base_folder;
 }
 
 Template Command::parse(const Node& node, const std::string& text) {
-  Template parsed = node.locating([&] { return Template::parse(text, names_); });
+  Template parsed = node.locating([&] { return Template::parse(text, names_, surroundings_); });
   used_.insert(parsed.placeholders.begin(), parsed.placeholders.end());
   return parsed;
 }
@@ -153,13 +157,26 @@ void Command::read_env(const Node& env) {
   }
 }
 
-void Command::read_form(const std::string& name, const Node& node,
-                        const Surroundings& surroundings) {
+void Command::read_wandb(const Node& table) {
+  table.allow_keys("in [wandb]", {"project", "entity"});
+  if (function_)
+    table.fail(
+        "[wandb] is for a command; a function is given its parameters, and returns its metrics");
+  protocol::Wandb& wandb = wandb_.emplace();
+  wandb.sweep_id =
+      Digest::of(surroundings_.base_folder + "/" + surroundings_.default_name).hex().substr(0, 8);
+  if (const Node* project = table.find("project")) wandb.project = project->text();
+  if (const Node* entity = table.find("entity")) wandb.entity = entity->text();
+}
+
+void Command::read_form(const std::string& name, const Node& node) {
   const auto is_bad = [](std::string_view part) {
     return part.empty() || part == "." || part == "..";
   };
   if (std::ranges::any_of(split(name, '/'), is_bad) ||
-      (name == kConfigName && uses(Builtin::kConfig))) {
+      (name == kConfigName && uses(Builtin::kConfig)) ||
+      (name == kWandbJsonName && uses(WandbMacro::kJsonFile)) ||
+      (name == kWandbConfigName && wandb_)) {
     node.fail(quote(name) + " cannot be the name of a file of its own in the trial's folder");
   }
   for (const Form& other : forms_) {
@@ -170,8 +187,9 @@ void Command::read_form(const std::string& name, const Node& node,
   }
   if (forms_.size() == kMostForms) node.fail("there may be 100 templates at most");
   const std::string& source = node.text();
-  const std::string bytes = node.locating(
-      [&] { return surroundings.read_file(std::filesystem::path(base_folder_) / source); });
+  const std::string bytes = node.locating([&] {
+    return surroundings_.read_file(std::filesystem::path(surroundings_.base_folder) / source);
+  });
   form_bytes_ += bytes.size();
   if (form_bytes_ > kLargestFile)
     node.fail("templates may have " + format_size(kLargestFile) + " in all");
@@ -203,7 +221,9 @@ std::vector<std::string> Command::argv(const Bindings& bindings) const {
 
 std::vector<std::string> Command::variables(const Bindings& bindings) const {
   std::vector<std::string> all;
-  all.reserve(env_.size());
+  all.reserve(env_.size() + 1);
+  if (wandb_)
+    all.push_back(fmt::format("WANDB_SWEEP_PARAM_PATH={}/{}", bindings.dir, kWandbConfigName));
   for (const auto& [name, value] : env_) all.push_back(name + "=" + value.render(bindings));
   return all;
 }
@@ -226,8 +246,8 @@ protocol::Function Command::function_for(const Table& params) const {
 
 std::string Command::working_folder() const {
   const std::string& folder = workdir_.literals[0];
-  if (folder.empty() || !workdir_.placeholders.empty()) return base_folder_;
-  return std::filesystem::path(base_folder_) / folder;
+  if (folder.empty() || !workdir_.placeholders.empty()) return surroundings_.base_folder;
+  return std::filesystem::path(surroundings_.base_folder) / folder;
 }
 
 std::string Command::workdir(const Bindings& bindings, const std::string& stand_in) const {
@@ -241,8 +261,22 @@ std::vector<protocol::File> Command::files(const Bindings& bindings) const {
   if (uses(Builtin::kConfig)) {
     all.push_back({std::string(kConfigName), to_indented_json(nest(bindings.params)) + "\n"});
   }
+  if (wandb_) {
+    all.push_back({std::string(kWandbConfigName),
+                   wandb_config_file(group_as_written(bindings.params, paths_))});
+  }
+  if (uses(WandbMacro::kJsonFile))
+    all.push_back({std::string(kWandbJsonName), expand(WandbMacro::kJson, bindings)[0]});
   for (const Form& form : forms_) all.push_back({form.name, form.text.render(bindings)});
   return all;
+}
+
+std::vector<std::string> Command::file_names() const {
+  std::vector<std::string> names;
+  if (wandb_) names.emplace_back(kWandbConfigName);
+  if (uses(WandbMacro::kJsonFile)) names.emplace_back(kWandbJsonName);
+  for (const Form& form : forms_) names.push_back(form.name);
+  return names;
 }
 
 std::string Command::metrics_file(const Bindings& bindings, const std::string& workdir) const {
@@ -255,14 +289,15 @@ bool Command::shares_metrics_file() const {
          (workdir_.placeholders.empty() || metrics_file_->literals[0].starts_with('/'));
 }
 
-bool Command::uses(Builtin builtin) const {
-  return used_.contains(builtin);
+bool Command::uses(const Placeholder& placeholder) const {
+  return used_.contains(placeholder);
 }
 
 bool Command::passes_parameters() const {
-  return function_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
+  return function_ || wandb_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
          std::ranges::any_of(used_, [](const Placeholder& placeholder) {
-           return std::holds_alternative<std::string>(placeholder) || is_many_words(placeholder);
+           return std::holds_alternative<std::string>(placeholder) ||
+                  std::holds_alternative<WandbMacro>(placeholder) || is_many_words(placeholder);
          });
 }
 

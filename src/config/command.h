@@ -27,14 +27,14 @@ class Command {
     Template text;
   };
 
-  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]` and `metrics.file`. Throws
-  /// InputError.
+  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]`, `[wandb]` and
+  /// `metrics.file`. Throws InputError.
   Command(const Node& document, const space::Space& space, std::span<const Objective> objectives,
           const Surroundings& surroundings, std::vector<std::string>& warnings);
 
   /// For a function, a `winnow call` that does the same.
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
-  /// "NAME=value" for each entry of [env].
+  /// "NAME=value" for each entry of [env], and for the file that W&B's client loads.
   [[nodiscard]] std::vector<std::string> variables(const Bindings& bindings) const;
   /// With those entries of [env] that it is imported under, and the names of the others.
   [[nodiscard]] protocol::Function function_for(const Table& params) const;
@@ -44,16 +44,20 @@ class Command {
   [[nodiscard]] std::string workdir(const Bindings& bindings,
                                     const std::string& stand_in = "") const;
 
-  /// The templates filled in, and the file for {@config}.
+  /// The templates filled in, and the files that hold the parameters.
   [[nodiscard]] std::vector<protocol::File> files(const Bindings& bindings) const;
+  /// Their names, but for that of {@config}.
+  [[nodiscard]] std::vector<std::string> file_names() const;
   /// Absolute; empty if there is none.
   [[nodiscard]] std::string metrics_file(const Bindings& bindings,
                                          const std::string& workdir) const;
 
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
+  [[nodiscard]] const std::optional<protocol::Wandb>& wandb() const { return wandb_; }
+  [[nodiscard]] const Paths& paths() const { return paths_; }
   [[nodiscard]] const std::vector<Form>& forms() const { return forms_; }
   [[nodiscard]] bool shares_metrics_file() const;
-  [[nodiscard]] bool uses(Builtin builtin) const;
+  [[nodiscard]] bool uses(const Placeholder& placeholder) const;
   [[nodiscard]] bool passes_parameters() const;
   [[nodiscard]] bool is_shell_text() const { return script_.has_value(); }
   /// The program that every trial starts with, if that can be told from the text.
@@ -68,9 +72,13 @@ class Command {
                   std::vector<std::string>& warnings);
   void read_script(const Node& command);
   void read_env(const Node& env);
-  void read_form(const std::string& name, const Node& node, const Surroundings& surroundings);
+  void read_wandb(const Node& table);
+  void read_form(const std::string& name, const Node& node);
 
+  Surroundings surroundings_;
   std::vector<std::string> names_;
+  Paths paths_;
+  std::optional<protocol::Wandb> wandb_;
   std::optional<protocol::Function> function_;
   std::vector<Template> words_;
   std::optional<ShellScript> script_;
@@ -80,7 +88,6 @@ class Command {
   std::vector<Form> forms_;
   std::size_t form_bytes_ = 0;
   std::optional<Template> metrics_file_;
-  std::string base_folder_;
   std::set<Placeholder> used_;
 };
 

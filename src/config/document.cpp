@@ -64,10 +64,6 @@ void Node::fail(std::string_view problem) const {
   throw InputError(fmt::format("{}: {}", origin, problem));
 }
 
-void Node::refuse(std::string_view what) const {
-  fail(fmt::format("this version of winnow does not support {}", what));
-}
-
 void Node::expected(std::string_view what) const {
   std::string found = kind == Kind::kScalar ? spell(scalar) : (is_table() ? "a table" : "a list");
   if (const auto* written = scalar.get<std::string>()) {

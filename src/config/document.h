@@ -31,6 +31,7 @@ struct Node {
   std::string key{};     // for an item, that of its array
   Value scalar{};
   std::vector<Node> children{};  // in the order written
+  std::string remark{};          // a comment, for when it is written out
 
   [[nodiscard]] bool is_table() const { return kind == Kind::kGroup || kind == Kind::kInline; }
   [[nodiscard]] const Node* find(std::string_view name) const;
@@ -76,8 +77,6 @@ struct Node {
   void allow_keys(std::string_view where, std::initializer_list<std::string_view> known) const {
     allow_keys(where, std::span(known));
   }
-  /// Fails because this version cannot do `what`.
-  [[noreturn]] void refuse(std::string_view what) const;
 
  private:
   [[noreturn]] void expected(std::string_view what) const;

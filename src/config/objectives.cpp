@@ -41,6 +41,18 @@ std::optional<double> read_above(const Node& table, std::string_view key, double
   return number;
 }
 
+std::vector<double> read_rungs(const Node& list) {
+  std::vector<double> rungs;
+  for (const Node& item : list.one_or_more()) {
+    const double step = item.number().number().value_or(0);
+    if (!std::isfinite(step) || step <= (rungs.empty() ? 0 : rungs.back()))
+      item.fail("'rungs' must be steps above 0, in rising order");
+    rungs.push_back(step);
+  }
+  if (rungs.empty()) list.fail("'rungs' is empty");
+  return rungs;
+}
+
 }  // namespace
 
 std::vector<Objective> read_objectives(const Node* node) {
@@ -65,14 +77,14 @@ std::vector<Objective> read_objectives(const Node* node) {
 std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::size_t objectives) {
   using search::Rule;
   if (node == nullptr) return std::nullopt;
-  node->allow_keys("in [early_stop]",
-                   {"type", "min_step", "max_step", "eta", "min_trials", "steps", "min_delta"});
+  node->allow_keys("in [early_stop]", {"type", "min_step", "max_step", "eta", "min_trials", "steps",
+                                       "min_delta", "rungs", "strict"});
   const Node* type = node->find("type");
   if (type == nullptr) node->fail(R"([early_stop] needs type = "asha", "median" or "patience")");
   search::EarlyStopSettings settings{type->choice<Rule>()};
   const std::string where = fmt::format("for type \"{}\"", name_of(settings.rule));
   if (settings.rule == Rule::kAsha)
-    node->allow_keys(where, {"type", "min_step", "max_step", "eta"});
+    node->allow_keys(where, {"type", "min_step", "max_step", "eta", "rungs", "strict"});
   if (settings.rule == Rule::kMedian)
     node->allow_keys(where, {"type", "min_step", "max_step", "min_trials"});
   if (settings.rule == Rule::kPatience) node->allow_keys(where, {"type", "steps", "min_delta"});
@@ -81,6 +93,11 @@ std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::
       read_above(*node, "min_step", 0, settings.rule == Rule::kMedian).value_or(settings.min_step);
   settings.max_step = read_above(*node, "max_step", settings.min_step);
   settings.eta = read_above(*node, "eta", 1).value_or(settings.eta);
+  if (const Node* rungs = node->find("rungs")) {
+    node->allow_keys("beside 'rungs'", {"type", "rungs", "eta", "strict"});
+    settings.rungs = read_rungs(*rungs);
+  }
+  if (const Node* strict = node->find("strict")) settings.strict = strict->flag();
   if (const Node* least = node->find("min_trials")) settings.min_trials = least->integer(1);
   settings.steps = read_above(*node, "steps", 0).value_or(0);
   settings.min_delta = read_above(*node, "min_delta", 0, true).value_or(0);

@@ -24,7 +24,7 @@ void check_keys(const Node& node, const std::string& name) {
   }
   node.allow_keys("in parameter " + quote(name),
                   {"value", "values", "weights", "min", "max", "mean", "std", "step", "log", "type",
-                   "expr", "when", "null", "grid"});
+                   "expr", "when", "null", "grid", "round", "alpha", "beta"});
   if (node.find("weights") != nullptr && node.find("values") == nullptr) {
     node.fail(quote(name) + " has 'weights', which need 'values'");
   }
@@ -41,7 +41,8 @@ void check_keys(const Node& node, const std::string& name) {
 
 class SpaceReader {
  public:
-  explicit SpaceReader(std::vector<std::string>& warnings) : warnings_(warnings) {}
+  SpaceReader(bool for_wandb, std::vector<std::string>& warnings)
+      : for_wandb_(for_wandb), warnings_(warnings) {}
 
   space::Space read(const Node& params, const Node& search) {
     read_group(params, "");
@@ -67,7 +68,7 @@ class SpaceReader {
     for (const Node& node : group.entries()) {
       const std::string name = prefix + node.key;
       if (node.kind == Node::Kind::kGroup) {
-        warn_if_meant_as_range(node, name);
+        if (!for_wandb_) warn_if_meant_as_range(node, name);
         read_group(node, name + ".");
       } else {
         declare(node, name);
@@ -91,7 +92,8 @@ class SpaceReader {
       const std::string& group = *groups_.insert(name.substr(0, dot)).first;
       if (names_.contains(group)) clash = group;
     }
-    if (!clash.empty()) node.fail(quote(clash) + " cannot be both a parameter and a group of them");
+    if (!clash.empty() && !for_wandb_)
+      node.fail(quote(clash) + " cannot be both a parameter and a group of them");
   }
 
   void warn_if_meant_as_range(const Node& group, const std::string& name) {
@@ -189,6 +191,7 @@ class SpaceReader {
                                     list->origin, quote(parameter.name)));
   }
 
+  bool for_wandb_;
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_in_order_;
   std::vector<const Node*> nodes_;
@@ -199,9 +202,24 @@ class SpaceReader {
 
 }  // namespace
 
-space::Space read_space(const Node& params, const Node& search,
+space::Space read_space(const Node& params, const Node& search, bool for_wandb,
                         std::vector<std::string>& warnings) {
-  return SpaceReader(warnings).read(params, search);
+  return SpaceReader(for_wandb, warnings).read(params, search);
+}
+
+Paths paths_of(const Node& params) {
+  Paths paths;
+  for (const Node& child : params.children) {
+    if (child.kind != Node::Kind::kGroup) {
+      paths[child.key] = {child.key};
+      continue;
+    }
+    for (auto& [name, path] : paths_of(child)) {
+      path.insert(path.begin(), child.key);
+      paths[child.key + "." + name] = std::move(path);
+    }
+  }
+  return paths;
 }
 
 const Node* definition_of(const Node& params, std::string_view name) {

@@ -5,14 +5,18 @@
 #include <vector>
 
 #include "config/document.h"
+#include "config/wandb_spelling.h"
 #include "space/space.h"
 
 namespace winnow::config {
 
 /// Throws InputError. Doubts that need not stop the sweep go to `warnings`.
-space::Space read_space(const Node& params, const Node& search, std::vector<std::string>& warnings);
+/// For W&B, a parameter's name may be the start of a quoted one, as with a and "a.b".
+space::Space read_space(const Node& params, const Node& search, bool for_wandb,
+                        std::vector<std::string>& warnings);
 
 /// Where a parameter was defined; null if it was not.
 const Node* definition_of(const Node& params, std::string_view name);
+Paths paths_of(const Node& params);
 
 }  // namespace winnow::config

@@ -26,24 +26,25 @@ std::optional<Method> read_sampler(const Node* node) {
   return from_name<Method>(node->text());
 }
 
-void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid) {
+void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid,
+               bool is_wandb_file) {
+  const std::string ends = is_wandb_file ? "pass --trials N, or add run_cap"
+                                         : "pass --trials N, or set 'trials' or 'time' in [search]";
   if (const space::Parameter* range = space.continuous()) {
     const Node& place = *definition_of(params, range->name);
-    const bool open = place.find("min") == nullptr || place.find("max") == nullptr;
+    const bool is_beta = place.find("alpha") != nullptr;
+    const bool open = !is_beta && (place.find("min") == nullptr || place.find("max") == nullptr);
     const std::string is =
         quote(range->name) + (open ? " has no bounds" : " is a continuous range");
-    const std::string remedy = open ? "'min', 'max' and 'step'" : "a step";
+    std::string remedy = is_beta || place.find("round") != nullptr ? "'round'" : "a step";
+    if (open) remedy.insert(0, "'min', 'max' and ");
     if (is_grid) place.fail(is + ", so a grid cannot walk it; give it " + remedy);
     if (has_end) return;
-    place.fail(is +
-               ", so the search has no end; pass --trials N, set 'trials' or 'time' in [search], "
-               "or give it " +
-               remedy);
+    place.fail(is + ", so the search has no end; " + ends +
+               (is_wandb_file ? "" : ", or give it " + remedy));
   }
   if (!space.size() && !has_end) {
-    params.fail(
-        "the grid has too many points to count; pass --trials N, or set 'trials' or 'time' in "
-        "[search]");
+    params.fail("the grid has too many points to count; " + ends);
   }
 }
 
@@ -97,7 +98,8 @@ std::optional<Seconds> read_time_limit(const Node* node) {
 }
 
 search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
-                             bool has_objective) {
+                             const Aims& aims) {
+  const bool has_objective = aims.has_objective;
   table.allow_keys("in [search]", {"sampler", "trials", "time", "seed", "constraints",
                                    "max_rejected", "zip", "first", "shuffle", "repeats"});
   search::Settings settings;
@@ -110,7 +112,8 @@ search::Settings read_search(const Node& table, const Node& params, const space:
   }
   const Node* trials = table.find("trials");
   settings.time = read_time_limit(table.find("time"));
-  check_end(space, params, trials != nullptr || settings.time, method == Method::kGrid);
+  check_end(space, params, trials != nullptr || settings.time || aims.ends_at_target,
+            method == Method::kGrid, aims.is_wandb_file);
   settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
                              space.size().value_or(search::kEndless));
   const Method sampling = has_objective ? search::choose_adaptive(space) : Method::kSobol;

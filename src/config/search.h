@@ -8,9 +8,16 @@
 
 namespace winnow::config {
 
+/// What the search's settings depend on in the rest of the sweep.
+struct Aims {
+  bool has_objective = false;
+  bool ends_at_target = false;
+  bool is_wandb_file = false;
+};
+
 /// Throws InputError. `params` is there for the places of errors.
 search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
-                             bool has_objective);
+                             const Aims& aims);
 
 /// A duration above 0. `node` may be null. Throws InputError.
 std::optional<Seconds> read_time_limit(const Node* node);

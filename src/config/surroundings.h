@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace winnow::config {
@@ -12,6 +13,8 @@ struct Surroundings {
   bool in_allocation = false;  // of Slurm's
   /// Gives a file's bytes, or at least more than kLargestFile of them. Throws InputError.
   std::function<std::string(const std::string& path)> read_file{};
+  std::function<std::optional<std::string>(const std::string& name)> variable{};
+  bool is_wandb_file = false;  // so advice must be in its terms
 };
 
 }  // namespace winnow::config

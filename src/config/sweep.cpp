@@ -55,13 +55,19 @@ void check_gpu_visibility(const Node& env) {
   }
 }
 
+bool is_ended_by_target(const Command& command, std::span<const Objective> objectives) {
+  return command.wandb() && std::ranges::any_of(objectives, [](const Objective& objective) {
+           return objective.target.has_value();
+         });
+}
+
 }  // namespace
 
 Sweep read_sweep(Node document, const Surroundings& surroundings) {
   document.allow_keys(
       "at the top level",
       {"command", "name", "workdir", "env", "objective", "params", "search", "resources", "limits",
-       "pool", "templates", "metrics", "early_stop", "function", "python", "fork"});
+       "pool", "templates", "metrics", "early_stop", "function", "python", "fork", "wandb"});
   const Node absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const Node& {
     const Node* node = document.find(name);
@@ -69,7 +75,8 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
   };
   std::vector<std::string> warnings;
   std::string name = read_name(document, surroundings.default_name);
-  space::Space space = read_space(section("params"), section("search"), warnings);
+  space::Space space =
+      read_space(section("params"), section("search"), document.find("wandb") != nullptr, warnings);
   std::vector<Objective> objectives = read_objectives(document.find("objective"));
   Command command(document, space, objectives, surroundings, warnings);
   const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
@@ -80,8 +87,9 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
                        ": all trials write the same metrics file, so one may be given another's "
                        "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
   }
-  search::Settings search =
-      read_search(section("search"), section("params"), space, !objectives.empty());
+  search::Settings search = read_search(
+      section("search"), section("params"), space,
+      {!objectives.empty(), is_ended_by_target(command, objectives), surroundings.is_wandb_file});
   Resources resources(document.find("resources"), space, search.first, limits.jobs.has_value(),
                       warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), surroundings.in_allocation);
@@ -95,8 +103,16 @@ Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::stri
                          std::string_view port, std::int64_t repeat) const {
   // The same for every configuration, so that they compare on equal terms.
   const std::uint64_t seed = space::Random(search.seed, "@seed", repeat).bits() >> 33U;
-  return {params, attempt, static_cast<std::int64_t>(seed),
-          directory + "/" + trial_folder(attempt.trial), port};
+  return {params,
+          attempt,
+          static_cast<std::int64_t>(seed),
+          directory + "/" + trial_folder(attempt.trial),
+          port,
+          &command.paths()};
+}
+
+bool Sweep::ends_at_target() const {
+  return is_ended_by_target(command, objectives);
 }
 
 std::string Sweep::search_fingerprint() const {

@@ -46,6 +46,8 @@ struct Sweep {
                                   std::int64_t repeat = 1) const;
   /// Whether every node is this machine.
   [[nodiscard]] bool is_local() const { return pools.size() == 1 && pools[0].is_local(); }
+  /// As in W&B, where a target is end enough for a search.
+  [[nodiscard]] bool ends_at_target() const;
   /// Over the same space, equal fingerprints propose the same configurations in the same order.
   [[nodiscard]] std::string search_fingerprint() const;
   /// What gives a result its meaning: results from before a change to this may not compare.

@@ -34,13 +34,24 @@ std::string_view braced_name(std::string_view text, std::span<const std::string>
   return looks_like_name(name) || std::ranges::count(names, name) > 0 ? name : std::string_view();
 }
 
-Placeholder look_up(std::string_view name, std::span<const std::string> names) {
+Placeholder look_up(std::string_view name, std::span<const std::string> names,
+                    const Surroundings& surroundings) {
   if (std::ranges::count(names, name) > 0) return std::string(name);
+  if (name.starts_with(kVariablePrefix)) {
+    const std::string variable(name.substr(kVariablePrefix.size()));
+    return Variable{surroundings.variable ? surroundings.variable(variable).value_or(variable)
+                                          : variable};
+  }
+  if (name.starts_with(kWandbPrefix)) {
+    if (const auto macro = from_name<WandbMacro>(name.substr(kWandbPrefix.size()))) return *macro;
+  }
   if (const auto* builtin = std::ranges::find(kBuiltins, name); builtin != kBuiltins.end()) {
     return static_cast<Builtin>(builtin - kBuiltins.begin());
   }
   std::vector<std::string> known(names.begin(), names.end());
   known.insert(known.end(), kBuiltins.begin(), kBuiltins.end());
+  for (const std::string_view macro : kNames<WandbMacro>)
+    known.push_back(fmt::format("{}{}", kWandbPrefix, macro));
   std::string hint = suggest(name, known);
   if (hint.empty()) hint = fmt::format("; to pass it on as it is, write {{{{{}}}}}", name);
   throw InputError(fmt::format("unknown placeholder {{{}}}{}", name, hint));
@@ -49,6 +60,8 @@ Placeholder look_up(std::string_view name, std::span<const std::string> names) {
 }  // namespace
 
 bool is_many_words(const Placeholder& placeholder) {
+  if (const auto* macro = std::get_if<WandbMacro>(&placeholder))
+    return *macro != WandbMacro::kJson && *macro != WandbMacro::kJsonFile;
   return placeholder == Placeholder(Builtin::kFlags) ||
          placeholder == Placeholder(Builtin::kArgs) || placeholder == Placeholder(Builtin::kHydra);
 }
@@ -57,6 +70,11 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
   if (const auto* name = std::get_if<std::string>(&placeholder)) {
     const Value* value = find(bindings.params, *name);
     return {value != nullptr ? spell(*value) : ""};
+  }
+  if (const auto* variable = std::get_if<Variable>(&placeholder)) return {variable->value};
+  if (const auto* macro = std::get_if<WandbMacro>(&placeholder)) {
+    ensure(bindings.paths != nullptr, "W&B's macros know the groups");
+    return expand_macro(*macro, group_as_written(bindings.params, *bindings.paths), bindings.dir);
   }
   switch (std::get<Builtin>(placeholder)) {
     case Builtin::kFlags: return as_flags(bindings.params);
@@ -73,7 +91,8 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
   return {std::string(bindings.port)};
 }
 
-Template Template::parse(std::string_view text, std::span<const std::string> names) {
+Template Template::parse(std::string_view text, std::span<const std::string> names,
+                         const Surroundings& surroundings) {
   Template parsed;
   while (!text.empty()) {
     std::string& literal = parsed.literals.back();
@@ -88,7 +107,7 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
       literal += text.substr(1, length - 2);
     } else if (!name.empty()) {
       length = name.size() + 2;
-      parsed.placeholders.push_back(look_up(name, names));
+      parsed.placeholders.push_back(look_up(name, names, surroundings));
       parsed.literals.emplace_back();
     } else {
       literal += text[0];
@@ -96,6 +115,17 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
     text.remove_prefix(length);
   }
   return parsed;
+}
+
+std::string Template::escape(std::string_view text, std::span<const std::string> names) {
+  std::string escaped;
+  while (!text.empty()) {
+    const std::string_view name = text[0] == '{' ? braced_name(text, names) : "";
+    const std::size_t length = !name.empty() ? name.size() + 2 : (text.starts_with("${") ? 2 : 1);
+    escaped += name.empty() ? std::string(text.substr(0, length)) : fmt::format("{{{{{}}}}}", name);
+    text.remove_prefix(length);
+  }
+  return escaped;
 }
 
 void Template::append(const Template& more) {

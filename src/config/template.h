@@ -10,6 +10,8 @@
 
 #include "base/ids.h"
 #include "base/value.h"
+#include "config/surroundings.h"
+#include "config/wandb_spelling.h"
 
 namespace winnow::config {
 
@@ -26,8 +28,18 @@ enum class Builtin : std::uint8_t {
   kPort
 };
 
-/// A parameter's name, or a builtin.
-using Placeholder = std::variant<std::string, Builtin>;
+inline constexpr std::string_view kWandbPrefix = "@wandb.";
+inline constexpr std::string_view kVariablePrefix = "@wandb.envvar.";
+
+/// The value of one of the driver's variables.
+struct Variable {
+  std::string value;
+
+  auto operator<=>(const Variable&) const = default;
+};
+
+/// A string is a parameter's name.
+using Placeholder = std::variant<std::string, Builtin, WandbMacro, Variable>;
 
 /// The file in a trial's folder that {@config} names.
 inline constexpr std::string_view kConfigName = "params.json";
@@ -39,6 +51,7 @@ struct Bindings {
   std::int64_t seed = 0;
   std::string dir;
   std::string_view port;
+  const Paths* paths = nullptr;  // needed for W&B's macros
 };
 
 /// One word, or any number for those that `is_many_words`.
@@ -51,7 +64,10 @@ struct Template {
   std::vector<Placeholder> placeholders;
 
   /// Throws InputError, without a place, for a name that is not in `names`.
-  static Template parse(std::string_view text, std::span<const std::string> names);
+  static Template parse(std::string_view text, std::span<const std::string> names,
+                        const Surroundings& surroundings = {});
+  /// What `parse` reads as this very text.
+  static std::string escape(std::string_view text, std::span<const std::string> names);
 
   void append(const Template& more);
   /// Many words are joined by spaces.

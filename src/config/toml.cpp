@@ -116,19 +116,26 @@ std::optional<toml::table> try_parse(const std::string& line) {
 
 }  // namespace
 
-Node parse_toml(std::string_view bytes, const std::string& file_name) {
-  const std::string name = printable(file_name);
+std::string decode_file(std::string_view bytes, const std::string& printable_name) {
   if (bytes.size() > kLargestFile) {
     throw InputError(
-        fmt::format("{}: a file may have {} at most", name, format_size(kLargestFile)));
+        fmt::format("{}: a file may have {} at most", printable_name, format_size(kLargestFile)));
   }
-  const std::string text = decode_text(bytes);
+  std::string text = decode_text(bytes);
   const auto lines = split(text, '\n');
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const Node place{.origin = fmt::format("{}:{}", name, i + 1)};
-    if (!is_utf8(lines[i])) place.fail("this is not UTF-8; save the file as UTF-8");
-    if (has_endless_key(lines[i]))
-      place.fail(fmt::format("keys may nest {} deep at most", kDeepest));
+  const auto bad = std::ranges::find_if_not(lines, is_utf8);
+  if (bad == lines.end()) return text;
+  throw InputError(fmt::format("{}:{}: this is not UTF-8; save the file as UTF-8", printable_name,
+                               bad - lines.begin() + 1));
+}
+
+Node parse_toml(std::string_view bytes, const std::string& file_name) {
+  const std::string name = printable(file_name);
+  const std::string text = decode_file(bytes, name);
+  const auto lines = split(text, '\n');
+  if (const auto bad = std::ranges::find_if(lines, has_endless_key); bad != lines.end()) {
+    throw InputError(fmt::format("{}:{}: keys may nest {} deep at most", name,
+                                 bad - lines.begin() + 1, kDeepest));
   }
   const Locate locate = [&](const toml::source_region& region) {
     return fmt::format("{}:{}", name, region.begin.line);

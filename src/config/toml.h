@@ -13,7 +13,9 @@ namespace winnow::config {
 
 inline constexpr std::size_t kLargestFile = 4 * kMiB;
 
-/// A file's bytes: UTF-8, or UTF-16 with a byte order mark. Throws InputError with file and line.
+// These two take a file's bytes: UTF-8, or UTF-16 with a byte order mark. They throw InputError
+// with file and line.
+std::string decode_file(std::string_view bytes, const std::string& printable_name);
 Node parse_toml(std::string_view bytes, const std::string& file_name);
 
 /// What may stand after the "=" of a key. Every node gets `origin`.

@@ -26,10 +26,12 @@ std::vector<double> read_weights(const Node& node, std::size_t count) {
 }
 
 bool holds_integers(const Node& node, const std::string& name, const space::Range& range) {
+  if (!range.round.is_null() && node.find("type") == nullptr)
+    return range.round.get<double>() == nullptr;
   if (const Node* type = node.find("type")) {
     return type->one_of(std::to_array<std::string_view>({"int", "float"})) == 0;
   }
-  if (range.step.is_null() && !range.mean.is_null()) return false;
+  if (range.step.is_null() && !(range.mean.is_null() && range.alpha.is_null())) return false;
   if (range.min == Value(0) && range.max == Value(1) && range.step.is_null()) {
     node.fail(quote(name) +
               " from 0 to 1 could be two integers or any fraction; write 0.0 and 1.0 for "
@@ -84,7 +86,17 @@ space::Domain read_range(const Node& definition, const std::string& name) {
                      .max = number("max"),
                      .step = number("step"),
                      .mean = number("mean"),
-                     .deviation = number("std")};
+                     .deviation = number("std"),
+                     .alpha = number("alpha"),
+                     .beta = number("beta"),
+                     .round = number("round")};
+  if (range.alpha.is_null() != range.beta.is_null())
+    definition.fail(quote(name) + " needs both 'alpha' and 'beta'");
+  if (!range.alpha.is_null()) {
+    definition.allow_keys("for a beta distribution", {"alpha", "beta", "round", "when", "grid"});
+    range.min = 0.0;
+    range.max = 1.0;
+  }
   if (range.mean.is_null() != range.deviation.is_null())
     definition.fail(quote(name) + " needs both 'mean' and 'std'");
   if (range.mean.is_null() && (range.min.is_null() || range.max.is_null())) {

@@ -110,6 +110,7 @@ protocol::Launch Launcher::launch_of(const Attempt& attempt, const schedule::Pla
   launch.files = command.files(bindings);
   launch.metrics = sweep_.metrics;
   launch.metrics.file = command.metrics_file(bindings, launch.workdir);
+  launch.wandb = command.wandb();
   launch.gpus = fleet_.gpu_ids(grant);
   if (attempt.need.pin && member.offer.can_pin) {
     launch.cpus_to_pin = fleet_.cluster().shape(attempt.need.shape).cpus.floor();

@@ -19,7 +19,7 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 4;
+inline constexpr std::int64_t kVersion = 5;
 
 /// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -103,6 +103,13 @@ struct MetricRules {
   std::vector<std::string> objectives{};
 };
 
+/// For trials that may use W&B's client.
+struct Wandb {
+  std::string sweep_id{};
+  std::string project{};
+  std::string entity{};
+};
+
 struct Launch {
   WorkerId worker;
   std::int64_t workers = 1;       // that its attempt has
@@ -115,6 +122,7 @@ struct Launch {
   std::string log;     // empty to have the output sent to the driver
   std::vector<File> files;
   MetricRules metrics;
+  std::optional<Wandb> wandb;
   std::vector<std::string> gpus;
   std::optional<std::int64_t> claimed_port;
   std::int64_t cpus_to_pin = 0;

@@ -1,19 +1,16 @@
 """Calls the function for one trial, and prints what it gives as tagged lines."""
 
 import faulthandler
-import importlib.util
 import json
 import os
 import random
 import sys
-from importlib.machinery import ModuleSpec
-from types import CoroutineType, ModuleType
-from typing import Any, Dict, Iterator, Mapping, Optional, Sequence, Union
+from types import CoroutineType
+from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 
+from winnow_imports import when_imported
+from winnow_reports import number, report, write
 from winnow_target import Function, Misuse, describe, load
-
-# Each library's module, and its function that seeds the global generator.
-_SEEDERS = {"numpy.random": "seed", "torch": "manual_seed"}
 
 
 def main(target: str, workdir: str, *objectives: str) -> None:
@@ -69,19 +66,17 @@ class Reporter:
         self._err = os.dup(2)
 
     def report(self, result: object) -> None:
-        if result is None:
-            return
-        # A tag counts only at the start of a line, and the function may have left one open.
-        _write(self._out, f"\nwinnow: {json.dumps(_plain(self._name(result)))}\n")
+        if result is not None:
+            report(self._out, _plain(self._name(result)))
 
     def complain(self, text: str) -> None:
-        _write(self._err, text)
+        write(self._err, text)
 
     def _name(self, result: object) -> object:
         if _is_mapping(result):
             return result
         values = result if isinstance(result, (tuple, list)) else [result]
-        if len(values) == len(self._names) and all(_number(one) is not None for one in values):
+        if len(values) == len(self._names) and all(number(one) is not None for one in values):
             return dict(zip(self._names, values))
         import reprlib
 
@@ -90,13 +85,6 @@ class Reporter:
             f"the function gave {reprlib.repr(result)}, but must give a dict of metrics, "
             f"or {wanted} for {', '.join(self._names)}"
         )
-
-
-def _write(fd: int, text: str) -> None:
-    rest = text.encode(errors="backslashreplace")
-    while rest:
-        written = os.write(fd, rest)
-        rest = rest[written:]
 
 
 def _follow(steps: Iterator[object], reporter: Reporter) -> object:
@@ -113,21 +101,12 @@ def _is_mapping(value: object) -> bool:
     return isinstance(value, dict) or (hasattr(value, "keys") and isinstance(value, Mapping))
 
 
-def _number(value: Any) -> Optional[float]:
-    if isinstance(value, (str, bytes)):
-        return None
-    try:
-        return float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        return None
-
-
 def _plain(value: Any) -> object:
     """What is no number keeps only its type, for the warning that winnow gives."""
     if _is_mapping(value):
         return {str(name): _plain(inner) for name, inner in value.items()}
-    number = _number(value)
-    return number if number is not None or value is None else type(value).__name__
+    real = number(value)
+    return real if real is not None or value is None else type(value).__name__
 
 
 def _nest(flat: Mapping[str, object]) -> Dict[str, Any]:
@@ -143,37 +122,6 @@ def _nest(flat: Mapping[str, object]) -> Dict[str, Any]:
 
 def _seed(seed: int) -> None:
     random.seed(seed)
-    for name, seeder in _SEEDERS.items():
-        if name in sys.modules:
-            getattr(sys.modules[name], seeder, int)(seed)
-        else:
-            sys.meta_path.insert(0, _SeedOnImport(name, seed))
-
-
-class _SeedOnImport:
-    """For a library that the function imports only once it runs."""
-
-    def __init__(self, name: str, seed: int) -> None:
-        self._name = name
-        self._seed = seed
-        self._searching = False
-
-    def find_spec(self, name: str, path: object, target: object = None) -> Optional[ModuleSpec]:
-        if name != self._name or self._searching:
-            return None
-        self._searching = True
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._searching = False
-        if not spec or not spec.loader:
-            return spec
-        execute = spec.loader.exec_module
-
-        def execute_and_seed(module: ModuleType) -> None:
-            execute(module)
-            if module.__name__ == name:
-                getattr(module, _SEEDERS[name], int)(self._seed)
-
-        setattr(spec.loader, "exec_module", execute_and_seed)
-        return spec
+    # Also where the function imports them only once it runs.
+    when_imported("numpy.random", lambda module: getattr(module, "seed", int)(seed))
+    when_imported("torch", lambda module: getattr(module, "manual_seed", int)(seed))

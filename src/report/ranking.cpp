@@ -6,32 +6,11 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/toml_text.h"
 #include "report/rows.h"
 #include "report/words.h"
 
 namespace winnow::report {
-namespace {
-
-// JSON's escapes are a subset of TOML's.
-std::string toml_key(std::string_view name) {
-  const bool bare = !name.empty() &&
-                    std::ranges::all_of(name, [](char c) { return is_word_char(c) || c == '-'; });
-  return bare ? std::string(name) : to_json(name);
-}
-
-std::string toml_value(const Value& value) {
-  if (value.is_null()) return "{ null = true }";
-  if (value.get<std::string>() != nullptr) return to_json(value);
-  std::vector<std::string> items;
-  for (const Value& item : value.or_empty<List>()) items.push_back(toml_value(item));
-  for (const auto& [name, item] : value.or_empty<Table>()) {
-    items.push_back(toml_key(name) + " = " + toml_value(item));
-  }
-  if (value.get<List>() != nullptr) return "[" + join(items, ", ") + "]";
-  return value.get<Table>() != nullptr ? "{ " + join(items, ", ") + " }" : spell(value);
-}
-
-}  // namespace
 
 Table as_object(const store::Ranked& ranked) {
   Table means;
@@ -121,9 +100,7 @@ void print_ranking_as_toml(std::span<const store::Ranked> ranking, Output& out) 
     out.line(fmt::format("# trial {}: {}", ranked.trials.front().value, join(scores, ", ")));
     if (ranking.size() > 1) out.line("[[best]]");
     for (const auto& [name, value] : ranked.params) {
-      std::vector<std::string> parts;
-      for (const std::string_view part : split(name, '.')) parts.push_back(toml_key(part));
-      out.line(join(parts, ".") + " = " + toml_value(value));
+      out.line(toml_key(path_in(ranked.params, name)) + " = " + toml_value(value));
     }
   }
 }

@@ -45,31 +45,42 @@ class Rung {
 // them.
 class Asha final : public EarlyStop {
  public:
-  explicit Asha(const EarlyStopSettings& settings) : settings_(settings) {}
+  explicit Asha(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
     if (curve.last && report.step <= curve.last->step) return std::nullopt;
     const int before = curve.last ? rung_at(curve.last->step) : -1;
     curve.last = report;
+    const double best = std::min(curve.best.value_or(kWorst), or_worst(report.latest));
+    curve.best = best;
     // Of rungs that one report passes together only the highest counts, or it would be cut twice.
     const int number = rung_at(report.step);
     if (number == before) return std::nullopt;
-    const double loss = or_worst(report.reduced);
+    const double entered = settings_.strict ? report.latest : report.reduced;
+    const double judged = settings_.strict == false ? best : entered;
+    const double loss = or_worst(judged);
     Rung& rung = rungs_[number];
-    rung.add(loss);
+    rung.add(or_worst(entered));
     const std::size_t count = rung.sorted().size();
     const auto kept =
         static_cast<std::size_t>(std::ceil(static_cast<double>(count) / settings_.eta));
     const double threshold = rung.sorted()[kept - 1];
     if (loss <= threshold && loss != kWorst) return std::nullopt;
-    return Cut{report.reduced, threshold,
+    return Cut{judged, threshold,
                fmt::format("the cut for the best {} of {} at the rung of step {}", kept, count,
-                           format_rounded(settings_.min_step * std::pow(settings_.eta, number)))};
+                           format_rounded(step_of(number)))};
   }
 
  private:
+  [[nodiscard]] double step_of(int rung) const {
+    if (!settings_.rungs.empty()) return settings_.rungs[static_cast<std::size_t>(rung)];
+    return settings_.min_step * std::pow(settings_.eta, rung);
+  }
+
   // The highest at or below the step; -1 for none. None lies at or past `max_step`.
   [[nodiscard]] int rung_at(double step) const {
+    if (const auto& listed = settings_.rungs; !listed.empty())
+      return static_cast<int>(std::ranges::upper_bound(listed, step) - listed.begin()) - 1;
     const auto exponent = [&](double at) {
       return std::log(at / settings_.min_step) / std::log(settings_.eta);
     };
@@ -88,7 +99,7 @@ class Asha final : public EarlyStop {
 // different steps still meet, and long ones cost little.
 class Median final : public EarlyStop {
  public:
-  explicit Median(const EarlyStopSettings& settings) : settings_(settings) {}
+  explicit Median(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
     if (curve.last && report.step <= curve.last->step) return std::nullopt;
@@ -130,7 +141,7 @@ class Median final : public EarlyStop {
 
 class Patience final : public EarlyStop {
  public:
-  explicit Patience(const EarlyStopSettings& settings) : settings_(settings) {}
+  explicit Patience(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
     const double loss = or_worst(report.latest);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/names.h"
 
@@ -21,6 +22,9 @@ struct EarlyStopSettings {
   std::int64_t min_trials = 5;
   double steps = 0;
   double min_delta = 0;
+  std::vector<double> rungs{};  // ascending, in place of those from `min_step`
+  /// Whether ASHA judges by the latest report, or the best. Otherwise it takes the reduced one.
+  std::optional<bool> strict{};
 };
 
 /// One report of the objective. These are losses, so lower is better; NaN is the worst.

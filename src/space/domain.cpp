@@ -27,11 +27,15 @@ void check_positive(std::string_view key, const Value& number) {
 }
 
 void check(const Range& range) {
-  for (const Value* number : {&range.min, &range.max, &range.step, &range.mean, &range.deviation}) {
+  for (const Value* number : {&range.min, &range.max, &range.step, &range.mean, &range.deviation,
+                              &range.alpha, &range.beta, &range.round}) {
     if (!std::isfinite(real(*number))) throw InputError("a range's numbers must be finite");
   }
-  for (const Value* number : {&range.min, &range.max, &range.step}) {
-    if (range.integer && number->get<double>() != nullptr && !exact_integer(real(*number))) {
+  if (!range.round.is_null() && !range.step.is_null())
+    throw InputError("a range has 'step' or 'round', but not both");
+  for (const Value* number : {&range.min, &range.max, &range.step, &range.round}) {
+    const bool must_be_whole = range.integer && (range.round.is_null() || number == &range.round);
+    if (must_be_whole && number->get<double>() != nullptr && !exact_integer(real(*number))) {
       throw InputError(fmt::format("{} is not an integer, but the type is \"int\"", real(*number)));
     }
   }
@@ -48,6 +52,7 @@ void check(const Range& range) {
     check_positive("on a log scale, mean", range.mean);
   }
   check_positive("step", range.step);
+  check_positive("round", range.round);
   check_positive("std", range.deviation);
 }
 
@@ -77,9 +82,10 @@ Domain::Domain(const List& values, const std::vector<double>& weights) {
 
 Domain::Domain(const Range& range) : log_(range.log) {
   check(range);
-  const bool stepped = range.integer || !range.step.is_null();
+  const bool stepped = range.round.is_null() && (range.integer || !range.step.is_null());
   const bool bounded = !range.min.is_null() && !range.max.is_null();
   if (bounded && !stepped && real(range.min) == real(range.max)) {
+    if (!range.round.is_null()) throw InputError("with 'round', min must be below max");
     *this = Domain(List{real(range.min)});
     return;
   }
@@ -91,6 +97,23 @@ Domain::Domain(const Range& range) : log_(range.log) {
         range.max.number().value_or(kInfinity)};
   }
   if (!range.mean.is_null()) make_normal(range);
+  if (!range.alpha.is_null()) beta_.emplace(real(range.alpha), real(range.beta));
+  if (range.round.is_null()) return;
+  endless_ = !bounded;
+  round_to(range.round, range.integer);
+}
+
+void Domain::round_to(const Value& step, bool integer) {
+  const Interval ends = unrounded_.emplace(span());
+  const double low = endless_ ? draw(ends, 0) : ends.min;
+  const double high = endless_ ? draw(ends, 1) : ends.max;
+  const double reach = real(step) * 0.499999;  // not to a multiple that only a tie would give
+  const Steps steps = Steps::around(0, step, integer, low - reach, high + reach);
+  const auto count = static_cast<double>(steps.count());
+  if (!endless_ &&
+      std::max(-steps.index_near(low), steps.index_near(high) - count) > 1 + (count * 1e-9))
+    throw InputError("the range has too many multiples to count; round to a larger number");
+  kind_ = steps;
 }
 
 void Domain::make_normal(const Range& range) {
@@ -98,7 +121,7 @@ void Domain::make_normal(const Range& range) {
     return Bell(real(range.mean), real(range.deviation), log_, ends.min, ends.max);
   };
   const auto* ends = std::get_if<Interval>(&kind_);
-  if (ends != nullptr && (range.integer || !range.step.is_null())) {
+  if (ends != nullptr && range.round.is_null() && (range.integer || !range.step.is_null())) {
     const Value step = range.step.is_null() ? 1 : range.step;
     const Bell bell = cut_to(*ends);
     const double low = std::max(bell.quantile(0) - real(step), ends->min);
@@ -140,7 +163,7 @@ std::optional<Value> Domain::find(const Value& value) const {
 
 Value Domain::sample(Random& random) const {
   const auto* choices = std::get_if<Choices>(&kind_);
-  const bool even = choices != nullptr ? choices->totals.empty() : !log_ && !bell_;
+  const bool even = choices != nullptr ? choices->totals.empty() : !log_ && !bell_ && !unrounded_;
   const auto count = even ? size() : std::nullopt;
   if (!count) return quantile(random.unit());
   return at(static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(*count))));
@@ -159,26 +182,28 @@ Value Domain::quantile(double share) const {
         return at(std::min(index, std::ssize(choices.values) - 1));
       },
       [&](const Steps& steps) {
-        if (bell_) return steps.at(steps.nearest(steps.index_near(bell_->quantile(share))));
+        if (bell_ || unrounded_)
+          return steps.at(steps.nearest(steps.index_near(draw(span(), share))));
         if (log_) return steps.at(steps.index_on_log_scale(share));
         return steps.at(steps.nearest((share * static_cast<double>(steps.count())) - 0.5));
       },
       [&](const Interval& range) {
-        double drawn = 0;
-        double width = range.max - range.min;
-        if (bell_) {
-          drawn = bell_->quantile(share);
-          width = bell_->quantile(0.99) - bell_->quantile(0.01);
-        } else {
-          drawn = log_ ? std::exp(std::lerp(std::log(range.min), std::log(range.max), share))
-                       : std::lerp(range.min, range.max, share);
-        }
-        return Value(std::clamp(rounded(drawn, width), range.min, range.max));
+        const double width =
+            bell_ ? bell_->quantile(0.99) - bell_->quantile(0.01) : range.max - range.min;
+        return Value(std::clamp(rounded(draw(range, share), width), range.min, range.max));
       });
+}
+
+double Domain::draw(Interval range, double share) const {
+  if (bell_) return bell_->quantile(share);
+  if (beta_) return beta_->quantile(share);
+  return log_ ? std::exp(std::lerp(std::log(range.min), std::log(range.max), share))
+              : std::lerp(range.min, range.max, share);
 }
 
 // The numbers that draws are made from, before they are rounded to a step.
 Domain::Interval Domain::span() const {
+  if (unrounded_) return *unrounded_;
   const auto* steps = std::get_if<Steps>(&kind_);
   if (steps == nullptr) return std::get<Interval>(kind_);
   const double low = steps->number_at(-0.5);
@@ -188,6 +213,7 @@ Domain::Interval Domain::span() const {
 
 double Domain::share_below(double number) const {
   if (bell_) return bell_->share_below(number);
+  if (beta_) return beta_->share_below(number);
   const auto [low, high] = span();
   if (log_) return (std::log(number) - std::log(low)) / (std::log(high) - std::log(low));
   return ((number / 2) - (low / 2)) / ((high / 2) - (low / 2));  // halved, or it could overflow
@@ -205,9 +231,13 @@ std::optional<Cell> Domain::cell_of(const Value& value) const {
     return Cell{before(*index) / all, before(*index + 1) / all};
   }
   const double number = value.number().value_or(kInfinity);
-  if (!std::isfinite(number) || (log_ && number <= 0)) return std::nullopt;
   const auto* steps = std::get_if<Steps>(&kind_);
   const double half = steps != nullptr ? steps->number_at(0.5) - steps->number_at(0) : 0;
+  if (unrounded_ && index_of(value)) {
+    return Cell{share_below(std::max(number - half, unrounded_->min)),
+                share_below(std::min(number + half, unrounded_->max))};
+  }
+  if (!std::isfinite(number) || (log_ && number <= 0)) return std::nullopt;
   return Cell{share_below(log_ ? std::max(number - half, number / 2) : number - half),
               share_below(number + half)};
 }
@@ -227,7 +257,7 @@ List Domain::examples(std::int64_t most) const {
 }
 
 std::string Domain::signature() const {
-  const std::string values = match(
+  std::string values = match(
       kind_,
       [](const Choices& choices) {
         return to_json(Value(choices.values)) +
@@ -235,6 +265,8 @@ std::string Domain::signature() const {
       },
       [&](const Steps& steps) { return fmt::format("{} {}", steps.signature(), log_); },
       [&](const Interval& range) { return fmt::format("{}..{} {}", range.min, range.max, log_); });
+  if (beta_) values += beta_->signature();
+  if (unrounded_) values += fmt::format(" rounded from {}..{}", unrounded_->min, unrounded_->max);
   return bell_ ? values + bell_->signature() : values;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/value.h"
 #include "space/bell.h"
+#include "space/beta.h"
 #include "space/random.h"
 #include "space/steps.h"
 
@@ -26,6 +27,9 @@ struct Range {
   bool integer = false;
   Value mean{};
   Value deviation{};
+  Value alpha{};
+  Value beta{};
+  Value round{};  // each draw becomes the nearest multiple of this, even past the ends
 };
 
 /// The shares of all draws that come before a value, and up to its end.
@@ -78,6 +82,8 @@ class Domain {
   };
 
   void make_normal(const Range& range);
+  void round_to(const Value& step, bool integer);
+  [[nodiscard]] double draw(Interval range, double share) const;
   [[nodiscard]] Interval span() const;
   [[nodiscard]] double share_below(double number) const;
 
@@ -85,6 +91,8 @@ class Domain {
   bool log_ = false;
   bool endless_ = false;  // its steps stop only where no draw would land
   std::optional<Bell> bell_;
+  std::optional<Beta> beta_;
+  std::optional<Interval> unrounded_;  // what is drawn from, if that is then rounded
 };
 
 }  // namespace winnow::space

@@ -40,6 +40,12 @@ def test_the_function_of_the_python_page(winnow):
     winnow("best", "--require", "accuracy > 0.95")
 
 
+def test_the_wandb_file_of_the_migrating_page(winnow):
+    winnow.write("sweep.yaml", blocks("docs/migrating.md", "yaml")[0])
+    planned = winnow.shell(blocks("docs/migrating.md", "sh")[0]).stdout
+    assert "50 trials chosen by gp" in planned and winnow("plan", "sweep.toml").stdout == planned
+
+
 def test_every_sweep_file_plans(winnow):
     texts = [text for page in PAGES for text in blocks(page, "toml")]
     assert len(texts) >= 2
@@ -69,7 +75,7 @@ def test_every_link_leads_somewhere():
             assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in [text.lower().replace(" ", "-") for text in headings], anchor
+                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], anchor
 
 
 def test_every_flag_is_documented(winnow):

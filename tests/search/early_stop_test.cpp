@@ -34,6 +34,16 @@ TEST(Asha, KeepsTheBestThirdAtEachRung) {
   EXPECT_EQ(run(*rule, {NAN}), 1);
 }
 
+TEST(Asha, TakesListedRungsAndJudgesByTheLatestOrTheBest) {
+  for (const bool strict : {true, false}) {
+    const auto rule = make_early_stop({.rungs = {2, 7}, .strict = strict});
+    EXPECT_EQ(run(*rule, flat(5)), 0);
+    EXPECT_EQ(run(*rule, {1, 6}), strict ? 2 : 0);
+    EXPECT_EQ(run(*rule, {9, 5, 9, 9, 9, 9, 6}), strict ? 7 : 0);
+    EXPECT_EQ(run(*rule, flat(7)), 2);
+  }
+}
+
 TEST(Asha, JudgesARungAtTheFirstReportPastItAndNoneFromMaxStepOn) {
   const auto rule = make_early_stop({.min_step = 5, .max_step = 20, .eta = 2});
   EXPECT_EQ(run(*rule, flat(1), 4), 0);

@@ -1,0 +1,56 @@
+// `winnow import`.
+#include "base/text.h"
+#include "cli/load.h"
+#include "cli/wandb_file.h"
+#include "config/toml.h"
+#include "config/toml_writer.h"
+#include "os/files.h"
+
+namespace winnow::cli {
+namespace {
+
+// Checks all but its gaps, and says whether it has an end.
+bool check(config::Node document, const config::Surroundings& surroundings,
+           std::vector<std::string>& warnings) {
+  const auto fill = [&](const std::vector<std::string>& path, Value value) {
+    document.set(path, config::scalar_node(std::move(value), document.origin));
+  };
+  const bool has_budget = !document.plain()["search"]["trials"].is_null();
+  if (document.find("command") == nullptr) fill({"command"}, "true");
+  if (!has_budget) fill({"search", "trials"}, 1);
+  const config::Sweep sweep = config::read_sweep(std::move(document), surroundings);
+  warnings.insert(warnings.end(), sweep.warnings.begin(), sweep.warnings.end());
+  return has_budget || sweep.space.size() || sweep.search.time || sweep.ends_at_target();
+}
+
+}  // namespace
+
+int execute(const Import& import) {
+  const std::string file = import.source.file.value_or("");
+  if (!wandb::is_sweep_file(file))
+    throw InputError("import reads a W&B sweep file, whose name ends in .yaml, .yml or .json");
+  const config::Surroundings surroundings = surroundings_of(import.source);
+  auto [document, warnings, labels, gaps, words] = translate_file(import.source, surroundings);
+  if (!check(document, surroundings, warnings)) {
+    gaps.push_back(document.origin + ": the search has no end; pass --trials N");
+  }
+  std::string text = "# Imported from " + printable(file) + ".\n";
+  for (const std::string& label : labels) {
+    for (const std::string_view line : split(trim(label), '\n'))
+      text += "# " + printable(line) + "\n";
+  }
+  if (file.find('/') != std::string::npos && document.find("command") != nullptr)
+    text += "# Paths start from this file's folder, so keep it where winnow import was run.\n";
+  text += "\n" + std::string(trim(config::write_toml(document))) + "\n";
+  std::ignore = config::parse_toml(text, "the TOML for " + file);  // which has limits of its own
+
+  for (const auto* list : {&warnings, &gaps}) {
+    for (const std::string& warning : *list) report::say("warning: " + warning);
+  }
+  report::Output out;
+  out.write(text);
+  out.flush();
+  return kExitFinished;
+}
+
+}  // namespace winnow::cli

@@ -1,0 +1,15 @@
+// W&B's `early_terminate` as ASHA at the same bands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/document.h"
+
+namespace winnow::wandb {
+
+/// The [early_stop] table. Throws InputError.
+config::Node translate_hyperband(const config::Node& early_terminate,
+                                 std::vector<std::string>& warnings);
+
+}  // namespace winnow::wandb

@@ -1,0 +1,16 @@
+// What a scalar of a W&B file means. W&B's client reads YAML 1.1, and its service then reads the
+// result once more, which makes numbers of texts such as 1e-5.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/value.h"
+
+namespace winnow::wandb {
+
+/// `tag` is "?" for a plain scalar, "!" for a quoted one, or else as written and resolved.
+/// Throws InputError, without a place.
+Value read_scalar(const std::string& text, std::string_view tag);
+
+}  // namespace winnow::wandb

@@ -1,0 +1,214 @@
+#include "wandb/translate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "wandb/command.h"
+#include "wandb/hyperband.h"
+#include "wandb/nodes.h"
+#include "wandb/parameters.h"
+#include "wandb/yaml.h"
+
+namespace winnow::wandb {
+namespace {
+
+using config::Node;
+
+constexpr auto kKeys = std::to_array<std::string_view>(
+    {"method", "parameters", "program", "command", "metric", "metrics", "early_terminate",
+     "run_cap", "name", "description", "project", "entity", "apiVersion", "kind", "controller",
+     "job", "image_uri", "scheduler"});
+
+// Takes it out of the flags.
+std::optional<std::string> take_setting(config::Flags& flags, std::string_view key) {
+  std::optional<std::string> value;
+  for (const config::Setting& setting : flags.settings) {
+    if (setting.key == key) value = setting.value;
+  }
+  std::erase_if(flags.settings, [&](const config::Setting& one) { return one.key == key; });
+  return value;
+}
+
+class Translator {
+ public:
+  Translator(const Node& file, config::Flags flags, const config::Surroundings& surroundings,
+             Translation& result)
+      : file_(file), flags_(std::move(flags)), surroundings_(surroundings), result_(result) {}
+
+  void translate() {
+    if (file_.find("parameters") == nullptr)
+      file_.fail("this is no W&B sweep file: it has no 'parameters' at its top level");
+    read_labels();
+    const std::string method = read_method();
+    Parameters parameters =
+        translate_parameters(*file_.find("parameters"), method == "grid", warnings());
+    document().origin = file_.origin;
+    add_command(parameters.params);
+    add_client();
+    add_objectives(method);
+    put(document(), "params", std::move(parameters.params));
+    add_search(method, parameters.is_finite);
+    if (const Node* hyperband = given(file_, "early_terminate"))
+      put(document(), "early_stop", translate_hyperband(*hyperband, warnings()));
+    document().set(std::array<std::string, 2>{"limits", "grace"},
+                   config::scalar_node("30s", file_.origin));
+    config::apply(flags_, document());
+    find_gaps(method);
+  }
+
+ private:
+  Node& document() { return result_.document; }
+  std::vector<std::string>& warnings() { return result_.warnings; }
+
+  void read_labels() {
+    warn_of_unknown_keys(file_, kKeys, warnings());
+    for (const char* key : {"job", "image_uri", "scheduler"}) {
+      if (const Node* entry = given(file_, key)) {
+        warnings().push_back(
+            fmt::format("{}: '{}' is for W&B's own launcher, and has no effect; see --pool",
+                        entry->origin, key));
+      }
+    }
+    for (const char* key : {"name", "description"}) {
+      if (const Node* label = given(file_, key)) result_.labels.push_back(spell(label->plain()));
+    }
+  }
+
+  [[nodiscard]] std::string read_method() const {
+    const Node* method = given(file_, "method");
+    if (method == nullptr) file_.fail("there is no method; add method: grid, random or bayes");
+    if (method->scalar != Value("custom")) {
+      std::ignore = method->one_of(std::to_array<std::string_view>({"grid", "random", "bayes"}));
+    } else if (std::ranges::count(flags_.settings, "search.sampler", &config::Setting::key) == 0) {
+      method->fail(
+          "'custom' leaves the search to another program; for winnow's, pass --sampler auto");
+    }
+    return method->text();
+  }
+
+  void add_command(const Node& params) {
+    Program program;
+    if (const Node* file = given(file_, "program")) program.file = text_of(*file);
+    if (auto file = take_setting(flags_, "program")) program.file = std::move(file);
+    if (auto python = take_setting(flags_, "python")) program.interpreter = std::move(*python);
+    if (!flags_.command.empty()) {
+      for (std::string& word : flags_.command) word = placeholder_for(word).value_or(word);
+      result_.words = flags_.command;
+      return;
+    }
+    const Node* written = given(file_, "command");
+    const Node usual = list_node(
+        {"${env}", "${interpreter}", "${program}", "${args}"},
+        program.file && given(file_, "program") != nullptr ? *file_.find("program") : file_);
+    const bool is_usual = written == nullptr || written->plain() == Value(List());
+    Command command =
+        translate_command(is_usual ? usual : *written, params, program, surroundings_, warnings());
+    if (command.lacks_program) return;
+    put(document(), "command", std::move(command.items));
+    if (!command.env.children.empty()) put(document(), "env", std::move(command.env));
+    result_.words = std::move(command.literal);
+  }
+
+  void add_client() {
+    Node client{.origin = file_.origin};
+    for (const char* key : {"project", "entity"}) {
+      if (const Node* label = given(file_, key)) put(client, key, text_of(*label), *label);
+    }
+    client.remark = "scripts get wandb.config, and wandb.log is recorded";
+    put(document(), "wandb", std::move(client));
+  }
+
+  void add_objectives(const std::string& method) {
+    const Node* several = given(file_, "metrics");
+    if (const Node* metric = given(file_, "metric")) {
+      if (several != nullptr) several->fail("a sweep has 'metric' or 'metrics', but not both");
+      put(document(), "objective", objective(*metric, method));
+    } else if (several != nullptr && method != "custom") {
+      several->fail("'metrics' needs method: custom; for one objective, write 'metric'");
+    } else if (several != nullptr) {
+      Node list{.kind = Node::Kind::kArray, .origin = several->origin};
+      for (const Node& one : several->one_or_more())
+        list.children.push_back(objective(one, method));
+      put(document(), "objective", std::move(list));
+    }
+  }
+
+  Node objective(const Node& metric, const std::string& method) {
+    const Node* name = metric.is_table() ? given(metric, "name") : nullptr;
+    if (name == nullptr) metric.fail("a metric needs 'name', as in metric: {name: val_loss}");
+    warn_of_unknown_keys(metric,
+                         std::to_array<std::string_view>(
+                             {"name", "goal", "target", "impute", "impute_while_running"}),
+                         warnings());
+    for (const char* key : {"impute", "impute_while_running"}) {
+      const Node* impute = given(metric, key);
+      const std::string how = impute != nullptr ? spell(impute->plain()) : "false";
+      if (how == "false" || (how == "worst" && impute->key == "impute")) continue;
+      warnings().push_back(fmt::format(
+          "{}: '{}' has no effect; winnow's search avoids failures and allows for running trials",
+          impute->origin, key));
+    }
+    const Node* goal = given(metric, "goal");
+    const Value aim = goal != nullptr ? goal->plain() : "minimize";
+    if (aim != Value("minimize") && aim != Value("maximize")) {
+      warnings().push_back(
+          fmt::format("{}: W&B takes the goal {} for minimize, and so does winnow; the other is "
+                      "'maximize'",
+                      goal->origin, quote(spell(aim))));
+    }
+    Node table{.origin = metric.origin};
+    put(table, "metric", text_of(*name), *name);
+    put(table, "goal", aim == Value("maximize") ? "max" : "min", metric);
+    if (method == "bayes") put(table, "reduce", "best", metric);
+    if (const Node* target = given(metric, "target")) put(table, "target", *target);
+    return table;
+  }
+
+  void add_search(const std::string& method, bool is_finite) {
+    Node search{.origin = file_.origin};
+    // Left to choose, winnow would walk a small space in order.
+    const std::string adaptive = is_finite ? "gp" : "auto";
+    put(search, "sampler", method == "bayes" ? adaptive : method, *file_.find("method"));
+    if (const Node* cap = given(file_, "run_cap")) put(search, "trials", cap->integer(1), *cap);
+    put(document(), "search", std::move(search));
+  }
+
+  void find_gaps(const std::string& method) {
+    if (document().find("command") == nullptr) {
+      result_.gaps.push_back(file_.origin +
+                             ": there is no program; pass --set program=train.py, or a whole "
+                             "command after --, as in -- python3 train.py");
+    }
+    if (document().find("objective") != nullptr) return;
+    const Node* user = method == "bayes" ? file_.find("method") : given(file_, "early_terminate");
+    if (user == nullptr) return;
+    user->fail((method == "bayes" ? method : user->key) +
+               " needs a metric; add 'metric', or pass --minimize NAME or --maximize NAME");
+  }
+
+  const Node& file_;
+  config::Flags flags_;
+  const config::Surroundings& surroundings_;
+  Translation& result_;
+};
+
+}  // namespace
+
+bool is_sweep_file(std::string_view path) {
+  const std::string lower = lowercase(path);
+  return lower.ends_with(".yaml") || lower.ends_with(".yml") || lower.ends_with(".json");
+}
+
+Translation translate(std::string_view bytes, const std::string& file_name, config::Flags flags,
+                      const config::Surroundings& surroundings, Node start) {
+  Translation result;
+  result.document = std::move(start);
+  const Node file = parse_yaml(bytes, file_name, result.warnings);
+  Translator(file, std::move(flags), surroundings, result).translate();
+  return result;
+}
+
+}  // namespace winnow::wandb

@@ -1,0 +1,270 @@
+#include "wandb/yaml.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text.h"
+#include "config/toml.h"
+#include "wandb/scalars.h"
+
+namespace winnow::wandb {
+namespace {
+
+using config::Node;
+
+constexpr std::size_t kDeepest = 32;
+// Once aliases are expanded.
+constexpr std::size_t kMostValues = 250'000;
+constexpr std::size_t kMostText = 4 * config::kLargestFile;
+// The library reads ahead to the end of whatever brackets it is in, and keeps all that it finds.
+constexpr std::ptrdiff_t kMostOpenBrackets = 1000;
+
+// A node, and what it costs to copy.
+struct Piece {
+  Node node;
+  std::string as_key{};  // a scalar as it was written
+  std::size_t values = 1;
+  std::size_t text = 0;
+  std::size_t height = 0;
+};
+
+struct Open {
+  Piece piece;
+  YAML::anchor_t anchor = 0;
+  std::optional<Piece> key{};  // that awaits its value
+  std::unordered_map<std::string, std::size_t> positions{};
+  std::vector<Node> merged{};
+};
+
+void give_key(Node& node, const std::string& key) {
+  node.key = key;
+  if (node.kind != Node::Kind::kArray) return;
+  // Only for messages, and so not worth a long key's memory for each item.
+  for (Node& item : node.children) give_key(item, key.substr(0, 100));
+}
+
+class Builder final : public YAML::EventHandler {
+ public:
+  Builder(std::string name, std::vector<std::string>& warnings)
+      : name_(std::move(name)), warnings_(warnings), root_{.origin = name_ + ":1"} {}
+
+  Node take() { return std::move(root_); }
+  [[nodiscard]] int line() const { return line_; }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add(charged({config::scalar_node({}, origin(mark)), "null"}), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    Node node = config::scalar_node(text, origin(mark));
+    if (text.find('\0') != std::string::npos || !is_utf8(text))
+      node.fail(quote(text) + " has a character that no program could receive");
+    if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
+    if (tag == "?" && (text.starts_with("“") || text.starts_with("‘") || text.starts_with("−"))) {
+      warn(node, quote(text) + " is text that starts with a curly quote or a long dash");
+    }
+    add(charged({std::move(node), text, 1, text.size()}), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const Node place{.origin = origin(mark)};
+    const auto known = anchors_.find(anchor);
+    if (known == anchors_.end()) place.fail("this alias is part of what it stands for");
+    charge(known->second, place);
+    add(known->second, 0);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::kArray, mark, tag, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::kInline, mark, tag, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  std::string origin(const YAML::Mark& mark) {
+    line_ = mark.line + 1;
+    return fmt::format("{}:{}", name_, line_);
+  }
+
+  void warn(const Node& place, const std::string& text) {
+    constexpr std::size_t kMostWarnings = 20;
+    if (warnings_.size() < kMostWarnings) warnings_.push_back(place.origin + ": " + text);
+  }
+
+  [[nodiscard]] bool awaits_key() const {
+    return !open_.empty() && open_.back().piece.node.is_table() && !open_.back().key;
+  }
+
+  void charge(const Piece& piece, const Node& place) {
+    values_ += piece.values;
+    text_ += piece.text;
+    if (values_ > kMostValues || text_ > kMostText) {
+      place.fail(fmt::format("with its aliases expanded, a file may have {} values and {} at most",
+                             format_count(kMostValues), format_size(kMostText)));
+    }
+    if (open_.size() + piece.height > kDeepest)
+      place.fail(fmt::format("values may nest {} deep at most", kDeepest));
+  }
+
+  Piece charged(Piece piece) {
+    charge(piece, piece.node);
+    return piece;
+  }
+
+  void open(Node::Kind kind, const YAML::Mark& mark, const std::string& tag,
+            YAML::anchor_t anchor) {
+    const Node node{.kind = kind, .origin = origin(mark)};
+    if (tag.size() > 1 && tag != "tag:yaml.org,2002:map" && tag != "tag:yaml.org,2002:seq")
+      node.fail("W&B does not read the tag " + quote(tag));
+    open_.push_back({charged({.node = node, .height = 1}), anchor});
+  }
+
+  void close() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    // A map's own keys win over merged ones, and of those the first.
+    for (Node& entry : done.merged) {
+      if (done.positions.emplace(entry.key, 0).second)
+        done.piece.node.children.push_back(std::move(entry));
+    }
+    add(std::move(done.piece), done.anchor);
+  }
+
+  void add(Piece piece, YAML::anchor_t anchor) {
+    if (anchor != 0) anchors_.insert_or_assign(anchor, piece);
+    if (open_.empty()) {
+      take_root(std::move(piece.node));
+      return;
+    }
+    Open& parent = open_.back();
+    parent.piece.values += piece.values;
+    parent.piece.text += piece.text;
+    parent.piece.height = std::max(parent.piece.height, piece.height + 1);
+    if (!parent.piece.node.is_table()) {
+      parent.piece.node.children.push_back(std::move(piece.node));
+    } else if (const auto key = std::exchange(parent.key, std::nullopt)) {
+      add_entry(parent, *key, std::move(piece.node));
+    } else {
+      if (piece.node.kind != Node::Kind::kScalar)
+        piece.node.fail("a key must be text; put quotes around text that has braces or brackets");
+      parent.key = std::move(piece);
+    }
+  }
+
+  void take_root(Node node) {
+    if (node.kind == Node::Kind::kScalar && node.scalar.is_null()) return;
+    if (std::exchange(has_root_, true)) node.fail("a second document starts here; W&B reads one");
+    root_ = std::move(node);
+  }
+
+  void add_entry(Open& map, const Piece& key, Node value) {
+    if (key.as_key == "<<") {
+      for (const Node& source : value.one_or_more()) {
+        if (!source.is_table()) key.node.fail("'<<' merges only maps");
+        std::ranges::copy(source.children, std::back_inserter(map.merged));
+      }
+      return;
+    }
+    give_key(value, key.as_key);
+    value.origin = key.node.origin;
+    std::vector<Node>& entries = map.piece.node.children;
+    const auto [position, is_new] = map.positions.emplace(key.as_key, entries.size());
+    if (is_new) {
+      entries.push_back(std::move(value));
+      return;
+    }
+    warn(value, fmt::format("{} replaces the one at {}", quote(key.as_key),
+                            entries[position->second].origin));
+    entries[position->second] = std::move(value);
+  }
+
+  std::string name_;
+  std::vector<std::string>& warnings_;
+  Node root_;
+  bool has_root_ = false;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Piece> anchors_;
+  std::size_t values_ = 0;
+  std::size_t text_ = 0;
+  int line_ = 1;
+};
+
+// What would make the library read far, or misread without a word.
+void check_lines(std::span<const std::string_view> lines, const std::string& name) {
+  std::ptrdiff_t brackets = 0;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const Node place{.origin = fmt::format("{}:{}", name, i + 1)};
+    for (const char c : lines[i]) {
+      if (c == '[' || c == '{') ++brackets;
+      if (c == ']' || c == '}') brackets = std::max<std::ptrdiff_t>(brackets - 1, 0);
+      if (brackets > kMostOpenBrackets)
+        place.fail(fmt::format("values may nest {} deep at most", kDeepest));
+      if (c == '\0' || c == '\x04') place.fail("this is not text: it has a control character");
+    }
+    if (lines[i]
+            .substr(std::min(lines[i].find_first_not_of(' '), lines[i].size()))
+            .starts_with("\u00A0")) {
+      place.fail("this line is indented with no-break spaces; write ordinary ones");
+    }
+  }
+}
+
+std::string_view likely_cause(std::string_view line) {
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
+    return "; indent with spaces, not tabs";
+  if (line.find("${") != std::string_view::npos && line.find('[') != std::string_view::npos)
+    return "; between [ and ], a macro needs quotes";
+  return "";
+}
+
+}  // namespace
+
+Node parse_yaml(std::string_view bytes, const std::string& file_name,
+                std::vector<std::string>& warnings) {
+  const std::string name = printable(file_name);
+  const std::string text = config::decode_file(bytes, name);
+  const auto lines = split(text, '\n');
+  check_lines(lines, name);
+  // The library would let an open quote run to the end of the input, but not over this mark.
+  std::istringstream stream(text + (text.ends_with('\n') ? "...\n" : "\n...\n"));
+  Builder builder(name, warnings);
+  try {
+    YAML::Parser parser(stream);
+    // On some mistakes it finds empty documents without end.
+    constexpr int kMostDocuments = 4;
+    for (int count = 0; parser.HandleNextDocument(builder); ++count) {
+      if (count == kMostDocuments)
+        throw YAML::ParserException(YAML::Mark::null_mark(), "unexpected text");
+    }
+  } catch (const YAML::Exception& error) {
+    const bool is_unclosed = error.msg == YAML::ErrorMsg::DOC_IN_SCALAR;
+    const int line = is_unclosed || error.mark.is_null() ? builder.line() : error.mark.line + 1;
+    const auto number = std::clamp<std::size_t>(static_cast<std::size_t>(line), 1, lines.size());
+    if (is_unclosed)
+      throw InputError(fmt::format("{}:{}: a quote here or below is never closed", name, number));
+    throw InputError(fmt::format("{}:{}: this is not valid YAML{}\n  {}\n  {}", name, number,
+                                 likely_cause(lines[number - 1]), quote(trim(lines[number - 1])),
+                                 printable(error.msg)));
+  }
+  return builder.take();
+}
+
+}  // namespace winnow::wandb
