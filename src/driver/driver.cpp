@@ -73,7 +73,8 @@ Seconds Driver::next_due(Seconds now) const {
   for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.quiet_at);
   if (!store_failed_) next = std::min(next, journal_.due());
   if (!journal_.locked_since()) next = std::min(next, provisioner_.scale_due());
-  if (!journal_.locked_since() && !store_failed_) next = std::min({next, blame_.due(), witness_awaited_until_});
+  if (!journal_.locked_since() && !store_failed_)
+    next = std::min({next, blame_.due(), witness_awaited_until_});
   if (urgency_ < Urgency::kTerminate) {
     next = std::min({next, rules_.next_check(), provisioner_.reconnect_due()});
   }

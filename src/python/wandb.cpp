@@ -34,6 +34,8 @@ void add_variables(const protocol::Wandb& wandb, protocol::Launch& launch) {
   launch.variables.insert(launch.variables.end(),
                           {"WANDB_MODE=offline", "WANDB_ERROR_REPORTING=false",
                            "WINNOW_WANDB_OFFLINE=1", "WANDB_SWEEP_ID=" + wandb.sweep_id});
+  set_unless_set("WANDB_NAME",
+                 fmt::format("trial-{}-{}", launch.worker.attempt.trial.value, wandb.sweep_id));
   set_unless_set("WANDB_DIR", launch.folder);
 }
 

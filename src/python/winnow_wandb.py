@@ -8,7 +8,7 @@ import functools
 import math
 import os
 from contextlib import suppress
-from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Set, Tuple
 
 from winnow_reports import number, report
 
@@ -37,33 +37,51 @@ class _Listener:
         self._out = os.dup(1)  # before the client takes over the stream
         self._latest: Dict[str, float] = {}
         self._not_finite: Dict[str, float] = {}  # which W&B does not count as reports
-        self._row: Dict[str, float] = {}
-        self._step: object = None
         self._summarized: List[object] = []
+        self._row: Dict[str, float] = {}  # what is logged for the present step
+        self._step = 0.0
+        self._rewritten: Set[str] = set()  # within a step, and so reported only at its end
+        self._held: Dict[str, float] = {}
 
-    def log(self, data: object, step: object = None, commit: object = None, *_: object) -> None:
-        """What is logged again for one step is no new report, unless it differs."""
-        if step is not None and step != self._step:
-            self._row, self._step = {}, step
+    def start_run(self) -> None:
+        self._end_row(0)
+
+    def log(self, data: object, step: Any = None, commit: object = None, *_: object) -> None:
+        """Like the client, keeps one value for each step, and drops steps that go back."""
+        if step is not None and step < self._step:
+            return
+        if step is not None and step > self._step:
+            self._end_row(step)
         fresh = {name: value for name, value in _numbers(data) if self._row.get(name) != value}
+        self._rewritten.update(fresh.keys() & self._row.keys())
         self._row.update(fresh)
-        for name, value in list(fresh.items()):
+        for name in fresh.keys() & self._rewritten:
+            self._held[name] = fresh.pop(name)
+        self._report_finite(fresh)
+        if commit or (commit is None and step is None):
+            self._end_row(self._step + 1)
+
+    def _end_row(self, next_step: float) -> None:
+        self._report_finite(self._held)
+        self._row, self._held, self._step = {}, {}, next_step
+
+    def _report_finite(self, metrics: Dict[str, float]) -> None:
+        for name, value in metrics.items():
             self._not_finite.pop(name, None)
             if not math.isfinite(value):
-                self._not_finite[name] = fresh.pop(name)
-        self._report(fresh)
-        if commit or (commit is None and step is None):
-            self._row = {}
+                self._not_finite[name] = value
+        self._report({name: value for name, value in metrics.items() if math.isfinite(value)})
 
     def summarize(self, run: Any) -> None:
         """Reports what only the summary has: values set there, and those of define_metric."""
         if any(run is done for done in self._summarized):
             return
         self._summarized.append(run)
-        last, self._not_finite = self._not_finite, {}
         with suppress(Exception):  # it may be closed already
             if self._row:
                 run.log({}, commit=True)  # or the summary would lag by a step
+        last, self._not_finite = self._not_finite, {}
+        with suppress(Exception):
             last.update(one for one in _numbers(dict(run.summary)) if self._is_new(*one))
         self._report(last)
 
@@ -137,6 +155,7 @@ def _init(wandb: Any, listener: _Listener, original: Any, *args: object, **kwarg
         wandb.log = run.log
     else:
         run = original(*args, **({**kwargs, "mode": "offline"} if _OFFLINE else kwargs))
+    listener.start_run()
     atexit.register(listener.summarize, run)  # and so before the client's own clean-up
     return run
 

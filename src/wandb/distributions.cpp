@@ -171,7 +171,7 @@ class RangeTranslator {
     set("max", high);
     range_.remark = fmt::format("{} with exponents {} to {}", distribution_, min, max);
     // Nobody means a range within 1..e, or one that goes past e^25.
-    if ((min > 0 && (max <= 1 || min <= 0.1)) || max > 25) {
+    if ((min >= 0 && max < 1) || (min > 0 && (max <= 1 || min <= 0.1)) || max > 25) {
       warn(fmt::format(
           "{} takes exponents, so {} is drawn from {} to {}; for {} to {}, write {}_values",
           distribution_, quote(name_), format_rounded(low), format_rounded(high), min, max,
@@ -181,12 +181,17 @@ class RangeTranslator {
 
   void quantize() {
     const double q = positive("q");
+    const Value range = range_.plain();
+    const double least = range["min"].number().value_or(0);
+    const double most = range["max"].number().value_or(0);
+    // Exponents that large have been warned of, and their multiples are too many to count.
+    if (has("log") && most / q > 1e18) return;
     set("round", whole_if_possible(q));
-    const Node* min = range_.find("min");
-    const double least = min != nullptr ? min->scalar.number().value_or(0) : 0;
     if (has("beta") && q >= 1) {
       warn(
           fmt::format("with q = {}, {} is only ever 0 or 1; give it a smaller q", q, quote(name_)));
+    } else if (has("uniform") && std::floor((least / q) + 0.5) == std::ceil((most / q) - 0.5)) {
+      warn(fmt::format("with q = {}, {} has only one value; give it a smaller q", q, quote(name_)));
     } else if (least > 0 && least < q / 2) {
       warn(fmt::format("{} is rounded to a multiple of q = {}, so it can be 0, below its min",
                        quote(name_), q));

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "config/values.h"
 #include "wandb/distributions.h"
 #include "wandb/nodes.h"
 
@@ -106,6 +107,7 @@ class Translator {
     std::unordered_map<std::string, std::size_t> positions;
     for (std::size_t i = 0; i < count; ++i) {
       const Node& item = values.children[i];
+      std::ignore = config::read_value(item);  // NaN would pass for null below
       const auto [position, is_new] = positions.emplace(canonical(item.plain()), weights.size());
       if (is_new) {
         warn_of_text(item, name);

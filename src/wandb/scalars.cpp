@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "base/error.h"
@@ -63,15 +62,6 @@ std::optional<double> as_float(const std::string& text) {
   return RE2::FullMatch(text, special) ? parse_float(replace_all(text, ".", "")) : std::nullopt;
 }
 
-// The client writes such a text without quotes, since it is no float to YAML 1.1.
-Value as_the_service_reads(const std::string& text) {
-  static const RE2 form(R"([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+)");
-  const double number = RE2::FullMatch(text, form) && !as_float(text)
-                            ? parse_float(text).value_or(0)
-                            : std::numeric_limits<double>::infinity();
-  return std::isfinite(number) ? Value(number) : Value(text);
-}
-
 Value read_plain(const std::string& text) {
   static const RE2 date(R"(\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d.*)");
   if (const auto flag = as_boolean(text)) return *flag;
@@ -79,16 +69,25 @@ Value read_plain(const std::string& text) {
   if (const auto real = as_float(text)) return *real;
   if (RE2::FullMatch(text, date))
     throw InputError(quote(text) + " is a date to YAML, which W&B refuses; put it in quotes");
-  return as_the_service_reads(text);
+  return text;
 }
 
 }  // namespace
+
+// The client writes such a text without quotes, since it is no float to YAML 1.1.
+Value as_the_service_reads(const Value& scalar) {
+  static const RE2 form(R"([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+)");
+  const auto& text = scalar.or_empty<std::string>();
+  if (!RE2::FullMatch(text, form) || as_float(text)) return scalar;
+  const double number = parse_float(text).value_or(0);
+  return std::isfinite(number) ? Value(number) : scalar;
+}
 
 Value read_scalar(const std::string& text, std::string_view tag) {
   constexpr std::string_view kStandard = "tag:yaml.org,2002:";
   if (tag == "?") return read_plain(text);
   const std::string_view type = tag.starts_with(kStandard) ? tag.substr(kStandard.size()) : "";
-  if (tag == "!" || type == "str") return as_the_service_reads(text);
+  if (tag == "!" || type == "str") return text;
   if (type == "null") return {};
   Value value;
   if (type == "bool") value = as_boolean(text);

@@ -12,5 +12,7 @@ namespace winnow::wandb {
 /// `tag` is "?" for a plain scalar, "!" for a quoted one, or else as written and resolved.
 /// Throws InputError, without a place.
 Value read_scalar(const std::string& text, std::string_view tag);
+/// The second reading.
+Value as_the_service_reads(const Value& scalar);
 
 }  // namespace winnow::wandb

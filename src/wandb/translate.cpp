@@ -151,6 +151,9 @@ class Translator {
           "{}: '{}' has no effect; winnow's search avoids failures and allows for running trials",
           impute->origin, key));
     }
+    if (text_of(*name).starts_with('_'))
+      warnings().push_back(name->origin +
+                           ": winnow does not hear W&B's own metrics, whose names start with _");
     const Node* goal = given(metric, "goal");
     const Value aim = goal != nullptr ? goal->plain() : "minimize";
     if (aim != Value("minimize") && aim != Value("maximize")) {

@@ -1,6 +1,7 @@
 #include "wandb/yaml.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -40,6 +41,7 @@ struct Piece {
 struct Open {
   Piece piece;
   YAML::anchor_t anchor = 0;
+  int line = 1;
   std::optional<Piece> key{};  // that awaits its value
   std::unordered_map<std::string, std::size_t> positions{};
   std::vector<Node> merged{};
@@ -54,17 +56,24 @@ void give_key(Node& node, const std::string& key) {
 
 class Builder final : public YAML::EventHandler {
  public:
-  Builder(std::string name, std::vector<std::string>& warnings)
-      : name_(std::move(name)), warnings_(warnings), root_{.origin = name_ + ":1"} {}
+  Builder(std::string_view text, std::string name, std::vector<std::string>& warnings)
+      : source_(text), name_(std::move(name)), warnings_(warnings), root_{.origin = name_ + ":1"} {}
 
   Node take() { return std::move(root_); }
   [[nodiscard]] int line() const { return line_; }
+  /// Where the innermost list or map starts.
+  [[nodiscard]] int open_line() const { return open_.empty() ? line_ : open_.back().line; }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    add(charged({config::scalar_node({}, origin(mark)), "null"}), anchor);
+    const Node node = config::scalar_node({}, origin(mark));
+    const auto at = std::min(static_cast<std::size_t>(mark.pos), source_.size());
+    if (!open_.empty() && !open_.back().piece.node.is_table() &&
+        source_.substr(at).starts_with(','))
+      node.fail("there is no value before this comma");
+    add(charged({node, "null"}), anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -73,6 +82,9 @@ class Builder final : public YAML::EventHandler {
     if (text.find('\0') != std::string::npos || !is_utf8(text))
       node.fail(quote(text) + " has a character that no program could receive");
     if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
+    // The agent reads the command only once.
+    const bool is_in_command = !open_.empty() && open_[0].key && open_[0].key->as_key == "command";
+    if (!awaits_key() && !is_in_command) node.scalar = as_the_service_reads(node.scalar);
     if (tag == "?" && (text.starts_with("“") || text.starts_with("‘") || text.starts_with("−"))) {
       warn(node, quote(text) + " is text that starts with a curly quote or a long dash");
     }
@@ -134,7 +146,7 @@ class Builder final : public YAML::EventHandler {
     const Node node{.kind = kind, .origin = origin(mark)};
     if (tag.size() > 1 && tag != "tag:yaml.org,2002:map" && tag != "tag:yaml.org,2002:seq")
       node.fail("W&B does not read the tag " + quote(tag));
-    open_.push_back({charged({.node = node, .height = 1}), anchor});
+    open_.push_back({charged({.node = node, .height = 1}), anchor, line_});
   }
 
   void close() {
@@ -196,6 +208,7 @@ class Builder final : public YAML::EventHandler {
     entries[position->second] = std::move(value);
   }
 
+  std::string_view source_;
   std::string name_;
   std::vector<std::string>& warnings_;
   Node root_;
@@ -219,11 +232,9 @@ void check_lines(std::span<const std::string_view> lines, const std::string& nam
         place.fail(fmt::format("values may nest {} deep at most", kDeepest));
       if (c == '\0' || c == '\x04') place.fail("this is not text: it has a control character");
     }
-    if (lines[i]
-            .substr(std::min(lines[i].find_first_not_of(' '), lines[i].size()))
-            .starts_with("\u00A0")) {
-      place.fail("this line is indented with no-break spaces; write ordinary ones");
-    }
+    static const RE2 false_space(R"( *(-|[\w.-]+:)?\x{A0}.*)");
+    if (RE2::FullMatch(lines[i], false_space))
+      place.fail("this line has a no-break space where YAML needs an ordinary one");
   }
 }
 
@@ -245,7 +256,7 @@ Node parse_yaml(std::string_view bytes, const std::string& file_name,
   check_lines(lines, name);
   // The library would let an open quote run to the end of the input, but not over this mark.
   std::istringstream stream(text + (text.ends_with('\n') ? "...\n" : "\n...\n"));
-  Builder builder(name, warnings);
+  Builder builder(text, name, warnings);
   try {
     YAML::Parser parser(stream);
     // On some mistakes it finds empty documents without end.
@@ -256,7 +267,10 @@ Node parse_yaml(std::string_view bytes, const std::string& file_name,
     }
   } catch (const YAML::Exception& error) {
     const bool is_unclosed = error.msg == YAML::ErrorMsg::DOC_IN_SCALAR;
-    const int line = is_unclosed || error.mark.is_null() ? builder.line() : error.mark.line + 1;
+    int line = is_unclosed || error.mark.is_null() ? builder.line() : error.mark.line + 1;
+    if (error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW ||
+        error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW)
+      line = builder.open_line();
     const auto number = std::clamp<std::size_t>(static_cast<std::size_t>(line), 1, lines.size());
     if (is_unclosed)
       throw InputError(fmt::format("{}:{}: a quote here or below is never closed", name, number));

@@ -122,6 +122,19 @@ def test_what_counts_as_a_report(winnow):
     assert metrics == {"val/loss": 1, "at": 5, "at.max": 5, "other": None}
 
 
+def test_steps_that_go_back_are_dropped_and_one_that_is_logged_often_counts_once(winnow):
+    script = """
+        wandb.init()
+        for step, loss in [(1, 9), (1, 8), (1, 7), (2, 6), (2, 5), (1, 0), (3, 4), (3, 3)]:
+            wandb.log({"val/loss": loss}, step=step)
+        print("checkpoints/" + wandb.run.name)
+    """
+    define(winnow, script)
+    winnow("run", "sweep.yaml")
+    assert [value for _, value in series(winnow)] == [9, 7, 5, 3]  # the first could not wait
+    assert "checkpoints/trial-1-" in winnow("logs", "-t", 1).stdout
+
+
 def test_the_users_own_python_path_and_sitecustomize_still_work(winnow):
     winnow.write("lib/sitecustomize.py", "import builtins; builtins.LOSS = 4")
     command = 'command: ["${env}", PYTHONPATH=lib, python, "${program}"]'

@@ -75,9 +75,10 @@ def test_groups_are_one_argument_and_dots_are_no_groups(winnow):
 
 def test_other_items_of_a_command(winnow):
     items = ["${envvar:A}/${envvar:B}", "${envvar:C}", "${nothing}", "-${program}", 2.0, True, None]
-    write(winnow, command=["${program}", *items, "{x} {@id}"])
+    write(winnow, command=["${program}", *items, "{x} {@id}", "12e45"])
     [first, _] = commands(winnow, "sweep.yaml", env={"A": "{x} $y", "C": ""})
-    assert first == ["train.py", "{x} $y/B", "", "-${program}", "2.0", "True", "None", "{x} {@id}"]
+    assert first[:4] == ["train.py", "{x} $y/B", "", "-${program}"]
+    assert first[4:] == ["2.0", "True", "None", "{x} {@id}", "12e45"]
 
 
 def test_what_is_missing_is_named_with_its_flag(winnow):

@@ -175,6 +175,10 @@ TEST(WandbFile, MistakesNameTheirLineAndCause) {
       {"0.1", "'x' needs a key that says what it is, such as 'value'"},
       {"{vallues: [1]}", "did you mean 'values'?"},
       {"{values: []}", "at least one value"},
+      {"{values: [1,,2]}", "no value before this comma"},
+      {"{values: [~, .nan]}", "nan equals nothing"},
+      {"\n    values: [1, 2\n\n\n# end", "not valid YAML"},
+      {"\n    value:\u00A01", "no-break space"},
       {"{values: 3}", "must be a list"},
       {"{min: 1}", "'min' and 'max'"},
       {"{min: 2, max: 2}", "min (2) must be below max (2)"},
@@ -236,6 +240,9 @@ TEST(WandbFile, LikelyMistakesAreWarnedOf) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {x + "{distribution: log_uniform, min: 0.0001, max: 0.001}", "write log_uniform_values"},
       {x + "{distribution: q_log_uniform, min: 8, max: 32}", "write q_log_uniform_values"},
+      {x + "{distribution: q_log_uniform, min: 32, max: 256}", "write q_log_uniform_values"},
+      {x + "{distribution: log_uniform, min: 0, max: 0.1}", "write log_uniform_values"},
+      {x + "{distribution: q_uniform, min: 0, max: 0.5}", "only one value"},
       {x + "{min: 0, max: 1}", "only ever 0 or 1"},
       {x + "{distribution: q_beta}", "smaller q"},
       {x + "{distribution: q_uniform, min: 1, max: 64, q: 8}", "can be 0"},
@@ -248,6 +255,8 @@ TEST(WandbFile, LikelyMistakesAreWarnedOf) {
       {kOne + "command: [a, '${envvar:UNSET}']", "gets the text UNSET"}};
   for (const auto& [yaml, warning] : cases)
     EXPECT_THAT(translated(kRandom + yaml).warnings, ElementsAre(HasSubstr(warning))) << yaml;
+  EXPECT_EQ(refusal([] { domain_of("{distribution: q_log_uniform, min: 32, max: 256}"); }),
+            "(accepted)");
   EXPECT_THAT(translated(kOne + "method: grid\nmetric: {name: a, goal: max}").warnings,
               ElementsAre(HasSubstr("for minimize")));
   EXPECT_THAT(translated(kRandom + x + "{distribution: log_uniform, min: -9, max: 2}").warnings,
