@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/ledger.h"
 
@@ -15,6 +17,29 @@ struct Progress {
   std::optional<Leader> leader;
   std::optional<Seconds> time_left;
 };
+
+/// What a live view needs from the driver. Its size does not grow with trials or nodes.
+struct Gist {
+  struct Use {
+    std::string name;
+    double used = 0;
+    double total = 0;
+  };
+
+  Counts counts;
+  std::optional<std::int64_t> to_start;
+  Seconds started_at = 0;
+  std::optional<Seconds> ends_at;
+  std::vector<Use> uses;
+  std::map<std::string, std::int64_t> nodes;  // by state
+  std::vector<std::string> waiting;
+
+  [[nodiscard]] Table json() const;
+  static Gist from(const Value& json);
+};
+
+/// In a driver's status, this follows the gist and starts the part that can be long.
+inline constexpr std::string_view kAfterGist = R"(, "nodes": [)";
 
 struct Failure {
   WorkerId worker;
@@ -34,7 +59,8 @@ class Observer {
   /// One line for winnow's own log only.
   virtual void trace(const std::string& line) = 0;
   virtual void failure(const Failure& failure) = 0;
-  /// A JSON object of the `nodes` and `waiting` that `status` shows, replacing the last.
+  /// A JSON object of the `gist`, and of the `nodes` and `waiting` that `status` shows, replacing
+  /// the last.
   virtual void status(std::string json) = 0;
 };
 

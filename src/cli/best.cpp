@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/json.h"
 #include "base/spread.h"
 #include "base/text.h"
 #include "cli/load.h"
 #include "config/arguments.h"
+#include "page/study.h"
 #include "report/ranking.h"
 #include "report/words.h"
 #include "space/expression.h"
@@ -76,6 +78,36 @@ void print(std::span<const store::Ranked> ranking, BestFormat format) {
   out.flush();
 }
 
+void print_importance(store::Reader& reader, BestFormat format) {
+  if (format != BestFormat::kTable && format != BestFormat::kJson)
+    throw InputError("--importance has the formats table and json");
+  const page::Study study(reader, false);
+  std::vector<List> rows;
+  for (std::size_t i = 0; i < study.objectives().size(); ++i) {
+    const std::string& metric = study.objectives()[i].metric;
+    const insight::Importance importance = study.importance(i);
+    if (importance.results < insight::kFewestResults) {
+      throw Error(kExitGaveUp,
+                  fmt::format("importance needs {} trials with a value of {}, and there are {}",
+                              insight::kFewestResults, quote(metric), importance.results));
+    }
+    if (importance.shares.empty())
+      throw Error(kExitGaveUp, "no parameter varies between the trials");
+    if (importance.fit < 0.25)
+      report::say("warning: the parameters predict " + quote(metric) +
+                  " poorly, so these shares are uncertain");
+    for (const auto& share : importance.shares)
+      rows.push_back({metric, share.parameter, std::round(share.alone * 1e4) / 1e4});
+  }
+  report::Output out;
+  const auto writer = report::make_row_writer(
+      format == BestFormat::kJson ? report::RowFormat::kJson : report::RowFormat::kTable, out);
+  writer->start({"objective", "parameter", "importance"});
+  for (const List& row : rows) writer->add(row);
+  writer->finish();
+  out.flush();
+}
+
 }  // namespace
 
 int execute(const Best& best) {
@@ -85,6 +117,10 @@ int execute(const Best& best) {
     throw InputError(
         "this sweep has no objective to rank by; run it with --minimize or --maximize, "
         "or see winnow trials --sort");
+  }
+  if (best.importance) {
+    print_importance(reader, best.format);
+    return kExitFinished;
   }
   const std::vector<store::Ranked> ranking = reader.best(best.top);
   std::optional<std::string> problem;

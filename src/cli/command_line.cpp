@@ -220,8 +220,10 @@ class Parser {
   }
 
   void add_reading() {
-    add("status", "Show progress, resources, and why the next trial waits", "winnow status",
-        status_);
+    CLI::App& status = add("status", "Show progress, resources, and why the next trial waits",
+                           "winnow status --watch", status_);
+    status.add_flag("-w,--watch", status_.watch, "Follow the sweep until it ends")
+        ->excludes("--json");
 
     CLI::App& trials = add("trials", "List trials with their parameters and metrics",
                            "winnow trials --where \"state == 'completed'\" --sort loss", trials_);
@@ -235,6 +237,8 @@ class Parser {
     number(best, "--top", "This many, best first", 1, best_.top);
     choice<BestFormat>(best, "--format", "", best_.format);
     text(best, "--require", "EXPR", "Exit 1 unless this holds for the best", best_.require);
+    best.add_flag("--importance", best_.importance, "Show how much each parameter matters instead")
+        ->excludes("--top", "--require");
 
     CLI::App& show =
         add("show", "Show one trial, and how to reproduce it", "winnow show -t 7", show_);
@@ -245,6 +249,10 @@ class Parser {
     number(logs, "--attempt", "Of this attempt, not the last", 1, logs_.attempt);
     number(logs, "--rank", "Of this worker, not rank 0", 0, logs_.rank);
     logs.add_flag("-f,--follow", logs_.follow, "Go on printing until the attempt ends");
+
+    text(add("report", "Write an HTML report that works offline", "winnow report -o report.html",
+             report_),
+         "-o,--output", "FILE", "By default NAME-report.html; - for standard output", report_.file);
 
     CLI::App& sql = add("sql", "Query the sweep's database",
                         "winnow sql 'select lr, min(loss) from results group by lr'", sql_);
@@ -278,9 +286,6 @@ class Parser {
     std::vector<std::string> known{"--help", "--version", "-h"};
     for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
     if (std::ranges::count(known, name) > 0) return;
-    if (name == "report") {
-      throw InputError("this version of winnow does not have the command " + quote(name));
-    }
     const std::string hint = name.ends_with(".toml") || wandb::is_sweep_file(name)
                                  ? "; did you mean winnow run " + printable(name) + "?"
                                  : suggest(name, known);
@@ -330,6 +335,7 @@ class Parser {
   Show show_;
   Logs logs_;
   Sql sql_;
+  Report report_;
   Stop stop_;
   Discard discard_;
 };

@@ -61,8 +61,14 @@ struct Nodes {
   bool json = false;
 };
 
+struct Report {
+  SweepName sweep;
+  std::optional<std::string> file;
+};
+
 struct Status {
   SweepName sweep;
+  bool watch = false;
   bool json = false;
 };
 
@@ -79,6 +85,7 @@ struct Best {
   std::optional<std::int64_t> top;
   BestFormat format = BestFormat::kTable;
   std::optional<std::string> require;
+  bool importance = false;
 };
 
 struct Show {
@@ -118,7 +125,7 @@ struct Print {
 };
 
 using Command = std::variant<Print, Run, Plan, Init, Import, Call, Nodes, Status, Trials, Best,
-                             Show, Logs, Sql, Stop, Discard>;
+                             Show, Logs, Sql, Report, Stop, Discard>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -135,6 +142,7 @@ int execute(const Best& best);
 int execute(const Show& show);
 int execute(const Logs& logs);
 int execute(const Sql& sql);
+int execute(const Report& options);
 int execute(const Stop& stop);
 int execute(const Discard& discard);
 

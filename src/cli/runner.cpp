@@ -4,8 +4,11 @@
 
 #include <csignal>
 
+#include "base/json.h"
 #include "os/disk.h"
 #include "os/host.h"
+#include "report/live_view.h"
+#include "report/words.h"
 #include "store/requests.h"
 
 namespace winnow::cli {
@@ -60,6 +63,7 @@ void Runner::failure(const Failure& failure) {
 void Runner::status(std::string json) {
   if (pool::Pools* pools = parts_.link.pools())
     pools->flush();  // trials need not wait for the file
+  gist_ = json.substr(0, json.find(kAfterGist)) + "}";
   parts_.owner.publish(std::move(json));
   progressed_ = true;
 }
@@ -130,10 +134,26 @@ void Runner::show_progress() {
   if (driver_.verdict()) return;
   const auto& objectives = parts_.sweep.objectives;
   const Seconds now = os::now();
-  parts_.console.show_progress(driver_.progress(now),
-                               objectives.empty() ? "" : objectives[0].metric, now);
+  parts_.console.show_progress(
+      [&] {
+        return report::describe_progress(driver_.progress(now),
+                                         objectives.empty() ? "" : objectives[0].metric);
+      },
+      [this](const os::Terminal& terminal) { return draw_view(terminal); }, now);
   progressed_ = false;
   if (const auto due = parts_.console.progress_due(false)) progress_.ring_by(*due);
+}
+
+std::vector<std::string> Runner::draw_view(const os::Terminal& terminal) {
+  try {
+    glance_ = store::Reader(parts_.owner, false).glance();
+  } catch (const std::exception& error) {
+    // The view goes on with what it had. If the store is in trouble, the driver says so.
+    if (std::exchange(view_trouble_, error.what()) != error.what())
+      trace("the live view: " + view_trouble_);
+  }
+  const Gist gist = Gist::from(parse_json(gist_).value_or(Value())["gist"]);
+  return report::draw_live_view(gist, glance_, terminal, os::now());
 }
 
 }  // namespace winnow::cli

@@ -9,6 +9,7 @@
 #include "cli/sideline.h"
 #include "driver/driver.h"
 #include "report/console.h"
+#include "store/glance.h"
 #include "store/owner.h"
 
 namespace winnow::cli {
@@ -48,6 +49,7 @@ class Runner final : private driver::Agents, private Observer {
   void take_requests();
   void advance();
   void show_progress();
+  std::vector<std::string> draw_view(const os::Terminal& terminal);
 
   Parts parts_;
   driver::Driver driver_;
@@ -56,6 +58,9 @@ class Runner final : private driver::Agents, private Observer {
   os::Alarm poll_requests_;
   std::optional<os::Stream> request_events_;
   std::optional<Sideline> sideline_;
+  std::string gist_;  // as JSON
+  store::Glance glance_;
+  std::string view_trouble_;
   bool progressed_ = false;
   bool signalled_ = false;
   bool signalled_in_this_pass_ = false;

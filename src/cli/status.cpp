@@ -4,13 +4,16 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "cli/load.h"
+#include "cli/watch.h"
 #include "report/pages.h"
 #include "report/ranking.h"
 
 namespace winnow::cli {
 
 int execute(const Status& status) {
-  store::Reader reader(locate(status.sweep));
+  const store::Layout layout = locate(status.sweep);
+  const int signal = status.watch ? watch(layout) : 0;
+  store::Reader reader(layout);
   const store::Overview overview = reader.overview();
   const store::Facts& facts = overview.facts;
   Table counts;
@@ -20,7 +23,7 @@ int execute(const Status& status) {
   Value best;
   if (const auto ranking = reader.best(1); !ranking.empty()) best = report::as_object(ranking[0]);
   const auto& driver = reader.driver();
-  const Value live = driver ? driver->status : Table();
+  const Value live = driver ? store::read_status(layout) : Value();
   const Value page = Table{
       {"name", facts.name},
       {"alive", driver.has_value()},
@@ -37,7 +40,7 @@ int execute(const Status& status) {
     report::print_status(page, out);
   }
   out.flush();
-  return kExitFinished;
+  return signal != 0 ? kExitSignal + signal : kExitFinished;
 }
 
 }  // namespace winnow::cli

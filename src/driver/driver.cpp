@@ -101,7 +101,7 @@ void Driver::post_status(Seconds now) {
                .excluded = admission_.is_searching() ? admission_.search().excluded() : 0,
                .choosing = admission_.search().is_waiting(),
                .started_at = started_at_},
-              fleet_.take_changes(), now);
+              progress(now), fleet_.take_changes(), now);
 }
 
 void Driver::hold_back(bool held) {

@@ -45,11 +45,11 @@ List describe_gpus(const Fleet::Member& member, const schedule::Node& books) {
   return gpus;
 }
 
-std::string describe_node(NodeId node, const Situation& situation) {
+Value describe_node(NodeId node, const Situation& situation) {
   const Fleet& fleet = situation.fleet;
   const Fleet::Member& member = fleet.member(node);
   if (member.phase == Fleet::Phase::kAbsent && !fleet.is_host(node) && fleet.is_idle(node))
-    return "";
+    return {};
   std::vector<WorkerId> workers = member.workers;
   std::ranges::sort(workers);
   List trials;
@@ -77,7 +77,21 @@ std::string describe_node(NodeId node, const Situation& situation) {
   table.emplace_back("free", schedule::free_on(books));
   table.emplace_back("gpus", describe_gpus(member, books));
   table.emplace_back("holders", std::move(holders));
-  return to_json(table);
+  return table;
+}
+
+Gist gist_of(const Progress& progress, const std::vector<Wait>& waits, Seconds started_at,
+             Seconds now) {
+  constexpr std::size_t kMostWaits = 4;
+  constexpr std::size_t kLongestWait = 500;
+  Gist gist;
+  gist.counts = progress.counts;
+  gist.to_start = progress.to_start;
+  gist.started_at = started_at;
+  if (progress.time_left) gist.ends_at = now + *progress.time_left;
+  for (const Wait& wait : std::span(waits).first(std::min(waits.size(), kMostWaits)))
+    gist.waiting.push_back(wait.message.substr(0, kLongestWait));
+  return gist;
 }
 
 }  // namespace
@@ -86,14 +100,19 @@ Seconds StatusBoard::due() const {
   return std::max(changed_ ? 0 : look_again_at_, spent_until_ - kAllowance);
 }
 
-void StatusBoard::post(const Situation& situation, std::span<const NodeId> changed, Seconds now) {
+void StatusBoard::post(const Situation& situation, const Progress& progress,
+                       std::span<const NodeId> changed, Seconds now) {
   const Fleet& fleet = situation.fleet;
   changed_ = false;
   nodes_.resize(fleet.members().size());
   spent_until_ = std::max(spent_until_, now) + kPostCost +
                  (kCostPerNode * static_cast<double>(nodes_.size())) +
                  (kCostPerTrial * static_cast<double>(situation.attempts.size()));
-  for (const NodeId node : changed) nodes_[node.index()] = describe_node(node, situation);
+  for (const NodeId node : changed) {
+    const Value described = describe_node(node, situation);
+    nodes_[node.index()] = described.is_null() ? "" : to_json(described);
+    usage_.update(node, described);
+  }
   const std::vector<Wait> waits = find_waits(situation, now);
   const Table needs = situation.next
                           ? schedule::needs_of(situation.fleet.cluster().shape(*situation.next))
@@ -105,7 +124,9 @@ void StatusBoard::post(const Situation& situation, std::span<const NodeId> chang
   }
   std::string json;
   json.reserve(size_ + (size_ / 8));
-  json = R"({"nodes": [)";
+  Gist gist = gist_of(progress, waits, situation.started_at, now);
+  usage_.describe(gist);
+  json.append(R"({"gist": )").append(to_json(gist.json())).append(kAfterGist);
   for (const std::string& node : nodes_) {
     if (!node.empty()) json.append(json.ends_with('[') ? "" : ", ").append(node);
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "driver/usage.h"
 #include "driver/waits.h"
 
 namespace winnow::driver {
@@ -23,7 +24,8 @@ class StatusBoard {
   /// When to call `post`. A change shows at once, unless changes come very fast.
   [[nodiscard]] Seconds due() const;
   /// Only the nodes that have `changed` are described anew.
-  void post(const Situation& situation, std::span<const NodeId> changed, Seconds now);
+  void post(const Situation& situation, const Progress& progress, std::span<const NodeId> changed,
+            Seconds now);
 
  private:
   void tell(const std::vector<Wait>& waits, const Table& needs, Seconds now);
@@ -34,7 +36,8 @@ class StatusBoard {
   Seconds spent_until_ = 0;  // each post takes time from an allowance
   Seconds look_again_at_ = kNever;
   std::vector<std::string> nodes_;  // as JSON; empty for one that is not shown
-  std::size_t size_ = 0;            // of the last post
+  Usage usage_;
+  std::size_t size_ = 0;  // of the last post
   std::string traced_;
   std::map<std::string, Seconds> told_;  // by reason: when it last held; kNever while it does
   std::set<std::pair<std::string, std::string>> skipped_gpus_;

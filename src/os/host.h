@@ -35,8 +35,6 @@ std::int64_t free_port();
 
 std::optional<std::string> variable(const char* name);
 
-/// The width of the terminal behind `fd`; nothing if it is not one that can redraw a line.
-std::optional<std::size_t> terminal_width(int fd);
 /// The columns that printable UTF-8 takes on a terminal, whatever the locale.
 std::size_t display_width(const std::string& utf8);
 

@@ -4,33 +4,27 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "os/fd.h"
-#include "os/host.h"
 #include "os/poll.h"
 #include "report/words.h"
 
 namespace winnow::report {
 namespace {
 
-constexpr const char* kClearLine = "\r\x1b[K";
-constexpr Seconds kRedrawInterval = 0.1;
+constexpr Seconds kRedrawInterval = 0.2;
+constexpr Seconds kIdleInterval = 0.5;  // for reports, times and the terminal's size
 constexpr Seconds kShortestPause = 5;
-
-// A line that wrapped could not be cleared.
-std::string fit(std::string line, std::size_t width) {
-  while (!line.empty() && (!is_utf8(line) || os::display_width(line) >= width)) line.pop_back();
-  return line;
-}
 
 }  // namespace
 
 Console::Console(bool quiet, Seconds now, Seconds deadline)
     : deadline_(deadline),
       quiet_(quiet),
-      live_(os::terminal_width(STDERR_FILENO).has_value()),
+      live_(::isatty(STDERR_FILENO) == 1),
       started_at_(now),
-      shown_at_(now) {}
+      shown_at_(now),
+      printed_at_(now),
+      screen_(STDERR_FILENO) {}
 
 void Console::notice(const std::string& text) {
   if (!quiet_) print(text);
@@ -42,33 +36,40 @@ void Console::failure(const Failure& failure, const std::string& directory) {
 }
 
 void Console::print(const std::string& text) {
-  write((line_.empty() ? "" : kClearLine) + text + "\n" + line_);
+  write(erase() + text + "\n");
+}
+
+std::string Console::erase() {
+  if (live_ && !os::find_terminal(STDERR_FILENO)) screen_.forget();
+  return screen_.erase();
+}
+
+Seconds Console::line_due() const {
+  return printed_at_ + std::max(kShortestPause, (printed_at_ - started_at_) / 4);
 }
 
 std::optional<Seconds> Console::progress_due(bool changed) const {
   if (quiet_) return std::nullopt;
-  if (!changed) return countdown_at_;
-  return shown_at_ +
-         (live_ ? kRedrawInterval : std::max(kShortestPause, (shown_at_ - started_at_) / 4));
+  if (live_) return shown_at_ + (changed || !screen_.is_drawn() ? kRedrawInterval : kIdleInterval);
+  return changed ? std::optional(line_due()) : std::nullopt;
 }
 
-void Console::show_progress(const Progress& progress, const std::string& metric, Seconds now) {
+void Console::show_progress(
+    const std::function<std::string()>& line,
+    const std::function<std::vector<std::string>(const os::Terminal&)>& view, Seconds now) {
   shown_at_ = now;
-  const std::string text = describe_progress(progress, metric);
-  if (!live_) {
-    if (std::exchange(last_progress_, text) != text) print(text);
+  if (const auto terminal = os::find_terminal(STDERR_FILENO)) {
+    if (!catch_up()) write(screen_.draw(view(*terminal)));
     return;
   }
-  countdown_at_.reset();
-  if (const Seconds left = progress.time_left.value_or(0); left > 0) {
-    countdown_at_ = now + std::clamp(left / 100, 1.0, 60.0);
-  }
-  const std::string line = fit(text, os::terminal_width(STDERR_FILENO).value_or(80));
-  if (std::exchange(line_, line) != line) write(kClearLine + line);
+  screen_.forget();
+  if (live_ && now < line_due()) return;
+  printed_at_ = now;
+  if (const std::string text = line(); std::exchange(last_progress_, text) != text) print(text);
 }
 
 void Console::flush() {
-  if (!std::exchange(line_, "").empty()) write(kClearLine);
+  write(erase());
   write_until(deadline_);
 }
 

@@ -1,12 +1,15 @@
-// What `run` prints on standard error. On a terminal, progress is one line that is redrawn below
-// everything else. Anywhere else it is a plain line now and then, ever more rarely.
+// What `run` prints on standard error. On a terminal, the live view is redrawn below everything
+// else. Anywhere else progress is a plain line now and then, ever more rarely.
 // A reader that does not keep up never stalls the sweep: text waits, and past 1 MiB is dropped.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/progress.h"
+#include "os/terminal.h"
+#include "report/screen.h"
 
 namespace winnow::report {
 
@@ -24,14 +27,19 @@ class Console {
   /// When `show_progress` is next wanted, if ever. `changed` says that trials have started or ended
   /// since the last call of that.
   [[nodiscard]] std::optional<Seconds> progress_due(bool changed) const;
-  void show_progress(const Progress& progress, const std::string& metric, Seconds now);
-  /// Takes the live line away, and waits until all is written.
+  /// It calls one of the two, or neither.
+  void show_progress(const std::function<std::string()>& line,
+                     const std::function<std::vector<std::string>(const os::Terminal&)>& view,
+                     Seconds now);
+  /// Takes the live view away, and waits until all is written.
   void flush();
   /// Writes what the reader has room for. True if some is left.
   bool catch_up() { return write_until(0); }
 
  private:
   void print(const std::string& text);
+  std::string erase();
+  [[nodiscard]] Seconds line_due() const;
 
   void write(const std::string& text);
   bool write_until(Seconds deadline);
@@ -42,8 +50,8 @@ class Console {
   bool live_;
   Seconds started_at_;
   Seconds shown_at_;
-  std::optional<Seconds> countdown_at_;
-  std::string line_;  // what is on the terminal's last line
+  Seconds printed_at_;  // the last plain line
+  Screen screen_;
   std::string last_progress_;
   std::string last_tail_;
 };

@@ -18,12 +18,6 @@ std::string size_of(const Value& bytes) {
   return format_size(bytes.or_empty<std::int64_t>());
 }
 
-std::string joined(const Value& list) {
-  std::vector<std::string> items;
-  for (const Value& item : list.or_empty<List>()) items.push_back(readable(item));
-  return join(items, ",");
-}
-
 std::string describe_use(const Value& node) {
   const Value& total = node["total"];
   const Value& free = node["free"];

@@ -13,23 +13,6 @@
 namespace winnow::report {
 namespace {
 
-// As a terminal would show them: without colours, and a progress bar only as last drawn.
-std::vector<std::string> last_lines(std::string_view output) {
-  constexpr std::size_t kMostLines = 10;
-  constexpr std::size_t kLongestLine = 300;
-  const std::string plain = strip_escapes(output);
-  std::vector<std::string> lines;
-  for (std::string_view line : split(plain, '\n')) {
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    line.remove_prefix(line.rfind('\r') + 1);
-    if (line.empty()) continue;
-    lines.push_back(printable(replace_all(line.substr(0, kLongestLine), "\t", "    ")) +
-                    (line.size() > kLongestLine ? "..." : ""));
-  }
-  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
-  return lines;
-}
-
 std::string pasteable(const std::string& word) {
   if (printable(word) == word) return shell_quote(word);
   std::string quoted = "$'";
@@ -47,6 +30,28 @@ std::string pasteable(const std::string& word) {
 }
 
 }  // namespace
+
+std::vector<std::string> last_lines(std::string_view output) {
+  constexpr std::size_t kMostLines = 10;
+  constexpr std::size_t kLongestLine = 300;
+  const std::string plain = strip_escapes(output);
+  std::vector<std::string> lines;
+  for (std::string_view line : split(plain, '\n')) {
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    line.remove_prefix(line.rfind('\r') + 1);
+    if (line.empty()) continue;
+    lines.push_back(printable(replace_all(line.substr(0, kLongestLine), "\t", "    ")) +
+                    (line.size() > kLongestLine ? "..." : ""));
+  }
+  if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
+  return lines;
+}
+
+std::string joined(const Value& list) {
+  std::vector<std::string> items;
+  for (const Value& item : list.or_empty<List>()) items.push_back(readable(item));
+  return join(items, ",");
+}
 
 std::string readable(const Value& value) {
   const auto* real = value.get<double>();
@@ -76,17 +81,20 @@ std::string describe_counts(const Counts& counts) {
   return parts.empty() ? "no trials" : join(parts, ", ");
 }
 
-std::string describe_progress(const Progress& progress, const std::string& metric) {
-  const Counts& counts = progress.counts;
+std::string describe_done(const Counts& counts, std::optional<std::int64_t> to_start) {
   std::string line = format_count(counts.finished());
-  if (progress.to_start) {
-    const std::int64_t unfinished = counts[State::kRunning] + *progress.to_start;
+  if (to_start) {
+    const std::int64_t unfinished = counts[State::kRunning] + *to_start;
     line += "/" + format_count(counts.finished() + unfinished);
   }
   line += " done";
   if (counts[State::kPruned] > 0) line += ", " + format_count(counts[State::kPruned]) + " pruned";
   if (counts[State::kFailed] > 0) line += ", " + format_count(counts[State::kFailed]) + " failed";
-  line += ", " + format_count(counts[State::kRunning]) + " running";
+  return line + ", " + format_count(counts[State::kRunning]) + " running";
+}
+
+std::string describe_progress(const Progress& progress, const std::string& metric) {
+  std::string line = describe_done(progress.counts, progress.to_start);
   if (const auto& leader = progress.leader) {
     line += fmt::format(" | best {} {} (trial {})", printable(metric),
                         format_rounded(leader->objective), leader->trial.value);

@@ -12,10 +12,16 @@ namespace winnow::report {
 
 /// Floats to six digits.
 std::string readable(const Value& value);
+/// A list's items, with commas between them.
+std::string joined(const Value& list);
+/// As a terminal would show them: without colours, and a progress bar only as last drawn.
+std::vector<std::string> last_lines(std::string_view output);
 /// "lr=0.1 optimizer=adam", with exact values.
 std::string describe_values(const Table& values);
 /// "7 completed, 1 failed".
 std::string describe_counts(const Counts& counts);
+/// "12/48 done, 1 failed, 2 running".
+std::string describe_done(const Counts& counts, std::optional<std::int64_t> to_start);
 /// "12/48 done, 1 failed, 2 running | best loss 0.31 (trial 7) | 1m20s left".
 std::string describe_progress(const Progress& progress, const std::string& metric);
 /// Its first line says what happened; the others are indented.

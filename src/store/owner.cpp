@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
@@ -26,12 +27,19 @@ constexpr Seconds kRecent = 60;
 
 // The file is a digest, JSON and padding. It is rewritten in place, so a reader may get half of
 // each version. Null if there is no file, or it makes no sense for a while.
-Value read_note(const Layout& layout) {
+// Of a long one, the nodes are read only if they are wanted; the start changes little.
+Value read_note(const Layout& layout, bool with_nodes = false) {
+  constexpr std::size_t kStart = 32 * kKiB;
   constexpr int kMostTries = 20;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    const auto text = os::read_file(layout.owner());
+    const auto text = os::read_file(layout.owner(), with_nodes ? SIZE_MAX : kStart);
     if (!text) break;
     const auto lines = split(*text, '\n');
+    if (!with_nodes && text->size() == kStart && lines.size() == 2) {
+      const std::string start(lines[1].substr(0, lines[1].find(kAfterGist)));
+      const auto note = parse_json(start + "}}");
+      return note ? *note : read_note(layout, true);
+    }
     if (lines.size() > 1 && Digest::of(lines[1]).hex() == lines[0]) {
       return parse_json(lines[1]).value_or(Value());
     }
@@ -49,7 +57,7 @@ Presence presence_of(const Value& note, bool elsewhere) {
           .pid = note["pid"].or_empty<std::int64_t>(),
           .safe_mode = note["safe_mode"] == true,
           .elsewhere = elsewhere,
-          .status = note["status"].or_empty<Table>()};
+          .gist = note["status"]["gist"]};
 }
 
 bool is_dying_here(const Value& note) {
@@ -111,6 +119,10 @@ std::string Presence::text() const {
 std::optional<Presence> find_driver(const Layout& layout) {
   if (is_locked(layout)) return lock_holder(layout);
   return watch(layout, kShortWatch);
+}
+
+Value read_status(const Layout& layout) {
+  return read_note(layout, true)["status"];
 }
 
 Owner::Owner(Layout layout, Seconds deadline) : layout_(std::move(layout)) {

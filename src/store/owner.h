@@ -27,7 +27,7 @@ struct Presence {
   std::int64_t pid = 0;
   bool safe_mode = false;
   bool elsewhere = false;  // it shares no memory with us, and perhaps no locks
-  Table status;
+  Value gist;              // null until it has published one
 
   /// "process 4242 on gpu7".
   [[nodiscard]] std::string text() const;
@@ -35,6 +35,9 @@ struct Presence {
 
 /// The live driver. In the safe mode this may take a few seconds.
 std::optional<Presence> find_driver(const Layout& layout);
+
+/// All that the driver last published.
+Value read_status(const Layout& layout);
 
 /// Being the sweep's only driver.
 class Owner {
@@ -48,7 +51,7 @@ class Owner {
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] bool safe_mode() const { return safe_mode_; }
-  /// What `find_driver` shows from now on: a JSON object on one line.
+  /// What `read_status` gives from now on: a JSON object on one line.
   void publish(std::string status);
   /// Throws StoreError if a driver on another host took this one for dead, or the directory is
   /// gone.

@@ -17,19 +17,6 @@ namespace {
 constexpr std::string_view kTrialsOfConfigs =
     "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
 
-// For a select list. The first has a column of its own, which is always there.
-std::string objective_columns(Database& database, std::span<const Objective> objectives,
-                              std::string_view first) {
-  std::string text;
-  for (const Objective& objective : objectives) {
-    const Value id = database.value("SELECT id FROM _column WHERE kind = 'metric' AND name = ?",
-                                    objective.metric);
-    const std::string column = id.is_null() ? "NULL" : "t.c" + spell(id);
-    text += text.empty() ? fmt::format(fmt::runtime(first), column) : ", " + column;
-  }
-  return text.empty() ? "NULL" : text;
-}
-
 struct Means {
   std::vector<ConfigId> configs;
   std::vector<Losses> losses;
@@ -107,6 +94,18 @@ std::vector<double> completed_values(const PastConfig& past, std::size_t objecti
 }
 
 }  // namespace
+
+std::string objective_columns(Database& database, std::span<const Objective> objectives,
+                              std::string_view first) {
+  std::string text;
+  for (const Objective& objective : objectives) {
+    const Value id = database.value("SELECT id FROM _column WHERE kind = 'metric' AND name = ?",
+                                    objective.metric);
+    const std::string column = id.is_null() ? "NULL" : "t.c" + spell(id);
+    text += text.empty() ? fmt::format(fmt::runtime(first), column) : ", " + column;
+  }
+  return text.empty() ? "NULL" : text;
+}
 
 PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives) {
   Query rows = database.query(

@@ -10,6 +10,11 @@
 
 namespace winnow::store {
 
+/// For a select list over `_trial t`. `first` is that of the first objective, with {} for its
+/// metric's column.
+std::string objective_columns(Database& database, std::span<const Objective> objectives,
+                              std::string_view first);
+
 /// Brings a configuration's mean, spread and rank up to date with its trials.
 void rank_config(Database& database, ConfigId config, const Facts& facts);
 

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "store/glance.h"
+#include "store/outline.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 #include "store/schema.h"
@@ -171,6 +173,40 @@ Value Reader::trial(TrialId id) {
     if (!driver_ && name == "state" && value == "running") value = "queued";
   }
   return trial;
+}
+
+Glance Reader::glance() {
+  Glance glance;
+  read([&](Database& database) { glance = read_glance(database); });
+  return glance;
+}
+
+Outline Reader::outline(bool with_spans) {
+  Outline outline;
+  read([&](Database& database) { outline = read_outline(database, with_spans); });
+  if (!driver_) std::ranges::replace(outline.states, State::kRunning, State::kQueued);
+  return outline;
+}
+
+std::vector<Particulars> Reader::particulars(std::span<const TrialId> trials) {
+  std::vector<Particulars> all;
+  read([&](Database& database) {
+    all.clear();
+    for (const TrialId trial : trials) all.push_back(read_particulars(database, trial));
+  });
+  return all;
+}
+
+std::vector<std::vector<CurvePoint>> Reader::curves(std::span<const TrialId> trials,
+                                                    const std::string& metric, std::int64_t most,
+                                                    bool& thinned) {
+  std::vector<std::vector<CurvePoint>> all;
+  read([&](Database& database) {
+    all.clear();
+    for (const TrialId trial : trials)
+      all.push_back(read_curve(database, trial, metric, most, thinned));
+  });
+  return all;
 }
 
 void Reader::results(const Selection& selection, RowSink& sink) {

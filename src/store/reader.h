@@ -15,6 +15,11 @@
 
 namespace winnow::store {
 
+struct CurvePoint;
+struct Glance;
+struct Outline;
+struct Particulars;
+
 /// Takes the answer to a query, row by row.
 class RowSink {
  public:
@@ -75,6 +80,14 @@ class Reader {
   /// each also with `detail`, `seed`, `variables`, `workdir`, `templates`, its rows of `workers`,
   /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.
   Value trial(TrialId id);
+
+  // See glance.h and outline.h. Without a live driver, no trial is running.
+  Glance glance();
+  Outline outline(bool with_spans);
+  std::vector<Particulars> particulars(std::span<const TrialId> trials);
+  std::vector<std::vector<CurvePoint>> curves(std::span<const TrialId> trials,
+                                              const std::string& metric, std::int64_t most,
+                                              bool& thinned);
 
   // These also throw InputError.
   void results(const Selection& selection, RowSink& sink);

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import clusters
 import python_trials
+import views
 
 
 class Bench:
@@ -304,7 +305,7 @@ def scanning(bench):
 
 QUICK = [scanning, utilization, throughput, laziness, idleness, placement]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
-QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing]
+QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
 
 
 def main():

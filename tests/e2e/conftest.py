@@ -1,5 +1,6 @@
 import pytest
 
+from browser import Browser
 from engines import Kubernetes, Slurm, Ssh
 from harness import Winnow
 
@@ -11,10 +12,12 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process runs all that need Kubernetes, so that it starts only once."""
+    """One process runs all that need Kubernetes, or Chromium, so that each starts only once."""
     for item in items:
         if "kubernetes" in item.fixturenames or "[kubernetes" in item.name:
             item.add_marker(pytest.mark.xdist_group("kubernetes"))
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("browser"))
 
 
 @pytest.fixture
@@ -54,3 +57,16 @@ def kubernetes(winnow, cluster):
     yield cluster.serve(winnow)
     winnow.clean_up()
     cluster.clean_up()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    chromium.check()

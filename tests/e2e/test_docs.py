@@ -75,7 +75,9 @@ def test_every_link_leads_somewhere():
             assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], anchor
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+                ], anchor
 
 
 def test_every_flag_is_documented(winnow):
@@ -115,3 +117,9 @@ def test_the_gitlab_job(winnow):
     assert (winnow.folder / job["cache"]["paths"][0] / "sweep.db").exists()
     winnow.write("go", "")
     assert "does not hold" in winnow.shell(script, code=1).stderr
+
+
+def test_the_commands_of_the_report_page(winnow):
+    winnow("run", "-px=1..9", "--minimize", "loss", "--", "echo", "loss={x}")
+    output = winnow.shell("".join(blocks("docs/report.md", "sh"))).stdout
+    assert re.search(r"loss +x +1$", output, re.M) and (winnow.folder / "report.html").exists()

@@ -76,7 +76,7 @@ def test_a_bad_file(winnow, text, message):
         ("run --accept-changes yes -- true", "keep|discard"),
         ("run --sampler gp -- true", "needs an objective"),
         ("run --set python=python3 -- true", "only for a sweep with a 'function'"),
-        ("report", "does not have the command"),
+        ("status --watch --json", "excludes"),
     ],
 )
 def test_a_bad_command_line(winnow, args, message):

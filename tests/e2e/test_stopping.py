@@ -109,27 +109,6 @@ def test_logs_follow_until_the_attempt_ends(winnow):
     assert "has had 1 attempt" in winnow("logs", "-t", 1, "--attempt", 2, code=2).stderr
 
 
-def test_a_terminal_gets_one_live_line_and_ctrl_c(winnow):
-    def tmux(words):
-        return winnow.shell(f"tmux -S {winnow.outside}/tmux {words}").stdout
-
-    def screen_with(text):
-        return until(lambda: text in (screen := tmux("capture-pane -p")) and screen, repr(text))
-
-    winnow.sweep(
-        f"[ {{x}} -lt 4 ] || {WAIT}; sleep 0.05; echo winnow: loss={{x}}",
-        "params.x = { min = 1, max = 900 }\nlimits.jobs = 2",
-    )
-    with winnow.gate():
-        tmux("new-session -d -x 90 -y 24 'bash --norc'")
-        tmux("send-keys 'winnow run sweep.toml --minimize loss; echo exit $?' Enter")
-        screen = screen_with("3/900 done, 2 running | best loss 1 (trial 1) | ")
-        assert screen.count("done,") == 1 and screen.rstrip().endswith(" left")
-        tmux("send-keys C-c")
-        screen = screen_with("stopped after")
-        assert "done," not in screen
-
-
 def test_a_stalled_reader_does_not_stall_the_sweep(winnow):
     with winnow.gate():
         noisy = (

@@ -1,4 +1,4 @@
-"""Unchanged scripts that use W&B's real client. Each runs where there is no network but loopback."""
+"""Unchanged scripts that use W&B's real client. Each runs with no network but loopback."""
 
 import json
 import os

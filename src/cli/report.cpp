@@ -1,0 +1,40 @@
+// `winnow report`.
+#include "base/text.h"
+#include "cli/load.h"
+#include "cli/reproduce.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "page/content.h"
+#include "page/document.h"
+
+namespace winnow::cli {
+
+int execute(const Report& options) {
+  store::Reader reader(locate(options.sweep));
+  const std::string file = options.file.value_or(reader.overview().facts.name + "-report.html");
+  if (file.empty()) throw InputError("--output needs a path");
+  const std::string lower = lowercase(file);
+  // Not by its content: opening sweep.db would drop our locks on it.
+  if (file != "-" && os::file_size(file) > 0 && !lower.ends_with(".html") &&
+      !lower.ends_with(".htm") && !file.starts_with("/dev/")) {
+    throw InputError(quote(file) + " is there already, and is not named like an HTML file");
+  }
+  const std::string html = page::make_document(page::gather_content(reader, [&](TrialId trial) {
+    return reproduce(reader.trial(trial), reader.layout().folder).value_or("");
+  }));
+  if (file == "-") {
+    report::Output out;
+    out.write(html);
+    out.flush();
+    return kExitFinished;
+  }
+  try {
+    os::write_file(file, html);
+  } catch (const SystemError& error) {
+    throw InputError(error.what());
+  }
+  report::say("wrote " + printable(file) + " (" + format_size(std::ssize(html)) + ")");
+  return kExitFinished;
+}
+
+}  // namespace winnow::cli

@@ -1,0 +1,45 @@
+#include "driver/usage.h"
+
+#include <algorithm>
+
+namespace winnow::driver {
+
+void Usage::update(NodeId node, const Value& described) {
+  entries_.resize(std::max(entries_.size(), node.index() + 1));
+  Entry& entry = entries_[node.index()];
+  count(entry, -1);
+  entry = {described["state"].or_empty<std::string>(), {}};
+  const auto add = [&](std::string name, const Value& total, const Value& free) {
+    const double all = total.number().value_or(0);
+    entry.uses.push_back({std::move(name), all - free.number().value_or(0), all});
+  };
+  if (entry.state == "ready" || entry.state == "paused" ||
+      !described["trials"].or_empty<List>().empty()) {
+    const Value& total = described["total"];
+    const Value& free = described["free"];
+    add("CPUs", total["cpus"], free["cpus"]);
+    add("GPUs", total["gpus"], free["gpus"]);
+    add("memory", total["memory_bytes"], free["memory_bytes"]);
+    for (const auto& [name, amount] : total["custom"].or_empty<Table>())
+      add(name, amount, free["custom"][name]);
+  }
+  count(entry, 1);
+}
+
+void Usage::count(const Entry& entry, int times) {
+  if (entry.state.empty()) return;
+  if ((states_[entry.state] += times) == 0) states_.erase(entry.state);
+  for (const auto& [name, used, total] : entry.uses) {
+    const auto known = std::ranges::find(uses_, name, &Gist::Use::name);
+    Gist::Use& sum = known != uses_.end() ? *known : uses_.emplace_back(Gist::Use{name});
+    sum.used += times * used;
+    sum.total += times * total;
+  }
+}
+
+void Usage::describe(Gist& gist) const {
+  gist.uses = uses_;
+  gist.nodes = states_;
+}
+
+}  // namespace winnow::driver

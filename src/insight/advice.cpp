@@ -1,0 +1,154 @@
+#include "insight/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::insight {
+namespace {
+
+constexpr std::size_t kEnoughResults = 30;
+constexpr std::size_t kFewestFailures = 4;
+
+// From 0 at the axis's min to 1 at its max.
+std::vector<double> places_of(const Axis& axis, std::span<const Result> results) {
+  const auto scaled = [&](double x) { return axis.log ? std::log(x) : x; };
+  const double low = scaled(axis.min.value_or(0));
+  const double high = scaled(axis.max.value_or(0));
+  std::vector<double> places;
+  for (const Result& result : results) {
+    const Value* value = find(result.params, axis.name);
+    places.push_back(value != nullptr ? (scaled(value->number().value_or(NAN)) - low) / (high - low)
+                                      : NAN);
+  }
+  return places;
+}
+
+struct Cause {
+  std::size_t failed = 0;  // which is all that have it
+  std::string condition;
+};
+
+// The longest run of failures from either end, or the value with the most.
+Cause find_cause(const Axis& axis, std::span<const Result> finished) {
+  struct Tally {
+    std::size_t failed = 0;
+    bool any_other = false;
+    std::string text;
+  };
+  std::map<std::pair<double, std::string>, Tally> tallies;
+  bool is_numeric = true;
+  for (const Result& result : finished) {
+    const Value* value = find(result.params, axis.name);
+    if (value == nullptr) continue;
+    is_numeric = is_numeric && value->number();
+    Tally& tally = tallies[{value->number().value_or(0), value->number() ? "" : canonical(*value)}];
+    tally.text =
+        value->number() ? format_rounded(value->number().value_or(0)) : quote(spell(*value));
+    tally.failed += result.value > 0 ? 1 : 0;
+    tally.any_other = tally.any_other || result.value == 0;
+  }
+  Cause best;
+  const auto consider = [&](std::size_t failed, std::string_view relation, const Tally& tally) {
+    if (failed > best.failed)
+      best = {failed, fmt::format("{} {} {}", axis.name, relation, tally.text)};
+  };
+  for (const auto& [key, tally] : tallies) consider(tally.any_other ? 0 : tally.failed, "=", tally);
+  const auto run_from = [&](auto at, auto end, std::string_view relation) {
+    for (std::size_t failed = 0; is_numeric && at != end && !at->second.any_other; ++at)
+      consider(failed += at->second.failed, relation, at->second);
+  };
+  run_from(tallies.begin(), tallies.end(), "≤");
+  run_from(tallies.rbegin(), tallies.rend(), "≥");
+  return best;
+}
+
+}  // namespace
+
+std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<const Result> best,
+                                          const Importance& importance) {
+  std::vector<std::string> advice;
+  for (const Importance::Share& share : importance.shares) {
+    const Axis& axis = *std::ranges::find(axes, share.parameter, &Axis::name);
+    if (best.empty() || !axis.min || !axis.max || share.alone < 0.05 || importance.fit < 0.25)
+      continue;
+    const std::vector<double> places = places_of(axis, best);
+    for (const bool upper : {true, false}) {
+      const auto distance = [&](double place) { return upper ? 1 - place : place; };
+      const auto is_near = [&](double place) { return std::abs(distance(place)) <= 0.2; };
+      // In a grid of one parameter, only the best can be at the bound.
+      const bool all_agree = importance.shares.size() == 1 ||
+                             std::ranges::count_if(places, is_near) * 2 > std::ssize(places);
+      if (!(std::abs(distance(places[0])) <= (axis.is_range ? 0.05 : 0)) || !all_agree) continue;
+      advice.push_back(fmt::format(
+          "The best values of {} sit at its {} bound, {}. If it can go {}, widen the range.",
+          axis.name, upper ? "upper" : "lower",
+          format_rounded((upper ? axis.max : axis.min).value_or(0)), upper ? "higher" : "lower"));
+    }
+  }
+  return advice;
+}
+
+std::vector<std::string> advise_on_importance(const Importance& importance,
+                                              const std::string& metric) {
+  if (importance.results < kEnoughResults || importance.shares.empty()) return {};
+  if (importance.fit < 0.1) {
+    return {fmt::format(
+        "The parameters do not predict {} in these trials. If it is noisy, set search.repeats.",
+        metric)};
+  }
+  std::vector<std::string> idle;
+  for (const Importance::Share& share : importance.shares) {
+    if (share.alone < 0.005 && share.in_all < 0.02) idle.push_back(share.parameter);
+  }
+  if (importance.fit < 0.7 || idle.empty()) return {};
+  const std::size_t count = idle.size();
+  idle.resize(std::min<std::size_t>(count, 8));
+  return {fmt::format(
+      "Beside the other parameters, {}{} made little difference to {} over the ranges tried.",
+      join(idle, ", "), count > idle.size() ? fmt::format(" and {} more", count - idle.size()) : "",
+      metric)};
+}
+
+std::vector<std::string> advise_on_failures(std::span<const Axis> axes,
+                                            std::span<const Result> finished, bool is_sample) {
+  const auto failed = static_cast<std::size_t>(std::ranges::count(finished, 1, &Result::value));
+  if (failed < kFewestFailures || failed == finished.size()) return {};
+  Cause best;
+  for (const Axis& axis : axes) {
+    if (Cause cause = find_cause(axis, finished); cause.failed > best.failed)
+      best = std::move(cause);
+  }
+  const double rate = static_cast<double>(failed) / static_cast<double>(finished.size());
+  const double by_chance = std::pow(rate, best.failed) * 2 * static_cast<double>(axes.size());
+  if (best.failed < kFewestFailures || best.failed * 2 < failed || by_chance > 0.05) return {};
+  return {fmt::format("All {} {}trials with {} failed, against {} of the other {}.",
+                      format_count(static_cast<std::int64_t>(best.failed)),
+                      is_sample ? "sampled " : "", best.condition,
+                      format_count(static_cast<std::int64_t>(failed - best.failed)),
+                      format_count(static_cast<std::int64_t>(finished.size() - best.failed)))};
+}
+
+std::vector<std::string> advise_on_budget(std::span<const double> losses) {
+  if (losses.size() < kEnoughResults) return {};
+  const std::int64_t since = losses.end() - std::ranges::min_element(losses) - 1;
+  if (since * 3 >= std::ssize(losses) * 2) {
+    return {fmt::format(
+        "None of the last {} improved on the best, so more of the same may gain little.",
+        count_of(since, "completed trial"))};
+  }
+  // By more than a tenth of what the search had gained over its median until then.
+  std::vector<double> earlier(losses.begin(), losses.end() - (std::ssize(losses) / 5));
+  std::ranges::sort(earlier);
+  if (earlier[0] - std::ranges::min(losses) <= (earlier[earlier.size() / 2] - earlier[0]) / 10)
+    return {};
+  return {
+      "The last fifth of the trials still improved clearly on the best. Raise --trials to go on."};
+}
+
+}  // namespace winnow::insight

@@ -1,0 +1,34 @@
+// How much of the variation in an objective each parameter explains by itself.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "insight/axes.h"
+
+namespace winnow::insight {
+
+inline constexpr std::size_t kFewestResults = 8;
+
+struct Result {
+  Table params;
+  double value = 0;
+};
+
+struct Importance {
+  struct Share {
+    std::string parameter;
+    double alone = 0;
+    double in_all = 0;  // roughly, with its interactions
+  };
+
+  std::vector<Share> shares;  // the largest first; none for too few results
+  double fit = 0;             // how well the model predicts results that it has not seen
+  std::size_t results = 0;
+};
+
+/// Parameters that never vary, or that are derived from others, are left out.
+Importance measure_importance(std::span<const Axis> axes, std::span<const Result> results);
+
+}  // namespace winnow::insight

@@ -1,0 +1,98 @@
+// Which slot held which attempt when, under the number of slots in use.
+
+function drawTimeline() {
+  const { length, starts, peak, busy, lanes, slots } = content.timeline;
+  if (!(length > 0)) return;
+  const body = card("timeline", "Timeline", { wide: true });
+  const [width, left, top] = [1130, 110, 76];
+  const step = Math.max(Math.min(20, 320 / lanes.length), 5);
+  const bottom = top + step * lanes.length;
+  const svg = makeSvg(body, width, bottom + 24, "Attempts by slot and time");
+  svg
+    .append("pattern")
+    .attr("id", "hatch")
+    .attr("width", 4)
+    .attr("height", 4)
+    .attr("patternUnits", "userSpaceOnUse")
+    .append("path")
+    .attr("d", "M0,4L4,0");
+  const x = timeAxis(length, [left, width - 20]);
+  const axis = svg.append("g").attr("class", "axis");
+  const label = (text, px, py, anchor = "end") =>
+    axis.append("text").attr("x", px).attr("y", py).attr("text-anchor", anchor).text(text);
+  for (const [pixel, text] of x.ticks(9)) {
+    axis
+      .append("line")
+      .attr("x1", pixel)
+      .attr("x2", pixel)
+      .attr("y1", 8)
+      .attr("y2", bottom + 4);
+    label(text, pixel, bottom + 18, "middle");
+  }
+  const y = d3.scaleLinear([0, peak], [top - 14, 8]);
+  const area = d3
+    .area()
+    .curve(d3.curveStepAfter)
+    .x((_, i) => x.place((i * length) / busy.length))
+    .y0(y(0))
+    .y1((value) => y(value));
+  svg
+    .append("path")
+    .attr("class", "busy")
+    .attr("d", area([...busy, busy[busy.length - 1]]));
+  label(`${count(peak)} in use`, left - 8, y(peak) + 8);
+  label("0", left - 8, y(0));
+
+  const outlines = new Map();
+  let labelledAt = -Infinity;
+  lanes.forEach(({ node, bars }, i) => {
+    if (node !== lanes[i - 1]?.node && i * step - labelledAt >= 12) {
+      labelledAt = i * step;
+      label(shorten(node, 15), left - 8, top + labelledAt + step / 2 + 4);
+    }
+    for (const [start, end, outcome] of bars) {
+      const outline = spanOutline(
+        x.place(start),
+        x.place(end),
+        top + i * step,
+        step * 0.85,
+        outcome,
+      );
+      outlines.set(outcome, (outlines.get(outcome) ?? "") + outline);
+    }
+  });
+  for (const [outcome, outline] of outlines)
+    svg.append("path").attr("class", `span ${outcome}`).attr("d", outline);
+  for (const start of starts.slice(1, 200))
+    svg
+      .append("path")
+      .attr("class", "pause")
+      .attr("d", `M${x.place(start)},4V${bottom}`);
+  svg.on("mouseleave", hideTip).on("mousemove", () => {
+    const [px, py] = d3.mouse(svg.node());
+    const time = x.place.invert(px);
+    const lane = lanes[Math.floor((py - top) / step)];
+    const [start, end, outcome, number] =
+      lane?.bars.find((bar) => bar[0] <= time && time <= bar[1]) ?? [];
+    if (!outcome) return hideTip();
+    const what = outcome === "merged" ? plural(number, "attempt") : describeTrial(number);
+    showTip(
+      `${what}\n${outcome === "merged" ? "in all" : outcome} ${formatDuration(end - start)} on ${lane.node}`,
+    );
+  });
+  legend(
+    body,
+    [...outlines.keys()].map((outcome) => [
+      `span ${outcome}`,
+      outcome === "merged" ? "several attempts" : outcome,
+    ]),
+  );
+  note(
+    body,
+    "Utilization is the mean number of trials running, over the most that ran at once.",
+    starts.length > 1 && "Dashed lines stand for the pauses between runs.",
+    outlines.has("merged") && "Short attempts are thinned into shared bars.",
+    lanes.length < slots &&
+      `Thinned to the first ${lanes.length} of ${count(slots)} slots; the top curve counts all.`,
+  );
+}

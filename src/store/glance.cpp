@@ -1,0 +1,99 @@
+#include "store/glance.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "store/queries.h"
+#include "store/ranking.h"
+
+namespace winnow::store {
+namespace {
+
+constexpr std::int64_t kMostBest = 5;
+constexpr std::int64_t kMostRunning = 40;
+constexpr std::int64_t kMostFailed = 3;
+constexpr std::int64_t kMarks = 30;
+constexpr std::int64_t kSample = 300;
+constexpr std::int64_t kMostForFronts = 2000;
+
+std::vector<double> read_best_so_far(Database& database, const Objective& objective,
+                                     std::int64_t configs) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  const std::int64_t marks = std::min(configs, kMarks);
+  std::vector<double> losses(static_cast<std::size_t>(marks), kNone);
+  const auto take = [&](Query rows) {
+    while (rows.next()) {
+      double& loss = losses.at(static_cast<std::size_t>((rows.integer(0) - 1) * marks / configs));
+      loss = std::min(loss, rows[1].number().value_or(kNone));
+    }
+  };
+  take(database.query(
+      "SELECT id, score FROM _config WHERE score IS NOT NULL ORDER BY score LIMIT ?", kSample));
+  take(database.query(
+      "WITH RECURSIVE marks(id) AS (SELECT 1 UNION ALL SELECT id + ?1 FROM marks WHERE id + ?1 <= "
+      "?2) SELECT c.id, score FROM marks CROSS JOIN _config c ON c.id = marks.id",
+      (configs / kSample) + 1, configs));
+  std::vector<double> values;
+  double best = kNone;
+  for (const double loss : losses) {
+    best = std::min(best, loss);
+    if (best != kNone) values.push_back(objective.loss(best));
+  }
+  return values;
+}
+
+void read_latest(Database& database, const Value& metrics, const Facts& facts,
+                 Glance::Running& running) {
+  const Table& all = metrics.or_empty<Table>();
+  if (all.empty()) return;
+  const bool has_objective =
+      !facts.objectives.empty() && find(all, facts.objectives[0].metric) != nullptr;
+  running.metric = has_objective ? facts.objectives[0].metric : all[0].first;
+  Query point = database.query(
+      "SELECT step, value FROM _point WHERE trial_id = ? AND name = ? "
+      "ORDER BY attempt DESC, ordinal DESC LIMIT 1",
+      running.trial, running.metric);
+  if (!point.next()) return;
+  running.step = point[0];
+  running.value = point[1];
+}
+
+}  // namespace
+
+Glance read_glance(Database& database) {
+  Glance glance;
+  glance.facts = read_facts(database).value_or(Facts());
+  const std::int64_t configs = database.integer("SELECT max(id) FROM _config");
+  const std::span objectives(glance.facts.objectives);
+  if (!objectives.empty() && configs > 0) {
+    glance.best =
+        read_ranking(database, configs > kMostForFronts ? objectives.first(1) : objectives,
+                     kMostBest)
+            .value_or(std::vector<Ranked>());
+    glance.best_so_far = read_best_so_far(database, objectives[0], configs);
+  }
+  // The second test of the state lets SQLite use its partial index.
+  Query running = database.query(
+      "SELECT t.id, a.node, a.cpus, a.gpus, a.started_at, c.params, t.metrics FROM _trial t "
+      "CROSS JOIN _attempt a ON a.trial_id = t.id AND a.attempt = t.attempts "
+      "CROSS JOIN _config c ON c.id = t.config_id "
+      "WHERE t.state = 'running' AND t.state <> 'completed' ORDER BY t.id LIMIT ?",
+      kMostRunning);
+  while (running.next()) {
+    glance.running.push_back({{running.integer(0)},
+                              running.text(1),
+                              running.json(2),
+                              running.json(3),
+                              running[4].number().value_or(0),
+                              running.json(5).or_empty<Table>()});
+    read_latest(database, running.json(6), glance.facts, glance.running.back());
+  }
+  Query failed = database.query(
+      "SELECT id, coalesce(detail, reason) FROM _trial "
+      "WHERE state = 'failed' AND state <> 'completed' ORDER BY id DESC LIMIT ?",
+      kMostFailed);
+  while (failed.next()) glance.failed.push_back({{failed.integer(0)}, failed.text(1)});
+  return glance;
+}
+
+}  // namespace winnow::store

@@ -1,0 +1,98 @@
+#include "store/outline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "store/queries.h"
+#include "store/ranking.h"
+
+namespace winnow::store {
+namespace {
+
+void read_spans(Database& database, Outline& outline) {
+  outline.runs = static_cast<std::size_t>(database.integer("SELECT max(id) FROM _run"));
+  std::unordered_map<std::string, std::size_t> nodes;
+  Query rows = database.query(
+      "SELECT trial_id, run_id, node, outcome, started_at, finished_at FROM _attempt");
+  while (rows.next()) {
+    if (rows.integer(0) < 1 || rows.integer(0) > std::ssize(outline.states) ||
+        rows.integer(1) < 1 || std::cmp_greater(rows.integer(1), outline.runs)) {
+      throw StoreError("the database is damaged: an attempt has no trial, or no run");
+    }
+    const auto [node, is_new] = nodes.try_emplace(rows.text(2), nodes.size());
+    if (is_new) outline.nodes.push_back(node->first);
+    outline.spans.push_back({{rows.integer(0)},
+                             static_cast<std::size_t>(rows.integer(1) - 1),
+                             node->second,
+                             from_name<Outcome>(rows.text(3)),
+                             rows[4].number().value_or(0),
+                             rows[5].number()});
+  }
+}
+
+}  // namespace
+
+Outline read_outline(Database& database, bool with_spans) {
+  Outline outline;
+  outline.facts = read_facts(database).value_or(Facts());
+  if (Query last = database.query("SELECT definition FROM _run ORDER BY id DESC"); last.next())
+    outline.definition = last.json(0);
+  outline.is_grid = read_last_search(database).find(" grid ") != std::string::npos;
+  outline.objectives.resize(outline.facts.objectives.size());
+  Query trials = database.query(fmt::format(
+      "SELECT state, {} FROM _trial t ORDER BY id",
+      objective_columns(database, outline.facts.objectives, "coalesce(t.objective, {})")));
+  while (trials.next()) {
+    outline.states.push_back(parse_state(trials.text(0)));
+    for (int column = 1; std::vector<double> & values : outline.objectives) {
+      const double value = trials[column++].number().value_or(NAN);
+      values.push_back(std::isfinite(value) ? value : NAN);
+    }
+  }
+  if (with_spans) read_spans(database, outline);
+  return outline;
+}
+
+Particulars read_particulars(Database& database, TrialId trial) {
+  Query row = database.query(
+      "SELECT c.params, metrics, duration_s, attempts, reason, detail "
+      "FROM _trial t JOIN _config c ON c.id = t.config_id WHERE t.id = ?",
+      trial);
+  if (!row.next()) throw StoreError("the database is damaged: a trial has no configuration");
+  return {trial,
+          row.json(0).or_empty<Table>(),
+          row.json(1).or_empty<Table>(),
+          row[2],
+          row.integer(3),
+          row.text(4),
+          row.text(5)};
+}
+
+std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,
+                                   std::int64_t most, bool& thinned) {
+  std::vector<CurvePoint> points;
+  // Backwards from the end, with one look-up for each point that is kept.
+  std::int64_t attempt = INT64_MAX;
+  std::int64_t ordinal = 0;
+  std::int64_t stride = 1;
+  while (true) {
+    Query row = database.query(
+        "SELECT attempt, ordinal, step, value FROM _point WHERE trial_id = ? AND name = ? AND "
+        "(attempt, ordinal) <= (?, ?) ORDER BY attempt DESC, ordinal DESC LIMIT 1",
+        trial, metric, attempt, ordinal);
+    if (!row.next()) break;
+    if (std::exchange(attempt, row.integer(0)) != row.integer(0))
+      stride = ((row.integer(1) - 1) / most) + 1;
+    thinned = thinned || stride > 1;
+    ordinal = row.integer(1) > 1 ? std::max<std::int64_t>(row.integer(1) - stride, 1) : 0;
+    points.push_back({row[2].number().value_or(0), row[3].number().value_or(NAN)});
+  }
+  std::ranges::reverse(points);
+  return points;
+}
+
+}  // namespace winnow::store
