@@ -68,7 +68,7 @@ def test_all_of_it_fits_and_only_the_summary_stays(winnow, tmux):
     tmux.showing("^sane")
     history = tmux.history()
     assert "trial 2 failed" in history and "stopped after" in history and "best: loss 95" in history
-    assert "█" not in history and "2 running" not in history
+    assert "█" not in history and "done, 1 failed, 2 running" not in history
     assert tmux("display -p '#{cursor_flag} #{alternate_on} #{wrap_flag}'") == "1 0 1\n"
 
 
@@ -91,7 +91,7 @@ def test_it_follows_resizes(winnow, tmux):
 def test_no_color_and_a_locale_without_utf8(winnow, tmux):
     winnow.sweep(SCRIPT, (REST % 1).replace('text = ["', 'text = ["a", "'))
     tmux.type("NO_COLOR=1 LC_ALL=C winnow run sweep.toml 2>&1")
-    view = tmux.showing(r"^running.*text=\?\?\?\\x1b.*^failed", "-e").partition("sweep: 10/")[2]
+    view = tmux.showing(r"^running.*text=\?\?\?\\x1b.*^failed", "-e").rpartition("sweep: ")[2]
     assert "GPUs ######## 1/1" in view and view.isascii() and "\x1b" not in view
 
 

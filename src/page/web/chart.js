@@ -46,7 +46,9 @@ function makeSvg(parent, width, height, label) {
 
 // An axis is {place(value), ticks(count) as [pixel, label], log, beyond}.
 
-function numberAxis([low, high], log, range, only) {
+function numberAxis(ends, log, range, only) {
+  // The distance between the ends must be finite too.
+  const [low, high] = ends.map((end) => Math.min(Math.max(end, -8e307), 8e307));
   const base = log ? d3.scaleLog() : d3.scaleLinear();
   const scale = base.domain([low, high]).range(range).clamp(true);
   const ticks = (wanted) => {
