@@ -77,7 +77,7 @@ function outcomeAxis(values, goal, range) {
   const sorted = Float64Array.from(values.filter((value) => value !== null)).sort();
   let [low, high] = [sorted[0] ?? 0, sorted[sorted.length - 1] ?? 1];
   const at = (share) => sorted[Math.round(share * (sorted.length - 1))];
-  const log = goal !== "max" && low > 0 && at(0.9) > 20 * low && at(0.5) < 0.2 * at(0.9);
+  const log = goal !== "max" && low > 0 && at(0.9) > 5 * low && at(0.5) ** 2 < 4 * low * at(0.9);
   const reach = 3 * (at(0.85) - at(0.15));
   if (sorted.length >= 8 && reach > 0) {
     const fence = log ? at(0.85) * 100 : at(0.85) + reach;

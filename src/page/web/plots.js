@@ -216,6 +216,8 @@ function drawFront() {
 }
 
 function drawImportance() {
+  const wide = main.selectAll("section:not(.wide)").size() % 2 === 0; // nothing is beside it
+  const width = wide && innerWidth > 800 ? 1130 : 550;
   const draw = (body, { name, shares, fit, results }) => {
     if (!shares.length)
       return note(body, results < 8 ? "It takes 8 results to say." : "No parameter varies.");
@@ -233,8 +235,8 @@ function drawImportance() {
       kind: "rest",
     });
     const step = Math.min(34, 270 / shown.length);
-    const svg = makeSvg(body, 550, shown.length * step + 4, `Importance for ${name}`);
-    const x = d3.scaleLinear([0, d3.max(shown, (bar) => bar.share)], [0, 330]);
+    const svg = makeSvg(body, width, shown.length * step + 4, `Importance for ${name}`);
+    const x = d3.scaleLinear([0, d3.max(shown, (bar) => bar.share)], [0, width - 220]);
     const bars = svg
       .selectAll("g")
       .data(shown)
@@ -268,7 +270,7 @@ function drawImportance() {
   };
   const choices = content.importance.map((one, i) => ({ ...one, name: objectives[i].name }));
   if (outcomes.length && choices.length)
-    card("importance", "Parameter importance", { choices, draw });
+    card("importance", "Parameter importance", { wide, choices, draw });
 }
 
 function drawSlices() {
