@@ -64,8 +64,12 @@ def test_users_text_stays_text(winnow, browser):
     script = "cat line; [ {@id} -gt 2 ] || { echo {x}; exit 3; }"
     rest = f"""name = '<b>&amp;'
     objective = {{ metric = {quoted}, goal = 'min' }}
-    params = {{ x = [{quoted}, '{{content}} @d3@'], {json.dumps(ATTACK + "2")} = [1, 2], __proto__ = 1 }}"""
-    run(winnow, script, rest.replace("x = [", "y = [1, 2], x = ["))
+    [params]
+    y = [1, 2]
+    x = [{quoted}, '{{content}} @d3@']
+    {json.dumps(ATTACK + "2")} = [1, 2]
+    __proto__ = 1"""
+    run(winnow, script, rest)
     winnow("report", "-o", "page.html")
     page = browser.open(winnow.folder / "page.html")
     assert page.each("img, b b") == [] and page.text("h1") == "<b>&amp;"
