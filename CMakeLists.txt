@@ -54,6 +54,7 @@ foreach(header IN ITEMS fmt/format-inl.h spdlog/logger.h toml++/toml.h)
 endforeach()
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 if(WINNOW_TESTS OR WINNOW_FUZZ)
   add_subdirectory(tests/fuzz)

@@ -44,7 +44,8 @@ winnow_layer(driver USES config search schedule protocol)
 winnow_layer(report USES store search)
 winnow_layer(insight USES space)
 winnow_layer(page USES report insight)
-winnow_layer(cli USES agent pool driver page wandb LINKS CLI11::CLI11)
+winnow_layer(usage USES base)
+winnow_layer(cli USES agent pool driver page usage wandb LINKS CLI11::CLI11)
 
 # Without pidfds, Boost.Process also works on kernels before 5.3, which clusters still run.
 target_compile_definitions(winnow_os PRIVATE
@@ -101,4 +102,3 @@ if(WINNOW_STATIC)
   target_link_libraries(winnow_agent PUBLIC $<TARGET_OBJECTS:winnow_static_gaps>)
 endif()
 set_target_properties(winnow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS winnow)

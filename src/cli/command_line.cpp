@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "os/files.h"
+#include "usage/usage.h"
 #include "wandb/translate.h"
 
 namespace winnow::cli {
@@ -102,8 +103,8 @@ void add_settings(CLI::App& app, Source& source) {
   add_goal(app, "--minimize", "min", "Look for the lowest value of this metric", source)
       ->excludes(add_goal(app, "--maximize", "max", "Look for the highest", source));
   setting(app, "--trials", "N", "search.trials", "Configurations to try in all", source);
-  setting(app, "--sampler", "NAME", "search.sampler", "auto, grid, random, sobol, tpe or gp",
-          source);
+  setting(app, "--sampler", "auto|grid|random|sobol|tpe|gp", "search.sampler",
+          "How configurations are chosen", source);
   setting(app, "--seed", "N", "search.seed", "The seed of the search and of trials", source);
   setting(app, "--cpus", "N", "resources.cpus", "CPUs for each trial; may be a fraction", source);
   setting(app, "--gpus", "N", "resources.gpus", "GPUs for each trial; may be a fraction", source);
@@ -127,6 +128,24 @@ void add_run_options(CLI::App& app, Run& run) {
   app.add_flag("-q,--quiet", run.quiet, "Print errors only");
 }
 
+constexpr std::string_view kBeforeExample = "Example:\n  ";
+
+usage::Command describe(const CLI::App& app) {
+  usage::Command command{app.get_name(), app.get_description(),
+                         app.get_footer().substr(kBeforeExample.size())};
+  for (const CLI::Option* one : app.get_options()) {
+    const std::string type = one->get_items_expected_max() == 0 ? "" : one->get_type_name();
+    if (one->get_positional()) {
+      command.arguments.push_back(
+          {{type.empty() ? one->get_name() : type}, one->get_required(), one->get_description()});
+    } else if (one != app.get_help_ptr()) {
+      command.flags.push_back(
+          {join(one->get_snames(), ""), one->get_lnames().at(0), {type}, one->get_description()});
+    }
+  }
+  return command;
+}
+
 class Parser {
  public:
   Parser() {
@@ -137,6 +156,7 @@ class Parser {
     add_running();
     add_reading();
     add_changing();
+    add_describing();
   }
 
   Command parse(std::vector<std::string> words) {
@@ -165,11 +185,16 @@ class Parser {
   }
 
  private:
+  CLI::App& add(const std::string& name, const std::string& help, const std::string& example) {
+    return *app_.add_subcommand(name, help)
+                ->group("Commands")
+                ->footer(std::string(kBeforeExample) + example);
+  }
+
   template <class Options>
   CLI::App& add(const std::string& name, const std::string& help, const std::string& example,
                 Options& options) {
-    CLI::App& command = *app_.add_subcommand(name, help)->group("Commands");
-    command.footer("Example:\n  " + example);
+    CLI::App& command = add(name, help, example);
     command.callback([this, &options] { chosen_ = options; });
     if constexpr (requires { options.sweep; }) {
       text(command, "SWEEP", "", "A sweep file or directory; by default the only one here",
@@ -230,12 +255,12 @@ class Parser {
     text(trials, "--where", "EXPR", "Only those for which this holds", trials_.selection.where);
     text(trials, "--sort", "COLUMN", "Lowest first; -COLUMN for highest", trials_.selection.sort);
     number(trials, "--limit", "At most this many", 0, trials_.selection.limit);
-    choice<report::RowFormat>(trials, "--format", "", trials_.format);
+    choice<report::RowFormat>(trials, "--format", "How to print them", trials_.format);
 
     CLI::App& best = add("best", "Show the best configuration, or the Pareto set",
                          "winnow best --require 'accuracy > 0.9' --format args", best_);
     number(best, "--top", "This many, best first", 1, best_.top);
-    choice<BestFormat>(best, "--format", "", best_.format);
+    choice<BestFormat>(best, "--format", "How to print it", best_.format);
     text(best, "--require", "EXPR", "Exit 1 unless this holds for the best", best_.require);
     best.add_flag("--importance", best_.importance, "Show how much each parameter matters instead")
         ->excludes("--top", "--require");
@@ -257,7 +282,7 @@ class Parser {
     CLI::App& sql = add("sql", "Query the sweep's database",
                         "winnow sql 'select lr, min(loss) from results group by lr'", sql_);
     text(sql, "QUERY", "", "One SQL statement that reads the views", sql_.query);
-    choice<report::RowFormat>(sql, "--format", "", sql_.format);
+    choice<report::RowFormat>(sql, "--format", "How to print the rows", sql_.format);
     sql.callback([this] {
       if (sql_.query.empty()) sql_.query = std::exchange(sql_.sweep, std::nullopt).value_or("");
       if (sql_.query.empty()) throw InputError("a query is needed; see winnow sql --help");
@@ -274,6 +299,25 @@ class Parser {
     CLI::App& discard = add("discard", "Set trials aside, so that they can run again",
                             "winnow discard --where \"optimizer == 'sgd'\"", discard_);
     text(discard, "--where", "EXPR", "Those for which this holds", discard_.where)->required();
+  }
+
+  void add_describing() {
+    CLI::App& completion = add("completion", "Print the script that lets a shell complete winnow",
+                               "source <(winnow completion bash)");
+    choice<usage::Shell>(completion, "SHELL", "The shell to complete in", shell_)->required();
+    completion.callback([this] { chosen_ = Print{usage::completion(describe_all(), shell_)}; });
+    add("manual", "Print the man page", "winnow manual | man -l -").callback([this] {
+      chosen_ = Print{usage::man_page(describe_all())};
+    });
+  }
+
+  usage::Program describe_all() {
+    usage::Program program{WINNOW_VERSION, app_.get_description()};
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      program.commands.push_back(describe(*command));
+      program.commands.back().takes_command = source_of(command->get_name()) != nullptr;
+    }
+    return program;
   }
 
   void check_command(std::vector<std::string>& words) {
@@ -338,6 +382,7 @@ class Parser {
   Report report_;
   Stop stop_;
   Discard discard_;
+  usage::Shell shell_ = usage::Shell::kBash;
 };
 
 }  // namespace

@@ -1,12 +1,12 @@
 """The live view of `run` and `status --watch`, in tmux."""
 
 import re
-import shlex
 import signal
 
 import pytest
 
-from harness import WAIT, until
+from harness import WAIT
+from terminal import Tmux
 
 SCRIPT = f"""[ {{x}} != 2 ] || exit 7
 echo winnow: loss=$((100 - {{x}})) step=12; [ {{x}} -lt 6 ] || {WAIT}; sleep 0.05"""
@@ -14,29 +14,6 @@ REST = """objective = { metric = 'loss', goal = 'min' }
 params = { x = { min = 1, max = 90 }, text = ["日本語\\u001b[2J"], fixed = 1 }
 resources = { cpus = 1, gpus = 0.5 }
 pool = { type = 'local', cpus = 64, gpus = %d }"""
-
-
-class Tmux:
-    def __init__(self, winnow):
-        self.winnow = winnow
-        winnow.env["LANG"] = "C.UTF-8"
-        self("new-session -d -x 80 -y 24 'PS1=\"> \" bash --norc'")
-
-    def __call__(self, words):
-        return self.winnow.shell(f"tmux -u -S {self.winnow.outside}/tmux {words}").stdout
-
-    def type(self, line):
-        self(f"send-keys {shlex.quote(line)} Enter")
-
-    def history(self):
-        return self("capture-pane -p -J -S -")
-
-    def showing(self, pattern, flags=""):
-        def look():
-            screen = self(f"capture-pane -p {flags}")
-            return re.search(pattern, screen, re.M | re.S) and screen
-
-        return until(look, repr(pattern))
 
 
 @pytest.fixture
