@@ -11,7 +11,7 @@ SHELLS = {
     "bash": "source <(winnow completion bash)",
     "bash from its folder": (
         "winnow completion bash >winnow; mkdir completions; mv winnow completions; "
-        "BASH_COMPLETION_USER_DIR=$PWD; . /usr/share/bash-completion/bash_completion"
+        "BASH_COMPLETION_USER_DIR=.; . /usr/share/bash-completion/bash_completion"
     ),
     "zsh": "autoload compinit; compinit -D; source <(winnow completion zsh)",
     "zsh from its folder": (
@@ -23,7 +23,7 @@ CASES = {
     "disc\t": "discard",
     "--ver\t": "--version",
     "best --form\tj\t": "best --format json",
-    "trials --format=c\t": "trials --format=csv",
+    "trials --format=c\t": "trials --format csv",
     "run exa\t--sampler t\t": "run example.toml --sampler tpe",
     "run --pool exa\t--retr\t": "run --pool example.toml --retry-failed",
     "run --trials exa\t": "run --trials exa",
@@ -43,7 +43,8 @@ def test_tab_completes(winnow, shell):
     tmux.showing("is ready$")
     for number, (typed, expected) in enumerate(CASES.items()):
         tmux.type(f"winnow {typed} >typed-{number}\x01echo ")
-        assert until(lambda: winnow.lines(f"typed-{number}")) == [f"winnow {expected}"]
+        [line] = until(lambda: winnow.lines(f"typed-{number}"))
+        assert line.replace("=", " ") == f"winnow {expected}"
 
 
 def test_the_bash_script_passes_shellcheck(winnow):

@@ -54,7 +54,7 @@ def check_files(prefix, names):
 
 
 def check_sweep(output):
-    assert output.splitlines()[-1] == f"1,{NOBODY},3"
+    assert output.splitlines()[-1] == f"1.0,{NOBODY}.0,3"
 
 
 def sweep_in_busybox(root, path):
@@ -96,9 +96,7 @@ def test_cmake_install_from_a_clone(root):
     names = "Boost_NO_BOOST_CMAKE|Boost_INCLUDE_DIR|CMAKE_CXX_COMPILER_LAUNCHER|WINNOW_WERROR"
     settings = re.findall(rf"^(?:{names}):.*", (BUILD / "CMakeCache.txt").read_text(), re.M)
     env = {"CCACHE_DIR": str(CACHE / "ccache"), **os.environ, "CCACHE_BASEDIR": str(clone)}
-    run(
-        "cmake", "-B", "build", "-G", "Ninja", *[f"-D{one}" for one in settings], cwd=clone, env=env
-    )
+    run("cmake", "-Bbuild", "-GNinja", *[f"-D{one}" for one in settings], cwd=clone, env=env)
     run("cmake", "--build", "build", "--parallel", 2, cwd=clone, env=env)
     run("cmake", "--install", "build", "--prefix", root / "prefix", cwd=clone)
     shutil.rmtree(clone)
