@@ -15,6 +15,8 @@
 namespace winnow::cli {
 namespace {
 
+constexpr const char* kVersion = "winnow " WINNOW_VERSION;
+
 using Read = std::function<void(const std::string&)>;
 
 // Given twice, the last counts.
@@ -149,7 +151,7 @@ usage::Command describe(const CLI::App& app) {
 class Parser {
  public:
   Parser() {
-    app_.set_version_flag("--version", "winnow " WINNOW_VERSION);
+    app_.set_version_flag("--version", kVersion);
     app_.footer("For a command's flags and an example: winnow COMMAND --help");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(34);
@@ -388,6 +390,8 @@ class Parser {
 }  // namespace
 
 Command parse_command_line(std::vector<std::string> words) {
+  // CLI11 answers by throwing, and a static program's first throw takes 10 ms to sort its tables.
+  if (words.size() == 1 && words[0] == "--version") return Print{std::string(kVersion) + "\n"};
   return Parser().parse(std::move(words));
 }
 

@@ -52,12 +52,13 @@ def peer(*argv):
     return result["wall_s"]
 
 
-def ray(slots, seconds):
-    return peer(SCRIPTS / "offline", CONDA, SCRIPTS / "ray_grid.py", 400, slots, seconds, "--reuse")
+def ray(slots, seconds, *more):
+    script = [SCRIPTS / "offline", CONDA, SCRIPTS / "ray_grid.py"]
+    return peer(*script, 400, slots, seconds, "--reuse", *more)
 
 
-def optuna(slots, seconds):
-    return peer(CONDA, SCRIPTS / "optuna_grid.py", 400, slots, seconds, "--random")
+def optuna(slots, seconds, *more):
+    return peer(CONDA, SCRIPTS / "optuna_grid.py", 400, slots, seconds, "--random", *more)
 
 
 def sweep_of(bench, source, python, trials, slots):

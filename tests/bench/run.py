@@ -1,4 +1,4 @@
-"""Measures winnow beside xargs, and prints each figure with its target.
+"""Runs the benchmarks, and prints each figure with its target.
 
 Exits 1 if a target is missed. docs/performance.md describes the method.
 """
@@ -10,7 +10,6 @@ import os
 import select
 import shutil
 import signal
-import sqlite3
 import statistics
 import subprocess
 import sys
@@ -20,7 +19,9 @@ from pathlib import Path
 
 import clusters
 import python_trials
+import speed
 import views
+from speed import ask, completed
 
 
 class Bench:
@@ -63,14 +64,6 @@ class Bench:
         assert driver.returncode == 0, driver.args
         return time.monotonic() - began, peak
 
-    def xargs(self, slots, items, *argv):
-        os.sync()
-        began = time.monotonic()
-        subprocess.run(
-            ["xargs", f"-P{slots}", "-n1", *argv], input="\n".join(items), text=True, check=True
-        )
-        return time.monotonic() - began
-
     def time_to_first_trial(self, directory, *args):
         """Each trial prints the time at which it runs."""
         began = time.time()
@@ -83,66 +76,6 @@ def wait_for_exit(process, timeout):
     exited = select.select([descriptor], [], [], timeout)[0]
     os.close(descriptor)
     return exited and process.wait() is not None
-
-
-def ask(directory, sql):
-    with contextlib.closing(sqlite3.connect(f"file:{directory}/sweep.db?mode=ro", uri=True)) as db:
-        return [row[0] for row in db.execute(sql)]
-
-
-def completed(directory):
-    return ask(directory, "select count(*) from trials where state = 'completed'")[0]
-
-
-def utilization(bench):
-    """19,440 trials of sleep 0.1 on 32 slots"""
-    count, slots = 19_440, 32
-    ideal = count * 0.1 / slots
-    grid = [f"-p{name}=1..{size}" for name, size in zip("abcde", (6, 6, 6, 9, 10))]
-    ours, theirs, ratios, peaks = [], [], [], []
-    for _ in range(3):
-        directory = bench.new_directory()
-        seconds, peak = bench.run(
-            directory, *grid, "--cpus", 1, "--node-cpus", slots, "--", "sleep", "0.1"
-        )
-        assert completed(directory) == count
-        ours.append(ideal / seconds)
-        peaks.append(peak)
-        theirs.append(ideal / bench.xargs(slots, ["0.1"] * count, "sleep"))
-        starts = ask(directory, "select started_at from trials order by id")
-        tenth = count // 10 // slots * slots  # whole waves, since slots turn over together
-        ratios.append((starts[tenth] - starts[0]) / (starts[-1] - starts[-1 - tenth]))
-    mine, other, ratio = map(statistics.median, (ours, theirs, ratios))
-    log = sum(file.stat().st_size for file in directory.glob("winnow*.log"))
-    bench.show("utilization of xargs -P32", f"{other:.2%}")
-    bench.show("utilization of winnow", f"{mine:.2%}", "at least that of xargs", mine >= other)
-    bench.show(
-        "rate of the last tenth over the first", f"{ratio:.3f}", "within 3%", abs(ratio - 1) <= 0.03
-    )
-    bench.show("driver's peak memory", f"{max(peaks):.1f} MB", "under 50 MB", max(peaks) < 50)
-    bench.show("winnow's own log", f"{log} B", "under 1 MB", log < 1e6)
-
-
-def throughput(bench):
-    """20,000 trials of /bin/true on 2 slots"""
-    count = 20_000
-    ours, theirs = [], []
-    for _ in range(5):
-        directory = bench.new_directory()
-        ours.append(
-            count / bench.run(directory, "-j2", f"-px=1..{count}", "--", "/bin/true", "{x}")[0]
-        )
-        assert completed(directory) == count
-        theirs.append(count / bench.xargs(2, map(str, range(count)), "/bin/true"))
-    ratios = sorted(mine / other for mine, other in zip(ours, theirs))
-    bench.show("xargs -P2 -n1", f"{statistics.median(theirs):,.0f}/s")
-    bench.show("winnow, every trial recorded", f"{statistics.median(ours):,.0f}/s")
-    bench.show(
-        f"winnow over xargs (rounds: {ratios[0]:.2f} to {ratios[-1]:.2f})",
-        f"{statistics.median(ratios):.2f}",
-        "at least 1",
-        statistics.median(ratios) >= 1,
-    )
 
 
 def laziness(bench):
@@ -303,13 +236,13 @@ def scanning(bench):
         bench.show(what, f"{rate:.0f} MB/s", "200 MB/s", rate >= 200)
 
 
-QUICK = [scanning, utilization, throughput, laziness, idleness, placement]
+QUICK = [*speed.ALL, scanning, laziness, idleness, placement]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
 QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
 
 
 def main():
-    everything = {work.__name__: work for work in [*QUICK, scale]}
+    everything = {"speed": speed.ALL} | {work.__name__: [work] for work in [*QUICK, scale]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument(
@@ -324,7 +257,7 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="winnow-bench-"))
     bench = Bench(args.build.resolve(), folder)
     try:
-        for work in [everything[name] for name in args.names] or QUICK:
+        for work in [work for name in args.names for work in everything[name]] or QUICK:
             print(work.__doc__, flush=True)
             work(bench)
     finally:
