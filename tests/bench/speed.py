@@ -41,7 +41,10 @@ class Race:
 
     def winnow(self):
         directory = self.bench.new_directory()
-        flags = [f"-px=1..{self.count}", f"-j{self.slots}"]
+        flags = [f"-px=1..{self.count}"]
+        flags += (
+            [f"-j{self.slots}"] if self.slots <= 2 else ["--cpus=1", f"--node-cpus={self.slots}"]
+        )
         seconds, peak = self.bench.run(directory, *flags, "--", *self.command)
         assert completed(directory) == self.count
         self.sweeps.append(directory)
