@@ -3,6 +3,7 @@ project(winnow VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WINNOW_TESTS "Build the tests and benchmarks" OFF)
 option(WINNOW_FUZZ "Build the fuzz targets, with Clang and its sanitizers" OFF)
+set(WINNOW_SANITIZE "" CACHE STRING "Clang's sanitizers to build with, such as thread")
 option(WINNOW_WERROR "Treat compiler warnings as errors" OFF)
 option(WINNOW_STATIC "Link statically, so that the binary can copy itself to any node" ON)
 
@@ -24,9 +25,13 @@ add_compile_options(
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 if(WINNOW_FUZZ)
+  set(WINNOW_SANITIZE address,undefined)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(WINNOW_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -DNDEBUG -D_GLIBCXX_ASSERTIONS")
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -w)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${WINNOW_SANITIZE} -fno-sanitize-recover=all -w)
+  add_link_options(-fsanitize=${WINNOW_SANITIZE})
 endif()
 if(WINNOW_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)

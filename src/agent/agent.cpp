@@ -126,7 +126,8 @@ class Agent {
       send(message);
       return;
     }
-    imports_.prepare(*claim->function, [this, granted = *answer, gpus = claim->gpus](auto problem) {
+    imports_.prepare(*claim->function, [this, granted = *answer,
+                                        gpus = claim->gpus](const std::string& problem) {
       if (!problem.empty()) machine().unclaim({gpus, granted.port});
       send(problem.empty() ? granted : protocol::ClaimAnswer{granted.ticket, false, {}, problem});
     });

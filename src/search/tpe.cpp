@@ -132,10 +132,14 @@ class Density {
   double total_ = 0;
 };
 
+bool has_conditions(const History& history) {
+  return std::ranges::any_of(history.layout().axes(), &Axis::is_parent);
+}
+
 // The less tried of two at random.
 std::optional<Branch> choose_branch(const History& history, space::Random& random) {
   const std::vector<Axis>& axes = history.layout().axes();
-  const bool conditional = std::ranges::any_of(axes, &Axis::is_parent);
+  const bool conditional = has_conditions(history);
   std::vector<Branch> branches;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (conditional ? !axes[i].is_parent : !axes[i].is_category) continue;
@@ -203,8 +207,7 @@ class Tpe final : public Model {
  public:
   std::optional<Point> suggest(const History& history, space::Random& random) override {
     if (history.finished() < 4 || history.all().size() < kFirstDraws) return std::nullopt;
-    const bool conditional = std::ranges::any_of(history.layout().axes(), &Axis::is_parent);
-    if (random.unit() < (conditional ? kBranchShare : kBranchShare / 2)) {
+    if (random.unit() < (has_conditions(history) ? kBranchShare : kBranchShare / 2)) {
       if (auto point = suggest_in_a_branch(history, random)) return point;
     }
     return suggest_in(history, std::nullopt, random);

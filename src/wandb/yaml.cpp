@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/node/node.h>  // or clang-tidy takes its declaration for a misplaced one of ours
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
@@ -83,8 +84,7 @@ class Builder final : public YAML::EventHandler {
       node.fail(quote(text) + " has a character that no program could receive");
     if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
     // The agent reads the command only once.
-    const bool is_in_command = !open_.empty() && open_[0].key && open_[0].key->as_key == "command";
-    if (!awaits_key() && !is_in_command) node.scalar = as_the_service_reads(node.scalar);
+    if (!awaits_key() && !is_in_command()) node.scalar = as_the_service_reads(node.scalar);
     if (tag == "?" && (text.starts_with("“") || text.starts_with("‘") || text.starts_with("−"))) {
       warn(node, quote(text) + " is text that starts with a curly quote or a long dash");
     }
@@ -119,6 +119,12 @@ class Builder final : public YAML::EventHandler {
   void warn(const Node& place, const std::string& text) {
     constexpr std::size_t kMostWarnings = 20;
     if (warnings_.size() < kMostWarnings) warnings_.push_back(place.origin + ": " + text);
+  }
+
+  [[nodiscard]] bool is_in_command() const {
+    if (open_.empty()) return false;
+    const std::optional<Piece>& key = open_[0].key;
+    return key && key->as_key == "command";
   }
 
   [[nodiscard]] bool awaits_key() const {

@@ -10,12 +10,19 @@ def pytest_addoption(parser):
     parser.addoption("--kill-seed", type=int, default=1)
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "static: needs the binary as it is shipped, not a sanitizer's"
+    )
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One process runs all that need Kubernetes, or Chromium, so that each starts only once."""
     for item in items:
         if "kubernetes" in item.fixturenames or "[kubernetes" in item.name:
             item.add_marker(pytest.mark.xdist_group("kubernetes"))
+            item.add_marker(pytest.mark.static)
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("browser"))
 

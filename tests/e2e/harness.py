@@ -91,6 +91,7 @@ class Winnow:
             "HOME": str(outside),
             "WINNOW_HOST_LOCKS": str(outside),
             "WINNOW_TEST_MARK": self.mark.partition("=")[2],
+            **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
         self.started = []
         self.under = ()  # a command that runs winnow, such as nsenter

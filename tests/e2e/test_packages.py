@@ -11,7 +11,7 @@ import pytest
 
 from harness import CACHE, ROOT, need
 
-pytestmark = pytest.mark.xdist_group("packages")
+pytestmark = [pytest.mark.xdist_group("packages"), pytest.mark.static]
 
 BUILD = ROOT / "build"
 NOBODY = 65534
