@@ -18,9 +18,16 @@ def quickstart(winnow):
     return winnow
 
 
-def test_the_readmes_commands(quickstart):
-    output = quickstart.shell(blocks("README.md", "sh")[1]).stdout
-    assert re.search(r"^--C \S+ --kernel poly$", output, re.M)
+def test_the_readmes_session(quickstart):
+    def steady(text):
+        lines = re.sub(r"in [\d.m ]+s:|\d+ at once", "", text).splitlines()
+        return [line for line in lines if not re.match(r"\d+/\d+ done", line)]
+
+    [session] = blocks("README.md", "console")
+    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)+)", session, re.M)
+    assert len(steps) == 3
+    for command, shown in steps:
+        assert steady(quickstart.shell(command + " 2>&1").stdout) == steady(shown)
 
 
 def test_the_quickstart_and_the_queries_on_it(quickstart):
@@ -80,12 +87,21 @@ def test_every_link_leads_somewhere():
                 ], anchor
 
 
+def test_the_architecture_page_names_real_files_and_every_folder():
+    page = (ROOT / "docs/architecture.md").read_text()
+    for path in re.findall(r"`(\w+/[\w./]+)`", page):
+        assert (ROOT / path).exists() or (ROOT / "src" / path).exists(), path
+    assert [
+        one for one in (ROOT / "src").glob("*/") if one.is_dir() and f"`{one.name}`" not in page
+    ] == []
+
+
 def test_every_flag_is_documented(winnow):
     page = (ROOT / "docs/commands.md").read_text()
     commands = re.findall(r"^  ([a-z]+) ", winnow("--help").stdout, re.M)
     assert len(commands) >= 11
     for command in commands:
-        assert f"| `{command} " in page
+        assert re.search(rf"^\| `{command}[ `]", page, re.M)
         for flag in re.findall(r"^  (?:-\w,)?(--[a-z-]+)", winnow(command, "--help").stdout, re.M):
             assert flag in page or flag in ("--help", "--param", "--trial")
 
