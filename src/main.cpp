@@ -1,4 +1,6 @@
 // Carries out one command, and turns what it throws into a message and an exit code.
+#include <unistd.h>
+
 #include <csignal>
 #include <string>
 #include <vector>
@@ -28,8 +30,12 @@ int run(std::vector<std::string> words) {
   os::fill_standard_fds();
   os::ignore_signal(SIGPIPE);
   os::ignore_signal(SIGXFSZ);
-  if (!words.empty() && words.size() <= 2 && words[0] == "agent") {
-    agent::run_agent(words.size() == 2 ? parse_float(words[1]) : std::nullopt);
+  if (!words.empty() && words[0] == "agent") {
+    const auto lease = words.size() == 2 ? parse_float(words[1]) : std::nullopt;
+    if ((words.size() > 1 && !lease) || ::isatty(STDIN_FILENO) != 0)
+      throw InputError(
+          "winnow starts its agents itself; to run or resume a sweep: winnow run FILE");
+    agent::run_agent(lease);
     return kExitFinished;
   }
   if (!words.empty() && words[0] == "keeper") {

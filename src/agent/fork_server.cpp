@@ -6,7 +6,6 @@
 #include <array>
 #include <csignal>
 
-#include "base/text.h"
 #include "os/host.h"
 #include "os/poll.h"
 #include "python/runner.h"

@@ -26,7 +26,6 @@ class Lease {
   /// Does what is due, which otherwise happens from the loop.
   void check();
   [[nodiscard]] Seconds ends() const { return ends_; }
-  [[nodiscard]] bool has_expired() const { return expired_; }
 
  private:
   Seconds term_;

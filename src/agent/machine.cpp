@@ -1,5 +1,7 @@
 #include "agent/machine.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "agent/topology.h"
@@ -77,10 +79,7 @@ protocol::Placed Machine::place(protocol::Launch& launch) {
   if (launch.cpus_to_pin > 0) {
     held.cpus =
         cpus_.pin(static_cast<std::size_t>(launch.cpus_to_pin), gpus_.numa_nodes(launch.gpus));
-    std::string variable = "WINNOW_CPUS=";
-    for (const std::int64_t cpu : held.cpus) variable += std::to_string(cpu) + ",";
-    variable.pop_back();
-    launch.variables.push_back(std::move(variable));
+    launch.variables.push_back(fmt::format("WINNOW_CPUS={}", fmt::join(held.cpus, ",")));
     if (real_) launch.affinity = held.cpus;
   }
   if (launch.wants_port) {

@@ -54,10 +54,10 @@ void Output::finish(protocol::Ended& ended) {
       messages_.emplace_back(protocol::Warning{worker_.attempt, ended.detail});
   }
   if (reader_.lacks_the_step()) {
-    messages_.emplace_back(
-        protocol::Warning{std::nullopt, fmt::format("no number follows {} in a trial's output, so "
-                                                    "its points count from 1; see metrics.step",
-                                                    quote(rules_.step))});
+    messages_.emplace_back(protocol::Warning{
+        std::nullopt, fmt::format("no number follows {} in a trial's output, so "
+                                  "its points count from 1; see metrics.step, where case matters",
+                                  quote(rules_.step))});
   }
   if (!reader_.lacks_an_objective()) return;
   const std::string_view ending =

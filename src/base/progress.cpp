@@ -1,7 +1,5 @@
 #include "base/progress.h"
 
-#include "base/json.h"
-
 namespace winnow {
 
 Table Gist::json() const {

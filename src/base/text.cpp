@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/prefix.h"
+
 namespace winnow {
 namespace {
 
@@ -135,9 +137,8 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  std::size_t kept = std::min<std::size_t>(text.size(), 200);
-  while (kept > 0 && (byte_at(text, kept) & 0xC0U) == 0x80) --kept;
-  return fmt::format("'{}{}'", printable(text.substr(0, kept)), kept < text.size() ? "..." : "");
+  const std::string_view kept = utf8_prefix(text, 200);
+  return fmt::format("'{}{}'", printable(kept), kept.size() < text.size() ? "..." : "");
 }
 
 bool is_shell_safe(std::string_view text) {
@@ -191,7 +192,7 @@ std::string last_words(std::string_view output) {
   const std::string plain = strip_escapes(output);
   std::vector<std::string> lines;
   for (const std::string_view line : split(plain, '\n')) {
-    std::string shown = printable(trim(line).substr(0, kLongestLine));
+    std::string shown = printable(utf8_prefix(trim(line), kLongestLine));
     if (shown.ends_with('.')) shown.pop_back();  // more follows on the same line
     if (!shown.empty() && std::ranges::count(lines, shown) == 0) lines.push_back(std::move(shown));
   }

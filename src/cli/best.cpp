@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/spread.h"
 #include "base/text.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "config/arguments.h"
 #include "page/study.h"
 #include "report/ranking.h"
@@ -93,7 +93,7 @@ void print_importance(store::Reader& reader, BestFormat format) {
     }
     if (importance.shares.empty())
       throw Error(kExitGaveUp, "no parameter varies between the trials");
-    if (importance.fit < 0.25)
+    if (!importance.is_reliable())
       report::say("warning: the parameters predict " + quote(metric) +
                   " poorly, so these shares are uncertain");
     for (const auto& share : importance.shares)

@@ -127,7 +127,7 @@ void add_run_options(CLI::App& app, Run& run) {
   choice<store::Accept>(app, "--accept-changes", "What to do with results from before a change",
                         run.resuming.accept);
   app.add_flag("--fresh", run.resuming.fresh, "Move the sweep directory aside and start anew");
-  app.add_flag("-q,--quiet", run.quiet, "Print errors only");
+  app.add_flag("-q,--quiet", run.quiet, "Print only errors and failed trials");
 }
 
 constexpr std::string_view kBeforeExample = "Example:\n  ";
@@ -242,7 +242,7 @@ class Parser {
     text(call, "PARAMS", "", "A JSON object; by default $WINNOW_PARAMS", call_.params);
     text(call, "--python", "PROGRAM", "The interpreter; python3 by default", function.python);
     text(call, "--from", "DIR", "Import it in this folder", function.folder);
-    repeated(call, "--objective", "NAME", "The name for a bare number that it gives",
+    repeated(call, "--objective", "NAME", "The name for a bare number; repeat it for a tuple",
              [&function](const std::string& name) { function.objectives.push_back(name); });
   }
 
@@ -299,13 +299,13 @@ class Parser {
         ->excludes(number(stop, "-t,--trial", "Cancel only this trial", 1, stop_.trial));
 
     CLI::App& discard = add("discard", "Set trials aside, so that they can run again",
-                            "winnow discard --where \"optimizer == 'sgd'\"", discard_);
+                            "winnow discard --where 'layers == 4'", discard_);
     text(discard, "--where", "EXPR", "Those for which this holds", discard_.where)->required();
   }
 
   void add_describing() {
     CLI::App& completion = add("completion", "Print the script that lets a shell complete winnow",
-                               "source <(winnow completion bash)");
+                               "winnow completion fish > ~/.config/fish/completions/winnow.fish");
     choice<usage::Shell>(completion, "SHELL", "The shell to complete in", shell_)->required();
     completion.callback([this] { chosen_ = Print{usage::completion(describe_all(), shell_)}; });
     add("manual", "Print the man page", "winnow manual | man -l -").callback([this] {

@@ -1,6 +1,6 @@
 // `winnow discard`.
 #include "base/text.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "cli/waiting.h"
 #include "store/writer.h"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"

@@ -4,7 +4,6 @@
 #include "cli/wandb_file.h"
 #include "config/toml.h"
 #include "config/toml_writer.h"
-#include "os/files.h"
 
 namespace winnow::cli {
 namespace {

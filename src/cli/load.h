@@ -9,6 +9,8 @@
 
 namespace winnow::cli {
 
+inline constexpr std::string_view kSweepSuffix = ".winnow";
+
 struct Loaded {
   config::Sweep sweep;
   store::Layout layout;
@@ -16,8 +18,12 @@ struct Loaded {
   bool is_wandb_file = false;
 };
 
+/// That of the path as given: a link to a shared sweep file runs where the link is.
+std::string folder_of(const std::string& file);
+
 // All of these throw InputError.
 
+config::Node read_toml(const std::string& path);
 config::Surroundings surroundings_of(const Source& source);
 /// The sweep file, if there is one, with the pool file and the flags applied. Of a W&B file, which
 /// has no pool, nothing is read.
@@ -27,16 +33,8 @@ config::Node load_pools(const Source& source);
 /// Makes each `pod_template` path start from the file that has it.
 void find_templates(const Source& source, std::vector<config::Pool>& pools);
 Loaded load(const Source& source);
-/// The directory of a sweep that has been run.
-store::Layout locate(const SweepName& name);
 
 /// It refers to `loaded`.
 store::Intent intent_of(const Loaded& loaded, const Resuming& resuming);
-/// The trials that a run would add to those it has; nothing if only time ends the search.
-std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing);
-/// For a sweep whose command would not see its parameters without asking for them.
-std::optional<std::string> note_on_placeholders(const config::Sweep& sweep);
-/// "48 trials, the whole grid".
-std::string describe_search(const config::Sweep& sweep);
 
 }  // namespace winnow::cli

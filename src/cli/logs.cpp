@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"

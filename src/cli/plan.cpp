@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/describe.h"
 #include "cli/fit.h"
-#include "cli/link.h"
 #include "cli/load.h"
 #include "cli/scripts.h"
 #include "driver/stop_rules.h"

@@ -1,5 +1,5 @@
 // `winnow trials` and `winnow sql`, which differ only in who writes the query.
-#include "cli/load.h"
+#include "cli/locate.h"
 
 namespace winnow::cli {
 namespace {

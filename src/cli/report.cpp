@@ -1,6 +1,6 @@
 // `winnow report`.
 #include "base/text.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "cli/reproduce.h"
 #include "os/disk.h"
 #include "os/files.h"
@@ -16,7 +16,7 @@ int execute(const Report& options) {
   const std::string lower = lowercase(file);
   // Not by its content: opening sweep.db would drop our locks on it.
   if (file != "-" && os::file_size(file) > 0 && !lower.ends_with(".html") &&
-      !lower.ends_with(".htm") && !file.starts_with("/dev/")) {
+      !lower.ends_with(".htm") && file != "/dev/stdout") {
     throw InputError(quote(file) + " is there already, and is not named like an HTML file");
   }
   const std::string html = page::make_document(page::gather_content(reader, [&](TrialId trial) {

@@ -4,59 +4,105 @@
 #include <array>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "os/entries.h"
 #include "report/words.h"
 
 namespace winnow::cli {
+namespace {
+
+constexpr std::string_view kFolderVariable = "WINNOW_DIR=";
+
+std::string literally(std::string word) {
+  return report::pasteable(std::array{std::move(word)});
+}
+
+// Puts "$dir" for the trial's folder, which is known by one path at home and another on a node.
+class Relocation {
+ public:
+  Relocation(const Value& trial, const Value& attempt)
+      : folders_{spell(attempt["directory"]) + "/" + spell(trial["dir"])} {
+    for (const Value& variable : attempt["variables"].or_empty<List>()) {
+      if (spell(variable).starts_with(kFolderVariable))
+        folders_.push_back(spell(variable).substr(kFolderVariable.size()));
+    }
+  }
+
+  [[nodiscard]] std::string in_word(const std::string& word) const {
+    std::string text;
+    std::size_t done = 0;
+    for (std::size_t at = 0; at < word.size(); at = std::max(at + 1, done)) {
+      const auto found = std::ranges::find_if(folders_, [&](const std::string& folder) {
+        return word.compare(at, folder.size(), folder) == 0 && !is_digit(word[at + folder.size()]);
+      });
+      if (found == folders_.end()) continue;
+      text += (at > done ? literally(word.substr(done, at - done)) : "") + "\"$dir\"";
+      done = at + found->size();
+    }
+    return done > 0 && done == word.size() ? text : text + literally(word.substr(done));
+  }
+
+  /// A command that does it in these files of the new folder.
+  [[nodiscard]] std::string in_files(std::span<const std::string> names) const {
+    std::string pattern;
+    for (const char c : folders_.back()) {
+      if (std::string_view("\\.[*^$:\n").find(c) != std::string_view::npos) pattern += '\\';
+      pattern += c == '\n' ? 'n' : c;
+    }
+    return "env -C \"$dir\" sed -i " + literally("s:" + pattern + "\\b:") + "\"$dir\":g -- " +
+           report::pasteable(names);
+  }
+
+ private:
+  std::vector<std::string> folders_;
+};
+
+std::string command_of(const Value& trial, const Value& attempt, const Relocation& relocation) {
+  std::vector<std::string> words{"WINNOW_TRIAL=" + spell(trial["id"]), "WINNOW_ATTEMPT=1",
+                                 "WINNOW_SEED=" + spell(attempt["seed"]),
+                                 "WINNOW_PARAMS=" + to_json(trial["params"])};
+  if (!attempt["workers"].or_empty<List>().empty()) {
+    words.insert(words.end(), {"RANK=0", "LOCAL_RANK=0", "WORLD_SIZE=1", "LOCAL_WORLD_SIZE=1",
+                               "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500"});
+  }
+  std::string line = "env WINNOW_DIR=\"$dir\"";
+  for (const Value& variable : attempt["variables"].or_empty<List>()) {
+    if (spell(variable).starts_with("WANDB_SWEEP_PARAM_PATH="))
+      line += R"( WANDB_MODE="${WANDB_MODE:-offline}")";
+    if (!spell(variable).starts_with(kFolderVariable)) words.push_back(spell(variable));
+  }
+  List command = attempt["command"].or_empty<List>();
+  if (command.size() > 1 && spell(command[0]) == "winnow" && spell(command[1]) == "call")
+    command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
+  for (const Value& word : command) words.push_back(spell(word));
+  for (const std::string& word : words) line += " " + relocation.in_word(word);
+  return line;
+}
+
+}  // namespace
 
 std::optional<std::string> reproduce(const Value& trial, const std::string& directory) {
   const List& attempts = trial["attempts"].or_empty<List>();
   if (attempts.empty()) return std::nullopt;
   const Value& attempt = attempts.back();
-  constexpr std::string_view kFolder = "WINNOW_DIR=";
-  std::string folder = spell(attempt["directory"]) + "/" + spell(trial["dir"]);
-  List words;
-  for (const Value& variable : attempt["variables"].or_empty<List>()) {
-    if (spell(variable).starts_with(kFolder)) {
-      folder = spell(variable).substr(kFolder.size());  // on its node
-    } else {
-      words.push_back(variable);
-    }
-  }
-  List command = attempt["command"].or_empty<List>();
-  if (command.size() > 1 && spell(command[0]) == "winnow" && spell(command[1]) == "call")
-    command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
-  std::ranges::copy(command, std::back_inserter(words));
-  const auto pasteable = [&](std::string word) {
-    std::string text;
-    for (std::size_t at = 0; (at = word.find(folder)) != std::string::npos;
-         word.erase(0, at + folder.size())) {
-      text += (at > 0 ? report::pasteable(std::array{word.substr(0, at)}) : "") + "\"$dir\"";
-    }
-    return word.empty() && !text.empty() ? text : text + report::pasteable(std::array{word});
-  };
-  std::string line = "env";
-  for (const std::string& variable :
-       {"WINNOW_TRIAL=" + spell(trial["id"]), std::string("WINNOW_ATTEMPT=1"),
-        "WINNOW_DIR=" + folder, "WINNOW_SEED=" + spell(attempt["seed"]),
-        "WINNOW_PARAMS=" + to_json(trial["params"])}) {
-    line += " " + pasteable(variable);
-  }
-  if (!words.empty() && spell(words[0]).starts_with("WANDB_SWEEP_PARAM_PATH="))
-    line += R"( WANDB_MODE="${WANDB_MODE:-offline}")";
-  for (const Value& word : words) line += " " + pasteable(spell(word));
-  if (line.find("/params.json") != std::string::npos) {  // for {@config}
-    const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
-    line = "printf %s " + pasteable(json) + " > \"$dir\"/params.json && " + line;
-  }
+  const Relocation relocation(trial, attempt);
+  const std::string command = command_of(trial, attempt, relocation);
   std::vector<std::string> templates;
   for (const Value& name : attempt["templates"].or_empty<List>()) templates.push_back(spell(name));
+
+  std::vector<std::string> steps{"dir=$(mktemp -d)",
+                                 "cd " + relocation.in_word(spell(attempt["workdir"]))};
   if (!templates.empty()) {
-    const std::string kept = directory + "/" + spell(trial["dir"]);
-    line = "env -C " + report::pasteable(std::array{kept}) + " cp --parents -t \"$dir\" -- " +
-           report::pasteable(templates) + " && " + line;
+    steps.push_back("env -C " + literally(directory + "/" + spell(trial["dir"])) +
+                    " cp --parents -t \"$dir\" -- " + report::pasteable(templates));
+    steps.push_back(relocation.in_files(templates));
   }
-  return "(dir=$(mktemp -d) && cd " + pasteable(spell(attempt["workdir"])) + " && " + line + ")";
+  if (!templates.empty() || command.find("/params.json") != std::string::npos) {  // for {@config}
+    const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
+    steps.insert(steps.begin() + 2, "printf %s " + literally(json) + " > \"$dir\"/params.json");
+  }
+  steps.push_back(command);
+  return "(" + join(steps, " && ") + ")";
 }
 
 }  // namespace winnow::cli

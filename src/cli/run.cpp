@@ -6,6 +6,7 @@
 
 #include "agent/succession.h"
 #include "base/text.h"
+#include "cli/describe.h"
 #include "cli/fit.h"
 #include "cli/giving_back.h"
 #include "cli/load.h"
@@ -35,14 +36,9 @@ std::optional<std::string> git_commit(const std::string& folder) {
   return answer.failure.empty() ? std::optional(std::string(trim(answer.output))) : std::nullopt;
 }
 
-bool is_ours(const std::string& name) {
-  return name == "logs" || name == "trials" || name == "trials.lock" ||
-         name.starts_with("sweep.db") || name.starts_with("driver.") || name.starts_with("winnow.");
-}
-
-class Invocation {
+class Session {
  public:
-  Invocation(const Run& options, Seconds started_at)
+  Session(const Run& options, Seconds started_at)
       : options_(options),
         started_at_(started_at),
         loaded_(ready_to_run(load(options.source))),
@@ -100,7 +96,7 @@ class Invocation {
         fmt::format("{} holds trials ({}) from before this change:\n{}\n"
                     "Pass --accept-changes discard to set them aside and run all anew, or "
                     "--accept-changes keep "
-                    "to keep them.",
+                    "to keep them. For another sweep altogether, pass --fresh or --dir.",
                     directory(), report::describe_counts(carryover_.standing.counts),
                     report::describe_differences(carryover_.differences)));
   }
@@ -110,6 +106,8 @@ class Invocation {
     const Survey survey = survey_to_run(loaded_, link, prepare_home(), console_);
     if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
     for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
+    if (carryover_.came_home)
+      warn("the last run had a remote pool, but this one runs here; was --pool left out?");
     concurrency_ = describe_concurrency(sweep(), survey);
   }
 
@@ -149,9 +147,9 @@ class Invocation {
 
   void move_aside() {
     const std::vector<std::string> names = os::list_folder(layout().folder);
-    if (std::ranges::none_of(names, is_ours)) return;
-    if (const auto other = std::ranges::find_if_not(names, is_ours);
-        other != names.end() && !layout().folder.ends_with(".winnow")) {
+    if (std::ranges::none_of(names, store::Layout::owns)) return;
+    if (const auto other = std::ranges::find_if_not(names, store::Layout::owns);
+        other != names.end() && !layout().folder.ends_with(kSweepSuffix)) {
       throw InputError(
           fmt::format("--fresh would move {} aside, but it also holds {}; use another --dir",
                       directory(), quote(*other)));
@@ -261,6 +259,11 @@ class Invocation {
         printable(shell_quote((objective.goal == Goal::kMax ? "-" : "") + objective.metric)));
   }
 
+  [[nodiscard]] bool has_more_to_try(const driver::Verdict& verdict) const {
+    return verdict.why.empty() && !carryover_.standing.used_up &&
+           sweep().search.budget != sweep().space.size();
+  }
+
   [[nodiscard]] std::string summarize(const driver::Verdict& verdict, const Counts& counts) const {
     const std::string tally = report::describe_counts(counts);
     const std::string why = verdict.why.empty() ? "" : " (" + verdict.why + ")";
@@ -276,8 +279,8 @@ class Invocation {
       return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why, tally);
     }
     if (concurrency_.empty()) {
-      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}", why, tally,
-                         retry);
+      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, tally,
+                         has_more_to_try(verdict) ? "; raise --trials to go on" : "", retry);
     }
     return fmt::format("finished in {}{}: {}", took, why, tally);
   }
@@ -311,7 +314,7 @@ class Invocation {
 }  // namespace
 
 int execute(const Run& run) {
-  return Invocation(run, os::now()).run();
+  return Session(run, os::now()).run();
 }
 
 }  // namespace winnow::cli

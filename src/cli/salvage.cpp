@@ -10,6 +10,7 @@
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "transfer/log_file.h"
 
 namespace winnow::cli {
 namespace {
@@ -74,7 +75,7 @@ class Remainder {
 
   void read_line(metrics::Line line, metrics::Reader& reader) {
     // The stored report may be in the part that a long log leaves out.
-    if (line.text.starts_with("[winnow left out ")) {
+    if (line.text.starts_with(transfer::LogFile::kGapMark)) {
       for (auto& entry : series_) entry.second.found = true;
     }
     // The log joins both streams, so a report may follow a progress bar, which starts with a CR.

@@ -1,6 +1,6 @@
 // `winnow show`.
 #include "base/json.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "cli/reproduce.h"
 #include "report/pages.h"
 

@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "cli/load.h"
+#include "cli/giving_back.h"
+#include "cli/locate.h"
 #include "cli/watch.h"
 #include "report/pages.h"
 #include "report/ranking.h"
@@ -38,6 +39,9 @@ int execute(const Status& status) {
     out.line(to_indented_json(page));
   } else {
     report::print_status(page, out);
+    const auto is_queued = [](const pool::Holding& holding) { return !holding.is_host(); };
+    if (!driver && std::ranges::any_of(read_holdings(layout).all(), is_queued))
+      out.line("the last run may have left jobs or pods; winnow stop or the next run removes them");
   }
   out.flush();
   return signal != 0 ? kExitSignal + signal : kExitFinished;

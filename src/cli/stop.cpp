@@ -1,9 +1,8 @@
 // `winnow stop`. It returns when what it asked for has happened; with --drain, when that has begun.
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "cli/giving_back.h"
-#include "cli/load.h"
+#include "cli/locate.h"
 #include "cli/waiting.h"
 #include "os/files.h"
 #include "store/requests.h"

@@ -5,7 +5,6 @@
 #include <array>
 #include <csignal>
 
-#include "os/files.h"
 #include "os/host.h"
 #include "os/poll.h"
 #include "report/live_view.h"

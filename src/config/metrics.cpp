@@ -12,13 +12,8 @@ namespace {
 constexpr std::size_t kMostNames = 1000;
 constexpr std::size_t kLongestPattern = 10'000;
 
-void check_name(const Node& place, const std::string& name, bool may_be_step) {
-  if (metrics::is_fit_name(name) && (may_be_step || name != "step")) return;
-  place.fail(quote(name) + " cannot be a metric's name");
-}
-
 void watch(const Node& place, const std::string& name, protocol::MetricRules& rules) {
-  check_name(place, name, false);
+  check_metric_name(place, name, false);
   if (std::ranges::count(rules.names, name) == 0) rules.names.push_back(name);
   if (rules.names.size() > kMostNames) place.fail("there may be 1,000 metrics at most");
 }
@@ -35,11 +30,17 @@ void read_patterns(const Node& table, protocol::MetricRules& rules) {
 
 }  // namespace
 
+void check_metric_name(const Node& place, const std::string& name, bool may_be_step) {
+  if (metrics::is_fit_name(name) && (may_be_step || name != "step")) return;
+  place.fail(quote(name) + " cannot be a metric's name");
+}
+
 protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives) {
   table.allow_keys("in [metrics]", {"also", "step", "patterns", "file", "tagged_only"});
   protocol::MetricRules rules;
   for (const Objective& objective : objectives) rules.objectives.push_back(objective.metric);
-  if (const Node* step = table.find("step")) check_name(*step, rules.step = step->text(), true);
+  if (const Node* step = table.find("step"))
+    check_metric_name(*step, rules.step = step->text(), true);
   if (const Node* only = table.find("tagged_only"); only != nullptr && only->flag()) {
     for (const Node& node : table.children) {
       if (node.key == "also" || node.key == "patterns" ||

@@ -10,6 +10,8 @@
 
 namespace winnow::config {
 
+/// Throws InputError unless a trial could report it.
+void check_metric_name(const Node& place, const std::string& name, bool may_be_step);
 /// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
 protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives);
 

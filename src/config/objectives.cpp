@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "config/metrics.h"
 
 namespace winnow::config {
 namespace {
@@ -18,9 +19,7 @@ Objective read_objective(const Node& table) {
   const Node* goal = table.find("goal");
   if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
   if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
-  if (metric->text().empty() || metric->text() == "step") {
-    metric->fail(quote(metric->text()) + " cannot be a metric's name");
-  }
+  check_metric_name(*metric, metric->text(), false);
   Objective objective{metric->text(), goal->choice<Goal>()};
   if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
   if (const Node* target = table.find("target")) {

@@ -1,7 +1,5 @@
 #include "config/values.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 

@@ -15,7 +15,7 @@ namespace {
 
 using protocol::Ending;
 
-constexpr std::int64_t kMostLosses = 4;
+constexpr std::int64_t kMostNodeLosses = 4;
 
 struct Fault {
   Reason reason;
@@ -152,11 +152,11 @@ AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const c
     result.outcome = Outcome::kLost;
     result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
     result.node_vanished = attempt.node_vanished;
-    if (attempt.node_vanished && attempt.past.losses + 1 >= kMostLosses) {
+    if (attempt.node_vanished && attempt.past.losses + 1 >= kMostNodeLosses) {
       result.state = State::kFailed;
       result.reason = Reason::kNodeLost;
       result.detail =
-          fmt::format("lost its node {} times; the last time, {}", kMostLosses, result.detail);
+          fmt::format("lost its node {} times; the last time, {}", kMostNodeLosses, result.detail);
     }
   } else if (auto fault = find_fault(attempt, ended, sweep)) {
     const bool retry = attempt.past.failures < sweep.limits.retries && !attempt.cancelled;

@@ -12,6 +12,8 @@ void Driver::judge_report(Attempt& attempt, const protocol::Reading& reading) {
   if (!sweep_.early_stop || reading.name != sweep_.objectives[0].metric || attempt.pruning ||
       attempt.told_to_stop)
     return;
+  // What such a script prints before its first wandb.log is often a batch's loss.
+  if (reading.ordinary && sweep_.command.wandb()) return;
   // Counted from 1 again, its reports say nothing of how far it has come.
   if (attempt.id.number > 1 && !reading.step) return;
   const double step = attempt.readings.last(reading.name).step;

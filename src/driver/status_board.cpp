@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/prefix.h"
 #include "base/text.h"
 #include "schedule/explain.h"
 
@@ -90,7 +91,7 @@ Gist gist_of(const Progress& progress, const std::vector<Wait>& waits, Seconds s
   gist.started_at = started_at;
   if (progress.time_left) gist.ends_at = now + *progress.time_left;
   for (const Wait& wait : std::span(waits).first(std::min(waits.size(), kMostWaits)))
-    gist.waiting.push_back(wait.message.substr(0, kLongestWait));
+    gist.waiting.emplace_back(utf8_prefix(wait.message, kLongestWait));
   return gist;
 }
 
@@ -139,7 +140,8 @@ void StatusBoard::post(const Situation& situation, const Progress& progress,
 }
 
 void StatusBoard::tell(const std::vector<Wait>& waits, const Table& needs, Seconds now) {
-  if (!waits.empty()) {
+  // One that is told only if it lasts may be nothing but a node's ordinary start.
+  if (!waits.empty() && (waits[0].tell_at == kNever || now >= waits[0].tell_at)) {
     const std::string cause = waits[0].reason + to_json(needs);
     if (std::exchange(traced_, cause) != cause) observer_.trace("waiting: " + waits[0].message);
   }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int64_t kFirstFailures = 10;
 constexpr std::int64_t kFailuresInARow = 50;
-constexpr int kMostLosses = 20;
+constexpr int kMostKeeperLosses = 20;
 constexpr Seconds kMostTimeToCopy = 60;  // trials' folders back from their nodes
 
 }  // namespace
@@ -46,9 +46,9 @@ void StopRules::on_start(TrialId trial) {
 void StopRules::on_end(TrialId trial, Outcome outcome, State state) {
   if (outcome != Outcome::kLost) {
     losses_.erase(trial);
-  } else if (++losses_[trial] == kMostLosses && !verdict_) {
+  } else if (++losses_[trial] == kMostKeeperLosses && !verdict_) {
     verdict_ = {kExitGaveUp, fmt::format("the processes that watch trial {} were killed {} times",
-                                         trial.value, kMostLosses)};
+                                         trial.value, kMostKeeperLosses)};
   }
   if (state == State::kCompleted || state == State::kPruned) {
     any_completed_ = true;

@@ -1,6 +1,7 @@
 #include "driver/usage.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace winnow::driver {
 
@@ -28,7 +29,8 @@ void Usage::update(NodeId node, const Value& described) {
 
 void Usage::count(const Entry& entry, int times) {
   if (entry.state.empty()) return;
-  if ((states_[entry.state] += times) == 0) states_.erase(entry.state);
+  states_[entry.state] += times;
+  if (states_[entry.state] == 0) states_.erase(entry.state);
   for (const auto& [name, used, total] : entry.uses) {
     const auto known = std::ranges::find(uses_, name, &Gist::Use::name);
     Gist::Use& sum = known != uses_.end() ? *known : uses_.emplace_back(Gist::Use{name});
@@ -38,7 +40,10 @@ void Usage::count(const Entry& entry, int times) {
 }
 
 void Usage::describe(Gist& gist) const {
-  gist.uses = uses_;
+  // The sums drift as fractions come and go.
+  const auto rounded = [](double sum) { return std::abs(std::round(sum * 1e4) / 1e4); };
+  for (const auto& [name, used, total] : uses_)
+    gist.uses.push_back({name, rounded(used), rounded(total)});
   gist.nodes = states_;
 }
 

@@ -29,6 +29,13 @@ std::vector<double> places_of(const Axis& axis, std::span<const Result> results)
   return places;
 }
 
+// The first within `reach` of it, and most of them near.
+bool sit_at(double bound, std::span<const double> places, double reach) {
+  const auto is_near = [&](double place) { return std::abs(place - bound) <= 0.2; };
+  return std::abs(places[0] - bound) <= reach &&
+         std::ranges::count_if(places, is_near) * 2 > std::ssize(places);
+}
+
 struct Cause {
   std::size_t failed = 0;  // which is all that have it
   std::string condition;
@@ -48,8 +55,8 @@ Cause find_cause(const Axis& axis, std::span<const Result> finished) {
     if (value == nullptr) continue;
     is_numeric = is_numeric && value->number();
     Tally& tally = tallies[{value->number().value_or(0), value->number() ? "" : canonical(*value)}];
-    tally.text =
-        value->number() ? format_rounded(value->number().value_or(0)) : quote(spell(*value));
+    tally.text = value->number() ? spell(*value) : quote(spell(*value));
+    if (const auto* real = value->get<double>()) tally.text = format_rounded(*real);
     tally.failed += result.value > 0 ? 1 : 0;
     tally.any_other = tally.any_other || result.value == 0;
   }
@@ -59,7 +66,7 @@ Cause find_cause(const Axis& axis, std::span<const Result> finished) {
       best = {failed, fmt::format("{} {} {}", axis.name, relation, tally.text)};
   };
   for (const auto& [key, tally] : tallies) consider(tally.any_other ? 0 : tally.failed, "=", tally);
-  const auto run_from = [&](auto at, auto end, std::string_view relation) {
+  const auto run_from = [&](auto at, const auto& end, std::string_view relation) {
     for (std::size_t failed = 0; is_numeric && at != end && !at->second.any_other; ++at)
       consider(failed += at->second.failed, relation, at->second);
   };
@@ -72,19 +79,15 @@ Cause find_cause(const Axis& axis, std::span<const Result> finished) {
 
 std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<const Result> best,
                                           const Importance& importance) {
+  if (best.empty() || !importance.is_reliable()) return {};
   std::vector<std::string> advice;
   for (const Importance::Share& share : importance.shares) {
     const Axis& axis = *std::ranges::find(axes, share.parameter, &Axis::name);
-    if (best.empty() || !axis.min || !axis.max || share.alone < 0.05 || importance.fit < 0.25)
-      continue;
-    const std::vector<double> places = places_of(axis, best);
+    if (!axis.min || !axis.max || share.alone < 0.05) continue;
+    std::vector<double> places = places_of(axis, best);
+    if (importance.shares.size() == 1) places.resize(1);  // in such a grid, no other can be there
     for (const bool upper : {true, false}) {
-      const auto distance = [&](double place) { return upper ? 1 - place : place; };
-      const auto is_near = [&](double place) { return std::abs(distance(place)) <= 0.2; };
-      // In a grid of one parameter, only the best can be at the bound.
-      const bool all_agree = importance.shares.size() == 1 ||
-                             std::ranges::count_if(places, is_near) * 2 > std::ssize(places);
-      if (!(std::abs(distance(places[0])) <= (axis.is_range ? 0.05 : 0)) || !all_agree) continue;
+      if (!sit_at(upper ? 1 : 0, places, axis.is_range ? 0.05 : 0)) continue;
       advice.push_back(fmt::format(
           "The best values of {} sit at its {} bound, {}. If it can go {}, widen the range.",
           axis.name, upper ? "upper" : "lower",
@@ -97,9 +100,13 @@ std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<
 std::vector<std::string> advise_on_importance(const Importance& importance,
                                               const std::string& metric) {
   if (importance.results < kEnoughResults || importance.shares.empty()) return {};
+  if (std::ranges::count(importance.shares, 0.0, &Importance::Share::in_all) ==
+      std::ssize(importance.shares)) {
+    return {fmt::format("No parameter changed {}. Check that they reach the program.", metric)};
+  }
   if (importance.fit < 0.1) {
     return {fmt::format(
-        "The parameters do not predict {} in these trials. If it is noisy, set search.repeats.",
+        "The parameters do not predict {} in these trials. If it is noisy, raise search.repeats.",
         metric)};
   }
   std::vector<std::string> idle;
@@ -134,7 +141,7 @@ std::vector<std::string> advise_on_failures(std::span<const Axis> axes,
                       format_count(static_cast<std::int64_t>(finished.size() - best.failed)))};
 }
 
-std::vector<std::string> advise_on_budget(std::span<const double> losses) {
+std::vector<std::string> advise_on_budget(std::span<const double> losses, bool is_spent) {
   if (losses.size() < kEnoughResults) return {};
   const std::int64_t since = losses.end() - std::ranges::min_element(losses) - 1;
   if (since * 3 >= std::ssize(losses) * 2) {
@@ -142,6 +149,7 @@ std::vector<std::string> advise_on_budget(std::span<const double> losses) {
         "None of the last {} improved on the best, so more of the same may gain little.",
         count_of(since, "completed trial"))};
   }
+  if (!is_spent) return {};
   // By more than a tenth of what the search had gained over its median until then.
   std::vector<double> earlier(losses.begin(), losses.end() - (std::ssize(losses) / 5));
   std::ranges::sort(earlier);

@@ -18,6 +18,6 @@ std::vector<std::string> advise_on_importance(const Importance& importance,
 std::vector<std::string> advise_on_failures(std::span<const Axis> axes,
                                             std::span<const Result> finished, bool is_sample);
 /// The loss of each completed trial in turn, for a search that could go on.
-std::vector<std::string> advise_on_budget(std::span<const double> losses);
+std::vector<std::string> advise_on_budget(std::span<const double> losses, bool is_spent);
 
 }  // namespace winnow::insight

@@ -26,6 +26,8 @@ struct Importance {
   std::vector<Share> shares;  // the largest first; none for too few results
   double fit = 0;             // how well the model predicts results that it has not seen
   std::size_t results = 0;
+
+  [[nodiscard]] bool is_reliable() const { return fit >= 0.25; }
 };
 
 /// Parameters that never vary, or that are derived from others, are left out.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/prefix.h"
 #include "base/text.h"
 #include "metrics/tagged_line.h"
 
@@ -19,10 +20,10 @@ std::string_view excerpt(std::string_view line, const std::string& name) {
   constexpr std::size_t kLongest = 160;
   line = trim(line);
   const std::size_t at = line.rfind(name);
-  if (line.size() <= kLongest || at == std::string_view::npos) return line.substr(0, kLongest);
+  if (line.size() <= kLongest || at == std::string_view::npos) return utf8_prefix(line, kLongest);
   std::size_t start = at - std::min(at, kLongest / 2);
   while (start < at && utf8_length(line.substr(start)) == 0) ++start;
-  return line.substr(start, kLongest);
+  return utf8_prefix(line.substr(start), kLongest);
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ struct Captured {
   std::string failure;  // empty if it exited 0 in time; else says why, with its own words
 };
 
-/// Blocks for `timeout` at most, even if the program cannot be killed.
+/// Blocks for `timeout` at most, even if the program cannot be killed. It needs no event loop, so
+/// a forked child may call it.
 Captured capture(const std::vector<std::string>& argv, Seconds timeout,
                  const std::string& workdir = "");
 

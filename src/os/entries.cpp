@@ -9,7 +9,6 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace winnow::os {
 
@@ -16,5 +17,20 @@ std::optional<std::int64_t> read_integer(const std::string& path);
 std::string_view find_word(std::string_view text, std::string_view name);
 /// The same, as an integer.
 std::optional<std::int64_t> find_field(std::string_view text, std::string_view name);
+
+/// The fields of /proc/PID/stat, counted from the state, which follows a name that may hold
+/// anything.
+enum StatField : std::uint8_t {
+  kState = 1,
+  kParent = 2,
+  kSession = 4,
+  kFlags = 7,
+  kThreads = 18,
+  kStartTime = 20,
+  kPendingSignals = 29
+};
+
+/// Indexed by StatField. None for a process that is gone.
+std::vector<std::string> read_stat(const std::string& pid);
 
 }  // namespace winnow::os

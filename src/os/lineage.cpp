@@ -28,29 +28,9 @@ struct Process {
   bool traced = false;
 };
 
-// The fields of /proc/PID/stat, counted from the state, which follows a name that may hold
-// anything.
-enum Field : std::uint8_t {
-  kState = 1,
-  kParent = 2,
-  kSession = 4,
-  kFlags = 7,
-  kThreads = 18,
-  kStartTime = 20,
-  kPendingSignals = 29
-};
-
-// None for a process that is gone.
-std::vector<std::string> stat_of(const std::string& pid) {
-  const std::string stat = read_word("/proc/" + pid + "/stat");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kPendingSignals) return {};
-  return {fields.begin(), fields.end()};
-}
-
 // Nothing for a process that is gone, or is only a zombie.
 std::optional<Process> look_at(const std::string& pid) {
-  const auto fields = stat_of(pid);
+  const auto fields = read_stat(pid);
   if (fields.empty() || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
   return Process{fields[kParent], fields[kSession], fields[kStartTime]};
 }
@@ -82,8 +62,8 @@ std::string found_lineage() {
 
 bool is_dying(std::int64_t pid) {
   constexpr std::uint64_t kExitingOrKilled = 0x404;  // PF_EXITING and PF_SIGNALED
-  const auto fields = stat_of(std::to_string(pid));
-  const auto bits = [&](Field field) {
+  const auto fields = read_stat(std::to_string(pid));
+  const auto bits = [&](StatField field) {
     return static_cast<std::uint64_t>(parse_integer(fields[field]).value_or(0));
   };
   return fields.empty() || (bits(kFlags) & kExitingOrKilled) != 0 ||

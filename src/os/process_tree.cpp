@@ -34,10 +34,8 @@ class Family {
     scanned_.emplace();
     for (const std::string& name : list_folder("/proc")) {
       if (parse_pid(name) == 0) continue;
-      // "pid (name) state ppid ...", where the name may hold anything.
-      const std::string stat = read_file("/proc/" + name + "/stat").value_or("");
-      const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-      if (fields.size() > 2) (*scanned_)[parse_pid(fields[2])].push_back(parse_pid(name));
+      const auto fields = read_stat(name);
+      if (!fields.empty()) (*scanned_)[parse_pid(fields[kParent])].push_back(parse_pid(name));
     }
   }
 

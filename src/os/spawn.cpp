@@ -30,7 +30,8 @@ struct {
 } last_found;
 
 // Those that any of our processes catches or ignores, and those a shell ignores for us.
-constexpr std::array kSignalsToReset{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD, SIGXFSZ};
+constexpr std::array kSignalsToReset{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                     SIGPIPE, SIGCHLD, SIGXFSZ, SIGTSTP};
 
 std::vector<std::string> places_to_look(const std::string& name,
                                         std::optional<std::string_view> path) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/prefix.h"
 #include "base/text.h"
 #include "page/numbers.h"
 
@@ -19,9 +20,7 @@ using Cells = std::vector<const Value*>;
 std::string level_of(const Value& value) {
   std::string text = spell(value);
   if (text.size() <= kLongestText) return text;
-  std::size_t end = kLongestText;
-  while (end > 0 && utf8_length(std::string_view(text).substr(end)) == 0) --end;
-  return text.substr(0, end) + "…";
+  return std::string(utf8_prefix(text, kLongestText)) + "…";
 }
 
 // JavaScript would round a larger integer.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/json.h"
 #include "insight/advice.h"
 #include "os/host.h"
 #include "page/columns.h"
@@ -79,7 +78,7 @@ class Gatherer {
             {"repeats", overview.facts.repeats},
             {"objectives", std::move(goals)},
             {"trials", kept_.size()},
-            {"advice", Value::list_of(advice())},
+            {"advice", Value::list_of(advice(overview.unstarted == 0))},
             {"best", best(reproduce)},
             {"front", front()},
             {"records", records()},
@@ -164,8 +163,11 @@ class Gatherer {
     for (const insight::Importance& one : importances_) {
       List shares;
       for (const auto& share : one.shares) shares.emplace_back(List{share.parameter, share.alone});
-      all.emplace_back(
-          Table{{"shares", std::move(shares)}, {"fit", one.fit}, {"results", one.results}});
+      all.emplace_back(Table{{"shares", std::move(shares)},
+                             {"fit", one.fit},
+                             {"reliable", one.is_reliable()},
+                             {"results", one.results},
+                             {"fewest", insight::kFewestResults}});
     }
     return all;
   }
@@ -200,7 +202,7 @@ class Gatherer {
     return all;
   }
 
-  [[nodiscard]] std::vector<std::string> advice() const {
+  [[nodiscard]] std::vector<std::string> advice(bool budget_is_spent) const {
     std::vector<std::string> all;
     const auto add = [&](const std::vector<std::string>& more) {
       all.insert(all.end(), more.begin(), more.end());
@@ -210,10 +212,10 @@ class Gatherer {
       add(insight::advise_on_bounds(study_.axes(), study_.results(top, [](TrialId) { return 0; }),
                                     importances_[0]));
       add(insight::advise_on_importance(importances_[0], objectives()[0].metric));
-      if (!study_.outline().is_grid) {
+      if (!study_.outline().facts.is_grid) {
         std::vector<double> losses;
         for (const TrialId trial : results_) losses.push_back(loss_of(trial));
-        add(insight::advise_on_budget(losses));
+        add(insight::advise_on_budget(losses, budget_is_spent));
       }
       add(advise_on_ties());
     }

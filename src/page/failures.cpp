@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMostRead = 2000;
 constexpr std::size_t kMostGroups = 20;
 constexpr std::size_t kMostNamed = 12;
-constexpr Bytes kTail = 2 * kKiB;
+constexpr Bytes kTail = 16 * kKiB;
 
 struct Group {
   std::string reason;
@@ -25,20 +25,27 @@ struct Group {
 };
 
 std::vector<std::string> last_output(const Study& study, const store::Particulars& row) {
-  const std::string path =
-      study.reader().layout().folder + "/" + worker_log({{row.trial, row.attempts}, 0});
+  const std::string path = study.reader().layout().folder + "/" +
+                           worker_log({{row.trial, row.attempts}, row.failed_rank});
   const auto size = os::file_size(path);
   if (!size) return {};
   std::string tail = os::read_at(os::open_to_read(path), std::max<Bytes>(*size - kTail, 0), kTail);
-  if (*size > kTail) tail.erase(0, tail.find('\n') + 1);
+  if (const std::size_t cut = tail.find('\n') + 1; *size > kTail && cut < tail.size())
+    tail.erase(0, cut);
   return report::last_lines(tail);
 }
 
 // The last line that names an error, since libraries have their say after a traceback.
-std::string message_in(const std::vector<std::string>& lines) {
-  const auto named = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
-    const std::string lower = lowercase(line);
+std::string message_in(const std::vector<std::string>& lines, const Table& metrics) {
+  const auto names_error = [](std::string_view text) {
+    const std::string lower = lowercase(text);
     return lower.find("error") != std::string::npos || lower.find("exception") != std::string::npos;
+  };
+  const auto named = std::find_if(lines.rbegin(), lines.rend(), [&](std::string line) {
+    for (const auto& [name, value] : metrics) {
+      if (names_error(name)) line = replace_all(line, name, "");  // such as val_error
+    }
+    return names_error(line);
   });
   if (named != lines.rend()) return std::string(trim(*named));
   const bool is_report = !lines.empty() && lines.back().starts_with("winnow:");
@@ -66,7 +73,7 @@ Table group_failures(const Study& study) {
   for (const store::Particulars& row : study.reader().particulars(read)) {
     std::vector<std::string> output = last_output(study, row);
     const bool by_itself = row.reason == "exit";
-    std::string message = by_itself ? message_in(output) : "";
+    std::string message = by_itself ? message_in(output, row.metrics) : "";
     const std::string key = row.reason + "\n" +
                             (by_itself ? row.detail : without_numbers(row.detail)) + "\n" +
                             without_numbers(message);

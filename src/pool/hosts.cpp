@@ -2,7 +2,6 @@
 #include <deque>
 #include <map>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "os/host.h"
 #include "pool/engine.h"

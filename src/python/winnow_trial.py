@@ -20,7 +20,8 @@ def main(target: str, workdir: str, *objectives: str) -> None:
     try:
         function = load(target)
     except Exception as error:
-        sys.exit(describe(error).rstrip())
+        reporter.complain(describe(error))
+        sys.exit(2)
     sys.exit(run(function, workdir, reporter))
 
 

@@ -48,6 +48,9 @@ class Painter {
       };
       if (std::ranges::all_of(shown, has_it)) common_.push_back(entry);
     }
+    // As with repeats of one configuration.
+    if (std::ranges::all_of(shown, [&](const Table* params) { return *params == common_; }))
+      common_.clear();
   }
 
   Lines paint(std::size_t height) {
@@ -115,7 +118,7 @@ class Painter {
     std::vector<Strokes> items;
     for (const auto& [name, used, total] : gist_.uses) {
       const bool is_size = name == "memory";
-      if (total <= 0 || (is_size && used <= 0)) continue;
+      if (total <= 0 || (used <= 0 && (is_size || name == "CPUs"))) continue;
       const auto amount = [&](double value) {
         return is_size ? format_size(static_cast<Bytes>(value))
                        : readable(std::round(value * 1e4) / 1e4);
@@ -199,7 +202,9 @@ class Painter {
                       {one.step.is_null() ? "" : value},
                       params_of(one.params)});
     }
-    if (std::cmp_greater(all, count) && count > 1) {
+    // The two counts are from different moments, so only lack of room leaves rows out.
+    const bool is_cut = count < glance_.running.size() || count == store::Glance::kMostRunning;
+    if (is_cut && std::cmp_greater(all, count) && count > 1) {
       rows.back() = Strokes(rows[0].size());
       rows.back()[0] = {"+" + format_count(all - std::ssize(shown) + 1) + " more", Ink::kFaint};
     }

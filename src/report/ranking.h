@@ -10,7 +10,7 @@ namespace winnow::report {
 
 /// For JSON.
 Table as_object(const store::Ranked& ranked);
-/// "loss 0.31 ± 0.02 (trials 4,5,6)", of such an object.
+/// "loss 0.31 +/- 0.02 (mean and deviation of trial 4 and 2 more)", of such an object.
 std::string describe_result(const Value& ranked);
 
 // These print nothing for an empty ranking.

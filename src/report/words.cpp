@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/json.h"
 #include "base/number.h"
+#include "base/prefix.h"
 #include "base/text.h"
 #include "os/files.h"
 
@@ -39,8 +39,9 @@ std::vector<std::string> last_lines(std::string_view output) {
   for (std::string_view line : split(plain, '\n')) {
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     line.remove_prefix(line.rfind('\r') + 1);
-    if (line.empty()) continue;
-    lines.push_back(printable(replace_all(line.substr(0, kLongestLine), "\t", "    ")) +
+    // Our own frames come last in Python's account of a segfault.
+    if (line.empty() || line.starts_with("  File \"<winnow_")) continue;
+    lines.push_back(printable(replace_all(utf8_prefix(line, kLongestLine), "\t", "    ")) +
                     (line.size() > kLongestLine ? "..." : ""));
   }
   if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);

@@ -11,6 +11,27 @@ namespace {
 
 constexpr std::int64_t kMostAxesForGp = 40;
 constexpr std::size_t kMostPendingForGp = 64;
+constexpr std::size_t kFewestRecalled = 8;
+constexpr double kWidestUntriedEnd = 0.25;
+
+// A model that has settled in the old part of a widened range would only creep into the new one.
+// This is the best point, moved to an end where nothing has been tried.
+std::optional<Point> suggest_at_an_untried_end(const History& history, space::Random& random) {
+  const std::vector<Axis>& axes = history.layout().axes();
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    for (const double start : {0.0, 1 - kWidestUntriedEnd}) {
+      const auto is_there = [&](const Point& point) {
+        return point[i] >= start && point[i] <= start + kWidestUntriedEnd;
+      };
+      if (axes[i].is_category || std::ranges::any_of(history.all(), is_there, &Observation::point))
+        continue;
+      Point point = history.ranked(1)[0]->point;
+      point[i] = start + (kWidestUntriedEnd * random.unit());
+      if (history.layout().settle(point, random) && is_there(point)) return point;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -28,6 +49,7 @@ struct Advisor::Desk {
         seed(settings.seed) {}
 
   void work() {
+    const bool is_first = !history;
     if (!history) history.emplace(*space);
     for (auto& [params, result] : std::exchange(news, {})) history->add(params, std::move(result));
     if (automatic && method == Method::kGp &&
@@ -40,7 +62,11 @@ struct Advisor::Desk {
     turn = std::max(turn + 1, std::ssize(history->all()));
     space::Random random(seed, "@model", turn);
     advice = {std::nullopt, method};
-    if (const auto point = model->suggest(*history, random)) {
+    may_be_widened = (is_first || may_be_widened) && history->finished() >= kFewestRecalled;
+    auto point = may_be_widened ? suggest_at_an_untried_end(*history, random) : std::nullopt;
+    may_be_widened = point.has_value();
+    if (!point) point = model->suggest(*history, random);
+    if (point) {
       advice.params = history->layout().decode(*point);
       history->note_suggested(*advice.params);
     }
@@ -51,6 +77,7 @@ struct Advisor::Desk {
   bool automatic;
   std::int64_t seed;
   std::int64_t turn = 0;
+  bool may_be_widened = false;  // only at the start of a resumed search
   std::optional<History> history;
   std::unique_ptr<Model> model;
 

@@ -45,9 +45,9 @@ std::vector<Difference> compare(const Table& before, const Table& after) {
   return differences;
 }
 
-class Survey {
+class Reckoning {
  public:
-  Survey(Database& database, const Intent& intent, Facts last)
+  Reckoning(Database& database, const Intent& intent, Facts last)
       : database_(database), intent_(intent), last_(std::move(last)) {}
 
   Carryover run() {
@@ -57,6 +57,7 @@ class Survey {
     find_outside();
     find_moves();
     if (before[State::kDiscarded] < result_.standing.last_trial.value) find_differences(before);
+    result_.came_home = last_.is_remote && !intent_.facts.is_remote;
     result_.new_repeats = last_.repeats != intent_.facts.repeats;
     result_.standing.owed = read_owed(database_, intent_.facts.repeats);
     std::erase_if(result_.standing.owed, [&](const Owed& owed) { return !is_inside(owed.config); });
@@ -186,6 +187,8 @@ std::string Facts::json() const {
                        {"folder", folder},
                        {"directory", directory},
                        {"templates", Value::list_of(templates)},
+                       {"is_grid", is_grid},
+                       {"is_remote", is_remote},
                        {"used_up", used_up}});
 }
 
@@ -207,6 +210,8 @@ Facts Facts::from(const Value& json) {
   facts.directory = json["directory"].or_empty<std::string>();
   for (const Value& name : json["templates"].or_empty<List>())
     facts.templates.push_back(spell(name));
+  facts.is_grid = json["is_grid"] == true;
+  facts.is_remote = json["is_remote"] == true;
   facts.used_up = json["used_up"] == true;
   return facts;
 }
@@ -218,7 +223,7 @@ std::int64_t Carryover::moved(State from, State to) const {
 
 Carryover carry_over(Database& database, const Intent& intent) {
   auto last = read_facts(database);
-  return last ? Survey(database, intent, std::move(*last)).run() : Carryover();
+  return last ? Reckoning(database, intent, std::move(*last)).run() : Carryover();
 }
 
 }  // namespace winnow::store

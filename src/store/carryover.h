@@ -28,7 +28,9 @@ struct Facts {
   std::string directory;                 // where the sweep's was
   std::vector<std::string> templates{};  // their names in a trial's folder
   std::int64_t repeats = 1;
-  bool used_up = false;  // the space was found to be
+  bool is_grid = false;
+  bool is_remote = false;  // it has a pool that is not this machine
+  bool used_up = false;    // the space was found to be
 
   [[nodiscard]] std::string json() const;
   static Facts from(const Value& json);
@@ -64,6 +66,7 @@ struct Carryover {
   bool discards_all = false;
   bool new_objective = false;
   bool new_repeats = false;
+  bool came_home = false;          // the last run was remote, and this one is not
   std::vector<ConfigId> crossing;  // into the space or out of it
   std::vector<Move> moves;
   std::int64_t finished_outside = 0;  // finished trials that are not in the space

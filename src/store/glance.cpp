@@ -10,7 +10,6 @@ namespace winnow::store {
 namespace {
 
 constexpr std::int64_t kMostBest = 5;
-constexpr std::int64_t kMostRunning = 40;
 constexpr std::int64_t kMostFailed = 3;
 constexpr std::int64_t kMarks = 30;
 constexpr std::int64_t kSample = 300;
@@ -78,7 +77,7 @@ Glance read_glance(Database& database) {
       "CROSS JOIN _attempt a ON a.trial_id = t.id AND a.attempt = t.attempts "
       "CROSS JOIN _config c ON c.id = t.config_id "
       "WHERE t.state = 'running' AND t.state <> 'completed' ORDER BY t.id LIMIT ?",
-      kMostRunning);
+      std::int64_t{Glance::kMostRunning});
   while (running.next()) {
     glance.running.push_back({{running.integer(0)},
                               running.text(1),

@@ -10,6 +10,8 @@
 namespace winnow::store {
 
 struct Glance {
+  static constexpr std::size_t kMostRunning = 40;
+
   struct Running {
     TrialId trial;
     std::string node;

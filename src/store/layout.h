@@ -20,6 +20,9 @@ struct Layout {
   [[nodiscard]] std::string holdings() const { return folder + "/driver.nodes"; }
   [[nodiscard]] std::string reserve() const { return folder + "/driver.reserve"; }
   [[nodiscard]] std::string requests() const { return folder + "/driver.requests"; }
+
+  /// Whether winnow makes something of this name in a sweep directory.
+  static bool owns(const std::string& name);
 };
 
 }  // namespace winnow::store

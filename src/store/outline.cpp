@@ -41,7 +41,8 @@ Outline read_outline(Database& database, bool with_spans) {
   outline.facts = read_facts(database).value_or(Facts());
   if (Query last = database.query("SELECT definition FROM _run ORDER BY id DESC"); last.next())
     outline.definition = last.json(0);
-  outline.is_grid = read_last_search(database).find(" grid ") != std::string::npos;
+  // Format 1 says it only here.
+  if (read_last_search(database).find(" grid ") != std::string::npos) outline.facts.is_grid = true;
   outline.objectives.resize(outline.facts.objectives.size());
   Query trials = database.query(fmt::format(
       "SELECT state, {} FROM _trial t ORDER BY id",
@@ -59,7 +60,9 @@ Outline read_outline(Database& database, bool with_spans) {
 
 Particulars read_particulars(Database& database, TrialId trial) {
   Query row = database.query(
-      "SELECT c.params, metrics, duration_s, attempts, reason, detail "
+      "SELECT c.params, metrics, duration_s, attempts, reason, detail, "
+      "(SELECT rank FROM _worker WHERE trial_id = t.id AND attempt = t.attempts AND "
+      "outcome = 'failed' ORDER BY finished_at) "
       "FROM _trial t JOIN _config c ON c.id = t.config_id WHERE t.id = ?",
       trial);
   if (!row.next()) throw StoreError("the database is damaged: a trial has no configuration");
@@ -69,7 +72,8 @@ Particulars read_particulars(Database& database, TrialId trial) {
           row[2],
           row.integer(3),
           row.text(4),
-          row.text(5)};
+          row.text(5),
+          row.integer(6)};
 }
 
 std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,

@@ -24,7 +24,6 @@ struct Outline {
 
   Facts facts;
   Value definition;  // of the last run
-  bool is_grid = false;
   // These two go by trial, from the first on.
   std::vector<State> states;
   /// For each objective. A trial that did not complete has what it last reported, or NaN.
@@ -42,6 +41,7 @@ struct Particulars {
   std::int64_t attempts = 0;
   std::string reason;
   std::string detail;
+  std::int64_t failed_rank = 0;  // the first to fail in its last attempt
 };
 
 struct CurvePoint {

@@ -25,6 +25,11 @@ constexpr Seconds kLongWatch = 10;  // before taking over from a driver that bea
 constexpr Seconds kCheckInterval = 0.01;
 constexpr Seconds kRecent = 60;
 
+bool needs_safe_mode(const Layout& layout) {
+  const auto forced = os::variable("WINNOW_NETWORK_FS");
+  return forced == "1" || (forced != "0" && os::is_on_network(layout.folder));
+}
+
 // The file is a digest, JSON and padding. It is rewritten in place, so a reader may get half of
 // each version. Null if there is no file, or it makes no sense for a while.
 // Of a long one, the nodes are read only if they are wanted; the start changes little.
@@ -105,11 +110,6 @@ Presence lock_holder(const Layout& layout) {
 }
 
 }  // namespace
-
-bool needs_safe_mode(const Layout& layout) {
-  const auto forced = os::variable("WINNOW_NETWORK_FS");
-  return forced == "1" || (forced != "0" && os::is_on_network(layout.folder));
-}
 
 std::string Presence::text() const {
   return pid == 0 ? "just starting or ending"

@@ -19,9 +19,6 @@
 
 namespace winnow::store {
 
-/// Whether the directory needs the safe mode: it is on a network, or WINNOW_NETWORK_FS=1 says so.
-bool needs_safe_mode(const Layout& layout);
-
 struct Presence {
   std::string host;
   std::int64_t pid = 0;

@@ -8,7 +8,6 @@
 
 #include "base/pareto.h"
 #include "base/spread.h"
-#include "store/columns.h"
 #include "store/queries.h"
 
 namespace winnow::store {

@@ -81,8 +81,9 @@ class Reader {
   /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.
   Value trial(TrialId id);
 
-  // See glance.h and outline.h. Without a live driver, no trial is running.
+  // See glance.h and outline.h.
   Glance glance();
+  /// Without a live driver, no trial is running.
   Outline outline(bool with_spans);
   std::vector<Particulars> particulars(std::span<const TrialId> trials);
   std::vector<std::vector<CurvePoint>> curves(std::span<const TrialId> trials,

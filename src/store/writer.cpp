@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"

@@ -28,7 +28,7 @@ bool LogFile::drop_middle() {
   constexpr Bytes kPiece = 256 * kKiB;
   const Bytes head = limit_ / 2;
   const Bytes tail = limit_ / 4;
-  const std::string gap = fmt::format("\n[winnow left out {} here; see limits.log_size]\n",
+  const std::string gap = fmt::format("\n{}{} here; see limits.log_size]\n", kGapMark,
                                       count_of(written_ - head - tail, "byte"));
   if (!os::write_at(file_, head, gap)) return false;
   size_ = head + std::ssize(gap);

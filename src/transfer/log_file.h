@@ -13,6 +13,9 @@ namespace winnow::transfer {
 
 class LogFile {
  public:
+  /// Starts the line that stands for the middle of a long log.
+  static constexpr std::string_view kGapMark = "[winnow left out ";
+
   /// Needs a limit of at least 1,000 bytes.
   LogFile(std::string path, Bytes limit) : path_(std::move(path)), limit_(limit) {}
 

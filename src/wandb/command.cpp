@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "config/params.h"
 #include "config/template.h"

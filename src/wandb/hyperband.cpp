@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/number.h"
-#include "base/text.h"
 #include "wandb/nodes.h"
 
 namespace winnow::wandb {

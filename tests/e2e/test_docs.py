@@ -9,6 +9,13 @@ import yaml
 from harness import PYTHON, ROOT, blocks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TRAINER = """def objective(params):
+    return params["lr"]
+if __name__ == "__main__":
+    for epoch in (1, 2):
+        print(f"Epoch {epoch} epoch {epoch} loss: 1 val_loss: {0.5 / epoch} BLEU score is 3")
+    print("winnow: accuracy=0.95")
+"""
 
 
 @pytest.fixture
@@ -26,6 +33,7 @@ def test_the_readmes_session(quickstart):
     [session] = blocks("README.md", "console")
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)+)", session, re.M)
     assert len(steps) == 3
+    quickstart("run", "sweep.toml", "--trials", 1)  # as its first command leaves the folder
     for command, shown in steps:
         assert steady(quickstart.shell(command + " 2>&1").stdout) == steady(shown)
 
@@ -47,21 +55,56 @@ def test_the_function_of_the_python_page(winnow):
     winnow("best", "--require", "accuracy > 0.95")
 
 
-def test_the_wandb_file_of_the_migrating_page(winnow):
-    winnow.write("sweep.yaml", blocks("docs/migrating.md", "yaml")[0])
-    planned = winnow.shell(blocks("docs/migrating.md", "sh")[0]).stdout
-    assert "50 trials chosen by gp" in planned and winnow("plan", "sweep.toml").stdout == planned
+@pytest.fixture
+def trainer(winnow):
+    """A machine with two GPUs, and a train.py that prints what any of the pages looks for."""
+    winnow.write("train.py", TRAINER)
+    (winnow.outside / "bin/python").symlink_to(PYTHON)
+    gpus = [f'{{ id = "{i}", model = "A100", memory = "40GiB" }}' for i in range(2)]
+    winnow.write("pool.toml", f"[[pool]]\ncpus = 8\nmemory = '64GiB'\ngpus = [{', '.join(gpus)}]")
+    return winnow
 
 
-def test_every_sweep_file_plans(winnow):
-    texts = [text for page in PAGES for text in blocks(page, "toml")]
-    assert len(texts) >= 2
-    for text in [*texts, (ROOT / "configs/sweep.toml").read_text()]:
-        winnow.write("sweep.toml", text)
-        plan = winnow.json(
-            "plan", "sweep.toml", "--json", "--pool", ROOT / "configs/local-pool.toml"
-        )
-        assert plan["commands"][0][:2] in (["python3", "train.py"], ["winnow", "call"])
+def test_the_wandb_file_of_the_migrating_page(trainer):
+    trainer.write("sweep.yaml", blocks("docs/migrating.md", "yaml")[0])
+    planned = trainer.shell(blocks("docs/migrating.md", "sh")[0]).stdout
+    assert "50 trials chosen by gp" in planned and trainer("plan", "sweep.toml").stdout == planned
+    trainer("run", "sweep.yaml", "--trials", 3)
+    trainer("best", "--require", "val_loss == 0.25")
+
+
+def sweep_files():
+    pages = [page for page in PAGES if page.stem not in ("python", "clusters")]  # tested apart
+    found = [pytest.param(text, id=page.stem) for page in pages for text in blocks(page, "toml")]
+    return [*found, pytest.param((ROOT / "configs/sweep.toml").read_text(), id="init")]
+
+
+@pytest.mark.parametrize("text", sweep_files())
+def test_every_sweep_file_runs(trainer, text):
+    trainer.write("sweep.toml", text)
+    said = trainer("run", "sweep.toml", "--pool", "pool.toml", "--trials", 4).stderr
+    assert not re.search("warning: (?!local has 2 GPUs)|failed", said)
+    assert "completed" in trainer.column("select state from trials")
+
+
+def test_the_sweep_file_of_the_clusters_page(trainer, ssh):
+    [text] = blocks("docs/clusters.md", "toml")
+    trainer.write("sweep.toml", text.replace("gpu1", "node1").replace("gpu2", "node2"))
+    venv = "pool.setup=mkdir -p ~/venv/bin; : >~/venv/bin/activate; . ~/venv/bin/activate"
+    trainer("run", "sweep.toml", "--set", venv)
+    assert trainer.column("select state from trials") == ["completed"] * 3
+
+
+def test_the_example_in_each_commands_help(trainer):
+    def example(command):
+        return trainer(command, "--help").stdout.partition("Example:")[2].strip()
+
+    commands = re.findall(r"^  ([a-z]+) ", trainer("--help").stdout, re.M)
+    trainer.write("sweep.yaml", blocks("docs/migrating.md", "yaml")[0])
+    (trainer.outside / ".config/fish/completions").mkdir(parents=True)
+    for command in sorted(commands, key=lambda name: name not in ("run", "init")):
+        assert f"winnow {command}" in example(command)
+        trainer.shell(example(command))
 
 
 def test_every_pool_template_plans(winnow):
@@ -103,7 +146,7 @@ def test_every_flag_is_documented(winnow):
     for command in commands:
         assert re.search(rf"^\| `{command}[ `]", page, re.M)
         for flag in re.findall(r"^  (?:-\w,)?(--[a-z-]+)", winnow(command, "--help").stdout, re.M):
-            assert flag in page or flag in ("--help", "--param", "--trial")
+            assert flag in page or flag == "--help"
 
 
 def ci_sweep(winnow, accuracy):

@@ -126,6 +126,11 @@ def test_fresh_never_moves_a_folder_that_holds_other_things(winnow):
     run_edit(winnow, "params.x = 1", "--dir", ".")
     assert "also holds" in winnow("run", "sweep.toml", "--dir", ".", "--fresh", code=2).stderr
     assert "sweep.toml" in os.listdir(winnow.folder)
+    for name in ("driver.py", "winnow.toml"):
+        kept = winnow.write(f"{name}-folder/{name}", "mine")
+        winnow("run", "sweep.toml", "--dir", kept.parent)
+        winnow("run", "sweep.toml", "--dir", kept.parent, "--fresh", code=2)
+        assert kept.exists()
 
 
 def test_a_misspelt_objective_is_mended_without_running_again(winnow):

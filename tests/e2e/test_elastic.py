@@ -86,10 +86,11 @@ def test_what_a_killed_driver_left_pending_is_removed_and_nothing_else(engine, w
         winnow.signal_driver()
         run.wait()
         left = engine.names()
+        assert "may have left jobs or pods" in winnow("status").stdout
         again = winnow.start(*then)
         until(lambda: not left & engine.names(), "the old requests to go")
     again.finish()
-    assert engine.held() == []
+    assert engine.held() == [] and "may have left" not in winnow("status").stdout
     assert engine.has_stranger()
 
 

@@ -235,3 +235,22 @@ def test_reproducing_a_trial_leaves_its_folder_alone(winnow):
         "export TMPDIR=$HOME; " + winnow.json("show", "-t", 1, "--json")["reproduce"]
     )
     assert (again.stdout, kept.read_text()) == ('{"a":{"b":1}}', "result")
+
+
+def test_reproducing_moves_templates_too_and_no_other_trials_folder(winnow):
+    winnow.write("run.in", 'echo run >> "{@dir}/count"; cat "{@config}"; echo " $RANK $1"')
+    rest = "params.x = 1\nresources = { workers = 2, cpus = 0.5 }\ntemplates.run = 'run.in'"
+    winnow.write("sweep.toml", "command = ['sh', '{@dir}/run', '{@dir}2/count']\n" + rest)
+    winnow("run", "sweep.toml", "--dir", "a.b:[c]*")
+    again = winnow.shell(
+        "export TMPDIR=$HOME; " + winnow.json("show", "a.b:[c]*", "-t1", "--json")["reproduce"]
+    )
+    assert "".join(again.stdout.split()).startswith('{"x":1}0/')
+    assert again.stdout.endswith("a.b:[c]*/trials/12/count\n")
+    assert winnow.lines("a.b:[c]*/trials/1/count") == ["run", "run"]
+
+
+def test_a_long_line_of_a_failure_is_cut_between_characters(winnow):
+    said = winnow("run", "--", f"echo x{'é' * 500}; exit 1", code=1).stderr
+    assert "éé..." in said and "\\x" not in said
+    assert "earlier run" not in (winnow.folder / "sweep.winnow/winnow.log").read_text()

@@ -113,7 +113,8 @@ def test_a_crash_fails_only_its_own_trial(winnow, fork):
         """,
         "params.x = [1, 2, 3, 4, 5]",
     )
-    winnow(*RUN, "-j1", "--set", fork)
+    said = winnow(*RUN, "-j1", "--set", fork).stderr
+    assert "in string_at" in said and "<winnow_" not in said
     ends = winnow.rows("select exit_code, signal from attempts order by trial_id")
     assert ends == [(1, None), (None, 11), (7, None), (1, None), (0, None)]
     log = winnow("logs", "-t", 1).stdout
@@ -219,6 +220,7 @@ def test_plan_and_show_give_a_command_that_does_the_same(winnow):
     line = f"winnow: {json.dumps({'loss': losses(winnow)[0]})}"
     assert winnow.shell(shown["reproduce"]).stdout.strip() == line
     assert "KeyError: 'x'" in winnow("call", "train.py:objective", "{}", code=1).stderr
+    assert "missing" in winnow("call", "train.py:missing", code=2).stderr
     assert "not a JSON object" in winnow("call", "train.py:objective", "x=1", code=2).stderr
 
 

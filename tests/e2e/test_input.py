@@ -32,6 +32,7 @@ import pytest
             "sweep.toml:5: a trial needs 9 GPUs",
         ),
         ("", "there is no command"),
+        ('command = "true"\nobjective = { metric = "a\\tb", goal = "min" }', "a metric's name"),
         ("command = “true”", "sweep.toml:1: this is not valid TOML; it has curly quotes"),
         ("command = 'true'\nparams.x = [True]", "sweep.toml:2: this is not valid TOML; write true"),
         ("command = 'true'\nresources.cpus = 0,5", "with a decimal point"),
@@ -108,3 +109,8 @@ def test_any_path_can_hold_a_sweep(winnow):
 @pytest.mark.parametrize("spec", [".1,.2", "True,False", "[1,2]", "1..3,5"])
 def test_text_that_was_likely_meant_as_something_else_is_a_warning(winnow, spec):
     assert "is taken as text" in winnow("plan", "-p", f"x={spec}", "--", "true").stderr
+
+
+@pytest.mark.parametrize("word", ["abc123", "--help"])
+def test_wandbs_way_to_start_an_agent_gets_a_hint(winnow, word):
+    assert "winnow run FILE" in winnow("agent", word, code=2).stderr

@@ -72,6 +72,12 @@ def test_no_color_and_a_locale_without_utf8(winnow, tmux):
     assert "GPUs ######## 1/1" in view and view.isascii() and "\x1b" not in view
 
 
+def test_repeats_show_their_parameters_and_jobs_no_empty_gauge(winnow, tmux):
+    winnow.sweep(WAIT, "params.x = [7, 8]\nsearch.repeats = 2\nlimits.jobs = 2")
+    tmux.type("winnow run sweep.toml")
+    assert "CPUs" not in tmux.showing(r"^2 +local .* x=7$")
+
+
 def test_a_job_in_the_background_leaves_the_terminal_alone(winnow, tmux):
     tmux.type("winnow run sweep.toml")
     tmux.showing("5/90 done")

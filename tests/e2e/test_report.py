@@ -104,6 +104,24 @@ def test_curves_failures_the_timeline_and_advice(winnow, browser):
     )
 
 
+def test_failures_have_the_error_of_the_worker_that_failed(winnow, browser):
+    script = """[ $RANK = 1 ] || { echo winnow: val_error=3; echo fine; exit; }
+    until grep -qs fine sweep.winnow/logs/{@id}-1.log; do sleep 0.01; done; echo val_error: 3
+    if [ {x} = 1234567891 ]; then echo disk full; else printf 'no key %05000d\\n' 1; fi; exit 1"""
+    rest = "params.x = [1234567891, 1234567892]\nresources = { workers = 2, cpus = 0.5 }"
+    run(winnow, script, rest, code=1)
+    page = report(winnow, browser)
+    first, second = page.each("#failures summary")
+    assert "disk full" in first and "no key 000" in second
+    assert page.column("x") == ["1234567891", "1234567892"]
+
+
+def test_a_grid_is_still_one_after_a_discard(winnow, browser):
+    run(winnow, "echo loss: {x}", LOSS + "params.x = { min = 1, max = 40 }")
+    winnow("discard", "--where", "x == 9")
+    assert "None of the last" not in report(winnow, browser).text()
+
+
 def test_no_advice_where_the_best_is_inside(winnow, browser):
     params = "params = { x = { min = 0, max = 6 }, y = { min = 0, max = 6 } }"
     run(winnow, awk('print "loss:", ({x} - 3) ^ 2 + ({y} - 3) ^ 2'), LOSS + params)
@@ -193,6 +211,7 @@ def test_where_it_is_written(winnow):
     run(winnow, "true", "")
     assert winnow("report", "-o", "-").stdout.startswith("<!doctype html>")
     assert "there already" in winnow("report", "-o", "sweep.toml", code=2).stderr
+    winnow("report", "-o", f"/dev/..{winnow.folder}/sweep.toml", code=2)
     assert "no/such.html" in winnow("report", "-o", "no/such.html", code=2).stderr
 
 

@@ -367,3 +367,13 @@ def test_a_worker_whose_peer_is_lost_costs_no_retry(winnow, ssh):
         kill(pid)
     run.finish()
     assert winnow.column("select outcome from attempts") == ["lost", "completed"]
+
+
+def test_leaving_out_the_pool_on_a_resume_gets_a_warning(winnow, ssh):
+    winnow.sweep("true", "params.x = [1, 2, 3]")
+    winnow.write("pool.toml", ssh.pool())
+    winnow(*RUN, "--trials", 1, "--pool", "pool.toml")
+    assert "raise --trials" in winnow(*RUN, "--trials", 1, "--pool", "pool.toml").stderr
+    assert "was --pool left out?" in winnow(*RUN, "--trials", 2).stderr
+    assert "warning" not in winnow(*RUN).stderr
+    assert "raise" not in winnow(*RUN).stderr

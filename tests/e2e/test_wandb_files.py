@@ -152,3 +152,11 @@ def test_a_file_from_windows(winnow, encoding):
     text = "program: t.py\r\nmethod: grid\r\nparameters:\r\n  größe:\r\n    value: é\r\n"
     (winnow.folder / "S.YAML").write_bytes(text.encode(encoding))
     assert commands(winnow, "S.YAML") == [["/usr/bin/env", "python", "t.py", "--größe=é"]]
+
+
+def test_what_a_script_prints_before_it_logs_is_not_judged(winnow):
+    bands = {"type": "hyperband", "min_iter": 1}
+    command = ["sh", "-c", "for batch in 1 2 3; do echo loss $WINNOW_TRIAL; done"]
+    write(winnow, command=command, metric={"name": "loss"}, early_terminate=bands)
+    winnow("run", "sweep.yaml", "-j1")
+    assert winnow.column("select state from trials") == ["completed"] * 2

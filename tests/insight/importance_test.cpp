@@ -69,6 +69,12 @@ TEST(Importance, OfIshigamisFunction) {
   EXPECT_THAT(advise_on_importance(sample.importance, "loss"), IsEmpty());
 }
 
+TEST(Importance, OfAConstantSuggestsThatTheParametersAreIgnored) {
+  const Sample sample(kCube, 40, [](const Value& /*x*/) { return 1.0; });
+  EXPECT_THAT(advise_on_importance(sample.importance, "loss"),
+              ElementsAre(HasSubstr("No parameter changed loss")));
+}
+
 TEST(Importance, KnowsLogScalesCategoriesAndConditions) {
   const Sample sample(
       "lr = { min = 1e-6, max = 1.0, log = true }\nopt = ['a', 'b']\nfixed = 1\n"
@@ -115,11 +121,12 @@ TEST(Advice, BlamesAParameterForFailuresOnlyIfChanceCannotExplainThem) {
 TEST(Advice, TellsASearchThatStillGainsFromOneThatHasLevelledOff) {
   std::vector<double> losses;
   for (int i = 0; i < 40; ++i) losses.push_back(40 - i);
-  EXPECT_THAT(advise_on_budget(losses), ElementsAre(HasSubstr("Raise --trials")));
+  EXPECT_THAT(advise_on_budget(losses, true), ElementsAre(HasSubstr("Raise --trials")));
+  EXPECT_THAT(advise_on_budget(losses, false), IsEmpty());
   losses[20] = 0;
-  EXPECT_THAT(advise_on_budget(losses), IsEmpty());
+  EXPECT_THAT(advise_on_budget(losses, true), IsEmpty());
   losses[4] = -1;
-  EXPECT_THAT(advise_on_budget(losses), ElementsAre(HasSubstr("last 35 completed trials")));
+  EXPECT_THAT(advise_on_budget(losses, true), ElementsAre(HasSubstr("last 35 completed trials")));
 }
 
 }  // namespace

@@ -134,6 +134,17 @@ TEST_P(EveryModel, LearnsFromResultsOfAnEarlierWiderSpace) {
   EXPECT_LT(distance(std::ranges::min(study.run(bowl, 1), {}, distance)), 0.1);
 }
 
+TEST_P(EveryModel, TriesTheNewEndOfAWidenedRangeAtOnce) {
+  Study study(kSquare + search(1));
+  for (int i = 0; i < 24; ++i) {
+    const Table params{{"x", i / 50.0}, {"y", (i * 7 % 24) / 23.0}};
+    study.recall(params, {Kind::kCompleted, {std::abs(i - 10.0)}});
+  }
+  const Table next = study.run(bowl, 1).at(0);
+  EXPECT_GE(at(next, "x"), 0.75);
+  EXPECT_NEAR(at(next, "y"), 22 / 23.0, 1e-9);  // as in the best
+}
+
 TEST_P(EveryModel, KeepsLearningFromAHistoryPastItsLimits) {
   Study study(kSquare + search(10));
   for (const Table& params :

@@ -205,7 +205,7 @@ TEST(WandbFile, MistakesNameTheirLineAndCause) {
       {"{value: " + std::string(40, '[') + std::string(40, ']') + "}", "32 deep"},
       {std::string(1'000'000, '['), "32 deep"}};
   for (const auto& [definition, message] : parameters) {
-    const std::string said = refusal([&definition = definition] { domain_of(definition); });
+    const std::string said = refusal([&text = definition] { domain_of(text); });
     EXPECT_THAT(said, HasSubstr(message));
     EXPECT_THAT(said, testing::ContainsRegex("^s.yaml:[67]: "));
   }
@@ -222,7 +222,7 @@ TEST(WandbFile, MistakesNameTheirLineAndCause) {
       {kGrid + kOne + "---\nmethod: grid", "s.yaml:7: a second document"},
       {kGrid + "parameters:\n\tx: {value: 1}", "s.yaml:6: "}};
   for (const auto& [yaml, message] : files)
-    EXPECT_THAT(refusal([&yaml = yaml] { sweep_of(yaml); }), HasSubstr(message));
+    EXPECT_THAT(refusal([&text = yaml] { sweep_of(text); }), HasSubstr(message));
 }
 
 TEST(WandbFile, AliasesCannotBlowUp) {

@@ -54,6 +54,8 @@ function formatDuration(seconds) {
 function cellText(column, row) {
   const value = column.values[row];
   if (value === null) return "";
+  if (!column.levels && column.kind === "parameter" && Number.isSafeInteger(value))
+    return String(value);
   return column.levels
     ? column.levels[value]
     : formatNumber(value, column.kind === "duration" ? 3 : 6);

@@ -160,7 +160,9 @@ function drawFront() {
     const axisOf = (column, i) => (range) => {
       const usual = columnAxis(column, range, shown);
       const ends = d3.extent([...usual.place.domain(), ...front.map((point) => point[i])]);
-      return numberAxis(ends, usual.log && ends[0] > 0, range);
+      const isBeyond = (row) => column.values[row] < ends[0] || column.values[row] > ends[1];
+      const axis = numberAxis(ends, usual.log && ends[0] > 0, range);
+      return { ...axis, beyond: shown.filter(isBeyond).length };
     };
     const better = (column) =>
       `${shorten(column.name, 36)}, ${column.goal === "max" ? "higher" : "lower"} is better`;
@@ -200,6 +202,7 @@ function drawFront() {
     note(
       body,
       thinning,
+      beyondNote({ beyond: x.beyond + y.beyond }),
       front.length < content.front.of &&
         `The front is thinned to ${count(front.length)} of ${count(content.front.of)}.`,
     );
@@ -218,9 +221,9 @@ function drawFront() {
 function drawImportance() {
   const wide = main.selectAll("section:not(.wide)").size() % 2 === 0; // nothing is beside it
   const width = wide && innerWidth > 800 ? 1130 : 550;
-  const draw = (body, { name, shares, fit, results }) => {
+  const draw = (body, { name, shares, fit, reliable, results, fewest }) => {
     if (!shares.length)
-      return note(body, results < 8 ? "It takes 8 results to say." : "No parameter varies.");
+      return note(body, results < fewest ? `It takes ${fewest} results to say.` : "No parameter varies.");
     const shown = shares.slice(0, 12).map(([label, share]) => ({ label, share, kind: "share" }));
     const others = shares.slice(12);
     if (others.length)
@@ -265,7 +268,7 @@ function drawImportance() {
     note(
       body,
       `The share of the variance in ${name} that each explains alone, by fANOVA on ${plural(results, "trial")}.`,
-      `Its model explains ${d3.format(".0%")(fit)} of results that it has not seen${fit < 0.25 ? ", so these shares are uncertain" : ""}.`,
+      `Its model explains ${d3.format(".0%")(fit)} of results that it has not seen${reliable ? "" : ", so these shares are uncertain"}.`,
     );
   };
   const choices = content.importance.map((one, i) => ({ ...one, name: objectives[i].name }));

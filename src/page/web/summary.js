@@ -122,7 +122,7 @@ function drawBest() {
       row
         .append("td")
         .attr("title", text)
-        .text(/^-?\d+\.\d{7,}(e.*)?$/.test(text) ? formatNumber(Number(text)) : text);
+        .text(/^-?\d+\.\d{7,}(e[-+]?\d+)?$/.test(text) ? formatNumber(Number(text)) : text);
     }
     const more = tbody.append("tr").attr("hidden", true);
     addCommand(
