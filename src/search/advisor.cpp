@@ -27,7 +27,8 @@ std::optional<Point> suggest_at_an_untried_end(const History& history, space::Ra
         continue;
       Point point = history.ranked(1)[0]->point;
       point[i] = start + (kWidestUntriedEnd * random.unit());
-      if (history.layout().settle(point, random) && is_there(point)) return point;
+      if (history.layout().settle(point, random) && is_there(point) && !history.has(point))
+        return point;
     }
   }
   return std::nullopt;

@@ -372,8 +372,8 @@ def test_a_worker_whose_peer_is_lost_costs_no_retry(winnow, ssh):
 def test_leaving_out_the_pool_on_a_resume_gets_a_warning(winnow, ssh):
     winnow.sweep("true", "params.x = [1, 2, 3]")
     winnow.write("pool.toml", ssh.pool())
-    winnow(*RUN, "--trials", 1, "--pool", "pool.toml")
-    assert "raise --trials" in winnow(*RUN, "--trials", 1, "--pool", "pool.toml").stderr
-    assert "was --pool left out?" in winnow(*RUN, "--trials", 2).stderr
-    assert "warning" not in winnow(*RUN).stderr
-    assert "raise" not in winnow(*RUN).stderr
+    winnow(*RUN, "--trials", 1)
+    assert "raise --trials" in winnow(*RUN, "--trials", 1).stderr
+    assert "was --pool left out?" in winnow("run", "sweep.toml", "--trials", 2).stderr
+    assert "warning" not in winnow("run", "sweep.toml").stderr
+    assert "raise" not in winnow("run", "sweep.toml").stderr
