@@ -181,6 +181,8 @@ class Parser {
     } catch (const CLI::ExtrasError&) {
       refuse_extras(name, takes_command);
     } catch (const CLI::ParseError& error) {
+      if (std::string_view(error.what()) == "--trial is required")
+        throw InputError(fmt::format("name the trial with -t, as in winnow {} -t 7", name));
       throw InputError(fmt::format("{}; see winnow {} --help", printable(error.what()), name));
     }
     return chosen_;
@@ -360,8 +362,10 @@ class Parser {
       for (const CLI::Option* one : command->get_options()) known.push_back(one->get_name());
     }
     const bool has_format = std::ranges::count(known, "--format") > 0;
-    const std::string hint =
-        flag == "--json" && has_format ? "; write --format json" : suggest(flag, known);
+    const std::string hint = flag == "--json" && has_format ? "; write --format json"
+                             : flag == "--state" && name == "trials"
+                                 ? "; write --where \"state == 'failed'\""
+                                 : suggest(flag, known);
     throw InputError(fmt::format("winnow {} has no flag {}{}", name, quote(flag),
                                  hint.empty() ? "; see winnow " + name + " --help" : hint));
   }

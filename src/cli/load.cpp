@@ -89,7 +89,8 @@ Loaded load(const Source& source) {
       std::ranges::none_of(source.flags.settings, [](const config::Setting& setting) {
         return setting.key == "command" || setting.key == "function";
       })) {
-    throw InputError("name a sweep file, or give a command after --; see winnow run --help");
+    throw InputError(
+        "name a sweep file, or give a command after --, also to resume; see winnow run --help");
   }
   if (source.directory == "") throw InputError("--dir needs a path");
   const config::Surroundings surroundings = surroundings_of(source);

@@ -10,6 +10,7 @@
 #include "cli/fit.h"
 #include "cli/giving_back.h"
 #include "cli/load.h"
+#include "cli/reread.h"
 #include "cli/runner.h"
 #include "cli/salvage.h"
 #include "cli/scripts.h"
@@ -221,6 +222,8 @@ class Session {
     when_unlocked(link, console_, [&] {
       writer.reset();
       writer = std::make_unique<store::Writer>(owner);
+      if (carryover_.new_objective && !carryover_.discards_all)
+        reread_logs(sweep(), owner, *writer, link);
       standing = writer->begin_run(intent_, carryover_, record);
     });
     OwnLog log(layout().own_log());
@@ -264,6 +267,16 @@ class Session {
            sweep().search.budget != sweep().space.size();
   }
 
+  [[nodiscard]] std::string hint_at_setup(const Counts& counts) const {
+    const auto lacks_it = [](const config::Pool& pool) {
+      return !pool.is_local() && pool.engine.setup.empty();
+    };
+    if (counts[State::kFailed] == 0 || counts[State::kCompleted] > 0 ||
+        !std::ranges::all_of(sweep().pools, lacks_it))
+      return "";
+    return "; if they need an environment, activate it in the pool's setup";
+  }
+
   [[nodiscard]] std::string summarize(const driver::Verdict& verdict, const Counts& counts) const {
     const std::string tally = report::describe_counts(counts);
     const std::string why = verdict.why.empty() ? "" : " (" + verdict.why + ")";
@@ -274,7 +287,7 @@ class Session {
         verdict.exit_code == kExitBadInput)
       return verdict.why;
     if (verdict.exit_code == kExitGaveUp)
-      return fmt::format("{} ({}){}", verdict.why, tally, retry);
+      return fmt::format("{} ({}){}{}", verdict.why, tally, hint_at_setup(counts), retry);
     if (verdict.exit_code != kExitFinished) {
       return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why, tally);
     }

@@ -27,13 +27,6 @@ std::string brief(const Value& value) {
   return real != nullptr ? fmt::format("{:.4g}", *real) : readable(value);
 }
 
-std::string devices_of(const store::Glance::Running& running) {
-  std::vector<std::string> parts;
-  if (const std::string ids = joined(running.gpus); !ids.empty()) parts.push_back("GPU " + ids);
-  if (const std::string ids = joined(running.cpus); !ids.empty()) parts.push_back("CPU " + ids);
-  return join(parts, " ");
-}
-
 class Painter {
  public:
   Painter(const Gist& gist, const store::Glance& glance, const os::Terminal& terminal, Seconds now)
@@ -196,7 +189,7 @@ class Painter {
       if (one.metric != metric) value = printable(one.metric) + "=" + brief(one.value);
       rows.push_back({{std::to_string(one.trial.value)},
                       {printable(one.node)},
-                      {devices_of(one)},
+                      {join(describe_devices(one.gpus, one.cpus), " ")},
                       {format_duration(std::floor(std::max(now_ - one.started_at, 0.0)))},
                       {one.step.is_null() ? "" : readable(one.step)},
                       {one.step.is_null() ? "" : value},

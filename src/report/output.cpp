@@ -21,14 +21,14 @@ void Output::line(std::string_view text) {
 }
 
 bool Output::flush() {
-  const bool written = os::write_all(fd_, buffer_);
+  const bool written = os::write_all(STDOUT_FILENO, buffer_);
   if (!written && errno != EPIPE) os::throw_errno("cannot write the output");
   buffer_.clear();
   return written;
 }
 
-bool Output::is_terminal() const {
-  return ::isatty(fd_) == 1;
+bool Output::is_terminal() {
+  return ::isatty(STDOUT_FILENO) == 1;
 }
 
 void say(std::string_view line) {

@@ -12,17 +12,14 @@ struct OutputClosed : std::exception {};
 
 class Output {
  public:
-  explicit Output(int fd = 1) : fd_(fd) {}
-
   /// Throws OutputClosed or SystemError, but only once there is much to write.
   void write(std::string_view text);
   void line(std::string_view text);
   /// False if the reader has left. Throws SystemError.
   bool flush();
-  [[nodiscard]] bool is_terminal() const;
+  [[nodiscard]] static bool is_terminal();
 
  private:
-  int fd_;
   std::string buffer_;
 };
 

@@ -123,9 +123,7 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
     out.line(fmt::format("  rank {}: {} on {}", readable(worker["rank"]),
                          readable(worker["outcome"]), readable(worker["node"])));
   }
-  std::vector<std::string> used;
-  if (const std::string ids = joined(attempt["cpus"]); !ids.empty()) used.push_back("CPU " + ids);
-  if (const std::string ids = joined(attempt["gpus"]); !ids.empty()) used.push_back("GPU " + ids);
+  std::vector<std::string> used = describe_devices(attempt["gpus"], attempt["cpus"]);
   if (const auto time = attempt["cpu_s"].number())
     used.push_back(format_duration(*time) + " of CPU time");
   if (!attempt["max_rss_bytes"].is_null()) {

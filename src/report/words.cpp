@@ -155,4 +155,11 @@ std::string pasteable(std::span<const std::string> words) {
   return join(quoted, " ");
 }
 
+std::vector<std::string> describe_devices(const Value& gpus, const Value& cpus) {
+  std::vector<std::string> parts;
+  if (const std::string ids = joined(gpus); !ids.empty()) parts.push_back("GPU " + ids);
+  if (const std::string ids = joined(cpus); !ids.empty()) parts.push_back("CPU " + ids);
+  return parts;
+}
+
 }  // namespace winnow::report

@@ -36,5 +36,7 @@ std::string describe_differences(const std::vector<store::Difference>& differenc
 
 /// A command line to paste into a shell. Control characters are written as $'\n' is.
 std::string pasteable(std::span<const std::string> words);
+/// "GPU 2" and "CPU 0,1", from lists of ids, for those that have any.
+std::vector<std::string> describe_devices(const Value& gpus, const Value& cpus);
 
 }  // namespace winnow::report

@@ -41,6 +41,14 @@ class Rung {
   std::deque<double> in_order_;
 };
 
+// Takes a later report into the curve, and returns its best so far.
+double extend(Curve& curve, const Report& report) {
+  curve.last = report;
+  const double best = std::min(curve.best.value_or(kWorst), or_worst(report.latest));
+  curve.best = best;
+  return best;
+}
+
 // Asynchronous successive halving (Li et al. 2020), in the form that stops trials and never pauses
 // them.
 class Asha final : public EarlyStop {
@@ -50,9 +58,7 @@ class Asha final : public EarlyStop {
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
     if (curve.last && report.step <= curve.last->step) return std::nullopt;
     const int before = curve.last ? rung_at(curve.last->step) : -1;
-    curve.last = report;
-    const double best = std::min(curve.best.value_or(kWorst), or_worst(report.latest));
-    curve.best = best;
+    const double best = extend(curve, report);
     // Of rungs that one report passes together only the highest counts, or it would be cut twice.
     const int number = rung_at(report.step);
     if (number == before) return std::nullopt;
@@ -103,9 +109,8 @@ class Median final : public EarlyStop {
 
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
     if (curve.last && report.step <= curve.last->step) return std::nullopt;
-    const std::optional<Report> last = std::exchange(curve.last, report);
-    const double best = std::min(curve.best.value_or(kWorst), or_worst(report.latest));
-    curve.best = best;
+    const std::optional<Report> last = curve.last;
+    const double best = extend(curve, report);
     if (report.step < settings_.min_step || report.step >= settings_.max_step.value_or(kWorst))
       return std::nullopt;
     const int mark = mark_at(report.step);

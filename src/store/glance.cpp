@@ -48,10 +48,7 @@ void read_latest(Database& database, const Value& metrics, const Facts& facts,
   const bool has_objective =
       !facts.objectives.empty() && find(all, facts.objectives[0].metric) != nullptr;
   running.metric = has_objective ? facts.objectives[0].metric : all[0].first;
-  Query point = database.query(
-      "SELECT step, value FROM _point WHERE trial_id = ? AND name = ? "
-      "ORDER BY attempt DESC, ordinal DESC LIMIT 1",
-      running.trial, running.metric);
+  Query point = query_last_point(database, running.trial, running.metric);
   if (!point.next()) return;
   running.step = point[0];
   running.value = point[1];

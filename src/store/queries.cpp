@@ -61,6 +61,13 @@ std::vector<Point> read_objectives(Database& database, TrialId trial,
   return points;
 }
 
+Query query_last_point(Database& database, TrialId trial, const std::string& name) {
+  return database.query(
+      "SELECT step, value FROM _point WHERE trial_id = ? AND name = ? "
+      "ORDER BY attempt DESC, ordinal DESC LIMIT 1",
+      trial, name);
+}
+
 State parse_state(const std::string& word) {
   const auto state = from_name<State>(word);
   if (!state) throw StoreError("the database is damaged: a trial's state is " + quote(word));

@@ -21,6 +21,8 @@ std::optional<KnownConfig> find_config(Database& database, const Digest& key);
 /// The points of each, in the order reported.
 std::vector<Point> read_objectives(Database& database, TrialId trial,
                                    std::span<const Objective> objectives);
+/// Its step and value, if there is one.
+Query query_last_point(Database& database, TrialId trial, const std::string& name);
 /// Throws StoreError for a word that is no state.
 State parse_state(const std::string& word);
 

@@ -232,11 +232,8 @@ void Recorder::operator()(const MetricsSummarized& summary) {
   MetricsSummarized whole = summary;
   for (auto& [name, value] : whole.latest) {
     if (!value.is_null()) continue;
-    Query last = database_.query(
-        "SELECT value FROM _point WHERE trial_id = ? AND name = ? "
-        "ORDER BY attempt DESC, ordinal DESC LIMIT 1",
-        summary.trial, name);
-    if (last.next()) value = last[0].number().value_or(NAN);
+    Query last = query_last_point(database_, summary.trial, name);
+    if (last.next()) value = last[1].number().value_or(NAN);
   }
   std::erase_if(whole.latest, [](const auto& entry) { return entry.second.is_null(); });
   columns_.write_metrics(whole);

@@ -41,7 +41,7 @@ class Writer final : public Ledger {
   Writer& operator=(const Writer&) = delete;
 
   /// `carryover` must be for this intent and the database as it is now. Call it before the methods
-  /// of Ledger, unless all they commit is TrialClosed.
+  /// of Ledger, unless all they commit is TrialClosed, or reports of finished attempts.
   Standing begin_run(const Intent& intent, const Carryover& carryover,
                      const Invocation& invocation);
   void end_run(int exit_code, Seconds now);

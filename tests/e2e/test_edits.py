@@ -142,6 +142,29 @@ def test_a_misspelt_objective_is_mended_without_running_again(winnow):
     assert "no completed trial has reported 'no'" in unranked.stderr
 
 
+def test_so_is_one_that_was_only_in_ordinary_output(winnow):
+    script = "echo >> ran; echo winnow: other=7; echo val loss: 0.{x}; printf 'val loss: 1{x}'"
+    winnow.sweep(script, "params.x = { min = 1, max = 9 }")
+    winnow("run", "sweep.toml", "--minimize", "loss", code=1)
+    mended = [
+        "--minimize",
+        "val loss",
+        "--set",
+        "objective.reduce=best",
+        "--accept-changes",
+        "keep",
+    ]
+    winnow("run", "sweep.toml", *mended)
+    assert len(winnow.lines("ran")) == 9
+    assert winnow.rows("select state, objective, other from results") == [
+        ("completed", x / 10, 7) for x in range(1, 10)
+    ]
+    assert winnow.column("select value from metrics where trial_id = 2 and name != 'other'") == [
+        0.2,
+        12,
+    ]
+
+
 def test_a_replaced_metric_is_gone_from_every_view(winnow):
     winnow(
         "run",

@@ -377,3 +377,9 @@ def test_leaving_out_the_pool_on_a_resume_gets_a_warning(winnow, ssh):
     assert "was --pool left out?" in winnow("run", "sweep.toml", "--trials", 2).stderr
     assert "warning" not in winnow("run", "sweep.toml").stderr
     assert "raise" not in winnow("run", "sweep.toml").stderr
+
+
+def test_failures_on_a_pool_without_setup_point_to_that(winnow, ssh):
+    winnow.sweep("python3 -c 'import absent'")
+    winnow.write("pool.toml", ssh.pool())
+    assert "activate it in the pool's setup" in winnow(*RUN, code=1).stderr

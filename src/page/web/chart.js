@@ -132,17 +132,20 @@ const beyondNote = (axis) =>
   axis.beyond > 0 &&
   `${plural(axis.beyond, "value")} beyond the axis ${axis.beyond === 1 ? "is" : "are"} drawn at its edge.`;
 
+const pensFor = (group) => ({
+  label: (text, x, y, anchor = "end") =>
+    group.append("text").attr("x", x).attr("y", y).attr("text-anchor", anchor).text(text),
+  rule: (x1, y1, x2, y2) =>
+    group.append("line").attr("x1", x1).attr("y1", y1).attr("x2", x2).attr("y2", y2),
+});
+
 // `makeX` and `makeY` get a range of pixels and give an axis.
 function plot(parent, { width = 550, height = 290, xName, yName, makeX, makeY }) {
   const [left, right, top, bottom] = [54, width - 12, 24, height - 38];
   const svg = makeSvg(parent, width, height, `${yName} against ${xName}`);
   const x = makeX([left + 10, right - 10]);
   const y = makeY([bottom - 8, top + 6]);
-  const axes = svg.append("g").attr("class", "axis");
-  const label = (text, px, py, anchor) =>
-    axes.append("text").attr("x", px).attr("y", py).attr("text-anchor", anchor).text(text);
-  const rule = (x1, y1, x2, y2) =>
-    axes.append("line").attr("x1", x1).attr("y1", y1).attr("x2", x2).attr("y2", y2);
+  const { label, rule } = pensFor(svg.append("g").attr("class", "axis"));
   for (const [pixel, text] of y.ticks(Math.round(height / 55))) {
     rule(left, pixel, right, pixel);
     label(text, left - 6, pixel + 4, "end");

@@ -17,16 +17,9 @@ function drawTimeline() {
     .append("path")
     .attr("d", "M0,4L4,0");
   const x = timeAxis(length, [left, width - 20]);
-  const axis = svg.append("g").attr("class", "axis");
-  const label = (text, px, py, anchor = "end") =>
-    axis.append("text").attr("x", px).attr("y", py).attr("text-anchor", anchor).text(text);
+  const { label, rule } = pensFor(svg.append("g").attr("class", "axis"));
   for (const [pixel, text] of x.ticks(9)) {
-    axis
-      .append("line")
-      .attr("x1", pixel)
-      .attr("x2", pixel)
-      .attr("y1", 8)
-      .attr("y2", bottom + 4);
+    rule(pixel, 8, pixel, bottom + 4);
     label(text, pixel, bottom + 18, "middle");
   }
   const y = d3.scaleLinear([0, peak], [top - 14, 8]);
