@@ -247,6 +247,7 @@ void Process::learn(const MatrixXd& rows, const VectorXd& losses, bool refit) {
 }
 
 std::vector<Process::Forecast> Process::forecast_all(const MatrixXd& rows) const {
+  if (rows.rows() == 0) return {};  // Eigen would take the address of their first
   const Kernel kernel(categories_, settings_);
   MatrixXd shared(rows_.rows(), rows.rows());
   for (Index i = 0; i < rows.rows(); ++i) shared.col(i) = kernel.between(rows_, rows.row(i)).sum();
