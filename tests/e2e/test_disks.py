@@ -80,7 +80,7 @@ def test_a_lock_cannot_outlast_a_second_ctrl_c(winnow):
         gate.close()
         run.expect("waiting: another program")
         until(lambda: run.send_signal(signal.SIGINT) or run.poll() is not None)
-        run.finish(130)
+        assert run.returncode in (130, -signal.SIGINT), run.text()  # the last may meet it exiting
     winnow("run", *COMMAND)
     assert [row[:2] for row in winnow.rows(RESULTS)] == [row[:2] for row in ALL_DONE]
 

@@ -78,6 +78,7 @@ def test_repeats_show_their_parameters_and_jobs_no_empty_gauge(winnow, tmux):
     assert "CPUs" not in tmux.showing(r"^2 +local .* x=7$")
 
 
+@pytest.mark.static  # TSan runs a handler with all signals blocked
 def test_a_job_in_the_background_leaves_the_terminal_alone(winnow, tmux):
     tmux.type("winnow run sweep.toml")
     tmux.showing("5/90 done")

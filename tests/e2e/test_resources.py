@@ -11,7 +11,7 @@ import pytest
 from harness import PYTHON, WAIT, is_alive, most_at_once, need, until
 
 
-@pytest.mark.parametrize("count", [50, 1200])
+@pytest.mark.parametrize("count", [50, pytest.param(1200, marks=pytest.mark.static)])
 def test_hundredths_of_a_cpu_all_run_at_once(winnow, count):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with winnow.gate():

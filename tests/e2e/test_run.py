@@ -217,6 +217,7 @@ def test_each_way_to_fail_has_its_reason(winnow):
     assert winnow("logs", "-t", 2).stdout == "boom\n"
 
 
+@pytest.mark.static  # TSan turns vfork into fork, whose child cannot say why it failed
 def test_a_program_that_vanishes_fails_with_spawn(winnow):
     winnow.write("once.sh", "#!/bin/sh\nrm once.sh").chmod(0o755)
     winnow("run", "-j", 1, "-p", "x=1,2", "--", "./once.sh")
