@@ -66,6 +66,7 @@ early_terminate: {type: hyperband, min_iter: 3}
     assert not (winnow.folder / "wandb").exists()
 
 
+@pytest.mark.static  # LeakSanitizer cannot run under strace
 def test_nothing_is_sent_or_looked_up(winnow):
     script = """
         def main():
