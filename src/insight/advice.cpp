@@ -86,13 +86,14 @@ std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<
     if (!axis.min || !axis.max || share.alone < 0.05) continue;
     std::vector<double> places = places_of(axis, best);
     if (importance.shares.size() == 1) places.resize(1);  // in such a grid, no other can be there
-    for (const bool upper : {true, false}) {
-      if (!sit_at(upper ? 1 : 0, places, axis.is_range ? 0.05 : 0)) continue;
+    const double reach = axis.is_range ? 0.05 : 0;
+    const auto advise = [&](const char* bound, double value, const char* direction) {
       advice.push_back(fmt::format(
           "The best values of {} sit at its {} bound, {}. If it can go {}, widen the range.",
-          axis.name, upper ? "upper" : "lower",
-          format_rounded((upper ? axis.max : axis.min).value_or(0)), upper ? "higher" : "lower"));
-    }
+          axis.name, bound, format_rounded(value), direction));
+    };
+    if (sit_at(1, places, reach)) advise("upper", axis.max.value_or(0), "higher");
+    if (sit_at(0, places, reach)) advise("lower", axis.min.value_or(0), "lower");
   }
   return advice;
 }
