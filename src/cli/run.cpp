@@ -200,7 +200,10 @@ class Session {
   driver::Verdict run_and_give_back(Runner& runner, Link& link, pool::Holdings& holdings) {
     const auto finish = [&] {
       link.detach();
-      if (link.pools() != nullptr && !sweep().is_local())
+      // A local agent is worth waiting for only if it has an import, whose atexit functions now
+      // run.
+      const bool awaits_import = sweep().command.function() && !runner.must_leave();
+      if (link.pools() != nullptr && (!sweep().is_local() || awaits_import))
         give_back(link, holdings, console_, deadlines_.leave);
     };
     driver::Verdict verdict;

@@ -32,6 +32,7 @@ class Runner final : private driver::Agents, private Observer {
 
   driver::Verdict run();
   [[nodiscard]] Counts counts() const { return driver_.progress(0).counts; }
+  [[nodiscard]] bool must_leave() const { return driver_.must_leave(); }
 
  private:
   void request(NodeId node, config::Seat seat) override;

@@ -59,6 +59,8 @@ class Driver {
   Seconds advance(Seconds now);
   /// Set once the run is over. The nodes that it still has are the caller's to release.
   [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }
+  /// The user or the time limit allows no more waiting.
+  [[nodiscard]] bool must_leave() const { return urgency_ == Urgency::kLeave; }
   [[nodiscard]] Progress progress(Seconds now) const;
 
  private:

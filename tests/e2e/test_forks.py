@@ -257,6 +257,17 @@ def test_trials_do_not_disturb_what_the_import_left_open(winnow):
     assert not list(winnow.folder.glob("scratch*"))
 
 
+def test_a_run_ends_only_after_the_imports_slow_clean_up(winnow):
+    source = """
+    import atexit
+    atexit.register(lambda: (time.sleep(0.5), note("exits", "import")))
+    def objective(params): return 1
+    """
+    define(winnow, source, "params.x = [1]")
+    winnow(*RUN)
+    assert winnow.lines("exits") == ["import"] and not winnow.processes()
+
+
 def test_each_worker_has_its_rank(winnow):
     source = "def objective(params): note('ranks', os.environ['RANK']); return 1"
     define(winnow, source, "params.x = [1]\nresources = { workers = 2, cpus = 0.5 }")
