@@ -130,10 +130,10 @@ def handover(bench):
 
     race = Race(bench, 500, 1, [bench.build / "tests/stamp", stamps])
     gaps = medians({name: functools.partial(gap, run) for name, run in race.quickest().items()})
+    own = gaps.pop("winnow")
+    bench.show("median under winnow", f"{own:.2f} ms", "under 0.5 ms", own < 0.5)
     for name, milliseconds in gaps.items():
         bench.show(f"median under {name}", f"{milliseconds:.2f} ms")
-    added = gaps["winnow"] - gaps[BARE]
-    bench.show("what winnow adds to the bare loop", f"{added:.2f} ms", "under 0.5 ms", added < 0.5)
 
 
 def reports(bench):
