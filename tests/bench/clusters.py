@@ -73,7 +73,7 @@ def agents(bench):
         began = time.time()
         run = winnow.start(*RUN)
         winnow.status_when(lambda status: status["counts"]["running"] == count)
-        [driver] = [pid for pid, role in winnow.processes().items() if role == "driver"]
+        driver = winnow.driver()
         peak = int(Path(f"/proc/{driver}/status").read_text().split("VmHWM:")[1].split()[0])
         run.finish()
         [(used, joined, done)] = winnow.rows(

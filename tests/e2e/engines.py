@@ -10,7 +10,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import CACHE, PATIENCE, ROOT, is_alive, kill, need, until
+from harness import CACHE, PATIENCE, ROOT, is_alive, kill, need, stat_of, until
 
 PATH = f"{CACHE}/kubernetes/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -25,6 +25,19 @@ def has_variable(entry, variable):
 
 def children_of(pid):
     return [int(one) for one in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def descends(pid, ancestor):
+    """Looks upward, since a walk down the tree misses what gets a new parent meanwhile."""
+    at = pid
+    while at not in (0, ancestor):
+        try:
+            at = int(stat_of(at)[1])
+        except OSError:
+            if at == pid:
+                return False
+            at = pid
+    return at == ancestor
 
 
 class Engine:
@@ -70,24 +83,14 @@ class Engine:
         winnow.under = (*self.under, "env", "-C", winnow.folder)
         return self
 
-    def descendants(self):
-        """The command line of each process in the engine's namespaces, by pid."""
-        found, waiting = {}, [self.init]
-        while waiting:
-            pid = waiting.pop()
-            with contextlib.suppress(OSError):
-                for task in Path(f"/proc/{pid}/task").iterdir():
-                    waiting += map(int, (task / "children").read_text().split())
-                found[pid] = Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
-        return found
-
     def find(self, matches):
         """The processes there for whose command line and folder in /proc that holds."""
         found = []
-        for pid, line in self.descendants().items():
+        for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if matches(line, Path(f"/proc/{pid}")):
-                    found.append(pid)
+                line = (entry / "cmdline").read_text(errors="replace").replace("\0", " ")
+                if matches(line, entry) and descends(int(entry.name), self.init):
+                    found.append(int(entry.name))
         return found
 
     def agents(self, matches=lambda entry: True):
@@ -134,7 +137,7 @@ class Ssh(Engine):
         until(lambda: not is_alive(sshd))
 
     def preempt(self, name):
-        kill(*self.agents_on(name), signal.SIGTERM)
+        kill(*self.agents_on(name), signal=signal.SIGTERM)
 
     def start_node(self, name):
         self("/run/fixture/start-host", name[-1])
@@ -181,7 +184,7 @@ class Slurm(Engine):
         doomed = self.find(lambda line, entry: has_variable(entry, f"SLURMD_NODENAME={name}"))
         for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none can report on another
             for pid in doomed:
-                kill(pid, number)
+                kill(pid, signal=number)
 
     def names(self):
         return {job["id"] for job in self.held()}

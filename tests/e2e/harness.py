@@ -41,16 +41,23 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
 
 
+def stat_of(pid):
+    """The fields after its name: state, parent and so on."""
+    return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
+
+
 def is_alive(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return stat_of(pid)[0] != "Z"
     except OSError:
         return False
 
 
-def kill(pid, signal=9):
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal)
+def kill(*pids, signal=9):
+    assert pids, "there is no process to signal"
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal)
 
 
 class Background(subprocess.Popen):
@@ -189,14 +196,19 @@ class Winnow:
                 found[int(entry.name)] = role
         return found
 
+    def driver(self):
+        def the_only_one():  # a child of it looks the same until it has run its program
+            found = [pid for pid, role in self.processes().items() if role == "driver"]
+            return len(found) == 1 and found[0]
+
+        return until(the_only_one, "one driver")
+
     def signal_driver(self, signal=9):
-        [driver] = [pid for pid, role in self.processes().items() if role == "driver"]
-        kill(driver, signal)
+        kill(self.driver(), signal=signal)
 
     def clean_up(self):
         while found := self.processes():
-            for pid in found:
-                kill(pid)
+            kill(*found)
         for process in self.started:
             process.wait()
 

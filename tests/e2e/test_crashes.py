@@ -32,7 +32,7 @@ def kill_roles(winnow, roles):
     victims = [pid for pid, role in winnow.processes().items() if role in roles]
     for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
         for pid in victims:
-            kill(pid, number)
+            kill(pid, signal=number)
     until(lambda: not any(map(is_alive, victims)))
     return victims
 

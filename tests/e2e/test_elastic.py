@@ -41,8 +41,7 @@ def test_no_node_starts_once_the_work_has_been_placed(winnow, engine):
     )
     run = winnow.start(*RUN)
     until(lambda: len(engine.trials()) == engine.room and len(engine.held()) == wanted)
-    for pid in engine.trials():
-        kill(pid)
+    kill(*engine.trials())
     run.finish()
     assert engine.held() == []
     assert engine.ever_started() == engine.room
@@ -155,8 +154,7 @@ def test_slurm_is_asked_for_the_stated_amounts_and_about_all_jobs_at_once(winnow
     assert [(job["cpus"], job["memory"], job["limit"]) for job in slurm.held()] == [
         ("2", "1G", "1:00:00")
     ] * 2
-    for pid in slurm.trials():
-        kill(pid)
+    kill(*slurm.trials())
     run.finish()
     assert sorted(winnow.lines(f"sweep.winnow/trials/{n}/gpu") for n in (1, 2)) == [["0"], ["1"]]
     assert all(
@@ -251,7 +249,7 @@ def test_a_job_whose_srun_was_killed_with_its_watcher_cancels_itself(winnow, slu
     doomed = list(winnow.processes())
     for number in (signal.SIGSTOP, signal.SIGKILL):
         for pid in doomed:
-            kill(pid, number)
+            kill(pid, signal=number)
     until(lambda: not slurm.held() and not slurm.trials(), "the job to end")
 
 

@@ -154,7 +154,7 @@ def test_an_interrupted_fork_saves_its_checkpoint_and_resumes(winnow):
     running(winnow, 1)
     for role in ("driver", "agent", "keeper", "trial"):  # as a CI runner does
         for pid in pids(winnow, role):
-            kill(pid, signal.SIGTERM)
+            kill(pid, signal=signal.SIGTERM)
     run.finish(143)
     assert set(winnow.lines("saved")) == set(winnow.lines("running"))
     winnow(*RUN)
@@ -199,7 +199,7 @@ def test_a_killed_run_leaves_no_second_copy(winnow, roles):
         victims = [pid for role in roles.split() for pid in pids(winnow, role)]
         for sent in (signal.SIGSTOP, signal.SIGKILL):
             for pid in victims:
-                kill(pid, sent)
+                kill(pid, signal=sent)
         until(lambda: not is_alive(first[0]) and not is_alive(int(winnow.lines("imports")[0])))
         run = winnow.start(*RUN)
         running(winnow, 2)

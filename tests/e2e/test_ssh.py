@@ -52,8 +52,7 @@ def test_nor_if_the_driver_is_killed_and_run_again_meanwhile(winnow, ssh):
 
 def test_nor_if_the_agent_is_frozen(winnow, ssh):
     run, node = start_exclusive(winnow, ssh)
-    for pid in ssh.agents_on(node):
-        kill(pid, signal.SIGSTOP)
+    kill(*ssh.agents_on(node), signal=signal.SIGSTOP)
     run.finish()
     assert_moved_once(winnow, ssh, node)
 
@@ -143,8 +142,7 @@ def test_quick_failures_beside_slow_successes_set_no_node_aside(winnow, ssh):
     winnow.write("pool.toml", ssh.pool("cpus = 4"))
     run = winnow.start(*RUN)
     until(lambda: len(ssh.trials()) == 8, "every slot to fill")
-    for pid in ssh.trials():
-        kill(pid)
+    kill(*ssh.trials())
     assert "set aside" not in run.finish()
     assert winnow.rows("select count(*), sum(outcome = 'completed') from attempts") == [(32, 8)]
 
@@ -173,8 +171,7 @@ def test_an_unreachable_host_is_reported_once_and_used_when_it_comes(winnow, ssh
     assert "Connection refused" in status["nodes"][1]["reason"]
     ssh.start_node("node2")
     until(lambda: len(ssh.trials()) == 2)
-    for pid in ssh.trials():
-        kill(pid)
+    kill(*ssh.trials())
     assert run.finish().count("Connection refused") == 1
 
 
