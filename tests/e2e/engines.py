@@ -10,7 +10,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import CACHE, PATIENCE, ROOT, is_alive, kill, need, stat_of, until
+from harness import CACHE, PATIENCE, ROOT, is_alive, kill, kill_together, need, stat_of, until
 
 PATH = f"{CACHE}/kubernetes/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -182,9 +182,7 @@ class Slurm(Engine):
 
     def kill_node(self, name):
         doomed = self.find(lambda line, entry: has_variable(entry, f"SLURMD_NODENAME={name}"))
-        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none can report on another
-            for pid in doomed:
-                kill(pid, signal=number)
+        kill_together(doomed)
 
     def names(self):
         return {job["id"] for job in self.held()}

@@ -10,6 +10,7 @@ import subprocess
 import time
 import uuid
 from pathlib import Path
+from signal import SIGKILL, SIGSTOP
 
 import pytest
 
@@ -58,6 +59,13 @@ def kill(*pids, signal=9):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal)
+
+
+def kill_together(pids):
+    """Stops them all first, so that none sees another die."""
+    for signal in (SIGSTOP, SIGKILL):
+        for pid in pids:
+            kill(pid, signal=signal)
 
 
 class Background(subprocess.Popen):
@@ -196,9 +204,12 @@ class Winnow:
                 found[int(entry.name)] = role
         return found
 
+    def pids(self, *roles):
+        return [pid for pid, role in self.processes().items() if role in roles]
+
     def driver(self):
         def the_only_one():  # a child of it looks the same until it has run its program
-            found = [pid for pid, role in self.processes().items() if role == "driver"]
+            found = self.pids("driver")
             return len(found) == 1 and found[0]
 
         return until(the_only_one, "one driver")

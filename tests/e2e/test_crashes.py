@@ -3,12 +3,11 @@
 import collections
 import random
 import shutil
-import signal
 import time
 
 import pytest
 
-from harness import PATIENCE, WAIT, is_alive, kill, until
+from harness import PATIENCE, WAIT, is_alive, kill, kill_together, until
 
 ROLES = [
     {"driver"},
@@ -29,10 +28,8 @@ echo winnow: loss=$1"""
 
 
 def kill_roles(winnow, roles):
-    victims = [pid for pid, role in winnow.processes().items() if role in roles]
-    for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none sees another die
-        for pid in victims:
-            kill(pid, signal=number)
+    victims = winnow.pids(*roles)
+    kill_together(victims)
     until(lambda: not any(map(is_alive, victims)))
     return victims
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import ROOT, kill, until
+from harness import ROOT, kill, kill_together, until
 
 ONE_EACH = "resources = { cpus = 0.01, gpus = 0, per_node = 1 }\nlimits.grace = '2s'"
 RUN = ("run", "sweep.toml", "--pool", "pool.toml")
@@ -246,10 +246,7 @@ def test_a_job_whose_srun_was_killed_with_its_watcher_cancels_itself(winnow, slu
     winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nnode_timeout = '4s'"))
     winnow.start(*RUN)
     until(slurm.trials)
-    doomed = list(winnow.processes())
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for pid in doomed:
-            kill(pid, signal=number)
+    kill_together(winnow.processes())
     until(lambda: not slurm.held() and not slurm.trials(), "the job to end")
 
 

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from functions import RUN, define, imports, losses
-from harness import is_alive, kill, need, until
+from harness import is_alive, kill, kill_together, need, until
 
 # Notes its own pid and its parent's, and a process that tries to get away.
 LINGERING = """
@@ -23,10 +23,6 @@ def objective(params):
 def running(winnow, count):
     until(lambda: len(winnow.lines("running")) >= count, "running trials")
     return [list(map(int, line.split())) for line in winnow.lines("running")]
-
-
-def pids(winnow, role):
-    return [pid for pid, found in winnow.processes().items() if found == role]
 
 
 def outcomes(winnow):
@@ -153,7 +149,7 @@ def test_an_interrupted_fork_saves_its_checkpoint_and_resumes(winnow):
     run = winnow.start(*RUN)
     running(winnow, 1)
     for role in ("driver", "agent", "keeper", "trial"):  # as a CI runner does
-        for pid in pids(winnow, role):
+        for pid in winnow.pids(role):
             kill(pid, signal=signal.SIGTERM)
     run.finish(143)
     assert set(winnow.lines("saved")) == set(winnow.lines("running"))
@@ -183,7 +179,7 @@ def test_a_trial_whose_keeper_dies_is_killed_and_runs_again(winnow):
     with winnow.gate():
         run = winnow.start(*RUN)
         [first] = running(winnow, 1)
-        kill(*pids(winnow, "keeper"))
+        kill(*winnow.pids("keeper"))
         running(winnow, 2)
         assert not any(map(is_alive, first))
     run.finish()
@@ -196,10 +192,7 @@ def test_a_killed_run_leaves_no_second_copy(winnow, roles):
     with winnow.gate():
         run = winnow.start(*RUN)
         [first] = running(winnow, 1)
-        victims = [pid for role in roles.split() for pid in pids(winnow, role)]
-        for sent in (signal.SIGSTOP, signal.SIGKILL):
-            for pid in victims:
-                kill(pid, signal=sent)
+        kill_together(winnow.pids(*roles.split()))
         until(lambda: not is_alive(first[0]) and not is_alive(int(winnow.lines("imports")[0])))
         run = winnow.start(*RUN)
         running(winnow, 2)
