@@ -10,7 +10,7 @@ target_link_libraries(winnow_test_support INTERFACE winnow_cli)
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${unit_tests})
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE winnow_test_support GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE winnow_test_support SQLiteCpp GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
 file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)

@@ -22,6 +22,7 @@ bool checkpoint(Database& database, int mode) {
 Checkpoints::Checkpoints(Database& writer, const std::string& path, Bytes longest_log)
     : writer_(writer),
       copier_(path, SQLite::OPEN_READWRITE),
+      reader_(path, SQLite::OPEN_READONLY),
       most_frames_(longest_log / writer.integer("PRAGMA page_size")),
       chore_(kDelay, [this] { return copy_log(); }) {
   copier_.execute("PRAGMA synchronous = NORMAL; PRAGMA user_version");  // reading opens the log
@@ -48,10 +49,17 @@ void Checkpoints::on_commit(int frames) {
   chore_.request();
 }
 
+// Up to 3.51.2, SQLite loses commits if the log starts over while a checkpoint is starting
+// (sqlite.org/wal.html#the_wal_reset_bug). An open read transaction rules that out. If it reads
+// from the log, the log cannot start over. If it does not, the checkpoint cannot copy or record
+// anything.
 bool Checkpoints::copy_log() {
-  const bool whole = checkpoint(copier_, SQLITE_CHECKPOINT_PASSIVE);
+  SQLite::Database& reader = reader_.connection();
+  const bool whole = reader.tryExec("BEGIN; PRAGMA user_version") == SQLITE_OK &&
+                     checkpoint(copier_, SQLITE_CHECKPOINT_PASSIVE);
+  reader.tryExec("ROLLBACK");
   just_copied_ = true;
-  return !whole;  // a reader is in the way
+  return !whole;
 }
 
 }  // namespace winnow::store

@@ -33,6 +33,7 @@ class Checkpoints {
 
   Database& writer_;
   Database copier_;
+  Database reader_;
   std::int64_t most_frames_;
   std::atomic<bool> just_copied_ = false;
   os::Chore chore_;
