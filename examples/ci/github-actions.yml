@@ -25,6 +25,10 @@ jobs:
           winnow run sweep.toml --time-limit 50m || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
           [ "$code" = 75 ] || exit "$code"
+      # A cancelled job signals only the step's shell, and a directory that is changing is not saved.
+      - if: always() && hashFiles('sweep.winnow/sweep.db') != ''
+        name: Stop the sweep
+        run: winnow stop sweep.winnow
       - if: always() && hashFiles('sweep.winnow/sweep.db') != ''
         uses: actions/cache/save@v4
         with:

@@ -12,5 +12,8 @@ sweep:
     # Some runners report any failed command as exit code 1, so the code is passed on by hand.
     - winnow run sweep.toml --time-limit 50m || exit $?
     - winnow best sweep.toml --require 'accuracy >= 0.95'
+  after_script:
+    # This runs before the cache is saved, also when the job was cancelled.
+    - test ! -e sweep.winnow/sweep.db || winnow stop sweep.winnow
   allow_failure:
     exit_codes: 75 # not finished yet: run the job again

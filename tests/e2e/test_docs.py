@@ -158,7 +158,7 @@ def ci_sweep(winnow, accuracy):
 
 def test_the_github_job(winnow):
     steps = yaml.safe_load((ROOT / "examples/ci/github-actions.yml").read_text())["jobs"]["sweep"]
-    run, check = [step["run"] for step in steps["steps"] if "run" in step]
+    run, _, check = [step["run"] for step in steps["steps"] if "run" in step]
     winnow.env["GITHUB_OUTPUT"] = "output"
     ci_sweep(winnow, 0.96)
     winnow.shell(run.replace("50m", "1s"))
@@ -166,6 +166,25 @@ def test_the_github_job(winnow):
     winnow.shell(run)
     assert winnow.lines("output") == ["code=75", "code=0"]
     winnow.shell(check)
+
+
+@pytest.mark.parametrize("name", ["github-actions", "gitlab-ci"])
+def test_a_cancelled_job_stops_winnow_before_it_saves(winnow, name):
+    recipe = yaml.safe_load((ROOT / f"examples/ci/{name}.yml").read_text())
+    if name == "gitlab-ci":
+        run, stop = recipe["sweep"]["script"][0], recipe["sweep"]["after_script"][0]
+        winnow.shell(stop)
+    else:
+        first, second, save = recipe["jobs"]["sweep"]["steps"][2:5]
+        assert "cache/save" in save["uses"] and second["if"] == save["if"]
+        run, stop = first["run"], second["run"]
+    ci_sweep(winnow, 0.96)
+    shell = winnow.start(under=["bash", "-c", run + "\n:"])
+    winnow.status_when(lambda status: status["counts"]["running"] == 1)
+    shell.kill()
+    winnow.shell(stop)
+    assert not winnow.json("status", "--json")["alive"]
+    assert not (winnow.folder / "sweep.winnow/sweep.db-wal").exists()
 
 
 def test_the_gitlab_job(winnow):
