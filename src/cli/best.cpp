@@ -59,7 +59,7 @@ std::optional<std::string> check(store::Reader& reader, const store::Ranked& ran
                      report::describe_values(row.values));
 }
 
-void print(std::span<const store::Ranked> ranking, BestFormat format) {
+void print(std::span<const store::Ranked> ranking, BestFormat format, const store::Facts& facts) {
   report::Output out;
   if (format == BestFormat::kJson) {
     List objects;
@@ -69,7 +69,8 @@ void print(std::span<const store::Ranked> ranking, BestFormat format) {
     report::print_ranking_as_toml(ranking, out);
   } else if (format == BestFormat::kArgs) {
     for (const store::Ranked& ranked : ranking) {
-      const std::vector<std::string> flags = config::as_flags(ranked.params);
+      const std::vector<std::string> flags =
+          config::as_flags(ranked.params, config::spellings_from(facts.spellings));
       out.line(out.is_terminal() ? report::pasteable(flags) : shell_join(flags));
     }
   } else {
@@ -138,7 +139,7 @@ int execute(const Best& best) {
     }
   }
   try {
-    print(ranking, best.format);
+    print(ranking, best.format, facts);
   } catch (const report::OutputClosed&) {
     if (!problem) throw;
   }

@@ -54,7 +54,7 @@ CLI::Option* choice(CLI::App& app, const std::string& name, const std::string& h
   const std::string words =
       join(std::vector<std::string>(kNames<Enum>.begin(), kNames<Enum>.end()), "|");
   return option(app, name, words, help, [&target, name, words](const std::string& given) {
-    const auto value = from_name<Enum>(given);
+    const auto value = from_name<Enum>(lowercase(given));
     if (!value) throw InputError(fmt::format("{} takes {}, not {}", name, words, quote(given)));
     target = value.value_or(Enum());
   });
@@ -96,12 +96,14 @@ CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string&
 
 void add_settings(CLI::App& app, Source& source) {
   repeated(app, "-p,--param", "NAME=SPEC",
-           "A parameter: a,b,c or 1..8 or 0..1:0.1 or 1e-5..1e-1:log",
+           "A parameter: a,b,c or 1..8 or 0..1:0.1 or 1e-5..1e-1:log, or as in Hydra",
            [&source](const std::string& given) { source.flags.params.push_back(given); });
   repeated(app, "--set", "KEY=VALUE", "Any key of the sweep file, such as limits.retries=2",
            [&source](const std::string& given) {
              source.flags.settings.push_back(config::parse_setting(given));
            });
+  setting(app, "--booleans", "switch|negate|lower|python|digit", "booleans",
+          "How the command spells true and false", source);
   add_goal(app, "--minimize", "min", "Look for the lowest value of this metric", source)
       ->excludes(add_goal(app, "--maximize", "max", "Look for the highest", source));
   setting(app, "--trials", "N", "search.trials", "Configurations to try in all", source);

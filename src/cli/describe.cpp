@@ -18,9 +18,13 @@ std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing
 }
 
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
-  if (sweep.command.passes_parameters() || sweep.search.budget == 1) return std::nullopt;
-  return "note: the command has no placeholder such as {@flags}, so trials find their parameters "
-         "only in $WINNOW_PARAMS";
+  std::vector<std::string> names = sweep.command.uncarried(sweep.space);
+  if (names.empty()) return std::nullopt;
+  for (std::string& name : names) name = quote(name);
+  return fmt::format(
+      "note: no placeholder such as {{@flags}} carries {}, so trials find {} only in "
+      "$WINNOW_PARAMS",
+      join(names, ", "), names.size() > 1 ? "them" : "it");
 }
 
 std::string describe_search(const config::Sweep& sweep) {

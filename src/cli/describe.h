@@ -11,7 +11,7 @@ namespace winnow::cli {
 
 /// The trials that a run would add to those it has; nothing if only time ends the search.
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const Standing& standing);
-/// For a sweep whose command would not see its parameters without asking for them.
+/// Names the parameters that the command would not see without asking for them.
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep);
 /// "48 trials, the whole grid".
 std::string describe_search(const config::Sweep& sweep);

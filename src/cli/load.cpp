@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/scripts.h"
 #include "cli/wandb_file.h"
+#include "config/spellings.h"
 #include "config/toml.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -76,6 +77,20 @@ config::Node load_document(const Source& source) {
   return document;
 }
 
+// A script that was given a boolean as a value must be given it so again.
+config::Spellings flag_spellings(const config::Sweep& sweep) {
+  const config::Command& command = sweep.command;
+  config::Spellings spellings = command.spellings();
+  for (const space::Parameter& parameter : sweep.space.parameters()) {
+    if (command.uses(config::Builtin::kFlags) ||
+        !(command.uses(config::Builtin::kArgs) || command.uses(parameter.name)) ||
+        !config::can_be_boolean(sweep.space, parameter))
+      continue;
+    for (const char* word : {"true", "false"}) spellings[parameter.name].typed.emplace(word, word);
+  }
+  return spellings;
+}
+
 void find_templates(const Source& source, std::vector<config::Pool>& pools) {
   const std::string folder = folder_of(source.pool_file.value_or(source.file.value_or("")));
   for (config::Pool& pool : pools) {
@@ -121,6 +136,7 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
                     .folder = loaded.base_folder,
                     .directory = loaded.layout.folder,
                     .templates = sweep.command.file_names(),
+                    .spellings = config::to_value(flag_spellings(sweep)),
                     .repeats = sweep.search.repeats,
                     .is_grid = sweep.search.method == search::Method::kGrid,
                     .is_remote = !sweep.is_local()},

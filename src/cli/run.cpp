@@ -177,9 +177,8 @@ class Session {
     }
     if (standing.last_trial.value > 0) {
       tell("resuming: " + report::describe_resume(carryover_, count_new(sweep(), standing)));
-    } else if (const auto note = note_on_placeholders(sweep())) {
-      tell(*note);
     }
+    if (const auto note = note_on_placeholders(sweep())) tell(*note);
   }
 
   driver::Start start_from(const Standing& standing, const pool::Holdings& holdings,

@@ -49,8 +49,7 @@ std::string hydra_value(const Value& value) {
 }
 
 // Among several items none can be joined to its flag, and argparse takes -1.0e-05 for a flag.
-std::string spell_among_others(const Value& item) {
-  std::string text = spell(item);
+std::string spell_among_others(const Value& item, std::string text) {
   if (item.get<double>() == nullptr || text[0] != '-' || text.find('e') == std::string::npos)
     return text;
   std::array<char, 400> digits{};
@@ -60,36 +59,105 @@ std::string spell_among_others(const Value& item) {
   return text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
+const Spelling& spelling_of(const std::string& name, const Spellings& spellings) {
+  static const Spelling usual;
+  const auto own = spellings.find(name);
+  return own != spellings.end() ? own->second : usual;
+}
+
+std::string spell_in(const Spelling& spelling, const Value& value) {
+  const bool* flag = value.get<bool>();
+  if (flag != nullptr && spelling.booleans == Booleans::kPython) return *flag ? "True" : "False";
+  if (flag != nullptr && spelling.booleans == Booleans::kDigit) return *flag ? "1" : "0";
+  std::string text = spell(value);
+  const bool is_settled = flag != nullptr ? spelling.booleans.has_value() : !value.number();
+  const auto typed = is_settled ? spelling.typed.end() : spelling.typed.find(text);
+  return typed != spelling.typed.end() ? typed->second : text;
+}
+
+void add_flag(const std::string& name, bool on, const Spelling& spelling,
+              std::vector<std::string>& words) {
+  if (on || spelling.booleans == Booleans::kNegate) words.push_back((on ? "--" : "--no-") + name);
+}
+
 }  // namespace
 
-std::vector<std::string> as_flags(const Table& params) {
+Value to_value(const Spellings& spellings) {
+  Table all;
+  for (const auto& [name, spelling] : spellings) {
+    all.emplace_back(
+        name, Table{{"booleans", spelling.booleans ? Value(name_of(*spelling.booleans)) : Value()},
+                    {"typed", Table(spelling.typed.begin(), spelling.typed.end())}});
+  }
+  return all;
+}
+
+Spellings spellings_from(const Value& stored) {
+  Spellings spellings;
+  for (const auto& [name, entry] : stored.or_empty<Table>()) {
+    Spelling& spelling = spellings[name];
+    spelling.booleans = from_name<Booleans>(spell(entry["booleans"]));
+    for (const auto& [usual, typed] : entry["typed"].or_empty<Table>())
+      spelling.typed[usual] = spell(typed);
+  }
+  return spellings;
+}
+
+std::string as_text(const std::string& name, const Value& value, const Spellings& spellings) {
+  return spell_in(spelling_of(name, spellings), value);
+}
+
+std::vector<std::string> as_word(const std::string& name, const Value& value,
+                                 const Spellings& spellings) {
+  const Spelling& spelling = spelling_of(name, spellings);
+  if (value.get<bool>() == nullptr || !spelling.is_flag()) return {spell_in(spelling, value)};
+  std::vector<std::string> words;
+  add_flag(name, value == true, spelling, words);
+  return words;
+}
+
+std::vector<std::string> as_flags(const Table& params, const Spellings& spellings) {
   std::vector<std::string> words;
   for (const auto& [name, value] : params) {
-    if (value.is_null() || value == Value(false)) continue;
+    if (value.is_null()) continue;
+    const Spelling& spelling = spelling_of(name, spellings);
+    if (value.get<bool>() != nullptr &&
+        (spelling.booleans ? spelling.is_flag() : !spelling.typed.contains(spell(value)))) {
+      add_flag(name, value == true, spelling, words);
+      continue;
+    }
     words.push_back("--" + name);
-    if (value == Value(true)) continue;
     const List items = value.get<List>() != nullptr ? *value.get<List>() : List{value};
     for (const Value& item : items) {
-      std::string text = items.size() == 1 ? spell(item) : spell_among_others(item);
+      std::string text = spell_in(spelling, item);
       if (items.size() == 1 && text.starts_with('-')) {
         words.back() += "=" + text;
       } else {
-        words.push_back(std::move(text));
+        words.push_back(spell_among_others(item, std::move(text)));
       }
     }
   }
   return words;
 }
 
-std::vector<std::string> as_args(const Table& params) {
+std::vector<std::string> as_args(const Table& params, const Spellings& spellings) {
   std::vector<std::string> words;
-  for (const auto& [name, value] : params) words.push_back("--" + name + "=" + spell(value));
+  for (const auto& [name, value] : params) {
+    const Spelling& spelling = spelling_of(name, spellings);
+    if (value.get<bool>() != nullptr && spelling.is_flag()) {
+      add_flag(name, value == true, spelling, words);
+    } else {
+      words.push_back("--" + name + "=" + spell_in(spelling, value));
+    }
+  }
   return words;
 }
 
-std::vector<std::string> as_hydra(const Table& params) {
+std::vector<std::string> as_hydra(const Table& params, const Spellings& spellings) {
   std::vector<std::string> words;
-  for (const auto& [name, value] : params) words.push_back(name + "=" + hydra_value(value));
+  for (const auto& [name, value] : params)
+    words.push_back(name + "=" +
+                    (value.number() ? as_text(name, value, spellings) : hydra_value(value)));
   return words;
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config/function.h"
 #include "config/params.h"
+#include "config/spellings.h"
 #include "config/toml.h"
 
 namespace winnow::config {
@@ -60,6 +61,7 @@ Command::Command(const Node& document, const space::Space& space,
                  std::vector<std::string>& warnings)
     : surroundings_(surroundings),
       names_(space.names()),
+      spellings_(read_spellings(document, space)),
       function_(read_function(document, objectives)) {
   if (const Node* params = document.find("params")) paths_ = paths_of(*params);
   if (const Node* wandb = document.find("wandb")) read_wandb(*wandb);
@@ -83,6 +85,7 @@ Command::Command(const Node& document, const space::Space& space,
     }
   }
   if (function_ && !workdir_.placeholders.empty()) function_->folder = surroundings_.base_folder;
+  if (uses(Builtin::kFlags)) check_false_is_spelled(document, space, spellings_);
 }
 
 Template Command::parse(const Node& node, const std::string& text) {
@@ -118,9 +121,10 @@ void Command::read_array(const Node& command, const space::Space& space,
     command.fail("the command is empty");
   }
   for (const Node& item : command.children) {
-    const Template& word = words_.emplace_back(parse(item, text_of(item)));
+    Template& word = words_.emplace_back(parse(item, text_of(item)));
     const bool is_program = words_.size() == 1;
     const bool alone = word.literals == std::vector<std::string>{"", ""} && !is_program;
+    if (alone) make_flag(item, word.placeholders[0], text_of(*(&item - 1)));
     check_dropping(item, word, is_program ? "" : shell_quote(text_of(*(&item - 1))), space,
                    warnings);
     if (!alone && std::ranges::any_of(word.placeholders, is_many_words)) {
@@ -135,13 +139,36 @@ void Command::read_array(const Node& command, const space::Space& space,
 
 void Command::read_script(const Node& command) {
   if (trim(command.text()).empty()) command.fail("the command is empty");
-  script_.emplace(parse(command, command.text()));
+  Template script = parse(command, command.text());
+  for (std::size_t i = 0; i < script.placeholders.size(); ++i) {
+    const std::string& before = script.literals[i];
+    const std::string& after = script.literals[i + 1];
+    const bool is_last = after.empty() && i + 1 == script.placeholders.size();
+    if (before.empty() || before.find_last_not_of(" \t") == before.size() - 1) continue;
+    if (is_last || after.find_first_of(" \t\n;&|)") == 0)
+      make_flag(command, script.placeholders[i], split(trim(before), ' ').back());
+  }
+  script_.emplace(script);
   const std::string_view text = trim(command.text());
   const std::string_view first = text.substr(0, text.find_first_of(" \t\n;&|"));
   const bool defines_function = trim(text.substr(first.size())).starts_with('(');
   if (is_shell_safe(first) && first.find('=') == std::string_view::npos && !defines_function) {
     program_ = first;
   }
+}
+
+void Command::make_flag(const Node& node, Placeholder& placeholder, std::string_view before) {
+  const auto* name = std::get_if<std::string>(&placeholder);
+  const auto spelling = name != nullptr ? spellings_.find(*name) : spellings_.end();
+  if (spelling == spellings_.end() || !spelling->second.is_flag()) return;
+  if (before == "--" + spelling->first) {
+    node.fail(
+        fmt::format("with its 'booleans', {{{0}}} is a whole flag, so {1} would be passed even "
+                    "for false; remove {1}, or choose lower, python or digit",
+                    printable(spelling->first), printable(before)));
+  }
+  placeholder = Flag{spelling->first};
+  used_.insert(placeholder);
 }
 
 void Command::read_env(const Node& env) {
@@ -236,7 +263,8 @@ protocol::Function Command::function_for(const Table& params) const {
       return std::holds_alternative<std::string>(one);
     });
     if (value.placeholders.empty() || (is_of_params && is_read_on_loading(name))) {
-      function.variables.push_back(name + "=" + value.render({params, {}, 0, "", ""}));
+      function.variables.push_back(name + "=" +
+                                   value.render({params, {}, 0, "", "", &paths_, &spellings_}));
     } else {
       function.late.push_back(name);
     }
@@ -293,12 +321,38 @@ bool Command::uses(const Placeholder& placeholder) const {
   return used_.contains(placeholder);
 }
 
-bool Command::passes_parameters() const {
-  return function_ || wandb_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
-         std::ranges::any_of(used_, [](const Placeholder& placeholder) {
-           return std::holds_alternative<std::string>(placeholder) ||
-                  std::holds_alternative<WandbMacro>(placeholder) || is_many_words(placeholder);
-         });
+std::vector<std::string> Command::uncarried(const space::Space& space) const {
+  const auto carries_all = [](const Placeholder& one) {
+    return std::holds_alternative<WandbMacro>(one) ||
+           (is_many_words(one) && !std::holds_alternative<Flag>(one));
+  };
+  if (function_ || wandb_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
+      std::ranges::any_of(used_, carries_all))
+    return {};
+  const std::vector<space::Parameter>& parameters = space.parameters();
+  std::vector<bool> carried(parameters.size());
+  std::vector<std::string> names;
+  for (std::size_t index = parameters.size(); index-- > 0;) {
+    const space::Parameter& parameter = parameters[index];
+    if (!carried[index] && !uses(parameter.name)) {
+      names.insert(names.begin(), parameter.name);
+    } else if (parameter.expr) {
+      for (const std::size_t input : parameter.expr->positions()) carried[input] = true;
+    }
+  }
+  return names;
+}
+
+Table Command::changed_booleans() const {
+  Table styles;
+  for (const auto& [name, spelling] : spellings_) {
+    if (!spelling.booleans) continue;
+    const bool is_value = !spelling.is_flag() && uses(name);
+    if ((uses(Builtin::kFlags) && spelling.booleans != Booleans::kSwitch) || uses(Flag{name}) ||
+        ((uses(Builtin::kArgs) || is_value) && spelling.booleans != Booleans::kLower))
+      styles.emplace_back(name, name_of(*spelling.booleans));
+  }
+  return styles;
 }
 
 }  // namespace winnow::config

@@ -58,7 +58,11 @@ class Command {
   [[nodiscard]] const std::vector<Form>& forms() const { return forms_; }
   [[nodiscard]] bool shares_metrics_file() const;
   [[nodiscard]] bool uses(const Placeholder& placeholder) const;
-  [[nodiscard]] bool passes_parameters() const;
+  /// The parameters that reach a trial by no placeholder, even through one that they decide.
+  [[nodiscard]] std::vector<std::string> uncarried(const space::Space& space) const;
+  [[nodiscard]] const Spellings& spellings() const { return spellings_; }
+  /// The style of each parameter whose booleans it passes otherwise than it would by default.
+  [[nodiscard]] Table changed_booleans() const;
   [[nodiscard]] bool is_shell_text() const { return script_.has_value(); }
   /// The program that every trial starts with, if that can be told from the text.
   [[nodiscard]] const std::optional<std::string>& program() const { return program_; }
@@ -71,6 +75,9 @@ class Command {
   void read_array(const Node& command, const space::Space& space,
                   std::vector<std::string>& warnings);
   void read_script(const Node& command);
+  /// Makes a Flag of `{name}` at this position if its booleans are flags. `before` is the argument
+  /// that precedes it.
+  void make_flag(const Node& node, Placeholder& placeholder, std::string_view before);
   void read_env(const Node& env);
   void read_wandb(const Node& table);
   void read_form(const std::string& name, const Node& node);
@@ -78,6 +85,7 @@ class Command {
   Surroundings surroundings_;
   std::vector<std::string> names_;
   Paths paths_;
+  Spellings spellings_;
   std::optional<protocol::Wandb> wandb_;
   std::optional<protocol::Function> function_;
   std::vector<Template> words_;

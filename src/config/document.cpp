@@ -137,7 +137,7 @@ std::span<const Node> Node::one_or_more() const {
 }
 
 std::size_t Node::one_of(std::span<const std::string_view> words) const {
-  const auto word = std::ranges::find(words, scalar.or_empty<std::string>());
+  const auto word = std::ranges::find(words, lowercase(scalar.or_empty<std::string>()));
   if (word != words.end()) return static_cast<std::size_t>(word - words.begin());
   std::string options;
   for (std::size_t i = 0; i < words.size(); ++i) {

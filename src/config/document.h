@@ -31,7 +31,8 @@ struct Node {
   std::string key{};     // for an item, that of its array
   Value scalar{};
   std::vector<Node> children{};  // in the order written
-  std::string remark{};          // a comment, for when it is written out
+  std::string typed{};   // A value from -p keeps its spelling here, where that is not winnow's own.
+  std::string remark{};  // a comment, for when it is written out
 
   [[nodiscard]] bool is_table() const { return kind == Kind::kGroup || kind == Kind::kInline; }
   [[nodiscard]] const Node* find(std::string_view name) const;
@@ -65,6 +66,7 @@ struct Node {
   void for_each_leaf(const std::function<void(const std::string&, const Node&)>& visit) const;
   /// The items of an array, or else the node itself.
   [[nodiscard]] std::span<const Node> one_or_more() const;
+  /// Letter case makes no difference.
   [[nodiscard]] std::size_t one_of(std::span<const std::string_view> words) const;
   template <class Enum>
   [[nodiscard]] Enum choice() const {

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "config/param_spec.h"
 #include "config/toml.h"
 
 namespace winnow::config {
@@ -12,55 +13,6 @@ namespace {
 Node text_node(std::string_view text, const std::string& origin) {
   Node node = scalar_node(text, origin);
   if (!is_utf8(text)) node.fail("this is not UTF-8");
-  return node;
-}
-
-// A number or a boolean if TOML reads it so, else text.
-Node item(std::string_view text, const std::string& origin) {
-  auto node = parse_toml_value(text, origin);
-  if (node && (node->scalar.number() || node->scalar.get<bool>() != nullptr)) return *node;
-  return text_node(text, origin);
-}
-
-// "1..8", "0..1:0.1", "1e-5..1e-1:log". Nothing for text such as "../data".
-std::optional<Node> range(std::string_view spec, const std::string& origin) {
-  const auto parts = split(spec, ':');
-  const std::size_t dots = parts[0].find("..");
-  if (dots == std::string_view::npos || spec.find(',') != std::string_view::npos ||
-      !parse_float(parts[0].substr(0, dots))) {
-    return std::nullopt;
-  }
-  Node node{.kind = Node::Kind::kInline, .origin = origin};
-  const auto add = [&](const char* key, Node value) {
-    if (node.find(key) != nullptr) node.fail("a range is MIN..MAX, with :STEP or :log after it");
-    node.set(std::vector<std::string>{key}, std::move(value));
-  };
-  const auto add_number = [&](const char* key, std::string_view text) {
-    Node value = item(text, origin);
-    if (!value.scalar.number()) {
-      node.fail(quote(text) +
-                " is not a number; write a range as 1..8, 0..1:0.1 or 1e-5..1e-1:log");
-    }
-    add(key, std::move(value));
-  };
-  add_number("min", parts[0].substr(0, dots));
-  add_number("max", parts[0].substr(dots + 2));
-  for (const std::string_view option : std::span(parts).subspan(1)) {
-    if (option == "log") {
-      add("log", scalar_node(true, origin));
-    } else {
-      add_number("step", option);
-    }
-  }
-  return node;
-}
-
-Node list(std::string_view spec, const std::string& origin) {
-  Node node{.kind = Node::Kind::kArray, .origin = origin};
-  for (const std::string_view text : split(spec, ',')) {
-    if (trim(text).empty()) node.fail("a value is empty");
-    node.children.push_back(item(trim(text), origin));
-  }
   return node;
 }
 
@@ -79,8 +31,7 @@ void add_parameter(const std::string& assignment, Node& document, std::vector<st
   } else {
     for (const std::string_view part : split(name, '.')) path.emplace_back(part);
   }
-  auto values = range(spec, place.origin);
-  document.set(path, values ? std::move(*values) : list(spec, place.origin));
+  document.set(path, read_param_spec(spec, place.origin));
 }
 
 Node command_node(const Flags& flags) {

@@ -24,14 +24,15 @@ void check_keys(const Node& node, const std::string& name) {
   }
   node.allow_keys("in parameter " + quote(name),
                   {"value", "values", "weights", "min", "max", "mean", "std", "step", "log", "type",
-                   "expr", "when", "null", "grid", "round", "alpha", "beta"});
+                   "expr", "when", "null", "grid", "round", "alpha", "beta", "booleans"});
   if (node.find("weights") != nullptr && node.find("values") == nullptr) {
     node.fail(quote(name) + " has 'weights', which need 'values'");
   }
   for (const char* sole : {"value", "values", "expr", "null"}) {
     for (const Node& other : node.children) {
       if (node.find(sole) == nullptr || other.key == sole || other.key == "when" ||
-          other.key == "weights" || (other.key == "grid" && node.find("expr") == nullptr))
+          other.key == "weights" || other.key == "booleans" ||
+          (other.key == "grid" && node.find("expr") == nullptr))
         continue;
       other.fail(fmt::format("{} has '{}', which cannot be combined with '{}'", quote(name), sole,
                              other.key));
@@ -107,23 +108,25 @@ class SpaceReader {
         group.origin, quote(name + "." + group.children[0].key), printable(group.key)));
   }
 
-  // On the command line, whatever TOML does not read is text.
-  void warn_if_meant_as_value(const Node& list) {
+  // On the command line, whatever is not a number, a boolean or null is text.
+  void warn_if_meant_as_range(const Node& list) {
     for (const Node& item : list.children) {
       const auto& text = item.scalar.or_empty<std::string>();
-      std::string_view advice;
-      if (text.find('.') != std::string::npos && parse_float(text))
-        advice = "a number needs a digit on both sides of its point";
-      if (text == "True" || text == "False") advice = "a boolean is true or false";
-      if (text.starts_with('['))
-        advice = "write a,b,c without brackets, or use --set params.NAME=[...]";
-      if (text.find("..") != std::string::npos && is_digit(text[0]))
-        advice = "a range cannot be part of a list";
-      if (advice.empty()) continue;
-      warnings_.push_back(
-          fmt::format("{}: {} is taken as text; {}", list.origin, quote(text), advice));
+      if (text.find("..") == std::string::npos || !is_digit(text[0])) continue;
+      warnings_.push_back(fmt::format("{}: {} is taken as text; a range cannot be part of a list",
+                                      list.origin, quote(text)));
       return;
     }
+  }
+
+  static void check_step(const Node& node, const space::Parameter& parameter) {
+    const Node* step = node.find("step");
+    const Value range = step != nullptr ? node.plain() : Value();
+    if (parameter.domain.size() != 1 || range["min"].is_null() || range["max"].is_null() ||
+        range["min"].number() == range["max"].number() || step == nullptr)
+      return;
+    step->fail(fmt::format("the step of {} is wider than its range, which would give only {}",
+                           quote(parameter.name), spell(range["min"])));
   }
 
   // It may name only the parameters before `end`.
@@ -145,9 +148,10 @@ class SpaceReader {
     const Node& node = *nodes_[index];
     const std::string& name = names_in_order_[index];
     if (node.is_table()) check_keys(node, name);
-    if (node.origin.starts_with("-p ")) warn_if_meant_as_value(node);
+    if (node.origin.starts_with("-p ")) warn_if_meant_as_range(node);
     space::Parameter& parameter =
         parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
+    if (!for_wandb_) check_step(node, parameter);
     if (const Node* when = node.find("when")) parameter.when = read_expression(*when, index);
     if (const Node* expr = node.find("expr")) parameter.expr = read_expression(*expr, index);
     if (const Node* grid = node.find("grid")) parameter.grid = grid->flag();

@@ -23,7 +23,7 @@ std::optional<Method> read_sampler(const Node* node) {
   if (node == nullptr) return std::nullopt;
   std::ignore = node->one_of(
       std::to_array<std::string_view>({"auto", "grid", "random", "sobol", "tpe", "gp"}));
-  return from_name<Method>(node->text());
+  return from_name<Method>(lowercase(node->text()));
 }
 
 void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/records.h"
 #include "base/text.h"
 #include "config/metrics.h"
@@ -55,6 +56,18 @@ void check_gpu_visibility(const Node& env) {
   }
 }
 
+// The port that winnow gives torchrun is only a default, which its flag overrides.
+void warn_of_fixed_port(const Node& command, std::vector<std::string>& warnings) {
+  const std::string text = replace_all(to_json(command.plain()), "master-port", "master_port");
+  const std::size_t flag = text.find("--master_port");
+  if (flag == std::string::npos ||
+      !is_digit(text[std::min(text.find_first_not_of("\",= ", flag + 13), text.size())]))
+    return;
+  warnings.push_back(command.origin +
+                     ": trials that run at once cannot share one --master_port; write {@port} for "
+                     "the number, or leave the flag out for torchrun");
+}
+
 bool is_ended_by_target(const Command& command, std::span<const Objective> objectives) {
   return command.wandb() && std::ranges::any_of(objectives, [](const Objective& objective) {
            return objective.target.has_value();
@@ -64,10 +77,10 @@ bool is_ended_by_target(const Command& command, std::span<const Objective> objec
 }  // namespace
 
 Sweep read_sweep(Node document, const Surroundings& surroundings) {
-  document.allow_keys(
-      "at the top level",
-      {"command", "name", "workdir", "env", "objective", "params", "search", "resources", "limits",
-       "pool", "templates", "metrics", "early_stop", "function", "python", "fork", "wandb"});
+  document.allow_keys("at the top level",
+                      {"command", "name", "workdir", "env", "objective", "params", "search",
+                       "resources", "limits", "pool", "templates", "metrics", "early_stop",
+                       "function", "python", "fork", "wandb", "booleans"});
   const Node absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const Node& {
     const Node* node = document.find(name);
@@ -87,6 +100,8 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
                        ": all trials write the same metrics file, so one may be given another's "
                        "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
   }
+  if (const Node* written = document.find("command"); written != nullptr && limits.jobs != 1)
+    warn_of_fixed_port(*written, warnings);
   search::Settings search = read_search(
       section("search"), section("params"), space,
       {!objectives.empty(), is_ended_by_target(command, objectives), surroundings.is_wandb_file});
@@ -108,7 +123,8 @@ Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::stri
           static_cast<std::int64_t>(seed),
           directory + "/" + trial_folder(attempt.trial),
           port,
-          &command.paths()};
+          &command.paths(),
+          &command.spellings()};
 }
 
 bool Sweep::ends_at_target() const {
@@ -129,6 +145,8 @@ Table Sweep::meaning() const {
   for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
     parts.emplace_back("env." + variable, spell(value));
   }
+  for (const auto& [parameter, style] : command.changed_booleans())
+    parts.emplace_back("params." + parameter + ".booleans", style);
   for (std::size_t i = 0; i < objectives.size(); ++i) {
     const std::string prefix = i == 0 ? "objective." : fmt::format("objective.{}.", i + 1);
     parts.emplace_back(prefix + "metric", objectives[i].metric);

@@ -62,14 +62,20 @@ Placeholder look_up(std::string_view name, std::span<const std::string> names,
 bool is_many_words(const Placeholder& placeholder) {
   if (const auto* macro = std::get_if<WandbMacro>(&placeholder))
     return *macro != WandbMacro::kJson && *macro != WandbMacro::kJsonFile;
-  return placeholder == Placeholder(Builtin::kFlags) ||
+  return std::holds_alternative<Flag>(placeholder) || placeholder == Placeholder(Builtin::kFlags) ||
          placeholder == Placeholder(Builtin::kArgs) || placeholder == Placeholder(Builtin::kHydra);
 }
 
 std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& bindings) {
+  static const Spellings none;
+  const Spellings& spellings = bindings.spellings != nullptr ? *bindings.spellings : none;
   if (const auto* name = std::get_if<std::string>(&placeholder)) {
     const Value* value = find(bindings.params, *name);
-    return {value != nullptr ? spell(*value) : ""};
+    return {value != nullptr ? as_text(*name, *value, spellings) : ""};
+  }
+  if (const auto* flag = std::get_if<Flag>(&placeholder)) {
+    const Value* value = find(bindings.params, flag->name);
+    return value != nullptr ? as_word(flag->name, *value, spellings) : std::vector<std::string>();
   }
   if (const auto* variable = std::get_if<Variable>(&placeholder)) return {variable->value};
   if (const auto* macro = std::get_if<WandbMacro>(&placeholder)) {
@@ -77,9 +83,9 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
     return expand_macro(*macro, group_as_written(bindings.params, *bindings.paths), bindings.dir);
   }
   switch (std::get<Builtin>(placeholder)) {
-    case Builtin::kFlags: return as_flags(bindings.params);
-    case Builtin::kArgs: return as_args(bindings.params);
-    case Builtin::kHydra: return as_hydra(bindings.params);
+    case Builtin::kFlags: return as_flags(bindings.params, spellings);
+    case Builtin::kArgs: return as_args(bindings.params, spellings);
+    case Builtin::kHydra: return as_hydra(bindings.params, spellings);
     case Builtin::kJson: return {to_json(nest(bindings.params))};
     case Builtin::kConfig: return {fmt::format("{}/{}", bindings.dir, kConfigName)};
     case Builtin::kId: return {std::to_string(bindings.attempt.trial.value)};

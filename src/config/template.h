@@ -10,6 +10,7 @@
 
 #include "base/ids.h"
 #include "base/value.h"
+#include "config/arguments.h"
 #include "config/surroundings.h"
 #include "config/wandb_spelling.h"
 
@@ -38,8 +39,15 @@ struct Variable {
   auto operator<=>(const Variable&) const = default;
 };
 
+/// A parameter that is an argument of its own, and whose booleans are flags.
+struct Flag {
+  std::string name;
+
+  auto operator<=>(const Flag&) const = default;
+};
+
 /// A string is a parameter's name.
-using Placeholder = std::variant<std::string, Builtin, WandbMacro, Variable>;
+using Placeholder = std::variant<std::string, Builtin, WandbMacro, Variable, Flag>;
 
 /// The file in a trial's folder that {@config} names.
 inline constexpr std::string_view kConfigName = "params.json";
@@ -52,6 +60,7 @@ struct Bindings {
   std::string dir;
   std::string_view port;
   const Paths* paths = nullptr;  // needed for W&B's macros
+  const Spellings* spellings = nullptr;
 };
 
 /// One word, or any number for those that `is_many_words`.

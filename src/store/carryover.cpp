@@ -187,6 +187,7 @@ std::string Facts::json() const {
                        {"folder", folder},
                        {"directory", directory},
                        {"templates", Value::list_of(templates)},
+                       {"spellings", spellings},
                        {"is_grid", is_grid},
                        {"is_remote", is_remote},
                        {"used_up", used_up}});
@@ -210,6 +211,7 @@ Facts Facts::from(const Value& json) {
   facts.directory = json["directory"].or_empty<std::string>();
   for (const Value& name : json["templates"].or_empty<List>())
     facts.templates.push_back(spell(name));
+  facts.spellings = json["spellings"];
   facts.is_grid = json["is_grid"] == true;
   facts.is_remote = json["is_remote"] == true;
   facts.used_up = json["used_up"] == true;

@@ -27,6 +27,7 @@ struct Facts {
   std::string folder;                    // where relative paths start
   std::string directory;                 // where the sweep's was
   std::vector<std::string> templates{};  // their names in a trial's folder
+  Value spellings{};                     // It says how `best` writes values as flags.
   std::int64_t repeats = 1;
   bool is_grid = false;
   bool is_remote = false;  // it has a pool that is not this machine

@@ -210,7 +210,8 @@ class RangeTranslator {
 
 std::string distribution_of(const Node& parameter, const std::string& name) {
   if (const Node* stated = parameter.find("distribution")) {
-    if (std::ranges::count(kDistributions, stated->text()) > 0) return stated->text();
+    std::string lower = lowercase(stated->text());
+    if (std::ranges::count(kDistributions, lower) > 0) return lower;
     const std::vector<std::string> known(kDistributions.begin(), kDistributions.end());
     const std::string hint = suggest(stated->text(), known);
     stated->fail("unknown distribution " + quote(stated->text()) +

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/number.h"
+#include "base/text.h"
 #include "wandb/nodes.h"
 
 namespace winnow::wandb {
@@ -34,7 +35,7 @@ Node translate_hyperband(const Node& early_terminate, std::vector<std::string>& 
       std::to_array<std::string_view>({"type", "min_iter", "max_iter", "s", "eta", "strict"});
   warn_of_unknown_keys(early_terminate, kKeys, warnings);
   const Node* type = given(early_terminate, "type");
-  if (type == nullptr || type->scalar != Value("hyperband"))
+  if (type == nullptr || lowercase(spell(type->scalar)) != "hyperband")
     (type != nullptr ? *type : early_terminate).fail("early_terminate needs type: hyperband");
   const Node* min_iter = given(early_terminate, "min_iter");
   const Node* max_iter = given(early_terminate, "max_iter");

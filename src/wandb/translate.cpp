@@ -80,13 +80,13 @@ class Translator {
   [[nodiscard]] std::string read_method() const {
     const Node* method = given(file_, "method");
     if (method == nullptr) file_.fail("there is no method; add method: grid, random or bayes");
-    if (method->scalar != Value("custom")) {
+    if (lowercase(spell(method->scalar)) != "custom") {
       std::ignore = method->one_of(std::to_array<std::string_view>({"grid", "random", "bayes"}));
     } else if (std::ranges::count(flags_.settings, "search.sampler", &config::Setting::key) == 0) {
       method->fail(
           "'custom' leaves the search to another program; for winnow's, pass --sampler auto");
     }
-    return method->text();
+    return lowercase(method->text());
   }
 
   void add_command(const Node& params) {
@@ -155,16 +155,13 @@ class Translator {
       warnings().push_back(name->origin +
                            ": winnow does not hear W&B's own metrics, whose names start with _");
     const Node* goal = given(metric, "goal");
-    const Value aim = goal != nullptr ? goal->plain() : "minimize";
-    if (aim != Value("minimize") && aim != Value("maximize")) {
-      warnings().push_back(
-          fmt::format("{}: W&B takes the goal {} for minimize, and so does winnow; the other is "
-                      "'maximize'",
-                      goal->origin, quote(spell(aim))));
-    }
+    // W&B takes any other word for minimize, also one that plainly means the opposite.
+    const std::string aim = goal != nullptr ? lowercase(spell(goal->plain())).substr(0, 3) : "min";
+    if (goal != nullptr && aim != "min" && aim != "max")
+      goal->fail("the goal must be minimize or maximize, not " + quote(spell(goal->plain())));
     Node table{.origin = metric.origin};
     put(table, "metric", text_of(*name), *name);
-    put(table, "goal", aim == Value("maximize") ? "max" : "min", metric);
+    put(table, "goal", aim, metric);
     if (method == "bayes") put(table, "reduce", "best", metric);
     if (const Node* target = given(metric, "target")) put(table, "target", *target);
     return table;

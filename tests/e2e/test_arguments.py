@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -35,13 +36,13 @@ parser.add_argument("--batch-size", type=int, dest="batch-size")
 """
 
 
-def run_and_compare(winnow, program, placeholder, params, as_text, locale="C.UTF-8"):
+def run_and_compare(winnow, program, placeholder, params, as_text, locale="C.UTF-8", flags=()):
     argv = [str(program), "train.py", placeholder]
     winnow.write(
         "sweep.toml",
         f"command = {json.dumps(' '.join(argv) if as_text else argv)}\n[params]\n{params}",
     )
-    winnow("run", "sweep.toml", env={"LC_ALL": locale, "PYTHONUTF8": "1"})
+    winnow("run", "sweep.toml", *flags, env={"LC_ALL": locale, "PYTHONUTF8": "1"})
     trials = winnow.rows("select state, params, dir from trials")
     for state, sent, folder in trials:
         assert state == "completed", sent
@@ -75,9 +76,35 @@ report(vars(parser.parse_args()))"""
     winnow.write("train.py", REPORT + ARGPARSE + rest)
     texts = [text for text in TEXTS if text != "--"]  # argparse drops that, however it is passed
     params = f"""text = {toml_list(texts)}\nmodel.lr = -1e-5\nbatch-size = 64
-        on = true\noff = false\nnone = {{ null = true }}
+        on = true\noff = {{ value = false, booleans = "switch" }}\nnone = {{ null = true }}
         dims = {{ value = [-1e-7, -2.5, 3.0] }}\nempty = {{ value = [] }}"""
     assert run_and_compare(winnow, PYTHON, "{@flags}", params, as_text, locale) == len(texts)
+
+
+@pytest.mark.parametrize("style", ["switch", "negate", "lower", "python", "digit"])
+def test_each_style_of_booleans_suits_the_argparse_line_shown_for_it(winnow, style):
+    refusal = winnow("run", "-p", "on=true,false", "--", "true", "{@flags}", code=2).stderr
+    line = re.search(rf"^  {style} .*(add_argument.*)", refusal, re.M)[1]
+    winnow.write(
+        "train.py",
+        f"{REPORT}import argparse, ast\nparser = argparse.ArgumentParser()\nparser.{line}\n"
+        "on = parser.parse_args().on\nassert on in (0, 1)\n"
+        "report({'on': bool(on)})\nprint('loss:', int(on))",
+    )
+    flags = ["--booleans", style, "--minimize", "loss"]
+    assert run_and_compare(winnow, PYTHON, "{@flags}", "on = [true, false]", False, "C", flags) == 2
+    [command] = winnow.column("select command from attempts where trial_id = 2")
+    assert winnow("best", "--format", "args").stdout.split() == json.loads(command)[2:]
+
+
+def test_best_repeats_values_as_the_trial_got_them(winnow):
+    winnow("run", "-pa=false", "-pb=0.10", "--minimize", "m", "--", "echo m=1 {@args}")
+    assert winnow("best", "--format", "args").stdout == "--a false --b 0.10\n"
+
+
+def test_a_parameter_that_no_placeholder_carries_is_named(winnow):
+    said = winnow("run", "-p", "lr=1,2", "-p", "depth=3,4", "--", "echo", "{lr}").stderr
+    assert "carries 'depth', so" in said
 
 
 @pytest.mark.parametrize("as_text", [False, True], ids=["array", "string"])

@@ -106,9 +106,8 @@ def test_any_path_can_hold_a_sweep(winnow):
     assert winnow.json("status", "a?b#c%41 'd", "--json")["counts"]["completed"] == 1
 
 
-@pytest.mark.parametrize("spec", [".1,.2", "True,False", "[1,2]", "1..3,5"])
-def test_text_that_was_likely_meant_as_something_else_is_a_warning(winnow, spec):
-    assert "is taken as text" in winnow("plan", "-p", f"x={spec}", "--", "true").stderr
+def test_text_that_was_likely_meant_as_something_else_is_a_warning(winnow):
+    assert "is taken as text" in winnow("plan", "-p", "x=1,2..5", "--", "true").stderr
 
 
 @pytest.mark.parametrize("word", ["abc123", "--help"])

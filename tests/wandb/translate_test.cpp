@@ -257,8 +257,10 @@ TEST(WandbFile, LikelyMistakesAreWarnedOf) {
     EXPECT_THAT(translated(kRandom + yaml).warnings, ElementsAre(HasSubstr(warning))) << yaml;
   EXPECT_EQ(refusal([] { domain_of("{distribution: q_log_uniform, min: 32, max: 256}"); }),
             "(accepted)");
-  EXPECT_THAT(translated(kOne + "method: grid\nmetric: {name: a, goal: max}").warnings,
-              ElementsAre(HasSubstr("for minimize")));
+  const std::string aim = "program: t.py\n" + kOne + "method: Grid\nmetric: {name: a, goal: ";
+  for (const char* goal : {"max}", "Maximize}"})
+    EXPECT_EQ(sweep_of(aim + goal).objectives[0].goal, Goal::kMax);
+  EXPECT_THAT(refusal([&] { translated(aim + "up}"); }), HasSubstr("minimize or maximize"));
   EXPECT_THAT(translated(kRandom + x + "{distribution: log_uniform, min: -9, max: 2}").warnings,
               IsEmpty());
 }

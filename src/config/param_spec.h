@@ -1,0 +1,14 @@
+// What follows `-p NAME=`: a range such as 1..8, or values and sweeps as Hydra writes them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/document.h"
+
+namespace winnow::config {
+
+/// Returns the definition that a sweep file would have for the same values. Throws InputError.
+Node read_param_spec(std::string_view spec, const std::string& origin);
+
+}  // namespace winnow::config
