@@ -89,6 +89,7 @@ TEST(Checkpoints, ACommitThatRestartsTheLogDuringACheckpointIsKept) {
   Database reader(path, SQLite::OPEN_READWRITE);
   EXPECT_EQ(reader.value("PRAGMA integrity_check"), Value("ok"));
   EXPECT_EQ(reader.integer("SELECT count(*) FROM late"), 1);
+  EXPECT_EQ(reader.integer("SELECT count(*) FROM early"), 150);
 }
 
 }  // namespace
