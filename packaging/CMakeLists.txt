@@ -17,6 +17,6 @@ install_output(_winnow ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zs
 install_output(winnow.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
 add_custom_target(installable ALL DEPENDS ${generated})
 
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../configs ../docs ../examples TYPE DOC
   PATTERN *.winnow EXCLUDE PATTERN __pycache__ EXCLUDE)

@@ -26,6 +26,8 @@ add_planted_bug(late-commit "launched before it was recorded")
 add_planted_bug(no-handover "two live copies")
 add_planted_bug(lost-queue "no progress")
 add_planted_bug(no-lease "two live copies")
+add_planted_bug(late-signal "(a result is wrong|without cause|trial completed)")
+add_planted_bug(no-rereading "a result is wrong")
 
 add_executable(large_cluster bench/large_cluster.cpp)
 target_link_libraries(large_cluster PRIVATE winnow_test_support)

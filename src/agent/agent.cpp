@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <deque>
 #include <set>
 
 #include "agent/imports.h"
 #include "agent/keepers.h"
+#include "agent/launch_queue.h"
 #include "agent/lease.h"
 #include "agent/machine.h"
 #include "agent/succession.h"
@@ -23,12 +23,13 @@ namespace winnow::agent {
 namespace {
 
 using protocol::Ending;
+using When = protocol::Stop::When;
 
 constexpr std::size_t kMostBacklog = 256 * kKiB;
 constexpr Seconds kPlacedCanWait = 0.02;
-// How far apart the processes of one job may get a signal that is sent to them all.
-constexpr Seconds kSignalSpread = 0.025;
 constexpr Seconds kTimeForLastWords = 2;
+// Beyond the grace period and any lease, this is enough for an agent that is not stuck to exit.
+constexpr Seconds kTimeToExit = 5;
 
 // Where ssh was used, the address at which it reached this node is known to work.
 std::string own_address() {
@@ -46,6 +47,7 @@ class Agent {
                  .on_end = [this] { close(); },
                  .on_drained = [this] { flush(); }}) {
     if (!lease) return;
+    node_timeout_ = *lease;
     lease_.emplace(loop_, *lease,
                    Lease::Callbacks{.ping = [this](const protocol::Ping& ping) { send(ping); },
                                     .on_expired = [this] { on_lease_expired(); }});
@@ -83,6 +85,7 @@ class Agent {
 
   void on(protocol::Setup& setup) {
     machine().set_up(setup);
+    grace_ = setup.grace;
     or_refuse([&] {
       if (setup.remote) {
         const Workspace& workspace = workspace_.emplace(
@@ -96,10 +99,11 @@ class Agent {
         get_ready();
         return;
       }
-      succession_.emplace(loop_, setup.lock, [this](int lock) {
-        keepers_.share(lock);
-        or_refuse([this] { get_ready(); });
-      });
+      succession_.emplace(loop_, setup.lock, node_timeout_ + grace_ + kTimeToExit,
+                          [this](int lock) {
+                            keepers_.share(lock);
+                            or_refuse([this] { get_ready(); });
+                          });
     });
   }
 
@@ -144,30 +148,42 @@ class Agent {
     } else {
       start(std::move(launch));
     }
-    if (leaving_) on(protocol::Stop{worker, true});
+    if (leaving_) on(protocol::Stop{worker, When::kKill});
   }
 
   void start(protocol::Launch launch) {
     const WorkerId worker = launch.worker;
-    if (lease_) launch.lease_ends = lease_->ends();
     launch.signalled_as_a_job = remote().signalled_as_a_job;
     protocol::Placed placed;
     try {
       if (leaving_) throw SystemError("its node is being taken away");
       placed = machine().place(launch);
-      imports_.launch(std::move(launch));
     } catch (const SystemError& error) {
       on_end({.worker = worker, .ending = Ending::kNotStarted, .detail = error.what()});
       return;
     }
-    if (placed.cpus.empty() && !placed.port) return;
-    // Not worth waking the driver for, while the trial is starting.
-    protocol::encode(placed, outbox_);
-    flush_.ring_by(os::now() + kPlacedCanWait);
+    if (!placed.cpus.empty() || placed.port) {
+      // Not worth waking the driver for, while the trial is starting.
+      protocol::encode(placed, outbox_);
+      flush_.ring_by(os::now() + kPlacedCanWait);
+    }
+    launches_.add(std::move(launch));
+  }
+
+  void hand_to_keeper(protocol::Launch& launch) {
+    if (closing_) throw SystemError("its node is closing");
+    if (lease_) launch.lease_ends = lease_->ends();
+    imports_.launch(launch);
+  }
+
+  void on_shortage(const std::string& cause) {
+    if (!cause.empty()) drop_idle_.ring_soon();
+    machine().set_shortage(cause);
   }
 
   void on(const protocol::Stop& stop) {
     if (workspace_) workspace_->stop(stop.worker);
+    launches_.stop(stop.worker);
     keepers_.stop(stop);
   }
 
@@ -198,21 +214,11 @@ class Agent {
     const auto* ended = std::get_if<protocol::Ended>(&message);
     if (ended == nullptr) {
       send(message);
-    } else if (remote().signalled_as_a_job) {
-      settling_.emplace_back(os::now() + kSignalSpread, *ended);
-      settle_.ring_by(settling_.front().first);
-    } else {
-      on_end(*ended);
+      return;
     }
-  }
-
-  // A trial may answer a signal to the whole job with exit 0, before the signal has reached us.
-  void settle() {
-    while (!settling_.empty() && settling_.front().first <= os::now()) {
-      on_end(std::move(settling_.front().second));
-      settling_.pop_front();
-    }
-    if (!settling_.empty()) settle_.ring_by(settling_.front().first);
+    protocol::Ended amended = *ended;
+    launches_.on_end(amended);
+    on_end(std::move(amended));
   }
 
   void on_end(protocol::Ended ended) {
@@ -249,26 +255,26 @@ class Agent {
     if (signal == SIGCHLD) {
       keepers_.reap();
     } else if (workspace_) {
-      leave("it got " + os::signal_name(signal), remote().signalled_as_a_job ? kSignalSpread : 0);
+      leave("it got " + os::signal_name(signal));
     } else {
       close();
     }
   }
 
   void on_lease_expired() {
-    leave("it did not hear from the driver for its node_timeout", 0);
-    abandon_.ring_by(os::now() + (workers_.empty() ? 0 : remote().grace) + kTimeForLastWords);
+    leave("it did not hear from the driver for its node_timeout");
+    abandon_.ring_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastWords);
   }
 
   // Unlike `close`, this still reports how the trials end, and sends their folders home.
-  void leave(const std::string& why, Seconds delay) {
+  void leave(const std::string& why) {
     if (std::exchange(leaving_, true)) return;
     send(protocol::Leaving{why});
-    stop_all_.ring_by(os::now() + delay);
+    stop_all_.ring_soon();
   }
 
   void stop_all() {
-    for (const WorkerId worker : std::set(workers_)) on(protocol::Stop{worker, false});
+    for (const WorkerId worker : std::set(workers_)) on(protocol::Stop{worker, When::kAfterSignal});
   }
 
   template <class Work>
@@ -310,7 +316,7 @@ class Agent {
   os::Loop loop_;
   os::Signals signals_{loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP}, [this](int s) { on_signal(s); }};
   os::Alarm flush_{loop_, [this] { flush(); }};
-  os::Alarm settle_{loop_, [this] { settle(); }};
+  os::Alarm drop_idle_{loop_, [this] { keepers_.drop_idle(); }};
   os::Alarm stop_all_{loop_, [this] { stop_all(); }};
   os::Alarm abandon_{loop_, [this] { abandon(); }};
   Keepers keepers_{loop_, [this](const auto& message) { on_keeper_message(message); }};
@@ -318,6 +324,10 @@ class Agent {
                    keepers_,
                    {.send = [this](const auto& message) { send(message); },
                     .on_importing = [this](bool busy) { machine().set_importing(busy); }}};
+  LaunchQueue launches_{loop_,
+                        {.start = [this](protocol::Launch& launch) { hand_to_keeper(launch); },
+                         .give_up = [this](protocol::Ended ended) { on_end(std::move(ended)); },
+                         .on_shortage = [this](const std::string& cause) { on_shortage(cause); }}};
   os::Stream driver_;
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
@@ -327,7 +337,8 @@ class Agent {
   std::optional<Workspace> workspace_;
   std::set<WorkerId> workers_;
   std::map<std::int64_t, protocol::Claim> to_import_;  // by ticket
-  std::deque<std::pair<Seconds, protocol::Ended>> settling_;
+  Seconds grace_ = 0;
+  Seconds node_timeout_ = 0;
   bool paused_ = false;
   bool leaving_ = false;
   bool closing_ = false;

@@ -99,10 +99,10 @@ void Imports::tell_of_importing() {
       std::ranges::any_of(imports_, [](const Import& one) { return !one.waiting.empty(); }));
 }
 
-void Imports::launch(protocol::Launch launch) {
+void Imports::launch(const protocol::Launch& launch) {
   const Import* import = launch.function ? find(*launch.function) : nullptr;
   const bool forks = import != nullptr && import->server && import->server->is_ready();
-  keepers_.launch(std::move(launch), forks ? import->server.get() : nullptr);
+  keepers_.launch(launch, forks ? import->server.get() : nullptr);
 }
 
 void Imports::retire(Import& import) {

@@ -30,7 +30,7 @@ class Imports {
   /// Calls `done` once trials can start without delay, which may be at once.
   void prepare(const protocol::Function& function, Done done);
   /// Runs it in a fork if it has a server. Throws SystemError if no keeper can be started.
-  void launch(protocol::Launch launch);
+  void launch(const protocol::Launch& launch);
   void dismiss();
 
  private:

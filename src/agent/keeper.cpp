@@ -24,6 +24,8 @@ using protocol::Ending;
 
 using Pipes = std::array<os::Pipe, Output::kStreams>;
 
+constexpr Seconds kPingInterval = 0.5;
+
 Pipes make_pipes() {
   Pipes pipes{os::make_pipe(), os::make_pipe()};
   for (const os::Pipe& pipe : pipes) os::set_nonblocking(pipe.read.get());
@@ -33,7 +35,7 @@ Pipes make_pipes() {
 // Returns what must stay open while the trial runs.
 os::Fd prepare_folder(protocol::Launch& launch) {
   if (launch.workers == 1) {
-    transfer::prepare_trial_folder(launch.folder, launch.worker.attempt);
+    transfer::prepare_trial_folder(launch.folder, launch.starts_over);
   } else {
     os::make_folder(launch.folder);  // what it holds may be another worker's by now
   }
@@ -45,11 +47,16 @@ os::Fd prepare_folder(protocol::Launch& launch) {
 struct Attempt {
   Attempt(const protocol::Launch& launch, Forker* forker, int null, Pipes unused)
       : id(launch.worker),
+        folder(launch.folder),
+        last_change(launch.starts_over && launch.files.empty() ? 0
+                                                               : transfer::last_change_in(folder)),
         pipes(std::move(unused)),
         output(launch),
         tree(launch, forker, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   WorkerId id;
+  std::string folder;
+  std::int64_t last_change;  // This is of the folder, from before the attempt.
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
   // trial closes its streams or hands them on makes no difference.
   Pipes pipes;
@@ -82,13 +89,16 @@ class Keeper {
                        os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()},
                        os::Watch{.fd = attempt_ && forker_ != nullptr ? forker_->fd() : -1}};
     os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
-    if (watched[0].readable || watched[1].readable)
-      read_output(watched[0].readable, watched[1].readable);
+    const bool has_output = (watched[0].readable || watched[1].readable) &&
+                            read_output(watched[0].readable, watched[1].readable);
+    if (has_output) attempt_->tree.on_output(send_output());
     if (watched[2].readable || watched[4].readable) on_signals();
     if (watched[3].readable) read_agent();
-    if (attempt_) {
-      attempt_->tree.advance(os::now());
-      send_output();
+    if (attempt_ && !attempt_->tree.is_gone()) attempt_->tree.advance(os::now());
+    if (attempt_ && attempt_->tree.is_gone()) finish();
+    if (attempt_ && attempt_->tree.awaits_save() && os::now() >= ping_at_) {
+      send(protocol::Ping{});
+      ping_at_ = os::now() + kPingInterval;
     }
     flush();
   }
@@ -98,7 +108,7 @@ class Keeper {
     for (const int signal : signals_.take()) {
       if (signal != SIGCHLD && attempt_) attempt_->tree.interrupt();
     }
-    if (attempt_ && attempt_->tree.reap()) finish();
+    if (attempt_) attempt_->tree.reap();
   }
 
   void read_agent() {
@@ -106,7 +116,7 @@ class Keeper {
     if (!count) return;
     if (*count == 0) {
       socket_.close();
-      if (attempt_) attempt_->tree.stop(Ending::kStopped, false);
+      if (attempt_) attempt_->tree.stop(Ending::kStopped, protocol::Stop::When::kAfterSignal);
       return;
     }
     decoder_.feed({buffers_[0].data(), *count});
@@ -115,7 +125,7 @@ class Keeper {
           *message, [&](const protocol::Launch& launch) { start(launch); },
           [&](const protocol::Stop& stop) {
             if (attempt_ && attempt_->id == stop.worker) {
-              attempt_->tree.stop(Ending::kStopped, stop.at_once);
+              attempt_->tree.stop(Ending::kStopped, stop.when);
             }
           },
           [&](const protocol::Renewal& renewal) {
@@ -132,6 +142,9 @@ class Keeper {
       if (!next_pipes_[0].read) next_pipes_ = make_pipes();
       attempt_ =
           std::make_unique<Attempt>(launch, forker_, null_.get(), std::exchange(next_pipes_, {}));
+    } catch (const ShortageError& error) {
+      send(protocol::Ended{
+          .worker = launch.worker, .ending = Ending::kShortage, .detail = error.what()});
     } catch (const SystemError& error) {
       send(protocol::Ended{
           .worker = launch.worker, .ending = Ending::kNotStarted, .detail = error.what()});
@@ -160,6 +173,8 @@ class Keeper {
     constexpr int kMostReads = 64;
     for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
     protocol::Ended ended = attempt_->tree.result();
+    ended.wrote_to_folder = ended.ending == Ending::kStopped &&
+                            transfer::last_change_in(attempt_->folder) > attempt_->last_change;
     attempt_->output.finish(ended);
     send_output();
     if (forker_ != nullptr && !forker_->is_usable()) send(protocol::Leaving{"its forker is gone"});
@@ -169,8 +184,11 @@ class Keeper {
     next_pipes_ = make_pipes();
   }
 
-  void send_output() {
-    for (const protocol::ToDriver& message : attempt_->output.take_messages()) send(message);
+  // Returns whether there was a report among it.
+  bool send_output() {
+    const std::vector<protocol::ToDriver> messages = attempt_->output.take_messages();
+    for (const protocol::ToDriver& message : messages) send(message);
+    return attempt_->output.has_report(messages);
   }
 
   void send(const protocol::ToDriver& message) { protocol::encode(message, outbox_); }
@@ -188,6 +206,7 @@ class Keeper {
   std::string outbox_;
   std::unique_ptr<Attempt> attempt_;
   os::Fd held_;
+  Seconds ping_at_ = 0;
   Pipes next_pipes_;
   std::array<std::array<char, 64 * kKiB>, Output::kStreams> buffers_;
 };

@@ -4,23 +4,39 @@
 #include <csignal>
 
 #include "agent/keeper.h"
+#include "os/host.h"
+#include "os/lineage.h"
 #include "os/process_tree.h"
 
 namespace winnow::agent {
+namespace {
+
+constexpr Seconds kTimeToReport = 2;
+constexpr Seconds kTimeToDie = 0.5;
+// The agent needs some for itself, to read /proc and to find ports.
+constexpr int kSpareFds = 8;
+
+void wake(pid_t pid) {
+  if (pid != 0) os::signal_processes({pid}, SIGCONT);
+}
+
+}  // namespace
 
 Keepers::Keepers(os::Loop& loop, std::function<void(const protocol::ToDriver&)> on_message)
-    : loop_(loop), on_message_(std::move(on_message)) {
+    : loop_(loop), on_message_(std::move(on_message)), overdue_(loop, [this] { kill_overdue(); }) {
   os::adopt_orphans();
 }
 
-void Keepers::launch(protocol::Launch launch, ForkServer* server) {
+void Keepers::launch(const protocol::Launch& launch, ForkServer* server) {
   const auto last_used = std::ranges::find(idle_.rbegin(), idle_.rend(),
                                            server != nullptr ? server->pid() : 0, &Keeper::server);
   Keeper& keeper = last_used != idle_.rend() ? **last_used : start_keeper(server);
   std::erase(idle_, &keeper);
   keeper.worker = launch.worker;
   busy_[launch.worker] = &keeper;
-  send(keeper, std::move(launch));
+  grace_ = launch.grace;
+  wake(keeper.pid);
+  send(keeper, launch);
 }
 
 void Keepers::add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit) {
@@ -33,7 +49,53 @@ bool Keepers::is_busy(pid_t server) const {
 }
 
 void Keepers::stop(const protocol::Stop& stop) {
-  if (const auto busy = busy_.find(stop.worker); busy != busy_.end()) send(*busy->second, stop);
+  const auto busy = busy_.find(stop.worker);
+  if (busy == busy_.end()) return;
+  Keeper& keeper = *busy->second;
+  wake(keeper.pid);
+  send(keeper, stop);
+  const Seconds grace = stop.when == protocol::Stop::When::kKill ? 0 : grace_;
+  keeper.overdue_at = os::now() + grace + kTimeToReport;
+  overdue_.ring_by(keeper.overdue_at);
+}
+
+void Keepers::drop_idle() {
+  for (Keeper* keeper : idle_) keeper->is_spent = true;
+  drop_spent();
+}
+
+void Keepers::kill_overdue() {
+  const Seconds now = os::now();
+  if (dismissed_) {
+    if (now >= all_overdue_at_) os::signal_processes(os::descendants(), SIGKILL);
+    overdue_.ring_by(now < all_overdue_at_ ? all_overdue_at_ : now + kTimeToReport);
+    return;
+  }
+  for (const auto& [worker, keeper] : std::map(busy_)) {
+    // While its messages are not read, a keeper cannot show that it is alive.
+    if (paused_) keeper->overdue_at = std::max(keeper->overdue_at, now + kTimeToReport);
+    if (now < keeper->overdue_at) {
+      if (keeper->overdue_at != kNever) overdue_.ring_by(keeper->overdue_at);
+    } else if (keeper->pid != 0) {
+      kill(*keeper);
+    }
+  }
+}
+
+// A keeper that is stuck in the kernel neither closes its socket nor hands its children over.
+void Keepers::kill(Keeper& keeper) {
+  std::vector<pid_t> tree = os::descendants_of(keeper.pid);
+  tree.push_back(keeper.pid);
+  if (!std::ranges::all_of(tree, os::is_dying)) {
+    os::signal_processes(tree, SIGKILL);
+    overdue_.ring_by(os::now() + kTimeToDie);
+    return;
+  }
+  const auto worker = std::exchange(keeper.worker, std::nullopt).value_or(WorkerId());
+  busy_.erase(worker);
+  keeper.is_spent = true;
+  drop_spent();
+  on_message_(protocol::Ended{.worker = worker, .ending = protocol::Ending::kLost});
 }
 
 void Keepers::renew(const protocol::Renewal& renewal) {
@@ -47,6 +109,10 @@ void Keepers::pause_reading(bool paused) {
 
 void Keepers::dismiss() {
   dismissed_ = true;
+  // A fork server has a few seconds for its clean-up.
+  all_overdue_at_ = std::min(all_overdue_at_, os::now() + grace_ + (2 * kTimeToReport));
+  overdue_.ring_by(all_overdue_at_);
+  std::ranges::for_each(living_, wake);
   idle_.clear();
   busy_.clear();
   lost_.clear();
@@ -88,6 +154,7 @@ void Keepers::drop_spent() {
 }
 
 Keepers::Keeper& Keepers::start_keeper(ForkServer* server) {
+  os::check_spare_fds(kSpareFds);
   auto ends = os::make_socket_pair();
   std::vector<int> kept = shared_fds_;
   kept.insert(kept.begin(), ends.second.get());
@@ -116,6 +183,10 @@ void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
       keeper.pid = living_.emplace_back(static_cast<pid_t>(introduced->pid));
       continue;
     }
+    if (std::holds_alternative<protocol::Ping>(*message)) {
+      keeper.overdue_at = os::now() + grace_ + kTimeToReport + 1;
+      continue;
+    }
     if (std::holds_alternative<protocol::Leaving>(*message)) {
       keeper.is_spent = true;
       continue;
@@ -123,6 +194,7 @@ void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
     if (const auto* ended = std::get_if<protocol::Ended>(&*message)) {
       busy_.erase(ended->worker);
       keeper.worker.reset();
+      keeper.overdue_at = kNever;
       if (!keeper.is_spent) idle_.push_back(&keeper);
     }
     on_message_(*message);

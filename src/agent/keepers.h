@@ -28,12 +28,15 @@ class Keepers {
   void share(int fd) { shared_fds_.push_back(fd); }
   /// With a server, it goes to a keeper of that server's. Throws SystemError if none can be
   /// started.
-  void launch(protocol::Launch launch, ForkServer* server);
+  void launch(const protocol::Launch& launch, ForkServer* server);
   /// Lets this child live. Its keepers take no more attempts once it has exited.
   void add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit);
   /// Whether a keeper of that server's has an attempt.
   [[nodiscard]] bool is_busy(pid_t server) const;
+  /// A keeper that does not end its attempt in time is killed.
   void stop(const protocol::Stop& stop);
+  /// Lets idle keepers exit, since each holds a process and a descriptor.
+  void drop_idle();
   void renew(const protocol::Renewal& renewal);
   void pause_reading(bool paused);
   /// Every keeper stops its attempt and exits, unheard.
@@ -50,6 +53,7 @@ class Keepers {
     pid_t server = 0;
     bool is_spent = false;
     std::optional<WorkerId> worker;
+    Seconds overdue_at = kNever;
     protocol::Decoder<protocol::ToDriver> decoder;
     std::unique_ptr<os::Stream> stream;
   };
@@ -57,12 +61,17 @@ class Keepers {
   Keeper& start_keeper(ForkServer* server);
   void on_server_exit(const os::Reaped& exit);
   void drop_spent();
+  void kill_overdue();
+  void kill(Keeper& keeper);
   void on_data(Keeper& keeper, std::string_view bytes);
   void on_death(Keeper& keeper);
   static void send(Keeper& keeper, const protocol::ToAgent& message);
 
   os::Loop& loop_;
   std::function<void(const protocol::ToDriver&)> on_message_;
+  os::Alarm overdue_;
+  Seconds grace_ = 0;
+  Seconds all_overdue_at_ = kNever;
   std::vector<int> shared_fds_;
   std::list<Keeper> keepers_;
   std::vector<Keeper*> idle_;

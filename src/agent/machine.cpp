@@ -92,6 +92,16 @@ protocol::Placed Machine::place(protocol::Launch& launch) {
     std::ranges::for_each(launch.files, fill, &protocol::File::content);
     fill(launch.metrics.file);
   }
+  // Any command may start torchrun, whose default port is the same for all. [env] still wins.
+  if (launch.workers == 1 && !launch.function) {
+    try {
+      launch.variables.insert(
+          launch.variables.begin(),
+          fmt::format("PET_MASTER_PORT={}", held.torchrun_port.emplace(take_port())));
+    } catch (const SystemError&) {
+      held.torchrun_port.reset();  // A node without a network can still run other programs.
+    }
+  }
   return {launch.worker, held.cpus, held.port};
 }
 
@@ -100,6 +110,7 @@ void Machine::release(WorkerId worker) {
   cpus_.unpin(held.cpus);
   unclaim(held.claimed);
   if (held.port) ports_.erase(*held.port);
+  if (held.torchrun_port) ports_.erase(*held.torchrun_port);
   check_memory();  // a freed slot is when the driver would start another trial
 }
 
@@ -129,8 +140,12 @@ void Machine::set_importing(bool importing) {
   if (std::exchange(importing_, importing) != importing) send_conditions();
 }
 
+void Machine::set_shortage(const std::string& cause) {
+  if (std::exchange(shortage_, cause) != cause) send_conditions();
+}
+
 void Machine::send_conditions() {
-  send_(protocol::Conditions{gpus_.busy(), low_memory_, importing_});
+  send_(protocol::Conditions{gpus_.busy(), low_memory_, importing_, shortage_});
 }
 
 }  // namespace winnow::agent

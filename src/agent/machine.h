@@ -35,11 +35,13 @@ class Machine {
   /// Tells the driver if memory has become short, or is no longer.
   void check_memory();
   void set_importing(bool importing);
+  void set_shortage(const std::string& cause);
 
  private:
   struct Held {
     std::vector<std::int64_t> cpus;
     std::optional<std::int64_t> port;
+    std::optional<std::int64_t> torchrun_port;
     protocol::Unclaim claimed;
   };
 
@@ -62,6 +64,7 @@ class Machine {
   std::optional<Bytes> low_memory_;
   Seconds memory_read_at_ = 0;
   bool importing_ = false;
+  std::string shortage_;
 };
 
 }  // namespace winnow::agent

@@ -27,8 +27,7 @@ std::string_view last(std::string_view text, std::size_t size) {
 Output::Output(const protocol::Launch& launch)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
-      rules_(launch.metrics),
-      is_own_file_(rules_.file.starts_with(launch.folder + "/")) {
+      rules_(launch.metrics) {
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
   if (!rules_.file.empty()) stale_file_ = os::file_version(rules_.file);
 }
@@ -69,12 +68,8 @@ void Output::finish(protocol::Ended& ended) {
 std::string Output::read_file() {
   if (!os::exists(rules_.file)) return "it was not written";
   if (!os::file_size(rules_.file)) return "it is not a regular file";
-  if (os::file_version(rules_.file) == stale_file_) {
-    if (!is_own_file_) return "it was there before, and has not changed";
-    if (!reader_.lacks_an_objective()) return "";
-    messages_.emplace_back(
-        protocol::Warning{worker_.attempt, "its metrics file is an earlier attempt's"});
-  }
+  if (os::file_version(rules_.file) == stale_file_)
+    return "it was there before, and has not changed";
   const auto bytes = os::read_file(rules_.file, metrics::kLargestFile + 1);
   if (!bytes) return os::error_text(errno);
   metrics::Reports reports = metrics::parse_file(*bytes, rules_);
@@ -85,6 +80,16 @@ std::string Output::read_file() {
 std::vector<protocol::ToDriver> Output::take_messages() {
   std::ranges::move(reader_.take_messages(), std::back_inserter(messages_));
   return std::exchange(messages_, {});
+}
+
+bool Output::has_report(std::span<const protocol::ToDriver> messages) const {
+  const auto is_objective = [this](const protocol::Reading& reading) {
+    return std::ranges::count(rules_.objectives, reading.name) > 0;
+  };
+  return worker_.rank > 0 || std::ranges::any_of(messages, [&](const protocol::ToDriver& message) {
+           const auto* reported = std::get_if<protocol::Reported>(&message);
+           return reported != nullptr && std::ranges::any_of(reported->readings, is_objective);
+         });
 }
 
 void Output::write_log(std::string_view bytes) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ class Output {
 
   /// The reports and warnings since the last call.
   std::vector<protocol::ToDriver> take_messages();
+  /// Whether these messages show that it has reached a point at which it could save. For a further
+  /// worker, whose metrics are not read, any output does.
+  [[nodiscard]] bool has_report(std::span<const protocol::ToDriver> messages) const;
 
  private:
   void write_log(std::string_view bytes);
@@ -38,7 +42,6 @@ class Output {
   bool log_failed_ = false;
   metrics::Reader reader_;
   protocol::MetricRules rules_;
-  bool is_own_file_;        // in the trial's folder
   std::string stale_file_;  // the version that was there before
   std::string head_;
   std::string tail_;

@@ -13,15 +13,18 @@
 
 namespace winnow::agent {
 
-/// Kills what an earlier agent left, if it and its keepers are gone. Ask again until this is true.
-/// Throws SystemError.
-bool clear_earlier_trials(const std::string& lock_path);
+/// Kills what an earlier agent left, if it and its keepers are gone. If they are not, they are
+/// woken in case they were suspended, and killed too once they have had their time since
+/// `waiting_since`. Ask again until this is true. Throws SystemError.
+bool clear_earlier_trials(const std::string& lock_path, Seconds waiting_since);
 
 class Succession {
  public:
   /// Calls `on_done` from the loop, with the descriptor that keepers must keep open.
   /// Throws SystemError, here or from the loop.
-  Succession(os::Loop& loop, std::string lock_path, std::function<void(int)> on_done);
+  /// `time_to_leave` is how long this agent may take to exit once its driver is gone.
+  Succession(os::Loop& loop, std::string lock_path, Seconds time_to_leave,
+             std::function<void(int)> on_done);
 
   /// Says that this agent leaves nothing behind.
   void leave_clean();
@@ -30,6 +33,8 @@ class Succession {
   void attempt();
 
   std::string path_;
+  Seconds time_to_leave_;
+  Seconds waiting_since_;
   os::FileLock lock_;
   std::function<void(int)> on_done_;
   bool done_ = false;

@@ -11,37 +11,48 @@
 #include <vector>
 
 #include "agent/forker.h"
+#include "agent/save_watch.h"
+#include "agent/termination.h"
 #include "protocol/messages.h"
 
 namespace winnow::agent {
 
 class TrialTree {
  public:
+  using When = protocol::Stop::When;
+
   /// Starts the trial with these as its stdin, stdout and stderr. `forker` is the keeper's, if it
   /// has one. Throws SystemError.
   TrialTree(const protocol::Launch& launch, Forker* forker, int in, int out, int err);
 
   /// A trial whose first process has already exited keeps its own result.
-  void stop(protocol::Ending why, bool at_once);
-  /// Like `stop`, but it counts as stopped even if it has just exited.
+  void stop(protocol::Ending why, When when);
+  /// The keeper got a signal. The trial counts as stopped even if it has just exited.
   void interrupt();
   /// It is stopped when the lease ends, and is dead one grace period later.
   void renew(Seconds lease_ends) { lease_ends_ = lease_ends; }
-  /// Collects the processes that have ended. True once none is left.
-  bool reap();
+  void on_output(bool has_report);
+  /// Collects the processes that have ended.
+  void reap();
+  [[nodiscard]] bool is_gone() const { return is_gone_; }
+  [[nodiscard]] bool awaits_save() const { return awaits_save_; }
 
   /// When `advance` must next be called.
   [[nodiscard]] Seconds deadline() const;
   /// Enforces the limits, and follows SIGTERM with SIGKILL.
   void advance(Seconds now);
-
-  /// Once `reap` has returned true.
+  /// Once it is gone.
   [[nodiscard]] protocol::Ended result() const;
 
  private:
   pid_t start(const protocol::Launch& launch, int in, int out, int err);
   [[nodiscard]] std::vector<pid_t> processes() const;
-  void terminate();
+  /// Starts the grace period, in which the first SIGTERM comes after `delay`.
+  void terminate_after(Seconds delay);
+  /// For a trial that has probably had a SIGTERM from outside, which a second would disturb.
+  void postpone_sigterm();
+  void watch_saves(SaveWatch& saves, Seconds now);
+  void look_for_handlers(Seconds now);
   void measure_memory(Seconds now);
 
   Seconds started_;
@@ -53,10 +64,18 @@ class TrialTree {
   std::optional<Bytes> inherited_;  // if it is a fork, which is charged only for what it adds
   pid_t leader_ = 0;
   bool leader_alive_ = true;
+  bool is_gone_ = false;
   Seconds timeout_at_;
   Seconds measure_at_;
-  Seconds terminate_at_;
-  Seconds kill_at_;
+  Seconds look_for_handlers_at_;
+  Seconds looked_at_output_ = 0;
+  std::optional<SaveWatch> saves_;
+  bool awaits_save_ = false;
+  bool was_asked_to_stop_ = false;
+  bool keeper_was_signalled_ = false;
+  std::optional<Termination> termination_;  // It is there from the first SIGTERM on.
+  Seconds terminate_at_ = kNever;
+  Seconds kill_at_ = kNever;
   Seconds cpu_time_ = 0;
   Bytes peak_memory_ = 0;
   protocol::Ended ended_;

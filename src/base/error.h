@@ -34,6 +34,10 @@ struct ErrorWithCode : Error {
 
 /// The machine refused something that the sweep cannot go on without.
 using SystemError = ErrorWithCode<kExitGaveUp>;
+/// The machine is out of descriptors, processes or memory, which may pass.
+struct ShortageError : SystemError {
+  using SystemError::SystemError;
+};
 /// The command line or the sweep file is wrong.
 using InputError = ErrorWithCode<kExitBadInput>;
 /// The sweep directory cannot be read or written.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/precedent.h"
 #include "base/records.h"
 
 namespace winnow {
@@ -47,6 +48,8 @@ struct Standing {
   std::vector<Owed> owed;
   /// `budget_used` by the canonical values of the parameters that are marked `grid`, if any are.
   std::map<std::string, std::int64_t> strata;
+  std::int64_t completed_outside = 0;  // These trials are not in the space, and do not count.
+  Precedent precedent{};
 };
 
 /// A configuration that has had a trial.
@@ -60,6 +63,12 @@ struct Past {
   std::int64_t attempts = 0;
   std::int64_t failures = 0;  // the attempts that count against `retries`
   std::int64_t losses = 0;    // those whose remote node was lost without notice
+  /// The attempts in a row that had a whole time limit or walltime, and got no further.
+  std::int64_t stalls = 0;
+  std::optional<double> furthest_step{};  // This is the highest that its reports have stated.
+  bool was_cut_short = false;             // Its last attempt was stopped or lost.
+  /// Its earlier attempts no longer count, and the next one gets an empty folder.
+  bool starts_over = false;
 };
 
 struct QueuedTrial {
@@ -77,12 +86,14 @@ struct TrialResult {
   std::vector<double> objectives{};  // reduced; empty unless all are finite
   double step = 0;                   // the last, if it was pruned
   std::vector<Point> curve{};        // of the first objective, where that was asked for
+  std::int64_t repeat = 1;
 };
 
 struct PastConfig {
   ConfigId id;
   Table params;
   std::vector<TrialResult> trials;  // without the discarded
+  bool in_space = true;
 };
 
 /// What a trial's earlier attempts reported.

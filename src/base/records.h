@@ -11,6 +11,7 @@
 
 #include "base/digest.h"
 #include "base/ids.h"
+#include "base/line_kind.h"
 #include "base/names.h"
 #include "base/units.h"
 #include "base/value.h"
@@ -89,6 +90,8 @@ struct Point {
   std::int64_t ordinal = 0;  // among this attempt's reports of this metric, from 1
   double step = 0;
   double value = 0;
+  LineKind kind = LineKind::kTagged;
+  std::int64_t attempt = 0;  // Only a point that was read back has this number.
 };
 
 struct TrialAdmitted {
@@ -100,7 +103,8 @@ struct TrialAdmitted {
   std::int64_t repeat = 1;
 };
 
-/// A trial that ends between attempts: cancelled, or failed because no node could ever hold it.
+/// A trial that ends apart from an attempt: cancelled, pruned, or failed because no node could ever
+/// hold it or its result has turned out not to count.
 struct TrialClosed {
   TrialId trial;
   State state = State::kCancelled;
@@ -109,9 +113,18 @@ struct TrialClosed {
   Seconds at = 0;
 };
 
-/// A trial that failed through the fault of its node, and is queued with all its retries.
+/// A trial that is to run again. One that had failed gets all its retries back.
 struct TrialReopened {
   TrialId trial;
+  bool starts_over = false;      // See Past::starts_over.
+  State state = State::kQueued;  // It is kRunning while its attempt is still being stopped.
+};
+
+/// An attempt that seemed to end by itself, but was cut short by a signal to the whole job. It
+/// becomes interrupted, and its trial queued.
+struct AttemptRevoked {
+  AttemptId attempt;
+  bool had_failed = false;
 };
 
 struct AttemptStarted {
@@ -123,6 +136,7 @@ struct AttemptStarted {
   std::string workdir;
   std::vector<std::string> variables;  // those of [env], as "NAME=value"
   Seconds at = 0;
+  bool starts_over = false;
 };
 
 /// Only for an attempt that has several. The attempt's own node and command are those of rank 0.
@@ -144,17 +158,19 @@ struct WorkerPlaced {
   std::vector<std::string> variables{};
 };
 
-/// Drops what earlier attempts reported from `step` on, for one metric or for all.
+/// Drops what earlier attempts reported from `step` on, for one metric or for all. Objectives that
+/// take their best value are exempt, since that is the best over all attempts.
 struct PointsReplaced {
   AttemptId attempt;
   std::optional<std::string> name;
   double step = 0;
 };
 
-/// Drops all that this attempt gave for a metric.
+/// Drops all that this attempt gave for a metric, or all that the earlier ones did.
 struct PointsWithdrawn {
   AttemptId attempt;
   std::string name;
+  bool of_earlier = false;
 };
 
 struct PointsReported {
@@ -191,6 +207,8 @@ struct AttemptEnded {
   Seconds duration = 0;
   Seconds at = 0;
   bool node_vanished = false;  // see Past::losses
+  std::int64_t stalls = 0;
+  std::optional<double> furthest_step{};
 };
 
 struct WorkerEnded {
@@ -211,9 +229,9 @@ struct TimeSpent {
 /// The space has no point left to try, whatever the budget.
 struct SpaceUsedUp {};
 
-using Change =
-    std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptStarted, WorkerStarted,
-                 WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported, PointsThinned,
-                 MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp>;
+using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
+                            AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
+                            PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
+                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp>;
 
 }  // namespace winnow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace winnow {
 
@@ -14,6 +15,9 @@ void Reduction::add(std::string_view metric, double step, double value) {
   if (objective == objectives_.end()) return;
   const auto index = static_cast<std::size_t>(objective - objectives_.begin());
   Series& series = series_[index];
+  if (std::isfinite(value) && !series.has_finite) {
+    series = {.chosen = series.chosen, .has_finite = true};
+  }
   ++series.count;
   series.last = value;
   series.sum += value;
@@ -39,24 +43,32 @@ void Reduction::choose(Report best) {
   }
 }
 
-std::vector<std::optional<double>> Reduction::values_with(const Reduction& later) const {
-  if (series_.empty()) return {};
+Reduction Reduction::then(const Reduction& later) const {
+  Reduction all(objectives_);
+  if (series_.empty()) return all;
   const std::optional<Report>& ours = series_[0].chosen;
   const std::optional<Report>& theirs = later.series_[0].chosen;
   const bool improved = theirs && (!ours || objectives_[0].better(theirs->value, ours->value));
-  Reduction all(objectives_);
   all.series_ = series_;
   for (std::size_t i = 0; i < series_.size(); ++i) {
     const Series& more = later.series_[i];
     Series& series = all.series_[i];
+    const bool has_recent = i < recent_.size() && !recent_[i].empty();
+    const bool has_later = i < later.recent_.size() && !later.recent_[i].empty();
+    if (has_recent || has_later) {
+      all.recent_.resize(series_.size());
+      all.recent_[i] = {(has_later ? later.recent_ : recent_)[i].back()};
+    }
     // Our last report, unless there is a later one up to the new best step.
-    if (improved && i < recent_.size() && !recent_[i].empty()) series.chosen = recent_[i].back();
+    if (improved && has_recent) series.chosen = recent_[i].back();
     if (more.count == 0) continue;
+    if (!series.has_finite) series = {.chosen = series.chosen};
     const bool is_in_time = improved && more.chosen && more.chosen->step <= theirs->step;
     series = {series.count + more.count, more.last, series.sum + more.sum,
-              is_in_time || !series.chosen ? more.chosen : series.chosen};
+              is_in_time || !series.chosen ? more.chosen : series.chosen,
+              series.has_finite || more.has_finite};
   }
-  return all.values();
+  return all;
 }
 
 void Reduction::forget(std::string_view metric) {
@@ -79,6 +91,17 @@ std::optional<double> Reduction::value(std::size_t objective) const {
 std::vector<std::optional<double>> Reduction::values() const {
   std::vector<std::optional<double>> all;
   for (std::size_t i = 0; i < series_.size(); ++i) all.push_back(value(i));
+  return all;
+}
+
+Reduction reduce_attempts(std::span<const Objective> objectives, std::span<const Point> points) {
+  std::map<std::int64_t, Reduction> attempts;
+  for (const Point& point : points) {
+    attempts.try_emplace(point.attempt, objectives)
+        .first->second.add(point.name, point.step, point.value);
+  }
+  Reduction all(objectives);
+  for (const auto& [number, attempt] : attempts) all = all.then(attempt);
   return all;
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/objective.h"
+#include "base/records.h"
 
 namespace winnow {
 
@@ -25,11 +26,16 @@ class Reduction {
 
   void forget(std::string_view metric);
 
-  /// Nothing without a report. "best" passes over values that are not finite; the others do not.
+  /// Nothing without a report. "best" passes over values that are not finite; the others do so
+  /// only before the first finite one.
   [[nodiscard]] std::optional<double> value(std::size_t objective) const;
   [[nodiscard]] std::vector<std::optional<double>> values() const;
-  /// As they would be if the reports of `later` had come after ours.
-  [[nodiscard]] std::vector<std::optional<double>> values_with(const Reduction& later) const;
+  [[nodiscard]] bool has_finite(std::size_t objective) const {
+    return series_[objective].has_finite;
+  }
+  /// Returns what this would be if the reports of `later` had come after its own. The result takes
+  /// no more reports.
+  [[nodiscard]] Reduction then(const Reduction& later) const;
 
  private:
   struct Report {
@@ -41,6 +47,7 @@ class Reduction {
     double last = 0;
     double sum = 0;
     std::optional<Report> chosen;
+    bool has_finite = false;
   };
 
   void choose(Report best);
@@ -49,5 +56,8 @@ class Reduction {
   std::vector<Series> series_;
   std::vector<std::deque<Report>> recent_;  // of each objective that follows the first one's best
 };
+
+/// Folds stored points attempt by attempt, since the steps of attempts may overlap.
+Reduction reduce_attempts(std::span<const Objective> objectives, std::span<const Point> points);
 
 }  // namespace winnow

@@ -1,8 +1,10 @@
 // Plain text: cutting it up, and making users' text safe to show or to paste into a shell.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +26,13 @@ inline bool is_digit(char c) {
 /// An ASCII letter, digit or underscore.
 inline bool is_word_char(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/// Whether the word is one of these, whatever its letter case. They must be in lower case.
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view other) {
+    return std::ranges::equal(word, other, [](char a, char b) { return (a | ' ') == b; });
+  });
 }
 
 /// The length of the well-formed UTF-8 character at the front of `text`, or 0.

@@ -123,14 +123,17 @@ int execute(const Best& best) {
     print_importance(reader, best.format);
     return kExitFinished;
   }
-  const std::vector<store::Ranked> ranking = reader.best(best.top);
+  const std::vector<store::Ranked> ranking = reader.best(best.top, best.all);
+  const auto older = best.all ? std::nullopt : reader.better_outside();
   std::optional<std::string> problem;
-  if (ranking.empty()) {
+  if (ranking.empty() && older) {
+    problem = "no trial in the space has completed; for those from before an edit, pass --all";
+  } else if (ranking.empty()) {
     problem = facts.repeats > 1 ? "no configuration has completed all its repeats"
                                 : "no trial has completed with a value of " +
                                       quote(facts.objectives.back().metric);
   } else if (best.require) {
-    const std::vector<store::Ranked> winners = reader.best();
+    const std::vector<store::Ranked> winners = reader.best(std::nullopt, best.all);
     const auto meets = [&](const store::Ranked& one) { return !check(reader, one, *best.require); };
     if (winners.size() == 1) {
       problem = check(reader, winners[0], *best.require);
@@ -144,6 +147,8 @@ int execute(const Best& best) {
     if (!problem) throw;
   }
   if (problem) throw Error(kExitGaveUp, *problem);
+  if (older && best.format == BestFormat::kTable)
+    report::say(report::describe_better_outside(*older));
   return kExitFinished;
 }
 

@@ -268,8 +268,9 @@ class Parser {
     number(best, "--top", "This many, best first", 1, best_.top);
     choice<BestFormat>(best, "--format", "How to print it", best_.format);
     text(best, "--require", "EXPR", "Exit 1 unless this holds for the best", best_.require);
+    best.add_flag("--all", best_.all, "Also rank trials that are no longer in the space");
     best.add_flag("--importance", best_.importance, "Show how much each parameter matters instead")
-        ->excludes("--top", "--require");
+        ->excludes("--top", "--require", "--all");
 
     CLI::App& show =
         add("show", "Show one trial, and how to reproduce it", "winnow show -t 7", show_);

@@ -86,6 +86,7 @@ struct Best {
   BestFormat format = BestFormat::kTable;
   std::optional<std::string> require;
   bool importance = false;
+  bool all = false;
 };
 
 struct Show {

@@ -5,10 +5,13 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "cli/reread.h"
 #include "cli/scripts.h"
 #include "cli/wandb_file.h"
 #include "config/spellings.h"
 #include "config/toml.h"
+#include "driver/scoreboard.h"
+#include "metrics/reader.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "pool/slurm.h"
@@ -137,12 +140,17 @@ store::Intent intent_of(const Loaded& loaded, const Resuming& resuming) {
                     .directory = loaded.layout.folder,
                     .templates = sweep.command.file_names(),
                     .spellings = config::to_value(flag_spellings(sweep)),
+                    .reader_version = metrics::Reader::kVersion,
                     .repeats = sweep.search.repeats,
                     .is_grid = sweep.search.method == search::Method::kGrid,
                     .is_remote = !sweep.is_local()},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
-          .accept = resuming.accept};
+          .accept = resuming.accept,
+          .make_rereader = rereader_factory(sweep, loaded.layout.folder, read_in_pieces),
+          .find_reprieved = [&sweep](auto history, auto departed) {
+            return driver::find_reprieved(sweep, history, departed);
+          }};
 }
 
 }  // namespace winnow::cli

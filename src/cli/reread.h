@@ -1,15 +1,22 @@
-// A new objective may be a name that trials printed while nobody looked for it.
+// Brings earlier trials' results into line with how metrics are read and reduced today.
+//
+// Whatever a change could read otherwise is read again from the trial's logs. A trial whose logs
+// cannot give all its objectives runs again, and so does one that was stopped early on other values
+// than today's. A new version of the reading rules alone never takes a completed trial's result
+// away: where its logs fall short, the result stays.
 #pragma once
 
-#include "cli/link.h"
+#include <functional>
+#include <string>
+
+#include "cli/log_reader.h"
 #include "config/sweep.h"
-#include "store/writer.h"
+#include "store/carryover.h"
 
 namespace winnow::cli {
 
-/// For each finished trial, stores those of the sweep's objectives that it lacks and that its last
-/// attempt's log has. Call it before the run begins. Throws what the writer and Link::wait do.
-void reread_logs(const config::Sweep& sweep, const store::Owner& owner, store::Writer& writer,
-                 Link& link);
+/// For Intent::make_rereader. The sweep must outlive what this returns.
+std::function<store::Rereader(const store::Facts&, const Value&)> rereader_factory(
+    const config::Sweep& sweep, const std::string& directory, const ReadFile& read_file);
 
 }  // namespace winnow::cli

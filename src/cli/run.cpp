@@ -53,7 +53,7 @@ class Session {
     link_.emplace(deadlines_.kill);
     if (owner_) remove_leftovers(*link_, holdings_.emplace(read_holdings(layout())), console_);
     if (owner_ && !options_.resuming.fresh) look_back(*link_);
-    if (carryover_.new_objective || (carryover_.new_repeats && !carryover_.standing.owed.empty()) ||
+    if ((carryover_.new_repeats && !carryover_.standing.owed.empty()) ||
         driver::has_work(sweep(), carryover_.standing))
       check_start(*link_);
     // The local agent sees to this itself, if it is the only one and the directory stays.
@@ -86,6 +86,12 @@ class Session {
 
   void look_back(Link& link) {
     if (!os::exists(layout().database())) return;
+    intent_.make_rereader = rereader_factory(sweep(), layout().folder,
+                                             [&link, logs = 0](auto& path, auto& take) mutable {
+                                               if (++logs % 16 == 0)
+                                                 link.pause(0.0001);  // This lets signals be heard.
+                                               return read_in_pieces(path, take);
+                                             });
     when_unlocked(link, console_,
                   [&] { carryover_ = store::Reader(*owner_, false).carryover(intent_); });
     for (const std::string& script : carryover_.changed_scripts) {
@@ -131,8 +137,9 @@ class Session {
   }
 
   void outlast_earlier_trials(Link& link) {
+    const Seconds since = os::now();
     wait_telling(link, console_, "trials of an earlier run are still ending",
-                 [&] { return agent::clear_earlier_trials(layout().trials_lock()); });
+                 [&] { return agent::clear_earlier_trials(layout().trials_lock(), since); });
   }
 
   // On a shared file system, an old trial would write into the new one of the same number.
@@ -170,7 +177,7 @@ class Session {
       log.write(line);
     };
     if (concurrency_.empty()) {
-      if (carryover_.moves.empty() && carryover_.crossing.empty()) return;
+      if (carryover_.moves.empty() && carryover_.crossing.empty() && !carryover_.reread) return;
     } else {
       tell(fmt::format("{}: {}; {}; results in {}", printable(sweep().name),
                        describe_search(sweep()), concurrency_, directory()));
@@ -224,8 +231,6 @@ class Session {
     when_unlocked(link, console_, [&] {
       writer.reset();
       writer = std::make_unique<store::Writer>(owner);
-      if (carryover_.new_objective && !carryover_.discards_all)
-        reread_logs(sweep(), owner, *writer, link);
       standing = writer->begin_run(intent_, carryover_, record);
     });
     OwnLog log(layout().own_log());
@@ -250,18 +255,7 @@ class Session {
     } else {
       console_.notice(summary);
     }
-    if (runner.counts()[State::kPruned] > 0) note_patience();
     return verdict.exit_code;
-  }
-
-  void note_patience() {
-    if (sweep().early_stop.value_or(search::EarlyStopSettings()).rule != search::Rule::kPatience)
-      return;
-    const Objective& objective = sweep().objectives[0];
-    console_.notice(
-        "note: pruned trials do not rank, and one that ran out of patience may be the "
-        "best; see winnow trials --sort=" +
-        printable(shell_quote((objective.goal == Goal::kMax ? "-" : "") + objective.metric)));
   }
 
   [[nodiscard]] bool has_more_to_try(const driver::Verdict& verdict) const {
@@ -304,7 +298,11 @@ class Session {
     if (options_.quiet || sweep().objectives.empty() || os::now() >= deadlines_.leave) return;
     std::vector<store::Ranked> ranking;
     try {
-      ranking = store::Reader(owner, false).best();
+      store::Reader reader(owner, false);
+      ranking = reader.best();
+      if (const auto older = reader.better_outside())
+        console_.notice(report::describe_better_outside(*older));
+      console_.flush();
     } catch (const LedgerLocked&) {
       console_.notice("sweep.db is locked; see winnow best for the result");
     }

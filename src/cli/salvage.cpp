@@ -5,12 +5,9 @@
 #include <deque>
 #include <map>
 
+#include "cli/log_reader.h"
 #include "driver/readings.h"
-#include "metrics/reader.h"
-#include "os/disk.h"
-#include "os/files.h"
 #include "os/host.h"
-#include "transfer/log_file.h"
 
 namespace winnow::cli {
 namespace {
@@ -20,20 +17,25 @@ constexpr std::size_t kMostKept = driver::Readings::kMostPoints;  // over all me
 // Collects each metric's reports that come after the last one that was stored.
 class Remainder {
  public:
-  explicit Remainder(const std::vector<Point>& last_stored) {
-    for (const Point& point : last_stored) series_[point.name] = {.stored = point, .found = false};
+  Remainder(const store::Unheard& unheard, const EarlierReports& earlier) {
+    for (const Point& point : earlier.objectives) {
+      if (point.attempt < unheard.attempt.number) highest_[point.name] = point.kind;
+    }
+    for (const Point& point : unheard.last_points)
+      series_[point.name] = {.stored = point, .found = false};
   }
 
-  void read(const std::string& log, const protocol::MetricRules& rules) {
-    const os::Fd file = os::open_to_read(log);
-    metrics::LineSplitter lines;
-    metrics::Reader reader({}, rules);
-    for (Bytes at = 0; file;) {
-      const std::string bytes = os::read_at(file, at, kMiB);
-      if (bytes.empty()) break;
-      lines.feed(bytes, [&](const metrics::Line& line) { read_line(line, reader); });
-      at += std::ssize(bytes);
-    }  // a last line without its ending may have been cut short
+  void read(const std::string& log, const protocol::MetricRules& rules, const ReadFile& read_file) {
+    bool has_met_gap = false;
+    LogReader reader(rules, [&](const protocol::Reading& reading) {
+      // The stored report may be in the part that a long log leaves out.
+      if (reader.is_past_gap() && !std::exchange(has_met_gap, true)) {
+        for (auto& entry : series_) entry.second.found = true;
+      }
+      add(reading);
+    });
+    read_file(log, [&](std::string_view bytes) { reader.feed(bytes); });
+    reader.finish(false);
   }
 
   [[nodiscard]] std::vector<Change> changes(AttemptId attempt) const {
@@ -41,17 +43,18 @@ class Remainder {
     PointsReported reported{attempt, {}, os::now()};
     for (const auto& [name, series] : series_) {
       if (series.withdrawn) all.emplace_back(PointsWithdrawn{attempt, name});
-      if (series.first && (series.first->ordinary || !series.later.empty())) {
+      if (series.first && (series.first->is_ordinary() || !series.later.empty())) {
         const std::optional<double> step = series.first->step;
-        const bool of_all = step && !series.first->ordinary;
+        const bool of_all = step && !series.first->is_ordinary();
         all.emplace_back(
             PointsReplaced{attempt, of_all ? std::nullopt : std::optional(name), step.value_or(1)});
       }
       std::int64_t ordinal = series.stored.ordinal;
       for (const protocol::Reading& reading : series.later) {
         ++ordinal;
-        reported.points.push_back(
-            {name, ordinal, reading.step.value_or(static_cast<double>(ordinal)), reading.value});
+        reported.points.push_back({name, ordinal,
+                                   reading.step.value_or(static_cast<double>(ordinal)),
+                                   reading.value, reading.kind});
       }
     }
     if (!reported.points.empty()) all.emplace_back(std::move(reported));
@@ -73,31 +76,12 @@ class Remainder {
     bool withdrawn = false;
   };
 
-  void read_line(metrics::Line line, metrics::Reader& reader) {
-    // The stored report may be in the part that a long log leaves out.
-    if (line.text.starts_with(transfer::LogFile::kGapMark)) {
-      for (auto& entry : series_) entry.second.found = true;
-    }
-    // The log joins both streams, so a report may follow a progress bar, which starts with a CR.
-    if (const std::size_t tag = line.text.find("winnow:");
-        std::exchange(in_bar_, !line.fed) && tag != std::string_view::npos) {
-      line.text.remove_prefix(tag);
-    }
-    if (line.cut) return;
-    reader.feed(0, line.text);
-    reader.feed(0, line.fed ? "\n" : "\r");
-    for (const protocol::ToDriver& message : reader.take_messages()) {
-      const auto* reported = std::get_if<protocol::Reported>(&message);
-      if (reported == nullptr) continue;
-      for (const protocol::Reading& reading : reported->readings) add(reading);
-    }
-  }
-
   void add(const protocol::Reading& reading) {
     if (series_.size() >= driver::Readings::kMostNames && !series_.contains(reading.name)) return;
+    if (reading.kind < highest_[reading.name]) return;
     Series& series = series_[reading.name];
-    if (series.first && series.first->ordinary && !reading.ordinary) {
-      // What is stored, if it was among the ordinary output, is read again or no longer counts.
+    if (series.first && reading.kind > series.first->kind) {
+      // What is stored, if it was of the lower kind, is read again or no longer counts.
       series = series.found ? Series{.withdrawn = true}
                             : Series{.stored = series.stored, .found = false};
     }
@@ -116,7 +100,7 @@ class Remainder {
   }
 
   std::map<std::string, Series> series_;
-  bool in_bar_ = false;
+  std::map<std::string, LineKind> highest_;  // Earlier attempts had objectives of these kinds.
 };
 
 }  // namespace
@@ -124,8 +108,8 @@ class Remainder {
 EarlierReports SalvagingLedger::earlier_reports(TrialId trial) {
   const auto unheard = writer_.unheard_attempt(trial);
   if (!unheard) return writer_.earlier_reports(trial);
-  Remainder remainder(unheard->last_points);
-  remainder.read(directory_ + "/" + worker_log({unheard->attempt}), rules_);
+  Remainder remainder(*unheard, writer_.earlier_reports(trial));
+  remainder.read(directory_ + "/" + worker_log({unheard->attempt}), rules_, read_file_);
   if (const auto changes = remainder.changes(unheard->attempt); !changes.empty())
     writer_.commit(changes);
   EarlierReports reports = writer_.earlier_reports(trial);

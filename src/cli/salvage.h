@@ -3,6 +3,7 @@
 // them. It is asked only once that attempt's processes are gone.
 #pragma once
 
+#include "cli/log_reader.h"
 #include "protocol/messages.h"
 #include "store/writer.h"
 
@@ -10,8 +11,12 @@ namespace winnow::cli {
 
 class SalvagingLedger final : public Ledger {
  public:
-  SalvagingLedger(store::Writer& writer, std::string directory, protocol::MetricRules rules)
-      : writer_(writer), directory_(std::move(directory)), rules_(std::move(rules)) {}
+  SalvagingLedger(store::Writer& writer, std::string directory, protocol::MetricRules rules,
+                  ReadFile read_file = read_in_pieces)
+      : writer_(writer),
+        directory_(std::move(directory)),
+        rules_(std::move(rules)),
+        read_file_(std::move(read_file)) {}
 
   EarlierReports earlier_reports(TrialId trial) override;
 
@@ -28,6 +33,7 @@ class SalvagingLedger final : public Ledger {
   store::Writer& writer_;
   std::string directory_;
   protocol::MetricRules rules_;
+  ReadFile read_file_;
 };
 
 }  // namespace winnow::cli

@@ -48,20 +48,24 @@ std::optional<Value> read_number(std::string_view text) {
   return real && (std::isfinite(*real) || is_named) ? std::optional<Value>(*real) : std::nullopt;
 }
 
-// Whether they are versions, in which 3.10 is not 3.1: one ends in .10 after a number above 0, or
-// two differ only in their zeros.
+// Whether they are versions, in which 3.10 is not 3.1: two differ only in their zeros, or one ends
+// in .10 after a number above 0, and they are not round hundredths as in 1.05,1.10.
 bool are_versions(std::span<const Term> terms) {
   std::set<std::string> texts;
   std::set<double> numbers;
+  bool has_tenth = false;
+  bool are_round = true;
   for (const Term& term : terms) {
     const auto parts = split(term.text, '.');
     if (term.kind != Kind::kBare || parts.size() != 2 || !std::ranges::all_of(parts, is_digits))
       continue;
     const double number = parse_float(term.text).value_or(0);
-    if (parts[1] == "10" && number > 1) return true;
-    if (texts.insert(term.text).second && !numbers.insert(number).second) return true;
+    texts.insert(term.text);
+    numbers.insert(number);
+    has_tenth = has_tenth || (parts[1] == "10" && number > 1);
+    are_round = are_round && parts[1].size() == 2 && (parts[1][1] == '0' || parts[1][1] == '5');
   }
-  return false;
+  return texts.size() > numbers.size() || (has_tenth && !(are_round && texts.size() > 1));
 }
 
 // Rounds away the error of binary arithmetic on decimals of about this size.

@@ -80,7 +80,7 @@ std::optional<Candidate> Admission::draw_queued() {
     if (holding_earlier_) queued_after_ = std::max(*queued_after_, last_earlier_);
     auto queued = ledger_.next_queued(*queued_after_);
     if (!queued) break;
-    if (taken_.contains(queued->id)) {
+    if (taken_.contains(queued->id) || delayed_.contains(queued->id)) {
       queued_after_ = queued->id;
       continue;
     }
@@ -121,17 +121,44 @@ std::optional<Candidate> Admission::draw_repeat() {
 }
 
 void Admission::drop_repeats(ConfigId config) {
-  for (const Begun& begun : begun_)
-    repeats_left_ -= begun.config == config ? repeats_ - begun.next + 1 : 0;
-  std::erase_if(begun_, [&](const Begun& begun) { return begun.config == config; });
+  if (repeats_ == 1) return;
+  std::vector<std::int64_t>& dropped = dropped_repeats_[config];
+  const std::int64_t before = std::ssize(dropped);
+  std::erase_if(begun_, [&](const Begun& begun) {
+    for (std::int64_t repeat = begun.next; begun.config == config && repeat <= repeats_; ++repeat)
+      dropped.push_back(repeat);
+    return begun.config == config;
+  });
   // They are in order of their configurations.
   const auto owed = std::ranges::equal_range(owed_, config, {}, &Owed::config);
-  repeats_left_ -= std::ssize(owed);
+  for (const Owed& one : owed) dropped.push_back(one.repeat);
   owed_.erase(owed.begin(), owed.end());
-  const std::size_t in_line = std::erase_if(
-      line_, [&](const Candidate& one) { return one.config == config && !one.trial; });
-  repeats_left_ -= static_cast<std::int64_t>(in_line);
+  const std::size_t in_line = std::erase_if(line_, [&](const Candidate& one) {
+    const bool is_dropped = one.config == config && !one.trial;
+    if (is_dropped) dropped.push_back(one.repeat);
+    return is_dropped;
+  });
+  repeats_left_ -= std::ssize(dropped) - before;
   if (in_line > 0) fleet_.cluster().cancel_reservation();
+}
+
+void Admission::note_dropped_repeats(const PastConfig& past) {
+  if (std::ranges::count(past.trials, State::kPruned, &TrialResult::state) == 0) return;
+  std::int64_t missing = repeats_ - std::ssize(past.trials);
+  for (std::int64_t repeat = 1; missing > 0; ++repeat) {
+    if (std::ranges::count(past.trials, repeat, &TrialResult::repeat) > 0) continue;
+    dropped_repeats_[past.id].push_back(repeat);
+    --missing;
+  }
+}
+
+void Admission::restore_repeats(ConfigId config) {
+  const auto dropped = dropped_repeats_.extract(config);
+  if (!dropped) return;
+  for (const std::int64_t repeat : dropped.mapped()) {
+    owed_.insert(std::ranges::upper_bound(owed_, config, {}, &Owed::config), {config, repeat});
+    ++repeats_left_;
+  }
 }
 
 std::optional<Candidate> Admission::draw_new() {
@@ -186,7 +213,29 @@ void Admission::hold_earlier(bool held) {
   if (!held) queued_after_.emplace();
 }
 
+void Admission::requeue(TrialId trial) {
+  end_delay(trial);
+  requeued_.insert(trial);
+}
+
+void Admission::requeue_at(TrialId trial, Seconds time) {
+  requeue(trial);
+  delayed_.emplace(trial, time);
+  releases_.emplace(time, trial);
+}
+
+bool Admission::release_delayed(Seconds now) {
+  const bool any = next_release() <= now;
+  while (next_release() <= now) requeue(releases_.begin()->second);
+  return any;
+}
+
+void Admission::end_delay(TrialId trial) {
+  if (const auto delay = delayed_.extract(trial)) releases_.erase({delay.mapped(), trial});
+}
+
 bool Admission::withdraw(TrialId trial) {
+  end_delay(trial);
   if (requeued_.erase(trial) > 0) return true;
   if (std::erase_if(line_, [&](const Candidate& one) { return one.trial == trial; }) > 0) {
     fleet_.cluster().cancel_reservation();

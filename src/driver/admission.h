@@ -59,12 +59,24 @@ class Admission {
   }
   /// Forgets those of its repeats that are not trials yet.
   void drop_repeats(ConfigId config);
+  /// Notes the repeats that an earlier run dropped, if it pruned this configuration.
+  void note_dropped_repeats(const PastConfig& past);
+  /// Takes back `drop_repeats`.
+  void restore_repeats(ConfigId config);
   /// Gives the candidate a trial id, and a configuration's. Returns what to record if it had none.
   std::optional<TrialAdmitted> admit(Candidate& candidate);
   void put_back(Candidate candidate);
 
   /// The trial is queued as of the next commit.
-  void requeue(TrialId trial) { requeued_.insert(trial); }
+  void requeue(TrialId trial);
+  /// The same, but it is not drawn before that time.
+  void requeue_at(TrialId trial, Seconds time);
+  /// Lets go of the trials whose time has come. False if there were none.
+  bool release_delayed(Seconds now);
+  [[nodiscard]] Seconds next_release() const {
+    return releases_.empty() ? kNever : releases_.begin()->first;
+  }
+  [[nodiscard]] std::int64_t delayed() const { return std::ssize(delayed_); }
   /// Keeps back the trials that earlier runs left queued, or lets them go.
   void hold_earlier(bool held);
   /// Takes a queued trial out of line. False if it is not there.
@@ -86,6 +98,7 @@ class Admission {
   [[nodiscard]] bool may_draw() const;
   std::optional<Pick> place_from_line();
   bool extend_line();
+  void end_delay(TrialId trial);
   std::optional<Candidate> draw_queued();
   std::optional<Candidate> draw_repeat();
   std::optional<Candidate> draw_new();
@@ -105,6 +118,9 @@ class Admission {
   std::deque<Begun> begun_;
   std::deque<Owed> owed_;          // by earlier runs
   std::int64_t repeats_left_ = 0;  // in those two, in line, or picked
+  std::map<ConfigId, std::vector<std::int64_t>> dropped_repeats_;
+  std::map<TrialId, Seconds> delayed_;
+  std::set<std::pair<Seconds, TrialId>> releases_;
   bool searching_ = false;
   TrialId last_earlier_;
   bool holding_earlier_ = false;

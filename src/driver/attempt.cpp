@@ -16,6 +16,9 @@ namespace {
 using protocol::Ending;
 
 constexpr std::int64_t kMostNodeLosses = 4;
+constexpr std::int64_t kMostStalls = 2;
+// Past this, a trial that always runs out of processes beside others is taken to cause that itself.
+constexpr std::int64_t kMostShortages = 20;
 
 struct Fault {
   Reason reason;
@@ -51,8 +54,25 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
                                                      : "winnow: " + to_json(Table{{metric, 0.25}}));
 }
 
-std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& ended,
-                                const config::Sweep& sweep) {
+std::optional<Fault> find_fault_in_objectives(const Attempt& attempt, const protocol::Ended& ended,
+                                              const config::Sweep& sweep) {
+  const std::vector<std::optional<double>> values = attempt.readings.objectives();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& metric = sweep.objectives[i].metric;
+    if (!values[i]) {
+      return Fault{Reason::kNoMetric,
+                   describe_missing(metric, attempt.readings.names(), ended, sweep)};
+    }
+    if (const double value = values[i].value_or(0); !std::isfinite(value)) {
+      return Fault{Reason::kNotFinite,
+                   fmt::format("ended with {} = {}", printable(metric), format_float(value))};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> find_fault_in_run(const Attempt& attempt, const protocol::Ended& ended,
+                                       const config::Sweep& sweep) {
   const bool ran_well = ended.ending == Ending::kByItself && ended.exit_code == 0;
   if (!ended.transfer_problem.empty() && (ran_well || ended.ending == Ending::kNotStarted)) {
     return Fault{Reason::kTransfer, printable(ended.transfer_problem)};
@@ -71,34 +91,105 @@ std::optional<Fault> find_fault(const Attempt& attempt, const protocol::Ended& e
   if (ended.exit_code != 0) {
     return Fault{Reason::kExit, fmt::format("exited with code {}", ended.exit_code.value_or(-1))};
   }
-  const std::vector<std::optional<double>> values = attempt.readings.objectives();
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::string& metric = sweep.objectives[i].metric;
-    if (!values[i]) {
-      return Fault{Reason::kNoMetric,
-                   describe_missing(metric, attempt.readings.names(), ended, sweep)};
-    }
-    if (const double value = values[i].value_or(0); !std::isfinite(value)) {
-      return Fault{Reason::kNotFinite,
-                   fmt::format("ended with {} = {}", printable(metric), format_float(value))};
-    }
-  }
   return std::nullopt;
+}
+
+// An attempt that exits 0 in silence may have found its work done, or only its folder in the way.
+bool is_unproven(const Attempt& attempt, const config::Sweep& sweep, const Precedent& precedent) {
+  const Readings& readings = attempt.readings;
+  if (!readings.lacks_an_objective() || attempt.id.number == 1 || attempt.past.starts_over)
+    return false;
+  const std::vector<Point>& earlier = readings.earlier_points();
+  if (earlier.empty()) return attempt.past.was_cut_short;
+  const auto last =
+      std::ranges::find(earlier.rbegin(), earlier.rend(), sweep.objectives[0].metric, &Point::name);
+  const auto max_step = sweep.early_stop ? sweep.early_stop->max_step : std::nullopt;
+  return last == earlier.rend() || !precedent.is_last_step(last->step, max_step) ||
+         std::ranges::count(readings.objectives(), std::optional<double>()) > 0;
+}
+
+// Stated steps decide. Without them, new files or a better value show it, unless the curve repeats.
+bool has_got_further(const Attempt& attempt, const protocol::Ended& ended) {
+  const Readings& readings = attempt.readings;
+  if (readings.furthest_step()) return readings.furthest_step() > attempt.past.furthest_step;
+  return !readings.repeats_the_start() && (ended.wrote_to_folder || readings.has_improved());
 }
 
 // Whether its end is winnow's doing, and so says nothing about the trial.
 bool was_stopped(const Attempt& attempt, const protocol::Ended& ended) {
+  if (attempt.is_reprieved) return true;
   if (ended.ending == Ending::kStopped) return attempt.told_to_stop;
   // A signal to the whole job, as CI sends, can reach a trial before our own does.
   if (ended.ending == Ending::kByItself) return attempt.maybe_signalled || attempt.lost_reports;
   return ended.ending == Ending::kTimedOut && attempt.was_held_back;
 }
 
+void fail(const Attempt& attempt, const protocol::Ended& ended, const Fault& fault,
+          const config::Sweep& sweep, AttemptEnded& result) {
+  const bool retry = attempt.past.failures < sweep.limits.retries && !attempt.cancelled;
+  result.outcome = Outcome::kFailed;
+  result.state = retry ? State::kQueued : State::kFailed;
+  result.reason = fault.reason;
+  const bool is_of_one = attempt.workers.size() > 1 && attempt.first_to_fail && !attempt.pruning;
+  result.detail = (is_of_one ? fmt::format("rank {} ", ended.worker.rank) : "") + fault.detail;
+}
+
+void complete(const Attempt& attempt, AttemptEnded& result) {
+  result.outcome = Outcome::kCompleted;
+  result.state = State::kCompleted;
+  for (const auto& value : attempt.readings.objectives())
+    result.objectives.push_back(value.value_or(0));
+}
+
+void judge_stopped_early(const Attempt& attempt, const Pruning& pruning,
+                         const protocol::Ended& ended, const config::Sweep& sweep,
+                         AttemptEnded& result) {
+  result.detail = pruning.why;
+  if (!pruning.has_converged) {
+    result.outcome = Outcome::kPruned;
+    result.state = State::kPruned;
+  } else if (!ended.transfer_problem.empty()) {
+    fail(attempt, ended, {Reason::kTransfer, printable(ended.transfer_problem)}, sweep, result);
+  } else if (const auto fault = find_fault_in_objectives(attempt, ended, sweep)) {
+    fail(attempt, ended, *fault, sweep, result);
+  } else {
+    complete(attempt, result);
+  }
+}
+
+void judge_interrupted(const Attempt& attempt, const protocol::Ended& ended, AttemptEnded& result) {
+  result.outcome = Outcome::kInterrupted;
+  result.detail = "was interrupted";
+  if (has_got_further(attempt, ended)) {
+    result.stalls = 0;
+  } else if (attempt.had_whole_limit && !attempt.is_reprieved && ended.cpu_time &&
+             ++result.stalls >= kMostStalls) {
+    result.outcome = Outcome::kFailed;
+    result.state = State::kFailed;
+    result.reason = Reason::kTimeout;
+    result.detail =
+        "had a whole time limit or walltime twice without getting further; give it more time, or "
+        "have it go on from a checkpoint in $WINNOW_DIR and state its step";
+  }
+}
+
+void judge_lost(const Attempt& attempt, const protocol::Ended& ended, AttemptEnded& result) {
+  result.outcome = Outcome::kLost;
+  result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
+  result.node_vanished = attempt.node_vanished;
+  if (!attempt.node_vanished || attempt.past.losses + 1 < kMostNodeLosses) return;
+  result.state = State::kFailed;
+  result.reason = Reason::kNodeLost;
+  result.detail =
+      fmt::format("lost its node {} times; the last time, {}", kMostNodeLosses, result.detail);
+}
+
 }  // namespace
 
 Outcome outcome_of(const protocol::Ended& ended) {
   if (ended.ending == Ending::kLost) return Outcome::kLost;
-  if (ended.ending == Ending::kStopped) return Outcome::kInterrupted;
+  if (ended.ending == Ending::kStopped || ended.ending == Ending::kShortage)
+    return Outcome::kInterrupted;
   return ended.ending == Ending::kByItself && ended.exit_code == 0 && ended.transfer_problem.empty()
              ? Outcome::kCompleted
              : Outcome::kFailed;
@@ -121,57 +212,60 @@ protocol::Ended sum_up(const Attempt& attempt) {
     if (end->worker == sum.worker) continue;
     sum.duration = std::max(sum.duration, end->duration);
     sum.max_rss = std::max(sum.max_rss, end->max_rss);
+    sum.may_be_cut_short = sum.may_be_cut_short || end->may_be_cut_short;
+    sum.wrote_to_folder = sum.wrote_to_folder || end->wrote_to_folder;
     if (sum.cpu_time) *sum.cpu_time += end->cpu_time.value_or(0);
   }
   return sum;
 }
 
-AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
-                   Seconds now) {
-  AttemptEnded result{.attempt = attempt.id,
-                      .exit_code = ended.exit_code,
-                      .signal = ended.signal,
-                      .cpu_time = ended.cpu_time,
-                      .max_rss = ended.max_rss,
-                      .duration = ended.duration,
-                      .at = now};
+Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
+                const Precedent& precedent, Seconds now) {
+  Judgement judgement{
+      {.attempt = attempt.id,
+       .exit_code = ended.exit_code,
+       .signal = ended.signal,
+       .cpu_time = ended.cpu_time,
+       .max_rss = ended.max_rss,
+       .duration = ended.duration,
+       .at = now,
+       .stalls = attempt.past.stalls,
+       .furthest_step = std::max(attempt.past.furthest_step, attempt.readings.furthest_step())},
+      attempt.is_reprieved};
+  AttemptEnded& result = judgement.ended;
   const bool stopped = was_stopped(attempt, ended);
   const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);
   if (attempt.pruning) {  // even if it got to its end first, so that timing decides nothing
-    result.outcome = Outcome::kPruned;
-    result.state = State::kPruned;
-    result.detail = attempt.pruning->why;
+    judge_stopped_early(attempt, *attempt.pruning, ended, sweep, result);
   } else if (attempt.cancelled && (stopped || lost)) {
     result.outcome = Outcome::kCancelled;
     result.state = State::kCancelled;
     result.detail = "winnow stop asked for it";
+    judgement.must_start_over = false;
   } else if (stopped) {
-    result.outcome = Outcome::kInterrupted;
-    result.detail = "was interrupted";
+    judge_interrupted(attempt, ended, result);
   } else if (lost) {
-    result.outcome = Outcome::kLost;
-    result.detail = ended.detail.empty() ? "its keeper was killed" : printable(ended.detail);
-    result.node_vanished = attempt.node_vanished;
-    if (attempt.node_vanished && attempt.past.losses + 1 >= kMostNodeLosses) {
-      result.state = State::kFailed;
-      result.reason = Reason::kNodeLost;
-      result.detail =
-          fmt::format("lost its node {} times; the last time, {}", kMostNodeLosses, result.detail);
-    }
-  } else if (auto fault = find_fault(attempt, ended, sweep)) {
-    const bool retry = attempt.past.failures < sweep.limits.retries && !attempt.cancelled;
-    result.outcome = Outcome::kFailed;
-    result.state = retry ? State::kQueued : State::kFailed;
-    result.reason = fault->reason;
-    const bool is_of_one = attempt.workers.size() > 1 && attempt.first_to_fail;
-    result.detail = (is_of_one ? fmt::format("rank {} ", ended.worker.rank) : "") + fault->detail;
+    judge_lost(attempt, ended, result);
+  } else if (ended.ending == Ending::kShortage &&
+             (!ended.cpu_time || attempt.id.number <= kMostShortages)) {
+    result.outcome = Outcome::kInterrupted;
+    result.detail = "its node was short of resources: " + printable(ended.detail);
   } else {
-    result.outcome = Outcome::kCompleted;
-    result.state = State::kCompleted;
-    for (const auto& value : attempt.readings.objectives())
-      result.objectives.push_back(value.value_or(0));
+    judgement.is_in_doubt = ended.may_be_cut_short && !attempt.cancelled;
+    auto fault = find_fault_in_run(attempt, ended, sweep);
+    judgement.must_start_over = !fault && is_unproven(attempt, sweep, precedent);
+    if (!fault) fault = find_fault_in_objectives(attempt, ended, sweep);
+    if (judgement.must_start_over) {
+      result.outcome = Outcome::kInterrupted;
+      result.detail =
+          "reported no objective, and nothing shows that an earlier attempt got to the end";
+    } else if (fault) {
+      fail(attempt, ended, *fault, sweep, result);
+    } else {
+      complete(attempt, result);
+    }
   }
-  return result;
+  return judgement;
 }
 
 }  // namespace winnow::driver

@@ -20,6 +20,7 @@ struct Worker {
   std::vector<std::int64_t> cpus{};
   Bytes returning = 0;                     // of its folder, once its processes are gone
   std::optional<protocol::Ended> ended{};  // and then its grant is released
+  Seconds in_doubt_until = 0;  // Until then, a signal to its node shows that it was cut short.
 };
 
 struct Pruning {
@@ -27,6 +28,7 @@ struct Pruning {
   /// As they were when it was judged; nothing for a repeat that only went with that one.
   std::vector<double> objectives{};
   double step = 0;
+  bool has_converged = false;  // So it is completed.
 };
 
 struct Attempt {
@@ -49,8 +51,12 @@ struct Attempt {
   bool was_held_back = false;    // its output had to wait for the database
   bool lost_reports = false;
   bool dropped_a_name = false;
-  bool node_vanished = false;  // a remote one, without notice
-  std::string loss{};          // how a node of its was lost
+  bool has_reported_before = false;  // An earlier attempt has points of an objective.
+  bool is_reprieved = false;         // It was being stopped early, but is to run again.
+  bool is_first_on_node = false;     // No other attempt had ended there when it started.
+  bool had_whole_limit = false;  // A time limit or walltime stopped it, after all that they gave.
+  bool node_vanished = false;    // a remote one, without notice
+  std::string loss{};            // how a node of its was lost
 
   Worker& worker(std::int64_t rank) { return workers.at(static_cast<std::size_t>(rank)); }
   [[nodiscard]] const Worker& worker(std::int64_t rank) const {
@@ -64,8 +70,15 @@ Outcome outcome_of(const protocol::Ended& ended);
 /// Once all workers have ended: the end that explains the attempt's, with the usage of them all.
 protocol::Ended sum_up(const Attempt& attempt);
 
+struct Judgement {
+  AttemptEnded ended;
+  bool must_start_over = false;
+  /// A signal to the whole job may have ended it, which would show a moment later.
+  bool is_in_doubt = false;
+};
+
 /// What the end of its processes means for the attempt and its trial.
-AttemptEnded judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
-                   Seconds now);
+Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
+                const Precedent& precedent, Seconds now);
 
 }  // namespace winnow::driver

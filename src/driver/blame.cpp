@@ -35,7 +35,7 @@ bool Blame::on_failure(NodeId node, Failure failure, Seconds now) {
   suspect.failed.insert(trial);
   failed_on_.emplace(trial, node);
   if (suspect.failed.size() >= kSuspiciousAtTheEnd) watched_.insert(node);
-  if (failure.for_good) suspect.withheld.emplace(trial, successes_);
+  if (failure.for_good) suspect.withheld.insert(trial);
   return failure.for_good;
 }
 
@@ -82,12 +82,12 @@ void Blame::examine(NodeId node, bool trials_left, Seconds now) {
   if (outlived != kNever) {  // its own trials may yet speak for it
     due_ = std::min(due_, outlived);
   } else if (suspect.incriminated) {
-    for (const auto& [trial, successes] : suspect.withheld) ruling().to_reopen.push_back(trial);
+    for (const TrialId trial : suspect.withheld) ruling().to_reopen.push_back(trial);
     ruling().set_aside.push_back(node);
     outcasts_.insert(node);
     close_case(node);
   } else if (successes_ > 0 && !suspect.probe && !suspect.withheld.empty()) {
-    const TrialId trial = suspect.withheld.extract(suspect.withheld.begin()).key();
+    const TrialId trial = suspect.withheld.extract(suspect.withheld.begin()).value();
     suspect.probe = trial;
     probes_.insert(trial);
     ruling().to_reopen.push_back(trial);
@@ -99,9 +99,7 @@ void Blame::examine(NodeId node, bool trials_left, Seconds now) {
 void Blame::acquit(NodeId node) {
   const auto found = suspects_.find(node);
   if (found == suspects_.end()) return;
-  for (const auto& [trial, successes] : found->second.withheld) {
-    ruling().to_count.push_back({trial, successes == successes_});
-  }
+  for (const TrialId trial : found->second.withheld) ruling().to_count.push_back(trial);
   if (found->second.benched) ruling().cleared.push_back(node);
   close_case(node);
 }

@@ -28,16 +28,11 @@ class Blame {
     Seconds duration = 0;
   };
 
-  struct LateFailure {
-    TrialId trial;
-    bool in_a_row = false;  // nothing has completed since
-  };
-
   struct Ruling {
     std::vector<NodeId> benched;    // to get no trial until there is evidence
     std::vector<NodeId> cleared;    // no longer
     std::vector<NodeId> set_aside;  // benched for good
-    std::vector<LateFailure> to_count;
+    std::vector<TrialId> to_count;
     std::vector<TrialId> to_reopen;
   };
 
@@ -58,7 +53,7 @@ class Blame {
  private:
   struct Suspect {
     std::set<TrialId> failed;
-    std::map<TrialId, std::int64_t> withheld;  // with the number of successes before each
+    std::set<TrialId> withheld;
     Seconds longest = 0;
     std::optional<TrialId> probe;
     int refutations = 0;

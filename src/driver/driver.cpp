@@ -30,9 +30,12 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
       method_(sweep.search.method),
       tally_(start.standing, sweep.objectives),
       board_(ports_.observer),
+      precedent_(start.standing.precedent),
+      completed_outside_(start.standing.completed_outside),
       time_recorded_at_(start.time) {
   for (const PastConfig& past : start.history) {
     admission_.observe(past.params, scoreboard_.conclude(past.trials).result);
+    admission_.note_dropped_repeats(past);
   }
   if (start.earlier_leases.empty() || start.standing.counts[State::kQueued] == 0) return;
   earlier_leases_ = start.earlier_leases;
@@ -51,7 +54,15 @@ void Driver::on_request(const StopRequest& request) {
 
 Seconds Driver::advance(Seconds now) {
   if (verdict_) return kNever;
-  if (auto reason = rules_.check(now)) stop(std::move(*reason));
+  advanced_at_ = now;
+  confirm_due(urgency_ >= Urgency::kKill || store_failed_ ? kNever : now);
+  if (admission_.release_delayed(now)) board_.note_change();
+  if (auto reason = rules_.check(now)) {
+    if (reason->exit_code == kExitPaused && urgency_ < Urgency::kTerminate) {
+      for (auto& [trial, attempt] : attempts_) note_limit(attempt, started_at_, now);
+    }
+    stop(std::move(*reason));
+  }
   if (now >= rules_.deadlines().kill) urgency_ = std::max(urgency_, Urgency::kKill);
   if (now >= rules_.deadlines().leave) urgency_ = Urgency::kLeave;
   stop_attempts(now);
@@ -71,6 +82,12 @@ Seconds Driver::next_due(Seconds now) const {
   Seconds next = std::min({board_.due(), evict_at_.first(), quiet_at_.first(),
                            urgency_ < Urgency::kKill ? deadlines.kill : deadlines.leave});
   for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.quiet_at);
+  if (!recent_ends_.empty())
+    next = std::min(next, urgency_ >= Urgency::kKill ? now : recent_ends_.front().due);
+  next = std::min(next, admission_.next_release());
+  if (backoff_.next_start() > now) next = std::min(next, backoff_.next_start());
+  for (auto at = attempts_.begin(); stopped_at_ != kNever && at != attempts_.end(); ++at)
+    next = std::min(next, overdue_at(at->second));
   if (!store_failed_) next = std::min(next, journal_.due());
   if (!journal_.locked_since()) next = std::min(next, provisioner_.scale_due());
   if (!journal_.locked_since() && !store_failed_)
@@ -100,7 +117,9 @@ void Driver::post_status(Seconds now) {
                .pool_troubles = provisioner_.troubles(),
                .excluded = admission_.is_searching() ? admission_.search().excluded() : 0,
                .choosing = admission_.search().is_waiting(),
-               .started_at = started_at_},
+               .started_at = started_at_,
+               .next_start = backoff_.next_start(),
+               .delayed = admission_.delayed()},
               progress(now), fleet_.take_changes(), now);
 }
 
@@ -125,6 +144,7 @@ bool Driver::work(Seconds now) {
     for (const TrialId trial : std::set(to_cancel_)) cancel(trial, now);
     more = more || admit(now);
     more = review_nodes(is_evidence_coming(more, now), now) || more;
+    more = more || admission_.awaits_commit();
     record_time(now);
     if (now >= journal_.due()) commit(now);
     return more;
@@ -139,7 +159,7 @@ bool Driver::work(Seconds now) {
 
 bool Driver::admit(Seconds now) {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
-    if (halt_ || is_at_jobs_limit()) return false;
+    if (halt_ || is_at_jobs_limit() || now < backoff_.next_start() || may_end_soon()) return false;
     auto pick = admission_.next();
     if (!pick) {
       const search::Search& search = admission_.search();
@@ -152,6 +172,7 @@ bool Driver::admit(Seconds now) {
       reject(std::move(pick->candidate), now);
       return true;  // the rules may have something to say about that
     }
+    backoff_.on_start(now);
     std::vector functions =
         launcher_.functions_for(pick->candidate.need, pick->candidate.params, pick->placement);
     if (Claims::is_needed(*pick) || !functions.empty()) {
@@ -170,7 +191,8 @@ TrialId Driver::enrol(Candidate& candidate) {
   }
   const TrialId trial = candidate.trial.value_or(TrialId());
   rules_.on_start(trial);
-  scoreboard_.on_start(candidate.config.value_or(ConfigId()), trial, candidate.siblings);
+  scoreboard_.on_start(candidate.config.value_or(ConfigId()), trial, candidate.siblings,
+                       candidate.past.starts_over);
   return trial;
 }
 
@@ -191,13 +213,15 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
               master_port, now, Readings(id, sweep_.objectives, std::move(candidate.earlier)),
               config, candidate.repeat});
   ensure(is_new, "a trial runs once at a time");
+  entry->second.has_reported_before = !entry->second.readings.earlier_points().empty();
+  entry->second.is_first_on_node = fleet_.member(entry->second.workers[0].grant.node).is_fresh;
   launcher_.prepare(entry->second, unlaunched_, journal_.changes());
   journal_.hurry();
   tally_.counts().move(State::kQueued, State::kRunning);
   if (scoreboard_.is_pruned(config)) {
     admission_.drop_repeats(config);
     entry->second.pruning = {"stopped with another repeat of its configuration"};
-    interrupt(entry->second, false, now);
+    interrupt(entry->second, When::kNow, now);
   }
 }
 
@@ -222,11 +246,12 @@ void Driver::settle(Claims::Settled claim, Seconds now) {
 
 void Driver::cancel(TrialId trial, Seconds now) {
   if (claims_.has(trial)) return;  // about to start, and left for a later pass
+  confirm_now(trial);
   if (const auto running = attempts_.find(trial); running != attempts_.end()) {
     Attempt& attempt = running->second;
     if (!attempt.launched) commit(now);
     attempt.cancelled = true;
-    interrupt(attempt, false, now);
+    interrupt(attempt, When::kNow, now);
     ports_.observer.notice(fmt::format("cancelling trial {}", trial.value));
   } else if (const auto queued = ports_.ledger.next_queued(TrialId{trial.value - 1});
              admission_.withdraw(trial)) {
@@ -264,6 +289,10 @@ void Driver::record_time(Seconds now) {
 
 bool Driver::has_trials_to_start() const {
   return tally_.counts()[State::kQueued] > 0 || admission_.new_left() != 0;
+}
+
+bool Driver::is_delaying(Seconds now) const {
+  return now < backoff_.next_start() || admission_.delayed() > 0 || may_end_soon();
 }
 
 bool Driver::is_at_jobs_limit() const {

@@ -5,6 +5,8 @@
 // all of them at once. An attempt is launched only after its start is committed.
 #pragma once
 
+#include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,6 +15,7 @@
 
 #include "base/request.h"
 #include "driver/admission.h"
+#include "driver/backoff.h"
 #include "driver/blame.h"
 #include "driver/claims.h"
 #include "driver/journal.h"
@@ -62,9 +65,33 @@ class Driver {
   /// The user or the time limit allows no more waiting.
   [[nodiscard]] bool must_leave() const { return urgency_ == Urgency::kLeave; }
   [[nodiscard]] Progress progress(Seconds now) const;
+  /// Whether it is keeping trials back although they might fit: after failures, or while a result
+  /// that would end the sweep is in doubt.
+  [[nodiscard]] bool is_delaying(Seconds now) const;
 
  private:
   enum class Urgency : std::uint8_t { kNone, kDrain, kTerminate, kKill, kLeave };
+
+  using When = protocol::Stop::When;
+
+  /// An attempt whose end is recorded, and has yet to count toward the leader, the target and the
+  /// limits on failures.
+  struct RecentEnd {
+    Attempt attempt;
+    std::int64_t rank = 0;  // This worker's end explains the attempt's.
+    Judgement judgement;
+    Conclusion conclusion;
+    Seconds due = 0;
+  };
+
+  /// A completed trial whose objectives came from training lines or unmarked ones.
+  struct Unvalidated {
+    TrialId trial;
+    ConfigId config;
+    Table params;
+    std::vector<LineKind> kinds;
+    bool has_converged = false;
+  };
 
   // driver.cpp: the passes, and the starting of trials.
   void hold_back(bool held);
@@ -89,8 +116,8 @@ class Driver {
   void show(const protocol::Sighted& sighted);
   void warn(const protocol::Warning& warning);
   Attempt* find(NodeId node, WorkerId worker);
-  void stop_workers(const Attempt& attempt, bool at_once);
-  void interrupt(Attempt& attempt, bool at_once, Seconds now);
+  void stop_workers(const Attempt& attempt, When when);
+  void interrupt(Attempt& attempt, When when, Seconds now);
   void abandon(Attempt& attempt, Seconds now);
   void end_worker(Attempt& attempt, protocol::Ended ended, Seconds now);
   void end_attempt(Attempt& attempt, Seconds now);
@@ -100,8 +127,22 @@ class Driver {
   // results.cpp: what trials say of their configurations.
   void judge_report(Attempt& attempt, const protocol::Reading& reading);
   void stop_pruned(ConfigId config, TrialId judged, Seconds now);
-  void note_result(ConfigId config, const Table& params, TrialResult result);
+  Conclusion note_result(ConfigId config, const Table& params, TrialResult result);
+  void apply_reprieves();
+  /// Adds a completed attempt to the precedent. False if that shows its configuration not to count.
+  bool learn_from(const Attempt& attempt);
+  void withdraw(const Unvalidated& one);
   void tell_of_method();
+
+  // recent_ends.cpp: ends that a signal to the whole job may have caused.
+  void await_confirmation(RecentEnd end, Seconds now);
+  void confirm(RecentEnd& end);
+  void confirm_due(Seconds now);
+  void confirm_now(TrialId trial);
+  /// Revokes the ends in doubt of the attempts that had a worker on such a node.
+  void revoke_ends(const std::function<bool(NodeId)>& was_signalled, Seconds now);
+  void note_doubtful_end(Attempt& attempt, Worker& worker, Seconds now);
+  [[nodiscard]] bool may_end_soon() const;
 
   // importing.cpp: what nodes say of the sweep's function.
   void on(NodeId node, const protocol::Imported& imported);
@@ -114,7 +155,6 @@ class Driver {
   void on(NodeId node, const protocol::Gone& gone, Seconds now);
   void evict(NodeId node, const std::string& why, Seconds now);
   void write_off(NodeId node, Seconds now);
-  void warn_of_walltime(NodeId node);
   [[nodiscard]] Seconds oldest_start_on(NodeId node) const;
   [[nodiscard]] std::set<TrialId> trials_on(NodeId node) const;
   void watch_nodes(Seconds now);
@@ -128,7 +168,10 @@ class Driver {
   void halt(Verdict verdict, Urgency urgency);
   void fail_store(const StoreError& error);
   bool disk_is_full();
+  static void note_limit(Attempt& attempt, Seconds since, Seconds now);
   void stop_attempts(Seconds now);
+  [[nodiscard]] Seconds overdue_at(const Attempt& attempt) const;
+  void abandon_overdue(Seconds now);
   void tell_of_folders(const Attempt& attempt);
   void conclude(Seconds now);
   [[nodiscard]] Verdict final_verdict(Seconds now) const;
@@ -151,7 +194,14 @@ class Driver {
   Tally tally_;
   StatusBoard board_;
 
+  AdmissionBackoff backoff_;
+  Precedent precedent_;
+  std::int64_t completed_outside_;
+
   std::map<TrialId, Attempt> attempts_;
+  std::list<RecentEnd> recent_ends_;
+  std::vector<Unvalidated> unvalidated_;  // These are the first of this run.
+  std::set<TrialId> partly_ended_;  // These run on, though a worker of theirs has ended in doubt.
   std::vector<protocol::Launch> unlaunched_;
   std::set<TrialId> reporting_;  // have readings to drain
   std::set<TrialId> to_cancel_;
@@ -160,17 +210,21 @@ class Driver {
   std::vector<EarlierLease> earlier_leases_;
   std::int64_t held_trials_ = 0;  // until those have ended
   Seconds time_recorded_at_;
+  Seconds advanced_at_ = 0;
   int warnings_ = 0;
   std::set<std::string> node_warnings_;
-  std::map<std::string, std::set<std::string>> sighted_;  // by metric, the settings that were shown
-  std::set<NodeId> importers_;                            // where the function's import has worked
-  std::vector<std::string> failed_imports_;               // that the user is yet to hear of
+  /// For each metric, this has the highest kind of line that was shown, and its settings.
+  std::map<std::string, std::pair<LineKind, std::set<std::string>>> sighted_;
+  std::set<NodeId> importers_;               // where the function's import has worked
+  std::vector<std::string> failed_imports_;  // that the user is yet to hear of
   bool holding_back_ = false;
   bool has_had_node_ = false;
 
   std::optional<Verdict> halt_;
   Urgency urgency_ = Urgency::kNone;
   Urgency urgency_applied_ = Urgency::kNone;
+  bool was_signalled_ = false;
+  Seconds stopped_at_ = kNever;  // This is when the running attempts were last told to stop.
   bool store_failed_ = false;
   bool may_use_reserve_ = false;
   std::optional<Verdict> verdict_;

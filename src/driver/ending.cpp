@@ -2,11 +2,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.h"
 #include "driver/driver.h"
 
 namespace winnow::driver {
+namespace {
+
+// A node has this long after the grace period to say that a trial has ended. Its agent needs two
+// seconds of that to replace a keeper that is stuck.
+constexpr Seconds kTimeToReport = 4;
+constexpr Seconds kRemoteTimeToReport = 10;
+
+}  // namespace
 
 void Driver::stop(Verdict verdict) {
   if (verdict.exit_code > kExitSignal) {
@@ -17,6 +26,10 @@ void Driver::stop(Verdict verdict) {
       attempt.told_to_stop = true;
       attempt.maybe_signalled = std::ranges::any_of(attempt.workers, is_here);
     }
+    // A terminal's Ctrl-C never reaches trials, which have process groups of their own.
+    was_signalled_ = verdict.exit_code != kExitSignal + SIGINT;
+    if (was_signalled_)
+      revoke_ends([this](NodeId node) { return fleet_.pool_of(node).is_local(); }, advanced_at_);
   }
   halt(std::move(verdict), Urgency::kTerminate);
 }
@@ -63,13 +76,43 @@ void Driver::stop_attempts(Seconds now) {
   if (urgency_ < Urgency::kTerminate) return;
   // It falls to the next run to wait for their leases.
   while (!quiet_at_.all().empty()) write_off(quiet_at_.all().begin()->first, now);
-  if (std::exchange(urgency_applied_, urgency_) == urgency_) return;
+  if (std::exchange(urgency_applied_, urgency_) == urgency_) {
+    abandon_overdue(now);
+    return;
+  }
+  stopped_at_ = now;
+  const When gently = was_signalled_ ? When::kAfterSignal : When::kNow;
   for (auto next = attempts_.begin(); next != attempts_.end();) {
     Attempt& attempt = (next++)->second;
     const bool launched = attempt.launched;
     if (launched) tell_of_folders(attempt);
-    interrupt(attempt, urgency_ >= Urgency::kKill, now);
+    interrupt(attempt, urgency_ >= Urgency::kKill ? When::kKill : gently, now);
     if (launched && urgency_ == Urgency::kLeave) abandon(attempt, now);
+  }
+}
+
+// `since` is when the run or the node began. One that came late does not give a whole limit.
+void Driver::note_limit(Attempt& attempt, Seconds since, Seconds now) {
+  attempt.had_whole_limit = !attempt.told_to_stop && attempt.is_first_on_node &&
+                            now - attempt.started_at >= (now - since) / 4;
+}
+
+Seconds Driver::overdue_at(const Attempt& attempt) const {
+  Seconds margin = kTimeToReport;
+  for (const Worker& worker : attempt.workers) {
+    if (!worker.ended && worker.returning > 0) return kNever;
+    if (!fleet_.pool_of(worker.grant.node).is_local()) margin = kRemoteTimeToReport;
+  }
+  return stopped_at_ + (urgency_ < Urgency::kKill ? sweep_.limits.grace : 0) + margin;
+}
+
+// It falls to the next run to see that their processes are gone.
+void Driver::abandon_overdue(Seconds now) {
+  for (auto next = attempts_.begin(); next != attempts_.end();) {
+    Attempt& attempt = (next++)->second;
+    if (now < overdue_at(attempt)) continue;
+    warn({attempt.id, "its node has not said that it ended, and is not waited for any longer"});
+    abandon(attempt, now);
   }
 }
 
@@ -87,7 +130,8 @@ void Driver::tell_of_folders(const Attempt& attempt) {
 }
 
 void Driver::conclude(Seconds now) {
-  if (!attempts_.empty() || (!halt_ && has_trials_to_start())) return;
+  if (urgency_ >= Urgency::kKill || store_failed_) confirm_due(kNever);
+  if (!attempts_.empty() || !recent_ends_.empty() || (!halt_ && has_trials_to_start())) return;
   if (store_failed_ && !may_use_reserve_) {
     verdict_ = halt_;
     return;
@@ -119,9 +163,10 @@ Verdict Driver::final_verdict(Seconds now) const {
   if (!search.problem().empty()) return {kExitGaveUp, search.problem()};
   if (search.is_used_up() && tally_.counts() == Counts())
     return {kExitGaveUp, "no point passes the constraints"};
-  if (tally_.counts()[State::kCompleted] == 0) {
-    return {kExitGaveUp,
-            verdict.why + (verdict.why.empty() ? "" : ", and ") + "no trial has completed"};
+  if (tally_.counts()[State::kCompleted] == completed_outside_) {
+    return {kExitGaveUp, fmt::format("{}{}no trial {}has completed", verdict.why,
+                                     verdict.why.empty() ? "" : ", and ",
+                                     completed_outside_ > 0 ? "in the space " : "")};
   }
   if (!sweep_.objectives.empty() && !progress(now).leader) {
     return {kExitGaveUp,

@@ -67,6 +67,7 @@ void Fleet::join(NodeId node, config::Offer offer, std::string address, Seconds 
 
 void Fleet::make_ready(NodeId node, protocol::Ready folders, Seconds now) {
   change(node).folders = std::move(folders);
+  change(node).is_fresh = true;
   if (is_idle(node)) install_offer(node);
   set_phase(node, Phase::kReady, "", now);
 }
@@ -102,7 +103,8 @@ void Fleet::bench(NodeId node, bool benched) {
 
 void Fleet::open_or_close(NodeId node) {
   const Member& one = member(node);
-  const bool open = one.phase == Phase::kReady && !one.conditions.low_memory && !one.benched;
+  const bool open = one.phase == Phase::kReady && !one.conditions.low_memory &&
+                    one.conditions.shortage.empty() && !one.benched;
   if (open != cluster_.is_open(node)) cluster_.set_open(node, open);
   if (!is_host(node)) return;
   most_at_once_.clear();
@@ -145,6 +147,7 @@ void Fleet::add_worker(NodeId node, WorkerId worker) {
 
 void Fleet::remove_worker(NodeId node, WorkerId worker) {
   std::erase(change(node).workers, worker);
+  change(node).is_fresh = false;
 }
 
 Fleet::Member& Fleet::change(NodeId node) {

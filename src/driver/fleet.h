@@ -51,6 +51,7 @@ class Fleet {
     std::optional<config::Offer> next_offer{};      // until its lost trials have left the books
     std::optional<protocol::Ready> next_folders{};  // likewise
     bool changed = false;
+    bool is_fresh = false;  // No worker has ended on it since it got ready.
   };
 
   /// The hosts are there from the start, as pending.

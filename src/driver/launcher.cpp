@@ -44,7 +44,8 @@ void Launcher::prepare(const Attempt& attempt, std::vector<protocol::Launch>& la
           .command = without_port_marks(launch.argv),
           .workdir = sweep_.command.workdir(at_home),
           .variables = recorded_variables(node, bindings_on(node, attempt, at_home.port)),
-          .at = attempt.started_at});
+          .at = attempt.started_at,
+          .starts_over = attempt.past.starts_over});
     }
     if (attempt.workers.size() == 1) break;
     changes.emplace_back(WorkerStarted{launch.worker, name, launch.gpus,
@@ -107,6 +108,8 @@ protocol::Launch Launcher::launch_of(const Attempt& attempt, const schedule::Pla
   launch.workdir = command.workdir(bindings, member.folders.working_folder);
   launch.folder = bindings.dir;
   launch.log = directory_ + "/" + worker_log(launch.worker);
+  launch.starts_over = attempt.id.number == 1 || attempt.past.starts_over;
+  launch.may_stop_early = sweep_.early_stop.has_value();
   launch.files = command.files(bindings);
   launch.metrics = sweep_.metrics;
   launch.metrics.file = command.metrics_file(bindings, launch.workdir);
@@ -212,7 +215,8 @@ void Launcher::add_rank_variables(const Attempt& attempt, protocol::Launch& laun
       {fmt::format("RANK={}", rank), fmt::format("WORLD_SIZE={}", launch.workers),
        fmt::format("LOCAL_RANK={}", local_rank),
        fmt::format("LOCAL_WORLD_SIZE={}", launch.workers_here), "MASTER_ADDR=" + master,
-       fmt::format("MASTER_PORT={}", attempt.master_port.value_or(0))});
+       fmt::format("MASTER_PORT={}", attempt.master_port.value_or(0)),
+       fmt::format("PET_MASTER_PORT={}", attempt.master_port.value_or(0))});
 }
 
 }  // namespace winnow::driver

@@ -56,7 +56,7 @@ void Driver::on(NodeId node, protocol::Joined joined, Seconds now) {
   has_had_node_ = true;
   try {
     config::Offer offer = config::make_offer(fleet_.pool_of(node), joined.name, joined.hardware);
-    ports_.agents.send(node, protocol::Setup{trials_lock_, offer.listed_gpus});
+    ports_.agents.send(node, protocol::Setup{trials_lock_, offer.listed_gpus, sweep_.limits.grace});
     fleet_.join(node, std::move(offer), std::move(joined.address), now);
   } catch (const InputError& error) {
     provisioner_.reject(node, error.what(), now);
@@ -92,6 +92,7 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
         must_wait ? "; no second copy starts for up to " + format_duration(gone.quiet_at - now)
                   : ""));
   }
+  if (had_trials) revoke_ends([node](NodeId other) { return other == node; }, now);
   evict_at_.erase(node);
   if (!fleet_.is_host(node)) blame_.forget(node);
   provisioner_.on_gone(node, gone.why, was_ready, now);
@@ -101,10 +102,10 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
     Attempt& attempt = attempts_.at(trial);
     attempt.loss = "its node was lost: " + gone.why;
     if (!attempt.launched) {
-      interrupt(attempt, false, now);
+      interrupt(attempt, When::kNow, now);
     } else if (was_ready) {
       attempt.node_vanished = !fleet_.pool_of(node).is_local() && !attempt.told_to_stop;
-      stop_workers(attempt, false);
+      stop_workers(attempt, When::kNow);
     }
   }
   if (member.workers.empty()) quiet_at_.erase(node);
@@ -125,17 +126,8 @@ void Driver::evict(NodeId node, const std::string& why, Seconds now) {
   }
   fleet_.set_phase(node, Phase::kLeaving, why, now);
   board_.note_change();
-  for (const TrialId trial : trials) interrupt(attempts_.at(trial), false, now);
+  for (const TrialId trial : trials) interrupt(attempts_.at(trial), When::kAfterSignal, now);
   provisioner_.on_freed(node, now);
-}
-
-void Driver::warn_of_walltime(NodeId node) {
-  constexpr Seconds kAtOnce = 5;
-  const Fleet::Member& member = fleet_.member(node);
-  if (member.phase != Phase::kReady || oldest_start_on(node) > member.since + kAtOnce) return;
-  warn({std::nullopt,
-        "a whole walltime was too short for a trial; unless it keeps checkpoints in $WINNOW_DIR, "
-        "it starts over in each job and never finishes"});
 }
 
 Seconds Driver::oldest_start_on(NodeId node) const {
@@ -167,7 +159,8 @@ std::set<TrialId> Driver::trials_on(NodeId node) const {
 // What time alone brings about.
 void Driver::watch_nodes(Seconds now) {
   while (const auto node = evict_at_.take_due(now)) {
-    warn_of_walltime(*node);
+    for (const TrialId trial : trials_on(*node))
+      note_limit(attempts_.at(trial), fleet_.member(*node).since, now);
     evict(*node, "its walltime is near", now);
   }
   while (const auto node = quiet_at_.take_due(now)) {
@@ -187,7 +180,9 @@ void Driver::watch_nodes(Seconds now) {
 bool Driver::is_evidence_coming(bool is_admitting, Seconds now) {
   const Seconds until = std::exchange(witness_awaited_until_, kNever);
   if (is_admitting || !attempts_.empty() || claims_.count() > 0) return true;
+  if (!recent_ends_.empty()) return true;
   if (halt_) return false;
+  if (is_delaying(now) && has_trials_to_start()) return true;
   if (fleet_.count(Phase::kStarting) > 0) return true;
   // Nodes that were asked for together come together, but one may also be queued for hours.
   if (now >= until || !blame_.has_doubts() || fleet_.count(Phase::kPending) == 0) return false;
@@ -207,7 +202,7 @@ bool Driver::review_nodes(bool evidence_coming, Seconds now) {
                            ", where every trial fails while others succeed; its trials run again");
     if (!fleet_.is_host(node)) evict(node, "it was set aside", now);
   }
-  for (const auto [trial, in_a_row] : ruling.to_count) rules_.on_failure(trial, in_a_row);
+  for (const TrialId trial : ruling.to_count) rules_.on_failure(trial);
   for (const TrialId trial : ruling.to_reopen) {
     journal_.add(TrialReopened{trial});
     tally_.counts().move(State::kFailed, State::kQueued);
@@ -234,7 +229,7 @@ void Driver::provision(Seconds now) {
   }
   const bool work_remains =
       !halt_ && (startable() > 0 || held_trials_ > 0 || !quiet_at_.all().empty() ||
-                 fleet_.count(Phase::kLeaving) > 0);
+                 fleet_.count(Phase::kLeaving) > 0 || admission_.delayed() > 0);
   provisioner_.scale(halt_ ? schedule::Demand() : wanted, work_remains, now);
   if (fleet_.has_changes()) board_.note_change();
 }
@@ -243,8 +238,8 @@ void Driver::provision(Seconds now) {
 double Driver::startable() const {
   const auto new_left = admission_.new_left();
   if (!new_left) return kManyTrials;
-  const std::int64_t queued =
-      std::max<std::int64_t>(tally_.counts()[State::kQueued] - held_trials_, 0);
+  const std::int64_t queued = std::max<std::int64_t>(
+      tally_.counts()[State::kQueued] - held_trials_ - admission_.delayed(), 0);
   return std::min(static_cast<double>(*new_left + queued - claims_.count()), kManyTrials);
 }
 

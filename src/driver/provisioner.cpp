@@ -233,7 +233,9 @@ void Provisioner::release_idle(Stock& stock, const schedule::Demand& demand, boo
   std::vector<NodeId> due;
   std::int64_t ready = fleet_.count(stock.pool, Phase::kReady);
   for (auto entry = stock.idle.rbegin(); entry != stock.idle.rend(); ++entry) {
-    const Seconds time = schedule::release_time(stock.limits, ready, entry->second, work_remains);
+    const Seconds time =
+        std::max(schedule::release_time(stock.limits, ready, entry->second, work_remains),
+                 slots_[entry->first.index()].kept_until);
     if (time == kNever) break;
     if (time > now) {
       scale_at_ = std::min(scale_at_, time);

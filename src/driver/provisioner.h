@@ -24,6 +24,8 @@ class Provisioner {
   void on_used(NodeId node);
   /// A grant on it was released, or it is leaving.
   void on_freed(NodeId node, Seconds now);
+  /// The node is not released for being idle before that time.
+  void keep_until(NodeId node, Seconds time) { slots_[node.index()].kept_until = time; }
   /// Leaves the node absent. `told` says that the user has just heard of it.
   void on_gone(NodeId node, const std::string& why, bool told, Seconds now);
   /// Gives back a node that is of no use as it is, which counts as a failure of its pool.
@@ -72,6 +74,7 @@ class Provisioner {
     Seconds asked_at = 0;
     bool used = false;
     std::string rejection;
+    Seconds kept_until = 0;
   };
 
   void on_host_gone(NodeId node, const std::string& why, bool has_worked, bool told, Seconds now);

@@ -7,38 +7,49 @@
 
 namespace winnow::driver {
 
-namespace {
-
-Reduction reduce(std::span<const Objective> objectives, const std::vector<Point>& points) {
-  Reduction reduction(objectives);
-  for (const Point& point : points) reduction.add(point.name, point.step, point.value);
-  return reduction;
-}
-
-}  // namespace
-
 Readings::Readings(AttemptId attempt, std::span<const Objective> objectives, EarlierReports earlier)
     : attempt_(attempt),
       objectives_(objectives),
       reduction_(objectives),
       earlier_points_(std::move(earlier.objectives)),
-      earlier_(reduce(objectives, earlier_points_)) {
+      earlier_(reduce_attempts(objectives, earlier_points_)) {
   for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
   changed_ = !latest_.empty();
+  const Point* start = nullptr;
+  for (const Point& point : earlier_points_) {
+    earlier_kinds_[point.name] = point.kind;
+    if (point.name != objectives[0].metric || !std::isfinite(point.value)) continue;
+    if (start == nullptr || start->attempt != point.attempt) start = &point;
+    if (start->value != point.value) earlier_start_ = start->value;
+    const double loss = objectives[0].loss(point.value);
+    earlier_least_loss_ = std::min(earlier_least_loss_.value_or(loss), loss);
+  }
+}
+
+bool Readings::accepts(const protocol::Reading& reading) const {
+  const auto earlier = earlier_kinds_.find(reading.name);
+  return earlier == earlier_kinds_.end() || reading.kind >= earlier->second;
 }
 
 bool Readings::add(const protocol::Reading& reading) {
   Series* series = series_of(reading.name);
   if (series == nullptr) return false;
   changed_ = true;
-  if (std::exchange(series->ordinary, reading.ordinary) && !reading.ordinary) withdraw(*series);
+  if (series->last.ordinal > 0 && reading.kind > series->last.kind) withdraw(*series);
+  if (const auto earlier = earlier_kinds_.find(reading.name);
+      earlier != earlier_kinds_.end() && reading.kind > earlier->second)
+    withdraw_earlier(reading.name);
+  if (reading.step) furthest_step_ = std::max(furthest_step_, reading.step);
   Point& point = series->last;
+  if (!std::isfinite(series->first_value) || point.ordinal == 0)
+    series->first_value = reading.value;
   ++point.ordinal;
+  point.kind = reading.kind;
   point.step = reading.step.value_or(static_cast<double>(point.ordinal));
   point.value = reading.value;
   latest_[series->position].second = reading.value;
   reduction_.add(reading.name, point.step, reading.value);
-  if (!reading.ordinary) {
+  if (!reading.is_ordinary()) {
     replace_earlier(*series, point.step, reading.step.has_value());
   } else if (reading.step) {
     series->least_step = std::min(series->least_step.value_or(point.step), point.step);
@@ -62,8 +73,7 @@ Readings::Series* Readings::series_of(const std::string& name) {
   const auto entry = std::ranges::find(latest_, name, &Table::value_type::first);
   const auto position = static_cast<std::size_t>(entry - latest_.begin());
   if (entry == latest_.end()) {
-    const bool is_objective = std::ranges::count(objectives_, name, &Objective::metric) > 0;
-    if (latest_.size() >= kMostNames && !is_objective) return nullptr;
+    if (latest_.size() >= kMostNames && !is_objective(name)) return nullptr;
     latest_.emplace_back(name, Value());
   }
   Series& series = series_[name];
@@ -81,6 +91,13 @@ void Readings::withdraw(Series& series) {
   series = {};
   series.position = position;
   series.last.name = name;
+}
+
+void Readings::withdraw_earlier(const std::string& name) {
+  replacements_.emplace_back(PointsWithdrawn{attempt_, name, true});
+  std::erase_if(earlier_points_, [&](const Point& point) { return point.name == name; });
+  earlier_ = reduce_attempts(objectives_, earlier_points_);
+  earlier_kinds_.erase(name);
 }
 
 void Readings::close() {
@@ -102,11 +119,12 @@ void Readings::replace_earlier(Series& series, double step, bool of_all) {
   const std::string& name = series.last.name;
   replacements_.emplace_back(
       PointsReplaced{attempt_, of_all ? std::nullopt : std::optional(name), step});
+  if (earlier_points_.empty() || objectives_[0].reduce == Reduce::kBest) return;
   const auto is_replaced = [&](const Point& point) {
     return point.step >= step && (of_all || point.name == name);
   };
   if (std::erase_if(earlier_points_, is_replaced) > 0)
-    earlier_ = reduce(objectives_, earlier_points_);
+    earlier_ = reduce_attempts(objectives_, earlier_points_);
 }
 
 void Readings::drain(std::vector<Change>& changes, Seconds now) {
@@ -141,11 +159,36 @@ void Readings::thin(Series& series, std::vector<Change>& thinnings) const {
 
 std::vector<std::optional<double>> Readings::objectives() const {
   if (earlier_points_.empty()) return reduction_.values();
-  return earlier_.values_with(reduction_);
+  return earlier_.then(reduction_).values();
 }
 
-bool Readings::is_inherited() const {
+bool Readings::has_been_finite() const {
+  return reduction_.has_finite(0);
+}
+
+bool Readings::lacks_an_objective() const {
   return std::ranges::count(reduction_.values(), std::optional<double>()) > 0;
+}
+
+bool Readings::is_objective(const std::string& name) const {
+  return std::ranges::count(objectives_, name, &Objective::metric) > 0;
+}
+
+const Point* Readings::last(const std::string& name) const {
+  const auto series = series_.find(name);
+  return series != series_.end() ? &series->second.last : nullptr;
+}
+
+bool Readings::repeats_the_start() const {
+  const auto series = objectives_.empty() ? series_.end() : series_.find(objectives_[0].metric);
+  return series != series_.end() && series->second.first_value == earlier_start_;
+}
+
+bool Readings::has_improved() const {
+  if (objectives_.empty() || !reduction_.has_finite(0)) return false;
+  const Series& series = series_.at(objectives_[0].metric);
+  const Point& best = objectives_[0].goal == Goal::kMin ? series.lowest : series.highest;
+  return !earlier_least_loss_ || objectives_[0].loss(best.value) < *earlier_least_loss_;
 }
 
 std::vector<std::string> Readings::names() const {

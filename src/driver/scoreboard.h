@@ -1,15 +1,24 @@
 // Turns trials' reports and ends into what is known of their configurations: when one is to be
-// stopped early, and its result once its repeats have theirs. It holds only those under way.
+// stopped early, and its result once its repeats have theirs. It holds only those under way, and
+// the latest that were pruned.
+//
+// Only a configuration that may still rank sets a bar for others. When one no longer can, those
+// that it had beaten, and that pass their test without it, are reprieved: they run again.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/ledger.h"
 #include "config/sweep.h"
+#include "search/early_stop.h"
 #include "search/result.h"
 
 namespace winnow::driver {
@@ -22,30 +31,48 @@ struct Conclusion {
   std::vector<double> objectives{};
 };
 
+/// A pruned configuration that is to run again.
+struct Reprieve {
+  ConfigId config;
+  std::vector<TrialResult> trials;  // They are as they were before it.
+};
+
 class Scoreboard {
  public:
-  /// Learns the curves in `history`. The sweep must outlive it.
+  /// Learns the curves in `history` that count. The sweep must outlive it.
   Scoreboard(const config::Sweep& sweep, std::span<const PastConfig> history);
 
   /// For one of an earlier run too. Its result is pending unless it is over.
   [[nodiscard]] Conclusion conclude(std::span<const TrialResult> trials) const;
 
   /// `siblings` are the configuration's trials as the ledger has them.
-  void on_start(ConfigId config, TrialId trial, std::span<const TrialResult> siblings);
+  void on_start(ConfigId config, TrialId trial, std::span<const TrialResult> siblings,
+                bool starts_over);
   /// For a trial that is not queued again.
   Conclusion on_end(ConfigId config, TrialResult result);
+  /// Takes back an `on_end`.
+  void on_requeue(ConfigId config, TrialId trial);
 
   /// One report of the objective.
   struct Sighting {
     double step = 0;
     double value = 0;
     double reduced = 0;
-    bool ordinary = false;
+    LineKind kind = LineKind::kTagged;
+    bool has_been_finite = true;
   };
-  /// Why the trial is to be stopped, with all its repeats, if it is.
+  /// Why the trial is to be stopped, if it is. Unless it has converged, its repeats go with it.
   std::optional<std::string> on_report(ConfigId config, TrialId trial, const Sighting& sighting);
+  /// Whether a trial that is stopped has converged, and so is completed instead of pruned.
+  [[nodiscard]] bool stops_at_convergence() const;
+
   /// Whether another of its repeats was stopped early.
   [[nodiscard]] bool is_pruned(ConfigId config) const { return pruned_.contains(config); }
+
+  /// Reprieves those that these curves, which no longer count, had kept pruned.
+  void on_departed(std::span<const std::vector<Point>> curves);
+  /// Returns those that were reprieved since the last call.
+  std::vector<Reprieve> take_reprieves() { return std::exchange(reprieves_, {}); }
 
  private:
   struct Entry {
@@ -54,17 +81,28 @@ class Scoreboard {
     std::map<TrialId, search::Curve> own;
   };
 
+  Entry& entry_of(ConfigId config);
   std::optional<search::Cut> judge(Entry& entry, TrialId trial, const Sighting& sighting);
-
-  void replay(const PastConfig& past);
+  void replay(Entry& entry, const TrialResult& trial);
+  void prune(ConfigId config);
+  void forget_curve(Entry& entry);
+  /// `beaten_by` has the least loss of the withdrawn curves at each rung.
+  void reprieve_beaten(const std::map<int, double>& beaten_by);
+  void reprieve(ConfigId config);
 
   const config::Sweep& sweep_;
   std::unique_ptr<search::EarlyStop> early_stop_;
-  std::map<ConfigId, Entry> open_;
-  std::set<ConfigId> pruned_;  // only with repeats, which may still be queued
-  bool has_history_;
-  bool judged_ordinary_ = false;
-  bool judged_tagged_ = false;
+  std::map<ConfigId, Entry> entries_;
+  std::set<ConfigId> pruned_;
+  std::deque<ConfigId> latest_pruned_;  // Only these can be reprieved.
+  std::vector<Reprieve> reprieves_;
+  LineKind kind_ = LineKind::kTraining;  // Reports of a lower kind are not judged.
+  bool has_completed_ = false;
 };
+
+/// See Intent::find_reprieved.
+std::vector<ConfigId> find_reprieved(const config::Sweep& sweep,
+                                     std::span<const PastConfig> history,
+                                     std::span<const std::vector<Point>> departed);
 
 }  // namespace winnow::driver

@@ -23,7 +23,8 @@ std::string_view state_of(const Fleet& fleet, NodeId node) {
   const Fleet::Member& member = fleet.member(node);
   if (member.phase >= Phase::kLeaving) return "leaving";
   if (member.phase == Phase::kReady && member.benched) return "set_aside";
-  if (member.phase == Phase::kReady) return member.conditions.low_memory ? "paused" : "ready";
+  if (member.phase == Phase::kReady)
+    return member.conditions.low_memory || !member.conditions.shortage.empty() ? "paused" : "ready";
   if (member.phase == Phase::kStarting) return "starting";
   if (member.phase == Phase::kPending && (!fleet.is_host(node) || member.note.empty()))
     return "pending";

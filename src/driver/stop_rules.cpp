@@ -34,13 +34,14 @@ StopRules::StopRules(const config::Sweep& sweep, const Standing& standing, Secon
       deadlines_(Deadlines::of(sweep, started_at)),
       search_ends_(started_at + sweep.search.time.value_or(kNever) - standing.time_spent),
       failures_(standing.failures),
-      any_completed_(standing.counts[State::kCompleted] > 0) {
+      any_completed_(standing.counts[State::kCompleted] > standing.completed_outside) {
   if (standing.on_target) reach_target(*standing.on_target);
   check_failures();
 }
 
 void StopRules::on_start(TrialId trial) {
   if (std::ssize(first_) < kFirstFailures) first_.insert(trial);
+  if (turn_of_open_.try_emplace(trial, started_).second) ++started_;
 }
 
 void StopRules::on_end(TrialId trial, Outcome outcome, State state) {
@@ -50,17 +51,25 @@ void StopRules::on_end(TrialId trial, Outcome outcome, State state) {
     verdict_ = {kExitGaveUp, fmt::format("the processes that watch trial {} were killed {} times",
                                          trial.value, kMostKeeperLosses)};
   }
-  if (state == State::kCompleted || state == State::kPruned) {
-    any_completed_ = true;
-    failures_in_a_row_ = 0;
-  } else if (state == State::kFailed) {
-    on_failure(trial, true);
-  }
+  any_completed_ = any_completed_ || state == State::kCompleted || state == State::kPruned;
+  if (state == State::kFailed) on_failure(trial);
+  if (state != State::kQueued) turn_of_open_.erase(trial);
 }
 
-void StopRules::on_failure(TrialId trial, bool in_a_row) {
+bool StopRules::would_exceed(std::int64_t failures) const {
+  return sweep_.limits.max_failures && failures_ + failures > *sweep_.limits.max_failures;
+}
+
+void StopRules::on_failure(TrialId trial) {
   ++failures_;
-  if (in_a_row) ++failures_in_a_row_;
+  if (const auto open = turn_of_open_.extract(trial); open && !sweep_.limits.max_failures) {
+    const std::int64_t turn = *failed_turns_.insert(open.mapped()).first;
+    std::int64_t before = 0;
+    std::int64_t after = 0;
+    while (before < kFailuresInARow && failed_turns_.contains(turn - before - 1)) ++before;
+    while (after < kFailuresInARow && failed_turns_.contains(turn + after + 1)) ++after;
+    failures_in_a_row_ = before + 1 + after;
+  }
   if (first_.contains(trial)) ++first_failed_;
   check_failures();
 }
@@ -73,7 +82,7 @@ void StopRules::check_failures() {
                                          count_of(failures_, "trial"), *most)};
   } else if (first_failed_ == kFirstFailures && !any_completed_) {
     verdict_ = {kExitGaveUp, fmt::format("the first {} trials all failed", kFirstFailures)};
-  } else if (failures_in_a_row_ == kFailuresInARow) {
+  } else if (failures_in_a_row_ >= kFailuresInARow) {
     verdict_ = {kExitGaveUp, fmt::format("{} trials in a row failed", kFailuresInARow)};
   }
 }

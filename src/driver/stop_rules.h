@@ -35,8 +35,10 @@ class StopRules {
   /// A configuration has completed all its repeats, with these means.
   void on_result(TrialId trial, std::span<const double> objectives);
 
-  /// For a failure that `on_end` was not told of. It may no longer be one of those `in_a_row`.
-  void on_failure(TrialId trial, bool in_a_row);
+  /// For a failure that `on_end` was not told of.
+  void on_failure(TrialId trial);
+  /// Whether this many more failures would be more than `max_failures`.
+  [[nodiscard]] bool would_exceed(std::int64_t failures) const;
 
   /// Why to stop now, if there is a reason.
   [[nodiscard]] std::optional<Verdict> check(Seconds now) const;
@@ -55,6 +57,10 @@ class StopRules {
   std::optional<Verdict> verdict_;
   std::int64_t failures_;
   std::int64_t failures_in_a_row_ = 0;
+  // "In a row" goes by the order of starting, since failures tend to end sooner than successes.
+  std::int64_t started_ = 0;
+  std::map<TrialId, std::int64_t> turn_of_open_;
+  std::set<std::int64_t> failed_turns_;
   bool any_completed_;
   // The first to start, not to end: quick failures say nothing of slow trials that are doing well.
   std::set<TrialId> first_;

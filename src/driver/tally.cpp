@@ -24,6 +24,11 @@ void Tally::on_result(Leader contender) {
     leader_ = contender;
 }
 
+void Tally::on_withdrawn(TrialId trial, State state) {
+  counts_.move(State::kCompleted, state);
+  if (leader_ && leader_->trial == trial) leader_.reset();
+}
+
 Progress Tally::progress(std::optional<std::int64_t> new_left,
                          const std::map<TrialId, Attempt>& running, Seconds now) const {
   Progress progress{counts_, std::nullopt, leader_, std::nullopt};

@@ -21,6 +21,8 @@ class Tally {
   /// A configuration has completed all its repeats.
   void on_result(Leader contender);
 
+  /// The trial is completed no longer.
+  void on_withdrawn(TrialId trial, State state);
   /// The time left assumes that trials take as long as they have, and as many run at once as now.
   [[nodiscard]] Progress progress(std::optional<std::int64_t> new_left,
                                   const std::map<TrialId, Attempt>& running, Seconds now) const;

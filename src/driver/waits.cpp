@@ -105,6 +105,30 @@ void add_imports(const Situation& situation, std::vector<Wait>& waits) {
   }
 }
 
+// The trials that wait for this have already been sent to their node, so none may be left to start.
+void add_shortages(const Situation& situation, std::vector<Wait>& waits) {
+  int named = 0;
+  for (const Fleet::Member& member : situation.fleet.members()) {
+    if (member.conditions.shortage.empty() || member.phase != Phase::kReady) continue;
+    waits.push_back({"shortage",
+                     fmt::format("{} cannot start more trials for now ({}); see ulimit -n and -u",
+                                 member.offer.name, printable(member.conditions.shortage)),
+                     0});
+    if (++named == kMostNamed) return;
+  }
+}
+
+void add_backoff(const Situation& situation, Seconds now, std::vector<Wait>& waits) {
+  if (situation.next && situation.next_start > now) {
+    waits.push_back(
+        {"backoff", "trials are failing one after another, so the next start slowly", 0});
+  }
+  if (situation.delayed > 0) {
+    waits.push_back(
+        {"retry", count_of(situation.delayed, "trial") + " will be retried after a pause"});
+  }
+}
+
 void add_leases(const Situation& situation, Seconds now, std::vector<Wait>& waits) {
   const auto until = [&](Seconds time) {
     return fmt::format("so no second copy starts for up to {}",
@@ -142,6 +166,8 @@ std::vector<Wait> find_waits(const Situation& situation, Seconds now) {
                      situation.excluded >= kMany ? 0 : kNever});
   }
   add_imports(situation, waits);
+  add_shortages(situation, waits);
+  add_backoff(situation, now, waits);
   if (situation.choosing)
     waits.push_back({"search", "the sampler is choosing the next configuration"});
   const bool only_imports =

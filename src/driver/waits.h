@@ -24,6 +24,8 @@ struct Situation {
   std::int64_t excluded = 0;  // points in a row, by a search that is still going on
   bool choosing = false;      // a model is
   Seconds started_at = 0;
+  Seconds next_start = 0;    // A burst of failures holds trials back until then.
+  std::int64_t delayed = 0;  // This many wait for their retries.
 };
 
 struct Wait {

@@ -17,7 +17,10 @@ constexpr int kMostWarnings = 10;
 void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
   match(
       message, [&](protocol::Ready& ready) { on(node, std::move(ready), now); },
-      [&](const protocol::Leaving& leaving) { evict(node, printable(leaving.why), now); },
+      [&](const protocol::Leaving& leaving) {
+        revoke_ends([node](NodeId other) { return other == node; }, now);
+        evict(node, printable(leaving.why), now);
+      },
       [&](protocol::Conditions& conditions) { fleet_.set_conditions(node, std::move(conditions)); },
       [&](const protocol::ClaimAnswer& answer) {
         if (auto claim = claims_.on_answer(node, answer, !halt_)) settle(std::move(*claim), now);
@@ -59,6 +62,11 @@ void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
   if (attempt->lost_reports) return;
   const bool was_pruned = attempt->pruning.has_value();
   for (const protocol::Reading& reading : reported.readings) {
+    // Its objective ends with the report that stopped it, so that timing decides nothing.
+    const bool is_over = attempt->pruning || attempt->is_reprieved;
+    if (!attempt->readings.accepts(reading) ||
+        (is_over && attempt->readings.is_objective(reading.name)))
+      continue;
     if (attempt->readings.add(reading)) {
       if (!reported.from_file) judge_report(*attempt, reading);
     } else if (!std::exchange(attempt->dropped_a_name, true)) {
@@ -73,12 +81,15 @@ void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
 }
 
 void Driver::show(const protocol::Sighted& sighted) {
-  const auto& [name, value, step, ordinary] = sighted.reading;
+  const auto& [name, value, step, kind] = sighted.reading;
   if (std::ranges::count(sweep_.metrics.names, name) == 0) return;
-  std::set<std::string>& shown = sighted_[name];
+  auto& [highest, shown] = sighted_[name];
+  if (kind < highest) return;
+  const char* start = shown.empty() ? "" : (kind > highest ? "instead, " : "also ");
+  if (std::exchange(highest, kind) != kind) shown.clear();
   if (shown.size() == protocol::Sighted::kMost || !shown.insert(sighted.setting).second) return;
-  ports_.observer.notice(fmt::format("{}read {} = {}{} from trial {}'s line {}",
-                                     shown.size() > 1 ? "also " : "", printable(name), value,
+  ports_.observer.notice(fmt::format("{}read {} = {}{} from trial {}'s line {}", start,
+                                     printable(name), value,
                                      step ? fmt::format(" at step {}", *step) : "",
                                      sighted.attempt.trial.value, quote(sighted.line)));
 }
@@ -113,19 +124,19 @@ Attempt* Driver::find(NodeId node, WorkerId worker) {
   return runs_there ? &attempt : nullptr;
 }
 
-void Driver::stop_workers(const Attempt& attempt, bool at_once) {
+void Driver::stop_workers(const Attempt& attempt, When when) {
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
     const Worker& worker = attempt.worker(rank);
     if (worker.ended || quiet_at_.all().contains(worker.grant.node)) continue;
-    ports_.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, at_once});
+    ports_.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, when});
   }
 }
 
 // One that was not launched yet ends here and now.
-void Driver::interrupt(Attempt& attempt, bool at_once, Seconds now) {
+void Driver::interrupt(Attempt& attempt, When when, Seconds now) {
   attempt.told_to_stop = true;
   if (attempt.launched) {
-    stop_workers(attempt, at_once);
+    stop_workers(attempt, when);
     return;
   }
   std::optional<std::int64_t> port = attempt.master_port;
@@ -158,12 +169,13 @@ void Driver::end_worker(Attempt& attempt, protocol::Ended ended, Seconds now) {
                              ended.max_rss, now});
   }
   Worker& worker = attempt.worker(id.rank);
+  if (ended.may_be_cut_short) note_doubtful_end(attempt, worker, now);
   worker.ended = std::move(ended);
   fleet_.remove_worker(worker.grant.node, id);
   release(worker.grant, now);
   if (outcome != Outcome::kCompleted && !attempt.first_to_fail) {
     attempt.first_to_fail = id.rank;
-    if (!attempt.told_to_stop) stop_workers(attempt, false);
+    if (!attempt.told_to_stop) stop_workers(attempt, When::kNow);
   }
   if (std::ranges::all_of(attempt.workers,
                           [](const Worker& one) { return one.ended.has_value(); })) {
@@ -175,7 +187,8 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
   const TrialId trial = attempt.id.trial;
   const protocol::Ended ended = sum_up(attempt);
   attempt.readings.close();
-  AttemptEnded result = judge(attempt, ended, sweep_, now);
+  Judgement judgement = judge(attempt, ended, sweep_, precedent_, now);
+  AttemptEnded& result = judgement.ended;
   if (result.outcome == Outcome::kFailed && disk_is_full()) {
     result.outcome = Outcome::kInterrupted;
     result.state = State::kQueued;
@@ -186,24 +199,23 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
         {ended.worker, sweep_.is_local() ? "" : attempt.worker(ended.worker.rank).node_name,
          attempt.params, result.detail, ended.tail, result.state == State::kQueued});
   }
-  if (!result.objectives.empty() && attempt.readings.is_inherited()) {
-    warn({attempt.id, "this attempt reported no objective, so an earlier one's counts"});
-  }
-  if (result.state == State::kQueued) admission_.requeue(trial);
-  if (result.state == State::kQueued && attempt.cancelled) to_cancel_.insert(trial);
+  if (result.outcome == Outcome::kFailed) backoff_.on_failure(now);
+  if (result.outcome == Outcome::kCompleted || result.outcome == Outcome::kPruned)
+    backoff_.on_success();
   tally_.on_end(result, now - attempt.started_at);
-  if (!assign_blame(attempt, ended.worker.rank, result))
-    rules_.on_end(trial, result.outcome, result.state);
-  if (result.state != State::kQueued) {
-    const Pruning scored = attempt.pruning.value_or(Pruning{"", result.objectives});
-    note_result(attempt.config, attempt.params,
-                {trial, result.state, scored.objectives, scored.step});
-  }
-
   attempt.readings.drain(journal_.changes(), now);
-  journal_.add(std::move(result));
+  journal_.add(result);
   reporting_.erase(trial);
-  attempts_.erase(trial);
+  RecentEnd end{std::move(attempts_.extract(trial).mapped()), ended.worker.rank, judgement, {}};
+  if (result.state != State::kQueued) {
+    const bool is_pruned = result.state == State::kPruned;
+    const Pruning pruning = end.attempt.pruning.value_or(Pruning());
+    end.conclusion =
+        note_result(end.attempt.config, end.attempt.params,
+                    {trial, result.state, is_pruned ? pruning.objectives : result.objectives,
+                     is_pruned ? pruning.step : 0});
+  }
+  await_confirmation(std::move(end), now);
 }
 
 // True if that is a failure which does not count yet.

@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::size_t kLargestBatch = 10'000;
 
+bool is_summary_word(std::string_view word) {
+  return is_among(word, {"final", "mean", "average", "avg", "overall", "cv"});
+}
+
 // The part of a line around a name.
 std::string_view excerpt(std::string_view line, const std::string& name) {
   constexpr std::size_t kLongest = 160;
@@ -50,10 +54,14 @@ void Reader::finish() {
     stream->lines.finish([&](const Line& line) { read_line(*stream, line); });
   }
   release_all();
+  for (Watched& watched : watched_) watched.held = std::exchange(watched.closing, std::nullopt);
+  release_all();
 }
 
 void Reader::read_line(Stream& stream, const Line& line) {
-  stream.in_bar = !line.fed;
+  const bool follows_feed = !std::exchange(stream.in_bar, !line.fed);
+  if (line.text.empty() && line.fed && follows_feed && table_.is_open())
+    table_.read("", scanner_, stream.showing);
   const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
   if (read_tagged(line)) {
     stream.showing.clear();
@@ -63,7 +71,9 @@ void Reader::read_line(Stream& stream, const Line& line) {
   if (!is_known)
     read_ordinary(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
   if (!line.fed) return;
-  for (const Match& match : stream.showing) release(match.name);
+  for (const Match& match : stream.showing) {
+    if (match.name < watched_.size() && !watched_[match.name].batch) release(match.name);
+  }
   stream.showing.clear();
 }
 
@@ -88,7 +98,7 @@ void Reader::add_from_file(std::vector<protocol::Reading> readings) {
 void Reader::add_reports(std::vector<protocol::Reading> readings) {
   for (protocol::Reading& reading : readings) {
     for (std::size_t name = 0; name < watched_.size(); ++name) {
-      if (scanner_.names()[name] == reading.name) watched_[name] = {true};
+      if (scanner_.names()[name] == reading.name) watched_[name] = {LineKind::kTagged};
     }
     add(std::move(reading));
   }
@@ -106,7 +116,8 @@ void Reader::read_ordinary(Stream& stream, std::string_view text) {
 
 void Reader::read_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
-  scanner_.scan(text, stream.showing);
+  if (scanner_.scan(text, stream.showing) || table_.is_open())
+    table_.read(text, scanner_, stream.showing);
   for (const Match& match : stream.showing) {
     if (match.name != scanner_.counter() || match.value == step_ ||
         !std::isfinite(match.value.value_or(NAN)))
@@ -115,7 +126,8 @@ void Reader::read_plain(Stream& stream, std::string_view text) {
     step_ = match.value;
   }
   for (const Match& match : stream.showing) {
-    if (match.name < watched_.size() && !watched_[match.name].tagged) hold(stream, match, text);
+    if (match.name < watched_.size() && watched_[match.name].kind != LineKind::kTagged)
+      hold(stream, match, text);
   }
 }
 
@@ -131,7 +143,53 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
     return;
   }
   Watched& watched = watched_[match.name];
-  watched.held = match.value;
+  // A table of thresholds or features may follow the result.
+  if (match.in_side_table && watched.has_had_named_value) return;
+  watched.has_had_named_value = watched.has_had_named_value || match.end > 0;
+  if (match.kind == LineKind::kUnmarked && is_summary_word(match.word)) ++watched.summaries;
+  const auto count =
+      match.bracketed || watched.batch ? find_batch_count(text.substr(0, match.end)) : std::nullopt;
+  const auto mean = watched.mean.read(match, count.has_value());
+  LineKind kind = match.kind;
+  if (watched.batch) {
+    // A pass that prints only some of its batches ends with a summary, which may have no mark.
+    constexpr double kNear = 0.25;
+    const double so_far = watched.held.value_or(0);
+    const bool is_summary = !count && !mean && kind != LineKind::kTraining &&
+                            std::abs(*match.value - so_far) <= kNear * std::abs(so_far);
+    if (is_summary) kind = std::max(kind, watched.kind);
+    if (!is_summary && !(kind == watched.kind && count && count->done > watched.batch))
+      release(match.name);
+  }
+  watched.closing.reset();
+  if (kind < watched.kind) {
+    pass_over(watched, match);
+    return;
+  }
+  if (std::exchange(watched.kind, kind) != kind) {
+    watched.settings.clear();
+    watched.values = 0;
+  }
+  ++watched.values;
+  watched.has_had_training = watched.has_had_training || kind == LineKind::kTraining;
+  watched.held = mean.value_or(*match.value);
+  const bool is_partial = mean && kind >= LineKind::kTest && count && count->done < count->total;
+  watched.batch = is_partial ? std::optional(count->done) : std::nullopt;
+  note_sighting(stream, match, text);
+}
+
+// One closing line such as "Mean accuracy: 0.8" sums up the validation lines before it. And one
+// unmarked line ahead of all training lines is a setting or a first value, not the result.
+void Reader::pass_over(Watched& watched, const Match& match) {
+  const bool is_summary =
+      match.kind == LineKind::kUnmarked && watched.summaries == 1 && is_summary_word(match.word);
+  const bool follows_preamble =
+      watched.kind == LineKind::kUnmarked && watched.values == 1 && !watched.has_had_training;
+  if (is_summary || follows_preamble) watched.closing = match.value;
+}
+
+void Reader::note_sighting(const Stream& stream, const Match& match, std::string_view text) {
+  Watched& watched = watched_[match.name];
   const char mark = &stream == streams_.data() ? '1' : '2';
   const auto is_this = [&](std::string_view setting) {
     return setting[0] == mark && setting.substr(1) == match.word;
@@ -150,8 +208,9 @@ void Reader::release(std::size_t name) {
   if (name >= watched_.size()) return;
   Watched& watched = watched_[name];
   const auto value = std::exchange(watched.held, std::nullopt);
+  watched.batch.reset();
   if (!value) return;
-  protocol::Reading reading{scanner_.names()[name], *value, step_, true};
+  protocol::Reading reading{scanner_.names()[name], *value, step_, watched.kind};
   if (auto sighted = std::exchange(watched.unsent, std::nullopt)) {
     watched.settings.push_back(sighted->setting);
     messages_.emplace_back(protocol::Sighted{

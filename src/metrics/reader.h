@@ -3,7 +3,8 @@
 //
 // A line that ends in CR, or moves the cursor back up, is a progress bar that will be drawn again.
 // Its values are held, and become readings only if the line is then left standing, the step moves
-// on, or the output ends without a later value.
+// on, or the output ends without a later value. The running mean of a validation pass is held
+// likewise, until the pass is over.
 #pragma once
 
 #include <array>
@@ -12,13 +13,17 @@
 #include <vector>
 
 #include "metrics/line_splitter.h"
+#include "metrics/running_mean.h"
 #include "metrics/scanner.h"
+#include "metrics/table.h"
 
 namespace winnow::metrics {
 
 class Reader {
  public:
   static constexpr std::size_t kStreams = 2;
+  /// Raise it when some output would read differently. A resumed sweep then reads its logs again.
+  static constexpr std::int64_t kVersion = 1;
 
   Reader(AttemptId attempt, const protocol::MetricRules& rules);
 
@@ -37,8 +42,16 @@ class Reader {
 
  private:
   struct Watched {
-    bool tagged = false;
+    LineKind kind = LineKind::kTraining;  // Values of a lower kind are passed over.
     std::optional<double> held{};
+    std::optional<std::int64_t> batch{};  // The held value is a mean up to this batch of more.
+    RunningMean mean{};
+    std::int64_t values = 0;  // It has had this many of its kind.
+    bool has_had_named_value = false;
+    bool has_had_training = false;
+    int summaries = 0;
+    /// This value of a lower kind counts after all if the output ends without another.
+    std::optional<double> closing{};
     std::vector<std::string> settings{};  // in which it has been sighted
     std::optional<protocol::Sighted> unsent{};
   };
@@ -55,6 +68,8 @@ class Reader {
   void read_ordinary(Stream& stream, std::string_view text);
   void read_plain(Stream& stream, std::string_view text);
   void hold(const Stream& stream, const Match& match, std::string_view text);
+  static void pass_over(Watched& watched, const Match& match);
+  void note_sighting(const Stream& stream, const Match& match, std::string_view text);
   void release(std::size_t name);
   void release_all();
   void add(protocol::Reading reading);
@@ -62,6 +77,7 @@ class Reader {
 
   AttemptId attempt_;
   Scanner scanner_;
+  TableReader table_;
   std::vector<Watched> watched_;  // the scanner's names, less a step that is no metric
   std::vector<std::string> lacking_;
   std::optional<double> step_;

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metrics/marks.h"
 #include "metrics/tagged_line.h"
 #include "metrics/value_after.h"
 
@@ -34,20 +35,12 @@ bool is_continuation(std::string_view line, std::size_t at) {
   return before == '/' || before == '-' || before == '@' || is_letter_before(line, at);
 }
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  const auto is_it = [&](std::string_view other) {
-    return std::ranges::equal(word, other, [](char a, char b) { return (a | ' ') == b; });
-  };
-  return std::ranges::any_of(words, is_it);
-}
-
-// "val loss" is another metric than "loss", where "final loss" need not be.
+// "val" and "best" say more of the name after them than "final" does.
 bool is_qualifier(std::string_view word) {
   if (word.empty()) return false;
   if (word.starts_with('[')) word.remove_prefix(1);
   if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
-  return is_among(word, {"train", "training", "val", "valid", "validation", "dev", "test",
-                         "testing", "eval", "evaluation", "best"});
+  return kind_of_word(word) || is_among(word, {"best"});
 }
 
 // A number or a log level is none. "[val]" and "Val." are.
@@ -79,7 +72,8 @@ void keep(std::vector<Match>& matches, const Match& match) {
   const auto earlier = std::ranges::find(matches, match.name, &Match::name);
   if (earlier == matches.end()) {
     matches.push_back(match);
-  } else if (match.word.empty() || !earlier->word.empty()) {
+  } else if (match.kind != earlier->kind ? match.kind > earlier->kind
+                                         : match.word.empty() || !earlier->word.empty()) {
     *earlier = match;
   }
 }
@@ -122,6 +116,7 @@ Scanner::Scanner(const protocol::MetricRules& rules)
   const auto& patterns = rules.patterns;
   for (std::size_t index = 0; index < names_.size(); ++index) {
     const std::string& name = names_[index];
+    has_mark_.push_back(has_mark(name));
     if (const auto own = std::ranges::find(patterns, name, &protocol::Pattern::name);
         own != patterns.end()) {
       patterns_.emplace_back(index, compile(own->regex));
@@ -161,17 +156,18 @@ void Scanner::scan_generally(std::string_view line, std::vector<Match>& matches)
   }
 }
 
-void Scanner::scan(std::string_view line, std::vector<Match>& matches) {
+bool Scanner::scan(std::string_view line, std::vector<Match>& matches) {
   matches.clear();
+  saw_name_alone_ = false;
   if (!probes_.empty()) scan_generally(line, matches);
   for (const auto& [name, pattern] : patterns_) {
     if (const auto text = last_capture(*pattern, line))
       matches.push_back({name, whole_number(*text)});
   }
+  return saw_name_alone_;
 }
 
-std::size_t Scanner::match_at(std::string_view line, std::size_t at,
-                              std::vector<Match>& matches) const {
+std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector<Match>& matches) {
   if (is_continuation(line, at)) return 0;
   const std::string_view rest = line.substr(at);
   for (const std::size_t index : general_) {
@@ -179,10 +175,21 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at,
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
     const std::string_view after = rest.substr(name.size());
     const auto found = index == counter_ ? count_after(after) : value_after(after);
+    saw_name_alone_ = saw_name_alone_ || !found;
     if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
-    if (index == counter_ ? is_among(word, {"best", "per"}) : is_qualifier(word)) continue;
-    keep(matches, {index, found->doubtful ? std::nullopt : std::optional(found->value), word});
+    if (is_among(word, {"best", "baseline"}) || (index == counter_ && is_among(word, {"per"})))
+      continue;
+    std::optional<LineKind> kind = LineKind::kUnmarked;
+    if (index != counter_ && !has_mark_[index]) {
+      // A mark reaches as far as the next value of the name, and no further.
+      const auto earlier = std::ranges::find(matches, index, &Match::name);
+      const std::size_t from = earlier != matches.end() ? earlier->end : 0;
+      kind = kind_between(line.substr(from, at - from), after);
+    }
+    if (!kind) continue;
+    keep(matches, {index, found->doubtful ? std::nullopt : std::optional(found->value), word, *kind,
+                   found->bracketed, false, at + name.size()});
     return name.size();
   }
   return 0;

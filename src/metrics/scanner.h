@@ -1,6 +1,7 @@
 // Finds the values of given names in one line of ordinary output.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -20,6 +21,10 @@ struct Match {
   std::size_t name = 0;         // its position in the scanner's names
   std::optional<double> value;  // nothing if what stands there cannot be taken for a number
   std::string_view word{};      // in the line, just before the name, which it may make a longer one
+  LineKind kind = LineKind::kUnmarked;
+  std::optional<double> bracketed{};
+  bool in_side_table = false;  // Its table has no column that counts progress.
+  std::size_t end = 0;         // The name ends here in the line.
 };
 
 class Scanner {
@@ -32,17 +37,25 @@ class Scanner {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// The step's position among them, or one past the end.
   [[nodiscard]] std::size_t counter() const { return counter_; }
-  /// Sets `matches` to one for each name that the line has: the last, unless that has a word before
-  /// it and an earlier one has not. The line must be free of escape sequences.
-  void scan(std::string_view line, std::vector<Match>& matches);
+  /// Whether the general rules read this name, and not a pattern.
+  [[nodiscard]] bool is_general(std::size_t name) const {
+    return std::ranges::count(general_, name) > 0;
+  }
+
+  /// Sets `matches` to one for each name that the line has. Of several, that of the highest kind
+  /// counts, and then the last, unless that has a word before it and an earlier one has not. The
+  /// line must be free of escape sequences. Returns whether a name stands there without a value.
+  bool scan(std::string_view line, std::vector<Match>& matches);
 
  private:
   void scan_generally(std::string_view line, std::vector<Match>& matches);
   /// How far the name that starts at `at` reaches; 0 if there is none.
-  std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches) const;
+  std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches);
 
   std::vector<std::string> names_;
   std::size_t counter_;
+  std::vector<bool> has_mark_;
+  bool saw_name_alone_ = false;
   std::vector<std::size_t> general_;  // those without a pattern, longest first
   // Sixteen places are tested at once for two of each name's bytes.
   using Block = char __attribute__((vector_size(16)));

@@ -107,6 +107,28 @@ std::optional<Found> take_number(std::string_view& text, bool is_count) {
   return found;
 }
 
+// Whether the number before this is the end of a name, as in "AP .75: 0.13". In "loss 0.5 = 0.3 +
+// 0.2" it is not.
+bool is_assigned_to(std::string_view after) {
+  skip_spaces(after);
+  if (!skip(after, ":") && !skip(after, "=")) return false;
+  skip_spaces(after);
+  if (!take_number(after, false) || is_word_char(at(after, 0))) return false;
+  skip_spaces(after);
+  return at(after, 0) != '+';
+}
+
+std::optional<double> bracketed_number(std::string_view after) {
+  skip(after, "%");
+  skip_spaces(after);
+  if (!skip(after, "(")) return std::nullopt;
+  skip_spaces(after);
+  const auto found = take_number(after, false);
+  skip(after, "%");
+  skip(after, "s");
+  return found && !found->doubtful && skip(after, ")") ? std::optional(found->value) : std::nullopt;
+}
+
 std::optional<Found> find_after(std::string_view rest, bool is_count) {
   const bool quoted = skip_quote(rest);
   const bool spaced = skip_spaces(rest);
@@ -126,7 +148,9 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
   if (!found || goes_on(rest) || (listed && !is_count && at(rest, 0) != ']')) return std::nullopt;
   // The rest of a name such as "mAP@0.5:0.95".
   if (tight && !is_count && (at(rest, 0) == ':' || at(rest, 0) == '=')) return std::nullopt;
+  if (!assigned && !is_count && is_assigned_to(rest)) return std::nullopt;
   found->assigned = assigned;
+  found->bracketed = bracketed_number(rest);
   return found;
 }
 

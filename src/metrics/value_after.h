@@ -12,6 +12,7 @@ struct Found {
   bool assigned = false;  // more than space stands between it and the name
   /// It has a comma that could be a decimal one, or divide thousands or items. `value` is useless.
   bool doubtful = false;
+  std::optional<double> bracketed{};  // This is the 63.2 of `80.6 (63.2)`.
 };
 
 /// `rest` is what follows the name on its line. Nothing if that is no number, or only the start of

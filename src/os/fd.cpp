@@ -26,9 +26,22 @@ std::string error_text(int code) {
   return std::generic_category().message(code);
 }
 
+bool is_shortage(int code) {
+  return code == EMFILE || code == ENFILE || code == EAGAIN || code == ENOMEM;
+}
+
 void throw_errno(std::string_view what) {
   const int code = errno;
+  if (is_shortage(code)) throw ShortageError(std::string(what) + ": " + error_text(code));
   throw SystemError(std::string(what) + ": " + error_text(code));
+}
+
+void check_spare_fds(int count) {
+  std::vector<Fd> spare;
+  while (std::ssize(spare) < count) {
+    if (!spare.emplace_back(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)))
+      throw_errno("cannot open a descriptor");
+  }
 }
 
 Pipe make_pipe() {

@@ -37,12 +37,16 @@ struct Pipe {
 
 /// "No such file or directory".
 std::string error_text(int code);
-/// Throws SystemError with `what` and the text of errno.
+/// Whether the code says that descriptors, processes or memory have run out.
+bool is_shortage(int code);
+/// Throws SystemError, or ShortageError, with `what` and the text of errno.
 [[noreturn]] void throw_errno(std::string_view what);
 
 Pipe make_pipe();
 std::pair<Fd, Fd> make_socket_pair();
 Fd open_null();
+/// Throws ShortageError unless this many more can be opened.
+void check_spare_fds(int count);
 /// Moves 0, 1 or 2 to a new descriptor, and puts /dev/null in its place.
 Fd take_standard_fd(int fd);
 void set_nonblocking(int fd);

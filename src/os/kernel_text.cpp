@@ -30,7 +30,7 @@ std::optional<std::int64_t> find_field(std::string_view text, std::string_view n
 std::vector<std::string> read_stat(const std::string& pid) {
   const std::string stat = read_word("/proc/" + pid + "/stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kPendingSignals) return {};
+  if (fields.size() <= kCaughtSignals) return {};
   return {fields.begin(), fields.end()};
 }
 

@@ -27,7 +27,9 @@ enum StatField : std::uint8_t {
   kFlags = 7,
   kThreads = 18,
   kStartTime = 20,
-  kPendingSignals = 29
+  kPendingSignals = 29,
+  kIgnoredSignals = 31,
+  kCaughtSignals = 32
 };
 
 /// Indexed by StatField. None for a process that is gone.

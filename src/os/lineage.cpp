@@ -70,9 +70,9 @@ bool is_dying(std::int64_t pid) {
          (bits(kPendingSignals) & (1U << unsigned{SIGKILL - 1})) != 0;
 }
 
-bool kill_lineage(std::string_view lineage) {
+std::vector<std::int64_t> signal_lineage(std::string_view lineage, int signal) {
   const auto parts = split(lineage, ',');
-  if (parts.size() != 4 || parts[0] != pid_space()) return false;
+  if (parts.size() != 4 || parts[0] != pid_space()) return {};
   const std::string founder(parts[1]);
   const auto same_pid = look_at(founder);
   const bool pid_reused = same_pid && same_pid->started != parts[2];
@@ -83,7 +83,7 @@ bool kill_lineage(std::string_view lineage) {
     if (!process) continue;
     process->traced =
         (process->session == founder && !pid_reused && session_name(pid) == parts[3]) ||
-        has_variable(pid, lineage);
+        (pid == founder && !pid_reused) || has_variable(pid, lineage);
     all.emplace(pid, std::move(*process));
   }
   const auto is_traced = [&](const std::string& pid) {
@@ -95,15 +95,14 @@ bool kill_lineage(std::string_view lineage) {
     return false;
   };
   // Whoever started us from inside an old trial's environment is not a leftover.
-  if (is_traced(std::to_string(::getpid()))) return false;
-  bool any = false;
+  if (is_traced(std::to_string(::getpid()))) return {};
+  std::vector<std::int64_t> signalled;
   for (const auto& [pid, process] : all) {
-    if (is_traced(pid) &&
-        ::kill(static_cast<pid_t>(parse_integer(pid).value_or(0)), SIGKILL) == 0) {
-      any = true;
-    }
+    const std::int64_t number = parse_integer(pid).value_or(0);
+    if (is_traced(pid) && ::kill(static_cast<pid_t>(number), signal) == 0)
+      signalled.push_back(number);
   }
-  return any;
+  return signalled;
 }
 
 }  // namespace winnow::os

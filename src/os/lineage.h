@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace winnow::os {
 
@@ -18,7 +19,7 @@ std::string found_lineage();
 /// Whether the process is gone, exiting, or about to be killed.
 bool is_dying(std::int64_t pid);
 
-/// Sends SIGKILL to what is left of that lineage. Returns whether anything was.
-bool kill_lineage(std::string_view lineage);
+/// Sends the signal to what is left of that lineage, its founder included, and returns those.
+std::vector<std::int64_t> signal_lineage(std::string_view lineage, int signal);
 
 }  // namespace winnow::os

@@ -72,6 +72,7 @@ class Launch {
       return pid;
     }
     if (pid > 0) ::waitpid(pid, nullptr, 0);
+    if (is_shortage(error_)) throw ShortageError(describe_failure());
     throw SystemError(describe_failure());
   }
 

@@ -97,9 +97,13 @@ List make_columns(const Study& study, const Study::Trials& trials, const Timelin
     columns.emplace_back(Table{{"name", name}, {"kind", kind}, {"values", std::move(values)}});
   };
   add("trial", "id", [](const Row& row) { return row.trial.value; });
-  add("state", "state",
-      [&](const Row& row) { return static_cast<int>(study.state_of(row.trial)); });
-  columns.back().get<Table>()->emplace_back("levels", Value::list_of(kNames<State>));
+  List states = Value::list_of(kNames<State>).or_empty<List>();
+  states.emplace_back("outside the space");
+  add("state", "state", [&](const Row& row) {
+    return study.counts(row.trial) ? static_cast<std::size_t>(study.state_of(row.trial))
+                                   : states.size() - 1;
+  });
+  columns.back().get<Table>()->emplace_back("levels", states);
   for (std::size_t i = 0; i < study.objectives().size(); ++i) {
     add(study.objectives()[i].metric, "objective",
         [&](const Row& row) { return study.value_of(row.trial, i); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/number.h"
 #include "insight/advice.h"
 #include "os/host.h"
 #include "page/columns.h"
@@ -174,7 +175,10 @@ class Gatherer {
 
   [[nodiscard]] List curves(const List& columns) const {
     const Trials leading = united(study_.best(kMostBest), leaders(kMostBest));
-    const Trials trials = united(Study::sample(kept_, kMostCurves), leading);
+    const Trials trials =
+        united(Study::sample(study_.all([this](TrialId trial) { return study_.counts(trial); }),
+                             kMostCurves),
+               leading);
     List all;
     for (const Value& column : columns) {
       if (column["kind"] != "objective" && column["kind"] != "metric") continue;
@@ -207,6 +211,11 @@ class Gatherer {
     const auto add = [&](const std::vector<std::string>& more) {
       all.insert(all.end(), more.begin(), more.end());
     };
+    if (const auto older = study_.reader().better_outside()) {
+      all.push_back(fmt::format(
+          "Trial {} was better, at {}, but does not rank because it is no longer in the space.",
+          older->trials[0].value, format_rounded(older->objectives[0].mean)));
+    }
     if (objectives().size() == 1) {
       const Trials top = study_.best(std::clamp<std::size_t>(results_.size() / 10, 3, 10));
       add(insight::advise_on_bounds(study_.axes(), study_.results(top, [](TrialId) { return 0; }),
@@ -224,8 +233,9 @@ class Gatherer {
       return study_.state_of(trial) == State::kFailed;
     };
     const Trials finished = study_.all([&](TrialId trial) {
-      return is_failed(trial) || study_.state_of(trial) == State::kCompleted ||
-             study_.state_of(trial) == State::kPruned;
+      return study_.counts(trial) &&
+             (is_failed(trial) || study_.state_of(trial) == State::kCompleted ||
+              study_.state_of(trial) == State::kPruned);
     });
     const Trials sample = Study::sample(finished, study_.affordable(30'000));
     add(insight::advise_on_failures(study_.axes(), study_.results(sample, is_failed),

@@ -34,7 +34,7 @@ bool Study::has_result(TrialId trial) const {
   const auto has_value = [&](const auto& values) {
     return !std::isnan(values[position_of(trial)]);
   };
-  return state_of(trial) == State::kCompleted && !objectives().empty() &&
+  return counts(trial) && state_of(trial) == State::kCompleted && !objectives().empty() &&
          std::ranges::all_of(outline_.objectives, has_value);
 }
 
@@ -76,7 +76,7 @@ insight::Importance Study::importance(std::size_t objective) const {
   const auto value = [&](TrialId trial) { return value_of(trial, objective); };
   const Trials measured = all([&](TrialId trial) {
     return (state_of(trial) == State::kCompleted || state_of(trial) == State::kPruned) &&
-           !std::isnan(value(trial));
+           counts(trial) && !std::isnan(value(trial));
   });
   const std::size_t most = std::min(affordable(50'000), kMostForImportance);
   return insight::measure_importance(axes_, results(sample(measured, most), value));

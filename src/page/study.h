@@ -29,7 +29,11 @@ class Study {
   [[nodiscard]] double value_of(TrialId trial, std::size_t objective = 0) const {
     return outline_.objectives[objective][position_of(trial)];
   }
-  /// Whether it completed with a value of every objective.
+  /// Whether it is in the space and not discarded. Any other is listed, but decides nothing.
+  [[nodiscard]] bool counts(TrialId trial) const {
+    return outline_.in_space[position_of(trial)] && state_of(trial) != State::kDiscarded;
+  }
+  /// Whether it counts, and completed with a value of every objective.
   [[nodiscard]] bool has_result(TrialId trial) const;
 
   /// In their order.

@@ -59,10 +59,20 @@ Connection::~Connection() {
 void Connection::send(protocol::ToAgent message) {
   if (hung_up_) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
-    workers_.insert(launch->worker);
+    workers_.emplace(launch->worker, kNever);
     courier_.prepare(*launch);
   }
+  if (const auto* stop = std::get_if<protocol::Stop>(&message)) note(*stop);
   protocol::encode(message, outbox_);
+}
+
+void Connection::note(const protocol::Stop& stop) {
+  using When = protocol::Stop::When;
+  if (terms_.binary == nullptr) command_.signal(SIGCONT);  // Someone may have suspended the agent.
+  const auto worker = workers_.find(stop.worker);
+  if (worker == workers_.end() || stop.when == When::kAfterSave) return;
+  const Seconds grace = stop.when == When::kKill ? 0 : terms_.grace;
+  worker->second = std::min(worker->second, os::now() + grace + kTimeToExit);
 }
 
 // Files go last, and one backlog of them at a time.
@@ -86,7 +96,12 @@ void Connection::hang_up() {
   flush();
   if (std::exchange(hung_up_, true)) return;
   command_.cut_input();
-  if (terms_.binary == nullptr) return;
+  if (terms_.binary == nullptr) {
+    // The keepers of an agent that is stuck stop their trials only once it is gone.
+    const auto is_overdue = [](const auto& worker) { return worker.second < os::now(); };
+    command_.signal(std::ranges::any_of(workers_, is_overdue) ? SIGKILL : SIGCONT);
+    return;
+  }
   deadline_ = joined_ ? os::now() + kTimeToExit + (has_workers() ? terms_.grace : 0) : 0;
   on_alarm();
 }

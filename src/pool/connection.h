@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -65,6 +65,7 @@ class Connection {
   void on_output(std::string_view bytes);
   void on(const Cue& cue);
   void on(protocol::ToDriver message);
+  void note(const protocol::Stop& stop);
   void greet();
   void expect(Seconds patience, const char* what);
   void on_alarm();
@@ -82,7 +83,7 @@ class Connection {
   std::string_view unsent_binary_;
   protocol::Decoder<protocol::ToDriver> decoder_;
   std::string outbox_;
-  std::set<WorkerId> workers_;
+  std::map<WorkerId, Seconds> workers_;  // Each should have ended by this time.
   Seconds deadline_ = kNever;  // for a sign of life; after hanging up, for the command to exit
   std::string overdue_;        // what it means if that passes
   Seconds renewed_at_ = 0;

@@ -51,7 +51,7 @@ void Courier::prepare(protocol::Launch& launch) {
   const std::string folder = home_.directory + "/" + trial_folder(attempt.trial);
   std::string problem;
   try {
-    if (launch.worker.rank == 0) transfer::prepare_trial_folder(folder, attempt);
+    if (launch.worker.rank == 0) transfer::prepare_trial_folder(folder, launch.starts_over);
   } catch (const SystemError& error) {
     problem = error.what();
   }

@@ -119,7 +119,6 @@ protocol::Remote Pools::remote_of(Ticket ticket) {
   remote.working_folder = home.working_folder;
   remote.workdir = settings.workdir;
   remote.sync = settings.sync;
-  remote.grace = terms_.grace;
   remote.signalled_as_a_job = is_slurm;
   // A job whose srun was killed together with its watcher outlives its task.
   if (is_slurm && request.host == nullptr) {

@@ -14,12 +14,13 @@
 
 #include "base/hardware.h"
 #include "base/ids.h"
+#include "base/line_kind.h"
 #include "base/units.h"
 #include "protocol/files.h"
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 5;
+inline constexpr std::int64_t kVersion = 6;
 
 /// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -42,7 +43,6 @@ struct Remote {
   std::string working_folder;  // on the driver's machine
   std::string workdir;         // what stands for that on the node, if the pool says
   bool sync = false;
-  Seconds grace = 0;
   bool signalled_as_a_job = false;        // the engine sends its SIGTERM to every process
   std::vector<std::string> if_abandoned;  // a command that gives the node back
 };
@@ -52,6 +52,7 @@ struct Setup {
   /// The agent and its keepers hold a shared lock on this file for as long as any of them lives.
   std::string lock;
   std::vector<std::string> listed_gpus;  // to be used even if someone else computes on them
+  Seconds grace = 0;
   std::optional<Remote> remote{};
 };
 
@@ -118,8 +119,10 @@ struct Launch {
   std::optional<Function> function;    // to call instead
   std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
   std::string workdir;
-  std::string folder;  // made before the trial starts
-  std::string log;     // empty to have the output sent to the driver
+  std::string folder;        // made before the trial starts
+  std::string log;           // empty to have the output sent to the driver
+  bool starts_over = false;  // Whatever the folder holds is moved aside.
+  bool may_stop_early = false;
   std::vector<File> files;
   MetricRules metrics;
   std::optional<Wandb> wandb;
@@ -137,10 +140,17 @@ struct Launch {
   bool signalled_as_a_job = false;
 };
 
-/// SIGTERM, then SIGKILL after the grace period; or SIGKILL at once.
+/// SIGTERM, then SIGKILL after the grace period.
 struct Stop {
+  enum class When : std::uint8_t {
+    kAfterSave,    // The SIGTERM waits for any file that it is writing.
+    kAfterSignal,  // The sender got a SIGTERM itself, which may be reaching the trial too.
+    kNow,
+    kKill,  // SIGKILL comes at once.
+  };
+
   WorkerId worker;
-  bool at_once = false;
+  When when = When::kNow;
 };
 
 /// While paused, reports wait, and in the end the trials' output does too.
@@ -178,6 +188,7 @@ struct Welcome {
   std::string address;
 };
 
+/// From a keeper, it means that it is alive and waiting for a save.
 struct Ping {
   Seconds sent_at = 0;  // by the agent's clock
 };
@@ -221,6 +232,7 @@ struct Conditions {
   std::vector<BusyGpu> busy_gpus;
   std::optional<Bytes> low_memory;  // what is left, if it is nearly none
   bool importing = false;
+  std::string shortage{};  // It says what it cannot get for another trial, such as descriptors.
 
   bool operator==(const Conditions&) const = default;
 };
@@ -253,7 +265,10 @@ struct Reading {
   std::string name;
   double value = 0;
   std::optional<double> step;
-  bool ordinary = false;  // from output that was not written for winnow
+  LineKind kind = LineKind::kTagged;
+
+  /// Whether it is from output that was not written for winnow.
+  [[nodiscard]] bool is_ordinary() const { return kind != LineKind::kTagged; }
 };
 
 struct Reported {
@@ -293,7 +308,8 @@ enum class Ending : std::uint8_t {
   kTimedOut,
   kOverMemory,
   kNotStarted,
-  kLost,  // its keeper died
+  kLost,      // its keeper died
+  kShortage,  // Its node was out of processes or descriptors.
 };
 
 /// The worker's last message. Every process that it started is gone.
@@ -309,6 +325,9 @@ struct Ended {
   std::string tail{};                     // the end of its output
   std::string transfer_problem{};         // why its folder did not get there, or back
   std::vector<std::string> names_seen{};  // beside numbers in its output, if an objective was not
+  /// A SIGTERM from outside could have led to this very end, as it does with a handler.
+  bool may_be_cut_short = false;
+  bool wrote_to_folder = false;  // Only a worker that was stopped says so.
 };
 
 using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,

@@ -25,6 +25,7 @@ Table as_object(const store::Ranked& ranked) {
                {"params", ranked.params},
                {"metrics", ranked.metrics},
                {"objectives", std::move(means)}};
+  if (!ranked.in_space) object.emplace_back("in_space", false);
   if (!deviations.empty()) object.emplace_back("objectives_std", std::move(deviations));
   return object;
 }
@@ -41,6 +42,11 @@ std::string describe_result(const Value& ranked) {
   return fmt::format("{} ({}trial {}{})", join(scores, ", "),
                      trials.size() > 1 ? "mean and deviation of " : "", readable(trials.at(0)),
                      trials.size() > 1 ? fmt::format(" and {} more", trials.size() - 1) : "");
+}
+
+std::string describe_better_outside(const store::Ranked& ranked) {
+  return fmt::format("note: {} was better, but is no longer in the space; see winnow best --all",
+                     describe_result(as_object(ranked)));
 }
 
 void print_winners(std::span<const store::Ranked> ranking, Output& out) {
@@ -67,7 +73,9 @@ void print_ranking(std::span<const store::Ranked> ranking, Output& out) {
       if (std::ranges::count(params, entry.first) == 0) params.push_back(entry.first);
     }
   }
+  const bool has_outside = !std::ranges::all_of(ranking, &store::Ranked::in_space);
   std::vector<std::string> columns{"trial"};
+  if (has_outside) columns.emplace_back("in_space");
   if (repeated) columns.emplace_back("repeats");
   for (const store::Ranked::Score& score : ranking[0].objectives) {
     columns.push_back(score.metric);
@@ -78,6 +86,7 @@ void print_ranking(std::span<const store::Ranked> ranking, Output& out) {
   table->start(columns);
   for (const store::Ranked& ranked : ranking) {
     List row{ranked.trials.front().value};
+    if (has_outside) row.emplace_back(ranked.in_space);
     if (repeated) row.emplace_back(ranked.trials.size());
     for (const store::Ranked::Score& score : ranked.objectives) {
       row.emplace_back(score.mean);

@@ -19,4 +19,7 @@ void print_ranking_as_toml(std::span<const store::Ranked> ranking, Output& out);
 /// At the end of a run: the best with its parameters, or the start of the Pareto set.
 void print_winners(std::span<const store::Ranked> ranking, Output& out);
 
+/// For what Reader::better_outside gives.
+std::string describe_better_outside(const store::Ranked& ranked);
+
 }  // namespace winnow::report

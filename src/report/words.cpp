@@ -132,8 +132,13 @@ std::string describe_resume(const store::Carryover& carryover,
     if (count > 0) text += fmt::format("; {} {}", format_count(count), what);
   };
   const std::int64_t revived = carryover.moved(State::kCancelled, State::kQueued);
-  const std::int64_t retried = carryover.moved(State::kFailed, State::kQueued);
-  add(counts[State::kQueued] - revived - retried, "to go on with");
+  const std::int64_t repeated = carryover.repeated();
+  const std::int64_t retried = carryover.moved(State::kFailed, State::kQueued) +
+                               carryover.moved(State::kPruned, State::kQueued) +
+                               carryover.moved(State::kCompleted, State::kQueued) - repeated;
+  if (carryover.reread) text += ", with their metrics read again";
+  add(counts[State::kQueued] - revived - retried - repeated, "to go on with");
+  add(repeated, "to run again, as their logs or their pruning no longer settle them");
   add(retried, "failed to retry");
   add(revived, "revived");
   add(carryover.cancelled(), "cancelled, as no longer in the space");

@@ -26,19 +26,46 @@ double or_worst(double loss) {
 // The losses that trials had at one point of their curves.
 class Rung {
  public:
-  void add(double loss) {
+  void add(std::int64_t curve, double loss) {
     sorted_.insert(std::ranges::upper_bound(sorted_, loss), loss);
-    in_order_.push_back(loss);
-    if (in_order_.size() <= EarlyStop::kWindow) return;
-    sorted_.erase(std::ranges::lower_bound(sorted_, in_order_.front()));
-    in_order_.pop_front();
+    in_order_.push_back({curve, loss});
+    if (in_order_.size() > EarlyStop::kWindow) remove(in_order_.front().curve);
+  }
+
+  std::optional<double> remove(std::int64_t curve) {
+    const auto entry = std::ranges::find(in_order_, curve, &Entry::curve);
+    if (entry == in_order_.end()) return std::nullopt;
+    const double loss = entry->loss;
+    sorted_.erase(std::ranges::lower_bound(sorted_, loss));
+    in_order_.erase(entry);
+    return loss;
   }
 
   [[nodiscard]] const std::vector<double>& sorted() const { return sorted_; }
 
  private:
+  struct Entry {
+    std::int64_t curve = 0;
+    double loss = 0;
+  };
+
   std::vector<double> sorted_;
-  std::deque<double> in_order_;
+  std::deque<Entry> in_order_;
+};
+
+// A rule that compares curves with each other.
+class Comparison : public EarlyStop {
+ public:
+  std::map<int, double> withdraw(std::int64_t curve) final {
+    std::map<int, double> losses;
+    for (auto& [number, rung] : rungs) {
+      if (const auto loss = rung.remove(curve)) losses.emplace(number, *loss);
+    }
+    return losses;
+  }
+
+ protected:
+  std::map<int, Rung> rungs;
 };
 
 // Takes a later report into the curve, and returns its best so far.
@@ -51,7 +78,7 @@ double extend(Curve& curve, const Report& report) {
 
 // Asynchronous successive halving (Li et al. 2020), in the form that stops trials and never pauses
 // them.
-class Asha final : public EarlyStop {
+class Asha final : public Comparison {
  public:
   explicit Asha(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
@@ -61,23 +88,31 @@ class Asha final : public EarlyStop {
     const double best = extend(curve, report);
     // Of rungs that one report passes together only the highest counts, or it would be cut twice.
     const int number = rung_at(report.step);
-    if (number == before) return std::nullopt;
+    if (number == before || !report.has_been_finite) return std::nullopt;
     const double entered = settings_.strict ? report.latest : report.reduced;
     const double judged = settings_.strict == false ? best : entered;
-    const double loss = or_worst(judged);
-    Rung& rung = rungs_[number];
-    rung.add(or_worst(entered));
-    const std::size_t count = rung.sorted().size();
-    const auto kept =
-        static_cast<std::size_t>(std::ceil(static_cast<double>(count) / settings_.eta));
-    const double threshold = rung.sorted()[kept - 1];
-    if (loss <= threshold && loss != kWorst) return std::nullopt;
-    return Cut{judged, threshold,
-               fmt::format("the cut for the best {} of {} at the rung of step {}", kept, count,
-                           format_rounded(step_of(number)))};
+    Rung& rung = rungs[number];
+    rung.add(curve.id, or_worst(entered));
+    curve.tested = {number, or_worst(judged)};
+    if (passes(curve)) return std::nullopt;
+    return Cut{judged, rung.sorted()[kept_of(rung) - 1],
+               fmt::format("the cut for the best {} of {} at the rung of step {}", kept_of(rung),
+                           rung.sorted().size(), format_rounded(step_of(number)))};
+  }
+
+  [[nodiscard]] bool passes(const Curve& curve) const override {
+    if (!curve.tested) return true;
+    const Rung& rung = rungs.at(curve.tested->rung);
+    const double loss = curve.tested->loss;
+    return loss != kWorst && (rung.sorted().empty() || loss <= rung.sorted()[kept_of(rung) - 1]);
   }
 
  private:
+  [[nodiscard]] std::size_t kept_of(const Rung& rung) const {
+    return static_cast<std::size_t>(
+        std::ceil(static_cast<double>(rung.sorted().size()) / settings_.eta));
+  }
+
   [[nodiscard]] double step_of(int rung) const {
     if (!settings_.rungs.empty()) return settings_.rungs[static_cast<std::size_t>(rung)];
     return settings_.min_step * std::pow(settings_.eta, rung);
@@ -98,12 +133,11 @@ class Asha final : public EarlyStop {
   }
 
   EarlyStopSettings settings_;
-  std::map<int, Rung> rungs_;
 };
 
 // Curves are compared at each step that has two significant digits, so that those which report at
 // different steps still meet, and long ones cost little.
-class Median final : public EarlyStop {
+class Median final : public Comparison {
  public:
   explicit Median(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
@@ -111,29 +145,43 @@ class Median final : public EarlyStop {
     if (curve.last && report.step <= curve.last->step) return std::nullopt;
     const std::optional<Report> last = curve.last;
     const double best = extend(curve, report);
-    if (report.step < settings_.min_step || report.step >= settings_.max_step.value_or(kWorst))
+    if (!report.has_been_finite || report.step < settings_.min_step ||
+        report.step >= settings_.max_step.value_or(kWorst))
       return std::nullopt;
     const int mark = mark_at(report.step);
     if (last) {
       const int first =
           last->step < settings_.min_step ? mark_at(settings_.min_step) : mark_at(last->step) + 1;
       if (first > mark) return std::nullopt;
-      for (int passed = first; passed < mark; ++passed) marks_[passed].add(or_worst(last->latest));
+      for (int passed = first; passed < mark && last->has_been_finite; ++passed)
+        rungs[passed].add(curve.id, or_worst(last->latest));
     }
-    Rung& rung = marks_[mark];
-    const std::vector<double>& others = rung.sorted();
+    Rung& rung = rungs[mark];
     std::optional<Cut> cut;
-    if (std::ssize(others) >= std::min<std::int64_t>(settings_.min_trials, kWindow)) {
-      const double median = (others[(others.size() - 1) / 2] / 2) + (others[others.size() / 2] / 2);
-      if (best > median)
-        cut = {best, median,
-               "the median of " + count_of(std::ssize(others), "other trial") + " there"};
+    if (const double median = median_of(rung); best > median) {
+      cut = {best, median,
+             "the median of " + count_of(std::ssize(rung.sorted()), "other trial") + " there"};
     }
-    rung.add(or_worst(report.latest));
+    rung.add(curve.id, or_worst(report.latest));
+    curve.tested = {mark, best};
     return cut;
   }
 
+  [[nodiscard]] bool passes(const Curve& curve) const override {
+    if (!curve.tested) return true;
+    Rung others = rungs.at(curve.tested->rung);
+    others.remove(curve.id);
+    return curve.tested->loss <= median_of(others);
+  }
+
  private:
+  // Too few curves stop nothing.
+  [[nodiscard]] double median_of(const Rung& rung) const {
+    const std::vector<double>& losses = rung.sorted();
+    if (std::ssize(losses) < std::min<std::int64_t>(settings_.min_trials, kWindow)) return kWorst;
+    return (losses[(losses.size() - 1) / 2] / 2) + (losses[losses.size() / 2] / 2);
+  }
+
   static int mark_at(double step) {
     step = std::clamp(step, 1e-6, 1e15) * (1 + kSlack);
     const double decade = std::floor(std::log10(step));
@@ -141,7 +189,6 @@ class Median final : public EarlyStop {
   }
 
   EarlyStopSettings settings_;
-  std::map<int, Rung> marks_;
 };
 
 class Patience final : public EarlyStop {
@@ -149,11 +196,12 @@ class Patience final : public EarlyStop {
   explicit Patience(EarlyStopSettings settings) : settings_(std::move(settings)) {}
 
   std::optional<Cut> judge(const Report& report, Curve& curve) override {
+    if (!report.has_been_finite) return std::nullopt;
     const double loss = or_worst(report.latest);
     const double threshold = curve.best.value_or(kWorst) - settings_.min_delta;
     // An attempt that goes back before the best step has started over.
     if (!curve.best || loss < threshold || report.step < curve.best_step) {
-      curve = {report, loss, report.step};
+      curve = {curve.id, report, loss, report.step};
       return std::nullopt;
     }
     if (report.step - curve.best_step < settings_.steps * (1 - kSlack)) return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,14 +32,22 @@ struct EarlyStopSettings {
 struct Report {
   double step = 0;
   double latest = 0;
-  double reduced = 0;  // what the trial's result would be if it ended here
+  double reduced = 0;           // what the trial's result would be if it ended here
+  bool has_been_finite = true;  // A report before the first finite one is not judged.
 };
 
 /// What is known of one learning curve.
 struct Curve {
-  std::optional<Report> last;
-  std::optional<double> best;
+  struct Test {
+    int rung = 0;
+    double loss = 0;
+  };
+
+  std::int64_t id = 0;
+  std::optional<Report> last{};
+  std::optional<double> best{};
   double best_step = 0;
+  std::optional<Test> tested{};  // This is its latest comparison with other curves.
 };
 
 struct Cut {
@@ -54,6 +63,11 @@ class EarlyStop {
   /// Takes the report into `curve`, and into what later ones are compared with. Memory is bounded:
   /// only the latest `kWindow` curves count.
   virtual std::optional<Cut> judge(const Report& report, Curve& curve) = 0;
+
+  /// Takes a curve out of what others are compared with. Returns its loss at each rung that it had.
+  virtual std::map<int, double> withdraw(std::int64_t /*curve*/) { return {}; }
+  /// Whether the curve would pass its latest test now.
+  [[nodiscard]] virtual bool passes(const Curve& /*curve*/) const { return false; }
 
   static constexpr std::size_t kWindow = 2000;
 };

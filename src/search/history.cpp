@@ -12,7 +12,6 @@ using Kind = Result::Kind;
 
 constexpr std::size_t kMostKept = 20'000;
 constexpr std::size_t kMostContenders = 256;  // for the Pareto front
-constexpr std::size_t kEnoughOwn = 8;
 
 // Deb's crowding distance: the ends of a front first, then those with the widest gap around them.
 void spread_out(std::vector<std::size_t>& front, const std::vector<Losses>& losses) {
@@ -77,15 +76,7 @@ void History::add(const space::Configuration& configuration, Result result) {
     if (added.inside) points_.insert(hash_of(added.point));
   }
   Observation& observation = all_[entry->second];
-  const bool is_own = !observation.foreign && result.is_finished();
-  set_result(observation, observation.foreign && own_results_ >= kEnoughOwn ? Result{Kind::kUnknown}
-                                                                            : std::move(result));
-  if (is_own && ++own_results_ == kEnoughOwn) {
-    for (Observation& other : all_) {
-      if (other.foreign) set_result(other, {Kind::kUnknown});
-      other.outclassed = false;
-    }
-  }
+  set_result(observation, observation.foreign ? Result{Kind::kUnknown} : std::move(result));
   if (all_.size() > kMostKept && count(Kind::kPending) < kMostKept / 4) forget_some();
 }
 

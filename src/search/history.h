@@ -63,7 +63,6 @@ class History {
   std::map<Digest, std::size_t> positions_;
   std::unordered_set<std::uint64_t> points_;
   std::array<std::size_t, 5> counts_{};
-  std::size_t own_results_ = 0;  // that are not foreign
 };
 
 }  // namespace winnow::search

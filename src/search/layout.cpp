@@ -110,15 +110,21 @@ Point Layout::encode(const space::Configuration& configuration) const {
 }
 
 bool Layout::is_foreign(const space::Configuration& configuration, const Point& point) const {
+  space::Draft draft(space_.parameters());
   for (std::size_t index = 0; index < axis_of_.size(); ++index) {
     const space::Parameter& parameter = space_.parameters()[index];
-    if (const auto axis = axis_of_[index]) {
-      if (axes_[*axis].is_category && point[*axis] < 0) return true;
-    } else if (const Value* value = find(configuration, parameter.name)) {
-      if (!parameter.expr && !parameter.zip && !parameter.domain.find(*value)) return true;
+    List choices{Value()};
+    if (draft.turn_to(index)) {
+      const auto axis = axis_of_[index];
+      const Value* value = find(configuration, parameter.name);
+      const bool is_on_a_scale = axis && !axes_[*axis].is_category && !parameter.zip &&
+                                 value != nullptr && !std::isnan(point[*axis]);
+      choices = is_on_a_scale ? List{*value} : space_.choices_for(index, configuration);
     }
+    if (choices.empty()) return true;
+    draft.set(choices[0]);
   }
-  return false;
+  return canonical(draft.configuration()) != canonical(configuration);
 }
 
 space::Configuration Layout::decode(const Point& point) const {

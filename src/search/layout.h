@@ -39,8 +39,9 @@ class Layout {
   /// Also for a configuration of an earlier space. A position may then lie past the ends, and a
   /// category that is gone is -1.
   [[nodiscard]] Point encode(const space::Configuration& configuration) const;
-  /// Whether it differs from every point in a way that its own point does not show the size of: by
-  /// a category that is gone, or a value that is now another constant.
+  /// Whether more than a range or a constraint has moved since it was in the space: a category is
+  /// gone, a constant or a derived value is another, or a parameter has come or gone. Its result
+  /// then says nothing of today's.
   [[nodiscard]] bool is_foreign(const space::Configuration& configuration,
                                 const Point& point) const;
   /// Needs a point that `settle` has accepted.

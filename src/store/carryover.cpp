@@ -1,8 +1,10 @@
 #include "store/carryover.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/json.h"
+#include "store/history.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 
@@ -20,7 +22,7 @@ Standing read_standing(Database& database, const std::string& search) {
                            "WHERE t.id = (SELECT max(id) FROM _trial) AND r.search = ?",
                            search)
                     .or_empty<std::string>(),
-      .leader = read_leader(database),
+      .leader = {},
       .time_spent = database.value("SELECT total(spent_s) FROM _run").number().value_or(0),
       .usual_duration = database
                             .value("SELECT avg(duration_s) FROM _trial WHERE state = 'completed'"
@@ -54,18 +56,26 @@ class Reckoning {
     result_.standing = read_standing(database_, intent_.search);
     result_.standing.used_up = last_.used_up && read_last_search(database_) == intent_.search;
     const Counts before = result_.standing.counts;
-    find_outside();
-    find_moves();
-    if (before[State::kDiscarded] < result_.standing.last_trial.value) find_differences(before);
     result_.came_home = last_.is_remote && !intent_.facts.is_remote;
+    find_outside();
+    if (before[State::kDiscarded] < result_.standing.last_trial.value) find_differences(before);
+    if (!result_.differences.empty() && intent_.accept == Accept::kDiscard) {
+      discard_all();
+      return std::move(result_);
+    }
+    find_revisions();
+    if (before[State::kPruned] > 0) find_reprieves(before);
+    find_moves();
     result_.new_repeats = last_.repeats != intent_.facts.repeats;
     result_.standing.owed = read_owed(database_, intent_.facts.repeats);
     std::erase_if(result_.standing.owed, [&](const Owed& owed) { return !is_inside(owed.config); });
-    if (!result_.new_objective && !result_.new_repeats) {
-      result_.standing.on_target = find_on_target(database_, intent_.facts.objectives);
+    if (!result_.reread && !result_.new_repeats) {
+      const std::span objectives(intent_.facts.objectives);
+      result_.standing.leader = read_leader(database_, scope());
+      result_.standing.on_target = find_on_target(database_, objectives, scope());
+      result_.standing.precedent = read_precedent(database_, objectives, scope());
     }
     count_strata();
-    if (!result_.differences.empty() && intent_.accept == Accept::kDiscard) discard_all();
     return std::move(result_);
   }
 
@@ -80,9 +90,16 @@ class Reckoning {
     }
     if (outside_.empty()) return;
     Query finished = database_.query(
-        "SELECT config_id FROM _trial WHERE state IN ('completed', 'pruned', 'failed')");
-    while (finished.next()) result_.finished_outside += is_inside({finished.integer(0)}) ? 0 : 1;
+        "SELECT config_id, state = 'completed' FROM _trial "
+        "WHERE state IN ('completed', 'pruned', 'failed')");
+    while (finished.next()) {
+      if (is_inside({finished.integer(0)})) continue;
+      ++result_.finished_outside;
+      result_.standing.completed_outside += finished.integer(1);
+    }
   }
+
+  [[nodiscard]] Scope scope() const { return {.crossing = result_.crossing}; }
 
   [[nodiscard]] bool is_inside(ConfigId config) const {
     return !std::ranges::binary_search(outside_, config);
@@ -110,32 +127,72 @@ class Reckoning {
     }
   }
 
+  // An unfinished trial outside the space is cancelled instead of queued.
+  void move(TrialId trial, ConfigId config, State from, State to) {
+    if (to == State::kQueued && !is_inside(config)) to = State::kCancelled;
+    moved_.insert(trial);
+    if (from == to) return;
+    result_.moves.push_back({trial, from, to});
+    result_.standing.counts.move(from, to);
+  }
+
+  void find_revisions() {
+    if (!intent_.make_rereader) return;
+    Value definition;
+    if (Query last = database_.query("SELECT definition FROM _run ORDER BY id DESC"); last.next())
+      definition = last.json(0);
+    result_.reread = intent_.make_rereader(last_, definition);
+    if (!result_.reread) return;
+    for_each_stored_trial(database_, intent_.facts.objectives, [&](const StoredTrial& trial) {
+      const Revision revision = result_.reread(trial);
+      if (revision.starts_over) result_.restarts.push_back(trial.id);
+      if (revision.state == trial.state) return;
+      move(trial.id, trial.config, trial.state, revision.state);
+      if (trial.state == State::kPruned && revision.starts_over) reprieved_.insert(trial.config);
+    });
+  }
+
+  // The repeats of a configuration were pruned together, so they run again together.
+  void find_reprieves(const Counts& before) {
+    constexpr std::int64_t kWindow = 2000;
+    const bool has_discards = before[State::kDiscarded] > 0 && read_last_search(database_).empty();
+    const std::span objectives(intent_.facts.objectives);
+    if (intent_.find_reprieved && (has_discards || !result_.crossing.empty())) {
+      const auto departed =
+          read_departed_curves(database_, objectives, kWindow, scope(), has_discards);
+      const auto history = read_history(database_, objectives, kWindow, kWindow, scope());
+      for (const ConfigId config : intent_.find_reprieved(history, departed))
+        reprieved_.insert(config);
+    }
+    for (const ConfigId config : reprieved_) {
+      for (const TrialResult& trial : read_past(database_, config, objectives).trials) {
+        if (trial.state != State::kPruned || moved_.contains(trial.trial)) continue;
+        result_.restarts.push_back(trial.trial);
+        move(trial.trial, config, trial.state, State::kQueued);
+      }
+    }
+  }
+
   void find_moves() {
     Query rows = database_.query(
         "SELECT id, config_id, state FROM _trial WHERE state <> 'completed' AND "
         "state IN ('running', 'queued', 'failed', 'cancelled') AND (state <> 'cancelled' OR "
         "shelved)");
     while (rows.next()) {
+      if (moved_.contains({rows.integer(0)})) continue;
       const bool inside = is_inside({rows.integer(1)});
       const State from = parse_state(rows.text(2));
       if (from == State::kFailed && !(inside && intent_.retry_failed)) {
         if (inside) ++result_.standing.failures;
         continue;
       }
-      const State to = inside ? State::kQueued : State::kCancelled;
-      if (from == to) continue;
-      result_.moves.push_back({TrialId{rows.integer(0)}, from, to});
-      result_.standing.counts.move(from, to);
+      move({rows.integer(0)}, {rows.integer(1)}, from, State::kQueued);
     }
   }
 
   void find_differences(const Counts& before) {
     const Facts& facts = intent_.facts;
     result_.differences = compare(last_.meaning, facts.meaning);
-    result_.new_objective = std::ranges::any_of(result_.differences, [](const Difference& one) {
-      return one.key.starts_with("objective.");
-    });
-    if (result_.new_objective) result_.standing.leader.reset();
     if (!std::ranges::is_permutation(last_.params, facts.params) && before.finished() > 0 &&
         result_.finished_outside == before.finished()) {
       result_.differences.push_back(
@@ -150,7 +207,6 @@ class Reckoning {
 
   void discard_all() {
     result_.discards_all = true;
-    result_.moves.clear();
     result_.changed_scripts.clear();
     result_.finished_outside = 0;
     Standing empty;
@@ -164,6 +220,8 @@ class Reckoning {
   const Intent& intent_;
   Facts last_;
   std::vector<ConfigId> outside_;  // ascending
+  std::set<TrialId> moved_;
+  std::set<ConfigId> reprieved_;
   Carryover result_;
 };
 
@@ -188,6 +246,7 @@ std::string Facts::json() const {
                        {"directory", directory},
                        {"templates", Value::list_of(templates)},
                        {"spellings", spellings},
+                       {"reader_version", reader_version},
                        {"is_grid", is_grid},
                        {"is_remote", is_remote},
                        {"used_up", used_up}});
@@ -212,6 +271,7 @@ Facts Facts::from(const Value& json) {
   for (const Value& name : json["templates"].or_empty<List>())
     facts.templates.push_back(spell(name));
   facts.spellings = json["spellings"];
+  facts.reader_version = json["reader_version"].or_empty<std::int64_t>();
   facts.is_grid = json["is_grid"] == true;
   facts.is_remote = json["is_remote"] == true;
   facts.used_up = json["used_up"] == true;
@@ -221,6 +281,14 @@ Facts Facts::from(const Value& json) {
 std::int64_t Carryover::moved(State from, State to) const {
   return std::ranges::count_if(
       moves, [&](const Move& move) { return move.from == from && move.to == to; });
+}
+
+std::int64_t Carryover::repeated() const {
+  const std::set<TrialId> restarting(restarts.begin(), restarts.end());
+  return std::ranges::count_if(moves, [&](const Move& move) {
+    return move.to == State::kQueued && move.from != State::kRunning &&
+           move.from != State::kCancelled && restarting.contains(move.trial);
+  });
 }
 
 Carryover carry_over(Database& database, const Intent& intent) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "base/ledger.h"
 #include "base/objective.h"
 #include "space/space.h"
+#include "store/revision.h"
 
 namespace winnow::store {
 
@@ -28,6 +30,7 @@ struct Facts {
   std::string directory;                 // where the sweep's was
   std::vector<std::string> templates{};  // their names in a trial's folder
   Value spellings{};                     // It says how `best` writes values as flags.
+  std::int64_t reader_version = 0;       // See metrics::Reader::kVersion.
   std::int64_t repeats = 1;
   bool is_grid = false;
   bool is_remote = false;  // it has a pool that is not this machine
@@ -45,6 +48,14 @@ struct Intent {
   std::string search;  // equal for runs that propose the same configurations in the same order
   bool retry_failed = false;
   std::optional<Accept> accept{};
+  /// It is given the last run's facts and definition, and returns nothing if metrics are still read
+  /// and reduced as they were.
+  std::function<Rereader(const Facts&, const Value&)> make_rereader{};
+  /// It is given the history of the space, and the curves that no longer count. It returns the
+  /// configurations that only those curves had kept pruned.
+  std::function<std::vector<ConfigId>(std::span<const PastConfig>,
+                                      std::span<const std::vector<Point>>)>
+      find_reprieved{};
 };
 
 struct Difference {
@@ -65,17 +76,20 @@ struct Carryover {
   std::vector<Difference> differences;
   std::vector<std::string> changed_scripts;
   bool discards_all = false;
-  bool new_objective = false;
+  Rereader reread;  // If it is set, each trial's metrics and result are revised by it.
   bool new_repeats = false;
   bool came_home = false;          // the last run was remote, and this one is not
   std::vector<ConfigId> crossing;  // into the space or out of it
   std::vector<Move> moves;
+  std::vector<TrialId> restarts;  // These lose their reports, and start over when they next run.
   std::int64_t finished_outside = 0;  // finished trials that are not in the space
-  /// Once all this is done. A new objective or number of repeats may still change the leader and
-  /// the counts.
+  /// Once all this is done. Rereading, restarts or a new number of repeats may still change the
+  /// leader and the repeats that are owed.
   Standing standing;
 
   [[nodiscard]] std::int64_t moved(State from, State to) const;
+  /// The trials that had a result, and are queued since it no longer counts.
+  [[nodiscard]] std::int64_t repeated() const;
   /// The unfinished trials that are no longer in the space.
   [[nodiscard]] std::int64_t cancelled() const {
     return moved(State::kQueued, State::kCancelled) + moved(State::kRunning, State::kCancelled);

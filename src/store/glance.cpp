@@ -27,10 +27,11 @@ std::vector<double> read_best_so_far(Database& database, const Objective& object
     }
   };
   take(database.query(
-      "SELECT id, score FROM _config WHERE score IS NOT NULL ORDER BY score LIMIT ?", kSample));
+      "SELECT id, score FROM _config WHERE score IS NOT NULL AND in_space ORDER BY score LIMIT ?",
+      kSample));
   take(database.query(
       "WITH RECURSIVE marks(id) AS (SELECT 1 UNION ALL SELECT id + ?1 FROM marks WHERE id + ?1 <= "
-      "?2) SELECT c.id, score FROM marks CROSS JOIN _config c ON c.id = marks.id",
+      "?2) SELECT c.id, score FROM marks CROSS JOIN _config c ON c.id = marks.id WHERE in_space",
       (configs / kSample) + 1, configs));
   std::vector<double> values;
   double best = kNone;

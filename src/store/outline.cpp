@@ -45,11 +45,13 @@ Outline read_outline(Database& database, bool with_spans) {
   if (read_last_search(database).find(" grid ") != std::string::npos) outline.facts.is_grid = true;
   outline.objectives.resize(outline.facts.objectives.size());
   Query trials = database.query(fmt::format(
-      "SELECT state, {} FROM _trial t ORDER BY id",
+      "SELECT state, config_id NOT IN (SELECT id FROM _config WHERE (discarded OR NOT in_space) "
+      "AND NOT in_space), {} FROM _trial t ORDER BY id",
       objective_columns(database, outline.facts.objectives, "coalesce(t.objective, {})")));
   while (trials.next()) {
     outline.states.push_back(parse_state(trials.text(0)));
-    for (int column = 1; std::vector<double> & values : outline.objectives) {
+    outline.in_space.push_back(trials.integer(1) != 0);
+    for (int column = 2; std::vector<double> & values : outline.objectives) {
       const double value = trials[column++].number().value_or(NAN);
       values.push_back(std::isfinite(value) ? value : NAN);
     }

@@ -24,8 +24,9 @@ struct Outline {
 
   Facts facts;
   Value definition;  // of the last run
-  // These two go by trial, from the first on.
+  // These three go by trial, from the first on.
   std::vector<State> states;
+  std::vector<bool> in_space;
   /// For each objective. A trial that did not complete has what it last reported, or NaN.
   std::vector<std::vector<double>> objectives;
   std::vector<Span> spans;

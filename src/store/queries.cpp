@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "store/schema.h"
 
 namespace winnow::store {
 
@@ -25,15 +26,6 @@ Counts read_counts(Database& database) {
   return counts;
 }
 
-std::optional<Leader> read_leader(Database& database) {
-  Query best = database.query(
-      "SELECT (SELECT min(t.id) FROM json_each(c.trials) j JOIN _trial t ON t.id = j.value "
-      "WHERE t.state = 'completed'), objective"
-      " FROM _config c WHERE score IS NOT NULL ORDER BY score, id LIMIT 1");
-  if (!best.next()) return std::nullopt;
-  return Leader{TrialId{best.integer(0)}, best[1].number().value_or(0)};
-}
-
 std::int64_t read_budget_used(Database& database) {
   return database.integer("SELECT max(id) FROM _config") -
          database.integer("SELECT count(*) FROM _config WHERE discarded OR NOT in_space");
@@ -48,14 +40,14 @@ std::optional<KnownConfig> find_config(Database& database, const Digest& key) {
 std::vector<Point> read_objectives(Database& database, TrialId trial,
                                    std::span<const Objective> objectives) {
   std::vector<Point> points;
+  const std::string sql = "SELECT ordinal, step, value, " + column_since(database, 3, "kind", "1") +
+                          ", attempt FROM _point WHERE trial_id = ? AND name = ? "
+                          "ORDER BY attempt, ordinal";
   for (const Objective& objective : objectives) {
-    Query rows = database.query(
-        "SELECT ordinal, step, value FROM _point WHERE trial_id = ? AND name = ? "
-        "ORDER BY attempt, ordinal",
-        trial, objective.metric);
-    while (rows.next()) {
+    for (Query rows = database.query(sql, trial, objective.metric); rows.next();) {
       points.push_back({objective.metric, rows.integer(0), rows[1].number().value_or(0),
-                        rows[2].number().value_or(NAN)});
+                        rows[2].number().value_or(NAN), static_cast<LineKind>(rows.integer(3)),
+                        rows.integer(4)});
     }
   }
   return points;

@@ -15,7 +15,6 @@ std::optional<Facts> read_facts(Database& database);
 /// Empty if trials were discarded since.
 std::string read_last_search(Database& database);
 Counts read_counts(Database& database);
-std::optional<Leader> read_leader(Database& database);
 std::int64_t read_budget_used(Database& database);
 std::optional<KnownConfig> find_config(Database& database, const Digest& key);
 /// The points of each, in the order reported.

@@ -21,13 +21,14 @@ struct Means {
   std::vector<Losses> losses;
 };
 
-Means read_means(Database& database, std::span<const Objective> objectives) {
-  Query rows = database.query(
-      fmt::format("SELECT c.id, c.completed, {} FROM {} WHERE +c.score IS NOT NULL AND t.state = "
-                  "'completed' ORDER BY c.id",
-                  objective_columns(database, objectives, "t.objective"), kTrialsOfConfigs));
+Means read_means(Database& database, std::span<const Objective> objectives, Scope scope) {
+  Query rows = database.query(fmt::format(
+      "SELECT c.id, c.completed, c.in_space, {} FROM {} WHERE +c.score IS NOT NULL AND t.state = "
+      "'completed' ORDER BY c.id",
+      objective_columns(database, objectives, "t.objective"), kTrialsOfConfigs));
   Means means;
   while (rows.next()) {
+    if (!scope.has({rows.integer(0)}, rows.integer(2) != 0)) continue;
     if (means.configs.empty() || means.configs.back().value != rows.integer(0)) {
       means.configs.push_back({rows.integer(0)});
       means.losses.emplace_back(objectives.size());
@@ -35,23 +36,30 @@ Means read_means(Database& database, std::span<const Objective> objectives) {
     for (int i = 0; double& loss : means.losses.back()) {
       const Objective& objective = objectives[static_cast<std::size_t>(i)];
       loss +=
-          objective.loss(rows[2 + i++].number().value_or(0)) / static_cast<double>(rows.integer(1));
+          objective.loss(rows[3 + i++].number().value_or(0)) / static_cast<double>(rows.integer(1));
     }
   }
   return means;
 }
 
-std::vector<ConfigId> choose(Database& database, std::span<const Objective> objectives,
-                             std::optional<std::int64_t> count) {
-  std::vector<ConfigId> chosen;
-  if (objectives.size() == 1) {
-    Query rows =
-        database.query("SELECT id FROM _config WHERE score IS NOT NULL ORDER BY score, id LIMIT ?",
-                       count.value_or(1));
-    while (rows.next()) chosen.push_back({rows.integer(0)});
-    return chosen;
+std::vector<ConfigId> best_by_score(Database& database, std::int64_t count, Scope scope) {
+  // Only the usual scope can use the index.
+  const bool is_usual = !scope.includes_outside && scope.crossing.empty();
+  Query rows = database.query(
+      fmt::format("SELECT id, in_space FROM _config WHERE score IS NOT NULL{} ORDER BY score, id",
+                  is_usual ? " AND in_space" : ""));
+  std::vector<ConfigId> best;
+  while (std::ssize(best) < count && rows.next()) {
+    if (scope.has({rows.integer(0)}, rows.integer(1) != 0)) best.push_back({rows.integer(0)});
   }
-  const Means means = read_means(database, objectives);
+  return best;
+}
+
+std::vector<ConfigId> choose(Database& database, std::span<const Objective> objectives,
+                             std::optional<std::int64_t> count, Scope scope) {
+  if (objectives.size() == 1) return best_by_score(database, count.value_or(1), scope);
+  std::vector<ConfigId> chosen;
+  const Means means = read_means(database, objectives, scope);
   for (const auto& front :
        pareto_fronts(means.losses, static_cast<std::size_t>(count.value_or(1)))) {
     for (const std::size_t one : front) chosen.push_back(means.configs[one]);
@@ -92,6 +100,26 @@ std::vector<double> completed_values(const PastConfig& past, std::size_t objecti
   return values;
 }
 
+std::optional<Ranked> describe(Database& database, ConfigId config,
+                               std::span<const Objective> objectives) {
+  const PastConfig past = read_past(database, config, objectives);
+  Ranked ranked;
+  ranked.config = config;
+  ranked.params = past.params;
+  ranked.in_space = past.in_space;
+  for (const TrialResult& trial : past.trials) {
+    if (trial.state == State::kCompleted && !trial.objectives.empty())
+      ranked.trials.push_back(trial.trial);
+  }
+  if (ranked.trials.empty()) return std::nullopt;
+  ranked.metrics = mean_metrics(database, ranked.trials);
+  for (std::size_t i = 0; i < objectives.size(); ++i) {
+    const Spread spread = spread_of(completed_values(past, i));
+    ranked.objectives.push_back({objectives[i].metric, spread.mean, spread.deviation});
+  }
+  return ranked;
+}
+
 }  // namespace
 
 std::string objective_columns(Database& database, std::span<const Objective> objectives,
@@ -108,7 +136,8 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
 
 PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives) {
   Query rows = database.query(
-      fmt::format("SELECT c.params, t.id, t.state, {} FROM {} WHERE c.id = ? AND t.state <> "
+      fmt::format("SELECT c.params, t.id, t.state, t.repeat, c.in_space, {} FROM {} WHERE c.id = ? "
+                  "AND t.state <> "
                   "'discarded' ORDER BY t.id",
                   objective_columns(database, objectives, "coalesce(t.objective, {})"),
                   kTrialsOfConfigs),
@@ -118,8 +147,10 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
     if (past.trials.empty()) past.params = rows.json(0).or_empty<Table>();
     TrialResult& trial =
         past.trials.emplace_back(TrialResult{{rows.integer(1)}, parse_state(rows.text(2))});
+    trial.repeat = rows.integer(3);
+    past.in_space = rows.integer(4) != 0;
     for (int i = 0; i < std::ssize(objectives); ++i)
-      trial.objectives.push_back(rows[3 + i].number().value_or(NAN));
+      trial.objectives.push_back(rows[5 + i].number().value_or(NAN));
     if (!std::ranges::all_of(trial.objectives, [](double value) { return std::isfinite(value); }))
       trial.objectives.clear();
     if (trial.state != State::kPruned || objectives.empty()) continue;
@@ -150,34 +181,45 @@ void rank_config(Database& database, ConfigId config, const Facts& facts) {
 
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
                                                 std::span<const Objective> objectives,
-                                                std::optional<std::int64_t> count) {
+                                                std::optional<std::int64_t> count, Scope scope) {
   std::vector<Ranked> ranking;
   if (objectives.empty()) return ranking;
-  for (const ConfigId config : choose(database, objectives, count)) {
-    const PastConfig past = read_past(database, config, objectives);
-    Ranked& ranked = ranking.emplace_back();
-    ranked.config = config;
-    ranked.params = past.params;
-    for (const TrialResult& trial : past.trials) {
-      if (trial.state == State::kCompleted && !trial.objectives.empty())
-        ranked.trials.push_back(trial.trial);
-    }
-    if (ranked.trials.empty()) return std::nullopt;
-    ranked.metrics = mean_metrics(database, ranked.trials);
-    for (std::size_t i = 0; i < objectives.size(); ++i) {
-      const Spread spread = spread_of(completed_values(past, i));
-      ranked.objectives.push_back({objectives[i].metric, spread.mean, spread.deviation});
-    }
+  for (const ConfigId config : choose(database, objectives, count, scope)) {
+    auto ranked = describe(database, config, objectives);
+    if (!ranked) return std::nullopt;
+    ranking.push_back(std::move(*ranked));
   }
   return ranking;
 }
 
-std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives) {
+std::optional<Leader> read_leader(Database& database, Scope scope) {
+  const std::vector<ConfigId> best = best_by_score(database, 1, scope);
+  if (best.empty()) return std::nullopt;
+  Query row = database.query(fmt::format("SELECT min(t.id), c.objective FROM {} WHERE c.id = ? AND "
+                                         "t.state = 'completed'",
+                                         kTrialsOfConfigs),
+                             best[0]);
+  row.next();
+  return Leader{TrialId{row.integer(0)}, row[1].number().value_or(0)};
+}
+
+std::optional<Ranked> find_better_outside(Database& database,
+                                          std::span<const Objective> objectives) {
+  const Value config = database.value(
+      "SELECT id FROM _config WHERE (discarded OR NOT in_space) AND NOT in_space AND +score < "
+      "coalesce((SELECT min(score) FROM _config WHERE score IS NOT NULL AND in_space), 1e999) "
+      "ORDER BY +score, id LIMIT 1");
+  if (config.is_null() || objectives.empty()) return std::nullopt;
+  return describe(database, {config.or_empty<std::int64_t>()}, objectives);
+}
+
+std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives,
+                                      Scope scope) {
   if (std::ranges::none_of(objectives, [](const Objective& one) { return one.target.has_value(); }))
     return std::nullopt;
   // What reaches the targets is matched or beaten by something on the first front.
   for (const Ranked& ranked :
-       read_ranking(database, objectives, std::nullopt).value_or(std::vector<Ranked>())) {
+       read_ranking(database, objectives, std::nullopt, scope).value_or(std::vector<Ranked>())) {
     std::vector<double> means;
     for (const Ranked::Score& score : ranked.objectives) means.push_back(score.mean);
     if (reaches_targets(objectives, means)) return ranked.trials[0];

@@ -1,6 +1,11 @@
-// The results of configurations, over their repeats and objectives. Private to store/.
+// Which results count, and how they rank. Private to store/.
+//
+// A configuration ranks if it is in today's space and all its repeats have completed with every
+// objective. The driver's leader and target, `best`, `status`, the live view and the report all
+// take their ranking from here.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,6 +14,18 @@
 #include "store/reader.h"
 
 namespace winnow::store {
+
+/// The configurations that compete. By default they are those in the space.
+struct Scope {
+  bool includes_outside = false;
+  /// These are about to enter or leave the space, in ascending order.
+  std::span<const ConfigId> crossing{};
+
+  /// `in_space` is what is stored of it.
+  [[nodiscard]] bool has(ConfigId config, bool in_space) const {
+    return includes_outside || in_space != std::ranges::binary_search(crossing, config);
+  }
+};
 
 /// For a select list over `_trial t`. `first` is that of the first objective, with {} for its
 /// metric's column.
@@ -21,9 +38,16 @@ void rank_config(Database& database, ConfigId config, const Facts& facts);
 /// See Reader::best. Nothing if a result has no trial.
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
                                                 std::span<const Objective> objectives,
-                                                std::optional<std::int64_t> count);
+                                                std::optional<std::int64_t> count,
+                                                Scope scope = {});
+/// The best by the first objective.
+std::optional<Leader> read_leader(Database& database, Scope scope);
+/// The best of those outside the space, if its first objective is better than that of all in it.
+std::optional<Ranked> find_better_outside(Database& database,
+                                          std::span<const Objective> objectives);
 /// The first trial of a ranked configuration that reaches the targets.
-std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives);
+std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives,
+                                      Scope scope);
 
 /// In order of their configurations, in the space or not.
 std::vector<Owed> read_owed(Database& database, std::int64_t repeats);

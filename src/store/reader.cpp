@@ -126,14 +126,23 @@ std::optional<KnownConfig> Reader::find(const Digest& key) {
   return known;
 }
 
-std::vector<Ranked> Reader::best(std::optional<std::int64_t> count) {
+std::vector<Ranked> Reader::best(std::optional<std::int64_t> count, bool with_outside) {
   std::vector<Ranked> ranking;
   read([&](Database& database) {
-    auto found = read_ranking(database, read_facts(database).value_or(Facts()).objectives, count);
+    auto found = read_ranking(database, read_facts(database).value_or(Facts()).objectives, count,
+                              {with_outside});
     if (!found) throw_damaged(layout_.database(), "a result has no trial");
     ranking = std::move(*found);
   });
   return ranking;
+}
+
+std::optional<Ranked> Reader::better_outside() {
+  std::optional<Ranked> found;
+  read([&](Database& database) {
+    found = find_better_outside(database, read_facts(database).value_or(Facts()).objectives);
+  });
+  return found;
 }
 
 Value Reader::trial(TrialId id) {

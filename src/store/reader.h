@@ -46,6 +46,7 @@ struct Ranked {
     std::optional<double> deviation;  // with repeats
   };
   std::vector<Score> objectives;
+  bool in_space = true;
 };
 
 /// Which rows of `results`. Both may also name the columns that only `trials` has.
@@ -74,8 +75,12 @@ class Reader {
   Carryover carryover(const Intent& intent);
   std::optional<KnownConfig> find(const Digest& key);
   /// Best first; of equals, the earlier. With several objectives, front by front. Without a count:
-  /// the best one, or the whole Pareto set.
-  std::vector<Ranked> best(std::optional<std::int64_t> count = std::nullopt);
+  /// the best one, or the whole Pareto set. Only `with_outside` lets in those that an edit has
+  /// left outside the space.
+  std::vector<Ranked> best(std::optional<std::int64_t> count = std::nullopt,
+                           bool with_outside = false);
+  /// The best of those outside the space, if its first objective beats that of all in it.
+  std::optional<Ranked> better_outside();
   /// Its row of `trials` with JSON parsed, and `detail`. Its `attempts` are its rows of that view,
   /// each also with `detail`, `seed`, `variables`, `workdir`, `templates`, its rows of `workers`,
   /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.

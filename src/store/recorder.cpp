@@ -1,5 +1,7 @@
 #include "store/recorder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -45,23 +47,29 @@ void Recorder::resume(const Carryover& carryover, Seconds now) {
   for (const ConfigId config : carryover.crossing) {
     database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
   }
+  if (carryover.reread) {
+    for_each_stored_trial(database_, facts_.objectives, [&](const StoredTrial& trial) {
+      revise(trial, carryover.reread(trial), now);
+    });
+  }
   for (const auto& [trial, from, to] : carryover.moves) {
+    if (to == State::kCompleted || to == State::kFailed) continue;  // Its revision did that.
     const bool shelved = to == State::kCancelled;
     database_.run(
         "UPDATE _trial SET state = ?, shelved = ?, detail = ?, finished_at = ?, reason = NULL, "
         "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END, "
+        "stalls = CASE state WHEN 'failed' THEN 0 ELSE stalls END, "
         "losses = CASE state WHEN 'failed' THEN 0 ELSE losses END WHERE id = ?",
         to, shelved, shelved ? Value("it is no longer in the space") : Value(),
         shelved ? Value(now) : Value(), trial);
   }
+  for (const TrialId trial : carryover.restarts) start_over(trial);
   if (carryover.discards_all) {
     database_.execute(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL;"
         "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, objective_std = NULL, "
         "score = NULL;"
         "UPDATE _run SET search = NULL, spent_s = 0");
-  } else if (carryover.new_objective) {
-    recompute_objectives();
   } else if (carryover.new_repeats && !facts_.objectives.empty()) {
     database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
                   facts_.repeats, facts_.objectives[0].loss(1));
@@ -132,17 +140,20 @@ void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* st
 void Recorder::operator()(const TrialClosed& closed) {
   database_.run("UPDATE _trial SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
                 closed.state, closed.reason, closed.detail, closed.at, closed.trial);
+  if (closed.reason != Reason::kNoMetric) return;
+  database_.run("UPDATE _trial SET objective = NULL WHERE id = ?", closed.trial);
+  rank_anew(closed.trial);
 }
 
 void Recorder::add_attempt(const AttemptStarted& started) {
   const auto [trial, number] = started.attempt;
   database_.run(
       "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
-      "workdir, variables, seed) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?)",
+      "workdir, variables, seed, starts_over) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?)",
       trial, number, run_, started.node, json_ids(started.gpus), started.at,
       json_list(started.command),
       started.workdir == facts_.folder ? Value() : Value(started.workdir),
-      unless_empty(started.variables), started.seed);
+      unless_empty(started.variables), started.seed, started.starts_over);
 }
 
 void Recorder::operator()(const AttemptStarted& started) {
@@ -156,9 +167,35 @@ void Recorder::operator()(const AttemptStarted& started) {
 
 void Recorder::operator()(const TrialReopened& reopened) {
   database_.run(
-      "UPDATE _trial SET state = 'queued', reason = NULL, finished_at = NULL, failures = 0 "
+      "UPDATE _trial SET state = ?, reason = NULL, finished_at = NULL, "
+      "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END WHERE id = ?",
+      reopened.state, reopened.trial);
+  if (reopened.starts_over) start_over(reopened.trial);
+}
+
+void Recorder::start_over(TrialId trial) {
+  database_.run("DELETE FROM _point WHERE trial_id = ?", trial);
+  database_.run(
+      "UPDATE _trial SET starts_over = 1, objective = NULL, stalls = 0, furthest_step = NULL "
       "WHERE id = ?",
-      reopened.trial);
+      trial);
+  columns_.write_metrics({trial, {}, {}});
+  rank_anew(trial);
+}
+
+void Recorder::operator()(const AttemptRevoked& revoked) {
+  const auto [trial, number] = revoked.attempt;
+  database_.run(
+      "UPDATE _attempt SET outcome = 'interrupted', detail = 'was interrupted' "
+      "WHERE trial_id = ? AND attempt = ?",
+      trial, number);
+  database_.run("UPDATE _worker SET outcome = 'interrupted' WHERE trial_id = ? AND attempt = ?",
+                trial, number);
+  database_.run(
+      "UPDATE _trial SET state = 'queued', reason = NULL, detail = 'was interrupted', "
+      "objective = NULL, finished_at = NULL, failures = failures - ? WHERE id = ?",
+      revoked.had_failed, trial);
+  rank_anew(trial);
 }
 
 void Recorder::operator()(const WorkerStarted& started) {
@@ -197,26 +234,28 @@ void Recorder::operator()(const WorkerEnded& ended) {
 
 void Recorder::operator()(const PointsReplaced& replaced) {
   const auto [trial, number] = replaced.attempt;
-  if (replaced.name) {
-    database_.run(
-        "DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt < ? AND step >= ?", trial,
-        *replaced.name, number, replaced.step);
-  } else {
-    database_.run("DELETE FROM _point WHERE trial_id = ? AND attempt < ? AND step >= ?", trial,
-                  number, replaced.step);
+  List exempt;
+  for (const Objective& objective : facts_.objectives) {
+    if (facts_.objectives[0].reduce == Reduce::kBest) exempt.emplace_back(objective.metric);
   }
+  database_.run(
+      fmt::format("DELETE FROM _point WHERE trial_id = ? AND {} AND attempt < ? AND step >= ? AND "
+                  "name NOT IN (SELECT value FROM json_each(?))",
+                  replaced.name ? "name = ?" : "? IS NULL"),
+      trial, replaced.name, number, replaced.step, to_json(exempt));
 }
 
 void Recorder::operator()(const PointsWithdrawn& withdrawn) {
-  database_.run("DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt = ?",
+  database_.run(fmt::format("DELETE FROM _point WHERE trial_id = ? AND name = ? AND attempt {} ?",
+                            withdrawn.of_earlier ? "<" : "="),
                 withdrawn.attempt.trial, withdrawn.name, withdrawn.attempt.number);
 }
 
 void Recorder::operator()(const PointsReported& reported) {
   for (const Point& point : reported.points) {
-    database_.run("INSERT OR IGNORE INTO _point VALUES (?, ?, ?, ?, ?, ?, ?)",
+    database_.run("INSERT OR IGNORE INTO _point VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                   reported.attempt.trial, point.name, reported.attempt.number, point.ordinal,
-                  point.step, point.value, reported.at);
+                  point.step, point.value, reported.at, static_cast<std::int64_t>(point.kind));
   }
 }
 
@@ -251,11 +290,11 @@ void Recorder::operator()(const AttemptEnded& ended) {
       ended.objectives.empty() ? std::nullopt : std::optional(ended.objectives[0]);
   database_.run(
       "UPDATE _trial SET state = ?, reason = ?, detail = ?, objective = ?, finished_at = ?, "
-      "failures = failures + ?, losses = losses + ?, duration_s = coalesce(duration_s, 0) + ? "
-      "WHERE id = ?",
+      "failures = failures + ?, losses = losses + ?, duration_s = coalesce(duration_s, 0) + ?, "
+      "stalls = ?, furthest_step = ?, starts_over = starts_over AND ? WHERE id = ?",
       ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), objective,
       over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.node_vanished,
-      ended.duration, trial);
+      ended.duration, ended.stalls, ended.furthest_step, !ended.cpu_time.has_value(), trial);
   if (ended.state == State::kCompleted) rank(trial, objective);
 }
 
@@ -287,40 +326,19 @@ void Recorder::rank_anew(TrialId trial) {
   rank_config(database_, {config.or_empty<std::int64_t>()}, facts_);
 }
 
-// A completed trial that never reported the new objective stays completed, and does not rank. One
-// that failed only for want of the old objective is completed if it has the new one.
-void Recorder::recompute_objectives() {
-  const std::int64_t last = database_.integer("SELECT max(id) FROM _trial");
-  for (TrialId trial{1}; trial.value <= last; ++trial.value) {
-    MetricsSummarized summary{trial, {}, {}};
-    bool completed = false;
-    bool exited_well = false;
-    if (Query row = database_.query(
-            "SELECT metrics, state, reason IN ('no_metric', 'not_finite') FROM _trial WHERE id = ?",
-            trial);
-        row.next()) {
-      summary.latest = row.json(0).or_empty<Table>();
-      completed = parse_state(row.text(1)) == State::kCompleted;
-      exited_well = row.integer(2) != 0;
-    }
-    Reduction reduction(facts_.objectives);
-    for (const Point& point : read_objectives(database_, trial, facts_.objectives)) {
-      reduction.add(point.name, point.step, point.value);
-    }
-    summary.reduced = reduction.values();
-    (*this)(summary);
-    const bool scored =
-        !summary.reduced.empty() && std::ranges::all_of(summary.reduced, [](auto one) {
-          return std::isfinite(one.value_or(NAN));
-        });
-    const auto value = scored ? summary.reduced[0] : std::nullopt;
-    if (!completed && !(exited_well && value)) continue;
-    database_.run(
-        "UPDATE _trial SET state = 'completed', reason = NULL, detail = NULL, objective = ? WHERE "
-        "id = ?",
-        value, trial);
-    rank(trial, value);
-  }
+void Recorder::revise(const StoredTrial& trial, const Revision& revision, Seconds now) {
+  record(revision.changes);
+  const bool completed = revision.state == State::kCompleted;
+  if (!completed && (revision.state != State::kFailed || trial.state == State::kFailed)) return;
+  // A trial that converged keeps its detail, which says where it was stopped.
+  const bool keeps_detail = completed && trial.attempts.back().was_stopped_early;
+  const Value detail = completed ? Value() : Value("ended without a finite objective");
+  database_.run(
+      "UPDATE _trial SET state = ?, reason = ?, detail = ?, objective = ?, shelved = 0, "
+      "starts_over = 0, finished_at = coalesce(finished_at, ?) WHERE id = ?",
+      revision.state, completed ? std::nullopt : std::optional(Reason::kNotFinite),
+      keeps_detail ? Value(trial.detail) : detail, revision.objective, now, trial.id);
+  rank_anew(trial.id);
 }
 
 }  // namespace winnow::store

@@ -25,6 +25,7 @@ class Recorder {
   void operator()(const TrialClosed& closed);
   void operator()(const AttemptStarted& started);
   void operator()(const TrialReopened& reopened);
+  void operator()(const AttemptRevoked& revoked);
   void operator()(const WorkerStarted& started);
   void operator()(const WorkerPlaced& placed);
   void operator()(const WorkerEnded& ended);
@@ -42,7 +43,8 @@ class Recorder {
   void add_attempt(const AttemptStarted& started);
   void rank(TrialId trial, std::optional<double> objective);
   void rank_anew(TrialId trial);
-  void recompute_objectives();
+  void revise(const StoredTrial& trial, const Revision& revision, Seconds now);
+  void start_over(TrialId trial);
 
   Database& database_;
   RunId run_;

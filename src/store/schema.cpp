@@ -36,7 +36,7 @@ CREATE TABLE _config(
   score REAL,  -- the objective, negated if higher is better
   trials TEXT NOT NULL,  -- a JSON array of ids; an index on _trial would cost each commit a page
   params TEXT NOT NULL);
-CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL;
+CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
 CREATE INDEX _config_unbudgeted ON _config(id) WHERE discarded OR NOT in_space;
 
 CREATE TABLE _trial(
@@ -46,6 +46,9 @@ CREATE TABLE _trial(
   attempts INTEGER NOT NULL DEFAULT 0,
   failures INTEGER NOT NULL DEFAULT 0,  -- count against limits.retries
   losses INTEGER NOT NULL DEFAULT 0,  -- of its remote node, without notice
+  stalls INTEGER NOT NULL DEFAULT 0,  -- whole time limits in a row that got it no further
+  furthest_step REAL,
+  starts_over INTEGER NOT NULL DEFAULT 0,  -- until an attempt is known to have done so
   run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
   node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
   objective REAL,  -- the first; each objective's value is also in its metric's column
@@ -60,6 +63,7 @@ CREATE TABLE _attempt(
   seed INTEGER NOT NULL, command TEXT NOT NULL,
   workdir TEXT,  -- NULL for the folder in its run's facts
   variables TEXT,  -- JSON: what [env] gave it
+  starts_over INTEGER NOT NULL DEFAULT 0,  -- earlier attempts do not count
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
@@ -73,6 +77,7 @@ CREATE TABLE _worker(
 CREATE TABLE _point(
   trial_id INTEGER NOT NULL, name TEXT NOT NULL, attempt INTEGER NOT NULL,
   ordinal INTEGER NOT NULL, step NUMERIC NOT NULL, value REAL, at REAL NOT NULL,
+  kind INTEGER NOT NULL DEFAULT 1,  -- a LineKind
   PRIMARY KEY(trial_id, name, attempt, ordinal)) WITHOUT ROWID;
 
 CREATE TABLE _column(
@@ -83,12 +88,14 @@ CREATE TABLE _column(
 constexpr const char* kViews = R"(
 CREATE VIEW trials AS
 SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
-       t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir
+       t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir,
+       c.in_space
 FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
 
 CREATE VIEW results AS SELECT id, state, objective, duration_s FROM _trial;
 
-CREATE VIEW configs AS SELECT id, params, completed, objective, objective_std FROM _config;
+CREATE VIEW configs AS
+SELECT id, params, completed, objective, objective_std, in_space FROM _config;
 
 CREATE VIEW attempts AS
 SELECT trial_id, attempt, run_id, outcome, exit_code, signal, node, cpus, gpus, command,
@@ -110,6 +117,24 @@ SELECT id, started_at, finished_at, exit_code, host, version, git_commit, defini
 // From format 1 to 2, and so on.
 constexpr auto kMigrations = std::to_array<const char*>({
     "ALTER TABLE _trial ADD COLUMN losses INTEGER NOT NULL DEFAULT 0",
+    R"(
+ALTER TABLE _trial ADD COLUMN stalls INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _trial ADD COLUMN furthest_step REAL;
+ALTER TABLE _trial ADD COLUMN starts_over INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _attempt ADD COLUMN starts_over INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _point ADD COLUMN kind INTEGER NOT NULL DEFAULT 1;
+DROP INDEX _config_by_score;
+CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
+DROP VIEW trials;
+CREATE VIEW trials AS
+SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
+       t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir,
+       c.in_space
+FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
+DROP VIEW configs;
+CREATE VIEW configs AS
+SELECT id, params, completed, objective, objective_std, in_space FROM _config;
+)",
 });
 static_assert(std::ssize(kMigrations) == kFormat - 1);
 
@@ -186,6 +211,11 @@ void migrate(Database& database) {
     }
     database.execute(fmt::format("PRAGMA user_version = {}", kFormat));
   });
+}
+
+std::string column_since(Database& database, std::int64_t format, const std::string& name,
+                         const std::string& otherwise) {
+  return database.integer("PRAGMA user_version") >= format ? name : otherwise;
 }
 
 void check_pages(Database& database, const Layout& layout) {

@@ -11,7 +11,7 @@
 namespace winnow::store {
 
 /// Raise it with any change to the tables, add a migration, and add a fixture to tests/fixtures.
-inline constexpr std::int64_t kFormat = 2;
+inline constexpr std::int64_t kFormat = 3;
 
 /// The file appears whole or not at all.
 void create_database(const Layout& layout);
@@ -23,6 +23,10 @@ std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover);
 
 /// Brings it to the current format, in one transaction. Readers take any format as it is.
 void migrate(Database& database);
+
+/// For reading a column that came with `format`: its name, or in an older database `otherwise`.
+std::string column_since(Database& database, std::int64_t format, const std::string& name,
+                         const std::string& otherwise);
 
 /// Throws StoreError if any page is damaged. A large file is not checked: it would take seconds.
 void check_pages(Database& database, const Layout& layout);

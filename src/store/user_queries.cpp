@@ -19,8 +19,8 @@ class Names {
  public:
   explicit Names(Database& database)
       : all_(database.query("SELECT * FROM results").column_names()), shown_(all_.size()) {
-    for (const char* name :
-         {"reason", "config_id", "repeat", "attempts", "node", "started_at", "finished_at"}) {
+    for (const char* name : {"reason", "config_id", "repeat", "attempts", "node", "started_at",
+                             "finished_at", "in_space"}) {
       if (std::ranges::count(all_, name) == 0) all_.emplace_back(name);
     }
   }
@@ -33,8 +33,11 @@ class Names {
 
   [[nodiscard]] std::string select() const {
     std::string sql = "SELECT r.*";
-    for (std::size_t i = shown_; i < all_.size(); ++i) sql += ", t." + all_[i];
-    return sql + ", t.params FROM results r JOIN trials t ON t.id = r.id";
+    for (std::size_t i = shown_; i < all_.size(); ++i)
+      sql += (all_[i] == "in_space" ? ", c." : ", t.") + all_[i];
+    return sql +
+           ", t.params FROM results r JOIN trials t ON t.id = r.id JOIN _config c ON c.id = "
+           "t.config_id";
   }
 
   // Rows without a value come last either way.

@@ -12,6 +12,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "store/checkpoints.h"
+#include "store/history.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 #include "store/recorder.h"
@@ -22,7 +23,6 @@ namespace {
 
 constexpr Bytes kReserve = 64 * kKiB;
 constexpr Bytes kLongestLog = 16 * kMiB;
-constexpr std::size_t kMostRecalled = 1'000'000;  // points
 
 // New trials would take the old ones' folders for their own.
 void check_no_orphans(const Layout& layout) {
@@ -116,8 +116,8 @@ Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         run_, invocation.started_at, intent.search, os::host_name(), invocation.version,
         invocation.git_commit, facts_.json(), to_json(invocation.definition));
-    if (carryover.new_objective || carryover.new_repeats)
-      standing = carry_over(*database_, intent).standing;
+    if (carryover.reread || carryover.new_repeats || !carryover.restarts.empty())
+      standing = carry_over(*database_, {intent.space, intent.facts, intent.search}).standing;
   });
   return standing;
 }
@@ -163,13 +163,18 @@ std::optional<KnownConfig> Writer::find(const Digest& key) {
 std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
   return guarded(path_, [&]() -> std::optional<QueuedTrial> {
     Query row = database_->query(
-        "SELECT t.id, attempts, failures, losses, params, config_id, repeat "
+        "SELECT t.id, attempts, failures, losses, params, config_id, repeat, stalls, "
+        "furthest_step, "
+        "(SELECT outcome IN ('interrupted', 'lost') FROM _attempt "
+        "WHERE trial_id = t.id AND attempt = t.attempts), "
+        "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id) "
         "FROM _trial t JOIN _config c ON c.id = config_id "
         "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? ORDER BY t.id LIMIT 1",
         after);
     if (!row.next()) return std::nullopt;
     return QueuedTrial{{row.integer(0)},
-                       {row.integer(1), row.integer(2), row.integer(3)},
+                       {row.integer(1), row.integer(2), row.integer(3), row.integer(7),
+                        row[8].number(), row.integer(9) != 0, row.integer(10) != 0},
                        row.json(4).or_empty<Table>(),
                        {row.integer(5)},
                        row.integer(6)};
@@ -196,26 +201,9 @@ PastConfig Writer::recall(ConfigId config) {
 std::vector<PastConfig> Writer::history(std::int64_t most, std::size_t with_curves) {
   std::vector<PastConfig> all;
   const auto read_all = [&] {
-    std::size_t points = 0;
-    Query rows = database_->query(
-        "SELECT * FROM (SELECT id FROM _config WHERE NOT discarded ORDER BY id DESC LIMIT ?1) "
-        "UNION "
-        "SELECT * FROM (SELECT id FROM _config WHERE score IS NOT NULL ORDER BY score LIMIT ?1 / "
-        "10) "
-        "ORDER BY 1 DESC",
-        most);
-    while (rows.next()) {
-      PastConfig& past =
-          all.emplace_back(read_past(*database_, {rows.integer(0)}, facts_.objectives));
-      if (all.size() > with_curves || points > kMostRecalled) continue;
-      for (TrialResult& trial : past.trials) {
-        trial.curve = read_objectives(*database_, trial.trial, facts_.objectives);
-        points += trial.curve.size();
-      }
-    }
+    all = read_history(*database_, facts_.objectives, most, with_curves);
   };
   guarded(path_, [&] { database_->transact("BEGIN", read_all); });
-  std::ranges::reverse(all);
   return all;
 }
 

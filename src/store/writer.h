@@ -50,7 +50,7 @@ class Writer final : public Ledger {
   std::optional<Unheard> unheard_attempt(TrialId trial);
 
   /// The latest `most` configurations and the best of the earlier ones, oldest first. The latest
-  /// `with_curves` of them have those, as far as a million points go.
+  /// `with_curves` of those in the space have them, as far as a million points go.
   std::vector<PastConfig> history(std::int64_t most, std::size_t with_curves);
 
   std::optional<KnownConfig> find(const Digest& key) override;

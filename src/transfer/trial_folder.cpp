@@ -1,5 +1,7 @@
 #include "transfer/trial_folder.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/entries.h"
@@ -8,10 +10,21 @@
 
 namespace winnow::transfer {
 
-void prepare_trial_folder(const std::string& folder, AttemptId attempt) {
-  if (os::make_folder(folder) || attempt.number > 1 || os::list_folder(folder).empty()) return;
+void prepare_trial_folder(const std::string& folder, bool starts_over) {
+  if (os::make_folder(folder) || !starts_over || os::list_folder(folder).empty()) return;
   os::move_aside(folder);
   os::make_folder(folder);
+}
+
+std::int64_t last_change_in(const std::string& folder) {
+  std::int64_t last = 0;
+  for (const std::string& name : os::list_folder(folder)) {
+    const std::string path = os::resolve(folder, name);
+    const os::EntryFacts entry = os::look_at_entry(path).value_or(os::EntryFacts());
+    const bool is_folder = entry.type == os::EntryFacts::Type::kFolder;
+    last = std::max(last, is_folder ? last_change_in(path) : entry.modified_ns);
+  }
+  return last;
 }
 
 void place_file(const std::string& folder, const protocol::File& file) {

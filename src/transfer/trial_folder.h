@@ -7,10 +7,13 @@
 
 namespace winnow::transfer {
 
-/// Makes it if it is missing. A first attempt finds files only if the record of their trial was
-/// lost, as in a power cut. They may be another configuration's checkpoints, so they are moved
-/// aside. Throws SystemError.
-void prepare_trial_folder(const std::string& folder, AttemptId attempt);
+/// Makes it if it is missing. For an attempt that `starts_over`, what it holds is moved aside. A
+/// first attempt finds files only if the record of their trial was lost, as in a power cut, and
+/// they may be another configuration's checkpoints. Throws SystemError.
+void prepare_trial_folder(const std::string& folder, bool starts_over);
+
+/// When a file in it was last changed, in nanoseconds by the file system's clock; 0 with no file.
+std::int64_t last_change_in(const std::string& folder);
 
 /// Replaces whatever has that name, and follows no link that a node may have left. A file that
 /// starts with "#!" is made executable. Throws SystemError.

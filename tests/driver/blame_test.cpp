@@ -43,7 +43,6 @@ TEST_F(BlameTest, ANodeIsClearedIfTwoOfItsFailuresFailElsewhereToo) {
   const Blame::Ruling ruling = review();
   EXPECT_THAT(ruling.cleared, ElementsAre(kBad));
   ASSERT_EQ(ruling.to_count.size(), 3);
-  EXPECT_FALSE(ruling.to_count[0].in_a_row);
 }
 
 TEST_F(BlameTest, ATrialThatOutlivesTheFailuresSpeaksForItsNode) {

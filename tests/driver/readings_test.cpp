@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/backoff.h"
 #include "driver/stop_rules.h"
 #include "store/writer.h"
 #include "support/checks.h"
@@ -75,9 +76,9 @@ TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
   for (const double step : {1, 2}) first.add({"loss", 10, step});
   commit(first);
   Readings second = next_attempt();
-  for (int i = 0; i < 3; ++i) second.add({"loss", 99, std::nullopt, true});
+  for (int i = 0; i < 3; ++i) second.add({"loss", 99, std::nullopt, LineKind::kUnmarked});
   commit(second);
-  second.add({"loss", 99, std::nullopt, true});
+  second.add({"loss", 99, std::nullopt, LineKind::kUnmarked});
   second.add({"loss", 1, 3});
   second.close();
   commit(second);
@@ -87,11 +88,11 @@ TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
 
 TEST_F(Reports, OrdinaryOutputReplacesEarlierReportsOnceItsAttemptEnds) {
   Readings first = next_attempt();
-  for (const double step : {1, 2, 3}) first.add({"loss", 10, step, true});
+  for (const double step : {1, 2, 3}) first.add({"loss", 10, step, LineKind::kUnmarked});
   commit(first);
   Readings second = next_attempt();
-  second.add({"lr", 0.1, 0, true});  // it replaces only its own
-  second.add({"loss", 2, 2, true});
+  second.add({"lr", 0.1, 0, LineKind::kUnmarked});  // it replaces only its own
+  second.add({"loss", 2, 2, LineKind::kUnmarked});
   second.close();
   commit(second);
   EXPECT_EQ(second.objectives()[0], 6);
@@ -131,6 +132,40 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
   rules.on_start({1});
   for (std::int64_t id = 2; id <= 50; ++id) ASSERT_EQ(fail(id), "");
   EXPECT_EQ(fail(51), "50 trials in a row failed");
+}
+
+TEST(StopRules, InARowGoesByTheOrderOfStarting) {
+  const config::Sweep sweep = test::sweep_of("command = 'x'");
+  StopRules rules(sweep, {}, 0);
+  for (std::int64_t id = 1; id <= 200; ++id) rules.on_start({id});
+  for (std::int64_t id = 1; id <= 200; ++id) {
+    if (id % 40 != 1) rules.on_end({id}, Outcome::kFailed, State::kFailed);
+  }
+  EXPECT_FALSE(rules.check(0));
+  rules.on_end({81}, Outcome::kFailed, State::kFailed);
+  EXPECT_EQ(rules.check(0).value_or(Verdict()).why, "50 trials in a row failed");
+}
+
+// Trials fail at once until the trouble ends. Returns how many did, and when the last had.
+std::pair<int, Seconds> fail_through(Seconds trouble, int trials) {
+  AdmissionBackoff backoff;
+  Seconds now = 1000;
+  int failed = 0;
+  for (; failed < trials; ++failed) {
+    now = std::max(now, backoff.next_start());
+    if (now >= 1000 + trouble) break;
+    backoff.on_start(now);
+    backoff.on_failure(now += 0.01);
+  }
+  return {failed, now - 1000};
+}
+
+TEST(AdmissionBackoff, AnOutageCostsFewTrialsAndLastingFailuresLittleTime) {
+  EXPECT_LE(fail_through(5, 1000).first, 6);
+  EXPECT_LT(fail_through(kNever, 1000).second, 10 + (1000 * 0.01 * 1.25));
+  EXPECT_LT(fail_through(kNever, 2).second, 0.1);
+  EXPECT_GT(retry_delay(1) + retry_delay(2), 5);
+  EXPECT_EQ(retry_delay(1000), 60);
 }
 
 TEST(Deadlines, ATimeLimitLeavesRoomToWorkAndToClose) {

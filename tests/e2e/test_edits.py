@@ -40,10 +40,10 @@ def test_raising_the_budget_runs_the_difference(winnow):
     assert run_edit(winnow, space, "--trials", 12) == 0
 
 
-def test_trials_outside_the_space_rank_but_use_no_budget(winnow):
+def test_trials_outside_the_space_neither_rank_nor_use_budget(winnow):
     assert run_edit(winnow, LOSS + "params.x = { min = 0.0, max = 1.0 }", "--trials", 5) == 5
     assert run_edit(winnow, LOSS + "params.x = { min = 2.0, max = 3.0 }", "--trials", 5) == 5
-    assert best_trial(winnow) <= 5
+    assert best_trial(winnow) > 5
 
 
 def test_undoing_an_edit_revives_what_it_cancelled(winnow):
@@ -138,14 +138,14 @@ def test_a_misspelt_objective_is_mended_without_running_again(winnow):
     winnow("run", "sweep.toml", "--minimize", "los", code=1)
     winnow("run", "sweep.toml", "--minimize", "loss", "--accept-changes", "keep")
     assert (best_trial(winnow), len(winnow.lines("ran"))) == (2, 2)
-    unranked = winnow("run", "sweep.toml", "--minimize", "no", "--accept-changes", "keep", code=1)
-    assert "no completed trial has reported 'no'" in unranked.stderr
+    unlogged = winnow("run", "sweep.toml", "--minimize", "no", "--accept-changes", "keep", code=1)
+    assert "2 to run again" in unlogged.stderr and "without reporting 'no'" in unlogged.stderr
 
 
 def test_so_is_one_that_was_only_in_ordinary_output(winnow):
     script = "echo >> ran; echo winnow: other=7; echo val loss: 0.{x}; printf 'val loss: 1{x}'"
     winnow.sweep(script, "params.x = { min = 1, max = 9 }")
-    winnow("run", "sweep.toml", "--minimize", "loss", code=1)
+    winnow("run", "sweep.toml", "--minimize", "val_loss", code=1)
     mended = [
         "--minimize",
         "val loss",

@@ -162,6 +162,13 @@ def test_slurm_is_asked_for_the_stated_amounts_and_about_all_jobs_at_once(winnow
     )
 
 
+def test_a_trial_that_gets_no_further_in_two_walltimes_fails(winnow, slurm):
+    winnow.sweep("sleep 1000")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nwalltime = '10s'"))
+    assert "twice without getting further" in winnow(*RUN, code=1).stderr
+    assert winnow.rows("select reason, attempts from trials") == [("timeout", 2)]
+
+
 def test_a_trial_gets_sigterm_before_the_walltime_and_goes_on_in_the_next_job(winnow, slurm):
     winnow.sweep(
         """[ -e {@dir}/checkpoint ] && exit
@@ -169,7 +176,7 @@ def test_a_trial_gets_sigterm_before_the_walltime_and_goes_on_in_the_next_job(wi
     )
     winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1\nwalltime = '20s'"))
     text = winnow(*RUN, env={"SQUEUE_PARTITION": "other"}).stderr
-    assert "its walltime is near" in text and "a whole walltime was too short" in text
+    assert "its walltime is near" in text
     assert winnow.column("select outcome from attempts") == ["interrupted", "completed"]
     assert [job["state"] for job in slurm.jobs("--states=all")] == ["COMPLETED"] * 2
 

@@ -13,9 +13,9 @@ from harness import PYTHON
 
 VIEWS = {
     "trials": "id state reason params metrics objective config_id repeat attempts node started_at "
-    "finished_at duration_s dir",
+    "finished_at duration_s dir in_space",
     "results": "id state objective duration_s loss x kind acc",
-    "configs": "id params completed objective objective_std",
+    "configs": "id params completed objective objective_std in_space",
     "attempts": "trial_id attempt run_id outcome exit_code signal node cpus gpus command "
     "started_at finished_at cpu_s max_rss_bytes log",
     "workers": "trial_id attempt rank run_id outcome exit_code signal node cpus gpus command "

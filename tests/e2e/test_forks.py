@@ -60,7 +60,7 @@ def test_limits_and_accounting(winnow):
         "params.x = [1, 50, 200]\nresources = { memory = '100MiB', enforce_memory = true }",
     )
     winnow(*RUN, "-j1")
-    winnow(*RUN, "-p", "x=2", "--set", "limits.trial_time=1s")
+    winnow(*RUN, "-p", "x=2", "--set", "limits.trial_time=1s", code=1)
     assert winnow.column("select reason from trials order by id") == [
         None,
         None,

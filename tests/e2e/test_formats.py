@@ -27,8 +27,20 @@ def test_every_view_gives_what_it_gave(winnow, expected):
         assert len(found) == len(rows)
         for row in rows:
             assert any(row.items() <= other.items() for other in found), (view, row)
-    assert winnow.json("best", "--format", "json")[0]["params"] == {"x": 2, "id": "é b"}
+    assert winnow.json("best", "--all", "--format", "json")[0]["params"] == {"x": 2, "id": "é b"}
     assert winnow("logs", "-t", 3, "--attempt", 1).stdout == "broken\n"
+
+
+def test_an_upgraded_database_is_like_a_new_one(winnow, expected):
+    winnow.write("go", "")
+    layouts = []
+    for directory in ("sweep.winnow", "new"):
+        winnow("run", "sweep.toml", "--dir", directory, "-p", "x=1")
+        columns = """select m.name, c.name from sqlite_master m, pragma_table_info(m.name) c
+            where c.name not glob 'c[0-9]*'"""
+        views = "select name, sql from sqlite_master where type <> 'table' and name <> 'results'"
+        layouts.append({*winnow.rows(columns, directory), *winnow.rows(views, directory)})
+    assert layouts[0] == layouts[1]
 
 
 def test_it_resumes_without_repeating_a_result(winnow, expected):

@@ -266,7 +266,7 @@ def test_retries(winnow):
         ("failed", 3),
         ("completed", 1),
     ]
-    assert "".join(winnow.lines("ran")) == "229991"
+    assert sorted(winnow.lines("ran")) == list("122999")
 
 
 def test_a_target_ends_the_sweep_for_good(winnow):

@@ -188,7 +188,8 @@ def test_repeats_are_stopped_together(winnow, jobs):
 @pytest.mark.parametrize("step, state", [("", "completed"), ("step=3", "pruned")])
 def test_a_resumed_attempt_is_judged_only_by_stated_steps(winnow, step, state):
     winnow.sweep(
-        f"[ {{x}}{{@attempt}} = 91 ] && exit 1; echo winnow: loss={{x}} {step}",
+        f"[ {{x}}{{@attempt}} = 91 ] && echo winnow: loss=0 && exit 1\n"
+        f"echo winnow: loss={{x}} {step}",
         LOSS + "params.x = [1, 9]\nearly_stop.type = 'asha'\nlimits = { jobs = 1, retries = 1 }",
     )
     winnow("run", "sweep.toml")

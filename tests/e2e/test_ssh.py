@@ -54,7 +54,9 @@ def test_nor_if_the_agent_is_frozen(winnow, ssh):
     run, node = start_exclusive(winnow, ssh)
     kill(*ssh.agents_on(node), signal=signal.SIGSTOP)
     run.finish()
-    assert_moved_once(winnow, ssh, node)
+    # The next agent wakes the frozen one, which then leaves, so the same host may be used again.
+    assert not (ssh.files / "twice").exists()
+    assert winnow.column("select outcome from attempts where trial_id = 1") == ["lost", "completed"]
 
 
 def test_nor_if_the_next_agent_gets_another_temporary_folder(winnow, ssh):

@@ -11,7 +11,7 @@ namespace {
 
 std::string spell_out(const std::vector<protocol::Reading>& readings) {
   std::vector<std::string> parts;
-  for (const auto& [name, value, step, ordinary] : readings) {
+  for (const auto& [name, value, step, kind] : readings) {
     parts.push_back(name + "=" + format_float(value) + (step ? "@" + format_float(*step) : ""));
   }
   return join(parts, " ");
@@ -85,7 +85,7 @@ TEST(OrdinaryOutput, OnlyWholeNamesWithWholeNumbersMatch) {
                            "val/loss: 1",
                            "val-loss: 1",
                            "val.loss: 1",
-                           "Val loss: 1",
+                           "best loss: 1",
                            "Loss: 1",
                            "loss2: 1",
                            "loss@5: 1",
@@ -107,12 +107,146 @@ TEST(OrdinaryOutput, OnlyWholeNamesWithWholeNumbersMatch) {
                            "loss: 3.1×10^-3",
                            "loss:0.95: 0.4",
                            "main:loss:57 - hello",
-                           "[val] loss: 1",
-                           "Val. loss: 1"}) {
+                           "Best val loss: 1",
+                           "loss .75: 0.13",
+                           "loss 50 = 0.13"}) {
     EXPECT_EQ(read(line), "") << line;
   }
   EXPECT_EQ(read("loss: 0,31\nloss: 1,234\n"), "!");
   EXPECT_EQ(read("Avg. loss: 1", {.names = {"loss", "Avg. loss"}}), "Avg. loss=1.0");
+}
+
+TEST(OrdinaryOutput, ANumberInANameIsNotItsValue) {
+  EXPECT_EQ(read("AP: 0.72  AP .5: 0.12  AP .75: 0.13  AP (M): -1", {.names = {"AP"}}), "AP=0.72");
+  EXPECT_EQ(read("AP: 0.72  AP .75: 0.13", {.names = {"AP .75"}}), "AP .75=0.13");
+  EXPECT_EQ(read("loss 0.5: saving\nloss 0.5 = 0.3 + 0.2\n"), "loss=0.5 loss=0.5");
+}
+
+// The series that is left, once each higher kind of line has displaced the lower.
+std::string series(std::string_view output,
+                   const protocol::MetricRules& rules = {.names = {"loss"}}) {
+  Reader reader({}, rules);
+  reader.feed(0, output);
+  reader.finish();
+  std::vector<protocol::Reading> kept;
+  for (const protocol::ToDriver& message : reader.take_messages()) {
+    const auto* reported = std::get_if<protocol::Reported>(&message);
+    if (reported == nullptr) continue;
+    for (const protocol::Reading& reading : reported->readings) {
+      std::erase_if(kept,
+                    [&](auto& one) { return one.name == reading.name && one.kind < reading.kind; });
+      kept.push_back(reading);
+    }
+  }
+  return spell_out(kept);
+}
+
+TEST(OrdinaryOutput, ABareNameMeansValidationAndNeverMixesWithTraining) {
+  for (const char* epoch :
+       {"Train epoch 1, batch 9: loss: 9\nTest set: Average loss: 1\n",
+        "[val] loss: 1\n[train] loss: 9\n", "Training loss 9\nVal. loss 1\n",
+        "iter 5: loss 9\nstep 5: train loss 9, val loss 1\n", "loss: 9 val loss: 1\n",
+        "Train acc: 3 loss: 9 | Valid acc: 3 loss: 1\n", "val loss: 1 | loss: 9\n",
+        "Epoch(train) [1] loss: 9\nEpoch(val) [1] loss: 1\n", "loss=1 (dev)\nloss=9 (train)\n",
+        "loss=1 split=eval\nloss=9 split=train\n", "TRAIN loss 9\nloss 1\n",
+        "{\"loss\": 1, \"mode\": \"val\"}\n{\"loss\": 9, \"mode\": \"train\"}\n",
+        "valid loss 1\ntest loss 9\n", "val loss 1\nbest val loss 9\ninitial val loss 9\n"}) {
+    EXPECT_EQ(series(std::string(epoch) + epoch), "loss=1.0 loss=1.0") << epoch;
+  }
+}
+
+TEST(OrdinaryOutput, AClosingSummaryCountsAndAnEarlyLineSilencesNothing) {
+  EXPECT_EQ(series("Fold 1 val loss: 1\nFold 2 val loss: 3\nMean loss: 2\n"),
+            "loss=1.0 loss=3.0 loss=2.0");
+  EXPECT_EQ(series("val loss: 9\nFinal loss: 1\n"), "loss=9.0 loss=1.0");
+  EXPECT_EQ(series("val loss: 1\nAverage loss: 9\nval loss: 2\nAverage loss: 9\n"),
+            "loss=1.0 loss=2.0");
+  EXPECT_EQ(series("Config: loss 9\nTrain loss: 2\nTrain loss: 1\n"), "loss=9.0 loss=1.0");
+  EXPECT_EQ(series("baseline loss: 9\nTrain loss: 1\n"), "loss=1.0");
+  EXPECT_EQ(series("Train loss: 9\nloss: 1\nTrain loss: 9\n"), "loss=1.0");
+  EXPECT_EQ(series("[dev 0] loss 9\nloss 1\n"), "loss=9.0 loss=1.0");
+  EXPECT_EQ(series("INFO:train: loss 1 (val)\nINFO:train: loss 9 (train)\n"), "loss=1.0");
+}
+
+TEST(OrdinaryOutput, WordsThatOnlyLookLikeMarksDivideNothing) {
+  for (const char* line :
+       {"Training finished, loss: 2", "[train.py:12] loss: 2", "data/test/a loss: 2",
+        "test=False loss: 2", "eval_every 5 loss: 2", "--test loss: 2", "loss: 2, val acc: 3",
+        "{\"loss\": 2, \"test\": 3}", "contest loss: 2"}) {
+    EXPECT_EQ(series(std::string("loss: 1\n") + line + "\nloss: 3\n"), "loss=1.0 loss=2.0 loss=3.0")
+        << line;
+  }
+  EXPECT_EQ(series("Train val_loss: 1\nTest val_loss: 2\n", {.names = {"val_loss"}}),
+            "val_loss=1.0 val_loss=2.0");
+  EXPECT_EQ(series("loss: 9 val loss: 1\n", {.names = {"loss", "val loss"}}),
+            "loss=9.0 val loss=1.0");
+}
+
+TEST(OrdinaryOutput, ARunningMeanCountsOnceItsPassIsOver) {
+  const std::string pass = "Test: [ 0/12] loss: 1.0 (1.0)\nTest: [ 6/12] loss: 8.0 (4.0)\n";
+  const std::string train = "Epoch: [1][ 0/50] loss 9.0 (9.0)\n";
+  EXPECT_EQ(series(pass + "Test: [12/12] loss: 2.0 (3.0)\n"), "loss=3.0");
+  EXPECT_EQ(series(train + pass + train + pass), "loss=4.0 loss=4.0");
+  EXPECT_EQ(series(pass + pass), "loss=4.0 loss=4.0");
+  EXPECT_EQ(series(train + pass + " * loss 3.9\n" + train), "loss=3.9");
+  EXPECT_EQ(series("Test: [12/12] loss: 80.6 (63.2)\n"), "loss=63.2");
+  EXPECT_EQ(series("loss 5.0 (5.0)\nloss 3.0 (4.0)\nloss 4.2 (4.0)\n"),
+            "loss=5.0 loss=4.0 loss=4.0");
+}
+
+TEST(OrdinaryOutput, OtherBracketsAreNoMeans) {
+  EXPECT_EQ(series("Eval 100/300 loss: 20.0 (12.0)\n"), "loss=20.0");
+  EXPECT_EQ(series("Epoch [1/2] val loss: 0.6 (0.5)\n"), "loss=0.6");
+  EXPECT_EQ(series("loss: 0.5 (0.5)\nloss: 0.9 (0.02)\n"), "loss=0.5 loss=0.9");
+  EXPECT_EQ(series("Test [1/2] loss: 0.85 (0.02)\nTest [2/2] loss: 0.8 (0.03)\n"),
+            "loss=0.85 loss=0.8");
+  EXPECT_EQ(series("loss 5.0 (5.0)\nloss 3.0 (3.0)\nloss 4.0 (3.0)\n"),
+            "loss=5.0 loss=3.0 loss=4.0");
+  EXPECT_EQ(series("loss: 0.33 (204)\nloss = 91.6% (458/500)\n"), "loss=0.33 loss=91.6");
+}
+
+TEST(Tables, AHeaderRowNamesTheValuesBelowIt) {
+  const protocol::MetricRules rules{.names = {"loss"}, .step = "epoch"};
+  for (const char* table :
+       {"epoch     loss      time\n1         0.5       00:02\nSaved the model at 1.\n2         "
+        "0.25      00:02\n",
+        "epoch\tloss\r\n1\t0.5\r\n2\t0.25\r\n", "epoch,loss,acc\n1,0.5,3\n2,0.25,3\n",
+        "epoch loss acc\n1 0.5 3\n2 0.25 3\n",
+        "| epoch | loss |\n|---|---|\n| 1 | 0.5 |\n+---+---+\n| 2 | 0.25 |\n",
+        "┃ epoch ┃ loss ┃\n┡━━━╇━━━┩\n│ 1 │ 0.5 │\n│ 2 │ 0.25 │\n",
+        "  epoch    loss    cp    dur\n-------  ------  ----  -----\n      1     0.5     +    0.1\n"
+        "      2    0.25          0.1\n",
+        "   epoch  loss\n0      1  0.50\n1      2  0.25\n",
+        "12:00:01 INFO epoch  loss  acc\n12:00:02 INFO 1  0.5  3\n12:00:03 INFO 2  0.25  3\n",
+        "epoch  Training loss  Validation loss\n1  9  0.5\n2  9  0.25\n",
+        "epoch  phase  loss\n1  train  9\n1  val  0.5\n2  train  9\n2  val  0.25\n"}) {
+    EXPECT_EQ(series(table, rules), "loss=0.5@1.0 loss=0.25@2.0") << table;
+  }
+}
+
+TEST(Tables, TwoThatTakeTurnsStayApartAndOnlyTheTotalOfClassesCounts) {
+  const std::string epoch =
+      "\n      Epoch    GPU_mem   box_loss       Size\n"
+      "\r       1/80      6.61G        9.9        640:  50%|#####     | 8/16 [00:05<00:00]"
+      "\r       1/80      6.61G      1.121        640: 100%|##########| 16/16 [00:05<00:00]\n"
+      "\r      Class     Images      mAP50  mAP50-95): 100%|##########| 8/8 [00:03<00:00]\n"
+      "        all        310      0.456      0.154\n"
+      "        cat        100      0.999      0.999\n"
+      "          7        100      0.999      0.999\n";
+  const std::string once = "box_loss=1.121 mAP50=0.456 mAP50-95=0.154";
+  EXPECT_EQ(series(epoch + epoch, {.names = {"box_loss", "mAP50", "mAP50-95"}}), once + " " + once);
+  EXPECT_EQ(series(epoch + epoch, {.names = {"box_loss"}}), "box_loss=1.121 box_loss=1.121");
+}
+
+TEST(Tables, SentencesAndRowsOfOtherThingsAreNotRead) {
+  EXPECT_EQ(series("loss: 1\n   threshold  loss\n0        0.1  0.55\n"), "loss=1.0");
+  for (const char* output :
+       {"Computing the loss now\nDone\n1 2 3 4\n", "the loss is\nstill 2 high\n",
+        "model  loss  size\nsmall  0.5  3\nlarge  0.25  9\n",
+        "     loss    recall  support\n\n  0  0.5       0.5       10\n  1  0.7       0.5       "
+        "10\n"}) {
+    EXPECT_EQ(series(output), "") << output;
+  }
 }
 
 TEST(OrdinaryOutput, RedrawsAreNotSteps) {

@@ -66,6 +66,49 @@ TEST(Patience, CountsStepsSinceTheLastRealImprovement) {
   EXPECT_EQ(run(*rule, {9, 8, 7.9, 7.6, 1}), 4);
 }
 
+TEST(EveryRule, JudgesNothingBeforeTheFirstFiniteReport) {
+  for (const Rule kind : {Rule::kAsha, Rule::kMedian, Rule::kPatience}) {
+    const auto rule = make_early_stop({.rule = kind, .min_trials = 1, .steps = 2});
+    run(*rule, {5, 4, 3, 2, 1});
+    Curve curve{1};
+    for (const double step : {1, 2, 3}) EXPECT_FALSE(rule->judge({step, NAN, NAN, false}, curve));
+    EXPECT_FALSE(rule->judge({4, 0, 0}, curve));
+  }
+}
+
+TEST(EveryComparison, AWithdrawnCurveSetsNoBar) {
+  for (const Rule kind : {Rule::kAsha, Rule::kMedian}) {
+    const auto rule = make_early_stop({.rule = kind, .min_trials = 1});
+    Curve lucky{1};
+    Curve sound{2};
+    EXPECT_FALSE(rule->judge({1, 0, 0}, lucky));
+    EXPECT_TRUE(rule->judge({1, 5, 5}, sound));
+    EXPECT_FALSE(rule->passes(sound));
+    EXPECT_EQ(rule->withdraw(lucky.id).size(), 1);
+    EXPECT_TRUE(rule->passes(sound));
+  }
+}
+
+TEST(Reduction, AMeanStartsAtTheFirstFiniteReport) {
+  const Objective objective{"a", Goal::kMin, Reduce::kMean};
+  Reduction reduction({&objective, 1});
+  for (const double value : {NAN, INFINITY, 1.F, 3.F}) reduction.add("a", 0, value);
+  EXPECT_EQ(reduction.value(0), 2);
+  reduction.add("a", 0, NAN);
+  EXPECT_TRUE(std::isnan(reduction.value(0).value_or(0)));
+}
+
+TEST(Reduction, TheBestIsOverAllAttemptsWhoseStepsOverlap) {
+  const std::array<Objective, 2> objectives{{{"a", Goal::kMin, Reduce::kBest}, {"b"}}};
+  const auto point = [](const char* name, std::int64_t attempt, double step, double value) {
+    return Point{name, 0, step, value, LineKind::kTagged, attempt};
+  };
+  const std::vector points{point("a", 1, 1, 5),  point("a", 1, 2, 1),  point("a", 2, 1, 4),
+                           point("a", 2, 2, 3),  point("b", 1, 1, 10), point("b", 1, 2, 20),
+                           point("b", 2, 1, 30), point("b", 2, 2, 40)};
+  EXPECT_THAT(reduce_attempts(objectives, points).values(), ElementsAre(1, 20));
+}
+
 TEST(Reduction, ALaterBestStepTakesAnEarlierAttemptsLastReport) {
   const std::array<Objective, 2> objectives{{{"a", Goal::kMin, Reduce::kBest}, {"b"}}};
   Reduction earlier(objectives);
@@ -74,7 +117,7 @@ TEST(Reduction, ALaterBestStepTakesAnEarlierAttemptsLastReport) {
   earlier.add("b", 1, 50);
   later.add("a", 2, 1);
   later.add("b", 3, 70);
-  EXPECT_THAT(earlier.values_with(later), ElementsAre(1, 50));
+  EXPECT_THAT(earlier.then(later).values(), ElementsAre(1, 50));
 }
 
 TEST(Reduction, OtherObjectivesAreTakenAtTheFirstOnesBestStep) {

@@ -125,13 +125,27 @@ TEST_P(EveryModel, SpreadsOutTheTrialsThatRunTogether) {
 
 TEST_P(EveryModel, LearnsFromResultsOfAnEarlierWiderSpace) {
   const std::string wider =
-      "params = { x = { min = -0.5, max = 1.5 }, y = { min = -0.5, max = 1.5 }, gone = ['a', 'b'] "
-      "}\n";
+      "params = { x = { min = -0.5, max = 1.5 }, y = { min = -0.5, max = 1.5 } }\n";
   Study study(kSquare + search(5));
   for (const Table& params :
        Study(wider + "search = { sampler = 'sobol', trials = 200 }").run(bowl, 1))
     study.recall(params, bowl(params));
   EXPECT_LT(distance(std::ranges::min(study.run(bowl, 1), {}, distance)), 0.1);
+}
+
+TEST_P(EveryModel, LearnsNothingFromResultsOfOtherConstantsOrParameters) {
+  const std::string ranges =
+      "\n[params]\nx = { min = 0.0, max = 1.0 }\ny = { min = 0.0, max = 1.0 }\n";
+  const std::string today = search(5) + ranges + "data = 'full'\nz = { expr = '2 * x' }";
+  for (const char* rest : {"data = 'toy'\nz = { expr = '2 * x' }", "z = { expr = '2 * x' }",
+                           "data = 'full'\nz = { expr = '3 * x' }",
+                           "data = 'full'\nz = { expr = '2 * x' }\ngone = 1"}) {
+    Study study(today);
+    for (const Table& params :
+         Study("search = { sampler = 'sobol', trials = 50 }\n" + ranges + rest).run(bowl, 1))
+      study.recall(params, bowl(params));
+    EXPECT_EQ(study.run(bowl, 1)[0], Study(today).run(bowl, 1)[0]) << rest;
+  }
 }
 
 TEST_P(EveryModel, TriesTheNewEndOfAWidenedRangeAtOnce) {

@@ -17,7 +17,7 @@ namespace winnow::simulator {
 struct Written {
   std::map<TrialId, std::int64_t> value_of;  // its x
   std::set<AttemptId> started;
-  std::set<std::int64_t> finished;  // values whose trial has a result
+  std::set<TrialId> finished;
 };
 
 class FaultyLedger final : public Ledger {
@@ -65,8 +65,7 @@ class FaultyLedger final : public Ledger {
   void write(std::span<const Change> changes) {
     real_.commit(changes);
     const auto finish = [&](TrialId trial) {
-      check(written_.finished.insert(written_.value_of.at(trial)).second,
-            "a result was recorded twice");
+      check(written_.finished.insert(trial).second, "a result was recorded twice");
     };
     for (const Change& change : changes) {
       match(
@@ -75,13 +74,23 @@ class FaultyLedger final : public Ledger {
             written_.value_of[admitted.trial] = admitted.params[0].second.or_empty<std::int64_t>();
           },
           [&](const AttemptStarted& started) { written_.started.insert(started.attempt); },
-          [&](const TrialClosed& closed) { finish(closed.trial); },
+          [&](const TrialClosed& closed) {
+            // A pruning is recorded ahead of the attempt's end.
+            if (closed.state != State::kPruned) finish(closed.trial);
+          },
           [&](const TrialReopened& reopened) {
-            check(written_.finished.erase(written_.value_of.at(reopened.trial)) == 1,
+            const bool had_result = written_.finished.erase(reopened.trial) == 1;
+            check(had_result || reopened.starts_over || reopened.state == State::kRunning,
                   "a trial without a result was reopened");
+            if (reopened.starts_over) ++world_.happened[had_result ? "reprieves" : "fresh starts"];
+          },
+          [&](const AttemptRevoked& revoked) {
+            written_.finished.erase(revoked.attempt.trial);
+            ++world_.happened["revoked ends"];
           },
           [&](const AttemptEnded& ended) {
             if (ended.state != State::kQueued) finish(ended.attempt.trial);
+            if (ended.state == State::kPruned) ++world_.happened["prunings"];
           },
           [](const auto&) {});
     }

@@ -1,7 +1,10 @@
 // Runs the real driver and the real store against virtual nodes, through crashes, restarts, edits,
-// lost nodes and failing writes, and checks safety all along and progress at the end.
+// lost nodes and failing writes. It checks safety all along, and progress and the winner at the
+// end.
 //
-//     simulate [--seeds COUNT] [--first SEED] [--plant BUG]
+//     simulate [--seeds COUNT] [--first SEED] [--plant BUG] [--dir DIR]
+//
+// With one seed, --dir keeps its sweep directory for a look.
 #include <fmt/core.h>
 
 #include <memory>
@@ -9,11 +12,15 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/reread.h"
+#include "cli/salvage.h"
 #include "os/disk.h"
 #include "simulator/nodes.h"
+#include "simulator/results.h"
 #include "store/writer.h"
 #include "support/scratch.h"
 #include "support/sweeps.h"
+#include "transfer/log_file.h"
 
 namespace winnow::simulator {
 namespace {
@@ -22,17 +29,18 @@ namespace {
 class Run final : private Observer {
  public:
   Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
-      const store::Owner& owner)
+      const store::Owner& owner, bool is_edited)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
         loaded_(test::load_text(scenario.toml(), owner.layout().folder)),
         writer_(owner),
-        ledger_(world, writer_, written),
-        driver_(
-            loaded_.sweep,
-            {begin(owner), "/sweep", "/lock", world.now(), nodes.leases(), writer_.history(100, 0)},
-            {ledger_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
+        salvaging_(writer_, "/sweep", loaded_.sweep.metrics, read_log()),
+        ledger_(world, salvaging_, written),
+        driver_(loaded_.sweep,
+                {begin(owner, written, is_edited), "/sweep", "/lock", world.now(), nodes.leases(),
+                 writer_.history(100, 100)},
+                {ledger_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
   ~Run() override { nodes_.detach(); }
@@ -55,13 +63,29 @@ class Run final : private Observer {
     return driver_.verdict();
   }
 
-  [[nodiscard]] Counts counts() const { return driver_.progress(0).counts; }
+  [[nodiscard]] Progress progress() const { return driver_.progress(0); }
 
  private:
-  Standing begin(const store::Owner& owner) {
-    const store::Intent intent = cli::intent_of(loaded_, {});
+  cli::ReadFile read_log() {
+    return [&logs = nodes_.logs](const std::string& path, const cli::TakeBytes& take) {
+      if (logs.contains(path)) take(logs.at(path));
+      return logs.contains(path);
+    };
+  }
+
+  Standing begin(const store::Owner& owner, Written& written, bool is_edited) {
+    store::Intent intent = cli::intent_of(loaded_, {.accept = store::Accept::kKeep});
+    intent.make_rereader = cli::rereader_factory(loaded_.sweep, "/sweep", read_log());
+    if (world_.bug == Bug::kNoRereading) intent.make_rereader = nullptr;
     const store::Carryover carryover = store::Reader(owner).carryover(intent);
-    Standing standing = writer_.begin_run(intent, carryover, {});
+    check(is_edited || (carryover.restarts.empty() && !carryover.reread),
+          "results were put in doubt without an edit");
+    world_.happened["trials to run again after an edit"] += carryover.repeated();
+    Standing standing =
+        writer_.begin_run(intent, carryover, {.definition = loaded_.sweep.document.plain()});
+    check(standing.counts == carryover.standing.counts,
+          "the counts are not those that were planned");
+    for (const auto& move : carryover.moves) written.finished.erase(move.trial);
     const store::Carryover again = store::Reader(owner).carryover(intent);
     check(again.standing.counts == standing.counts && again.moves.empty() &&
               again.standing.budget_used == standing.budget_used,
@@ -95,6 +119,8 @@ class Run final : private Observer {
   }
 
   void inject() {
+    // A driver that dies before a signal reaches it can never know of that signal.
+    if (world_.now() < signal_arrives_by_) return;
     const NodeId node = nodes_.any();
     const auto stop = [this](StopRequest::Kind kind) {
       driver_.on_request({kind});
@@ -104,6 +130,12 @@ class Run final : private Observer {
         {"crashes", [&] { crashed_ = true; }},
         {"lost nodes", [&] { nodes_.lose(node); }},
         {"preemptions", [&] { nodes_.preempt(node); }},
+        {"signals to a job",
+         [&] {
+           if (store_fault_ || stopping_ || world_.now() < ledger_.locked_until) return;
+           nodes_.signal_job(node);
+           signal_arrives_by_ = world_.now() + 1.2;
+         }},
         {"walltimes", [&] { nodes_.expire(node); }},
         {"busy GPUs", [&] { nodes_.occupy_gpu(node, world_.up_to(15)); }},
         {"memory shortages", [&] { nodes_.exhaust_memory(node, world_.up_to(10)); }},
@@ -133,9 +165,12 @@ class Run final : private Observer {
     if (store_fault_ || world_.now() < ledger_.locked_until + 1 || world_.bug != Bug::kNone) return;
     check(!nodes_.has_pending_request() || driver_.progress(0).to_start > 0,
           "a request is pending though no trial is left for it");
-    if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.workers > 1 || stopping_) return;
-    check(!nodes_.has_idle_slot() || driver_.progress(0).to_start == 0,
-          "a slot is idle while trials wait");
+    if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.workers > 1 || stopping_ ||
+        driver_.is_delaying(world_.now() - 0.01))
+      return;
+    const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3;
+    if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
+      throw Violation("a slot is idle while trials wait; the last status was " + status_);
   }
 
   void notice(const std::string& /*line*/) override {}
@@ -143,6 +178,7 @@ class Run final : private Observer {
   void failure(const Failure& /*failure*/) override {}
   void status(std::string json) override {
     check(parse_json(json).has_value(), "status is not JSON");
+    status_ = std::move(json);
   }
 
   World& world_;
@@ -150,86 +186,85 @@ class Run final : private Observer {
   Nodes& nodes_;
   cli::Loaded loaded_;
   store::Writer writer_;
+  cli::SalvagingLedger salvaging_;
   FaultyLedger ledger_;
   driver::Driver driver_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   Seconds advance_at_ = kNever;
+  Seconds signal_arrives_by_ = 0;
+  std::string status_;
   bool crashed_ = false;
   bool stopping_ = false;
   bool store_fault_ = false;
 };
 
-void edit(World& world, Scenario& scenario, Written& written, const store::Owner& owner) {
-  if (scenario.random_trials == 0 && world.chance(0.4)) {
-    ++world.happened["edits"];
+// Takes the middle out of a log, as a small `log_size` does, or removes it.
+void damage_log(World& world, const store::Owner& owner, std::map<std::string, std::string>& logs) {
+  store::Reader reader(owner);
+  const auto paths = test::rows_of(reader, "select log from attempts where outcome = 'completed'");
+  if (paths.empty()) return;
+  const auto chosen = static_cast<std::size_t>(world.between(0, std::ssize(paths) - 1));
+  const auto log = logs.find("/sweep/" + spell(paths[chosen][0]));
+  if (log == logs.end()) return;
+  std::string& text = log->second;
+  const std::string gap = fmt::format("\n{}some]\n", transfer::LogFile::kGapMark);
+  text.replace(text.size() / 8, text.size() / 2, gap);
+  if (world.chance(0.3)) logs.erase(log);
+}
+
+// Returns whether anything was changed.
+bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
+          const store::Owner& owner) {
+  bool any = false;
+  const auto happens = [&](double probability, const char* what) {
+    const bool does = world.chance(probability);
+    if (does) ++world.happened[what];
+    any = any || does;
+    return does;
+  };
+  if (scenario.random_trials == 0 && happens(0.4, "edits of values")) {
     for (int changes = 0; changes < 8; ++changes) {
       const std::int64_t x = world.between(2, 24);
       if (scenario.values.erase(x) == 0) scenario.values.insert(x);
     }
   }
-  if (!written.value_of.empty() && world.chance(0.2)) {
-    ++world.happened["discards"];
+  if (happens(0.15, "edits of a constant")) scenario.data = 1 - scenario.data;
+  if (happens(0.15, "edits of a pattern")) scenario.has_pattern = !scenario.has_pattern;
+  if (happens(0.1, "edits of reduce")) scenario.draw_reduce(world);
+  if (happens(0.1, "edits of the goal"))
+    scenario.goal = scenario.goal == Goal::kMin ? Goal::kMax : Goal::kMin;
+  if (happens(0.3, "damaged logs")) damage_log(world, owner, nodes.logs);
+  if (!written.value_of.empty() && happens(0.2, "discards")) {
     const auto chosen =
         std::next(written.value_of.begin(), world.between(0, std::ssize(written.value_of) - 1));
     store::Writer(owner).discard(std::array{chosen->first});
-    written.finished.erase(chosen->second);
     written.value_of.erase(chosen);
   }
+  return any;
 }
 
-void check_results(const Scenario& scenario, const store::Owner& owner, const Counts& counts) {
-  store::Reader reader(owner);
-  check(reader.overview().counts == counts, "the driver's counts differ from the store's");
-  std::set<std::int64_t> seen;
-  for (const List& row : test::rows_of(
-           reader,
-           "select x, state, objective, (select count(*) from metrics where trial_id = id), "
-           "(select count(*) from attempts where trial_id = id and outcome = 'failed') "
-           "from results where state <> 'discarded'")) {
-    const std::int64_t x = row[0].or_empty<std::int64_t>();
-    check(seen.insert(x).second, "a configuration has two trials");
-    if (row[1] == "cancelled") continue;
-    if (Scenario::always_fails(x)) {
-      // It runs again, twice at most, if its node is set aside.
-      check(row[1] == "failed" && row[4].number() <= 3 * (scenario.retries + 1),
-            "a failing trial is not failed");
-    } else if (row[1] != "failed" || row[4] != 1) {  // a flaky one that was cancelled as it failed
-      check(row[1] == "completed" && row[2] == Scenario::loss_of(x) && row[3] == 2,
-            "a result is wrong");
-    }
-  }
-  const std::int64_t size = std::ssize(scenario.values);
-  check(scenario.random_trials > 0 ? std::ssize(seen) == std::min(scenario.random_trials, size)
-                                   : std::ranges::includes(seen, scenario.values),
-        "the wrong configurations were tried");
-  check(test::rows_of(reader,
-                      "select 1 from attempts where outcome = 'running' union all "
-                      "select 1 from workers where outcome = 'running'")
-            .empty(),
-        "an attempt was left running");
-}
-
-void simulate(World& world) {
+void simulate(World& world, const std::string& keep_in) {
   const test::Scratch scratch(os::is_writable("/dev/shm") ? "/dev/shm" : "/tmp");
-  const store::Owner owner({scratch.path()});
+  const store::Owner owner({keep_in.empty() ? scratch.path() : keep_in});
   Scenario scenario(world);
   Written written;
   Nodes nodes(world, scenario, written);
+  bool is_edited = false;
   for (std::int64_t troubled = world.between(1, 6); troubled > 0; --troubled) {
-    Run(world, scenario, nodes, written, owner).go(static_cast<int>(world.between(1, 5)));
-    edit(world, scenario, written, owner);
+    Run(world, scenario, nodes, written, owner, is_edited)
+        .go(static_cast<int>(world.between(1, 5)));
+    is_edited = edit(world, scenario, written, nodes, owner);
   }
-  Run last(world, scenario, nodes, written, owner);
+  Run last(world, scenario, nodes, written, owner, is_edited);
   const auto verdict = last.go(0).value_or(driver::Verdict());
-  const bool none_completed = last.counts()[State::kCompleted] == 0;
-  check(verdict.exit_code == (none_completed ? kExitGaveUp : kExitFinished),
+  const bool has_winner = check_results(scenario, owner, last.progress());
+  check(verdict.exit_code == (has_winner ? kExitFinished : kExitGaveUp),
         "a run without faults did not finish: " + verdict.why);
-  check_results(scenario, owner, last.counts());
 }
 
 int run(const std::vector<std::string>& words) {
   std::map<std::string, std::string> flags{
-      {"--seeds", "100"}, {"--first", "1"}, {"--plant", "none"}};
+      {"--seeds", "100"}, {"--first", "1"}, {"--plant", "none"}, {"--dir", ""}};
   for (std::size_t i = 0; i < words.size(); i += 2) flags.at(words[i]) = words.at(i + 1);
   const auto count = parse_integer(flags["--seeds"]);
   const auto first = parse_integer(flags["--first"]);
@@ -239,7 +274,7 @@ int run(const std::vector<std::string>& words) {
   for (std::int64_t seed = *first; seed < *first + *count; ++seed) {
     World world(seed, *bug);
     try {
-      simulate(world);
+      simulate(world, flags["--dir"]);
     } catch (const std::exception& error) {
       fmt::print("seed {0}: at {1:.3f}s, {2}\nto repeat it: simulate --first {0} --seeds 1\n", seed,
                  world.now(), error.what());
@@ -259,7 +294,8 @@ int main(int argc, char** argv) {
   try {
     return winnow::simulator::run({argv + 1, argv + argc});
   } catch (const std::exception&) {
-    std::fputs("usage: simulate [--seeds COUNT] [--first SEED] [--plant BUG]\n", stderr);
+    std::fputs("usage: simulate [--seeds COUNT] [--first SEED] [--plant BUG] [--dir DIR]\n",
+               stderr);
     return 2;
   }
 }

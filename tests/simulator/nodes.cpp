@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/overloaded.h"
+#include "metrics/reader.h"
 
 namespace winnow::simulator {
 
@@ -125,6 +126,20 @@ void Nodes::preempt(NodeId node) {
   }
 }
 
+void Nodes::signal_job(NodeId node) {
+  const std::int64_t connection = nodes_[node.index()].connection;
+  for (const auto& [pid, process] : std::map(processes_)) {
+    if (process.node != node || process.connection != connection) continue;
+    processes_.at(pid).has_handler = true;
+    end(pid, 0);
+  }
+  world_.after(world_.bug == Bug::kLateSignal ? 5 : world_.up_to(1), [=, this] {
+    if (nodes_[node.index()].connection != connection) return;
+    nodes_[node.index()].leaving = false;  // It says so even if its walltime is near.
+    preempt(node);
+  });
+}
+
 void Nodes::expire(NodeId node) {
   if (!nodes_[node.index()].ready || scenario_.is_host(node)) return;
   nodes_[node.index()].leaving = true;
@@ -157,8 +172,8 @@ void Nodes::send(NodeId node, protocol::ToAgent message) {
   if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
     const AttemptId attempt = launch->worker.attempt;
     check(written_.started.contains(attempt), "an attempt was launched before it was recorded");
-    check(!written_.finished.contains(written_.value_of.at(attempt.trial)),
-          "a configuration that has a result was launched again");
+    check(!written_.finished.contains(attempt.trial),
+          "a trial that has a result was launched again");
     check(state.ready, "an attempt was launched on a node that was not ready");
   }
   if (state.stage != Stage::kUp) return;
@@ -195,7 +210,7 @@ void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
       [&](const protocol::Launch& order) { launch(node, order); },
       [&](const protocol::Stop& order) {
         for (const auto& [pid, process] : processes_) {
-          if (process.worker == order.worker) stop(pid, order.at_once);
+          if (process.worker == order.worker) stop(pid, order.when == protocol::Stop::When::kKill);
         }
       },
       [](const protocol::Unclaim&) {}, [](const protocol::Pause&) {},
@@ -229,14 +244,20 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
                                                          : "workers"];
   if (nodes_[node.index()].leaving) stop(pid, true);
 
+  if (world_.chance(0.02)) {
+    ++world_.happened["shortages"];
+    processes_.at(pid).ending = Ending::kShortage;
+    end(pid, 0);
+    return;
+  }
+  processes_.at(pid).has_handler = world_.chance(0.3);
   const Seconds duration = world_.chance(0.3) ? world_.up_to(0.01) : world_.up_to(8);
-  for (double step = 1; step <= 2 && rank == 0; ++step) {
-    world_.after(duration * step / 3, [=, this] {
-      if (!processes_.contains(pid) || nodes_[node.index()].connection != process.connection)
-        return;
-      const double loss = step == 2 ? Scenario::loss_of(process.x) : 99;
-      reply(node, protocol::Reported{process.worker.attempt, {{"loss", loss, step}}});
-    });
+  if (rank == 0 && (launch.starts_over || !scenario_.has_checkpoints))
+    checkpoints_[attempt.trial] = 0;
+  for (std::int64_t step = checkpoints_[attempt.trial] + 1; step <= Scenario::kSteps && rank == 0;
+       ++step) {
+    world_.after(duration * static_cast<double>(step) / (Scenario::kSteps + 1),
+                 [=, this] { print(pid, launch, step); });
   }
   const bool flaky = attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
   world_.after(duration, [=, this] {
@@ -244,6 +265,24 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
       return;  // it lives to its lease's end
     end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0);
   });
+}
+
+// A trial that is cut off goes on writing its log and its checkpoint.
+void Nodes::print(std::int64_t pid, const protocol::Launch& launch, std::int64_t step) {
+  const auto found = processes_.find(pid);
+  if (found == processes_.end()) return;
+  const Process& process = found->second;
+  const std::string line =
+      Scenario::line_of(process.x, parse_integer(launch.argv.at(2)).value_or(0), step);
+  logs[launch.log] += line;
+  checkpoints_[process.worker.attempt.trial] = step;
+  if (nodes_[process.node.index()].connection != process.connection) return;
+  metrics::Reader reader(process.worker.attempt, launch.metrics);
+  reader.feed(0, line);
+  for (protocol::ToDriver& message : reader.take_messages()) {
+    if (std::holds_alternative<protocol::Reported>(message))
+      reply(process.node, std::move(message));
+  }
 }
 
 void Nodes::stop(std::int64_t pid, bool at_once) {
@@ -260,7 +299,8 @@ void Nodes::check_room(const Process& process) const {
     check(attempt.trial != process.worker.attempt.trial || attempt == process.worker.attempt,
           "a trial has two live copies");
     if (other.connection != nodes_[other.node.index()].connection) continue;
-    check(other.x != process.x || attempt == process.worker.attempt, "a configuration runs twice");
+    check(other.x != process.x || attempt == process.worker.attempt || scenario_.repeats > 1,
+          "a configuration runs twice");
     jobs.insert(other.worker.attempt);
     if (other.node != process.node) continue;
     cpus += scenario_.cpus_of(other.x);
@@ -278,9 +318,13 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   Node& state = nodes_[process.node.index()];
   if (state.connection != process.connection) return;
   state.failures += exit_code;
-  reply(
-      process.node,
-      protocol::Ended{.worker = process.worker, .ending = process.ending, .exit_code = exit_code});
+  reply(process.node,
+        protocol::Ended{
+            .worker = process.worker,
+            .ending = process.ending,
+            .exit_code = exit_code,
+            .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
+            .may_be_cut_short = process.has_handler});
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {

@@ -30,6 +30,8 @@ class Nodes final : public driver::Agents {
   /// It is cut off, and its trials run on until its lease ends.
   void lose(NodeId node);
   void preempt(NodeId node);
+  /// Its trials get a SIGTERM and exit 0, up to a second before its agent gets one.
+  void signal_job(NodeId node);
   void expire(NodeId node);
   void occupy_gpu(NodeId node, Seconds duration);
   void exhaust_memory(NodeId node, Seconds duration);
@@ -40,6 +42,9 @@ class Nodes final : public driver::Agents {
   /// Whether a trial that needs one CPU and no GPU could have started a while ago.
   [[nodiscard]] bool has_idle_slot() const;
 
+  /// These are the trials' logs, by their paths.
+  std::map<std::string, std::string> logs;
+
  private:
   struct Process {
     WorkerId worker;
@@ -48,6 +53,7 @@ class Nodes final : public driver::Agents {
     std::int64_t connection = 0;
     std::vector<std::string> gpus;
     protocol::Ending ending = protocol::Ending::kByItself;
+    bool has_handler = false;
   };
   enum class Stage : std::uint8_t { kAbsent, kPending, kUp, kReleased };
   struct Node {
@@ -72,6 +78,7 @@ class Nodes final : public driver::Agents {
   void get_ready(NodeId node, std::int64_t connection);
   void launch(NodeId node, const protocol::Launch& launch);
   void check_room(const Process& process) const;
+  void print(std::int64_t pid, const protocol::Launch& launch, std::int64_t step);
   void end(std::int64_t pid, std::int64_t exit_code);
   void reply(NodeId node, protocol::ToDriver message);
 
@@ -82,6 +89,7 @@ class Nodes final : public driver::Agents {
   std::function<void()> on_event_;
   std::vector<Node> nodes_;
   std::map<std::int64_t, Process> processes_;
+  std::map<TrialId, std::int64_t> checkpoints_;  // Each has the last step that was saved.
   std::int64_t pids_ = 0;
   Seconds last_message_ = 0;
   Seconds quiet_at_ = 0;  // when all that were cut off are dead

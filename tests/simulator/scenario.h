@@ -3,10 +3,12 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/objective.h"
 #include "config/pool.h"
 #include "simulator/world.h"
 
@@ -14,6 +16,7 @@ namespace winnow::simulator {
 
 struct Scenario {
   static constexpr std::int64_t kElasticCpus = 3;
+  static constexpr std::int64_t kSteps = 4;
   explicit Scenario(World& world)
       : random_trials(world.chance(0.25) ? world.between(3, 12) : 0),
         mixed(world.chance(0.5)),
@@ -29,19 +32,40 @@ struct Scenario {
       host_cpus.push_back(world.between(3, 6));
     }
     if (random_trials > 0 && world.chance(0.6)) sampler = world.chance(0.5) ? "tpe" : "gp";
+    if (world.chance(0.3)) repeats = world.between(2, 3);
+    const std::array rules{"type = 'asha', eta = 2", "type = 'median', min_trials = 2",
+                           "type = 'patience', steps = 1"};
+    if (world.chance(0.5)) early_stop = rules.at(static_cast<std::size_t>(world.between(0, 2)));
+    has_cost = early_stop.empty() && world.chance(0.3);
+    has_checkpoints = world.chance(0.5);
+    draw_reduce(world);
+  }
+
+  // A trial that patience stops has the same last and best value, but another mean.
+  void draw_reduce(World& world) {
+    reduce = static_cast<Reduce>(world.between(0, has_patience() ? 1 : 2));
   }
 
   [[nodiscard]] std::string toml() const {
     return fmt::format(
-        "command = ['trial', '{{x}}']\nobjective = {{ metric = 'loss', goal = 'min' }}\n"
-        "params.x = [{}]\nlimits = {{ jobs = {}, retries = {}, max_failures = 1000 }}\n{}\n"
+        "command = ['trial', '{{x}}', '{{data}}']\n{}\nparams.x = [{}]\nparams.data = {}\n"
+        "limits = {{ jobs = {}, retries = {}, max_failures = 1000 }}\nsearch.repeats = {}\n{}\n"
         "[resources]\ncpus = 1\ngpus = {}\nworkers = {}\n{}\n{}",
-        fmt::join(values, ", "), jobs, retries,
+        reading(), fmt::join(values, ", "), data, jobs, retries, repeats,
         random_trials > 0
-            ? fmt::format("search = {{ sampler = '{}', trials = {} }}", sampler, random_trials)
+            ? fmt::format("search.sampler = '{}'\nsearch.trials = {}", sampler, random_trials)
             : "",
         gpus.text(), workers,
         mixed ? "override = [{ when = 'x % 4 == 0', cpus = 3, workers = 1 }]" : "", pools());
+  }
+
+  [[nodiscard]] std::string reading() const {
+    return fmt::format(
+        "objective = [{{ metric = 'loss', goal = '{}', reduce = '{}' }}{}]\n"
+        "metrics.step = 'epoch'\n{}\n{}",
+        name_of(goal), name_of(reduce), has_cost ? ", { metric = 'cost', goal = 'min' }" : "",
+        has_pattern ? R"(metrics.patterns.loss = 'other: (\S+)')" : "",
+        early_stop.empty() ? "" : "early_stop = { " + early_stop + " }");
   }
 
   [[nodiscard]] std::string pools() const {
@@ -62,9 +86,29 @@ struct Scenario {
   }
   [[nodiscard]] std::int64_t cpus_of(std::int64_t x) const { return mixed && x % 4 == 0 ? 3 : 1; }
   static bool always_fails(std::int64_t x) { return x % 7 == 3; }
-  static double loss_of(std::int64_t x) { return 1 / static_cast<double>(x); }
+  [[nodiscard]] bool has_patience() const {
+    return early_stop.find("patience") != std::string::npos;
+  }
 
-  std::set<std::int64_t> values;  // of the one parameter, x
+  /// What a trial prints. No two curves cross, so early stopping has no reason to lose the best.
+  static double printed(bool is_other, std::int64_t x, std::int64_t set, std::int64_t step) {
+    const auto rank = static_cast<double>(is_other ? x * 11 % 41 : 41 - x);
+    return rank + (100 * static_cast<double>(set)) + (step == 1 ? 0.5 : 0);
+  }
+  static double cost_of(std::int64_t x) { return static_cast<double>(x * 7 % 5); }
+  static std::string line_of(std::int64_t x, std::int64_t set, std::int64_t step) {
+    return fmt::format("epoch {} loss: {} other: {} cost: {}\n", step, printed(false, x, set, step),
+                       printed(true, x, set, step), cost_of(x));
+  }
+
+  /// The objective of a trial that ran to its end, under today's definition.
+  [[nodiscard]] double objective_of(std::int64_t x, std::int64_t set) const {
+    const double last = printed(has_pattern, x, set, kSteps);
+    if (reduce == Reduce::kMean) return last + (0.5 / kSteps);
+    return reduce == Reduce::kBest && goal == Goal::kMax ? last + 0.5 : last;
+  }
+
+  std::set<std::int64_t> values;  // of the parameter x
   std::int64_t random_trials;     // 0 for the whole grid
   bool mixed;
   Amount gpus;
@@ -76,6 +120,14 @@ struct Scenario {
   std::int64_t room;  // the nodes that its engine can run at once
   std::vector<std::int64_t> host_cpus;
   std::string sampler = "random";  // of `random_trials`
+  std::int64_t data = 0;           // This is the value of the other parameter, a constant.
+  std::int64_t repeats = 1;
+  std::string early_stop;
+  Goal goal = Goal::kMin;
+  Reduce reduce = Reduce::kLast;
+  bool has_cost = false;  // It is a second objective.
+  bool has_pattern = false;
+  bool has_checkpoints = false;
 };
 
 }  // namespace winnow::simulator

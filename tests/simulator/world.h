@@ -17,10 +17,12 @@ namespace winnow::simulator {
 /// Bugs that can be planted around the driver, to show that the checks catch them.
 enum class Bug : std::uint8_t {
   kNone,
-  kLateCommit,  // a commit returns before it is written
-  kNoHandover,  // a node is ready while an earlier run's trials still live
-  kLostQueue,   // queued trials are never found
-  kNoLease,     // a lost node's trials are said to be gone at once
+  kLateCommit,   // a commit returns before it is written
+  kNoHandover,   // a node is ready while an earlier run's trials still live
+  kLostQueue,    // queued trials are never found
+  kNoLease,      // a lost node's trials are said to be gone at once
+  kLateSignal,   // A node tells of a signal to its job long after its trials got it.
+  kNoRereading,  // Logs are not read again after an edit.
 };
 
 struct Violation : std::runtime_error {
@@ -66,5 +68,6 @@ class World {
 }  // namespace winnow::simulator
 
 template <>
-inline constexpr auto winnow::kNames<winnow::simulator::Bug> = std::to_array<std::string_view>(
-    {"none", "late-commit", "no-handover", "lost-queue", "no-lease"});
+inline constexpr auto winnow::kNames<winnow::simulator::Bug> =
+    std::to_array<std::string_view>({"none", "late-commit", "no-handover", "lost-queue", "no-lease",
+                                     "late-signal", "no-rereading"});

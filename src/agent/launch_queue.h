@@ -1,0 +1,55 @@
+// Keeps launches waiting while the node is out of descriptors or processes.
+//
+// After a shortage no more trials run at once than did then. That limit doubles now and then, in
+// case the cause has passed. Only a node that cannot start one trial for a minute fails it.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <limits>
+#include <map>
+#include <string>
+
+#include "os/loop.h"
+#include "protocol/messages.h"
+
+namespace winnow::agent {
+
+class LaunchQueue {
+ public:
+  struct Callbacks {
+    /// Throws SystemError. After a ShortageError, the launch is tried again later.
+    std::function<void(protocol::Launch&)> start;
+    std::function<void(protocol::Ended)> give_up;
+    /// It gets the cause of a shortage, or empty text once no launch waits.
+    std::function<void(const std::string&)> on_shortage;
+  };
+
+  LaunchQueue(os::Loop& loop, Callbacks callbacks);
+
+  void add(protocol::Launch launch);
+  /// Ends a launch that is still waiting.
+  void stop(WorkerId worker);
+  /// For each end that a keeper reports. A trial that failed for want of processes beside others
+  /// gets the ending kShortage.
+  void on_end(protocol::Ended& ended);
+
+ private:
+  void start_waiting();
+  void note_shortage(const std::string& cause, std::size_t most);
+  [[nodiscard]] bool is_hopeless() const;
+
+  Callbacks callbacks_;
+  os::Alarm again_;
+  std::deque<protocol::Launch> waiting_;
+  std::map<WorkerId, bool> running_;  // Each says whether another has run beside it.
+  std::size_t most_ = std::numeric_limits<std::size_t>::max();
+  Seconds raise_at_ = kNever;
+  Seconds not_before_ = 0;
+  Seconds stuck_since_ = kNever;
+  std::string cause_;
+  bool is_telling_ = false;
+};
+
+}  // namespace winnow::agent

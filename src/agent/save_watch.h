@@ -1,0 +1,52 @@
+// Tells whether a trial is in the middle of saving, from the files that it has open for writing.
+//
+// Scripts report a value and then save, so that is when early stopping would cut in. A file that
+// stays open across a report is a log. Any other is a save, until it is closed or stops growing.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "base/units.h"
+
+namespace winnow::agent {
+
+class SaveWatch {
+ public:
+  /// A file that has not grown for `patience` is not waited for.
+  SaveWatch(Seconds started_at, Seconds patience);
+
+  void on_report(Seconds now);
+  /// Notes which files are open. Call it when `due`.
+  void look(std::span<const pid_t> processes, Seconds now);
+  [[nodiscard]] Seconds due() const { return due_; }
+
+  /// From now on it is due often.
+  void begin_waiting(Seconds now);
+  /// Whether the last look found no save, and none has had a reason to be expected.
+  [[nodiscard]] bool is_clear(Seconds now) const;
+
+ private:
+  struct File {
+    Seconds opened_at = 0;
+    Seconds grew_at = 0;
+    std::int64_t position = 0;
+    bool is_log = false;
+  };
+
+  [[nodiscard]] bool is_saving(Seconds now) const;
+
+  Seconds started_at_;
+  Seconds patience_;
+  Seconds due_;
+  std::map<std::string, File> files_;
+  Seconds waiting_since_ = kNever;
+  Seconds quiet_until_ = 0;
+  bool has_moved_on_ = false;  // It has reported again during the wait.
+};
+
+}  // namespace winnow::agent

@@ -1,0 +1,18 @@
+// The kinds of output that a metric's value can come from.
+#pragma once
+
+#include <cstdint>
+
+namespace winnow {
+
+/// A series never mixes them: a later kind in this list displaces the values of an earlier one.
+/// The numbers are stored.
+enum class LineKind : std::uint8_t {
+  kTraining,
+  kUnmarked,
+  kTest,
+  kValidation,
+  kTagged,  // A metrics file counts as tagged too.
+};
+
+}  // namespace winnow

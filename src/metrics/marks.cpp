@@ -1,0 +1,107 @@
+#include "metrics/marks.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace winnow::metrics {
+namespace {
+
+constexpr std::size_t kReach = 300;
+
+bool is_one_of(char c, std::string_view set) {
+  return set.find(c) != std::string_view::npos;
+}
+
+// A word within a text.
+struct Word {
+  std::string_view text;
+  std::size_t start = 0;
+  std::size_t end = 0;
+
+  [[nodiscard]] std::string_view letters() const { return text.substr(start, end - start); }
+  [[nodiscard]] char before() const { return start > 0 ? text[start - 1] : ' '; }
+  [[nodiscard]] char after(std::size_t ahead = 0) const {
+    return end + ahead < text.size() ? text[end + ahead] : ' ';
+  }
+
+  [[nodiscard]] std::string_view previous() const {
+    std::size_t from = start - (start > 0 ? 1 : 0);
+    while (from > 0 && is_word_char(text[from - 1])) --from;
+    return start > 0 ? text.substr(from, start - 1 - from) : "";
+  }
+
+  [[nodiscard]] std::string_view next() const {
+    std::size_t length = 0;
+    while (after() == ' ' && is_word_char(after(length + 1))) ++length;
+    return length > 0 ? text.substr(end + 1, length) : "";
+  }
+
+  // It is not part of a path, a flag, a setting or a longer name, nor a logger's name or a device.
+  [[nodiscard]] bool stands_alone() const {
+    if (before() == ':' && after() == ':') return false;
+    if (is_among(letters(), {"dev"}) && is_digit(after(1))) return false;
+    const bool is_dotted = before() == '.' && !previous().empty();
+    return !is_dotted && !is_one_of(before(), "/@") && !(before() == '-' && !previous().empty()) &&
+           !text.substr(0, start).ends_with("--") && !is_one_of(after(), "/=@") &&
+           !(is_one_of(after(), ".-") && is_word_char(after(1)));
+  }
+};
+
+// Calls `visit` for each mark that stands alone, in order.
+template <class Visit>
+void for_each_mark(std::string_view text, Visit visit) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char first = static_cast<char>(text[at] | ' ');
+    if ((first != 't' && first != 'v' && first != 'e' && first != 'd') ||
+        (at > 0 && is_word_char(text[at - 1])))
+      continue;
+    Word word{text, at, at};
+    while (is_word_char(word.after())) ++word.end;
+    if (const auto kind = kind_of_word(word.letters()); kind && word.stands_alone())
+      visit(word, *kind);
+    at = word.end;
+  }
+}
+
+}  // namespace
+
+std::optional<LineKind> kind_of_word(std::string_view word) {
+  if (is_among(word, {"train", "training"})) return LineKind::kTraining;
+  if (is_among(word, {"test", "testing"})) return LineKind::kTest;
+  if (is_among(word, {"val", "valid", "validate", "validating", "validation", "dev", "eval",
+                      "evaluate", "evaluating", "evaluation"}))
+    return LineKind::kValidation;
+  return std::nullopt;
+}
+
+bool has_mark(std::string_view name) {
+  std::string spaced(name);
+  std::ranges::replace_if(spaced, [](char c) { return c == '_' || !is_word_char(c); }, ' ');
+  return std::ranges::any_of(split(spaced, ' '),
+                             [](std::string_view word) { return kind_of_word(word).has_value(); });
+}
+
+std::optional<LineKind> kind_between(std::string_view before, std::string_view after) {
+  std::optional<LineKind> kind = LineKind::kUnmarked;
+  before.remove_prefix(before.size() - std::min(before.size(), kReach));
+  for_each_mark(before, [&](const Word& word, LineKind marked) {
+    if (is_among(word.next(), {"finished", "complete", "completed", "done", "ended", "time"}) ||
+        is_among(word.previous(), {"after", "finished", "done"}))
+      return;
+    kind = marked;
+    if (is_among(word.previous(), {"best", "initial", "baseline", "previous"})) kind.reset();
+  });
+  if (kind != LineKind::kUnmarked) return kind;
+  for_each_mark(after.substr(0, kReach), [&](const Word& word, LineKind marked) {
+    const bool is_key = is_one_of(word.after(), "'\"") && word.after(1) == ':';
+    const bool is_label = is_one_of(word.before(), "(['\"") && is_one_of(word.after(), ")]'\"");
+    const bool marks_next_name = word.before() == '[' && is_word_char(word.after(2));
+    if (kind == LineKind::kUnmarked &&
+        (word.before() == '=' || (is_label && !is_key && !marks_next_name)))
+      kind = marked;
+  });
+  return kind;
+}
+
+}  // namespace winnow::metrics

@@ -1,0 +1,184 @@
+#include "metrics/table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "metrics/marks.h"
+#include "metrics/value_after.h"
+
+namespace winnow::metrics {
+namespace {
+
+using Cell = TableReader::Cell;
+using Divider = TableReader::Divider;
+
+constexpr std::size_t kLongestLine = 4000;
+
+// A progress bar may follow the cells, as in "mAP50: 40%|████".
+std::string_view without_progress_bar(std::string_view line) {
+  for (std::size_t at = 0; (at = line.find(": ", at)) != std::string_view::npos; ++at) {
+    const std::size_t end = line.find_first_not_of(" 0123456789", at + 1);
+    if (end != std::string_view::npos && line[end] == '%' && is_digit(line[end - 1]))
+      return line.substr(0, at);
+  }
+  return line;
+}
+
+std::string with_plain_bars(std::string_view line) {
+  return replace_all(replace_all(replace_all(line, "│", "|"), "┃", "|"), "║", "|");
+}
+
+Divider divider_of(std::string_view line) {
+  if (line.find('|') != std::string_view::npos) return Divider::kBars;
+  if (line.find('\t') != std::string_view::npos || trim(line).find("  ") != std::string_view::npos)
+    return Divider::kWideGaps;
+  return line.find(',') != std::string_view::npos ? Divider::kCommas : Divider::kSpaces;
+}
+
+std::vector<Cell> divide(std::string_view line, Divider divider) {
+  std::vector<Cell> cells;
+  if (divider == Divider::kBars || divider == Divider::kCommas) {
+    for (const std::string_view cell : split(line, divider == Divider::kBars ? '|' : ','))
+      cells.push_back({std::string(trim(cell))});
+    return cells;
+  }
+  for (std::size_t at = 0; (at = line.find_first_not_of(" \t", at)) != std::string_view::npos;) {
+    const std::size_t gap = line.find(divider == Divider::kWideGaps ? "  " : " ", at);
+    const std::size_t end = std::min(gap, line.find('\t', at));
+    cells.push_back({std::string(trim(line.substr(at, end - at))), at});
+    at = end;
+  }
+  return cells;
+}
+
+bool is_letter(char c) {
+  return is_word_char(c) && !is_digit(c);
+}
+
+// Times, sizes and counts such as "00:02", "6.61G" and "Epoch 3" are figures too.
+bool is_figure(const std::string& text) {
+  return !is_letter(text[0]) || whole_number(text) || lowercase(text).starts_with("epoch");
+}
+
+// "Valid loss" is a column of `loss`, of the kind that its first word marks.
+std::optional<LineKind> kind_of_column(std::string_view title, const std::string& name) {
+  if (title == name) return LineKind::kUnmarked;
+  if (title.ends_with(')') || title.ends_with(':')) title.remove_suffix(1);
+  if (title == name || title.ends_with("(" + name)) return LineKind::kUnmarked;
+  if (!title.ends_with(" " + name)) return std::nullopt;
+  return kind_of_word(title.substr(0, title.size() - name.size() - 1));
+}
+
+}  // namespace
+
+void TableReader::read(std::string_view line, const Scanner& scanner, std::vector<Match>& matches) {
+  if (line.size() > kLongestLine) return;
+  const std::string text = with_plain_bars(without_progress_bar(line));
+  // A rule of dashes, or a bar that was erased, changes nothing.
+  if (!line.empty() && std::ranges::none_of(text, is_word_char)) return;
+  if (read_header(text, scanner) || !is_open()) return;
+  const auto cells = divide(text, divider_ == Divider::kWideGaps ? Divider::kSpaces : divider_);
+  for (const bool exactly : {true, false}) {
+    for (const Header& header : headers_) {
+      const std::vector<Cell> row = fit(cells, header, exactly);
+      if (!row.empty() && read_row(row, header, matches)) return;
+    }
+  }
+  is_unbroken_ = false;
+  if (divider_ == Divider::kSpaces) headers_.clear();
+}
+
+bool TableReader::read_header(std::string_view line, const Scanner& scanner) {
+  const Divider divider = divider_of(line);
+  std::vector<Header> headers{{divide(line, divider), {}}};
+  if (divider == Divider::kWideGaps) headers.push_back({divide(line, Divider::kSpaces), {}});
+  const auto is_number = [](const Cell& cell) { return whole_number(cell.text).has_value(); };
+  const auto is_title = [](const Cell& cell) { return is_letter(cell.text[0]); };
+  const std::vector<Cell>& cells = headers.back().cells;
+  if (std::ranges::any_of(cells, is_number) || std::ranges::count_if(cells, is_title) < 2)
+    return false;
+  for (Header& header : headers) {
+    for (std::size_t position = 0; position < header.cells.size(); ++position) {
+      for (std::size_t name = 0; name < scanner.names().size(); ++name) {
+        const auto kind = kind_of_column(header.cells[position].text, scanner.names()[name]);
+        if (kind && scanner.is_general(name)) header.columns.push_back({position, name, *kind});
+      }
+    }
+  }
+  const bool is_plainly_one = divider == divider_ && headers[0].cells.size() > 2 &&
+                              (divider == Divider::kBars || divider == Divider::kWideGaps);
+  std::erase_if(headers, [](const Header& header) { return header.columns.empty(); });
+  // A sentence that happens to have a name must not end a table that is plainly one.
+  const bool is_weaker = is_open() && divider_ != Divider::kSpaces && divider != divider_ &&
+                         (divider == Divider::kSpaces || divider == Divider::kCommas);
+  if ((headers.empty() && !is_plainly_one) || is_weaker) return false;
+  headers_ = std::move(headers);
+  divider_ = divider;
+  is_unbroken_ = true;
+  has_total_ = false;
+  return true;
+}
+
+std::vector<Cell> TableReader::fit(const std::vector<Cell>& cells, const Header& header,
+                                   bool exactly) const {
+  const std::vector<Cell>& titles = header.cells;
+  if (exactly) return cells.size() == titles.size() ? cells : std::vector<Cell>();
+  if (divider_ != Divider::kWideGaps) return {};
+  // The row has an index that the header has no title for, as pandas prints it.
+  if (cells.size() == titles.size() + 1 && is_unbroken_ && is_digit(cells[0].text[0]))
+    return {cells.begin() + 1, cells.end()};
+  // Otherwise some cells are blank, and the others line up with an edge of their titles.
+  std::vector<Cell> row(titles.size());
+  for (const Cell& cell : cells) {
+    const auto title = std::ranges::find_if(titles, [&](const Cell& one) {
+      return one.start == cell.start ||
+             one.start + one.text.size() == cell.start + cell.text.size();
+    });
+    if (title == titles.end()) return {};
+    row[static_cast<std::size_t>(title - titles.begin())] = cell;
+  }
+  return row;
+}
+
+bool TableReader::read_row(const std::vector<Cell>& row, const Header& header,
+                           std::vector<Match>& matches) {
+  std::optional<LineKind> marked;
+  std::string label;
+  int figures = 0;
+  int words = 0;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const std::string& text = row[i].text;
+    if (text.empty() || text == header.cells[i].text) continue;  // A logger's prefix repeats.
+    if (const auto kind = kind_of_word(text)) {
+      marked = kind;
+    } else if (is_figure(text)) {
+      ++figures;
+    } else if (figures + words++ == 0) {
+      label = text;
+    }
+  }
+  if (figures == 0 || words > (divider_ == Divider::kSpaces ? 0 : figures)) return false;
+  // Rows with names are of classes or models, and no series. Only their total is the metric.
+  const bool is_total = is_among(label, {"all", "total", "overall", "mean", "average", "avg"});
+  has_total_ = has_total_ || is_total;
+  if (!is_total && (has_total_ || !label.empty())) return true;
+  const bool counts_progress = std::ranges::any_of(header.cells, [](const Cell& title) {
+    return is_among(title.text, {"epoch", "step", "iter", "iteration", "round"});
+  });
+  for (const auto& [position, name, kind] : header.columns) {
+    const Match match{.name = name,
+                      .value = whole_number(row[position].text),
+                      .kind = marked.value_or(kind),
+                      .in_side_table = !counts_progress};
+    if (!match.value) continue;
+    const auto earlier = std::ranges::find(matches, name, &Match::name);
+    if (earlier == matches.end()) {
+      matches.push_back(match);
+    } else if (match.kind >= earlier->kind) {
+      *earlier = match;
+    }
+  }
+  return true;
+}
+
+}  // namespace winnow::metrics

@@ -1,0 +1,56 @@
+// Reads values from the rows of a table whose header row has their names.
+//
+// Cells are divided by bars, by commas or by spaces. A header lasts until another one comes. A
+// header that could also be a sentence lasts only while rows follow it directly.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "metrics/scanner.h"
+
+namespace winnow::metrics {
+
+class TableReader {
+ public:
+  [[nodiscard]] bool is_open() const { return !headers_.empty(); }
+
+  /// Give it each line that has a name without a value, and each line while it is open. If the line
+  /// is a row, its values are added to `matches`.
+  void read(std::string_view line, const Scanner& scanner, std::vector<Match>& matches);
+
+  enum class Divider : std::uint8_t { kBars, kCommas, kWideGaps, kSpaces };
+
+  struct Cell {
+    std::string text;
+    std::size_t start = 0;
+  };
+
+ private:
+  struct Column {
+    std::size_t position = 0;
+    std::size_t name = 0;
+    LineKind kind = LineKind::kUnmarked;
+  };
+
+  /// One way to divide the header row.
+  struct Header {
+    std::vector<Cell> cells;
+    std::vector<Column> columns;
+  };
+
+  bool read_header(std::string_view line, const Scanner& scanner);
+  /// Returns a cell for each of the header's, or nothing if the line does not fit it.
+  [[nodiscard]] std::vector<Cell> fit(const std::vector<Cell>& cells, const Header& header,
+                                      bool exactly) const;
+  bool read_row(const std::vector<Cell>& row, const Header& header, std::vector<Match>& matches);
+
+  std::vector<Header> headers_;
+  Divider divider_ = Divider::kSpaces;
+  bool is_unbroken_ = false;  // Only rows have come since the header.
+  bool has_total_ = false;
+};
+
+}  // namespace winnow::metrics

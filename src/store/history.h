@@ -1,0 +1,25 @@
+// What earlier trials have to teach a search and early stopping. Private to store/.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "store/ranking.h"
+
+namespace winnow::store {
+
+/// See Writer::history.
+std::vector<PastConfig> read_history(Database& database, std::span<const Objective> objectives,
+                                     std::int64_t most, std::size_t with_curves, Scope scope = {});
+
+/// The curves of the latest trials that are leaving the space, and if asked of those that were
+/// discarded.
+std::vector<std::vector<Point>> read_departed_curves(Database& database,
+                                                     std::span<const Objective> objectives,
+                                                     std::int64_t most, Scope scope,
+                                                     bool with_discarded);
+
+/// From the latest trials that ran to their end in one attempt.
+Precedent read_precedent(Database& database, std::span<const Objective> objectives, Scope scope);
+
+}  // namespace winnow::store

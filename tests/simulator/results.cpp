@@ -1,0 +1,107 @@
+#include "simulator/results.h"
+
+#include <algorithm>
+#include <map>
+
+#include "support/sweeps.h"
+
+namespace winnow::simulator {
+namespace {
+
+// What the trials of one value of x, with today's data, have come to.
+struct Tried {
+  std::set<std::int64_t> repeats;
+  bool is_pruned = false;
+  bool is_spoilt = false;  // One of them failed or was cancelled.
+};
+
+void check_trial(const Scenario& scenario, const List& row) {
+  const std::int64_t x = row[0].or_empty<std::int64_t>();
+  const Value& state = row[2];
+  if (state == "completed") {
+    check(row[3] == scenario.objective_of(x, row[1].or_empty<std::int64_t>()),
+          fmt::format("a result is wrong for x = {}", x));
+    check(!Scenario::always_fails(x) || scenario.has_patience(), "a failing trial completed");
+  } else if (state == "failed") {
+    // It runs again, twice at most, if its node is set aside. A flaky one fails for good only if it
+    // is cancelled meanwhile.
+    const bool is_due =
+        Scenario::always_fails(x) ? row[4].number() <= 3 * (scenario.retries + 1) : row[4] == 1;
+    check(is_due || row[5] == "timeout", "a trial failed without cause");
+  } else {
+    check(state == "cancelled" || (state == "pruned" && !scenario.has_patience()),
+          "a trial is left " + spell(state));
+  }
+}
+
+std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, store::Reader& reader) {
+  std::map<std::int64_t, Tried> tried;
+  for (const List& row : test::rows_of(
+           reader,
+           "select x, data, t.state, t.objective, "
+           "(select count(*) from attempts where trial_id = id and outcome = 'failed'), reason, "
+           "repeat from results join trials t using (id) where t.state <> 'discarded'")) {
+    check_trial(scenario, row);
+    const std::int64_t x = row[0].or_empty<std::int64_t>();
+    if (row[1] != scenario.data || !scenario.values.contains(x)) continue;
+    Tried& one = tried[x];
+    check(one.repeats.insert(row[6].or_empty<std::int64_t>()).second, "a repeat has two trials");
+    one.is_pruned = one.is_pruned || row[2] == "pruned";
+    one.is_spoilt = one.is_spoilt || row[2] == "failed" || row[2] == "cancelled";
+  }
+  for (const auto& [x, one] : tried)
+    check(one.is_pruned || std::ssize(one.repeats) == scenario.repeats, "a repeat is missing");
+  const std::int64_t size = std::ssize(scenario.values);
+  check(std::ssize(tried) ==
+            (scenario.random_trials > 0 ? std::min(scenario.random_trials, size) : size),
+        "the wrong configurations were tried");
+  return tried;
+}
+
+// The winners are those that no other beats, of all in today's space that could run to their end.
+// Whether one was pruned makes no difference.
+std::set<std::int64_t> winners_of(const Scenario& scenario,
+                                  const std::map<std::int64_t, Tried>& tried) {
+  std::map<std::int64_t, std::pair<double, double>> losses;
+  for (const auto& [x, one] : tried) {
+    if (one.is_spoilt || (one.is_pruned && Scenario::always_fails(x))) continue;
+    losses[x] = {Objective{"", scenario.goal}.loss(scenario.objective_of(x, scenario.data)),
+                 scenario.has_cost ? Scenario::cost_of(x) : 0};
+  }
+  std::set<std::int64_t> winners;
+  for (const auto& one : losses) {
+    const auto beats_it = [own = one.second](const auto& other) {
+      return other.second != own && other.second.first <= own.first &&
+             other.second.second <= own.second;
+    };
+    if (std::ranges::none_of(losses, beats_it)) winners.insert(one.first);
+  }
+  return winners;
+}
+
+}  // namespace
+
+bool check_results(const Scenario& scenario, const store::Owner& owner, const Progress& progress) {
+  store::Reader reader(owner);
+  check(reader.overview().counts == progress.counts, "the driver's counts differ from the store's");
+  const std::set<std::int64_t> expected = winners_of(scenario, check_trials(scenario, reader));
+  const std::vector<store::Ranked> best = reader.best();
+  std::set<std::int64_t> named;
+  for (const store::Ranked& ranked : best) {
+    check(Value(ranked.params)["data"] == scenario.data, "a winner had other data");
+    named.insert(Value(ranked.params)["x"].or_empty<std::int64_t>());
+  }
+  check(named == expected, fmt::format("the winners are [{}], not [{}]", fmt::join(named, " "),
+                                       fmt::join(expected, " ")));
+  check(best.empty() ? !progress.leader
+                     : progress.leader && progress.leader->objective == best[0].objectives[0].mean,
+        "the driver's leader is not the store's");
+  check(test::rows_of(reader,
+                      "select 1 from attempts where outcome = 'running' union all "
+                      "select 1 from workers where outcome = 'running'")
+            .empty(),
+        "an attempt was left running");
+  return !best.empty();
+}
+
+}  // namespace winnow::simulator
