@@ -50,6 +50,7 @@ struct Standing {
   std::map<std::string, std::int64_t> strata;
   std::int64_t completed_outside = 0;  // These trials are not in the space, and do not count.
   Precedent precedent{};
+  std::vector<Unvalidated> unvalidated{};  // These are the best and the latest.
 };
 
 /// A configuration that has had a trial.

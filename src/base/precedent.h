@@ -6,8 +6,26 @@
 #include <vector>
 
 #include "base/line_kind.h"
+#include "base/records.h"
 
 namespace winnow {
+
+/// For each objective, the kind of line that a trial's last value came from.
+using ResultKinds = std::vector<LineKind>;
+
+/// Whether a trial with validation lines would put this result out of the ranking.
+inline bool lacks_validation(const ResultKinds& kinds) {
+  return std::ranges::any_of(kinds, [](LineKind kind) { return kind < LineKind::kTest; });
+}
+
+/// A completed trial with an objective that came from a training line or an unmarked one.
+struct Unvalidated {
+  TrialId trial;
+  ConfigId config;
+  Table params;
+  ResultKinds kinds;
+  bool might_validate = false;  // Another attempt might print validation lines.
+};
 
 class Precedent {
  public:
@@ -16,12 +34,15 @@ class Precedent {
     highest_ = std::max(highest_.value_or(step), step);
   }
 
-  /// Returns whether it is higher than any before.
-  bool add_kind(std::size_t objective, LineKind kind) {
-    kinds_.resize(std::max(kinds_.size(), objective + 1), LineKind::kTraining);
-    const bool is_higher = kind > kinds_[objective];
-    if (is_higher) kinds_[objective] = kind;
-    return is_higher;
+  /// Returns whether one of them is higher than any before.
+  bool add_kinds(const ResultKinds& kinds) {
+    kinds_.resize(std::max(kinds_.size(), kinds.size()), LineKind::kTraining);
+    bool has_risen = false;
+    for (std::size_t i = 0; i < kinds.size(); ++i) {
+      has_risen = has_risen || kinds[i] > kinds_[i];
+      kinds_[i] = std::max(kinds_[i], kinds[i]);
+    }
+    return has_risen;
   }
 
   /// Whether all of them ended at this step. Before any has completed, `max_step` decides.
@@ -29,18 +50,20 @@ class Precedent {
     return lowest_ ? lowest_ == step && highest_ == step : max_step && step >= *max_step;
   }
 
-  /// Whether a trial with only this kind of line cannot be compared with them.
-  [[nodiscard]] bool outranks(std::size_t objective, LineKind kind) const {
-    const LineKind theirs = objective < kinds_.size() ? kinds_[objective] : LineKind::kTraining;
-    if (kind == LineKind::kTraining) return theirs != kind;
-    return kind == LineKind::kUnmarked &&
-           (theirs == LineKind::kTest || theirs == LineKind::kValidation);
+  /// Whether a result of these kinds cannot be compared with theirs.
+  [[nodiscard]] bool outranks(const ResultKinds& kinds) const {
+    for (std::size_t i = 0; i < std::min(kinds.size(), kinds_.size()); ++i) {
+      const bool are_validated = kinds_[i] == LineKind::kTest || kinds_[i] == LineKind::kValidation;
+      if (kinds[i] == LineKind::kTraining && kinds_[i] != LineKind::kTraining) return true;
+      if (kinds[i] == LineKind::kUnmarked && are_validated) return true;
+    }
+    return false;
   }
 
  private:
   std::optional<double> lowest_;
   std::optional<double> highest_;
-  std::vector<LineKind> kinds_;
+  ResultKinds kinds_;
 };
 
 }  // namespace winnow

@@ -88,6 +88,7 @@ class Reviser {
       replay_ = replay_trial(sweep_, trial_, directory, read_file, was_stopped_early());
     }
     std::vector<Point> points;
+    ResultKinds kinds;
     for (std::size_t i = 0; i < sweep_.objectives.size(); ++i) {
       const std::string& name = sweep_.objectives[i].metric;
       const std::vector<Point> stored = points_of(name, trial_.points);
@@ -97,11 +98,14 @@ class Reviser {
       if (is_read && was_stopped_early() && !is_same_curve(stored, read)) return run_again();
       if (is_read) replaced_.insert(name);
       std::ranges::copy(is_read ? read : stored, std::back_inserter(points));
+      if (!points.empty()) kinds.push_back(points.back().kind);
     }
     for (const std::string& name : other_names()) {
       if (is_worth_replacing(name)) replaced_.insert(name);
     }
-    return conclude(reduce(points));
+    Revision revision = conclude(reduce(points));
+    if (revision.state == State::kCompleted) revision.kinds = std::move(kinds);
+    return revision;
   }
 
  private:

@@ -31,6 +31,7 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
       tally_(start.standing, sweep.objectives),
       board_(ports_.observer),
       precedent_(start.standing.precedent),
+      unvalidated_(start.standing.unvalidated),
       completed_outside_(start.standing.completed_outside),
       time_recorded_at_(start.time) {
   for (const PastConfig& past : start.history) {

@@ -84,15 +84,6 @@ class Driver {
     Seconds due = 0;
   };
 
-  /// A completed trial whose objectives came from training lines or unmarked ones.
-  struct Unvalidated {
-    TrialId trial;
-    ConfigId config;
-    Table params;
-    std::vector<LineKind> kinds;
-    bool has_converged = false;
-  };
-
   // driver.cpp: the passes, and the starting of trials.
   void hold_back(bool held);
   bool work(Seconds now);
@@ -196,11 +187,11 @@ class Driver {
 
   AdmissionBackoff backoff_;
   Precedent precedent_;
+  std::vector<Unvalidated> unvalidated_;
   std::int64_t completed_outside_;
 
   std::map<TrialId, Attempt> attempts_;
   std::list<RecentEnd> recent_ends_;
-  std::vector<Unvalidated> unvalidated_;  // These are the first of this run.
   std::set<TrialId> partly_ended_;  // These run on, though a worker of theirs has ended in doubt.
   std::vector<protocol::Launch> unlaunched_;
   std::set<TrialId> reporting_;  // have readings to drain

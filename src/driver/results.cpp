@@ -82,33 +82,26 @@ void Driver::apply_reprieves() {
 }
 
 bool Driver::learn_from(const Attempt& attempt) {
-  constexpr std::size_t kMostWatched = 1000;
-  std::vector<LineKind> kinds;
-  bool has_risen = false;
+  constexpr std::size_t kMostWatched = 5000;
+  ResultKinds kinds;
   for (const Objective& objective : sweep_.objectives) {
     const Point* last = attempt.readings.last(objective.metric);
     if (last == nullptr) return true;  // An earlier attempt reported it.
     if (kinds.empty() && !attempt.pruning && attempt.id.number == 1)
       precedent_.add_last_step(last->step);
-    has_risen = precedent_.add_kind(kinds.size(), last->kind) || has_risen;
     kinds.push_back(last->kind);
   }
-  const auto is_outranked = [this](std::span<const LineKind> own) {
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      if (precedent_.outranks(i, own[i])) return true;
-    }
-    return false;
-  };
-  const bool is_itself_outranked = is_outranked(kinds);
-  if (is_itself_outranked || (unvalidated_.size() < kMostWatched && !kinds.empty() &&
-                              std::ranges::min(kinds) < LineKind::kTest)) {
+  const bool has_risen = precedent_.add_kinds(kinds);
+  const bool is_outranked = precedent_.outranks(kinds);
+  if (is_outranked || (unvalidated_.size() < kMostWatched && lacks_validation(kinds))) {
+    // One that patience stopped may never have got to its first validation.
     unvalidated_.push_back(
         {attempt.id.trial, attempt.config, attempt.params, kinds, attempt.pruning.has_value()});
   }
-  if (!has_risen && !is_itself_outranked) return true;
+  if (!has_risen && !is_outranked) return true;
   bool counts = true;
   std::erase_if(unvalidated_, [&](const Unvalidated& one) {
-    if (!is_outranked(one.kinds)) return false;
+    if (!precedent_.outranks(one.kinds)) return false;
     withdraw(one);
     counts = counts && one.config != attempt.config;
     return true;
@@ -116,10 +109,9 @@ bool Driver::learn_from(const Attempt& attempt) {
   return counts;
 }
 
-// One that patience stopped may never have got to its first validation, so it runs again.
 void Driver::withdraw(const Unvalidated& one) {
-  tally_.on_withdrawn(one.trial, one.has_converged ? State::kQueued : State::kFailed);
-  if (one.has_converged) {
+  tally_.on_withdrawn(one.trial, one.might_validate ? State::kQueued : State::kFailed);
+  if (one.might_validate) {
     journal_.add(TrialReopened{one.trial, true});
     scoreboard_.on_requeue(one.config, one.trial);
     admission_.requeue(one.trial);

@@ -64,6 +64,9 @@ class Reckoning {
       return std::move(result_);
     }
     find_revisions();
+    if (!result_.reread)
+      read_precedent(database_, intent_.facts.objectives, scope(), result_.standing);
+    if (intent_.make_rereader) find_outranked();
     if (before[State::kPruned] > 0) find_reprieves(before);
     find_moves();
     result_.new_repeats = last_.repeats != intent_.facts.repeats;
@@ -73,7 +76,6 @@ class Reckoning {
       const std::span objectives(intent_.facts.objectives);
       result_.standing.leader = read_leader(database_, scope());
       result_.standing.on_target = find_on_target(database_, objectives, scope());
-      result_.standing.precedent = read_precedent(database_, objectives, scope());
     }
     count_strata();
     return std::move(result_);
@@ -146,9 +148,24 @@ class Reckoning {
     for_each_stored_trial(database_, intent_.facts.objectives, [&](const StoredTrial& trial) {
       const Revision revision = result_.reread(trial);
       if (revision.starts_over) result_.restarts.push_back(trial.id);
+      if (is_inside(trial.config)) {
+        result_.standing.precedent.add_kinds(revision.kinds);
+        if (lacks_validation(revision.kinds))
+          result_.standing.unvalidated.push_back({trial.id, trial.config, {}, revision.kinds});
+      }
       if (revision.state == trial.state) return;
       move(trial.id, trial.config, trial.state, revision.state);
       if (trial.state == State::kPruned && revision.starts_over) reprieved_.insert(trial.config);
+    });
+  }
+
+  // A result from training lines does not compete with one from validation lines.
+  void find_outranked() {
+    std::erase_if(result_.standing.unvalidated, [this](const Unvalidated& one) {
+      if (!result_.standing.precedent.outranks(one.kinds)) return false;
+      result_.restarts.push_back(one.trial);
+      move(one.trial, one.config, State::kCompleted, State::kQueued);
+      return true;
     });
   }
 

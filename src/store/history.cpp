@@ -1,6 +1,9 @@
 #include "store/history.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "store/queries.h"
 #include "store/schema.h"
@@ -9,6 +12,25 @@ namespace winnow::store {
 namespace {
 
 constexpr std::size_t kMostPoints = 1'000'000;
+
+// The best and the latest configurations in scope, and some of those that are entering it.
+std::set<ConfigId> read_notable_configs(Database& database, Scope scope) {
+  constexpr std::size_t kEach = 1000;
+  std::set<ConfigId> configs;
+  Query rows = database.query(
+      "SELECT * FROM (SELECT id, in_space FROM _config ORDER BY id DESC LIMIT ?1) UNION "
+      "SELECT * FROM (SELECT id, in_space FROM _config WHERE score IS NOT NULL AND in_space "
+      "ORDER BY score LIMIT ?1)",
+      std::int64_t{kEach});
+  while (rows.next()) {
+    if (scope.has({rows.integer(0)}, rows.integer(1) != 0)) configs.insert({rows.integer(0)});
+  }
+  for (const ConfigId config : scope.crossing.first(std::min(scope.crossing.size(), kEach))) {
+    if (database.value("SELECT in_space FROM _config WHERE id = ?", config).number() == 0)
+      configs.insert(config);
+  }
+  return configs;
+}
 
 }  // namespace
 
@@ -52,28 +74,39 @@ std::vector<std::vector<Point>> read_departed_curves(Database& database,
   return curves;
 }
 
-Precedent read_precedent(Database& database, std::span<const Objective> objectives, Scope scope) {
-  constexpr int kEnough = 50;
-  Precedent precedent;
+void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
+                    Standing& standing) {
+  constexpr int kEnoughSteps = 50;
+  if (objectives.empty()) return;
   const std::string last_point = "SELECT step, " + column_since(database, 3, "kind", "1") +
                                  " FROM _point WHERE trial_id = ? AND name = ? "
                                  "ORDER BY attempt DESC, ordinal DESC LIMIT 1";
   // A completed trial has a detail only if it was stopped for having converged.
-  Query rows = database.query(
-      "SELECT t.id, c.id, c.in_space FROM _trial t CROSS JOIN _config c ON c.id = t.config_id "
-      "WHERE t.id > (SELECT max(id) FROM _trial) - 2000 AND t.state = 'completed' "
-      "AND t.attempts = 1 AND t.detail IS NULL ORDER BY t.id DESC");
-  for (int count = 0; count < kEnough && !objectives.empty() && rows.next();) {
-    if (!scope.has({rows.integer(1)}, rows.integer(2) != 0)) continue;
-    ++count;
-    for (std::size_t i = 0; i < objectives.size(); ++i) {
-      Query point = database.query(last_point, rows.integer(0), objectives[i].metric);
-      if (!point.next()) continue;
-      if (i == 0) precedent.add_last_step(point[0].number().value_or(0));
-      precedent.add_kind(i, static_cast<LineKind>(point.integer(1)));
+  const std::string completed_trials = fmt::format(
+      "SELECT t.id, t.attempts = 1 AND t.detail IS NULL, c.params FROM {} "
+      "WHERE c.id = ? AND t.state = 'completed'",
+      kTrialsOfConfigs);
+  const std::set<ConfigId> configs = read_notable_configs(database, scope);
+  int steps = 0;
+  for (auto config = configs.rbegin(); config != configs.rend(); ++config) {
+    Query trials = database.query(completed_trials, *config);
+    while (trials.next()) {
+      const TrialId trial{trials.integer(0)};
+      ResultKinds kinds;
+      for (const Objective& objective : objectives) {
+        Query point = database.query(last_point, trial, objective.metric);
+        if (!point.next()) break;
+        if (kinds.empty() && trials.integer(1) != 0 && ++steps <= kEnoughSteps)
+          standing.precedent.add_last_step(point[0].number().value_or(0));
+        kinds.push_back(static_cast<LineKind>(point.integer(1)));
+      }
+      standing.precedent.add_kinds(kinds);
+      // The script may have been given its validation since.
+      if (lacks_validation(kinds))
+        standing.unvalidated.push_back(
+            {trial, *config, trials.json(2).or_empty<Table>(), kinds, true});
     }
   }
-  return precedent;
 }
 
 }  // namespace winnow::store

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/ledger.h"
 #include "store/ranking.h"
 
 namespace winnow::store {
@@ -19,7 +20,8 @@ std::vector<std::vector<Point>> read_departed_curves(Database& database,
                                                      std::int64_t most, Scope scope,
                                                      bool with_discarded);
 
-/// From the latest trials that ran to their end in one attempt.
-Precedent read_precedent(Database& database, std::span<const Objective> objectives, Scope scope);
+/// Sets `precedent` and `unvalidated` from the best and the latest completed trials.
+void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
+                    Standing& standing);
 
 }  // namespace winnow::store

@@ -13,9 +13,6 @@
 namespace winnow::store {
 namespace {
 
-constexpr std::string_view kTrialsOfConfigs =
-    "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
-
 struct Means {
   std::vector<ConfigId> configs;
   std::vector<Losses> losses;

@@ -8,12 +8,17 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "store/database.h"
 #include "store/reader.h"
 
 namespace winnow::store {
+
+/// This is a FROM clause. `_trial` has no index by configuration.
+constexpr std::string_view kTrialsOfConfigs =
+    "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
 
 /// The configurations that compete. By default they are those in the space.
 struct Scope {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/objective.h"
+#include "base/precedent.h"
 #include "base/records.h"
 
 namespace winnow::store {
@@ -44,6 +45,7 @@ struct Revision {
   State state = State::kQueued;
   bool starts_over = false;
   std::optional<double> objective{};  // This is the first, for a completed trial.
+  ResultKinds kinds{};                // These too are for a completed trial.
   std::vector<Change> changes{};
 };
 

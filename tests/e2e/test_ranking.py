@@ -250,6 +250,32 @@ def test_a_trial_without_validation_lines_does_not_compete_with_them(winnow, ord
     assert winnow.rows("select state, objective from results where x = 2") == [("failed", None)]
 
 
+VALIDATES_LATER = "echo Train loss: 0.0{x}; [ ! -e validates ] || echo Val loss: 0.{x}"
+
+
+def test_trials_from_before_a_script_validated_run_again(winnow):
+    run(winnow, VALIDATES_LATER, "-px=1,2")
+    winnow.write("validates", "")
+    run(winnow, VALIDATES_LATER, "-px=1,2,3")
+    assert winnow.column("select objective from trials") == [0.1, 0.2, 0.3]
+
+
+def test_one_without_validation_that_comes_back_into_the_space_runs_again(winnow):
+    run(winnow, VALIDATES_LATER, "-px=1,2")
+    winnow.write("validates", "")
+    run(winnow, VALIDATES_LATER, "-px=3,4")
+    run(winnow, VALIDATES_LATER, "-px=1,3")
+    assert winnow.column("select objective from trials") == [0.1, 0.02, 0.3, 0.4]
+
+
+def test_one_whose_log_turns_out_to_lack_validation_runs_again(winnow):
+    script = "echo Train loss: 0.0{x}; [ {x} = 1 ] || echo Val loss: 0.{x}"
+    run(winnow, script, "-px=1,2", "--set", "metrics.patterns.loss='loss: (.*)'")
+    assert best(winnow) == "--x 1"
+    run(winnow, script, "-px=1,2", *KEEP)
+    assert (best(winnow), states(winnow)) == ("--x 2", ["failed", "completed"])
+
+
 def test_one_that_patience_stopped_before_its_first_validation_runs_again(winnow):
     script = "echo loss: 2; echo loss: {x}; echo Val loss: -{x}"
     run(winnow, script, "-px=3,1", "--set", "early_stop={type='patience', steps=1}")
