@@ -60,8 +60,10 @@ void Reader::finish() {
 
 void Reader::read_line(Stream& stream, const Line& line) {
   const bool follows_feed = !std::exchange(stream.in_bar, !line.fed);
-  if (line.text.empty() && line.fed && follows_feed && table_.is_open())
-    table_.read("", scanner_, stream.showing);
+  if (line.text.empty() && line.fed && follows_feed) {
+    stream.heading.read("");
+    if (table_.is_open()) table_.read("", scanner_, stream.showing);
+  }
   const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
   if (read_tagged(line)) {
     stream.showing.clear();
@@ -116,6 +118,7 @@ void Reader::read_ordinary(Stream& stream, std::string_view text) {
 
 void Reader::read_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
+  stream.heading.read(text);
   if (scanner_.scan(text, stream.showing) || table_.is_open())
     table_.read(text, scanner_, stream.showing);
   for (const Match& match : stream.showing) {
@@ -125,7 +128,11 @@ void Reader::read_plain(Stream& stream, std::string_view text) {
     release_all();
     step_ = match.value;
   }
-  for (const Match& match : stream.showing) {
+  for (Match& match : stream.showing) {
+    if (match.kind == LineKind::kUnmarked && scanner_.takes_marks(match.name)) {
+      match.kind = stream.heading.kind();
+      match.is_under_heading = match.kind != LineKind::kUnmarked;
+    }
     if (match.name < watched_.size() && watched_[match.name].kind != LineKind::kTagged)
       hold(stream, match, text);
   }
@@ -166,6 +173,10 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
     pass_over(watched, match);
     return;
   }
+  const bool is_under_same = watched.values == 0 || watched.only_heading == stream.heading.count();
+  watched.only_heading = match.is_under_heading && is_under_same
+                             ? std::optional(stream.heading.count())
+                             : std::nullopt;
   if (std::exchange(watched.kind, kind) != kind) {
     watched.settings.clear();
     watched.values = 0;
@@ -179,13 +190,15 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
 }
 
 // One closing line such as "Mean accuracy: 0.8" sums up the validation lines before it. And one
-// unmarked line ahead of all training lines is a setting or a first value, not the result.
+// unmarked line or one heading ahead of all other lines has a setting or a first value, not the
+// result.
 void Reader::pass_over(Watched& watched, const Match& match) {
   const bool is_summary =
       match.kind == LineKind::kUnmarked && watched.summaries == 1 && is_summary_word(match.word);
   const bool follows_preamble =
       watched.kind == LineKind::kUnmarked && watched.values == 1 && !watched.has_had_training;
-  if (is_summary || follows_preamble) watched.closing = match.value;
+  const bool follows_heading = watched.only_heading && match.kind == LineKind::kUnmarked;
+  if (is_summary || follows_preamble || follows_heading) watched.closing = match.value;
 }
 
 void Reader::note_sighting(const Stream& stream, const Match& match, std::string_view text) {

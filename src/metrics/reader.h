@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/heading.h"
 #include "metrics/line_splitter.h"
 #include "metrics/running_mean.h"
 #include "metrics/scanner.h"
@@ -50,6 +51,7 @@ class Reader {
     bool has_had_named_value = false;
     bool has_had_training = false;
     int summaries = 0;
+    std::optional<std::int64_t> only_heading{};  // All its values so far stood under this one.
     /// This value of a lower kind counts after all if the output ends without another.
     std::optional<double> closing{};
     std::vector<std::string> settings{};  // in which it has been sighted
@@ -57,6 +59,7 @@ class Reader {
   };
   struct Stream {
     LineSplitter lines;
+    HeadingTracker heading;
     std::vector<Match> showing;  // on the line that the cursor is in
     bool in_bar = false;
     std::size_t peeked = 0;  // the length at which its unfinished line was read

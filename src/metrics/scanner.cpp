@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "metrics/marks.h"
+#include "metrics/several_values.h"
 #include "metrics/tagged_line.h"
 #include "metrics/value_after.h"
 
@@ -116,9 +117,9 @@ Scanner::Scanner(const protocol::MetricRules& rules)
   const auto& patterns = rules.patterns;
   for (std::size_t index = 0; index < names_.size(); ++index) {
     const std::string& name = names_[index];
-    has_mark_.push_back(has_mark(name));
-    if (const auto own = std::ranges::find(patterns, name, &protocol::Pattern::name);
-        own != patterns.end()) {
+    const auto own = std::ranges::find(patterns, name, &protocol::Pattern::name);
+    takes_marks_.push_back(own == patterns.end() && index != counter_ && !has_mark(name));
+    if (own != patterns.end()) {
       patterns_.emplace_back(index, compile(own->regex));
       continue;
     }
@@ -174,18 +175,22 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
     const std::string& name = names_[index];
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
     const std::string_view after = rest.substr(name.size());
-    const auto found = index == counter_ ? count_after(after) : value_after(after);
+    auto found = index == counter_ ? count_after(after) : value_after(after);
     saw_name_alone_ = saw_name_alone_ || !found;
     if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
     if (is_among(word, {"best", "baseline"}) || (index == counter_ && is_among(word, {"per"})))
       continue;
     std::optional<LineKind> kind = LineKind::kUnmarked;
-    if (index != counter_ && !has_mark_[index]) {
+    if (takes_marks_[index]) {
       // A mark reaches as far as the next value of the name, and no further.
       const auto earlier = std::ranges::find(matches, index, &Match::name);
       const std::size_t from = earlier != matches.end() ? earlier->end : 0;
       kind = kind_between(line.substr(from, at - from), after);
+      if (const auto best = kind ? highest_of_several(line.substr(0, at), after) : std::nullopt) {
+        kind = best->kind;
+        found = Found{best->value};
+      }
     }
     if (!kind) continue;
     keep(matches, {index, found->doubtful ? std::nullopt : std::optional(found->value), word, *kind,

@@ -23,8 +23,9 @@ struct Match {
   std::string_view word{};      // in the line, just before the name, which it may make a longer one
   LineKind kind = LineKind::kUnmarked;
   std::optional<double> bracketed{};
-  bool in_side_table = false;  // Its table has no column that counts progress.
-  std::size_t end = 0;         // The name ends here in the line.
+  bool in_side_table = false;     // Its table has no column that counts progress.
+  std::size_t end = 0;            // The name ends here in the line.
+  bool is_under_heading = false;  // A heading gave it its kind.
 };
 
 class Scanner {
@@ -41,6 +42,8 @@ class Scanner {
   [[nodiscard]] bool is_general(std::size_t name) const {
     return std::ranges::count(general_, name) > 0;
   }
+  /// Whether the words around this name decide the kind of its values.
+  [[nodiscard]] bool takes_marks(std::size_t name) const { return takes_marks_[name]; }
 
   /// Sets `matches` to one for each name that the line has. Of several, that of the highest kind
   /// counts, and then the last, unless that has a word before it and an earlier one has not. The
@@ -54,7 +57,7 @@ class Scanner {
 
   std::vector<std::string> names_;
   std::size_t counter_;
-  std::vector<bool> has_mark_;
+  std::vector<bool> takes_marks_;
   bool saw_name_alone_ = false;
   std::vector<std::size_t> general_;  // those without a pattern, longest first
   // Sixteen places are tested at once for two of each name's bytes.

@@ -155,6 +155,41 @@ TEST(OrdinaryOutput, ABareNameMeansValidationAndNeverMixesWithTraining) {
   }
 }
 
+TEST(OrdinaryOutput, OfSeveralValuesAfterOneNameTheValidationOneCounts) {
+  for (const char* line : {"loss: 9 (train) 1 (val)", "loss = 9% (train), 1% (dev), 8% (test)",
+                           "loss 1 (valid) / 9 (train)", "epoch 3 train/val loss: 9/1 acc: 2/3",
+                           "Train/Valid/Test loss 9 / 1 / 8", "train/val loss: 1 acc: 9/8",
+                           "val loss: 1 (val) 9 (best)", "in/out loss: 1/9"}) {
+    EXPECT_EQ(series(line), "loss=1.0") << line;
+  }
+}
+
+TEST(OrdinaryOutput, AHeadingMarksTheLinesUnderIt) {
+  for (const char* epoch :
+       {"loss: 9  [  64/6000]\nTest Error: \n Accuracy: 40.5%, Avg loss: 1 \n\n",
+        "Training:\r\nloss 9\r\nValidation:\r\nacc 3\r\nloss 1\r\n",
+        "loss 9\n== Test results ==\n\n------\nloss 1\n------\nloss 9\n",
+        "12:00 INFO ***** Eval results *****\n12:00 INFO loss = 1\n12:00 INFO step 4 loss = 9\n",
+        "INFO:root:Validation:\nINFO:root:loss 1\nSaved\nloss 9\n",
+        "Epoch 1 validation\nEpoch 1 loss 1\nEpoch 2 loss 9\n", "[valid]\n  loss 1\nloss 9\n",
+        "Validation\nloss 1\ntrain acc 3\nloss 9\n"}) {
+    EXPECT_EQ(series(std::string(epoch) + epoch), "loss=1.0 loss=1.0") << epoch;
+  }
+  EXPECT_EQ(series("loss 9\nValidation:\nloss nan\n"), "loss=nan");
+}
+
+TEST(OrdinaryOutput, WhatOnlyLooksLikeAHeadingSilencesNothing) {
+  for (const char* line : {"Loading validation set:", "Testing...", "split: test", "mode=eval",
+                           "Reading data/val", "Training", "eval:\n  every: 5", "Test\nDone"}) {
+    EXPECT_EQ(series(std::string("loss 1\n") + line + "\nloss 2\n\nloss 3\n"),
+              "loss=1.0 loss=2.0 loss=3.0")
+        << line;
+  }
+  EXPECT_EQ(series("Evaluation\nloss 9\n\nloss 2\nloss 1\n"), "loss=9.0 loss=1.0");
+  EXPECT_EQ(series("val_loss 1\nTest:\nval_loss 2\n", {.names = {"val_loss"}}),
+            "val_loss=1.0 val_loss=2.0");
+}
+
 TEST(OrdinaryOutput, AClosingSummaryCountsAndAnEarlyLineSilencesNothing) {
   EXPECT_EQ(series("Fold 1 val loss: 1\nFold 2 val loss: 3\nMean loss: 2\n"),
             "loss=1.0 loss=3.0 loss=2.0");

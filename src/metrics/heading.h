@@ -1,0 +1,30 @@
+// A line such as "Validation:" or "== Test results ==" marks the values on the lines under it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/line_kind.h"
+
+namespace winnow::metrics {
+
+/// Follows one stream. A heading reaches up to the first line that has no number, counts progress,
+/// is marked as training or is indented less. Blank lines and rules may come right after it.
+class HeadingTracker {
+ public:
+  /// Give it every line.
+  void read(std::string_view line);
+
+  /// The kind that a heading gives to the last line, or kUnmarked.
+  [[nodiscard]] LineKind kind() const { return kind_; }
+  /// The number of headings so far.
+  [[nodiscard]] std::int64_t count() const { return count_; }
+
+ private:
+  LineKind kind_ = LineKind::kUnmarked;
+  std::int64_t count_ = 0;
+  std::optional<bool> is_indented_;  // The first line under the heading sets it.
+};
+
+}  // namespace winnow::metrics
