@@ -14,7 +14,7 @@ constexpr Seconds kLongestInterval = 0.25;
 // A report is read a moment after it is printed, when the save that follows may have begun.
 constexpr Seconds kReportDelay = 0.02;
 // A save may have several files.
-constexpr Seconds kBetweenFiles = 0.25;
+constexpr Seconds kBetweenFiles = 1;
 constexpr Seconds kLongestWait = 600;
 
 }  // namespace

@@ -77,6 +77,12 @@ bool is_wrapper(const Process& process) {
   return process.role == Role::kShell || process.role == Role::kLauncher;
 }
 
+// `idle_for` is the time since the trial last had a program that was no wrapper or reader.
+bool waits_for_others(const Process& process, Seconds idle_for) {
+  if (is_wrapper(process)) return process.awaits_child;
+  return process.role == Role::kReader && idle_for < kTimeToDrain;
+}
+
 std::vector<Process> look_at(std::span<const pid_t> pids) {
   std::vector<Process> all;
   all.reserve(pids.size());
@@ -122,9 +128,7 @@ Seconds Termination::advance(std::span<const pid_t> processes, Seconds now) {
       acted_at_ = now;
       continue;
     }
-    const bool must_wait = is_wrapper(process)
-                               ? process.awaits_child
-                               : process.role == Role::kReader && now < busy_at_ + kTimeToDrain;
+    const bool must_wait = waits_for_others(process, now - busy_at_);
     if (stage != Stage::kSignalled && !must_wait) to_signal.push_back(process.pid);
     if (process.state.is_stopped && !(must_wait && process.role == Role::kShell))
       to_wake.push_back(process.pid);

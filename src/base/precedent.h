@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/line_kind.h"
@@ -26,6 +27,10 @@ struct Unvalidated {
   ResultKinds kinds;
   bool might_validate = false;  // Another attempt might print validation lines.
 };
+
+/// This is the detail of the failure of one that could not compete.
+constexpr std::string_view kLackedValidation =
+    "printed its objective on no validation line, as other trials did";
 
 class Precedent {
  public:

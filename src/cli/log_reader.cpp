@@ -16,7 +16,8 @@ std::size_t end_of_bar(std::string_view text) {
   if (const std::size_t tag = text.find("winnow:"); tag != std::string_view::npos) return tag;
   std::size_t at = std::min(text.find("it/s"), text.find("s/it"));
   while ((at = text.find(']', at)) != std::string_view::npos) {
-    if (++at < text.size() && text[at] != ',' && text[at] != ']' && text[at] != '\x1b') return at;
+    ++at;
+    if (at < text.size() && text[at] != ',' && text[at] != ']' && text[at] != '\x1b') return at;
   }
   return 0;
 }

@@ -31,19 +31,20 @@ std::string escape(std::string_view text, std::string_view special) {
   return escaped;
 }
 
-std::string hydra_value(const Value& value) {
+std::string hydra_value(const Value& value, const Spelling& spelling) {
   std::vector<std::string> items;
   if (const auto* list = value.get<List>()) {
-    for (const Value& item : *list) items.push_back(hydra_value(item));
+    for (const Value& item : *list) items.push_back(hydra_value(item, spelling));
     return "[" + join(items, ",") + "]";
   }
   if (const auto* table = value.get<Table>()) {
-    for (const auto& [name, item] : *table) items.push_back(name + ":" + hydra_value(item));
+    for (const auto& [name, item] : *table)
+      items.push_back(name + ":" + hydra_value(item, spelling));
     return "{" + join(items, ",") + "}";
   }
   const auto* text = value.get<std::string>();
   if (text == nullptr || reads_as_text_in_hydra(*text)) return spell(value);
-  std::string quoted = escape(escape(*text, "${"), "'");
+  std::string quoted = escape(spelling.typed.contains(*text) ? *text : escape(*text, "${"), "'");
   const std::size_t trailing = quoted.size() - (quoted.find_last_not_of('\\') + 1);
   return "'" + quoted.append(trailing, '\\') + "'";
 }
@@ -157,7 +158,8 @@ std::vector<std::string> as_hydra(const Table& params, const Spellings& spelling
   std::vector<std::string> words;
   for (const auto& [name, value] : params)
     words.push_back(name + "=" +
-                    (value.number() ? as_text(name, value, spellings) : hydra_value(value)));
+                    (value.number() ? as_text(name, value, spellings)
+                                    : hydra_value(value, spelling_of(name, spellings))));
   return words;
 }
 

@@ -169,8 +169,12 @@ class SpecReader {
   }
 
   [[nodiscard]] Node value(const Term& term) const {
-    if (term.kind == Kind::kQuoted) return scalar(term.text);
-    if (term.kind == Kind::kBare) return bare_value(term.text);
+    if (term.kind == Kind::kQuoted || term.kind == Kind::kBare) {
+      Node node = term.kind == Kind::kQuoted ? scalar(term.text) : bare_value(term.text);
+      // In Hydra's grammar this is an interpolation, which {@hydra} must not escape.
+      if (term.text.find("${") != std::string::npos) node.typed = term.text;
+      return node;
+    }
     if (term.kind == Kind::kList) return values(term.parts);
     if (term.kind == Kind::kDict) {
       Node dict = table({});

@@ -84,9 +84,9 @@ void check_false_is_spelled(const Node& document, const space::Space& space,
     offer(Booleans::kSwitch, flag + " or nothing", "action=\"store_true\"");
     offer(Booleans::kNegate, flag + " or --no-" + flag.substr(2),
           "action=argparse.BooleanOptionalAction");
-    offer(Booleans::kLower, flag + " true or " + flag + " false", "type=json.loads");
-    offer(Booleans::kPython, flag + " True or " + flag + " False", "type=ast.literal_eval");
-    offer(Booleans::kDigit, flag + " 1 or " + flag + " 0", "type=int");
+    offer(Booleans::kLower, fmt::format("{0} true or {0} false", flag), "type=json.loads");
+    offer(Booleans::kPython, fmt::format("{0} True or {0} False", flag), "type=ast.literal_eval");
+    offer(Booleans::kDigit, fmt::format("{0} 1 or {0} 0", flag), "type=int");
     definition_of(*document.find("params"), parameter.name)
         ->fail(message + "\nNo style suits type=bool, which takes any text for true.");
   }

@@ -94,6 +94,22 @@ std::optional<Fault> find_fault_in_run(const Attempt& attempt, const protocol::E
   return std::nullopt;
 }
 
+// Trials with `epochs = 3` say nothing of where one with `epochs = 8` ends. Steps may count from 0.
+bool may_run_longer(const Table& params, double step, const space::Space& space) {
+  constexpr double kMostSteps = 1e15;
+  if (std::abs(step) > kMostSteps) return false;
+  for (std::size_t i = 0; i < params.size(); ++i) {
+    for (const double length : {step, step + 1}) {
+      if (params[i].second.number().value_or(length) <= length) continue;
+      Table shorter = params;
+      const bool is_real = params[i].second.get<double>() != nullptr;
+      shorter[i].second = is_real ? Value(length) : Value(std::llround(length));
+      if (space.contains(shorter)) return true;
+    }
+  }
+  return false;
+}
+
 // An attempt that exits 0 in silence may have found its work done, or only its folder in the way.
 bool is_unproven(const Attempt& attempt, const config::Sweep& sweep, const Precedent& precedent) {
   const Readings& readings = attempt.readings;
@@ -105,6 +121,7 @@ bool is_unproven(const Attempt& attempt, const config::Sweep& sweep, const Prece
       std::ranges::find(earlier.rbegin(), earlier.rend(), sweep.objectives[0].metric, &Point::name);
   const auto max_step = sweep.early_stop ? sweep.early_stop->max_step : std::nullopt;
   return last == earlier.rend() || !precedent.is_last_step(last->step, max_step) ||
+         may_run_longer(attempt.params, last->step, sweep.space) ||
          std::ranges::count(readings.objectives(), std::optional<double>()) > 0;
 }
 

@@ -117,7 +117,7 @@ void Driver::withdraw(const Unvalidated& one) {
     admission_.requeue(one.trial);
     return;
   }
-  const std::string why = "printed its objective on no validation line, as other trials did";
+  const std::string why(kLackedValidation);
   journal_.add(TrialClosed{one.trial, State::kFailed, Reason::kNoMetric, why, advanced_at_});
   note_result(one.config, one.params, {one.trial, State::kFailed});
   rules_.on_failure(one.trial);

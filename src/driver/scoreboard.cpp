@@ -202,10 +202,12 @@ void Scoreboard::forget_curve(Entry& entry) {
 }
 
 void Scoreboard::on_departed(std::span<const std::vector<Point>> curves) {
+  if (!sweep_.early_stop) return;
+  const auto& rule = *sweep_.early_stop;
   std::map<int, double> least;
   for (const std::vector<Point>& points : curves) {
     // A rule of its own shows where the curve met the rungs, and leaves today's as they are.
-    auto kept = std::exchange(early_stop_, search::make_early_stop(*sweep_.early_stop));
+    auto kept = std::exchange(early_stop_, search::make_early_stop(rule));
     Entry entry;
     replay(entry, {.trial = {}, .curve = points});
     for (const auto& [rung, loss] : early_stop_->withdraw(entry.curve.id)) {

@@ -9,52 +9,89 @@
 namespace winnow::metrics {
 namespace {
 
-// Removes the word that the text ends in, and returns it.
-std::string_view take_last_word(std::string_view& text) {
-  std::size_t start = text.size();
-  while (start > 0 && is_word_char(text[start - 1])) --start;
-  const std::string_view word = text.substr(start);
-  text = text.substr(0, start);
-  return word;
-}
+constexpr int kMostWords = 10;
 
 std::string_view without_last(std::string_view text, std::string_view characters) {
   while (!text.empty() && std::ranges::count(characters, text.back()) > 0) text.remove_suffix(1);
   return text;
 }
 
-// Whether a mark after this text starts a phrase, as it does after a logger's prefix or an epoch.
-// A bare mark after a colon is the value of a setting, as in "split: test".
-bool starts_phrase(std::string_view before, bool is_bare) {
-  if (std::ranges::none_of(before, is_word_char)) return true;
-  std::string_view rest = without_last(before, " ");
-  if (std::string_view(":,=").find(rest.back()) != std::string_view::npos) return !is_bare;
-  if (rest.size() == before.size()) return rest.ends_with('[');
-  const std::string_view word = take_last_word(rest);
-  return word.empty() || is_digit(word.back()) || is_among(word, {"final", "info", "debug"});
+std::string_view without_decoration(std::string_view word) {
+  constexpr std::string_view kDecoration = "()[]<>\"'*#=-";
+  word = without_last(word, kDecoration);
+  return word.substr(std::min(word.find_first_not_of(kDecoration), word.size()));
 }
 
-// A sentence such as "Loading validation set:" or "Testing..." is no heading.
-std::optional<LineKind> kind_of_heading(std::string_view line) {
-  if (line.empty() || is_digit(line.back())) return std::nullopt;
-  std::string_view rest = without_last(line, " :=-*#]>");
-  std::string_view word = take_last_word(rest);
-  if (word.size() < 3) return std::nullopt;
-  if (is_among(word, {"results", "result", "set", "metrics", "error", "scores", "phase", "summary",
-                      "performance", "stats"})) {
-    rest = without_last(rest, " ");
-    word = take_last_word(rest);
+bool is_usual_in_heading(std::string_view word) {
+  return word.find_first_not_of("0123456789/") == std::string_view::npos ||
+         is_among(word, {"results",     "result", "set",    "data",  "dataset", "split",
+                         "metrics",     "error",  "scores", "score", "phase",   "summary",
+                         "performance", "stats",  "model",  "final", "epoch",   "running",
+                         "on",          "for",    "of",     "the"});
+}
+
+// Reads the words that a line ends in, from the last to the first.
+class Phrase {
+ public:
+  explicit Phrase(bool is_decorated) : is_decorated_(is_decorated) {}
+
+  // Returns whether the phrase may go on before this word.
+  bool add(std::string_view token) {
+    const std::size_t colon = token.find_last_of(":,");
+    const std::string_view word = without_decoration(token.substr(colon + 1));
+    if (const auto kind = kind_of_word(word)) {
+      add_mark(*kind, is_activity(word));
+    } else if (word.empty() || is_among(word, {"info", "debug"})) {
+      if (kind_ && colon == std::string_view::npos && token != "=") return false;
+    } else if (!is_usual_in_heading(word) && colon == std::string_view::npos) {
+      // A model's name may stand in a heading. "Loading validation set:" is a sentence.
+      const bool is_name = is_decorated_ && std::ranges::all_of(word, is_word_char) &&
+                           !word.ends_with("ing") && !word.ends_with("ed");
+      is_spoiled_ = is_spoiled_ || !is_name;
+    }
+    words_ += word.empty() ? 0 : 1;
+    // One word after a colon is the value of a setting, as in "split: test".
+    const bool is_end = colon != std::string_view::npos || token == "=";
+    is_spoiled_ = is_spoiled_ || (is_end && words_ == 1 && !is_decorated_);
+    return !is_end && !is_spoiled_ && words_ < kMostWords;
   }
-  const auto kind = kind_of_word(word);
-  const bool is_bare = rest.size() + word.size() == without_last(line, " ").size();
-  return kind && starts_phrase(rest, is_bare) ? kind : std::nullopt;
+
+  [[nodiscard]] std::optional<LineKind> kind() const { return is_spoiled_ ? std::nullopt : kind_; }
+
+ private:
+  void add_mark(LineKind kind, bool is_of_activity) {
+    if (is_of_activity && kind_) return;
+    is_spoiled_ = is_spoiled_ || (has_split_ && kind_ != kind);
+    has_split_ = !is_of_activity;
+    kind_ = kind;
+  }
+
+  bool is_decorated_;
+  bool is_spoiled_ = false;
+  bool has_split_ = false;
+  int words_ = 0;
+  std::optional<LineKind> kind_;
+};
+
+std::optional<LineKind> kind_of_heading(std::string_view line) {
+  line = without_last(line, " .");
+  if (line.empty() ||
+      (is_digit(line.back()) && !without_last(line, "0123456789/ ").ends_with("poch")))
+    return std::nullopt;
+  std::string_view rest = without_last(line, " :=-*#]>{");
+  Phrase phrase(rest.size() < line.size());
+  for (std::size_t space = 0; space != std::string_view::npos; rest = rest.substr(0, space)) {
+    space = rest.rfind(' ');
+    if (!phrase.add(rest.substr(space + 1))) break;
+  }
+  return phrase.kind();
 }
 
 // The first line under a heading may say which epoch the results are of.
-bool counts_progress(std::string_view line, bool is_first) {
+bool counts_progress(std::string_view line, bool may_name_epoch) {
   const std::string lower = lowercase(line);
   const auto has = [&](std::string_view word) { return lower.find(word) != std::string::npos; };
-  return (!is_first && has("epoch")) || has("step") || has("batch") || has("iter") ||
+  return (!may_name_epoch && has("epoch")) || has("step") || has("batch") || has("iter") ||
          find_batch_count(line);
 }
 
@@ -66,16 +103,17 @@ void HeadingTracker::read(std::string_view line) {
     kind_ = *kind == LineKind::kTraining ? LineKind::kUnmarked : *kind;
     ++count_;
     is_indented_.reset();
+    is_announcement_ = without_last(line, " ").ends_with('.');
     return;
   }
   const bool is_first = !is_indented_;
-  if (kind_ == LineKind::kUnmarked || (is_first && std::ranges::none_of(line, is_word_char)))
-    return;
+  if (kind_ == LineKind::kUnmarked || (is_first && is_blank_or_rule(line))) return;
   const bool is_indented = line.starts_with(' ') || line.starts_with('\t');
   const bool has_number =
       std::ranges::any_of(line, is_digit) || line.ends_with("nan") || line.ends_with("inf");
-  if (!has_number || (is_indented_ == true && !is_indented) || counts_progress(line, is_first) ||
-      kind_between(line, "") == LineKind::kTraining)
+  if (!has_number || (is_indented_ == true && !is_indented) ||
+      counts_progress(line, is_first && !is_announcement_) ||
+      kind_between(line, "") != LineKind::kUnmarked)
     kind_ = LineKind::kUnmarked;
   if (is_first) is_indented_ = is_indented;
 }

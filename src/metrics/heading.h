@@ -10,7 +10,7 @@
 namespace winnow::metrics {
 
 /// Follows one stream. A heading reaches up to the first line that has no number, counts progress,
-/// is marked as training or is indented less. Blank lines and rules may come right after it.
+/// has a mark itself or is indented less. Blank lines and rules may come right after it.
 class HeadingTracker {
  public:
   /// Give it every line.
@@ -24,6 +24,7 @@ class HeadingTracker {
  private:
   LineKind kind_ = LineKind::kUnmarked;
   std::int64_t count_ = 0;
+  bool is_announcement_ = false;     // Results may or may not follow "Evaluating...".
   std::optional<bool> is_indented_;  // The first line under the heading sets it.
 };
 

@@ -13,6 +13,15 @@ bool is_one_of(char c, std::string_view set) {
   return set.find(c) != std::string_view::npos;
 }
 
+// Removes the word that the text ends in, if any, and returns it.
+std::string_view take_last_word(std::string_view& text) {
+  std::size_t start = text.size();
+  while (start > 0 && is_word_char(text[start - 1])) --start;
+  const std::string_view word = text.substr(start);
+  text = text.substr(0, start);
+  return word;
+}
+
 // A word within a text.
 struct Word {
   std::string_view text;
@@ -50,7 +59,7 @@ struct Word {
 
 // Calls `visit` for each mark that stands alone, in order.
 template <class Visit>
-void for_each_mark(std::string_view text, Visit visit) {
+void for_each_mark(std::string_view text, bool with_loss_names, Visit visit) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char first = static_cast<char>(text[at] | ' ');
     if ((first != 't' && first != 'v' && first != 'e' && first != 'd') ||
@@ -58,10 +67,33 @@ void for_each_mark(std::string_view text, Visit visit) {
       continue;
     Word word{text, at, at};
     while (is_word_char(word.after())) ++word.end;
-    if (const auto kind = kind_of_word(word.letters()); kind && word.stands_alone())
+    std::string_view letters = word.letters();
+    const bool is_loss_name =
+        with_loss_names && (letters.ends_with("loss") || letters.ends_with("Loss"));
+    if (is_loss_name)
+      letters.remove_suffix(letters.substr(0, letters.size() - 4).ends_with('_') ? 5 : 4);
+    if (const auto kind = kind_of_word(letters); kind && (is_loss_name || word.stands_alone()))
       visit(word, *kind);
     at = word.end;
   }
+}
+
+// In "Train set evaluation" it does. In "INFO train Eval", the first word is a logger's name.
+bool is_done_on(const Word& activity, const Word& split) {
+  const std::string_view between = trim(split.text.substr(split.end, activity.start - split.end));
+  const bool starts_sentence = split.letters()[0] >= 'a' && activity.letters()[0] < 'a';
+  return is_activity(activity.letters()) && !starts_sentence &&
+         (between.empty() || is_among(between, {"set", "data", "dataset", "split"}));
+}
+
+// Whether only the value and "on" or "on the" come before the mark.
+bool follows_on(const Word& word) {
+  std::string_view before = word.text.substr(0, word.start);
+  if (before.ends_with(" the ")) before.remove_suffix(4);
+  if (!before.ends_with(" on ")) return false;
+  before.remove_suffix(4);
+  before.remove_prefix(std::min(before.find_first_not_of(" :="), before.size()));
+  return trim(before).find(' ') == std::string_view::npos;
 }
 
 }  // namespace
@@ -82,26 +114,50 @@ bool has_mark(std::string_view name) {
                              [](std::string_view word) { return kind_of_word(word).has_value(); });
 }
 
-std::optional<LineKind> kind_between(std::string_view before, std::string_view after) {
+bool is_activity(std::string_view mark) {
+  return is_among(
+      mark, {"eval", "evaluate", "evaluating", "evaluation", "testing", "validate", "validating"});
+}
+
+bool changes_quantity(std::string_view before) {
+  while (before.ends_with(' ')) {
+    before.remove_suffix(before.ends_with(". ") ? 2 : 1);
+    const std::string_view word = take_last_word(before);
+    if (word.size() < 2 || is_digit(word.back())) return false;
+    if (is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"})) return true;
+    if (!is_among(word, {"of", "the"}) && !kind_of_word(word)) return false;
+  }
+  return false;
+}
+
+std::optional<LineKind> kind_between(std::string_view before, std::string_view after,
+                                     bool follows_loss) {
   std::optional<LineKind> kind = LineKind::kUnmarked;
+  std::optional<Word> last;
   before.remove_prefix(before.size() - std::min(before.size(), kReach));
-  for_each_mark(before, [&](const Word& word, LineKind marked) {
+  for_each_mark(before, follows_loss, [&](const Word& word, LineKind marked) {
     if (is_among(word.next(), {"finished", "complete", "completed", "done", "ended", "time"}) ||
-        is_among(word.previous(), {"after", "finished", "done"}))
+        is_among(word.previous(), {"after", "finished", "done"}) ||
+        (last && is_done_on(word, *last)))
       return;
+    last = word;
     kind = marked;
     if (is_among(word.previous(), {"best", "initial", "baseline", "previous"})) kind.reset();
   });
   if (kind != LineKind::kUnmarked) return kind;
-  for_each_mark(after.substr(0, kReach), [&](const Word& word, LineKind marked) {
+  for_each_mark(after.substr(0, kReach), false, [&](const Word& word, LineKind marked) {
     const bool is_key = is_one_of(word.after(), "'\"") && word.after(1) == ':';
     const bool is_label = is_one_of(word.before(), "(['\"") && is_one_of(word.after(), ")]'\"");
     const bool marks_next_name = word.before() == '[' && is_word_char(word.after(2));
     if (kind == LineKind::kUnmarked &&
-        (word.before() == '=' || (is_label && !is_key && !marks_next_name)))
+        (word.before() == '=' || follows_on(word) || (is_label && !is_key && !marks_next_name)))
       kind = marked;
   });
   return kind;
+}
+
+bool is_blank_or_rule(std::string_view line) {
+  return std::ranges::none_of(line, [](char c) { return c != '_' && is_word_char(c); });
 }
 
 }  // namespace winnow::metrics

@@ -14,9 +14,20 @@ std::optional<LineKind> kind_of_word(std::string_view word);
 /// Whether the name says itself what it is of, as `val_loss` does.
 bool has_mark(std::string_view name);
 
+/// Whether the mark names an activity, which can be done on any split: "Train set evaluation".
+bool is_activity(std::string_view mark);
+
+/// Whether the text before a name makes it another quantity, as in "best loss" or "std of loss".
+bool changes_quantity(std::string_view before);
+
 /// The kind of a value, from the text before its name and the text after that. The nearest mark
 /// before it decides, or else a label after it such as `(val)` or `split=test`. Nothing for a value
-/// that belongs to no series, such as that of "best val loss".
-std::optional<LineKind> kind_between(std::string_view before, std::string_view after);
+/// that belongs to no series, such as that of "initial val loss". If `follows_loss`, a name such as
+/// `val_loss` before it is a mark too.
+std::optional<LineKind> kind_between(std::string_view before, std::string_view after,
+                                     bool follows_loss = false);
+
+/// Whether it has no letter or digit, as a line of dashes or underscores has not.
+bool is_blank_or_rule(std::string_view line);
 
 }  // namespace winnow::metrics

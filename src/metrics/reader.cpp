@@ -53,6 +53,8 @@ void Reader::finish() {
   for (Stream* stream : {&streams_[1], streams_.data()}) {  // a bar that was left open, first
     stream->lines.finish([&](const Line& line) { read_line(*stream, line); });
   }
+  table_.end_rows();
+  read_lone_row(streams_[0]);
   release_all();
   for (Watched& watched : watched_) watched.held = std::exchange(watched.closing, std::nullopt);
   release_all();
@@ -62,7 +64,8 @@ void Reader::read_line(Stream& stream, const Line& line) {
   const bool follows_feed = !std::exchange(stream.in_bar, !line.fed);
   if (line.text.empty() && line.fed && follows_feed) {
     stream.heading.read("");
-    if (table_.is_open()) table_.read("", scanner_, stream.showing);
+    stream.columns.read("");
+    if (table_.is_open()) read_table(stream, "");
   }
   const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
   if (read_tagged(line)) {
@@ -118,9 +121,9 @@ void Reader::read_ordinary(Stream& stream, std::string_view text) {
 
 void Reader::read_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
+  if (scanner_.scan(text, stream.showing) || table_.is_open()) read_table(stream, text);
   stream.heading.read(text);
-  if (scanner_.scan(text, stream.showing) || table_.is_open())
-    table_.read(text, scanner_, stream.showing);
+  stream.columns.read(text);
   for (const Match& match : stream.showing) {
     if (match.name != scanner_.counter() || match.value == step_ ||
         !std::isfinite(match.value.value_or(NAN)))
@@ -129,13 +132,38 @@ void Reader::read_plain(Stream& stream, std::string_view text) {
     step_ = match.value;
   }
   for (Match& match : stream.showing) {
-    if (match.kind == LineKind::kUnmarked && scanner_.takes_marks(match.name)) {
-      match.kind = stream.heading.kind();
-      match.is_under_heading = match.kind != LineKind::kUnmarked;
-    }
+    mark_by_earlier_lines(stream, match, text);
     if (match.name < watched_.size() && watched_[match.name].kind != LineKind::kTagged)
       hold(stream, match, text);
   }
+}
+
+void Reader::read_table(Stream& stream, std::string_view text) {
+  table_.read(text, scanner_, stream.showing);
+  read_lone_row(stream);
+}
+
+void Reader::read_lone_row(const Stream& stream) {
+  auto row = table_.take_lone_row();
+  if (!row) return;
+  for (Match& match : row->matches) {
+    if (match.name >= watched_.size() || watched_[match.name].kind == LineKind::kTagged) continue;
+    mark_by_earlier_lines(stream, match, row->line);
+    hold(stream, match, row->line);
+    release(match.name);
+  }
+}
+
+void Reader::mark_by_earlier_lines(const Stream& stream, Match& match,
+                                   std::string_view text) const {
+  if (match.kind != LineKind::kUnmarked || !scanner_.takes_marks(match.name)) return;
+  if (const auto highest = stream.columns.highest(text.substr(match.end))) {
+    match.kind = highest->kind;
+    match.value = highest->value;
+    return;
+  }
+  match.kind = stream.heading.kind();
+  match.is_under_heading = match.kind != LineKind::kUnmarked;
 }
 
 void Reader::hold(const Stream& stream, const Match& match, std::string_view text) {
@@ -170,7 +198,7 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
   }
   watched.closing.reset();
   if (kind < watched.kind) {
-    pass_over(watched, match);
+    pass_over(stream, watched, match);
     return;
   }
   const bool is_under_same = watched.values == 0 || watched.only_heading == stream.heading.count();
@@ -192,12 +220,13 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
 // One closing line such as "Mean accuracy: 0.8" sums up the validation lines before it. And one
 // unmarked line or one heading ahead of all other lines has a setting or a first value, not the
 // result.
-void Reader::pass_over(Watched& watched, const Match& match) {
+void Reader::pass_over(const Stream& stream, Watched& watched, const Match& match) {
   const bool is_summary =
       match.kind == LineKind::kUnmarked && watched.summaries == 1 && is_summary_word(match.word);
   const bool follows_preamble =
       watched.kind == LineKind::kUnmarked && watched.values == 1 && !watched.has_had_training;
-  const bool follows_heading = watched.only_heading && match.kind == LineKind::kUnmarked;
+  const bool follows_heading =
+      watched.only_heading == stream.heading.count() && match.kind == LineKind::kUnmarked;
   if (is_summary || follows_preamble || follows_heading) watched.closing = match.value;
 }
 

@@ -16,6 +16,7 @@
 #include "metrics/line_splitter.h"
 #include "metrics/running_mean.h"
 #include "metrics/scanner.h"
+#include "metrics/several_values.h"
 #include "metrics/table.h"
 
 namespace winnow::metrics {
@@ -60,6 +61,7 @@ class Reader {
   struct Stream {
     LineSplitter lines;
     HeadingTracker heading;
+    MarkedColumns columns;
     std::vector<Match> showing;  // on the line that the cursor is in
     bool in_bar = false;
     std::size_t peeked = 0;  // the length at which its unfinished line was read
@@ -70,8 +72,11 @@ class Reader {
   void add_reports(std::vector<protocol::Reading> readings);
   void read_ordinary(Stream& stream, std::string_view text);
   void read_plain(Stream& stream, std::string_view text);
+  void read_table(Stream& stream, std::string_view text);
+  void read_lone_row(const Stream& stream);
+  void mark_by_earlier_lines(const Stream& stream, Match& match, std::string_view text) const;
   void hold(const Stream& stream, const Match& match, std::string_view text);
-  static void pass_over(Watched& watched, const Match& match);
+  static void pass_over(const Stream& stream, Watched& watched, const Match& match);
   void note_sighting(const Stream& stream, const Match& match, std::string_view text);
   void release(std::size_t name);
   void release_all();

@@ -41,7 +41,7 @@ bool is_qualifier(std::string_view word) {
   if (word.empty()) return false;
   if (word.starts_with('[')) word.remove_prefix(1);
   if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
-  return kind_of_word(word) || is_among(word, {"best"});
+  return kind_of_word(word) || changes_quantity(std::string(word) + " ");
 }
 
 // A number or a log level is none. "[val]" and "Val." are.
@@ -77,6 +77,23 @@ void keep(std::vector<Match>& matches, const Match& match) {
                                          : match.word.empty() || !earlier->word.empty()) {
     *earlier = match;
   }
+}
+
+// Gives its kind to the match whose name starts at `at`. False if it belongs to no series.
+bool mark(Match& match, std::string_view line, std::size_t at, const std::vector<Match>& matches) {
+  // A mark reaches as far as the next value of the name, and no further.
+  const auto earlier = std::ranges::find(matches, match.name, &Match::name);
+  const std::size_t from = earlier != matches.end() ? earlier->end : 0;
+  const std::string_view after = line.substr(match.end);
+  const bool is_loss = line.substr(at, match.end - at).ends_with("oss");
+  const auto kind = kind_between(line.substr(from, at - from), after, !is_loss);
+  if (!kind) return false;
+  match.kind = *kind;
+  if (const auto highest = highest_of_several(line.substr(0, at), after)) {
+    match.kind = highest->kind;
+    match.value = highest->value;
+  }
+  return true;
 }
 
 std::shared_ptr<RE2> compile(const std::string& regex) {
@@ -175,26 +192,22 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
     const std::string& name = names_[index];
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
     const std::string_view after = rest.substr(name.size());
-    auto found = index == counter_ ? count_after(after) : value_after(after);
+    const auto found = index == counter_ ? count_after(after) : value_after(after);
     saw_name_alone_ = saw_name_alone_ || !found;
     if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
-    if (is_among(word, {"best", "baseline"}) || (index == counter_ && is_among(word, {"per"})))
+    if (index == counter_ ? is_among(word, {"best", "baseline", "per"})
+                          : changes_quantity(line.substr(0, at)))
       continue;
-    std::optional<LineKind> kind = LineKind::kUnmarked;
-    if (takes_marks_[index]) {
-      // A mark reaches as far as the next value of the name, and no further.
-      const auto earlier = std::ranges::find(matches, index, &Match::name);
-      const std::size_t from = earlier != matches.end() ? earlier->end : 0;
-      kind = kind_between(line.substr(from, at - from), after);
-      if (const auto best = kind ? highest_of_several(line.substr(0, at), after) : std::nullopt) {
-        kind = best->kind;
-        found = Found{best->value};
-      }
-    }
-    if (!kind) continue;
-    keep(matches, {index, found->doubtful ? std::nullopt : std::optional(found->value), word, *kind,
-                   found->bracketed, false, at + name.size()});
+    Match match{index,
+                found->doubtful ? std::nullopt : std::optional(found->value),
+                word,
+                LineKind::kUnmarked,
+                found->bracketed,
+                false,
+                at + name.size()};
+    if (takes_marks_[index] && !mark(match, line, at, matches)) continue;
+    keep(matches, match);
     return name.size();
   }
   return 0;

@@ -25,10 +25,11 @@ bool add(std::string_view mark, std::string_view number, std::vector<MarkedValue
 
 void add_labelled(std::string_view after, std::vector<MarkedValue>& values) {
   const std::size_t bracket = after.find('(');
-  if (bracket == std::string_view::npos || bracket + 1 == after.size() ||
-      !is_word_char(after[bracket + 1]) || is_digit(after[bracket + 1]))
-    return;
-  static const RE2 kLabelled(R"([\s:=,/|;]*([^\s(]+)\s*\((\w+)\))", RE2::Latin1);
+  const bool has_label = bracket != std::string_view::npos && bracket + 1 < after.size() &&
+                         is_word_char(after[bracket + 1]) && !is_digit(after[bracket + 1]);
+  if (!has_label && after.find(" on ") == std::string_view::npos) return;
+  static const RE2 kLabelled(
+      R"([\s:=,/|;]*(?:and )?([^\s(]+)\s*(?:\(|on (?:the )?)(\w+)(?: set)?\)?)", RE2::Latin1);
   re2::StringPiece rest(after.data(), after.size());
   std::string number;
   std::string mark;
@@ -52,6 +53,23 @@ void add_slashed(std::string_view before, std::string_view after,
   }
 }
 
+// The pieces of text between spaces and the lines of a table.
+std::vector<std::string> cells_of(std::string_view line) {
+  std::string spaced(line);
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == '|' || c == '\t' || c == ':' || (c & 0x80) != 0; }, ' ');
+  std::vector<std::string> cells;
+  for (const std::string_view cell : split(spaced, ' ')) {
+    if (!cell.empty()) cells.emplace_back(cell);
+  }
+  return cells;
+}
+
+std::optional<MarkedValue> highest_of(const std::vector<MarkedValue>& values) {
+  if (values.size() < 2) return std::nullopt;
+  return std::ranges::max(values, {}, &MarkedValue::kind);
+}
+
 }  // namespace
 
 std::optional<MarkedValue> highest_of_several(std::string_view before, std::string_view after) {
@@ -60,8 +78,30 @@ std::optional<MarkedValue> highest_of_several(std::string_view before, std::stri
   std::vector<MarkedValue> values;
   add_labelled(after, values);
   if (values.empty()) add_slashed(before, after, values);
-  if (values.size() < 2) return std::nullopt;
-  return std::ranges::max(values, {}, &MarkedValue::kind);
+  return highest_of(values);
+}
+
+void MarkedColumns::read(std::string_view line) {
+  // Titles have no digit, but a logger's prefix may.
+  const auto digit = std::find_if(line.rbegin(), line.rend(), is_digit);
+  const std::string_view tail(digit.base(), line.end());
+  if (digit != line.rend() && tail.find(" | ") == std::string_view::npos) return;
+  if (!line.empty() && is_blank_or_rule(tail)) return;
+  titles_.clear();
+  if (tail.size() > 2 * kReach) return;
+  for (std::string& title : cells_of(tail)) {
+    if ((!titles_.empty() || kind_of_word(title)) && !is_among(title, {"set", "data", "score"}))
+      titles_.push_back(std::move(title));
+  }
+}
+
+std::optional<MarkedValue> MarkedColumns::highest(std::string_view after) const {
+  if (titles_.size() < 2) return std::nullopt;
+  const std::vector<std::string> cells = cells_of(after);
+  std::vector<MarkedValue> values;
+  for (std::size_t i = 0; cells.size() == titles_.size() && i < cells.size(); ++i)
+    add(titles_[i], cells[i], values);
+  return highest_of(values);
 }
 
 }  // namespace winnow::metrics

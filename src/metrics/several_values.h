@@ -1,8 +1,11 @@
-// One name with a value for each kind: `loss: 0.5 (train) 0.7 (val)` or `train/val loss: 0.5/0.7`.
+// One name with a value for each kind: `loss: 0.5 (train) 0.7 (val)`, `train/val loss: 0.5/0.7`, or
+// `loss 0.5 0.7` under the titles `train val`.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/line_kind.h"
 
@@ -16,5 +19,18 @@ struct MarkedValue {
 /// The value of the highest kind, from the text before the name and the text after it. Nothing if
 /// the line has neither form.
 std::optional<MarkedValue> highest_of_several(std::string_view before, std::string_view after);
+
+/// Follows one stream for tables with a row for each name and a column for each kind.
+class MarkedColumns {
+ public:
+  /// Give it every line.
+  void read(std::string_view line);
+
+  /// The value of the highest kind, from the text after a name on the last line, if that is a row.
+  [[nodiscard]] std::optional<MarkedValue> highest(std::string_view after) const;
+
+ private:
+  std::vector<std::string> titles_;  // They start at the first that is a mark.
+};
 
 }  // namespace winnow::metrics

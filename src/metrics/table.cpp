@@ -60,6 +60,10 @@ bool is_figure(const std::string& text) {
   return !is_letter(text[0]) || whole_number(text) || lowercase(text).starts_with("epoch");
 }
 
+bool has_decimal(std::string_view line) {
+  return line.find('.') != std::string_view::npos || line.find("nan") != std::string_view::npos;
+}
+
 // "Valid loss" is a column of `loss`, of the kind that its first word marks.
 std::optional<LineKind> kind_of_column(std::string_view title, const std::string& name) {
   if (title == name) return LineKind::kUnmarked;
@@ -75,25 +79,45 @@ void TableReader::read(std::string_view line, const Scanner& scanner, std::vecto
   if (line.size() > kLongestLine) return;
   const std::string text = with_plain_bars(without_progress_bar(line));
   // A rule of dashes, or a bar that was erased, changes nothing.
-  if (!line.empty() && std::ranges::none_of(text, is_word_char)) return;
-  if (read_header(text, scanner) || !is_open()) return;
-  const auto cells = divide(text, divider_ == Divider::kWideGaps ? Divider::kSpaces : divider_);
-  for (const bool exactly : {true, false}) {
-    for (const Header& header : headers_) {
-      const std::vector<Cell> row = fit(cells, header, exactly);
-      if (!row.empty() && read_row(row, header, matches)) return;
-    }
-  }
+  if (!line.empty() && is_blank_or_rule(text)) return;
+  if (read_header(text, scanner, matches) || !is_open() || read_body(text, matches)) return;
+  end_rows();
   is_unbroken_ = false;
   if (divider_ == Divider::kSpaces) headers_.clear();
 }
 
-bool TableReader::read_header(std::string_view line, const Scanner& scanner) {
+void TableReader::end_rows() {
+  if (first_row_) lone_row_ = std::exchange(first_row_, std::nullopt);
+}
+
+bool TableReader::read_body(std::string_view line, std::vector<Match>& matches) {
+  // An array or a confusion matrix may have as many columns as the table before it.
+  const bool is_array = trim(line).starts_with('[') && trim(line).ends_with(']');
+  if (is_array || (has_decimals_ && !is_unbroken_ && !has_decimal(line))) return false;
+  std::vector<std::vector<Cell>> divisions{divide(line, divider_)};
+  if (divider_ == Divider::kWideGaps)
+    divisions.insert(divisions.begin(), divide(line, Divider::kSpaces));
+  for (const bool exactly : {true, false}) {
+    for (const std::vector<Cell>& cells : divisions) {
+      for (const Header& header : headers_) {
+        const std::vector<Cell> row = fit(cells, header, exactly);
+        if (!row.empty() && read_row(line, row, header, matches)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool TableReader::read_header(std::string_view line, const Scanner& scanner,
+                              std::vector<Match>& matches) {
   const Divider divider = divider_of(line);
   std::vector<Header> headers{{divide(line, divider), {}}};
   if (divider == Divider::kWideGaps) headers.push_back({divide(line, Divider::kSpaces), {}});
   const auto is_number = [](const Cell& cell) { return whole_number(cell.text).has_value(); };
   const auto is_title = [](const Cell& cell) { return is_letter(cell.text[0]); };
+  // A title such as "AP .75" has a number, and so has a line of names and values.
+  const bool has_numbers = std::ranges::any_of(headers.back().cells, is_number);
+  if (has_numbers) headers.resize(1);
   const std::vector<Cell>& cells = headers.back().cells;
   if (std::ranges::any_of(cells, is_number) || std::ranges::count_if(cells, is_title) < 2)
     return false;
@@ -105,14 +129,21 @@ bool TableReader::read_header(std::string_view line, const Scanner& scanner) {
       }
     }
   }
-  const bool is_plainly_one = divider == divider_ && headers[0].cells.size() > 2 &&
+  const bool is_plainly_one = !has_numbers && divider == divider_ && headers[0].cells.size() > 2 &&
                               (divider == Divider::kBars || divider == Divider::kWideGaps);
   std::erase_if(headers, [](const Header& header) { return header.columns.empty(); });
   // A sentence that happens to have a name must not end a table that is plainly one.
   const bool is_weaker = is_open() && divider_ != Divider::kSpaces && divider != divider_ &&
                          (divider == Divider::kSpaces || divider == Divider::kCommas);
   if ((headers.empty() && !is_plainly_one) || is_weaker) return false;
+  end_rows();
   headers_ = std::move(headers);
+  for (const Header& header : headers_) {
+    for (const Column& column : header.columns)
+      std::erase_if(matches, [&](const Match& match) { return match.name == column.name; });
+  }
+  rows_ = 0;
+  has_decimals_ = false;
   divider_ = divider;
   is_unbroken_ = true;
   has_total_ = false;
@@ -140,8 +171,8 @@ std::vector<Cell> TableReader::fit(const std::vector<Cell>& cells, const Header&
   return row;
 }
 
-bool TableReader::read_row(const std::vector<Cell>& row, const Header& header,
-                           std::vector<Match>& matches) {
+bool TableReader::read_row(std::string_view line, const std::vector<Cell>& row,
+                           const Header& header, std::vector<Match>& matches) {
   std::optional<LineKind> marked;
   std::string label;
   int figures = 0;
@@ -161,7 +192,19 @@ bool TableReader::read_row(const std::vector<Cell>& row, const Header& header,
   // Rows with names are of classes or models, and no series. Only their total is the metric.
   const bool is_total = is_among(label, {"all", "total", "overall", "mean", "average", "avg"});
   has_total_ = has_total_ || is_total;
-  if (!is_total && (has_total_ || !label.empty())) return true;
+  has_decimals_ = has_decimals_ || has_decimal(line);
+  first_row_.reset();
+  ++rows_;
+  if (is_total || (!has_total_ && label.empty())) {
+    add_values(row, header, marked, matches);
+  } else if (rows_ == 1 && words == 1) {
+    add_values(row, header, marked, first_row_.emplace(LoneRow{std::string(line), {}}).matches);
+  }
+  return true;
+}
+
+void TableReader::add_values(const std::vector<Cell>& row, const Header& header,
+                             std::optional<LineKind> marked, std::vector<Match>& matches) {
   const bool counts_progress = std::ranges::any_of(header.cells, [](const Cell& title) {
     return is_among(title.text, {"epoch", "step", "iter", "iteration", "round"});
   });
@@ -178,7 +221,6 @@ bool TableReader::read_row(const std::vector<Cell>& row, const Header& header,
       *earlier = match;
     }
   }
-  return true;
 }
 
 }  // namespace winnow::metrics

@@ -129,6 +129,15 @@ std::optional<double> bracketed_number(std::string_view after) {
   return found && !found->doubtful && skip(after, ")") ? std::optional(found->value) : std::nullopt;
 }
 
+// In "val_loss 0.6 -> 0.5" the first number is the old value.
+void follow_arrow(std::string_view after, Found& found) {
+  skip_spaces(after);
+  if (!skip(after, "->") && !skip(after, "-->") && !skip(after, "→")) return;
+  skip_spaces(after);
+  if (const auto next = take_number(after, false); next && !next->doubtful && !goes_on(after))
+    found.value = next->value;
+}
+
 std::optional<Found> find_after(std::string_view rest, bool is_count) {
   const bool quoted = skip_quote(rest);
   const bool spaced = skip_spaces(rest);
@@ -151,6 +160,7 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
   if (!assigned && !is_count && is_assigned_to(rest)) return std::nullopt;
   found->assigned = assigned;
   found->bracketed = bracketed_number(rest);
+  follow_arrow(rest, *found);
   return found;
 }
 

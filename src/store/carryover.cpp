@@ -167,6 +167,14 @@ class Reckoning {
       move(one.trial, one.config, State::kCompleted, State::kQueued);
       return true;
     });
+    // The trials that had put one out may since have left the space.
+    for (const Unvalidated& one : read_outranked(database_, intent_.facts.objectives)) {
+      if (!is_inside(one.config) || moved_.contains(one.trial) ||
+          result_.standing.precedent.outranks(one.kinds))
+        continue;
+      result_.restarts.push_back(one.trial);
+      move(one.trial, one.config, State::kFailed, State::kQueued);
+    }
   }
 
   // The repeats of a configuration were pruned together, so they run again together.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "store/queries.h"
@@ -13,10 +14,15 @@ namespace {
 
 constexpr std::size_t kMostPoints = 1'000'000;
 
+std::string last_point_sql(Database& database) {
+  return "SELECT step, " + column_since(database, 3, "kind", "1") +
+         " FROM _point WHERE trial_id = ? AND name = ? ORDER BY attempt DESC, ordinal DESC LIMIT 1";
+}
+
 // The best and the latest configurations in scope, and some of those that are entering it.
-std::set<ConfigId> read_notable_configs(Database& database, Scope scope) {
+std::set<ConfigId, std::greater<>> read_notable_configs(Database& database, Scope scope) {
   constexpr std::size_t kEach = 1000;
-  std::set<ConfigId> configs;
+  std::set<ConfigId, std::greater<>> configs;
   Query rows = database.query(
       "SELECT * FROM (SELECT id, in_space FROM _config ORDER BY id DESC LIMIT ?1) UNION "
       "SELECT * FROM (SELECT id, in_space FROM _config WHERE score IS NOT NULL AND in_space "
@@ -78,18 +84,16 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
                     Standing& standing) {
   constexpr int kEnoughSteps = 50;
   if (objectives.empty()) return;
-  const std::string last_point = "SELECT step, " + column_since(database, 3, "kind", "1") +
-                                 " FROM _point WHERE trial_id = ? AND name = ? "
-                                 "ORDER BY attempt DESC, ordinal DESC LIMIT 1";
+  const std::string last_point = last_point_sql(database);
   // A completed trial has a detail only if it was stopped for having converged.
   const std::string completed_trials = fmt::format(
       "SELECT t.id, t.attempts = 1 AND t.detail IS NULL, c.params FROM {} "
       "WHERE c.id = ? AND t.state = 'completed'",
       kTrialsOfConfigs);
-  const std::set<ConfigId> configs = read_notable_configs(database, scope);
+  const auto configs = read_notable_configs(database, scope);
   int steps = 0;
-  for (auto config = configs.rbegin(); config != configs.rend(); ++config) {
-    Query trials = database.query(completed_trials, *config);
+  for (const ConfigId config : configs) {
+    Query trials = database.query(completed_trials, config);
     while (trials.next()) {
       const TrialId trial{trials.integer(0)};
       ResultKinds kinds;
@@ -104,9 +108,26 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
       // The script may have been given its validation since.
       if (lacks_validation(kinds))
         standing.unvalidated.push_back(
-            {trial, *config, trials.json(2).or_empty<Table>(), kinds, true});
+            {trial, config, trials.json(2).or_empty<Table>(), kinds, true});
     }
   }
+}
+
+std::vector<Unvalidated> read_outranked(Database& database, std::span<const Objective> objectives) {
+  std::vector<Unvalidated> all;
+  const std::string last_point = last_point_sql(database);
+  Query rows = database.query(
+      "SELECT id, config_id FROM _trial WHERE state <> 'completed' AND state = 'failed' "
+      "AND detail = ?",
+      std::string(kLackedValidation));
+  while (rows.next()) {
+    Unvalidated& one = all.emplace_back(Unvalidated{{rows.integer(0)}, {rows.integer(1)}, {}, {}});
+    for (const Objective& objective : objectives) {
+      Query point = database.query(last_point, one.trial, objective.metric);
+      if (point.next()) one.kinds.push_back(static_cast<LineKind>(point.integer(1)));
+    }
+  }
+  return all;
 }
 
 }  // namespace winnow::store

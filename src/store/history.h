@@ -24,4 +24,7 @@ std::vector<std::vector<Point>> read_departed_curves(Database& database,
 void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
                     Standing& standing);
 
+/// The trials that failed because others had validation lines. Their parameters are left out.
+std::vector<Unvalidated> read_outranked(Database& database, std::span<const Objective> objectives);
+
 }  // namespace winnow::store

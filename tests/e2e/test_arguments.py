@@ -154,3 +154,7 @@ def main(config):
 main()""",
     )
     assert run_and_compare(winnow, HYDRA, "{@hydra}", params, as_text, "de_DE") == 2
+    winnow.write("sweep.toml", f'command = ["{HYDRA}", "train.py", "{{@hydra}}"]')
+    winnow("run", "sweep.toml", "--fresh", "-p", "n=7", "-p", "lr=${n}", "-p", "t0='at ${n}'")
+    got = json.loads((winnow.folder / "sweep.winnow/trials/1/got.json").read_text())
+    assert (got["lr"], got["t0"]) == (7, "at 7")

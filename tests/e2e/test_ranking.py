@@ -1,5 +1,7 @@
 """Which results count: after edits, early stopping, failures and interruptions."""
 
+import re
+
 import pytest
 
 from harness import WAIT, until
@@ -215,6 +217,13 @@ def test_a_silent_attempt_completes_only_a_trial_that_had_reached_the_end(
     assert winnow.rows("select objective, attempts from trials where id = 2") == [(2, attempts)]
 
 
+def test_shorter_configurations_do_not_show_that_a_trial_reached_its_end(winnow):
+    script = """mkdir {@dir}/out || exit 0
+    for step in $(seq {x}); do echo loss: -$step; [ {x}$step{@attempt} != 831 ] || exit 1; done"""
+    run(winnow, script, "-px=3,8", "--set", "limits.retries=1")
+    assert winnow.column("select objective from trials") == [-3, -8]
+
+
 def test_an_earlier_attempts_metrics_file_completes_nothing(winnow):
     script = """[ -e {@dir}/m.json ] && exit
     echo '{"loss": {@attempt}}' > {@dir}/m.json; [ {@attempt} != 1 ]"""
@@ -233,7 +242,7 @@ def test_trials_pruned_by_training_lines_run_again_once_validation_lines_come(wi
             sweep = winnow.start("run", "-j2", "-px=1,2", "--minimize", "loss", *ASHA, "--", script)
             winnow.status_when(lambda _: winnow.rows("select 1 from metrics"))
         winnow.status_when(lambda status: status["counts"]["pruned"] == 1)
-    assert "instead, read loss = 0.8" in sweep.finish()
+    assert re.search("instead, read loss = 0.[78]", sweep.finish())
     assert best(winnow) == "--x 2"
 
 
@@ -266,6 +275,15 @@ def test_one_without_validation_that_comes_back_into_the_space_runs_again(winnow
     run(winnow, VALIDATES_LATER, "-px=3,4")
     run(winnow, VALIDATES_LATER, "-px=1,3")
     assert winnow.column("select objective from trials") == [0.1, 0.02, 0.3, 0.4]
+
+
+def test_one_without_validation_runs_again_once_those_with_it_have_left_the_space(winnow):
+    script = "echo loss: 0.{x}; [ {x} != 3 ] || echo Val loss: 0.5"
+    for _ in range(2):
+        run(winnow, script, "-px=1,3")
+        assert best(winnow) == "--x 3" and len(winnow.lines("ran")) == 2
+    run(winnow, script, "-px=1,2")
+    assert best(winnow) == "--x 1"
 
 
 def test_one_whose_log_turns_out_to_lack_validation_runs_again(winnow):

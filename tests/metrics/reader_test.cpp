@@ -150,16 +150,32 @@ TEST(OrdinaryOutput, ABareNameMeansValidationAndNeverMixesWithTraining) {
         "Epoch(train) [1] loss: 9\nEpoch(val) [1] loss: 1\n", "loss=1 (dev)\nloss=9 (train)\n",
         "loss=1 split=eval\nloss=9 split=train\n", "TRAIN loss 9\nloss 1\n",
         "{\"loss\": 1, \"mode\": \"val\"}\n{\"loss\": 9, \"mode\": \"train\"}\n",
-        "valid loss 1\ntest loss 9\n", "val loss 1\nbest val loss 9\ninitial val loss 9\n"}) {
+        "valid loss 1\ntest loss 9\n", "Train eval loss: 9\nTest loss: 1\n",
+        "Val eval: loss 1\nTrain set evaluation: loss 9\n",
+        "INFO train Eval loss 1\nINFO train loss 9\n",
+        "loss: 1 on validation\nloss: 9 on the training set\n", "Test loss 1\nstd dev loss 9\n",
+        "val loss 1\nbest val loss 9\ninitial val loss 9\n"}) {
     EXPECT_EQ(series(std::string(epoch) + epoch), "loss=1.0 loss=1.0") << epoch;
   }
 }
 
+TEST(OrdinaryOutput, AMarkedLossMarksTheOtherNamesAfterIt) {
+  for (const char* output :
+       {"val_loss 5 acc 1 | train_loss 3 acc 9\n", "ValLoss 5 acc 1\nTrainLoss 3 acc 9\n",
+        "train_loss=3 acc=9\nval_loss=5 acc=1\ntrain_loss=3 acc=9\n"})
+    EXPECT_EQ(series(output, {.names = {"acc"}}), "acc=1.0") << output;
+  EXPECT_EQ(series("loss 1\nval_loss 5 loss 2\n"), "loss=1.0 loss=2.0");
+}
+
 TEST(OrdinaryOutput, OfSeveralValuesAfterOneNameTheValidationOneCounts) {
-  for (const char* line : {"loss: 9 (train) 1 (val)", "loss = 9% (train), 1% (dev), 8% (test)",
-                           "loss 1 (valid) / 9 (train)", "epoch 3 train/val loss: 9/1 acc: 2/3",
-                           "Train/Valid/Test loss 9 / 1 / 8", "train/val loss: 1 acc: 9/8",
-                           "val loss: 1 (val) 9 (best)", "in/out loss: 1/9"}) {
+  for (const char* line :
+       {"loss: 9 (train) 1 (val)", "loss = 9% (train), 1% (dev), 8% (test)",
+        "loss 1 (valid) / 9 (train)", "epoch 3 train/val loss: 9/1 acc: 2/3",
+        "Train/Valid/Test loss 9 / 1 / 8", "train/val loss: 1 acc: 9/8",
+        "val loss: 1 (val) 9 (best)", "in/out loss: 1/9", "loss 9 on train and 1 on the dev set",
+        "metric train val\nloss 9 1",
+        "| | Test set | Train set | Gap |\n|--|--|\n| loss | 1 | 9 | 8 |", "loss 9 -> 1",
+        "12:00 INFO   Training | Validation\n12:00 INFO loss | 9 | 1"}) {
     EXPECT_EQ(series(line), "loss=1.0") << line;
   }
 }
@@ -172,15 +188,24 @@ TEST(OrdinaryOutput, AHeadingMarksTheLinesUnderIt) {
         "12:00 INFO ***** Eval results *****\n12:00 INFO loss = 1\n12:00 INFO step 4 loss = 9\n",
         "INFO:root:Validation:\nINFO:root:loss 1\nSaved\nloss 9\n",
         "Epoch 1 validation\nEpoch 1 loss 1\nEpoch 2 loss 9\n", "[valid]\n  loss 1\nloss 9\n",
-        "Validation\nloss 1\ntrain acc 3\nloss 9\n"}) {
+        "Validation\nloss 1\ntrain acc 3\nloss 9\n", "Running validation...\nval loss 1\nloss 9\n",
+        "Test:\n_____\nloss 1\n_____\nloss 9\n",
+        "Test set evaluation:\nloss 1\nTrain set evaluation:\nloss 9\n",
+        "Evaluating on train set\nloss 9\nEvaluating on the test set...\nloss 1\n",
+        "Random Forest validation results (epoch 3):\nloss 1\nResults on test set:\nloss 9\n",
+        "Model performance for Test set\n- loss: 1\n\nloss 9\n",
+        "Validation Epoch 3\nloss 1\nEvaluating...\nEpoch 4 loss 9\n",
+        "{\n  \"val\": {\n    \"loss\": 1\n  },\n  \"train\": {\n    \"loss\": 9\n  }\n}\n"}) {
     EXPECT_EQ(series(std::string(epoch) + epoch), "loss=1.0 loss=1.0") << epoch;
   }
   EXPECT_EQ(series("loss 9\nValidation:\nloss nan\n"), "loss=nan");
+  EXPECT_EQ(series("Validation:\n  loss 1\nTraining:\n  loss 9\n"), "loss=1.0");
 }
 
 TEST(OrdinaryOutput, WhatOnlyLooksLikeAHeadingSilencesNothing) {
-  for (const char* line : {"Loading validation set:", "Testing...", "split: test", "mode=eval",
-                           "Reading data/val", "Training", "eval:\n  every: 5", "Test\nDone"}) {
+  for (const char* line :
+       {"Loading validation set:", "all valid", "Train and test sizes:", "split: test", "mode=eval",
+        "Reading data/val", "Training", "eval:\n  every: 5", "Test\nDone"}) {
     EXPECT_EQ(series(std::string("loss 1\n") + line + "\nloss 2\n\nloss 3\n"),
               "loss=1.0 loss=2.0 loss=3.0")
         << line;
@@ -193,6 +218,8 @@ TEST(OrdinaryOutput, WhatOnlyLooksLikeAHeadingSilencesNothing) {
 TEST(OrdinaryOutput, AClosingSummaryCountsAndAnEarlyLineSilencesNothing) {
   EXPECT_EQ(series("Fold 1 val loss: 1\nFold 2 val loss: 3\nMean loss: 2\n"),
             "loss=1.0 loss=3.0 loss=2.0");
+  EXPECT_EQ(series("val loss: 1\nMean loss: 2\nStd loss: 9\nStandard deviation of the loss: 9\n"),
+            "loss=1.0 loss=2.0");
   EXPECT_EQ(series("val loss: 9\nFinal loss: 1\n"), "loss=9.0 loss=1.0");
   EXPECT_EQ(series("val loss: 1\nAverage loss: 9\nval loss: 2\nAverage loss: 9\n"),
             "loss=1.0 loss=2.0");
@@ -243,8 +270,7 @@ TEST(OrdinaryOutput, OtherBracketsAreNoMeans) {
 TEST(Tables, AHeaderRowNamesTheValuesBelowIt) {
   const protocol::MetricRules rules{.names = {"loss"}, .step = "epoch"};
   for (const char* table :
-       {"epoch     loss      time\n1         0.5       00:02\nSaved the model at 1.\n2         "
-        "0.25      00:02\n",
+       {"epoch  loss  time\n1      0.5   00:02\nSaved the model at 1.\n2      0.25  00:02\n",
         "epoch\tloss\r\n1\t0.5\r\n2\t0.25\r\n", "epoch,loss,acc\n1,0.5,3\n2,0.25,3\n",
         "epoch loss acc\n1 0.5 3\n2 0.25 3\n",
         "| epoch | loss |\n|---|---|\n| 1 | 0.5 |\n+---+---+\n| 2 | 0.25 |\n",
@@ -273,10 +299,28 @@ TEST(Tables, TwoThatTakeTurnsStayApartAndOnlyTheTotalOfClassesCounts) {
   EXPECT_EQ(series(epoch + epoch, {.names = {"box_loss"}}), "box_loss=1.121 box_loss=1.121");
 }
 
+TEST(Tables, ARowWithANameCountsIfItIsTheOnlyOne) {
+  for (const char* table :
+       {"| Arch | AP | AP .5 | AP .75 |\n|---|---|\n| hrnet | 0.3 | 0.9 | 0.8 |\n",
+        "Arch   AP   AP .5   AP .75\nhrnet  0.3  0.9     0.8\n"}) {
+    EXPECT_EQ(series(table + std::string("Saving\n") + table + table, {.names = {"AP"}}),
+              "AP=0.3 AP=0.3 AP=0.3")
+        << table;
+  }
+}
+
+TEST(Tables, MatricesAreNoRowsButACellMayHaveWords) {
+  const std::string table = "epoch  train_loss  loss\n1      No log      0.5\n";
+  for (const char* matrix :
+       {"[[50  0  1]\n [ 0 47  3]]\n", "[0.1 0.2 0.3]\n", "Confusion:\n5 0 1\n"})
+    EXPECT_EQ(series(table + matrix), "loss=0.5") << matrix;
+}
+
 TEST(Tables, SentencesAndRowsOfOtherThingsAreNotRead) {
   EXPECT_EQ(series("loss: 1\n   threshold  loss\n0        0.1  0.55\n"), "loss=1.0");
   for (const char* output :
        {"Computing the loss now\nDone\n1 2 3 4\n", "the loss is\nstill 2 high\n",
+        "| class | loss | class | loss |\n| cat | 0.5 | dog | 0.2 |\n",
         "model  loss  size\nsmall  0.5  3\nlarge  0.25  9\n",
         "     loss    recall  support\n\n  0  0.5       0.5       10\n  1  0.7       0.5       "
         "10\n"}) {
