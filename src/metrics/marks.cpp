@@ -1,6 +1,9 @@
 #include "metrics/marks.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <string>
 
 #include "base/text.h"
 
@@ -153,6 +156,17 @@ std::optional<LineKind> kind_between(std::string_view before, std::string_view a
         (word.before() == '=' || follows_on(word) || (is_label && !is_key && !marks_next_name)))
       kind = marked;
   });
+  return kind;
+}
+
+std::optional<LineKind> take_label(std::string_view& after) {
+  static const RE2 kLabel(
+      R"((?: ?\(| on (?:the )?(?:\d+ )?)(\w+)(?: (?:set|dataset|data|split|images))?\)?)",
+      RE2::Latin1);
+  re2::StringPiece rest(after.data(), after.size());
+  std::string word;
+  const auto kind = RE2::Consume(&rest, kLabel, &word) ? kind_of_word(word) : std::nullopt;
+  if (kind) after.remove_prefix(after.size() - rest.size());
   return kind;
 }
 

@@ -27,6 +27,10 @@ bool changes_quantity(std::string_view before);
 std::optional<LineKind> kind_between(std::string_view before, std::string_view after,
                                      bool follows_loss = false);
 
+/// Removes a mark that stands between a name and its value, as in "loss (val): 1" and "loss on the
+/// test set: 1", from the front of the text after the name.
+std::optional<LineKind> take_label(std::string_view& after);
+
 /// Whether it has no letter or digit, as a line of dashes or underscores has not.
 bool is_blank_or_rule(std::string_view line);
 

@@ -191,22 +191,23 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
   for (const std::size_t index : general_) {
     const std::string& name = names_[index];
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
-    const std::string_view after = rest.substr(name.size());
-    const auto found = index == counter_ ? count_after(after) : value_after(after);
+    std::string_view after = rest.substr(name.size());
+    auto found = index == counter_ ? count_after(after) : value_after(after);
+    const auto label = !found && takes_marks_[index] ? take_label(after) : std::nullopt;
+    if (label) found = value_after(after);
     saw_name_alone_ = saw_name_alone_ || !found;
     if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
-    if (index == counter_ ? is_among(word, {"best", "baseline", "per"})
-                          : changes_quantity(line.substr(0, at)))
+    if (changes_quantity(line.substr(0, at)) || (index == counter_ && is_among(word, {"per"})))
       continue;
     Match match{index,
                 found->doubtful ? std::nullopt : std::optional(found->value),
                 word,
-                LineKind::kUnmarked,
+                label.value_or(LineKind::kUnmarked),
                 found->bracketed,
                 false,
                 at + name.size()};
-    if (takes_marks_[index] && !mark(match, line, at, matches)) continue;
+    if (takes_marks_[index] && !label && !mark(match, line, at, matches)) continue;
     keep(matches, match);
     return name.size();
   }
