@@ -18,12 +18,13 @@ std::string_view without_last(std::string_view text, std::string_view characters
 
 std::string_view without_decoration(std::string_view word) {
   constexpr std::string_view kDecoration = "()[]<>\"'*#=-";
-  word = without_last(word, kDecoration);
-  return word.substr(std::min(word.find_first_not_of(kDecoration), word.size()));
+  while (!word.empty() && !is_word_char(word[0]) && std::ranges::count(kDecoration, word[0]) > 0)
+    word.remove_prefix(1);
+  return without_last(word, kDecoration);
 }
 
 bool is_usual_in_heading(std::string_view word) {
-  return word.find_first_not_of("0123456789/") == std::string_view::npos ||
+  return std::ranges::all_of(word, [](char c) { return is_digit(c) || c == '/'; }) ||
          is_among(word, {"results",     "result", "set",    "data",  "dataset", "split",
                          "metrics",     "error",  "scores", "score", "phase",   "summary",
                          "performance", "stats",  "model",  "final", "epoch",   "running",
@@ -37,13 +38,15 @@ class Phrase {
 
   // Returns whether the phrase may go on before this word.
   bool add(std::string_view token) {
-    const std::size_t colon = token.find_last_of(":,");
-    const std::string_view word = without_decoration(token.substr(colon + 1));
+    const auto colon =
+        std::find_if(token.rbegin(), token.rend(), [](char c) { return c == ':' || c == ','; });
+    const bool has_colon = colon != token.rend();
+    const std::string_view word = without_decoration({colon.base(), token.end()});
     if (const auto kind = kind_of_word(word)) {
       add_mark(*kind, is_activity(word));
     } else if (word.empty() || is_among(word, {"info", "debug"})) {
-      if (kind_ && colon == std::string_view::npos && token != "=") return false;
-    } else if (!is_usual_in_heading(word) && colon == std::string_view::npos) {
+      if (kind_ && !has_colon && token != "=") return false;
+    } else if (!is_usual_in_heading(word) && !has_colon) {
       // A model's name may stand in a heading. "Loading validation set:" is a sentence.
       const bool is_name = is_decorated_ && std::ranges::all_of(word, is_word_char) &&
                            !word.ends_with("ing") && !word.ends_with("ed");
@@ -51,7 +54,7 @@ class Phrase {
     }
     words_ += word.empty() ? 0 : 1;
     // One word after a colon is the value of a setting, as in "split: test".
-    const bool is_end = colon != std::string_view::npos || token == "=";
+    const bool is_end = has_colon || token == "=";
     is_spoiled_ = is_spoiled_ || (is_end && words_ == 1 && !is_decorated_);
     return !is_end && !is_spoiled_ && words_ < kMostWords;
   }

@@ -13,7 +13,9 @@ namespace winnow::metrics {
 /// has a mark itself or is indented less. Blank lines and rules may come right after it.
 class HeadingTracker {
  public:
-  /// Give it every line.
+  [[nodiscard]] bool is_open() const { return kind_ != LineKind::kUnmarked; }
+
+  /// Give it each line that has a mark, and each line while it is open.
   void read(std::string_view line);
 
   /// The kind that a heading gives to the last line, or kUnmarked.

@@ -3,6 +3,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <string>
 
 #include "base/text.h"
@@ -13,7 +16,22 @@ namespace {
 constexpr std::size_t kReach = 300;
 
 bool is_one_of(char c, std::string_view set) {
-  return set.find(c) != std::string_view::npos;
+  return std::ranges::count(set, c) > 0;
+}
+
+// This gives the "val" of "val_loss" and of "valLoss".
+std::string_view without_loss(std::string_view word) {
+  if (!word.ends_with("loss") && !word.ends_with("Loss")) return word;
+  word.remove_suffix(4);
+  return word.substr(0, word.size() - (word.ends_with('_') ? 1 : 0));
+}
+
+// Whether the word that has this position in it is a mark, or a loss's name with one.
+bool is_in_mark(std::string_view line, std::size_t at) {
+  std::size_t end = at;
+  while (at > 0 && is_word_char(line[at - 1])) --at;
+  while (end < line.size() && is_word_char(line[end])) ++end;
+  return kind_of_word(without_loss(line.substr(at, end - at))).has_value();
 }
 
 // Removes the word that the text ends in, if any, and returns it.
@@ -70,11 +88,9 @@ void for_each_mark(std::string_view text, bool with_loss_names, Visit visit) {
       continue;
     Word word{text, at, at};
     while (is_word_char(word.after())) ++word.end;
-    std::string_view letters = word.letters();
-    const bool is_loss_name =
-        with_loss_names && (letters.ends_with("loss") || letters.ends_with("Loss"));
-    if (is_loss_name)
-      letters.remove_suffix(letters.substr(0, letters.size() - 4).ends_with('_') ? 5 : 4);
+    const std::string_view letters =
+        with_loss_names ? without_loss(word.letters()) : word.letters();
+    const bool is_loss_name = letters.size() < word.letters().size();
     if (const auto kind = kind_of_word(letters); kind && (is_loss_name || word.stands_alone()))
       visit(word, *kind);
     at = word.end;
@@ -102,12 +118,48 @@ bool follows_on(const Word& word) {
 }  // namespace
 
 std::optional<LineKind> kind_of_word(std::string_view word) {
-  if (is_among(word, {"train", "training"})) return LineKind::kTraining;
-  if (is_among(word, {"test", "testing"})) return LineKind::kTest;
-  if (is_among(word, {"val", "valid", "validate", "validating", "validation", "dev", "eval",
-                      "evaluate", "evaluating", "evaluation"}))
+  if (word.size() < 3) return std::nullopt;
+  if ((word[0] | ' ') == 't') {
+    if (is_among(word, {"train", "training"})) return LineKind::kTraining;
+    if (is_among(word, {"test", "testing"})) return LineKind::kTest;
+  } else if (is_among(word, {"val", "valid", "validate", "validating", "validation", "dev", "eval",
+                             "evaluate", "evaluating", "evaluation"})) {
     return LineKind::kValidation;
+  }
   return std::nullopt;
+}
+
+// Every mark has "tra", "tes", "val" or "dev" in it. Sixteen places are tested at once.
+bool may_have_mark(std::string_view line) {
+  using Block = char __attribute__((vector_size(16)));
+  constexpr std::size_t kWindow = sizeof(Block) + 2;
+  std::array<char, kWindow> padded{};
+  if (line.size() < kWindow) {
+    line.copy(padded.data(), line.size());
+    line = {padded.data(), padded.size()};
+  }
+  for (std::size_t next = 0; next + 2 < line.size(); next += sizeof(Block)) {
+    std::size_t start = std::min(next, line.size() - kWindow);
+    const auto lowered = [&](std::size_t offset) {
+      Block block;
+      std::memcpy(&block, &line[start + offset], sizeof block);
+      return block | ' ';
+    };
+    const Block a = lowered(0);
+    const Block b = lowered(1);
+    const Block c = lowered(2);
+    const Block hits =
+        ((a == 't') & (b == 'r') & (c == 'a')) | ((a == 't') & (b == 'e') & (c == 's')) |
+        ((a == 'v') & (b == 'a') & (c == 'l')) | ((a == 'd') & (b == 'e') & (c == 'v'));
+    for (std::uint64_t half : std::bit_cast<std::array<std::uint64_t, 2>>(hits)) {
+      for (half &= 0x0101010101010101U; half != 0; half &= half - 1) {
+        if (is_in_mark(line, start + static_cast<std::size_t>(std::countr_zero(half) / 8)))
+          return true;
+      }
+      start += sizeof half;
+    }
+  }
+  return false;
 }
 
 bool has_mark(std::string_view name) {

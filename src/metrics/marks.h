@@ -11,6 +11,9 @@ namespace winnow::metrics {
 /// Nothing for a word that is no mark. Letter case makes no difference.
 std::optional<LineKind> kind_of_word(std::string_view word);
 
+/// If this is false, no word of the line is a mark. It is quick, and most lines have none.
+bool may_have_mark(std::string_view line);
+
 /// Whether the name says itself what it is of, as `val_loss` does.
 bool has_mark(std::string_view name);
 

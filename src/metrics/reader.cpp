@@ -122,8 +122,8 @@ void Reader::read_ordinary(Stream& stream, std::string_view text) {
 void Reader::read_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
   if (scanner_.scan(text, stream.showing) || table_.is_open()) read_table(stream, text);
-  stream.heading.read(text);
-  stream.columns.read(text);
+  if (scanner_.saw_mark() || stream.heading.is_open()) stream.heading.read(text);
+  if (scanner_.saw_mark() || stream.columns.is_open()) stream.columns.read(text);
   for (const Match& match : stream.showing) {
     if (match.name != scanner_.counter() || match.value == step_ ||
         !std::isfinite(match.value.value_or(NAN)))
@@ -184,7 +184,7 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
   if (match.kind == LineKind::kUnmarked && is_summary_word(match.word)) ++watched.summaries;
   const auto count =
       match.bracketed || watched.batch ? find_batch_count(text.substr(0, match.end)) : std::nullopt;
-  const auto mean = watched.mean.read(match, count.has_value());
+  const auto mean = match.bracketed ? watched.mean.read(match, count.has_value()) : std::nullopt;
   LineKind kind = match.kind;
   if (watched.batch) {
     // A pass that prints only some of its batches ends with a summary, which may have no mark.

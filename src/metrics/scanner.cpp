@@ -136,6 +136,7 @@ Scanner::Scanner(const protocol::MetricRules& rules)
     const std::string& name = names_[index];
     const auto own = std::ranges::find(patterns, name, &protocol::Pattern::name);
     takes_marks_.push_back(own == patterns.end() && index != counter_ && !has_mark(name));
+    looks_for_marks_ = looks_for_marks_ || takes_marks_.back();
     if (own != patterns.end()) {
       patterns_.emplace_back(index, compile(own->regex));
       continue;
@@ -177,6 +178,7 @@ void Scanner::scan_generally(std::string_view line, std::vector<Match>& matches)
 bool Scanner::scan(std::string_view line, std::vector<Match>& matches) {
   matches.clear();
   saw_name_alone_ = false;
+  saw_mark_ = looks_for_marks_ && may_have_mark(line);
   if (!probes_.empty()) scan_generally(line, matches);
   for (const auto& [name, pattern] : patterns_) {
     if (const auto text = last_capture(*pattern, line))
@@ -193,12 +195,14 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
     if (name[0] != rest[0] || !rest.starts_with(name)) continue;
     std::string_view after = rest.substr(name.size());
     auto found = index == counter_ ? count_after(after) : value_after(after);
-    const auto label = !found && takes_marks_[index] ? take_label(after) : std::nullopt;
+    const bool may_be_marked = saw_mark_ && takes_marks_[index];
+    const auto label = !found && may_be_marked ? take_label(after) : std::nullopt;
     if (label) found = value_after(after);
     saw_name_alone_ = saw_name_alone_ || !found;
     if (!found || is_source_location(line, at, after)) continue;
     const std::string_view word = word_before(line, at);
-    if (changes_quantity(line.substr(0, at)) || (index == counter_ && is_among(word, {"per"})))
+    if (!word.empty() &&
+        (changes_quantity(line.substr(0, at)) || (index == counter_ && is_among(word, {"per"}))))
       continue;
     Match match{index,
                 found->doubtful ? std::nullopt : std::optional(found->value),
@@ -207,7 +211,7 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
                 found->bracketed,
                 false,
                 at + name.size()};
-    if (takes_marks_[index] && !label && !mark(match, line, at, matches)) continue;
+    if (may_be_marked && !label && !mark(match, line, at, matches)) continue;
     keep(matches, match);
     return name.size();
   }

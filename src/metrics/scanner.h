@@ -49,6 +49,8 @@ class Scanner {
   /// counts, and then the last, unless that has a word before it and an earlier one has not. The
   /// line must be free of escape sequences. Returns whether a name stands there without a value.
   bool scan(std::string_view line, std::vector<Match>& matches);
+  /// See `may_have_mark`. This is for the last line.
+  [[nodiscard]] bool saw_mark() const { return saw_mark_; }
 
  private:
   void scan_generally(std::string_view line, std::vector<Match>& matches);
@@ -59,6 +61,8 @@ class Scanner {
   std::size_t counter_;
   std::vector<bool> takes_marks_;
   bool saw_name_alone_ = false;
+  bool looks_for_marks_ = false;
+  bool saw_mark_ = false;
   std::vector<std::size_t> general_;  // those without a pattern, longest first
   // Sixteen places are tested at once for two of each name's bytes.
   using Block = char __attribute__((vector_size(16)));

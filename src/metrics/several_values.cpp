@@ -96,7 +96,7 @@ void MarkedColumns::read(std::string_view line) {
 }
 
 std::optional<MarkedValue> MarkedColumns::highest(std::string_view after) const {
-  if (titles_.size() < 2) return std::nullopt;
+  if (!is_open()) return std::nullopt;
   const std::vector<std::string> cells = cells_of(after);
   std::vector<MarkedValue> values;
   for (std::size_t i = 0; cells.size() == titles_.size() && i < cells.size(); ++i)

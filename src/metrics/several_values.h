@@ -23,7 +23,9 @@ std::optional<MarkedValue> highest_of_several(std::string_view before, std::stri
 /// Follows one stream for tables with a row for each name and a column for each kind.
 class MarkedColumns {
  public:
-  /// Give it every line.
+  [[nodiscard]] bool is_open() const { return titles_.size() > 1; }
+
+  /// Give it each line that has a mark, and each line while it is open.
   void read(std::string_view line);
 
   /// The value of the highest kind, from the text after a name on the last line, if that is a row.

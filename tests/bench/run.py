@@ -64,6 +64,13 @@ class Bench:
         assert driver.returncode == 0, driver.args
         return time.monotonic() - began, peak
 
+    def time_to_last_end(self, directory, *args):
+        """This leaves out the fixed wait for a job-wide signal that may follow the last trial."""
+        os.sync()
+        began = time.time()
+        assert self.start(directory, *args).wait() == 0
+        return ask(directory, "select max(finished_at) from trials")[0] - began
+
     def time_to_first_trial(self, directory, *args):
         """Each trial prints the time at which it runs."""
         began = time.time()
@@ -231,7 +238,7 @@ def scanning(bench):
         file.write_text(block * (400_000_000 // len(block)) + "\nloss=1\n")
         also = ["--minimize", "loss", "--set", "metrics.also=['acc', 'val_loss']", *more]
         command = ["--", "cat", file]
-        times = [bench.run(bench.new_directory(), *also, *command)[0] for _ in range(3)]
+        times = [bench.time_to_last_end(bench.new_directory(), *also, *command) for _ in range(3)]
         rate = file.stat().st_size / 1e6 / statistics.median(times)
         bench.show(what, f"{rate:.0f} MB/s", "200 MB/s", rate >= 200)
 

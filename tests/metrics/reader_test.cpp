@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "metrics/file.h"
+#include "metrics/marks.h"
 #include "space/random.h"
 #include "support/checks.h"
 
@@ -165,6 +166,18 @@ TEST(OrdinaryOutput, ABareNameMeansValidationAndNeverMixesWithTraining) {
         "Test loss 1\nstd dev loss 9\n",
         "val loss 1\nbest val loss 9\ninitial val loss 9\n"}) {
     EXPECT_EQ(series(std::string(epoch) + epoch), "loss=1.0 loss=1.0") << epoch;
+  }
+}
+
+TEST(OrdinaryOutput, AMarkIsFoundAtAnyPlaceInItsLine) {
+  for (const char* mark : {"Train", "TEST", "val", "dev", "Evaluation", "val_loss"}) {
+    for (std::size_t before = 0; before < 40; ++before) {
+      for (std::size_t after = 0; after < 20; ++after) {
+        const std::string line = std::string(before, ' ') + mark + std::string(after, ' ');
+        EXPECT_TRUE(may_have_mark(line)) << line;
+        EXPECT_FALSE(may_have_mark(replace_all(line, mark, std::string("x") + mark))) << line;
+      }
+    }
   }
 }
 
