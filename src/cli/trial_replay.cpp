@@ -35,7 +35,10 @@ class Replayer {
     readings.close();
     readings.drain(result_.changes, attempt.finished_at);
 
-    const bool is_whole = has_log ? !log.is_past_gap() : !attempt.has_points || result_.has_file;
+    // An attempt that printed nothing has no log. A trial that is to start over has no points left
+    // to tell that from a log that was removed.
+    const bool was_silent = !attempt.has_points && !attempt.ran_to_end && !trial_.is_restarting;
+    const bool is_whole = has_log ? !log.is_past_gap() : was_silent || result_.has_file;
     if (!is_whole) result_.at_end.clear();
     for (const auto& [name, entry] : last) {
       if (is_whole || entry.second) result_.at_end[name] = entry.first;

@@ -305,3 +305,11 @@ def test_a_resumed_attempts_training_lines_do_not_replace_validation(winnow):
     [ {@attempt} = 2 ] || echo Val loss: 5; [ {@attempt} != 1 ]"""
     run(winnow, script, "--set", "limits.retries=1")
     assert winnow.column("select objective from trials") == [5]
+
+
+def test_an_earlier_attempts_log_does_not_stand_in_for_one_that_is_gone(winnow):
+    script = "echo Average: 0.{@attempt}; [ {@attempt} != 1 ]"
+    run(winnow, script, "--set", "limits.retries=1", code=1)
+    (winnow.folder / "sweep.winnow/logs/1-2.log").unlink()
+    run(winnow, script, "--set", "metrics.patterns.loss='Average: (.*)'")
+    assert winnow.column("select objective from trials") == [0.3]
