@@ -166,15 +166,17 @@ void Reader::mark_by_earlier_lines(const Stream& stream, Match& match,
   match.is_under_heading = match.kind != LineKind::kUnmarked;
 }
 
+void Reader::warn_of_number(const std::string& name, std::string_view text) {
+  if (std::exchange(warned_of_number_, true)) return;
+  messages_.emplace_back(protocol::Warning{
+      attempt_,
+      fmt::format("in {}, the value of {} is no number, or has a comma that could mean two things",
+                  quote(excerpt(text, name)), quote(name))});
+}
+
 void Reader::hold(const Stream& stream, const Match& match, std::string_view text) {
-  const std::string& name = scanner_.names()[match.name];
   if (!match.value) {
-    if (std::exchange(warned_of_number_, true)) return;
-    messages_.emplace_back(protocol::Warning{
-        attempt_,
-        fmt::format(
-            "in {}, the value of {} is no number, or has a comma that could mean two things",
-            quote(excerpt(text, name)), quote(name))});
+    warn_of_number(scanner_.names()[match.name], text);
     return;
   }
   Watched& watched = watched_[match.name];

@@ -75,6 +75,7 @@ class Reader {
   void read_table(Stream& stream, std::string_view text);
   void read_lone_row(const Stream& stream);
   void mark_by_earlier_lines(const Stream& stream, Match& match, std::string_view text) const;
+  void warn_of_number(const std::string& name, std::string_view text);
   void hold(const Stream& stream, const Match& match, std::string_view text);
   static void pass_over(const Stream& stream, Watched& watched, const Match& match);
   void note_sighting(const Stream& stream, const Match& match, std::string_view text);

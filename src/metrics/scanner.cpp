@@ -192,30 +192,34 @@ std::size_t Scanner::match_at(std::string_view line, std::size_t at, std::vector
   const std::string_view rest = line.substr(at);
   for (const std::size_t index : general_) {
     const std::string& name = names_[index];
-    if (name[0] != rest[0] || !rest.starts_with(name)) continue;
-    std::string_view after = rest.substr(name.size());
-    auto found = index == counter_ ? count_after(after) : value_after(after);
-    const bool may_be_marked = saw_mark_ && takes_marks_[index];
-    const auto label = !found && may_be_marked ? take_label(after) : std::nullopt;
-    if (label) found = value_after(after);
-    saw_name_alone_ = saw_name_alone_ || !found;
-    if (!found || is_source_location(line, at, after)) continue;
-    const std::string_view word = word_before(line, at);
-    if (!word.empty() &&
-        (changes_quantity(line.substr(0, at)) || (index == counter_ && is_among(word, {"per"}))))
-      continue;
-    Match match{index,
-                found->doubtful ? std::nullopt : std::optional(found->value),
-                word,
-                label.value_or(LineKind::kUnmarked),
-                found->bracketed,
-                false,
-                at + name.size()};
-    if (may_be_marked && !label && !mark(match, line, at, matches)) continue;
-    keep(matches, match);
-    return name.size();
+    if (name[0] == rest[0] && rest.starts_with(name) && match_name(index, line, at, matches))
+      return name.size();
   }
   return 0;
+}
+
+bool Scanner::match_name(std::size_t name, std::string_view line, std::size_t at,
+                         std::vector<Match>& matches) {
+  const std::size_t end = at + names_[name].size();
+  std::string_view after = line.substr(end);
+  auto found = name == counter_ ? count_after(after) : value_after(after);
+  const bool may_be_marked = saw_mark_ && takes_marks_[name];
+  const auto label = !found && may_be_marked ? take_label(after) : std::nullopt;
+  if (label) found = value_after(after);
+  saw_name_alone_ = saw_name_alone_ || !found;
+  if (!found || is_source_location(line, at, after)) return false;
+  const std::string_view word = word_before(line, at);
+  if (!word.empty() && changes_quantity(line.substr(0, at))) return false;
+  if (name == counter_ && is_among(word, {"per"})) return false;
+  Match match{.name = name,
+              .value = found->doubtful ? std::nullopt : std::optional(found->value),
+              .word = word,
+              .kind = label.value_or(LineKind::kUnmarked),
+              .bracketed = found->bracketed,
+              .end = end};
+  if (may_be_marked && !label && !mark(match, line, at, matches)) return false;
+  keep(matches, match);
+  return true;
 }
 
 std::vector<std::string> names_in(std::string_view output) {

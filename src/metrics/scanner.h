@@ -56,6 +56,9 @@ class Scanner {
   void scan_generally(std::string_view line, std::vector<Match>& matches);
   /// How far the name that starts at `at` reaches; 0 if there is none.
   std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches);
+  /// Returns whether this name, which starts at `at`, has a value there.
+  bool match_name(std::size_t name, std::string_view line, std::size_t at,
+                  std::vector<Match>& matches);
 
   std::vector<std::string> names_;
   std::size_t counter_;

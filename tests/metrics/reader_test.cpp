@@ -297,8 +297,7 @@ TEST(Tables, AHeaderRowNamesTheValuesBelowIt) {
         "epoch loss acc\n1 0.5 3\n2 0.25 3\n",
         "| epoch | loss |\n|---|---|\n| 1 | 0.5 |\n+---+---+\n| 2 | 0.25 |\n",
         "┃ epoch ┃ loss ┃\n┡━━━╇━━━┩\n│ 1 │ 0.5 │\n│ 2 │ 0.25 │\n",
-        "  epoch    loss    cp    dur\n-------  ------  ----  -----\n      1     0.5     +    0.1\n"
-        "      2    0.25          0.1\n",
+        "epoch  loss  cp  dur\n-----  ----  --  ---\n    1   0.5   +  0.1\n    2  0.25      0.1\n",
         "   epoch  loss\n0      1  0.50\n1      2  0.25\n",
         "12:00:01 INFO epoch  loss  acc\n12:00:02 INFO 1  0.5  3\n12:00:03 INFO 2  0.25  3\n",
         "epoch  Training loss  Validation loss\n1  9  0.5\n2  9  0.25\n",
@@ -344,8 +343,7 @@ TEST(Tables, SentencesAndRowsOfOtherThingsAreNotRead) {
        {"Computing the loss now\nDone\n1 2 3 4\n", "the loss is\nstill 2 high\n",
         "| class | loss | class | loss |\n| cat | 0.5 | dog | 0.2 |\n",
         "model  loss  size\nsmall  0.5  3\nlarge  0.25  9\n",
-        "     loss    recall  support\n\n  0  0.5       0.5       10\n  1  0.7       0.5       "
-        "10\n"}) {
+        "     loss    recall  support\n\n  0  0.5    0.5    10\n  1  0.7    0.5    10\n"}) {
     EXPECT_EQ(series(output), "") << output;
   }
 }
