@@ -124,11 +124,7 @@ Conclusion Scoreboard::on_end(ConfigId config, TrialResult result) {
   std::erase_if(trials, [&](const TrialResult& other) { return other.trial == result.trial; });
   trials.push_back(std::move(result));
   Conclusion conclusion = conclude(trials);
-  if (!can_rank(trials) && entry.curve.last) {
-    const std::map<int, double> losses = early_stop_->withdraw(config.value);
-    entry.curve = {config.value};
-    reprieve_beaten(losses);
-  }
+  if (!can_rank(trials) && entry.curve.last) reprieve_beaten(forget_curve(entry));
   if (conclusion.result.kind != Kind::kPending && std::ranges::none_of(trials, is_open) &&
       !is_pruned(config))
     entries_.erase(config);
@@ -196,9 +192,9 @@ void Scoreboard::prune(ConfigId config) {
   if (sweep_.search.repeats == 1) pruned_.erase(oldest);
 }
 
-void Scoreboard::forget_curve(Entry& entry) {
-  if (entry.curve.last) early_stop_->withdraw(entry.curve.id);
-  entry.curve = {entry.curve.id};
+std::map<int, double> Scoreboard::forget_curve(Entry& entry) {
+  const search::Curve curve = std::exchange(entry.curve, {entry.curve.id});
+  return curve.last ? early_stop_->withdraw(curve.id) : std::map<int, double>();
 }
 
 void Scoreboard::on_departed(std::span<const std::vector<Point>> curves) {

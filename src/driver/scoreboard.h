@@ -85,7 +85,8 @@ class Scoreboard {
   std::optional<search::Cut> judge(Entry& entry, TrialId trial, const Sighting& sighting);
   void replay(Entry& entry, const TrialResult& trial);
   void prune(ConfigId config);
-  void forget_curve(Entry& entry);
+  /// Returns the loss that the curve had at each rung.
+  std::map<int, double> forget_curve(Entry& entry);
   /// `beaten_by` has the least loss of the withdrawn curves at each rung.
   void reprieve_beaten(const std::map<int, double>& beaten_by);
   void reprieve(ConfigId config);

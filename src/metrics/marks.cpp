@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 #include <string>
 
 #include "base/text.h"
+#include "metrics/block.h"
 
 namespace winnow::metrics {
 namespace {
@@ -56,9 +55,8 @@ struct Word {
   }
 
   [[nodiscard]] std::string_view previous() const {
-    std::size_t from = start - (start > 0 ? 1 : 0);
-    while (from > 0 && is_word_char(text[from - 1])) --from;
-    return start > 0 ? text.substr(from, start - 1 - from) : "";
+    std::string_view rest = text.substr(0, start > 0 ? start - 1 : 0);
+    return take_last_word(rest);
   }
 
   [[nodiscard]] std::string_view next() const {
@@ -131,35 +129,25 @@ std::optional<LineKind> kind_of_word(std::string_view word) {
 
 // Every mark has "tra", "tes", "val" or "dev" in it. Sixteen places are tested at once.
 bool may_have_mark(std::string_view line) {
-  using Block = char __attribute__((vector_size(16)));
   constexpr std::size_t kWindow = sizeof(Block) + 2;
   std::array<char, kWindow> padded{};
   if (line.size() < kWindow) {
     line.copy(padded.data(), line.size());
     line = {padded.data(), padded.size()};
   }
-  for (std::size_t next = 0; next + 2 < line.size(); next += sizeof(Block)) {
-    std::size_t start = std::min(next, line.size() - kWindow);
-    const auto lowered = [&](std::size_t offset) {
-      Block block;
-      std::memcpy(&block, &line[start + offset], sizeof block);
-      return block | ' ';
-    };
-    const Block a = lowered(0);
-    const Block b = lowered(1);
-    const Block c = lowered(2);
+  bool is_found = false;
+  for (std::size_t next = 0; !is_found && next + 2 < line.size(); next += sizeof(Block)) {
+    const std::size_t start = std::min(next, line.size() - kWindow);
+    const Block a = load_block(line[start]) | ' ';
+    const Block b = load_block(line[start + 1]) | ' ';
+    const Block c = load_block(line[start + 2]) | ' ';
     const Block hits =
         ((a == 't') & (b == 'r') & (c == 'a')) | ((a == 't') & (b == 'e') & (c == 's')) |
         ((a == 'v') & (b == 'a') & (c == 'l')) | ((a == 'd') & (b == 'e') & (c == 'v'));
-    for (std::uint64_t half : std::bit_cast<std::array<std::uint64_t, 2>>(hits)) {
-      for (half &= 0x0101010101010101U; half != 0; half &= half - 1) {
-        if (is_in_mark(line, start + static_cast<std::size_t>(std::countr_zero(half) / 8)))
-          return true;
-      }
-      start += sizeof half;
-    }
+    for_each_hit(
+        hits, [&](std::size_t offset) { is_found = is_found || is_in_mark(line, start + offset); });
   }
-  return false;
+  return is_found;
 }
 
 bool has_mark(std::string_view name) {

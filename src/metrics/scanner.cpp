@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -69,16 +67,6 @@ bool is_source_location(std::string_view line, std::size_t at, std::string_view 
   return end > 1 && end != std::string_view::npos && rest.substr(end).starts_with(" - ");
 }
 
-void keep(std::vector<Match>& matches, const Match& match) {
-  const auto earlier = std::ranges::find(matches, match.name, &Match::name);
-  if (earlier == matches.end()) {
-    matches.push_back(match);
-  } else if (match.kind != earlier->kind ? match.kind > earlier->kind
-                                         : match.word.empty() || !earlier->word.empty()) {
-    *earlier = match;
-  }
-}
-
 // Gives its kind to the match whose name starts at `at`. False if it belongs to no series.
 bool mark(Match& match, std::string_view line, std::size_t at, const std::vector<Match>& matches) {
   // A mark reaches as far as the next value of the name, and no further.
@@ -127,6 +115,16 @@ std::optional<std::string_view> last_capture(const RE2& pattern, std::string_vie
 
 }  // namespace
 
+void add_match(std::vector<Match>& matches, const Match& match) {
+  const auto earlier = std::ranges::find(matches, match.name, &Match::name);
+  if (earlier == matches.end()) {
+    matches.push_back(match);
+  } else if (match.kind != earlier->kind ? match.kind > earlier->kind
+                                         : match.word.empty() || !earlier->word.empty()) {
+    *earlier = match;
+  }
+}
+
 Scanner::Scanner(const protocol::MetricRules& rules)
     : names_(rules.names),
       counter_(static_cast<std::size_t>(std::ranges::find(names_, rules.step) - names_.begin())) {
@@ -153,25 +151,16 @@ void Scanner::scan_generally(std::string_view line, std::vector<Match>& matches)
   if (padded_.size() < line.size() + (2 * sizeof(Block)))
     padded_.resize(line.size() + (2 * sizeof(Block)));
   line.copy(padded_.data(), line.size());
-  const auto load = [this](std::size_t at) {
-    Block block;
-    std::memcpy(&block, &padded_[at], sizeof block);
-    return block;
-  };
+  const auto load = [this](std::size_t at) { return load_block(padded_[at]); };
   std::size_t taken = 0;  // by the last name found
   for (std::size_t start = 0; start < line.size(); start += sizeof(Block)) {
     Block hits{};
     for (const Probe& probe : probes_)
       hits |= (load(start) == probe.first) & (load(start + probe.apart) == probe.later);
-    static_assert(std::endian::native == std::endian::little);
-    std::size_t base = start;
-    for (std::uint64_t half : std::bit_cast<std::array<std::uint64_t, 2>>(hits)) {
-      for (half &= 0x0101010101010101U; half != 0; half &= half - 1) {
-        const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(half) / 8);
-        if (at >= taken && at < line.size()) taken = at + match_at(line, at, matches);
-      }
-      base += sizeof half;
-    }
+    for_each_hit(hits, [&](std::size_t offset) {
+      const std::size_t at = start + offset;
+      if (at >= taken && at < line.size()) taken = at + match_at(line, at, matches);
+    });
   }
 }
 
@@ -218,7 +207,7 @@ bool Scanner::match_name(std::size_t name, std::string_view line, std::size_t at
               .bracketed = found->bracketed,
               .end = end};
   if (may_be_marked && !label && !mark(match, line, at, matches)) return false;
-  keep(matches, match);
+  add_match(matches, match);
   return true;
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/block.h"
 #include "protocol/messages.h"
 
 namespace re2 {
@@ -28,6 +29,10 @@ struct Match {
   bool is_under_heading = false;  // A heading gave it its kind.
 };
 
+/// Keeps one match for each name of a line. Of several, that of the highest kind counts, and then
+/// the last, unless that has a word before it and an earlier one has not.
+void add_match(std::vector<Match>& matches, const Match& match);
+
 class Scanner {
  public:
   /// Names that have a pattern are read by that alone. Throws InputError, without a place, for a
@@ -45,9 +50,8 @@ class Scanner {
   /// Whether the words around this name decide the kind of its values.
   [[nodiscard]] bool takes_marks(std::size_t name) const { return takes_marks_[name]; }
 
-  /// Sets `matches` to one for each name that the line has. Of several, that of the highest kind
-  /// counts, and then the last, unless that has a word before it and an earlier one has not. The
-  /// line must be free of escape sequences. Returns whether a name stands there without a value.
+  /// Sets `matches` to one for each name that the line has. The line must be free of escape
+  /// sequences. Returns whether a name stands there without a value.
   bool scan(std::string_view line, std::vector<Match>& matches);
   /// See `may_have_mark`. This is for the last line.
   [[nodiscard]] bool saw_mark() const { return saw_mark_; }
@@ -68,7 +72,6 @@ class Scanner {
   bool saw_mark_ = false;
   std::vector<std::size_t> general_;  // those without a pattern, longest first
   // Sixteen places are tested at once for two of each name's bytes.
-  using Block = char __attribute__((vector_size(16)));
   struct Probe {
     Block first;
     Block later;

@@ -213,13 +213,7 @@ void TableReader::add_values(const std::vector<Cell>& row, const Header& header,
                       .value = whole_number(row[position].text),
                       .kind = marked.value_or(kind),
                       .in_side_table = !counts_progress};
-    if (!match.value) continue;
-    const auto earlier = std::ranges::find(matches, name, &Match::name);
-    if (earlier == matches.end()) {
-      matches.push_back(match);
-    } else if (match.kind >= earlier->kind) {
-      *earlier = match;
-    }
+    if (match.value) add_match(matches, match);
   }
 }
 

@@ -138,6 +138,11 @@ class Reckoning {
     result_.standing.counts.move(from, to);
   }
 
+  void restart(TrialId trial, ConfigId config, State from) {
+    result_.restarts.push_back(trial);
+    move(trial, config, from, State::kQueued);
+  }
+
   void find_revisions() {
     if (!intent_.make_rereader) return;
     Value definition;
@@ -163,8 +168,7 @@ class Reckoning {
   void find_outranked() {
     std::erase_if(result_.standing.unvalidated, [this](const Unvalidated& one) {
       if (!result_.standing.precedent.outranks(one.kinds)) return false;
-      result_.restarts.push_back(one.trial);
-      move(one.trial, one.config, State::kCompleted, State::kQueued);
+      restart(one.trial, one.config, State::kCompleted);
       return true;
     });
     // The trials that had put one out may since have left the space.
@@ -172,8 +176,7 @@ class Reckoning {
       if (!is_inside(one.config) || moved_.contains(one.trial) ||
           result_.standing.precedent.outranks(one.kinds))
         continue;
-      result_.restarts.push_back(one.trial);
-      move(one.trial, one.config, State::kFailed, State::kQueued);
+      restart(one.trial, one.config, State::kFailed);
     }
   }
 
@@ -192,8 +195,7 @@ class Reckoning {
     for (const ConfigId config : reprieved_) {
       for (const TrialResult& trial : read_past(database_, config, objectives).trials) {
         if (trial.state != State::kPruned || moved_.contains(trial.trial)) continue;
-        result_.restarts.push_back(trial.trial);
-        move(trial.trial, config, trial.state, State::kQueued);
+        restart(trial.trial, config, trial.state);
       }
     }
   }

@@ -14,10 +14,37 @@ namespace {
 
 constexpr std::size_t kMostPoints = 1'000'000;
 
-std::string last_point_sql(Database& database) {
-  return "SELECT step, " + column_since(database, 3, "kind", "1") +
-         " FROM _point WHERE trial_id = ? AND name = ? ORDER BY attempt DESC, ordinal DESC LIMIT 1";
-}
+// Reads where trials' objectives ended.
+class LastPoints {
+ public:
+  struct Ending {
+    ResultKinds kinds;           // They stop at the first objective that has no point.
+    std::optional<double> step;  // This is the first objective's.
+  };
+
+  LastPoints(Database& database, std::span<const Objective> objectives)
+      : database_(database),
+        objectives_(objectives),
+        sql_("SELECT step, " + column_since(database, 3, "kind", "1") +
+             " FROM _point WHERE trial_id = ? AND name = ? ORDER BY attempt DESC, ordinal DESC "
+             "LIMIT 1") {}
+
+  [[nodiscard]] Ending of(TrialId trial) const {
+    Ending ending;
+    for (const Objective& objective : objectives_) {
+      Query point = database_.query(sql_, trial, objective.metric);
+      if (!point.next()) break;
+      if (!ending.step) ending.step = point[0].number().value_or(0);
+      ending.kinds.push_back(static_cast<LineKind>(point.integer(1)));
+    }
+    return ending;
+  }
+
+ private:
+  Database& database_;
+  std::span<const Objective> objectives_;
+  std::string sql_;
+};
 
 // The best and the latest configurations in scope, and some of those that are entering it.
 std::set<ConfigId, std::greater<>> read_notable_configs(Database& database, Scope scope) {
@@ -84,7 +111,7 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
                     Standing& standing) {
   constexpr int kEnoughSteps = 50;
   if (objectives.empty()) return;
-  const std::string last_point = last_point_sql(database);
+  const LastPoints last_points(database, objectives);
   // A completed trial has a detail only if it was stopped for having converged.
   const std::string completed_trials = fmt::format(
       "SELECT t.id, t.attempts = 1 AND t.detail IS NULL, c.params FROM {} "
@@ -96,14 +123,9 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
     Query trials = database.query(completed_trials, config);
     while (trials.next()) {
       const TrialId trial{trials.integer(0)};
-      ResultKinds kinds;
-      for (const Objective& objective : objectives) {
-        Query point = database.query(last_point, trial, objective.metric);
-        if (!point.next()) break;
-        if (kinds.empty() && trials.integer(1) != 0 && ++steps <= kEnoughSteps)
-          standing.precedent.add_last_step(point[0].number().value_or(0));
-        kinds.push_back(static_cast<LineKind>(point.integer(1)));
-      }
+      const auto [kinds, step] = last_points.of(trial);
+      if (step && trials.integer(1) != 0 && ++steps <= kEnoughSteps)
+        standing.precedent.add_last_step(*step);
       standing.precedent.add_kinds(kinds);
       // The script may have been given its validation since.
       if (lacks_validation(kinds))
@@ -115,17 +137,14 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
 
 std::vector<Unvalidated> read_outranked(Database& database, std::span<const Objective> objectives) {
   std::vector<Unvalidated> all;
-  const std::string last_point = last_point_sql(database);
+  const LastPoints last_points(database, objectives);
   Query rows = database.query(
       "SELECT id, config_id FROM _trial WHERE state <> 'completed' AND state = 'failed' "
       "AND detail = ?",
       std::string(kLackedValidation));
   while (rows.next()) {
-    Unvalidated& one = all.emplace_back(Unvalidated{{rows.integer(0)}, {rows.integer(1)}, {}, {}});
-    for (const Objective& objective : objectives) {
-      Query point = database.query(last_point, one.trial, objective.metric);
-      if (point.next()) one.kinds.push_back(static_cast<LineKind>(point.integer(1)));
-    }
+    const TrialId trial{rows.integer(0)};
+    all.push_back({trial, {rows.integer(1)}, {}, last_points.of(trial).kinds});
   }
   return all;
 }
