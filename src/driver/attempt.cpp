@@ -248,7 +248,8 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
        .at = now,
        .stalls = attempt.past.stalls,
        .furthest_step = std::max(attempt.past.furthest_step, attempt.readings.furthest_step())},
-      attempt.is_reprieved};
+      // Another repeat may have got it pruned again while it was being stopped.
+      attempt.is_reprieved && !attempt.pruning};
   AttemptEnded& result = judgement.ended;
   const bool stopped = was_stopped(attempt, ended);
   const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/attempt.h"
 #include "driver/backoff.h"
 #include "driver/stop_rules.h"
 #include "store/writer.h"
@@ -132,6 +133,19 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
   rules.on_start({1});
   for (std::int64_t id = 2; id <= 50; ++id) ASSERT_EQ(fail(id), "");
   EXPECT_EQ(fail(51), "50 trials in a row failed");
+}
+
+TEST(Judge, ARepeatThatIsPrunedAgainBeforeItHasEndedDoesNotStartOver) {
+  const config::Sweep sweep = test::sweep_of("command = 'x'");
+  const AttemptId id{{1}, 1};
+  Attempt attempt{id, {}, {}, {}, {}, {}, 0, Readings(id, sweep.objectives, {}), {1}, 1};
+  attempt.is_reprieved = true;
+  const protocol::Ended ended{.worker = {id}, .ending = protocol::Ending::kStopped};
+  EXPECT_TRUE(judge(attempt, ended, sweep, {}, 0).must_start_over);
+  attempt.pruning = {"stopped with another repeat"};
+  const Judgement judgement = judge(attempt, ended, sweep, {}, 0);
+  EXPECT_EQ(judgement.ended.state, State::kPruned);
+  EXPECT_FALSE(judgement.must_start_over);
 }
 
 TEST(StopRules, InARowGoesByTheOrderOfStarting) {
