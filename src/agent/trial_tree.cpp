@@ -88,6 +88,7 @@ void TrialTree::stop(Ending why, When when) {
 void TrialTree::interrupt() {
   if (ended_.ending == Ending::kByItself) ended_.ending = Ending::kStopped;
   keeper_was_signalled_ = true;
+  ended_.may_be_cut_short = true;
   terminate_after(kSignalSpread);
   if (was_asked_to_stop_ || signalled_as_a_job_) postpone_sigterm();
 }

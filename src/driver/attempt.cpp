@@ -264,6 +264,9 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
     judge_interrupted(attempt, ended, result);
   } else if (lost) {
     judge_lost(attempt, ended, result);
+    // A signal to the whole job may have reached its keeper before its agent.
+    judgement.is_in_doubt =
+        ended.ending == Ending::kStopped && ended.may_be_cut_short && !attempt.node_vanished;
   } else if (ended.ending == Ending::kShortage &&
              (!ended.cpu_time || attempt.id.number <= kMostShortages)) {
     result.outcome = Outcome::kInterrupted;

@@ -148,6 +148,17 @@ TEST(Judge, ARepeatThatIsPrunedAgainBeforeItHasEndedDoesNotStartOver) {
   EXPECT_FALSE(judgement.must_start_over);
 }
 
+TEST(Judge, AnAttemptWhoseKeeperWasSignalledWaitsForWordFromItsNode) {
+  const config::Sweep sweep = test::sweep_of("command = 'x'");
+  const AttemptId id{{1}, 1};
+  const Attempt attempt{id, {}, {}, {}, {}, {}, 0, Readings(id, sweep.objectives, {}), {1}, 1};
+  protocol::Ended ended{
+      .worker = {id}, .ending = protocol::Ending::kStopped, .may_be_cut_short = true};
+  EXPECT_TRUE(judge(attempt, ended, sweep, {}, 0).is_in_doubt);
+  ended.ending = protocol::Ending::kLost;
+  EXPECT_FALSE(judge(attempt, ended, sweep, {}, 0).is_in_doubt);
+}
+
 TEST(StopRules, InARowGoesByTheOrderOfStarting) {
   const config::Sweep sweep = test::sweep_of("command = 'x'");
   StopRules rules(sweep, {}, 0);
