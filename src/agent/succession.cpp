@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agent/keeper.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -11,6 +12,8 @@
 #include "os/host.h"
 #include "os/kernel_text.h"
 #include "os/lineage.h"
+#include "os/process_info.h"
+#include "os/process_tree.h"
 
 namespace winnow::agent {
 namespace {
@@ -22,6 +25,13 @@ std::string prefix_for(const std::string& path) {
   return os::file_identity(path) + " ";
 }
 
+// A trial's processes are left to their keeper, which may have suspended a shell on purpose.
+void wake_agent_and_keepers(std::vector<pid_t> processes, pid_t agent) {
+  std::erase_if(processes,
+                [&](pid_t pid) { return pid != agent && os::name_of(pid) != kKeeperName; });
+  os::signal_processes(std::move(processes), SIGCONT);
+}
+
 // The note has the file's identity, the lineage, and the time that its agent may take to leave.
 bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_since) {
   const bool is_free = lock.try_lock(os::FileLock::Mode::kExclusive);
@@ -30,7 +40,14 @@ bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_sinc
   if (!note.starts_with(prefix)) return is_free;
   const auto words = split(std::string_view(note).substr(prefix.size()), ' ');
   const Seconds overdue = os::now() - waiting_since - parse_float(words.back()).value_or(kNever);
-  const auto left = os::signal_lineage(words[0], is_free || overdue > 0 ? SIGKILL : SIGCONT);
+  std::vector<pid_t> left = os::processes_of(words[0]);
+  // Another user's processes cannot be ended, so they are not waited for.
+  std::erase_if(left, [](pid_t pid) { return ::kill(pid, 0) != 0; });
+  if (is_free || overdue > 0) {
+    os::signal_processes(left, SIGKILL);
+  } else {
+    wake_agent_and_keepers(left, os::founder_of(words[0]));
+  }
   if (left.empty()) return is_free;
   if (overdue < kTimeToDie || !std::ranges::all_of(left, os::is_dying)) return false;
   // They are stuck in the kernel, and will never run again. They keep the lock on the old file.

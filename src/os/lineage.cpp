@@ -28,6 +28,10 @@ struct Process {
   bool traced = false;
 };
 
+pid_t to_pid(std::string_view text) {
+  return static_cast<pid_t>(parse_integer(text).value_or(0));
+}
+
 // Nothing for a process that is gone, or is only a zombie.
 std::optional<Process> look_at(const std::string& pid) {
   const auto fields = read_stat(pid);
@@ -60,7 +64,7 @@ std::string found_lineage() {
   return lineage;
 }
 
-bool is_dying(std::int64_t pid) {
+bool is_dying(pid_t pid) {
   constexpr std::uint64_t kExitingOrKilled = 0x404;  // PF_EXITING and PF_SIGNALED
   const auto fields = read_stat(std::to_string(pid));
   const auto bits = [&](StatField field) {
@@ -70,7 +74,12 @@ bool is_dying(std::int64_t pid) {
          (bits(kPendingSignals) & (1U << unsigned{SIGKILL - 1})) != 0;
 }
 
-std::vector<std::int64_t> signal_lineage(std::string_view lineage, int signal) {
+pid_t founder_of(std::string_view lineage) {
+  const auto parts = split(lineage, ',');
+  return parts.size() == 4 ? to_pid(parts[1]) : 0;
+}
+
+std::vector<pid_t> processes_of(std::string_view lineage) {
   const auto parts = split(lineage, ',');
   if (parts.size() != 4 || parts[0] != pid_space()) return {};
   const std::string founder(parts[1]);
@@ -96,13 +105,11 @@ std::vector<std::int64_t> signal_lineage(std::string_view lineage, int signal) {
   };
   // Whoever started us from inside an old trial's environment is not a leftover.
   if (is_traced(std::to_string(::getpid()))) return {};
-  std::vector<std::int64_t> signalled;
+  std::vector<pid_t> found;
   for (const auto& [pid, process] : all) {
-    const std::int64_t number = parse_integer(pid).value_or(0);
-    if (is_traced(pid) && ::kill(static_cast<pid_t>(number), signal) == 0)
-      signalled.push_back(number);
+    if (is_traced(pid)) found.push_back(to_pid(pid));
   }
-  return signalled;
+  return found;
 }
 
 }  // namespace winnow::os

@@ -5,7 +5,8 @@
 // that is traced. Only one that ran `setsid env -i` and has lost its parent gets away.
 #pragma once
 
-#include <cstdint>
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,9 +18,12 @@ namespace winnow::os {
 std::string found_lineage();
 
 /// Whether the process is gone, exiting, or about to be killed.
-bool is_dying(std::int64_t pid);
+bool is_dying(pid_t pid);
 
-/// Sends the signal to what is left of that lineage, its founder included, and returns those.
-std::vector<std::int64_t> signal_lineage(std::string_view lineage, int signal);
+/// The process that the lineage is named after.
+pid_t founder_of(std::string_view lineage);
+
+/// The live processes of that lineage, its founder included.
+std::vector<pid_t> processes_of(std::string_view lineage);
 
 }  // namespace winnow::os

@@ -37,6 +37,10 @@ std::optional<ProcessState> state_of(pid_t pid) {
                       has_sigterm(kIgnoredSignals)};
 }
 
+std::string name_of(pid_t pid) {
+  return read_word(fmt::format("/proc/{}/comm", pid));
+}
+
 std::vector<std::string> arguments_of(pid_t pid) {
   constexpr std::size_t kEnough = 4096;
   const std::string line = read_file(fmt::format("/proc/{}/cmdline", pid), kEnough).value_or("");

@@ -20,6 +20,7 @@ struct ProcessState {
 
 /// Nothing for a process that is gone.
 std::optional<ProcessState> state_of(pid_t pid);
+std::string name_of(pid_t pid);
 std::vector<std::string> arguments_of(pid_t pid);
 bool reads_from_pipe(pid_t pid);
 

@@ -66,7 +66,8 @@ Presence presence_of(const Value& note, bool elsewhere) {
 }
 
 bool is_dying_here(const Value& note) {
-  return is_from_here(note) && os::is_dying(note["pid"].or_empty<std::int64_t>());
+  return is_from_here(note) &&
+         os::is_dying(static_cast<pid_t>(note["pid"].or_empty<std::int64_t>()));
 }
 
 // For when no lock is seen. Watches the owner file for a heartbeat.

@@ -206,6 +206,31 @@ def test_a_suspended_keeper_or_agent_is_woken_for_a_stop(winnow, role):
     assert (winnow.folder / "saved").exists()
 
 
+@pytest.mark.parametrize("role", ["keeper", "agent"])
+def test_the_next_run_wakes_a_keeper_or_agent_but_not_the_shell_of_a_trial(winnow, role):
+    winnow.write(
+        "train.py",
+        "import os, signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])\n"
+        "open('up', 'w').close()\nsignal.sigwait([signal.SIGTERM])\n"
+        f"os.system('touch saving; {WAIT}')",
+    )
+    script = f"[ {{@attempt}} = 1 ] || exit 0; echo $$ > shell; {PYTHON} train.py; : > went_on"
+    command = ["run", "--set", "limits.grace=1m", "--", script]
+    with winnow.gate():
+        first = winnow.start(*command)
+        until((winnow.folder / "up").exists)
+        first.kill()
+        until((winnow.folder / "saving").exists)
+        [suspended] = winnow.pids(role)
+        kill(suspended, signal=signal.SIGSTOP)
+        until(lambda: stat_of(suspended)[0] == "T")
+        second = winnow.start(*command)
+        until(lambda: stat_of(suspended)[0] != "T")
+        assert stat_of(*winnow.lines("shell"))[0] == "T"
+    second.finish()
+    assert not (winnow.folder / "went_on").exists()
+
+
 @pytest.mark.static
 @pytest.mark.parametrize("role", ["keeper", "agent"])
 @pytest.mark.parametrize("ending", ["stop", "crash"])
