@@ -44,7 +44,7 @@ class Agent {
   Agent(os::Fd in, os::Fd out, std::optional<Seconds> lease)
       : driver_(loop_, std::move(in), std::move(out),
                 {.on_data = [this](std::string_view bytes) { on_data(bytes); },
-                 .on_end = [this] { close(); },
+                 .on_end = [this] { abandon(); },
                  .on_drained = [this] { flush(); }}) {
     if (!lease) return;
     node_timeout_ = *lease;
@@ -196,6 +196,8 @@ class Agent {
     if (lease_ && lease_->renew(pong)) keepers_.renew({lease_->ends()});
   }
 
+  void on(const protocol::Release& /*release*/) { close(); }
+
   static void on(const protocol::Renewal& /*renewal*/) { throw protocol::BadFrame(); }
 
   void on(const protocol::Listed& listed) {
@@ -293,7 +295,7 @@ class Agent {
   }
 
   void abandon() {
-    abandoned_ = !closing_;
+    if (!closing_) abandoned_ = true;
     close();
   }
 

@@ -93,6 +93,7 @@ void Connection::flush() {
 }
 
 void Connection::hang_up() {
+  if (!cues_) send(protocol::Release{});
   flush();
   if (std::exchange(hung_up_, true)) return;
   command_.cut_input();

@@ -175,8 +175,12 @@ struct Listed {
   bool is_last = false;
 };
 
+/// The driver is done with the node. A stream that ends without this means that the driver died, so
+/// the agent must give its node back itself.
+struct Release {};
+
 using ToAgent = std::variant<Hello, Survey, Setup, Listed, Claim, Unclaim, Launch, Stop, Pause,
-                             Pong, Renewal, Piece, Sent>;
+                             Pong, Renewal, Piece, Sent, Release>;
 
 /// The answer to a Hello of another version, or to a Setup that cannot be done.
 struct Refusal {

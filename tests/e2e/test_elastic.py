@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import ROOT, kill, kill_together, until
+from harness import ROOT, WAIT, kill, kill_together, until
 
 ONE_EACH = "resources = { cpus = 0.01, gpus = 0, per_node = 1 }\nlimits.grace = '2s'"
 RUN = ("run", "sweep.toml", "--pool", "pool.toml")
@@ -255,6 +255,25 @@ def test_a_job_whose_srun_was_killed_with_its_watcher_cancels_itself(winnow, slu
     until(slurm.trials)
     kill_together(winnow.processes())
     until(lambda: not slurm.held() and not slurm.trials(), "the job to end")
+
+
+def test_a_job_whose_srun_was_killed_just_after_the_driver_cancels_itself(winnow, slurm):
+    winnow.sweep(f"trap 'touch stopping; {WAIT}' TERM; sleep 1000 & wait", "limits.grace='1m'")
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1"))
+    with winnow.gate():
+        winnow.start(*RUN)
+        until(slurm.trials)
+        winnow.signal_driver()
+        until((winnow.folder / "stopping").exists)
+        kill_together(winnow.processes())
+    until(lambda: not slurm.held(), "the job to end")
+
+
+def test_a_job_that_the_driver_releases_ends_as_completed(winnow, slurm):
+    winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1"))
+    winnow("run", "--pool", "pool.toml", "--", "true")
+    until(lambda: not slurm.held(), "the job to end")
+    assert [job["state"] for job in slurm.jobs("--states=all")] == ["COMPLETED"]
 
 
 def test_inside_an_allocation_its_nodes_are_used_and_no_job_is_made(winnow, slurm):
