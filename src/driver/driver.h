@@ -130,8 +130,10 @@ class Driver {
   void confirm(RecentEnd& end);
   void confirm_due(Seconds now);
   void confirm_now(TrialId trial);
-  /// Revokes the ends in doubt of the attempts that had a worker on such a node.
-  void revoke_ends(const std::function<bool(NodeId)>& was_signalled, Seconds now);
+  /// Revokes the ends in doubt of the attempts that had a worker on such a node. The user is
+  /// told that they "ended just before" the `event`.
+  void revoke_ends(const std::function<bool(NodeId)>& was_signalled, std::string_view event,
+                   Seconds now);
   void note_doubtful_end(Attempt& attempt, Worker& worker, Seconds now);
   [[nodiscard]] bool may_end_soon() const;
 

@@ -28,8 +28,10 @@ void Driver::stop(Verdict verdict) {
     }
     // A terminal's Ctrl-C never reaches trials, which have process groups of their own.
     was_signalled_ = verdict.exit_code != kExitSignal + SIGINT;
-    if (was_signalled_)
-      revoke_ends([this](NodeId node) { return fleet_.pool_of(node).is_local(); }, advanced_at_);
+    if (was_signalled_) {
+      revoke_ends([this](NodeId node) { return fleet_.pool_of(node).is_local(); },
+                  "winnow was told to stop", advanced_at_);
+    }
   }
   halt(std::move(verdict), Urgency::kTerminate);
 }

@@ -92,7 +92,10 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
         must_wait ? "; no second copy starts for up to " + format_duration(gone.quiet_at - now)
                   : ""));
   }
-  if (had_trials) revoke_ends([node](NodeId other) { return other == node; }, now);
+  if (had_trials) {
+    revoke_ends([node](NodeId other) { return other == node; }, member.offer.name + " was lost",
+                now);
+  }
   evict_at_.erase(node);
   if (!fleet_.is_host(node)) blame_.forget(node);
   provisioner_.on_gone(node, gone.why, was_ready, now);

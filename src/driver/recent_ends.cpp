@@ -86,7 +86,8 @@ void Driver::confirm_now(TrialId trial) {
   recent_ends_.erase(end);
 }
 
-void Driver::revoke_ends(const std::function<bool(NodeId)>& was_signalled, Seconds now) {
+void Driver::revoke_ends(const std::function<bool(NodeId)>& was_signalled, std::string_view event,
+                         Seconds now) {
   const auto was_there = [&](const Worker& worker) {
     return now <= worker.in_doubt_until && was_signalled(worker.grant.node);
   };
@@ -115,9 +116,8 @@ void Driver::revoke_ends(const std::function<bool(NodeId)>& was_signalled, Secon
     if (reopened.contains(end.attempt.config)) end.conclusion = {};
   }
   ports_.observer.notice(
-      fmt::format("{} ended just before winnow was told to stop or lost a node, and may have been "
-                  "cut short; queued again",
-                  count_of(static_cast<std::int64_t>(count), "trial")));
+      fmt::format("{} ended just before {}, and may have been cut short; queued again",
+                  count_of(static_cast<std::int64_t>(count), "trial"), event));
   board_.note_change();
 }
 

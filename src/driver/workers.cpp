@@ -18,8 +18,10 @@ void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
   match(
       message, [&](protocol::Ready& ready) { on(node, std::move(ready), now); },
       [&](const protocol::Leaving& leaving) {
-        revoke_ends([node](NodeId other) { return other == node; }, now);
-        evict(node, printable(leaving.why), now);
+        const std::string why = printable(leaving.why);
+        revoke_ends([node](NodeId other) { return other == node; },
+                    fleet_.member(node).offer.name + " began leaving, as " + why, now);
+        evict(node, why, now);
       },
       [&](protocol::Conditions& conditions) { fleet_.set_conditions(node, std::move(conditions)); },
       [&](const protocol::ClaimAnswer& answer) {

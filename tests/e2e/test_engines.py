@@ -130,7 +130,8 @@ def test_a_preempted_trial_goes_on_from_its_checkpoint_without_a_retry(winnow, e
     run = winnow.start(*two_nodes(winnow, engine))
     until(lambda: engine.trials() and winnow.column("select 1 from metrics where name = 'up'"))
     engine.preempt(*winnow.column("select node from trials where id = 1"))
-    assert "is leaving, as it got SIGTERM" in run.finish()
+    # The signal may reach the trial or its agent first, and either way the cause is named.
+    assert " leaving, as it got SIGTERM" in run.finish()
     assert outcomes(winnow)[:2] == [(1, "interrupted"), (1, "completed")]
     assert winnow("logs", "-t", 1).stdout == "saved\nwinnow: loss=1\n"
 
