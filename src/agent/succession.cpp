@@ -40,9 +40,7 @@ bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_sinc
   if (!note.starts_with(prefix)) return is_free;
   const auto words = split(std::string_view(note).substr(prefix.size()), ' ');
   const Seconds overdue = os::now() - waiting_since - parse_float(words.back()).value_or(kNever);
-  std::vector<pid_t> left = os::processes_of(words[0]);
-  // Another user's processes cannot be ended, so they are not waited for.
-  std::erase_if(left, [](pid_t pid) { return ::kill(pid, 0) != 0; });
+  const std::vector<pid_t> left = os::processes_of(words[0]);
   if (is_free || overdue > 0) {
     os::signal_processes(left, SIGKILL);
   } else {

@@ -133,9 +133,12 @@ void Reader::read_plain(Stream& stream, std::string_view text) {
   }
   for (Match& match : stream.showing) {
     mark_by_earlier_lines(stream, match, text);
-    if (match.name < watched_.size() && watched_[match.name].kind != LineKind::kTagged)
-      hold(stream, match, text);
+    if (wants_ordinary(match.name)) hold(stream, match, text);
   }
+}
+
+bool Reader::wants_ordinary(std::size_t name) const {
+  return name < watched_.size() && watched_[name].kind != LineKind::kTagged;
 }
 
 void Reader::read_table(Stream& stream, std::string_view text) {
@@ -147,7 +150,7 @@ void Reader::read_lone_row(const Stream& stream) {
   auto row = table_.take_lone_row();
   if (!row) return;
   for (Match& match : row->matches) {
-    if (match.name >= watched_.size() || watched_[match.name].kind == LineKind::kTagged) continue;
+    if (!wants_ordinary(match.name)) continue;
     mark_by_earlier_lines(stream, match, row->line);
     hold(stream, match, row->line);
     release(match.name);

@@ -72,6 +72,8 @@ class Reader {
   void add_reports(std::vector<protocol::Reading> readings);
   void read_ordinary(Stream& stream, std::string_view text);
   void read_plain(Stream& stream, std::string_view text);
+  /// Whether the name is a metric that no `winnow:` line has reported.
+  [[nodiscard]] bool wants_ordinary(std::size_t name) const;
   void read_table(Stream& stream, std::string_view text);
   void read_lone_row(const Stream& stream);
   void mark_by_earlier_lines(const Stream& stream, Match& match, std::string_view text) const;

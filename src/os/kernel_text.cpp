@@ -27,6 +27,10 @@ std::optional<std::int64_t> find_field(std::string_view text, std::string_view n
   return parse_integer(find_word(text, name));
 }
 
+pid_t parse_pid(std::string_view text) {
+  return static_cast<pid_t>(parse_integer(text).value_or(0));
+}
+
 std::vector<std::string> read_stat(const std::string& pid) {
   const std::string stat = read_word("/proc/" + pid + "/stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');

@@ -1,6 +1,8 @@
 // The small text files of /proc and /sys.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +19,9 @@ std::optional<std::int64_t> read_integer(const std::string& path);
 std::string_view find_word(std::string_view text, std::string_view name);
 /// The same, as an integer.
 std::optional<std::int64_t> find_field(std::string_view text, std::string_view name);
+
+/// Returns 0 for text that is no number.
+pid_t parse_pid(std::string_view text);
 
 /// The fields of /proc/PID/stat, counted from the state, which follows a name that may hold
 /// anything.

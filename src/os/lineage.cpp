@@ -28,10 +28,6 @@ struct Process {
   bool traced = false;
 };
 
-pid_t to_pid(std::string_view text) {
-  return static_cast<pid_t>(parse_integer(text).value_or(0));
-}
-
 // Nothing for a process that is gone, or is only a zombie.
 std::optional<Process> look_at(const std::string& pid) {
   const auto fields = read_stat(pid);
@@ -76,7 +72,7 @@ bool is_dying(pid_t pid) {
 
 pid_t founder_of(std::string_view lineage) {
   const auto parts = split(lineage, ',');
-  return parts.size() == 4 ? to_pid(parts[1]) : 0;
+  return parts.size() == 4 ? parse_pid(parts[1]) : 0;
 }
 
 std::vector<pid_t> processes_of(std::string_view lineage) {
@@ -107,7 +103,7 @@ std::vector<pid_t> processes_of(std::string_view lineage) {
   if (is_traced(std::to_string(::getpid()))) return {};
   std::vector<pid_t> found;
   for (const auto& [pid, process] : all) {
-    if (is_traced(pid)) found.push_back(to_pid(pid));
+    if (is_traced(pid) && ::kill(parse_pid(pid), 0) == 0) found.push_back(parse_pid(pid));
   }
   return found;
 }

@@ -23,7 +23,7 @@ bool is_dying(pid_t pid);
 /// The process that the lineage is named after.
 pid_t founder_of(std::string_view lineage);
 
-/// The live processes of that lineage, its founder included.
+/// The live processes of that lineage, its founder included, that this user may signal.
 std::vector<pid_t> processes_of(std::string_view lineage);
 
 }  // namespace winnow::os

@@ -31,8 +31,7 @@ std::optional<ProcessState> state_of(pid_t pid) {
     return (static_cast<std::uint64_t>(parse_integer(fields[field]).value_or(0)) &
             (1U << unsigned{SIGTERM - 1})) != 0;
   };
-  return ProcessState{static_cast<pid_t>(parse_integer(fields[kParent]).value_or(0)),
-                      fields[kState] == "Z" && fields[kThreads] == "1",
+  return ProcessState{parse_pid(fields[kParent]), fields[kState] == "Z" && fields[kThreads] == "1",
                       fields[kState] == "T" || fields[kState] == "t", has_sigterm(kCaughtSignals),
                       has_sigterm(kIgnoredSignals)};
 }

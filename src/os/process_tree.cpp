@@ -21,10 +21,6 @@
 namespace winnow::os {
 namespace {
 
-pid_t parse_pid(std::string_view text) {
-  return static_cast<pid_t>(parse_integer(text).value_or(0));
-}
-
 // Finds children through the kernel's lists, or by one scan of /proc where it keeps none.
 class Family {
  public:

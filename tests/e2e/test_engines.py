@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -129,9 +130,10 @@ def test_a_preempted_trial_goes_on_from_its_checkpoint_without_a_retry(winnow, e
     sweep(winnow, STAYS_ONCE, "params.x = [1, 3]")
     run = winnow.start(*two_nodes(winnow, engine))
     until(lambda: engine.trials() and winnow.column("select 1 from metrics where name = 'up'"))
-    engine.preempt(*winnow.column("select node from trials where id = 1"))
+    [node] = winnow.column("select node from trials where id = 1")
+    engine.preempt(node)
     # The signal may reach the trial or its agent first, and either way the cause is named.
-    assert " leaving, as it got SIGTERM" in run.finish()
+    assert re.search(f"{node} (is|began) leaving, as it got SIGTERM", run.finish())
     assert outcomes(winnow)[:2] == [(1, "interrupted"), (1, "completed")]
     assert winnow("logs", "-t", 1).stdout == "saved\nwinnow: loss=1\n"
 
