@@ -13,20 +13,20 @@
 #include "cli/commands.h"
 #include "os/fd.h"
 #include "os/host.h"
-#include "report/output.h"
 #include "store/sqlite_setup.h"
+#include "terminal/output.h"
 
 namespace winnow {
 namespace {
 
 int print(const cli::Print& print) {
-  report::Output out;
+  terminal::Output out;
   out.write(print.text);
   out.flush();
   return kExitFinished;
 }
 
-int run(std::vector<std::string> words) {
+int dispatch(std::vector<std::string> words) {
   os::fill_standard_fds();
   os::ignore_signal(SIGPIPE);
   os::ignore_signal(SIGXFSZ);
@@ -52,10 +52,10 @@ int run(std::vector<std::string> words) {
 }  // namespace winnow
 
 int main(int argc, char** argv) {
-  using winnow::report::say;
+  using winnow::terminal::say;
   try {
-    return winnow::run({argv + 1, argv + argc});
-  } catch (const winnow::report::OutputClosed&) {
+    return winnow::dispatch({argv + 1, argv + argc});
+  } catch (const winnow::terminal::OutputClosed&) {
     return winnow::kExitFinished;
   } catch (const winnow::Error& error) {
     say(std::string("winnow: ") + error.what());

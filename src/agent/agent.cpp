@@ -11,7 +11,7 @@
 #include "agent/launch_queue.h"
 #include "agent/lease.h"
 #include "agent/machine.h"
-#include "agent/succession.h"
+#include "agent/node_lock.h"
 #include "agent/workspace.h"
 #include "base/text.h"
 #include "os/capture.h"
@@ -77,7 +77,7 @@ class Agent {
                        hello.version));
   }
 
-  void on(const protocol::Survey& survey) {
+  void on(const protocol::HardwareQuery& survey) {
     machine_.emplace(loop_, survey, [this](const auto& message) { on_machine_message(message); });
     if (lease_) lease_->begin();
     send(protocol::Welcome{machine().hardware(), own_address()});
@@ -165,7 +165,7 @@ class Agent {
     if (!placed.cpus.empty() || placed.port) {
       // Not worth waking the driver for, while the trial is starting.
       protocol::encode(placed, outbox_);
-      flush_.ring_by(os::now() + kPlacedCanWait);
+      flush_.fire_by(os::now() + kPlacedCanWait);
     }
     launches_.add(std::move(launch));
   }
@@ -177,7 +177,7 @@ class Agent {
   }
 
   void on_shortage(const std::string& cause) {
-    if (!cause.empty()) drop_idle_.ring_soon();
+    if (!cause.empty()) drop_idle_.fire_soon();
     machine().set_shortage(cause);
   }
 
@@ -187,7 +187,7 @@ class Agent {
     keepers_.stop(stop);
   }
 
-  void on(const protocol::Pause& pause) {
+  void on(const protocol::Backpressure& pause) {
     paused_ = pause.paused;
     flush();
   }
@@ -230,7 +230,7 @@ class Agent {
     machine().release(ended.worker);
     if (workspace_) {
       workspace_->end(std::move(ended));
-      flush_.ring_soon();
+      flush_.fire_soon();
     } else {
       send(std::move(ended));
     }
@@ -238,7 +238,7 @@ class Agent {
 
   void send(const protocol::ToDriver& message) {
     protocol::encode(message, outbox_);
-    flush_.ring_soon();
+    flush_.fire_soon();
   }
 
   // Files go last, and one backlog of them at a time.
@@ -265,14 +265,14 @@ class Agent {
 
   void on_lease_expired() {
     leave("it did not hear from the driver for its node_timeout");
-    abandon_.ring_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastWords);
+    abandon_.fire_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastWords);
   }
 
   // Unlike `close`, this still reports how the trials end, and sends their folders home.
   void leave(const std::string& why) {
     if (std::exchange(leaving_, true)) return;
     send(protocol::Leaving{why});
-    stop_all_.ring_soon();
+    stop_all_.fire_soon();
   }
 
   void stop_all() {
@@ -317,10 +317,10 @@ class Agent {
 
   os::Loop loop_;
   os::Signals signals_{loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP}, [this](int s) { on_signal(s); }};
-  os::Alarm flush_{loop_, [this] { flush(); }};
-  os::Alarm drop_idle_{loop_, [this] { keepers_.drop_idle(); }};
-  os::Alarm stop_all_{loop_, [this] { stop_all(); }};
-  os::Alarm abandon_{loop_, [this] { abandon(); }};
+  os::Timer flush_{loop_, [this] { flush(); }};
+  os::Timer drop_idle_{loop_, [this] { keepers_.drop_idle(); }};
+  os::Timer stop_all_{loop_, [this] { stop_all(); }};
+  os::Timer abandon_{loop_, [this] { abandon(); }};
   Keepers keepers_{loop_, [this](const auto& message) { on_keeper_message(message); }};
   Imports imports_{loop_,
                    keepers_,
@@ -335,7 +335,7 @@ class Agent {
   std::string outbox_;
   std::optional<Lease> lease_;
   std::optional<Machine> machine_;
-  std::optional<Succession> succession_;
+  std::optional<NodeLock> succession_;
   std::optional<Workspace> workspace_;
   std::set<WorkerId> workers_;
   std::map<std::int64_t, protocol::Claim> to_import_;  // by ticket

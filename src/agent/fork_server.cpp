@@ -57,7 +57,7 @@ void ForkServer::on_said(std::string_view bytes) {
   said_ += bytes;
   if (!said_.ends_with('\0')) return;
   if (!said_.starts_with("ready ")) {
-    kill_.ring_by(os::now() + kTimeToCleanUp);
+    kill_.fire_by(os::now() + kTimeToCleanUp);
     return;
   }
   ready_ = true;
@@ -80,7 +80,7 @@ bool ForkServer::ask_for_keeper(std::span<const int> fds) const {
 
 void ForkServer::dismiss() {
   if (socket_) socket_->end_output();
-  kill_.ring_by(said_.empty() ? 0 : os::now() + kTimeToCleanUp);
+  kill_.fire_by(said_.empty() ? 0 : os::now() + kTimeToCleanUp);
 }
 
 ForkServer::Verdict ForkServer::explain(const os::Reaped& exit) {

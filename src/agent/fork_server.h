@@ -54,7 +54,7 @@ class ForkServer {
   int output_fd_ = -1;
   std::optional<os::Stream> socket_;
   std::optional<os::Stream> pipe_;
-  os::Alarm kill_;
+  os::Timer kill_;
   std::string said_;
   std::string output_;
   bool ready_ = false;

@@ -52,7 +52,7 @@ std::optional<pid_t> Forker::start(const protocol::Launch& launch, int out, int 
   return std::nullopt;
 }
 
-void Forker::amend(os::Harvest& harvest) {
+void Forker::amend(os::ReapResult& harvest) {
   while (const auto end = read_record()) {
     if (end->pid != trial_) continue;
     os::Reaped& trial = harvest.reaped.emplace_back(

@@ -26,7 +26,7 @@ class Forker {
   /// Nothing if it cannot. No trial runs then.
   std::optional<pid_t> start(const protocol::Launch& launch, int out, int err);
   /// Makes what the keeper has collected read as if the trial were its child, and the forker not.
-  void amend(os::Harvest& harvest);
+  void amend(os::ReapResult& harvest);
   /// The keeper's descendants, without the forker and its waiting forks.
   [[nodiscard]] std::vector<pid_t> trial_processes() const;
 

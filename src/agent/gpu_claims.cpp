@@ -118,7 +118,7 @@ bool GpuClaims::try_grant(const protocol::Claim& claim) {
 void GpuClaims::set_other_user(const std::string& id, const std::string& user) {
   // The spread keeps two sweeps that each found the other's mark from doing so for ever.
   const Seconds spread = static_cast<double>(os::process_id() % 16) / 100;
-  if (!user.empty()) recheck_.ring_by(os::now() + kRecheckInterval + spread);
+  if (!user.empty()) recheck_.fire_by(os::now() + kRecheckInterval + spread);
   if (std::exchange(uses_[id].other_user, user) != user) callbacks_.on_busy_changed();
 }
 
@@ -160,7 +160,7 @@ void GpuClaims::finish_look(Seconds began) {
   if (answer && answer->get<std::string>() != nullptr) {
     blind_until_ = now + kBlindSpell;
     callbacks_.send(protocol::Warning{
-        std::nullopt, "cannot tell whether others are using the GPUs: " + spell(*answer)});
+        std::nullopt, "cannot tell whether others are using the GPUs: " + to_text(*answer)});
   }
   for (auto& [id, use] : uses_) {
     if (!answer || use.trials > 0 || use.idle_since > began) continue;

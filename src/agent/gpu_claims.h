@@ -70,7 +70,7 @@ class GpuClaims {
   std::unique_ptr<os::Stream> look_;
   std::string look_output_;
   Seconds blind_until_ = 0;  // the tool failed, and is left alone for a while
-  os::Alarm recheck_;
+  os::Timer recheck_;
 };
 
 }  // namespace winnow::agent

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/hardware.h"
+#include "model/hardware.h"
 
 namespace winnow::agent {
 

@@ -5,7 +5,7 @@
 
 #include "agent/keeper.h"
 #include "os/host.h"
-#include "os/lineage.h"
+#include "os/orphans.h"
 #include "os/process_tree.h"
 
 namespace winnow::agent {
@@ -56,7 +56,7 @@ void Keepers::stop(const protocol::Stop& stop) {
   send(keeper, stop);
   const Seconds grace = stop.when == protocol::Stop::When::kKill ? 0 : grace_;
   keeper.overdue_at = os::now() + grace + kTimeToReport;
-  overdue_.ring_by(keeper.overdue_at);
+  overdue_.fire_by(keeper.overdue_at);
 }
 
 void Keepers::drop_idle() {
@@ -68,14 +68,14 @@ void Keepers::kill_overdue() {
   const Seconds now = os::now();
   if (dismissed_) {
     if (now >= all_overdue_at_) os::signal_processes(os::descendants(), SIGKILL);
-    overdue_.ring_by(now < all_overdue_at_ ? all_overdue_at_ : now + kTimeToReport);
+    overdue_.fire_by(now < all_overdue_at_ ? all_overdue_at_ : now + kTimeToReport);
     return;
   }
   for (const auto& [worker, keeper] : std::map(busy_)) {
     // While its messages are not read, a keeper cannot show that it is alive.
     if (paused_) keeper->overdue_at = std::max(keeper->overdue_at, now + kTimeToReport);
     if (now < keeper->overdue_at) {
-      if (keeper->overdue_at != kNever) overdue_.ring_by(keeper->overdue_at);
+      if (keeper->overdue_at != kNever) overdue_.fire_by(keeper->overdue_at);
     } else if (keeper->pid != 0) {
       kill(*keeper);
     }
@@ -88,7 +88,7 @@ void Keepers::kill(Keeper& keeper) {
   tree.push_back(keeper.pid);
   if (!std::ranges::all_of(tree, os::is_dying)) {
     os::signal_processes(tree, SIGKILL);
-    overdue_.ring_by(os::now() + kTimeToDie);
+    overdue_.fire_by(os::now() + kTimeToDie);
     return;
   }
   const auto worker = std::exchange(keeper.worker, std::nullopt).value_or(WorkerId());
@@ -111,7 +111,7 @@ void Keepers::dismiss() {
   dismissed_ = true;
   // A fork server has a few seconds for its clean-up.
   all_overdue_at_ = std::min(all_overdue_at_, os::now() + grace_ + (2 * kTimeToReport));
-  overdue_.ring_by(all_overdue_at_);
+  overdue_.fire_by(all_overdue_at_);
   std::ranges::for_each(living_, wake);
   idle_.clear();
   busy_.clear();
@@ -121,7 +121,7 @@ void Keepers::dismiss() {
 }
 
 void Keepers::reap() {
-  const os::Harvest harvest = os::reap_children();
+  const os::ReapResult harvest = os::reap_children();
   all_gone_ = dismissed_ && !harvest.children_left;
   for (const os::Reaped& child : harvest.reaped) {
     if (std::erase(living_, child.pid) > 0 && child.exit_code != 0) orphans_possible_ = true;

@@ -69,7 +69,7 @@ class Keepers {
 
   os::Loop& loop_;
   std::function<void(const protocol::ToDriver&)> on_message_;
-  os::Alarm overdue_;
+  os::Timer overdue_;
   Seconds grace_ = 0;
   Seconds all_overdue_at_ = kNever;
   std::vector<int> shared_fds_;

@@ -38,7 +38,7 @@ void LaunchQueue::add(protocol::Launch launch) {
 void LaunchQueue::stop(WorkerId worker) {
   const auto is_it = [&](const protocol::Launch& launch) { return launch.worker == worker; };
   if (std::erase_if(waiting_, is_it) == 0) return;
-  again_.ring_soon();
+  again_.fire_soon();
   callbacks_.give_up({.worker = worker, .ending = Ending::kStopped});
 }
 
@@ -54,7 +54,7 @@ void LaunchQueue::on_end(protocol::Ended& ended) {
   } else {
     stuck_since_ = kNever;
   }
-  if (!waiting_.empty()) again_.ring_soon();
+  if (!waiting_.empty()) again_.fire_soon();
 }
 
 void LaunchQueue::note_shortage(const std::string& cause, std::size_t most) {
@@ -68,7 +68,7 @@ void LaunchQueue::note_shortage(const std::string& cause, std::size_t most) {
   }
   is_telling_ = true;
   callbacks_.on_shortage(cause_);
-  again_.ring_by(now + kTryAgainAfter);
+  again_.fire_by(now + kTryAgainAfter);
 }
 
 bool LaunchQueue::is_hopeless() const {
@@ -99,7 +99,7 @@ void LaunchQueue::start_waiting() {
     if (!problem.empty())
       callbacks_.give_up({.worker = worker, .ending = Ending::kNotStarted, .detail = problem});
   }
-  if (!waiting_.empty()) again_.ring_by(os::now() + kTryAgainAfter);
+  if (!waiting_.empty()) again_.fire_by(os::now() + kTryAgainAfter);
   if (std::exchange(is_telling_, !waiting_.empty()) != !waiting_.empty())
     callbacks_.on_shortage(waiting_.empty() ? "" : cause_);
 }

@@ -41,7 +41,7 @@ class LaunchQueue {
   [[nodiscard]] bool is_hopeless() const;
 
   Callbacks callbacks_;
-  os::Alarm again_;
+  os::Timer again_;
   std::deque<protocol::Launch> waiting_;
   std::map<WorkerId, bool> running_;  // Each says whether another has run beside it.
   std::size_t most_ = std::numeric_limits<std::size_t>::max();

@@ -17,7 +17,7 @@ Lease::Lease(os::Loop& loop, Seconds term, Callbacks callbacks)
       callbacks_(std::move(callbacks)),
       alarm_(loop, [this] { check(); }),
       ends_(os::now() + term + kTimeToBegin) {
-  alarm_.ring_by(ends_);
+  alarm_.fire_by(ends_);
 }
 
 void Lease::begin() {
@@ -44,7 +44,7 @@ void Lease::check() {
     ping_at_ = now + (term_ / kPingsPerTerm);
     callbacks_.ping({now});
   }
-  alarm_.ring_by(std::min(ends_, ping_at_));
+  alarm_.fire_by(std::min(ends_, ping_at_));
 }
 
 }  // namespace winnow::agent

@@ -30,7 +30,7 @@ class Lease {
  private:
   Seconds term_;
   Callbacks callbacks_;
-  os::Alarm alarm_;
+  os::Timer alarm_;
   Seconds ends_;
   Seconds ping_at_ = kNever;
   bool expired_ = false;

@@ -33,7 +33,7 @@ Hardware describe(const Topology& topology, const GpuSurvey& gpus, const Limits&
 
 }  // namespace
 
-Machine::Machine(os::Loop& loop, const protocol::Survey& survey, Send send)
+Machine::Machine(os::Loop& loop, const protocol::HardwareQuery& survey, Send send)
     : Machine(loop, detect_topology(), survey_gpus(survey.gpu_timeout), std::move(send)) {}
 
 Machine::Machine(os::Loop& loop, Topology topology, GpuSurvey gpus, Send send)
@@ -130,7 +130,7 @@ void Machine::check_memory() {
   const Bytes floor = std::min(limits_.memory() / 20, 2 * kGiB);
   // It takes more to go on than to pause, so that admission does not flap.
   const bool low = available < (low_memory_ ? floor * 3 / 2 : floor);
-  if (low) memory_alarm_.ring_by(now + kLowMemoryInterval);
+  if (low) memory_alarm_.fire_by(now + kLowMemoryInterval);
   if (low == low_memory_.has_value()) return;
   low_memory_ = low ? std::optional(available) : std::nullopt;
   send_conditions();

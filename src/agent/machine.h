@@ -20,7 +20,7 @@ class Machine {
   using Send = std::function<void(const protocol::ToDriver&)>;
 
   /// Looks at the hardware, which blocks. `send` gets answers to claims, and Conditions.
-  Machine(os::Loop& loop, const protocol::Survey& survey, Send send);
+  Machine(os::Loop& loop, const protocol::HardwareQuery& survey, Send send);
 
   [[nodiscard]] const Hardware& hardware() const { return hardware_; }
   void set_up(const protocol::Setup& setup);
@@ -57,7 +57,7 @@ class Machine {
   bool real_;
   CpuPins cpus_;
   GpuClaims gpus_;
-  os::Alarm memory_alarm_;
+  os::Timer memory_alarm_;
   std::map<WorkerId, Held> held_;
   std::set<std::int64_t> ports_;
   std::set<std::int64_t> claims_for_ports_;

@@ -117,7 +117,7 @@ void TrialTree::on_output(bool has_report) {
 }
 
 void TrialTree::reap() {
-  os::Harvest harvest = os::reap_children();
+  os::ReapResult harvest = os::reap_children();
   if (forker_ != nullptr) forker_->amend(harvest);
   is_gone_ = !harvest.children_left;
   for (const os::Reaped& process : harvest.reaped) {

@@ -27,7 +27,7 @@ std::string toml_value(const Value& value) {
     items.push_back(toml_key({&name, 1}) + " = " + toml_value(item));
   }
   if (value.get<List>() != nullptr) return "[" + join(items, ", ") + "]";
-  return value.get<Table>() != nullptr ? "{ " + join(items, ", ") + " }" : spell(value);
+  return value.get<Table>() != nullptr ? "{ " + join(items, ", ") + " }" : to_text(value);
 }
 
 }  // namespace winnow

@@ -44,7 +44,7 @@ const Value* find(const Table& table, std::string_view name) {
   return entry == table.end() ? nullptr : &entry->second;
 }
 
-std::string spell(const Value& value) {
+std::string to_text(const Value& value) {
   if (const auto* text = value.get<std::string>()) return *text;
   if (const auto* real = value.get<double>()) return format_float(*real);
   return to_json(value);

@@ -71,7 +71,7 @@ class Value {
 const Value* find(const Table& table, std::string_view name);
 
 /// As a trial gets it: text as it is, numbers exactly, `true`, `null`, lists and tables as JSON.
-std::string spell(const Value& value);
+std::string to_text(const Value& value);
 
 /// Equal for values that mean the same: 1 and 1.0, or tables in another order, but not "1" or true.
 /// Stored keys derive from this text, so it must never change.

@@ -5,14 +5,15 @@
 #include <cmath>
 
 #include "base/json.h"
-#include "base/spread.h"
 #include "base/text.h"
-#include "cli/locate.h"
+#include "cli/commands.h"
 #include "config/arguments.h"
-#include "page/study.h"
-#include "report/ranking.h"
-#include "report/words.h"
+#include "html/study.h"
+#include "model/spread.h"
+#include "run/locate_sweep.h"
 #include "space/expression.h"
+#include "terminal/format.h"
+#include "terminal/ranking.h"
 
 namespace winnow::cli {
 namespace {
@@ -56,25 +57,26 @@ std::optional<std::string> check(store::Reader& reader, const store::Ranked& ran
   });
   return fmt::format("{} does not hold for the best trial, {}{}{}", quote(requirement),
                      ranked.trials[0].value, row.values.empty() ? "" : ", which has ",
-                     report::describe_values(row.values));
+                     terminal::describe_values(row.values));
 }
 
-void print(std::span<const store::Ranked> ranking, BestFormat format, const store::Facts& facts) {
-  report::Output out;
+void print(std::span<const store::Ranked> ranking, BestFormat format,
+           const store::RunMetadata& metadata) {
+  terminal::Output out;
   if (format == BestFormat::kJson) {
     List objects;
-    for (const store::Ranked& ranked : ranking) objects.emplace_back(report::as_object(ranked));
+    for (const store::Ranked& ranked : ranking) objects.emplace_back(terminal::as_object(ranked));
     out.line(to_indented_json(objects));
   } else if (format == BestFormat::kToml) {
-    report::print_ranking_as_toml(ranking, out);
+    terminal::print_ranking_as_toml(ranking, out);
   } else if (format == BestFormat::kArgs) {
     for (const store::Ranked& ranked : ranking) {
       const std::vector<std::string> flags =
-          config::as_flags(ranked.params, config::spellings_from(facts.spellings));
-      out.line(out.is_terminal() ? report::pasteable(flags) : shell_join(flags));
+          config::as_flags(ranked.params, config::spellings_from(metadata.spellings));
+      out.line(out.is_terminal() ? terminal::pasteable(flags) : shell_join(flags));
     }
   } else {
-    report::print_ranking(ranking, out);
+    terminal::print_ranking(ranking, out);
   }
   out.flush();
 }
@@ -82,7 +84,7 @@ void print(std::span<const store::Ranked> ranking, BestFormat format, const stor
 void print_importance(store::Reader& reader, BestFormat format) {
   if (format != BestFormat::kTable && format != BestFormat::kJson)
     throw InputError("--importance has the formats table and json");
-  const page::Study study(reader, false);
+  const html::Study study(reader, false);
   std::vector<List> rows;
   for (std::size_t i = 0; i < study.objectives().size(); ++i) {
     const std::string& metric = study.objectives()[i].metric;
@@ -95,14 +97,14 @@ void print_importance(store::Reader& reader, BestFormat format) {
     if (importance.shares.empty())
       throw Error(kExitGaveUp, "no parameter varies between the trials");
     if (!importance.is_reliable())
-      report::say("warning: the parameters predict " + quote(metric) +
-                  " poorly, so these shares are uncertain");
+      terminal::say("warning: the parameters predict " + quote(metric) +
+                    " poorly, so these shares are uncertain");
     for (const auto& share : importance.shares)
       rows.push_back({metric, share.parameter, std::round(share.alone * 1e4) / 1e4});
   }
-  report::Output out;
-  const auto writer = report::make_row_writer(
-      format == BestFormat::kJson ? report::RowFormat::kJson : report::RowFormat::kTable, out);
+  terminal::Output out;
+  const auto writer = terminal::make_row_writer(
+      format == BestFormat::kJson ? terminal::RowFormat::kJson : terminal::RowFormat::kTable, out);
   writer->start({"objective", "parameter", "importance"});
   for (const List& row : rows) writer->add(row);
   writer->finish();
@@ -112,9 +114,9 @@ void print_importance(store::Reader& reader, BestFormat format) {
 }  // namespace
 
 int execute(const Best& best) {
-  store::Reader reader(locate(best.sweep));
-  const store::Facts facts = reader.overview().facts;
-  if (facts.objectives.empty()) {
+  store::Reader reader(run::locate(best.sweep));
+  const store::RunMetadata metadata = reader.overview().metadata;
+  if (metadata.objectives.empty()) {
     throw InputError(
         "this sweep has no objective to rank by; run it with --minimize or --maximize, "
         "or see winnow trials --sort");
@@ -129,9 +131,9 @@ int execute(const Best& best) {
   if (ranking.empty() && older) {
     problem = "no trial in the space has completed; for those from before an edit, pass --all";
   } else if (ranking.empty()) {
-    problem = facts.repeats > 1 ? "no configuration has completed all its repeats"
-                                : "no trial has completed with a value of " +
-                                      quote(facts.objectives.back().metric);
+    problem = metadata.repeats > 1 ? "no configuration has completed all its repeats"
+                                   : "no trial has completed with a value of " +
+                                         quote(metadata.objectives.back().metric);
   } else if (best.require) {
     const std::vector<store::Ranked> winners = reader.best(std::nullopt, best.all);
     const auto meets = [&](const store::Ranked& one) { return !check(reader, one, *best.require); };
@@ -142,13 +144,13 @@ int execute(const Best& best) {
     }
   }
   try {
-    print(ranking, best.format, facts);
-  } catch (const report::OutputClosed&) {
+    print(ranking, best.format, metadata);
+  } catch (const terminal::OutputClosed&) {
     if (!problem) throw;
   }
   if (problem) throw Error(kExitGaveUp, *problem);
   if (older && best.format == BestFormat::kTable)
-    report::say(report::describe_better_outside(*older));
+    terminal::say(terminal::describe_better_outside(*older));
   return kExitFinished;
 }
 

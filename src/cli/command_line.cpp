@@ -8,8 +8,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "help/command_spec.h"
 #include "os/files.h"
-#include "usage/usage.h"
 #include "wandb/translate.h"
 
 namespace winnow::cli {
@@ -71,14 +71,14 @@ void repeated(CLI::App& app, const std::string& names, const std::string& type,
 
 // A flag that stands for a key of the sweep file.
 void setting(CLI::App& app, const std::string& names, const std::string& type,
-             const std::string& key, const std::string& help, Source& source) {
+             const std::string& key, const std::string& help, run::Source& source) {
   option(app, names, type, help, [&source, names, key](const std::string& given) {
     source.flags.settings.push_back(
         {fmt::format("{} {}", split(names, ',').back(), printable(given)), key, given});
   });
 }
 
-void add_pool_options(CLI::App& app, Source& source) {
+void add_pool_options(CLI::App& app, run::Source& source) {
   text(app, "--pool", "FILE", "Take the [[pool]] tables from this file", source.pool_file);
   setting(app, "--node-cpus", "N", "pool.cpus", "CPUs to offer, in place of those found", source);
   setting(app, "--node-gpus", "N", "pool.gpus", "GPUs to offer", source);
@@ -86,7 +86,7 @@ void add_pool_options(CLI::App& app, Source& source) {
 }
 
 CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string& goal,
-                      const std::string& help, Source& source) {
+                      const std::string& help, run::Source& source) {
   return option(app, name, "METRIC", help, [&source, name, goal](const std::string& metric) {
     const std::string origin = name + " " + printable(metric);
     source.flags.settings.push_back({origin, "objective.metric", metric, true});
@@ -94,7 +94,7 @@ CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string&
   });
 }
 
-void add_settings(CLI::App& app, Source& source) {
+void add_settings(CLI::App& app, run::Source& source) {
   repeated(app, "-p,--param", "NAME=SPEC",
            "A parameter: a,b,c or 1..8 or 0..1:0.1 or 1e-5..1e-1:log, or as in Hydra",
            [&source](const std::string& given) { source.flags.params.push_back(given); });
@@ -120,8 +120,8 @@ void add_settings(CLI::App& app, Source& source) {
           source);
 }
 
-void add_run_options(CLI::App& app, Run& run) {
-  Source& source = run.source;
+void add_run_options(CLI::App& app, run::Options& run) {
+  run::Source& source = run.source;
   text(app, "FILE", "", "The sweep file, ours or W&B's; or give the command after --", source.file);
   add_settings(app, source);
   text(app, "--dir", "DIR", "The sweep directory; NAME.winnow by default", source.directory);
@@ -134,9 +134,9 @@ void add_run_options(CLI::App& app, Run& run) {
 
 constexpr std::string_view kBeforeExample = "Example:\n  ";
 
-usage::Command describe(const CLI::App& app) {
-  usage::Command command{app.get_name(), app.get_description(),
-                         app.get_footer().substr(kBeforeExample.size())};
+help::Command describe(const CLI::App& app) {
+  help::Command command{app.get_name(), app.get_description(),
+                        app.get_footer().substr(kBeforeExample.size())};
   for (const CLI::Option* one : app.get_options()) {
     const std::string type = one->get_items_expected_max() == 0 ? "" : one->get_type_name();
     if (one->get_positional()) {
@@ -165,7 +165,7 @@ class Parser {
 
   Command parse(std::vector<std::string> words) {
     check_command(words);
-    Source* source = source_of(words[0]);
+    run::Source* source = source_of(words[0]);
     const bool takes_command = source != nullptr;
     const auto dashes = takes_command ? std::ranges::find(words, "--") : words.end();
     if (dashes != words.end()) {
@@ -211,7 +211,7 @@ class Parser {
     return command;
   }
 
-  Source* source_of(const std::string& command) {
+  run::Source* source_of(const std::string& command) {
     if (command == "import") return &import_.source;
     if (command == "plan") return &plan_.source;
     return command == "run" ? &run_.source : nullptr;
@@ -261,7 +261,7 @@ class Parser {
     text(trials, "--where", "EXPR", "Only those for which this holds", trials_.selection.where);
     text(trials, "--sort", "COLUMN", "Lowest first; -COLUMN for highest", trials_.selection.sort);
     number(trials, "--limit", "At most this many", 0, trials_.selection.limit);
-    choice<report::RowFormat>(trials, "--format", "How to print them", trials_.format);
+    choice<terminal::RowFormat>(trials, "--format", "How to print them", trials_.format);
 
     CLI::App& best = add("best", "Show the best configuration, or the Pareto set",
                          "winnow best --require 'accuracy > 0.9' --format args", best_);
@@ -289,7 +289,7 @@ class Parser {
     CLI::App& sql = add("sql", "Query the sweep's database",
                         "winnow sql 'select lr, min(loss) from results group by lr'", sql_);
     text(sql, "QUERY", "", "One SQL statement that reads the views", sql_.query);
-    choice<report::RowFormat>(sql, "--format", "How to print the rows", sql_.format);
+    choice<terminal::RowFormat>(sql, "--format", "How to print the rows", sql_.format);
     sql.callback([this] {
       if (sql_.query.empty()) sql_.query = std::exchange(sql_.sweep, std::nullopt).value_or("");
       if (sql_.query.empty()) throw InputError("a query is needed; see winnow sql --help");
@@ -311,15 +311,15 @@ class Parser {
   void add_describing() {
     CLI::App& completion = add("completion", "Print the script that lets a shell complete winnow",
                                "winnow completion fish > ~/.config/fish/completions/winnow.fish");
-    choice<usage::Shell>(completion, "SHELL", "The shell to complete in", shell_)->required();
-    completion.callback([this] { chosen_ = Print{usage::completion(describe_all(), shell_)}; });
+    choice<help::Shell>(completion, "SHELL", "The shell to complete in", shell_)->required();
+    completion.callback([this] { chosen_ = Print{help::completion(describe_all(), shell_)}; });
     add("manual", "Print the man page", "winnow manual | man -l -").callback([this] {
-      chosen_ = Print{usage::man_page(describe_all())};
+      chosen_ = Print{help::man_page(describe_all())};
     });
   }
 
-  usage::Program describe_all() {
-    usage::Program program{WINNOW_VERSION, app_.get_description()};
+  help::Program describe_all() {
+    help::Program program{WINNOW_VERSION, app_.get_description()};
     for (const CLI::App* command : app_.get_subcommands({})) {
       program.commands.push_back(describe(*command));
       program.commands.back().takes_command = source_of(command->get_name()) != nullptr;
@@ -391,7 +391,7 @@ class Parser {
   Report report_;
   Stop stop_;
   Discard discard_;
-  usage::Shell shell_ = usage::Shell::kBash;
+  help::Shell shell_ = help::Shell::kBash;
 };
 
 }  // namespace

@@ -8,38 +8,15 @@
 #include <variant>
 #include <vector>
 
-#include "config/flags.h"
 #include "config/function.h"
-#include "report/rows.h"
-#include "store/carryover.h"
+#include "run/options.h"
+#include "terminal/rows.h"
 
 namespace winnow::cli {
 
-/// Where a sweep's definition comes from.
-struct Source {
-  std::optional<std::string> file;
-  std::optional<std::string> pool_file;
-  std::optional<std::string> directory;
-  config::Flags flags;
-};
+struct Run : run::Options {};
 
-/// What to do with what is already in the sweep directory.
-struct Resuming {
-  bool retry_failed = false;
-  std::optional<store::Accept> accept;
-  bool fresh = false;
-};
-
-/// A sweep file, its directory or its database. Nothing for the only one in the current folder.
-using SweepName = std::optional<std::string>;
-
-struct Run {
-  Source source;
-  Resuming resuming;
-  bool quiet = false;
-};
-
-struct Plan : Run {
+struct Plan : run::Options {
   bool json = false;
 };
 
@@ -48,7 +25,7 @@ struct Init {
 };
 
 struct Import {
-  Source source;
+  run::Source source;
 };
 
 struct Call {
@@ -57,31 +34,31 @@ struct Call {
 };
 
 struct Nodes {
-  Source source;
+  run::Source source;
   bool json = false;
 };
 
 struct Report {
-  SweepName sweep;
+  run::SweepName sweep;
   std::optional<std::string> file;
 };
 
 struct Status {
-  SweepName sweep;
+  run::SweepName sweep;
   bool watch = false;
   bool json = false;
 };
 
 struct Trials {
-  SweepName sweep;
+  run::SweepName sweep;
   store::Selection selection;
-  report::RowFormat format = report::RowFormat::kTable;
+  terminal::RowFormat format = terminal::RowFormat::kTable;
 };
 
 enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs };
 
 struct Best {
-  SweepName sweep;
+  run::SweepName sweep;
   std::optional<std::int64_t> top;
   BestFormat format = BestFormat::kTable;
   std::optional<std::string> require;
@@ -90,13 +67,13 @@ struct Best {
 };
 
 struct Show {
-  SweepName sweep;
+  run::SweepName sweep;
   TrialId trial;
   bool json = false;
 };
 
 struct Logs {
-  SweepName sweep;
+  run::SweepName sweep;
   TrialId trial;
   std::optional<std::int64_t> attempt;
   std::int64_t rank = 0;
@@ -104,19 +81,19 @@ struct Logs {
 };
 
 struct Sql {
-  SweepName sweep;
+  run::SweepName sweep;
   std::string query;
-  report::RowFormat format = report::RowFormat::kTable;
+  terminal::RowFormat format = terminal::RowFormat::kTable;
 };
 
 struct Stop {
-  SweepName sweep;
+  run::SweepName sweep;
   bool drain = false;
   std::optional<std::int64_t> trial;
 };
 
 struct Discard {
-  SweepName sweep;
+  run::SweepName sweep;
   std::string where;
 };
 

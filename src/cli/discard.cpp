@@ -1,7 +1,8 @@
 // `winnow discard`.
 #include "base/text.h"
-#include "cli/locate.h"
-#include "cli/waiting.h"
+#include "cli/commands.h"
+#include "run/locate_sweep.h"
+#include "run/waiting.h"
 #include "store/writer.h"
 
 namespace winnow::cli {
@@ -20,18 +21,18 @@ class Matches final : public store::RowSink {
 }  // namespace
 
 int execute(const Discard& discard) {
-  const store::Owner owner(locate(discard.sweep));
+  const store::SweepLock lock(run::locate(discard.sweep));
   Matches matches;
-  store::Reader(owner).results({.where = discard.where}, matches);
+  store::Reader(lock).results({.where = discard.where}, matches);
   if (matches.trials.empty()) {
-    report::say("no trial matches, so none was discarded");
+    terminal::say("no trial matches, so none was discarded");
     return kExitFinished;
   }
-  Link link;
-  report::Console console(false, os::now());
-  when_unlocked(link, console, [&] { store::Writer(owner).discard(matches.trials); });
-  report::say("discarded " + count_of(std::ssize(matches.trials), "trial") +
-              "; the next run is free to try the same again");
+  run::Runtime link;
+  terminal::Console console(false, os::now());
+  run::when_unlocked(link, console, [&] { store::Writer(lock).discard(matches.trials); });
+  terminal::say("discarded " + count_of(std::ssize(matches.trials), "trial") +
+                "; the next run is free to try the same again");
   return kExitFinished;
 }
 

@@ -1,15 +1,16 @@
 // `winnow import`.
 #include "base/text.h"
-#include "cli/load.h"
-#include "cli/wandb_file.h"
+#include "cli/commands.h"
 #include "config/toml.h"
 #include "config/toml_writer.h"
+#include "run/load_sweep.h"
+#include "run/wandb_file.h"
 
 namespace winnow::cli {
 namespace {
 
 // Checks all but its gaps, and says whether it has an end.
-bool check(config::Node document, const config::Surroundings& surroundings,
+bool check(config::DocumentNode document, const config::LoadContext& context,
            std::vector<std::string>& warnings) {
   const auto fill = [&](const std::vector<std::string>& path, Value value) {
     document.set(path, config::scalar_node(std::move(value), document.origin));
@@ -17,7 +18,7 @@ bool check(config::Node document, const config::Surroundings& surroundings,
   const bool has_budget = !document.plain()["search"]["trials"].is_null();
   if (document.find("command") == nullptr) fill({"command"}, "true");
   if (!has_budget) fill({"search", "trials"}, 1);
-  const config::Sweep sweep = config::read_sweep(std::move(document), surroundings);
+  const config::Sweep sweep = config::read_sweep(std::move(document), context);
   warnings.insert(warnings.end(), sweep.warnings.begin(), sweep.warnings.end());
   return has_budget || sweep.space.size() || sweep.search.time || sweep.ends_at_target();
 }
@@ -28,9 +29,9 @@ int execute(const Import& import) {
   const std::string file = import.source.file.value_or("");
   if (!wandb::is_sweep_file(file))
     throw InputError("import reads a W&B sweep file, whose name ends in .yaml, .yml or .json");
-  const config::Surroundings surroundings = surroundings_of(import.source);
-  auto [document, warnings, labels, gaps, words] = translate_file(import.source, surroundings);
-  if (!check(document, surroundings, warnings)) {
+  const config::LoadContext context = run::load_context_of(import.source);
+  auto [document, warnings, labels, gaps, words] = run::translate_file(import.source, context);
+  if (!check(document, context, warnings)) {
     gaps.push_back(document.origin + ": the search has no end; pass --trials N");
   }
   std::string text = "# Imported from " + printable(file) + ".\n";
@@ -44,9 +45,9 @@ int execute(const Import& import) {
   std::ignore = config::parse_toml(text, "the TOML for " + file);  // which has limits of its own
 
   for (const auto* list : {&warnings, &gaps}) {
-    for (const std::string& warning : *list) report::say("warning: " + warning);
+    for (const std::string& warning : *list) terminal::say("warning: " + warning);
   }
-  report::Output out;
+  terminal::Output out;
   out.write(text);
   out.flush();
   return kExitFinished;

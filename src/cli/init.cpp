@@ -11,7 +11,7 @@ namespace winnow::cli {
 
 int execute(const Init& init) {
   if (init.file == "-") {
-    report::Output out;
+    terminal::Output out;
     out.write(kStarter);
     out.flush();
     return kExitFinished;
@@ -29,9 +29,9 @@ int execute(const Init& init) {
     if (file) os::remove_file(init.file);
     throw InputError("cannot write " + quote(init.file) + ": " + why);
   }
-  report::say("wrote " + printable(init.file) +
-              "; edit it, then see what would run with: winnow plan " +
-              printable(shell_quote(init.file)));
+  terminal::say("wrote " + printable(init.file) +
+                "; edit it, then see what would run with: winnow plan " +
+                printable(shell_quote(init.file)));
   return kExitFinished;
 }
 

@@ -4,20 +4,21 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "cli/locate.h"
+#include "cli/commands.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "run/locate_sweep.h"
 
 namespace winnow::cli {
 namespace {
 
 // Copies what is in the log from `offset` on, and returns where that ended.
-Bytes copy_from(const std::string& path, Bytes offset, report::Output& out) {
+Bytes copy_from(const std::string& path, Bytes offset, terminal::Output& out) {
   const os::Fd file = os::open_to_read(path);
   if (!file && errno != ENOENT) os::throw_errno("cannot read " + quote(path));
   if (const Bytes size = os::file_size(path).value_or(0); size < offset) {
-    report::say("[the log has reached limits.log_size, so some output is skipped here]");
+    terminal::say("[the log has reached limits.log_size, so some output is skipped here]");
     offset = size;
   }
   while (file) {
@@ -26,16 +27,16 @@ Bytes copy_from(const std::string& path, Bytes offset, report::Output& out) {
     out.write(bytes);
     offset += std::ssize(bytes);
   }
-  if (!out.flush()) throw report::OutputClosed();
+  if (!out.flush()) throw terminal::OutputClosed();
   return offset;
 }
 
 }  // namespace
 
 int execute(const Logs& logs) {
-  const store::Layout layout = locate(logs.sweep);
+  const store::SweepPaths paths = run::locate(logs.sweep);
   const auto attempts = [&] {
-    return store::Reader(layout).trial(logs.trial)["attempts"].or_empty<List>();
+    return store::Reader(paths).trial(logs.trial)["attempts"].or_empty<List>();
   };
   const std::int64_t count = std::ssize(attempts());
   const AttemptId attempt{logs.trial, logs.attempt.value_or(count)};
@@ -50,8 +51,8 @@ int execute(const Logs& logs) {
     throw InputError(fmt::format("trial {} has {}, and ranks count from 0", logs.trial.value,
                                  count_of(workers, "worker")));
   }
-  const std::string path = layout.folder + "/" + worker_log({attempt, logs.rank});
-  report::Output out;
+  const std::string path = paths.folder + "/" + worker_log({attempt, logs.rank});
+  terminal::Output out;
   for (Bytes offset = 0;; os::sleep_for(0.1)) {
     const bool more = logs.follow && look()["outcome"] == "running";
     offset = copy_from(path, offset, out);

@@ -7,11 +7,11 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/survey.h"
 #include "os/host.h"
 #include "pool/kubernetes.h"
 #include "pool/slurm.h"
-#include "report/pages.h"
+#include "run/preflight_pools.h"
+#include "terminal/status_text.h"
 
 namespace winnow::cli {
 namespace {
@@ -24,7 +24,8 @@ struct Row {
   std::optional<std::int64_t> max_nodes{};
 };
 
-Row describe_host(const config::Pool& pool, const std::string& name, const Link::Answer& answer) {
+Row describe_host(const config::Pool& pool, const std::string& name,
+                  const run::Runtime::Answer& answer) {
   Row row{"unreachable", {}, answer.failure};
   row.offer.name = name;
   if (!answer.joined) return row;
@@ -40,15 +41,15 @@ Row describe_host(const config::Pool& pool, const std::string& name, const Link:
   return row;
 }
 
-Row rehearse(const config::Pool& pool, Link& link) {
+Row rehearse(const config::Pool& pool, run::Runtime& runtime) {
   const EngineSettings& engine = pool.engine;
   const std::string name = "winnow-" + os::unique_token();
   const os::Captured answer =
       engine.type == EngineType::kSlurm
-          ? link.ask(pool::job_command(engine, name, {"--test-only"}))
-          : link.ask(pool::kubectl(pool::cluster_flags(engine),
-                                   {"create", "--dry-run=server", "--filename=-"}),
-                     to_json(pool::make_pod(engine, name, name, 0)));
+          ? runtime.ask(pool::job_command(engine, name, {"--test-only"}))
+          : runtime.ask(pool::kubectl(pool::cluster_flags(engine),
+                                      {"create", "--dry-run=server", "--filename=-"}),
+                        to_json(pool::make_pod(engine, name, name, 0)));
   return {answer.failure.empty() ? "on_demand" : "refused",
           config::make_offer(pool, pool.name, {}),
           answer.failure,
@@ -77,7 +78,7 @@ Table as_json(const Row& row) {
           {"notes", Value::list_of(row.notes)}};
 }
 
-void print(const Row& row, report::Output& out) {
+void print(const Row& row, terminal::Output& out) {
   const schedule::Capacity& capacity = row.offer.capacity;
   if (!row.reason.empty()) {
     out.line(row.offer.name + " cannot be used: " + row.reason);
@@ -87,24 +88,25 @@ void print(const Row& row, report::Output& out) {
                        row.max_nodes ? "up to " + count_of(*row.max_nodes, "node") + " of " : "",
                        schedule::describe(capacity)));
   if (!row.max_nodes) {
-    for (const Value& gpu : gpus_of(row)) out.line("  " + report::describe_gpu(gpu));
+    for (const Value& gpu : gpus_of(row)) out.line("  " + terminal::describe_gpu(gpu));
   }
   if (!capacity.labels.empty()) out.line("  labels: " + printable(join(capacity.labels, ", ")));
   for (const std::string& note : row.notes) out.line("  note: " + printable(note));
 }
 
 std::vector<Row> look_at(const std::vector<config::Pool>& pools) {
-  const std::vector<config::Seat> seats = config::fixed_seats(pools);
-  Link link;
-  link.connect(terms_of(pools, true), seats);
-  link.wait([&] { return std::ranges::all_of(link.answers(), &Link::Answer::is_given); });
+  const std::vector<config::HostRef> seats = config::fixed_hosts(pools);
+  run::Runtime runtime;
+  runtime.connect(run::pool_options(pools, true), seats);
+  runtime.wait(
+      [&] { return std::ranges::all_of(runtime.answers(), &run::Runtime::Answer::is_given); });
   std::vector<Row> rows;
   for (const auto [pool, host] : seats) {
     rows.push_back(describe_host(pools[pool], pools[pool].engine.hosts[host].name,
-                                 link.answers()[rows.size()]));
+                                 runtime.answers()[rows.size()]));
   }
   for (const config::Pool& pool : pools) {
-    if (pool.elasticity) rows.push_back(rehearse(pool, link));
+    if (pool.elasticity) rows.push_back(rehearse(pool, runtime));
   }
   return rows;
 }
@@ -112,14 +114,14 @@ std::vector<Row> look_at(const std::vector<config::Pool>& pools) {
 }  // namespace
 
 int execute(const Nodes& nodes) {
-  const config::Node document = load_document(nodes.source);
+  const config::DocumentNode document = run::load_document(nodes.source);
   std::vector<config::Pool> pools =
       config::read_pools(document.find("pool"), pool::is_in_allocation());
-  find_templates(nodes.source, pools);
-  settle_pools(pools);
+  run::find_templates(nodes.source, pools);
+  run::resolve_pools(pools);
   const std::vector<Row> rows = look_at(pools);
 
-  report::Output out;
+  terminal::Output out;
   if (nodes.json) {
     List all;
     for (const Row& row : rows) all.emplace_back(as_json(row));

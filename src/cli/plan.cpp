@@ -3,16 +3,17 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/describe.h"
-#include "cli/fit.h"
-#include "cli/load.h"
-#include "cli/scripts.h"
+#include "cli/commands.h"
 #include "driver/stop_rules.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "report/words.h"
+#include "run/describe_sweep.h"
+#include "run/load_sweep.h"
+#include "run/preflight_fit.h"
+#include "run/preflight_scripts.h"
 #include "schedule/explain.h"
 #include "search/search.h"
+#include "terminal/format.h"
 
 namespace winnow::cli {
 namespace {
@@ -24,14 +25,16 @@ constexpr Seconds kPatience = 2;  // for commands, where points are far apart
 
 class Planner {
  public:
-  explicit Planner(const Plan& options) : options_(options), loaded_(load(options.source)) {
+  explicit Planner(const Plan& options) : options_(options), loaded_(run::load(options.source)) {
     for (const std::string& warning : sweep().warnings) warn(warning);
-    if (const auto missing = find_missing_program(loaded_)) warn(*missing);
-    if (const auto note = note_on_placeholders(sweep()); note && !options.quiet) report::say(*note);
+    if (const auto missing = run::find_missing_program(loaded_)) warn(*missing);
+    if (const auto note = run::note_on_placeholders(sweep()); note && !options.quiet)
+      terminal::say(*note);
     survey();
-    if (options.resuming.fresh || !os::exists(loaded_.layout.database())) return;
-    carryover_ = reader_.emplace(loaded_.layout).carryover(intent_of(loaded_, options.resuming));
-    for (const std::string& script : carryover_.changed_scripts) {
+    if (options.resuming.fresh || !os::exists(loaded_.paths.database())) return;
+    resume_plan_ = reader_.emplace(loaded_.paths)
+                       .resume_plan(run::resume_request_of(loaded_, options.resuming));
+    for (const std::string& script : resume_plan_.changed_scripts) {
       warn(quote(script) + " has changed since the last run");
     }
   }
@@ -44,38 +47,38 @@ class Planner {
     List shapes;
     for (const config::Request& request : sweep().resources.requests()) {
       shapes.emplace_back(Table{{"needs", schedule::needs_of(request.shape)},
-                                {"at_once", count_at_once(sweep(), request, survey_)}});
+                                {"at_once", run::count_at_once(sweep(), request, survey_)}});
     }
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
             {"exact", !search.time && is_count_sure()},
             {"repeats", search.repeats},
             {"sampler", name_of(search.method)},
-            {"directory", loaded_.layout.folder},
+            {"directory", loaded_.paths.folder},
             {"shapes", std::move(shapes)},
             {"resume", reader_ ? Value(resume_json()) : Value()},
             {"commands", std::move(commands)}};
   }
 
-  void print(report::Output& out) {
-    out.line(printable(sweep().name) + ": " + describe_search(sweep()));
+  void print(terminal::Output& out) {
+    out.line(printable(sweep().name) + ": " + run::describe_search(sweep()));
     print_pools(out);
     for (const config::Request& request : sweep().resources.requests()) {
-      const auto count = count_at_once(sweep(), request, survey_);
+      const auto count = run::count_at_once(sweep(), request, survey_);
       out.line(
           fmt::format("trials that need {}: {}", schedule::describe(request.shape),
                       count ? format_count(*count) + " at once" : "as many as the hosts hold"));
     }
-    const std::string directory = os::shown(loaded_.layout.folder);
+    const std::string directory = os::shown(loaded_.paths.folder);
     if (is_refused()) {
       out.line(fmt::format("run would refuse to resume {} without --accept-changes:\n{}", directory,
-                           report::describe_differences(carryover_.differences)));
+                           terminal::describe_differences(resume_plan_.differences)));
     }
     if (reader_) {
       out.line((is_refused() ? "with --accept-changes keep: " : "resuming " + directory + ": ") +
-               report::describe_resume(carryover_, new_configs()));
+               terminal::describe_resume(resume_plan_, new_configs()));
     }
-    if (!is_refused() && !driver::has_work(sweep(), carryover_.standing))
+    if (!is_refused() && !driver::has_work(sweep(), resume_plan_.resume_state))
       out.line("nothing would run");
     const auto commands = first_commands(kCommandsInText);
     if (!commands.empty() && sweep().search.is_adaptive()) {
@@ -83,16 +86,16 @@ class Planner {
     } else if (!commands.empty()) {
       out.line(reader_ ? "first new commands:" : "first commands:");
     }
-    for (const auto& argv : commands) out.line("  " + report::pasteable(argv));
+    for (const auto& argv : commands) out.line("  " + terminal::pasteable(argv));
   }
 
  private:
   [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
   [[nodiscard]] bool is_refused() const {
-    return !carryover_.differences.empty() && !options_.resuming.accept;
+    return !resume_plan_.differences.empty() && !options_.resuming.accept;
   }
   [[nodiscard]] std::optional<std::int64_t> new_configs() const {
-    return count_new(sweep(), carryover_.standing);
+    return run::count_new(sweep(), resume_plan_.resume_state);
   }
   // Where the points are not counted, the space may run out before the budget does.
   [[nodiscard]] bool is_count_sure() const {
@@ -101,12 +104,12 @@ class Planner {
     return !space.size() && std::cmp_greater_equal(found_, kCommandsInJson);
   }
   void warn(const std::string& text) const {
-    if (!options_.quiet) report::say("warning: " + text);
+    if (!options_.quiet) terminal::say("warning: " + text);
   }
 
-  void print_pools(report::Output& out) const {
+  void print_pools(terminal::Output& out) const {
     const config::Pool* last = nullptr;
-    for (const Surveyed& node : survey_) {
+    for (const run::Surveyed& node : survey_) {
       const config::Pool& pool = *node.pool;
       if (std::exchange(last, &pool) == &pool) continue;
       const std::string each = printable(schedule::describe(node.offer.capacity));
@@ -124,43 +127,43 @@ class Planner {
 
   void survey() {
     try {
-      settle_pools(loaded_.sweep.pools);
+      run::resolve_pools(loaded_.sweep.pools);
     } catch (const SystemError& error) {
       warn(error.what());
     }
-    survey_ = survey_to_plan(sweep());
+    survey_ = run::survey_to_plan(sweep());
     if (survey_.empty()) return;
-    if (const auto misfit = find_misfit(sweep(), survey_)) {
+    if (const auto misfit = run::find_misfit(sweep(), survey_)) {
       if (misfit->anywhere) throw InputError(misfit->message);
       warn(misfit->message);
     }
-    for (const std::string& doubt : find_doubts(sweep(), survey_)) warn(doubt);
+    for (const std::string& doubt : run::find_doubts(sweep(), survey_)) warn(doubt);
   }
 
   [[nodiscard]] Table resume_json() const {
     List changes;
-    for (const auto& [key, before, after] : carryover_.differences) {
+    for (const auto& [key, before, after] : resume_plan_.differences) {
       changes.emplace_back(Table{{"key", key}, {"before", before}, {"after", after}});
     }
-    const Counts& counts = carryover_.standing.counts;
+    const Counts& counts = resume_plan_.resume_state.counts;
     return {{"kept", counts.finished()},
-            {"outside", carryover_.finished_outside},
+            {"outside", resume_plan_.finished_outside},
             {"queued", counts[State::kQueued]},
-            {"revived", carryover_.moved(State::kCancelled, State::kQueued)},
-            {"cancelled", carryover_.cancelled()},
+            {"revived", resume_plan_.moved(State::kCancelled, State::kQueued)},
+            {"cancelled", resume_plan_.cancelled()},
             {"new", new_configs()},
             {"refused", is_refused()},
             {"changes", std::move(changes)}};
   }
 
   std::vector<std::vector<std::string>> first_commands(std::size_t count) {
-    const Standing& standing = carryover_.standing;
+    const ResumeState& resume_state = resume_plan_.resume_state;
     search::Settings settings = sweep().search;
     settings.max_rejected = std::min(settings.max_rejected, kMostExcluded);
-    search::Search search(sweep().space, settings, standing);
+    search::Search search(sweep().space, settings, resume_state);
     std::set<Digest> drawn;
     const auto was_tried = [&](const Digest& key) {
-      const auto known = reader_ && !carryover_.discards_all ? reader_->find(key) : std::nullopt;
+      const auto known = reader_ && !resume_plan_.discards_all ? reader_->find(key) : std::nullopt;
       return (known && !known->discarded) || !drawn.insert(key).second;
     };
     std::vector<std::vector<std::string>> commands;
@@ -169,13 +172,14 @@ class Planner {
            (search.excluded() == 0 || os::now() < enough_at)) {
       const auto proposal = search.next(was_tried);
       if (!proposal) continue;
-      const AttemptId attempt{TrialId{standing.last_trial.value + std::ssize(standing.owed) +
-                                      (std::ssize(commands) * settings.repeats) + 1},
-                              1};
+      const AttemptId attempt{
+          TrialId{resume_state.last_trial.value + std::ssize(resume_state.pending_repeats) +
+                  (std::ssize(commands) * settings.repeats) + 1},
+          1};
       commands.push_back(sweep().command.argv(
-          sweep().bindings(proposal->params, attempt, loaded_.layout.folder, "{@port}")));
+          sweep().bindings(proposal->params, attempt, loaded_.paths.folder, "{@port}")));
     }
-    found_ = standing.budget_used + std::ssize(commands);
+    found_ = resume_state.budget_used + std::ssize(commands);
     if (commands.empty() && search.excluded() > 0 &&
         search.excluded() < sweep().search.max_rejected && !search.is_used_up()) {
       warn("the constraints exclude " + count_of(search.excluded(), "point") +
@@ -188,10 +192,10 @@ class Planner {
   }
 
   const Plan& options_;
-  Loaded loaded_;
-  Survey survey_;
+  run::LoadedSweep loaded_;
+  run::Survey survey_;
   std::optional<store::Reader> reader_;
-  store::Carryover carryover_;
+  store::ResumePlan resume_plan_;
   std::int64_t found_ = 0;  // configurations that are known to exist
 };
 
@@ -199,7 +203,7 @@ class Planner {
 
 int execute(const Plan& plan) {
   Planner planner(plan);
-  report::Output out;
+  terminal::Output out;
   if (plan.json) {
     out.line(to_indented_json(planner.json()));
   } else {

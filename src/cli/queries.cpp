@@ -1,14 +1,15 @@
 // `winnow trials` and `winnow sql`, which differ only in who writes the query.
-#include "cli/locate.h"
+#include "cli/commands.h"
+#include "run/locate_sweep.h"
 
 namespace winnow::cli {
 namespace {
 
 template <class Ask>
-int print_rows(const SweepName& sweep, report::RowFormat format, Ask ask) {
-  store::Reader reader(locate(sweep));
-  report::Output out;
-  const auto rows = report::make_row_writer(format, out);
+int print_rows(const run::SweepName& sweep, terminal::RowFormat format, Ask ask) {
+  store::Reader reader(run::locate(sweep));
+  terminal::Output out;
+  const auto rows = terminal::make_row_writer(format, out);
   ask(reader, *rows);
   rows->finish();
   out.flush();

@@ -1,17 +1,18 @@
 // `winnow report`.
 #include "base/text.h"
-#include "cli/locate.h"
-#include "cli/reproduce.h"
+#include "cli/commands.h"
+#include "html/content.h"
+#include "html/document.h"
 #include "os/disk.h"
 #include "os/files.h"
-#include "page/content.h"
-#include "page/document.h"
+#include "run/locate_sweep.h"
+#include "terminal/reproduce_command.h"
 
 namespace winnow::cli {
 
 int execute(const Report& options) {
-  store::Reader reader(locate(options.sweep));
-  const std::string file = options.file.value_or(reader.overview().facts.name + "-report.html");
+  store::Reader reader(run::locate(options.sweep));
+  const std::string file = options.file.value_or(reader.overview().metadata.name + "-report.html");
   if (file.empty()) throw InputError("--output needs a path");
   const std::string lower = lowercase(file);
   // Not by its content: opening sweep.db would drop our locks on it.
@@ -19,11 +20,11 @@ int execute(const Report& options) {
       !lower.ends_with(".htm") && file != "/dev/stdout") {
     throw InputError(quote(file) + " is there already, and is not named like an HTML file");
   }
-  const std::string html = page::make_document(page::gather_content(reader, [&](TrialId trial) {
-    return reproduce(reader.trial(trial), reader.layout().folder).value_or("");
+  const std::string html = html::make_document(html::gather_content(reader, [&](TrialId trial) {
+    return terminal::reproduce(reader.trial(trial), reader.paths().folder).value_or("");
   }));
   if (file == "-") {
-    report::Output out;
+    terminal::Output out;
     out.write(html);
     out.flush();
     return kExitFinished;
@@ -33,7 +34,7 @@ int execute(const Report& options) {
   } catch (const SystemError& error) {
     throw InputError(error.what());
   }
-  report::say("wrote " + printable(file) + " (" + format_size(std::ssize(html)) + ")");
+  terminal::say("wrote " + printable(file) + " (" + format_size(std::ssize(html)) + ")");
   return kExitFinished;
 }
 

@@ -1,11 +1,12 @@
 // `winnow stop`. It returns when what it asked for has happened; with --drain, when that has begun.
 #include <fmt/core.h>
 
-#include "cli/giving_back.h"
-#include "cli/locate.h"
-#include "cli/waiting.h"
+#include "cli/commands.h"
 #include "os/files.h"
-#include "store/requests.h"
+#include "run/locate_sweep.h"
+#include "run/node_cleanup.h"
+#include "run/waiting.h"
+#include "store/stop_requests.h"
 #include "store/writer.h"
 
 namespace winnow::cli {
@@ -18,18 +19,18 @@ constexpr Seconds kTellAfter = 2;
 constexpr Seconds kPatience = 15;
 
 // Waits until a driver has taken the request, or none is left. Returns the last that was there.
-store::Presence deliver(const store::Layout& layout, store::Presence driver,
-                        const StopRequest& request) {
-  store::post_request(layout, request);
+store::DriverInfo deliver(const store::SweepPaths& paths, store::DriverInfo driver,
+                          const StopRequest& request) {
+  store::post_request(paths, request);
   const Seconds posted_at = os::now();
   bool told = false;
   for (bool pending = true; pending; os::sleep_for(kPause)) {
-    pending = store::is_pending(layout, request);
-    auto now = store::find_driver(layout);
+    pending = store::is_pending(paths, request);
+    auto now = store::find_driver(paths);
     if (!now) break;
     driver = std::move(*now);
     if (os::now() > posted_at + kTellAfter && !std::exchange(told, true)) {
-      report::say("waiting: the driver, " + driver.text() + ", has not answered yet");
+      terminal::say("waiting: the driver, " + driver.text() + ", has not answered yet");
     }
     if (os::now() > posted_at + kPatience) {
       throw SystemError("the driver, " + driver.text() + ", does not answer; is it suspended?");
@@ -38,31 +39,32 @@ store::Presence deliver(const store::Layout& layout, store::Presence driver,
   return driver;
 }
 
-bool clear_up_after_driver(const store::Layout& layout) {
-  const store::Owner owner(layout);
-  pool::Holdings holdings = read_holdings(layout);
-  Link link;
-  report::Console console(false, os::now());
-  return remove_leftovers(link, holdings, console);
+bool clear_up_after_driver(const store::SweepPaths& paths) {
+  const store::SweepLock lock(paths);
+  pool::AllocationLog allocations = run::read_allocations(paths);
+  run::Runtime runtime;
+  terminal::Console console(false, os::now());
+  return run::remove_leftovers(runtime, allocations, console);
 }
 
-int stop_sweep(const store::Layout& layout, bool drain) {
-  const auto driver = store::find_driver(layout);
+int stop_sweep(const store::SweepPaths& paths, bool drain) {
+  const auto driver = store::find_driver(paths);
   if (!driver) {
-    report::say("this sweep is not running");
-    const bool clear = !os::exists(layout.holdings()) || clear_up_after_driver(layout);
+    terminal::say("this sweep is not running");
+    const bool clear = !os::exists(paths.allocations()) || clear_up_after_driver(paths);
     return clear ? kExitFinished : kExitGaveUp;
   }
-  const std::int64_t pid = deliver(layout, *driver, {drain ? Kind::kDrain : Kind::kStop}).pid;
+  const std::int64_t pid = deliver(paths, *driver, {drain ? Kind::kDrain : Kind::kStop}).pid;
   if (drain) {
-    report::say("no more trials will start; the driver exits when the running ones have finished");
+    terminal::say(
+        "no more trials will start; the driver exits when the running ones have finished");
     return kExitFinished;
   }
-  for (auto now = store::find_driver(layout); now && now->pid == pid;
-       now = store::find_driver(layout)) {
+  for (auto now = store::find_driver(paths); now && now->pid == pid;
+       now = store::find_driver(paths)) {
     os::sleep_for(kPause);
   }
-  report::say("stopped; run the same command to go on");
+  terminal::say("stopped; run the same command to go on");
   return kExitFinished;
 }
 
@@ -70,32 +72,32 @@ bool is_unfinished(const Value& state) {
   return state == "running" || state == "queued";
 }
 
-void cancel_without_driver(const store::Layout& layout, TrialId trial) {
-  const store::Owner owner(layout);
-  if (!is_unfinished(store::Reader(owner).trial(trial)["state"])) return;
-  Link link;
-  report::Console console(false, os::now());
+void cancel_without_driver(const store::SweepPaths& paths, TrialId trial) {
+  const store::SweepLock lock(paths);
+  if (!is_unfinished(store::Reader(lock).trial(trial)["state"])) return;
+  run::Runtime runtime;
+  terminal::Console console(false, os::now());
   const std::array<Change, 1> changes{
       TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", os::now()}};
-  when_unlocked(link, console, [&] { store::Writer(owner).commit(changes); });
+  run::when_unlocked(runtime, console, [&] { store::Writer(lock).commit(changes); });
 }
 
-int cancel_trial(const store::Layout& layout, TrialId trial) {
+int cancel_trial(const store::SweepPaths& paths, TrialId trial) {
   for (bool asked = false;; os::sleep_for(kPause)) {
-    auto reader = std::make_unique<store::Reader>(layout);
+    auto reader = std::make_unique<store::Reader>(paths);
     const Value state = reader->trial(trial)["state"];
     const auto driver = reader->driver();
     reader.reset();
     if (!is_unfinished(state)) {
       const bool done = asked && state == "cancelled";
-      report::say(
-          fmt::format("trial {} is {}{}", trial.value, done ? "" : "already ", spell(state)));
+      terminal::say(
+          fmt::format("trial {} is {}{}", trial.value, done ? "" : "already ", to_text(state)));
       return kExitFinished;
     }
     if (!driver) {
-      cancel_without_driver(layout, trial);
+      cancel_without_driver(paths, trial);
     } else if (!asked) {
-      deliver(layout, *driver, {Kind::kCancel, trial});
+      deliver(paths, *driver, {Kind::kCancel, trial});
     }
     asked = true;
   }
@@ -104,8 +106,8 @@ int cancel_trial(const store::Layout& layout, TrialId trial) {
 }  // namespace
 
 int execute(const Stop& stop) {
-  const store::Layout layout = locate(stop.sweep);
-  return stop.trial ? cancel_trial(layout, TrialId{*stop.trial}) : stop_sweep(layout, stop.drain);
+  const store::SweepPaths paths = run::locate(stop.sweep);
+  return stop.trial ? cancel_trial(paths, TrialId{*stop.trial}) : stop_sweep(paths, stop.drain);
 }
 
 }  // namespace winnow::cli

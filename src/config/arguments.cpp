@@ -43,7 +43,7 @@ std::string hydra_value(const Value& value, const Spelling& spelling) {
     return "{" + join(items, ",") + "}";
   }
   const auto* text = value.get<std::string>();
-  if (text == nullptr || reads_as_text_in_hydra(*text)) return spell(value);
+  if (text == nullptr || reads_as_text_in_hydra(*text)) return to_text(value);
   std::string quoted = escape(spelling.typed.contains(*text) ? *text : escape(*text, "${"), "'");
   const std::size_t trailing = quoted.size() - (quoted.find_last_not_of('\\') + 1);
   return "'" + quoted.append(trailing, '\\') + "'";
@@ -70,7 +70,7 @@ std::string spell_in(const Spelling& spelling, const Value& value) {
   const bool* flag = value.get<bool>();
   if (flag != nullptr && spelling.booleans == Booleans::kPython) return *flag ? "True" : "False";
   if (flag != nullptr && spelling.booleans == Booleans::kDigit) return *flag ? "1" : "0";
-  std::string text = spell(value);
+  std::string text = to_text(value);
   const bool is_settled = flag != nullptr ? spelling.booleans.has_value() : !value.number();
   const auto typed = is_settled ? spelling.typed.end() : spelling.typed.find(text);
   return typed != spelling.typed.end() ? typed->second : text;
@@ -97,9 +97,9 @@ Spellings spellings_from(const Value& stored) {
   Spellings spellings;
   for (const auto& [name, entry] : stored.or_empty<Table>()) {
     Spelling& spelling = spellings[name];
-    spelling.booleans = from_name<Booleans>(spell(entry["booleans"]));
+    spelling.booleans = from_name<Booleans>(to_text(entry["booleans"]));
     for (const auto& [usual, typed] : entry["typed"].or_empty<Table>())
-      spelling.typed[usual] = spell(typed);
+      spelling.typed[usual] = to_text(typed);
   }
   return spellings;
 }
@@ -123,7 +123,7 @@ std::vector<std::string> as_flags(const Table& params, const Spellings& spelling
     if (value.is_null()) continue;
     const Spelling& spelling = spelling_of(name, spellings);
     if (value.get<bool>() != nullptr &&
-        (spelling.booleans ? spelling.is_flag() : !spelling.typed.contains(spell(value)))) {
+        (spelling.booleans ? spelling.is_flag() : !spelling.typed.contains(to_text(value)))) {
       add_flag(name, value == true, spelling, words);
       continue;
     }

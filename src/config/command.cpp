@@ -17,15 +17,15 @@ namespace winnow::config {
 namespace {
 
 // Numbers and booleans need no quotes in a command or in [env].
-std::string text_of(const Node& node) {
-  return node.kind == Node::Kind::kScalar ? spell(node.scalar) : node.text();
+std::string text_of(const DocumentNode& node) {
+  return node.kind == DocumentNode::Kind::kScalar ? to_text(node.scalar) : node.text();
 }
 
 constexpr std::size_t kMostForms = 100;
 
 // An item is dropped where its parameter is absent, which may leave the flag before it without a
 // value. `before` is empty for the program.
-void check_dropping(const Node& item, const Template& word, const std::string& before,
+void check_dropping(const DocumentNode& item, const Template& word, const std::string& before,
                     const space::Space& space, std::vector<std::string>& warnings) {
   const auto may_be_absent = [&](const space::Parameter& parameter) {
     return parameter.when && std::ranges::count(word.placeholders, Placeholder(parameter.name)) > 0;
@@ -56,49 +56,48 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
 
 }  // namespace
 
-Command::Command(const Node& document, const space::Space& space,
-                 std::span<const Objective> objectives, const Surroundings& surroundings,
+Command::Command(const DocumentNode& document, const space::Space& space,
+                 std::span<const Objective> objectives, const LoadContext& context,
                  std::vector<std::string>& warnings)
-    : surroundings_(surroundings),
+    : context_(context),
       names_(space.names()),
       spellings_(read_spellings(document, space)),
       function_(read_function(document, objectives)) {
-  if (const Node* params = document.find("params")) paths_ = paths_of(*params);
-  if (const Node* wandb = document.find("wandb")) read_wandb(*wandb);
+  if (const DocumentNode* params = document.find("params")) paths_ = paths_of(*params);
+  if (const DocumentNode* wandb = document.find("wandb")) read_wandb(*wandb);
   if (!function_) read_command(document, space, warnings);
-  if (const Node* env = document.find("env")) read_env(*env);
-  if (const Node* metrics = document.find("metrics");
+  if (const DocumentNode* env = document.find("env")) read_env(*env);
+  if (const DocumentNode* metrics = document.find("metrics");
       metrics != nullptr && metrics->find("file") != nullptr) {
-    const Node& file = *metrics->find("file");
+    const DocumentNode& file = *metrics->find("file");
     if (file.text().empty()) file.fail("'file' is empty");
-    metrics_file_ =
-        file.locating([&] { return Template::parse(file.text(), names_, surroundings_); });
+    metrics_file_ = file.locating([&] { return Template::parse(file.text(), names_, context_); });
   }
-  if (const Node* templates = document.find("templates")) {
+  if (const DocumentNode* templates = document.find("templates")) {
     templates->for_each_leaf(
-        [&](const std::string& name, const Node& node) { read_form(name, node); });
+        [&](const std::string& name, const DocumentNode& node) { read_form(name, node); });
   }
-  if (const Node* workdir = document.find("workdir")) {
+  if (const DocumentNode* workdir = document.find("workdir")) {
     workdir_ = parse(*workdir, workdir->text());
     if (std::ranges::count(workdir_.placeholders, Placeholder(Builtin::kPort)) > 0) {
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
-  if (function_ && !workdir_.placeholders.empty()) function_->folder = surroundings_.base_folder;
+  if (function_ && !workdir_.placeholders.empty()) function_->folder = context_.base_folder;
   if (uses(Builtin::kFlags)) check_false_is_spelled(document, space, spellings_);
 }
 
-Template Command::parse(const Node& node, const std::string& text) {
-  Template parsed = node.locating([&] { return Template::parse(text, names_, surroundings_); });
+Template Command::parse(const DocumentNode& node, const std::string& text) {
+  Template parsed = node.locating([&] { return Template::parse(text, names_, context_); });
   used_.insert(parsed.placeholders.begin(), parsed.placeholders.end());
   return parsed;
 }
 
-void Command::read_command(const Node& document, const space::Space& space,
+void Command::read_command(const DocumentNode& document, const space::Space& space,
                            std::vector<std::string>& warnings) {
-  const Node* command = document.find("command");
+  const DocumentNode* command = document.find("command");
   if (command == nullptr) {
-    const Node* params = document.find("params");
+    const DocumentNode* params = document.find("params");
     for (const char* key : {"command", "function"}) {
       if (params == nullptr || params->find(key) == nullptr) continue;
       params->find(key)->fail(fmt::format(
@@ -108,19 +107,19 @@ void Command::read_command(const Node& document, const space::Space& space,
         R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"], )"
         R"(or function = "train.py:objective")");
   }
-  if (command->kind == Node::Kind::kArray) {
+  if (command->kind == DocumentNode::Kind::kArray) {
     read_array(*command, space, warnings);
   } else {
     read_script(*command);
   }
 }
 
-void Command::read_array(const Node& command, const space::Space& space,
+void Command::read_array(const DocumentNode& command, const space::Space& space,
                          std::vector<std::string>& warnings) {
   if (command.children.empty() || text_of(command.children[0]).empty()) {
     command.fail("the command is empty");
   }
-  for (const Node& item : command.children) {
+  for (const DocumentNode& item : command.children) {
     Template& word = words_.emplace_back(parse(item, text_of(item)));
     const bool is_program = words_.size() == 1;
     const bool alone = word.literals == std::vector<std::string>{"", ""} && !is_program;
@@ -137,7 +136,7 @@ void Command::read_array(const Node& command, const space::Space& space,
   if (words_[0].placeholders.empty()) program_ = words_[0].literals[0];
 }
 
-void Command::read_script(const Node& command) {
+void Command::read_script(const DocumentNode& command) {
   if (trim(command.text()).empty()) command.fail("the command is empty");
   Template script = parse(command, command.text());
   for (std::size_t i = 0; i < script.placeholders.size(); ++i) {
@@ -157,7 +156,8 @@ void Command::read_script(const Node& command) {
   }
 }
 
-void Command::make_flag(const Node& node, Placeholder& placeholder, std::string_view before) {
+void Command::make_flag(const DocumentNode& node, Placeholder& placeholder,
+                        std::string_view before) {
   const auto* name = std::get_if<std::string>(&placeholder);
   const auto spelling = name != nullptr ? spellings_.find(*name) : spellings_.end();
   if (spelling == spellings_.end() || !spelling->second.is_flag()) return;
@@ -171,8 +171,8 @@ void Command::make_flag(const Node& node, Placeholder& placeholder, std::string_
   used_.insert(placeholder);
 }
 
-void Command::read_env(const Node& env) {
-  for (const Node& entry : env.entries()) {
+void Command::read_env(const DocumentNode& env) {
+  for (const DocumentNode& entry : env.entries()) {
     if (entry.key.empty() || entry.key.find('=') != std::string::npos) {
       entry.fail(quote(entry.key) + " cannot be a variable's name");
     }
@@ -184,19 +184,19 @@ void Command::read_env(const Node& env) {
   }
 }
 
-void Command::read_wandb(const Node& table) {
+void Command::read_wandb(const DocumentNode& table) {
   table.allow_keys("in [wandb]", {"project", "entity"});
   if (function_)
     table.fail(
         "[wandb] is for a command; a function is given its parameters, and returns its metrics");
   protocol::Wandb& wandb = wandb_.emplace();
   wandb.sweep_id =
-      Digest::of(surroundings_.base_folder + "/" + surroundings_.default_name).hex().substr(0, 8);
-  if (const Node* project = table.find("project")) wandb.project = project->text();
-  if (const Node* entity = table.find("entity")) wandb.entity = entity->text();
+      Digest::of(context_.base_folder + "/" + context_.default_name).hex().substr(0, 8);
+  if (const DocumentNode* project = table.find("project")) wandb.project = project->text();
+  if (const DocumentNode* entity = table.find("entity")) wandb.entity = entity->text();
 }
 
-void Command::read_form(const std::string& name, const Node& node) {
+void Command::read_form(const std::string& name, const DocumentNode& node) {
   const auto is_bad = [](std::string_view part) {
     return part.empty() || part == "." || part == "..";
   };
@@ -206,7 +206,7 @@ void Command::read_form(const std::string& name, const Node& node) {
       (name == kWandbConfigName && wandb_)) {
     node.fail(quote(name) + " cannot be the name of a file of its own in the trial's folder");
   }
-  for (const Form& other : forms_) {
+  for (const TemplateFile& other : forms_) {
     const std::string& longer = name.size() > other.name.size() ? name : other.name;
     if ((longer + "/").starts_with((&longer == &name ? other.name : name) + "/")) {
       node.fail(quote(name) + " and " + quote(other.name) + " cannot both be files");
@@ -214,20 +214,19 @@ void Command::read_form(const std::string& name, const Node& node) {
   }
   if (forms_.size() == kMostForms) node.fail("there may be 100 templates at most");
   const std::string& source = node.text();
-  const std::string bytes = node.locating([&] {
-    return surroundings_.read_file(std::filesystem::path(surroundings_.base_folder) / source);
-  });
+  const std::string bytes = node.locating(
+      [&] { return context_.read_file(std::filesystem::path(context_.base_folder) / source); });
   form_bytes_ += bytes.size();
   if (form_bytes_ > kLargestFile)
     node.fail("templates may have " + format_size(kLargestFile) + " in all");
   const std::string text = decode_text(bytes);
   if (text.find('\0') != std::string::npos)
     node.fail(quote(source) + " is not text: it has a NUL byte");
-  Form& form = forms_.emplace_back(Form{name, source, Digest::of(text).hex(), {}});
+  TemplateFile& form = forms_.emplace_back(TemplateFile{name, source, Digest::of(text).hex(), {}});
   // Line by line, for the place of an error. No placeholder spans two.
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
-    const Node place{.origin = fmt::format("{}:{}", printable(source), ++number)};
+    const DocumentNode place{.origin = fmt::format("{}:{}", printable(source), ++number)};
     form.text.append(parse(place, (number > 1 ? "\n" : "") + std::string(line)));
   }
 }
@@ -274,8 +273,8 @@ protocol::Function Command::function_for(const Table& params) const {
 
 std::string Command::working_folder() const {
   const std::string& folder = workdir_.literals[0];
-  if (folder.empty() || !workdir_.placeholders.empty()) return surroundings_.base_folder;
-  return std::filesystem::path(surroundings_.base_folder) / folder;
+  if (folder.empty() || !workdir_.placeholders.empty()) return context_.base_folder;
+  return std::filesystem::path(context_.base_folder) / folder;
 }
 
 std::string Command::workdir(const Bindings& bindings, const std::string& stand_in) const {
@@ -295,7 +294,7 @@ std::vector<protocol::File> Command::files(const Bindings& bindings) const {
   }
   if (uses(WandbMacro::kJsonFile))
     all.push_back({std::string(kWandbJsonName), expand(WandbMacro::kJson, bindings)[0]});
-  for (const Form& form : forms_) all.push_back({form.name, form.text.render(bindings)});
+  for (const TemplateFile& form : forms_) all.push_back({form.name, form.text.render(bindings)});
   return all;
 }
 
@@ -303,7 +302,7 @@ std::vector<std::string> Command::file_names() const {
   std::vector<std::string> names;
   if (wandb_) names.emplace_back(kWandbConfigName);
   if (uses(WandbMacro::kJsonFile)) names.emplace_back(kWandbJsonName);
-  for (const Form& form : forms_) names.push_back(form.name);
+  for (const TemplateFile& form : forms_) names.push_back(form.name);
   return names;
 }
 

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "base/objective.h"
 #include "config/document.h"
+#include "config/load_context.h"
 #include "config/shell_script.h"
-#include "config/surroundings.h"
 #include "config/template.h"
+#include "model/objective.h"
 #include "protocol/messages.h"
 #include "space/space.h"
 
@@ -20,7 +20,7 @@ namespace winnow::config {
 class Command {
  public:
   /// One entry of [templates].
-  struct Form {
+  struct TemplateFile {
     std::string name;    // in the trial's folder
     std::string source;  // as written
     std::string digest;
@@ -29,8 +29,9 @@ class Command {
 
   /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]`, `[wandb]` and
   /// `metrics.file`. Throws InputError.
-  Command(const Node& document, const space::Space& space, std::span<const Objective> objectives,
-          const Surroundings& surroundings, std::vector<std::string>& warnings);
+  Command(const DocumentNode& document, const space::Space& space,
+          std::span<const Objective> objectives, const LoadContext& context,
+          std::vector<std::string>& warnings);
 
   /// For a function, a `winnow call` that does the same.
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
@@ -55,7 +56,7 @@ class Command {
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
   [[nodiscard]] const std::optional<protocol::Wandb>& wandb() const { return wandb_; }
   [[nodiscard]] const Paths& paths() const { return paths_; }
-  [[nodiscard]] const std::vector<Form>& forms() const { return forms_; }
+  [[nodiscard]] const std::vector<TemplateFile>& forms() const { return forms_; }
   [[nodiscard]] bool shares_metrics_file() const;
   [[nodiscard]] bool uses(const Placeholder& placeholder) const;
   /// The parameters that reach a trial by no placeholder, even through one that they decide.
@@ -69,20 +70,20 @@ class Command {
   [[nodiscard]] const Template& workdir_template() const { return workdir_; }
 
  private:
-  Template parse(const Node& node, const std::string& text);
-  void read_command(const Node& document, const space::Space& space,
+  Template parse(const DocumentNode& node, const std::string& text);
+  void read_command(const DocumentNode& document, const space::Space& space,
                     std::vector<std::string>& warnings);
-  void read_array(const Node& command, const space::Space& space,
+  void read_array(const DocumentNode& command, const space::Space& space,
                   std::vector<std::string>& warnings);
-  void read_script(const Node& command);
+  void read_script(const DocumentNode& command);
   /// Makes a Flag of `{name}` at this position if its booleans are flags. `before` is the argument
   /// that precedes it.
-  void make_flag(const Node& node, Placeholder& placeholder, std::string_view before);
-  void read_env(const Node& env);
-  void read_wandb(const Node& table);
-  void read_form(const std::string& name, const Node& node);
+  void make_flag(const DocumentNode& node, Placeholder& placeholder, std::string_view before);
+  void read_env(const DocumentNode& env);
+  void read_wandb(const DocumentNode& table);
+  void read_form(const std::string& name, const DocumentNode& node);
 
-  Surroundings surroundings_;
+  LoadContext context_;
   std::vector<std::string> names_;
   Paths paths_;
   Spellings spellings_;
@@ -93,7 +94,7 @@ class Command {
   std::optional<std::string> program_;
   std::vector<std::pair<std::string, Template>> env_;
   Template workdir_;
-  std::vector<Form> forms_;
+  std::vector<TemplateFile> forms_;
   std::size_t form_bytes_ = 0;
   std::optional<Template> metrics_file_;
   std::set<Placeholder> used_;

@@ -18,7 +18,7 @@
 
 namespace winnow::config {
 
-struct Node {
+struct DocumentNode {
   enum class Kind : std::uint8_t {
     kScalar,
     kArray,
@@ -30,14 +30,14 @@ struct Node {
   std::string origin{};  // "sweep.toml:14", or a flag
   std::string key{};     // for an item, that of its array
   Value scalar{};
-  std::vector<Node> children{};  // in the order written
+  std::vector<DocumentNode> children{};  // in the order written
   std::string typed{};   // A value from -p keeps its spelling here, where that is not winnow's own.
   std::string remark{};  // a comment, for when it is written out
 
   [[nodiscard]] bool is_table() const { return kind == Kind::kGroup || kind == Kind::kInline; }
-  [[nodiscard]] const Node* find(std::string_view name) const;
+  [[nodiscard]] const DocumentNode* find(std::string_view name) const;
   /// Puts `value` at `path`, making groups on the way and replacing what is there.
-  void set(std::span<const std::string> path, Node value);
+  void set(std::span<const std::string> path, DocumentNode value);
   /// The same content without places.
   [[nodiscard]] Value plain() const;
 
@@ -61,11 +61,12 @@ struct Node {
   [[nodiscard]] Amount amount() const;
   [[nodiscard]] Bytes size() const;
   [[nodiscard]] Seconds duration() const;
-  [[nodiscard]] const std::vector<Node>& entries() const;
+  [[nodiscard]] const std::vector<DocumentNode>& entries() const;
   /// Visits what is not a table, below this table, with its dotted name.
-  void for_each_leaf(const std::function<void(const std::string&, const Node&)>& visit) const;
+  void for_each_leaf(
+      const std::function<void(const std::string&, const DocumentNode&)>& visit) const;
   /// The items of an array, or else the node itself.
-  [[nodiscard]] std::span<const Node> one_or_more() const;
+  [[nodiscard]] std::span<const DocumentNode> one_or_more() const;
   /// Letter case makes no difference.
   [[nodiscard]] std::size_t one_of(std::span<const std::string_view> words) const;
   template <class Enum>
@@ -84,6 +85,6 @@ struct Node {
   [[noreturn]] void expected(std::string_view what) const;
 };
 
-Node scalar_node(Value value, std::string origin);
+DocumentNode scalar_node(Value value, std::string origin);
 
 }  // namespace winnow::config

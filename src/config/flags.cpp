@@ -10,14 +10,15 @@
 namespace winnow::config {
 namespace {
 
-Node text_node(std::string_view text, const std::string& origin) {
-  Node node = scalar_node(text, origin);
+DocumentNode text_node(std::string_view text, const std::string& origin) {
+  DocumentNode node = scalar_node(text, origin);
   if (!is_utf8(text)) node.fail("this is not UTF-8");
   return node;
 }
 
-void add_parameter(const std::string& assignment, Node& document, std::vector<std::string>& seen) {
-  const Node place = text_node(assignment, "-p " + printable(assignment));
+void add_parameter(const std::string& assignment, DocumentNode& document,
+                   std::vector<std::string>& seen) {
+  const DocumentNode place = text_node(assignment, "-p " + printable(assignment));
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) place.fail("write NAME=VALUES, such as lr=0.1,0.01");
   const std::string name = assignment.substr(0, equals);
@@ -25,7 +26,7 @@ void add_parameter(const std::string& assignment, Node& document, std::vector<st
   seen.push_back(name);
   const std::string_view spec = std::string_view(assignment).substr(equals + 1);
   std::vector<std::string> path{"params"};
-  const Node* params = document.find("params");
+  const DocumentNode* params = document.find("params");
   if (params != nullptr && params->find(name) != nullptr) {
     path.push_back(name);  // the file has it as one quoted key
   } else {
@@ -34,16 +35,16 @@ void add_parameter(const std::string& assignment, Node& document, std::vector<st
   document.set(path, read_param_spec(spec, place.origin));
 }
 
-Node command_node(const Flags& flags) {
+DocumentNode command_node(const Flags& flags) {
   const std::string origin = "the command after --";
   if (flags.command_is_shell_text) return scalar_node(flags.command.at(0), origin);
-  Node node{.kind = Node::Kind::kArray, .origin = origin};
+  DocumentNode node{.kind = DocumentNode::Kind::kArray, .origin = origin};
   for (const std::string& word : flags.command) node.children.push_back(scalar_node(word, origin));
   return node;
 }
 
-void apply_setting(const Setting& setting, Node& document) {
-  const Node as_text = text_node(setting.value, setting.origin);
+void apply_setting(const Setting& setting, DocumentNode& document) {
+  const DocumentNode as_text = text_node(setting.value, setting.origin);
   const auto path = parse_toml_key(setting.key);
   if (!path) as_text.fail(quote(setting.key) + " is not a key");
   auto value = setting.always_text ? std::nullopt : parse_toml_value(setting.value, setting.origin);
@@ -62,13 +63,13 @@ void apply_setting(const Setting& setting, Node& document) {
 }  // namespace
 
 Setting parse_setting(const std::string& assignment) {
-  const Node place{.origin = "--set " + printable(assignment)};
+  const DocumentNode place{.origin = "--set " + printable(assignment)};
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) place.fail("write KEY=VALUE, such as limits.grace=30s");
   return {place.origin, assignment.substr(0, equals), assignment.substr(equals + 1)};
 }
 
-void apply(const Flags& flags, Node& document) {
+void apply(const Flags& flags, DocumentNode& document) {
   std::vector<std::string> seen;
   for (const std::string& assignment : flags.params) add_parameter(assignment, document, seen);
   if (!flags.command.empty())

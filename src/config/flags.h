@@ -25,6 +25,6 @@ struct Flags {
 /// "KEY=VALUE", as given to --set. Throws InputError.
 Setting parse_setting(const std::string& assignment);
 /// Throws InputError.
-void apply(const Flags& flags, Node& document);
+void apply(const Flags& flags, DocumentNode& document);
 
 }  // namespace winnow::config

@@ -35,18 +35,18 @@ void check_target(const std::string& target) {
                    (is_file ? "" : " or 'pkg.mod:fn'"));
 }
 
-std::optional<protocol::Function> read_function(const Node& document,
+std::optional<protocol::Function> read_function(const DocumentNode& document,
                                                 std::span<const Objective> objectives) {
-  const Node* target = document.find("function");
-  const Node* python = document.find("python");
-  const Node* fork = document.find("fork");
+  const DocumentNode* target = document.find("function");
+  const DocumentNode* python = document.find("python");
+  const DocumentNode* fork = document.find("fork");
   if (target == nullptr) {
-    for (const Node* idle : {python, fork}) {
+    for (const DocumentNode* idle : {python, fork}) {
       if (idle != nullptr) idle->fail(quote(idle->key) + " is only for a sweep with a 'function'");
     }
     return std::nullopt;
   }
-  if (const Node* command = document.find("command")) {
+  if (const DocumentNode* command = document.find("command")) {
     command->fail("a sweep has a command or a function, but not both; the function is at " +
                   target->origin);
   }

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/objective.h"
 #include "config/document.h"
+#include "model/objective.h"
 #include "protocol/messages.h"
 
 namespace winnow::config {
@@ -16,7 +16,7 @@ namespace winnow::config {
 inline constexpr std::string_view kDefaultPython = "python3";
 
 /// Without its folder and variables. Nothing for a sweep that has none. Throws InputError.
-std::optional<protocol::Function> read_function(const Node& document,
+std::optional<protocol::Function> read_function(const DocumentNode& document,
                                                 std::span<const Objective> objectives);
 
 /// Throws InputError, without a place, unless it is like "train.py:objective" or "pkg.mod:fn".

@@ -12,14 +12,14 @@ namespace {
 constexpr std::size_t kMostNames = 1000;
 constexpr std::size_t kLongestPattern = 10'000;
 
-void watch(const Node& place, const std::string& name, protocol::MetricRules& rules) {
+void watch(const DocumentNode& place, const std::string& name, protocol::MetricRules& rules) {
   check_metric_name(place, name, false);
   if (std::ranges::count(rules.names, name) == 0) rules.names.push_back(name);
   if (rules.names.size() > kMostNames) place.fail("there may be 1,000 metrics at most");
 }
 
-void read_patterns(const Node& table, protocol::MetricRules& rules) {
-  table.for_each_leaf([&](const std::string& name, const Node& node) {
+void read_patterns(const DocumentNode& table, protocol::MetricRules& rules) {
+  table.for_each_leaf([&](const std::string& name, const DocumentNode& node) {
     if (node.text().size() > kLongestPattern) node.fail("a pattern may have 10,000 bytes at most");
     if (name != rules.step) watch(node, name, rules);
     const protocol::Pattern& pattern =
@@ -30,19 +30,20 @@ void read_patterns(const Node& table, protocol::MetricRules& rules) {
 
 }  // namespace
 
-void check_metric_name(const Node& place, const std::string& name, bool may_be_step) {
+void check_metric_name(const DocumentNode& place, const std::string& name, bool may_be_step) {
   if (metrics::is_fit_name(name) && (may_be_step || name != "step")) return;
   place.fail(quote(name) + " cannot be a metric's name");
 }
 
-protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives) {
+protocol::MetricRules read_metrics(const DocumentNode& table,
+                                   std::span<const Objective> objectives) {
   table.allow_keys("in [metrics]", {"also", "step", "patterns", "file", "tagged_only"});
   protocol::MetricRules rules;
   for (const Objective& objective : objectives) rules.objectives.push_back(objective.metric);
-  if (const Node* step = table.find("step"))
+  if (const DocumentNode* step = table.find("step"))
     check_metric_name(*step, rules.step = step->text(), true);
-  if (const Node* only = table.find("tagged_only"); only != nullptr && only->flag()) {
-    for (const Node& node : table.children) {
+  if (const DocumentNode* only = table.find("tagged_only"); only != nullptr && only->flag()) {
+    for (const DocumentNode& node : table.children) {
       if (node.key == "also" || node.key == "patterns" ||
           (node.key == "step" && table.find("file") == nullptr)) {
         node.fail(quote(node.key) + " is for ordinary output, which 'tagged_only' leaves unread");
@@ -51,10 +52,10 @@ protocol::MetricRules read_metrics(const Node& table, std::span<const Objective>
     return rules;
   }
   rules.names = rules.objectives;
-  if (const Node* also = table.find("also")) {
-    for (const Node& item : also->one_or_more()) watch(item, item.text(), rules);
+  if (const DocumentNode* also = table.find("also")) {
+    for (const DocumentNode& item : also->one_or_more()) watch(item, item.text(), rules);
   }
-  if (const Node* patterns = table.find("patterns")) read_patterns(*patterns, rules);
+  if (const DocumentNode* patterns = table.find("patterns")) read_patterns(*patterns, rules);
   return rules;
 }
 

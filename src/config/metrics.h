@@ -4,15 +4,16 @@
 #include <span>
 #include <string>
 
-#include "base/objective.h"
 #include "config/document.h"
+#include "model/objective.h"
 #include "protocol/messages.h"
 
 namespace winnow::config {
 
 /// Throws InputError unless a trial could report it.
-void check_metric_name(const Node& place, const std::string& name, bool may_be_step);
+void check_metric_name(const DocumentNode& place, const std::string& name, bool may_be_step);
 /// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
-protocol::MetricRules read_metrics(const Node& table, std::span<const Objective> objectives);
+protocol::MetricRules read_metrics(const DocumentNode& table,
+                                   std::span<const Objective> objectives);
 
 }  // namespace winnow::config

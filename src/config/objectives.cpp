@@ -13,25 +13,26 @@ namespace {
 
 constexpr std::size_t kMostObjectives = 8;
 
-Objective read_objective(const Node& table) {
+Objective read_objective(const DocumentNode& table) {
   table.allow_keys("in [objective]", {"metric", "goal", "reduce", "target"});
-  const Node* metric = table.find("metric");
-  const Node* goal = table.find("goal");
+  const DocumentNode* metric = table.find("metric");
+  const DocumentNode* goal = table.find("goal");
   if (metric == nullptr) table.fail("[objective] needs 'metric', the name of what trials report");
   if (goal == nullptr) table.fail(R"([objective] needs goal = "min" or goal = "max")");
   check_metric_name(*metric, metric->text(), false);
   Objective objective{metric->text(), goal->choice<Goal>()};
-  if (const Node* reduce = table.find("reduce")) objective.reduce = reduce->choice<Reduce>();
-  if (const Node* target = table.find("target")) {
+  if (const DocumentNode* reduce = table.find("reduce"))
+    objective.reduce = reduce->choice<Reduce>();
+  if (const DocumentNode* target = table.find("target")) {
     objective.target = target->number().number();
     if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
   }
   return objective;
 }
 
-std::optional<double> read_above(const Node& table, std::string_view key, double least,
+std::optional<double> read_above(const DocumentNode& table, std::string_view key, double least,
                                  bool or_equal = false) {
-  const Node* node = table.find(key);
+  const DocumentNode* node = table.find(key);
   if (node == nullptr) return std::nullopt;
   const double number = node->number().number().value_or(0);
   if (!std::isfinite(number) || number < least || (number == least && !or_equal)) {
@@ -40,9 +41,9 @@ std::optional<double> read_above(const Node& table, std::string_view key, double
   return number;
 }
 
-std::vector<double> read_rungs(const Node& list) {
+std::vector<double> read_rungs(const DocumentNode& list) {
   std::vector<double> rungs;
-  for (const Node& item : list.one_or_more()) {
+  for (const DocumentNode& item : list.one_or_more()) {
     const double step = item.number().number().value_or(0);
     if (!std::isfinite(step) || step <= (rungs.empty() ? 0 : rungs.back()))
       item.fail("'rungs' must be steps above 0, in rising order");
@@ -54,15 +55,16 @@ std::vector<double> read_rungs(const Node& list) {
 
 }  // namespace
 
-std::vector<Objective> read_objectives(const Node* node) {
+std::vector<Objective> read_objectives(const DocumentNode* node) {
   std::vector<Objective> objectives;
-  for (const Node& table : node != nullptr ? node->one_or_more() : std::span<const Node>()) {
+  for (const DocumentNode& table :
+       node != nullptr ? node->one_or_more() : std::span<const DocumentNode>()) {
     if (objectives.size() == kMostObjectives) table.fail("there may be 8 objectives at most");
     const Objective& objective = objectives.emplace_back(read_objective(table));
     if (std::ranges::count(objectives, objective.metric, &Objective::metric) > 1) {
       table.fail(quote(objective.metric) + " is an objective already");
     }
-    if (const Node* reduce = table.find("reduce");
+    if (const DocumentNode* reduce = table.find("reduce");
         reduce != nullptr &&
         (objective.reduce == Reduce::kBest) != (objectives[0].reduce == Reduce::kBest)) {
       reduce->fail(
@@ -73,12 +75,13 @@ std::vector<Objective> read_objectives(const Node* node) {
   return objectives;
 }
 
-std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::size_t objectives) {
+std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* node,
+                                                         std::size_t objectives) {
   using search::Rule;
   if (node == nullptr) return std::nullopt;
   node->allow_keys("in [early_stop]", {"type", "min_step", "max_step", "eta", "min_trials", "steps",
                                        "min_delta", "rungs", "strict"});
-  const Node* type = node->find("type");
+  const DocumentNode* type = node->find("type");
   if (type == nullptr) node->fail(R"([early_stop] needs type = "asha", "median" or "patience")");
   search::EarlyStopSettings settings{type->choice<Rule>()};
   const std::string where = fmt::format("for type \"{}\"", name_of(settings.rule));
@@ -92,12 +95,12 @@ std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::
       read_above(*node, "min_step", 0, settings.rule == Rule::kMedian).value_or(settings.min_step);
   settings.max_step = read_above(*node, "max_step", settings.min_step);
   settings.eta = read_above(*node, "eta", 1).value_or(settings.eta);
-  if (const Node* rungs = node->find("rungs")) {
+  if (const DocumentNode* rungs = node->find("rungs")) {
     node->allow_keys("beside 'rungs'", {"type", "rungs", "eta", "strict"});
     settings.rungs = read_rungs(*rungs);
   }
-  if (const Node* strict = node->find("strict")) settings.strict = strict->flag();
-  if (const Node* least = node->find("min_trials")) settings.min_trials = least->integer(1);
+  if (const DocumentNode* strict = node->find("strict")) settings.strict = strict->flag();
+  if (const DocumentNode* least = node->find("min_trials")) settings.min_trials = least->integer(1);
   settings.steps = read_above(*node, "steps", 0).value_or(0);
   settings.min_delta = read_above(*node, "min_delta", 0, true).value_or(0);
   if (settings.rule == Rule::kPatience && settings.steps == 0) {

@@ -4,15 +4,16 @@
 #include <optional>
 #include <vector>
 
-#include "base/objective.h"
 #include "config/document.h"
+#include "model/objective.h"
 #include "search/early_stop.h"
 
 namespace winnow::config {
 
 // Each node may be null. These throw InputError.
 
-std::vector<Objective> read_objectives(const Node* node);
-std::optional<search::EarlyStopSettings> read_early_stop(const Node* node, std::size_t objectives);
+std::vector<Objective> read_objectives(const DocumentNode* node);
+std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* node,
+                                                         std::size_t objectives);
 
 }  // namespace winnow::config

@@ -20,7 +20,7 @@ std::vector<Gpu> stated_gpus(const Pool& pool, const Hardware& hardware) {
 std::vector<Gpu> offered_gpus(const Pool& pool, const Hardware& hardware) {
   const auto check_allowed = [&](const std::string& what) {
     if (hardware.gpu_restriction.empty()) return;
-    Node{.origin = pool.gpus_origin}.fail(fmt::format(
+    DocumentNode{.origin = pool.gpus_origin}.fail(fmt::format(
         "the node cannot offer {}: {} {}", what,
         pool.engine.type == EngineType::kSlurm ? "Slurm gave it" : "winnow was started with",
         printable(hardware.gpu_restriction)));

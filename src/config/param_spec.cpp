@@ -78,29 +78,29 @@ class SpecReader {
  public:
   explicit SpecReader(const std::string& origin) : place_{.origin = origin} {}
 
-  [[nodiscard]] Node read(std::string_view spec) const {
+  [[nodiscard]] DocumentNode read(std::string_view spec) const {
     if (auto range = read_dotted_range(spec)) return std::move(*range);
     const std::vector<Term> terms = place_.locating([&] { return parse_terms(spec); });
     return terms.size() == 1 ? sweep(terms[0]) : values(terms);
   }
 
  private:
-  [[nodiscard]] Node scalar(Value value) const {
+  [[nodiscard]] DocumentNode scalar(Value value) const {
     return scalar_node(std::move(value), place_.origin);
   }
 
-  [[nodiscard]] Node empty_list() const {
-    return {.kind = Node::Kind::kArray, .origin = place_.origin};
+  [[nodiscard]] DocumentNode empty_list() const {
+    return {.kind = DocumentNode::Kind::kArray, .origin = place_.origin};
   }
 
-  [[nodiscard]] Node table(const Table& entries) const {
-    Node node{.kind = Node::Kind::kInline, .origin = place_.origin};
+  [[nodiscard]] DocumentNode table(const Table& entries) const {
+    DocumentNode node{.kind = DocumentNode::Kind::kInline, .origin = place_.origin};
     for (const auto& [key, value] : entries) node.set({&key, 1}, scalar(value));
     return node;
   }
 
   // "1..8", "0..1:0.1", "1e-5..1e-1:log" or "16..256:log:5". Text such as "../data" is no range.
-  [[nodiscard]] std::optional<Node> read_dotted_range(std::string_view spec) const {
+  [[nodiscard]] std::optional<DocumentNode> read_dotted_range(std::string_view spec) const {
     const auto parts = split(spec, ':');
     const std::size_t dots = parts[0].find("..");
     if (dots == std::string_view::npos || spec.find(',') != std::string_view::npos ||
@@ -128,7 +128,8 @@ class SpecReader {
     return table(range);
   }
 
-  [[nodiscard]] Node log_points(const Value& min, const Value& max, const Value& points) const {
+  [[nodiscard]] DocumentNode log_points(const Value& min, const Value& max,
+                                        const Value& points) const {
     const double low = min.number().value_or(0);
     const double high = max.number().value_or(0);
     const std::int64_t count = points.or_empty<std::int64_t>();
@@ -140,7 +141,7 @@ class SpecReader {
     if (!(low > 0 && high > low && std::isfinite(high)))
       place_.fail("a log scale needs ends above 0, the lower one first");
     const bool whole = min.get<double>() == nullptr && max.get<double>() == nullptr;
-    Node list = empty_list();
+    DocumentNode list = empty_list();
     list.children.push_back(scalar(whole ? min : Value(low)));
     for (std::int64_t i = 1; i < count; ++i) {
       const double share = static_cast<double>(i) / static_cast<double>(count - 1);
@@ -151,15 +152,15 @@ class SpecReader {
         place_.fail(
             fmt::format("{} whole numbers do not fit on that scale; for fractions, write "
                         "{}.0..{}.0",
-                        count, spell(min), spell(max)));
+                        count, to_text(min), to_text(max)));
       }
       list.children.push_back(scalar(value));
     }
     return list;
   }
 
-  [[nodiscard]] Node values(std::span<const Term> terms) const {
-    Node list = empty_list();
+  [[nodiscard]] DocumentNode values(std::span<const Term> terms) const {
+    DocumentNode list = empty_list();
     const bool versions = are_versions(terms);
     for (const Term& term : terms) {
       const bool is_version = versions && term.kind == Kind::kBare && is_digit(term.text[0]);
@@ -168,21 +169,21 @@ class SpecReader {
     return list;
   }
 
-  [[nodiscard]] Node value(const Term& term) const {
+  [[nodiscard]] DocumentNode value(const Term& term) const {
     if (term.kind == Kind::kQuoted || term.kind == Kind::kBare) {
-      Node node = term.kind == Kind::kQuoted ? scalar(term.text) : bare_value(term.text);
+      DocumentNode node = term.kind == Kind::kQuoted ? scalar(term.text) : bare_value(term.text);
       // In Hydra's grammar this is an interpolation, which {@hydra} must not escape.
       if (term.text.find("${") != std::string::npos) node.typed = term.text;
       return node;
     }
     if (term.kind == Kind::kList) return values(term.parts);
     if (term.kind == Kind::kDict) {
-      Node dict = table({});
+      DocumentNode dict = table({});
       for (const Term& entry : term.parts) dict.set({&entry.key, 1}, value(entry));
       return dict;
     }
     if (term.parts.size() == 1 && term.parts[0].kind != Kind::kCall) {
-      if (Node one = call(term); one.children.size() == 1 && !one.is_table())
+      if (DocumentNode one = call(term); one.children.size() == 1 && !one.is_table())
         return one.children[0];
     }
     std::ignore = call(term);
@@ -190,22 +191,23 @@ class SpecReader {
         fmt::format("{}(...) is a sweep, so it cannot be one of several values", term.text));
   }
 
-  [[nodiscard]] Node bare_value(const std::string& text) const {
+  [[nodiscard]] DocumentNode bare_value(const std::string& text) const {
     const std::string lower = lowercase(text);
     if (lower == "null") return scalar({});
     const bool is_boolean = lower == "true" || lower == "false";
-    Node node = scalar(is_boolean ? Value(lower == "true") : read_number(text).value_or(text));
+    DocumentNode node =
+        scalar(is_boolean ? Value(lower == "true") : read_number(text).value_or(text));
     const bool is_decimal = node.scalar.get<double>() != nullptr &&
                             text.find_first_not_of("-.0123456789") == std::string::npos;
-    if ((is_boolean || is_decimal) && text != spell(node.scalar)) node.typed = text;
+    if ((is_boolean || is_decimal) && text != to_text(node.scalar)) node.typed = text;
     return node;
   }
 
-  [[nodiscard]] Node sweep(const Term& term) const {
+  [[nodiscard]] DocumentNode sweep(const Term& term) const {
     return term.kind == Kind::kCall ? call(term) : values({&term, 1});
   }
 
-  [[nodiscard]] Node call(const Term& term) const {
+  [[nodiscard]] DocumentNode call(const Term& term) const {
     const std::string& name = term.text;
     if (name == "choice") return values(positional(term, {}));
     if (name == "range") return range(term);
@@ -255,7 +257,7 @@ class SpecReader {
   }
 
   // It leaves out its stop, as Python's does.
-  [[nodiscard]] Node range(const Term& term) const {
+  [[nodiscard]] DocumentNode range(const Term& term) const {
     List given = numbers(term, {"start", "stop", "step"});
     if (given[1].is_null() && term.parts[0].key.empty()) given[1] = std::exchange(given[0], 0);
     if (given[1].is_null()) place_.fail("range(...) needs a stop");
@@ -279,21 +281,21 @@ class SpecReader {
     if (step > 0 && count > 1)
       return table({{"min", at(0)}, {"max", at(count - 1)}, {"step", given[2]}});
     if (count > kMostListed) place_.fail("a falling range may have 100,000 values at most");
-    Node list = empty_list();
+    DocumentNode list = empty_list();
     while (std::ssize(list.children) < std::llround(count))
       list.children.push_back(scalar(at(static_cast<double>(list.children.size()))));
     return list;
   }
 
-  [[nodiscard]] Node interval(const Term& term) const {
+  [[nodiscard]] DocumentNode interval(const Term& term) const {
     const List ends = numbers(term, {"start", "end"});
     if (ends[0].is_null() || ends[1].is_null()) place_.fail("interval(...) needs both its ends");
     return table({{"min", ends[0].number()}, {"max", ends[1].number()}});
   }
 
-  [[nodiscard]] Node tag(const Term& term) const {
+  [[nodiscard]] DocumentNode tag(const Term& term) const {
     const std::vector<Term> parts = positional(term, {"sweep"});
-    Node tagged = sweep(parts.back());
+    DocumentNode tagged = sweep(parts.back());
     for (const Term& label : std::span(parts).first(parts.size() - 1)) {
       if (lowercase(label.text) != "log")
         place_.fail("the only tag with a meaning is log, not " + quote(label.text));
@@ -303,7 +305,7 @@ class SpecReader {
     return tagged;
   }
 
-  [[nodiscard]] Node listed(Node swept, const std::string& function) const {
+  [[nodiscard]] DocumentNode listed(DocumentNode swept, const std::string& function) const {
     if (!swept.is_table()) return swept;
     const Value range = swept.plain();
     const double start = range["min"].number().value_or(0);
@@ -311,7 +313,7 @@ class SpecReader {
     const double count = std::round((last - start) / range["step"].number().value_or(0)) + 1;
     if (!(count <= kMostListed))
       place_.fail(function + "(...) takes up to 100,000 values, and no interval");
-    Node list = empty_list();
+    DocumentNode list = empty_list();
     for (std::int64_t i = 0; i < std::llround(count); ++i) {
       const double point = std::lerp(start, last, static_cast<double>(i) / (count - 1));
       list.children.push_back(
@@ -322,12 +324,12 @@ class SpecReader {
     return list;
   }
 
-  [[nodiscard]] Node sort(const Term& term) const {
+  [[nodiscard]] DocumentNode sort(const Term& term) const {
     const std::vector<Term> parts = positional(term, {"sweep", "list"}, "reverse");
-    Node sorted = parts.size() == 1 ? listed(sweep(parts[0]), term.text) : values(parts);
+    DocumentNode sorted = parts.size() == 1 ? listed(sweep(parts[0]), term.text) : values(parts);
     const bool is_one_list = parts.size() == 1 && parts[0].kind == Kind::kList;
-    std::vector<Node>& items = (is_one_list ? sorted.children[0] : sorted).children;
-    std::ranges::stable_sort(items, {}, [](const Node& item) {
+    std::vector<DocumentNode>& items = (is_one_list ? sorted.children[0] : sorted).children;
+    std::ranges::stable_sort(items, {}, [](const DocumentNode& item) {
       return std::pair(item.scalar.number(), item.scalar.or_empty<std::string>());
     });
     const auto reverse = std::ranges::find(term.parts, "reverse", &Term::key);
@@ -335,27 +337,27 @@ class SpecReader {
     return sorted;
   }
 
-  [[nodiscard]] Node cast(const Term& term) const {
+  [[nodiscard]] DocumentNode cast(const Term& term) const {
     const std::vector<Term> parts = positional(term, {"value"});
-    Node swept = parts.size() == 1 ? sweep(parts[0]) : values(parts);
+    DocumentNode swept = parts.size() == 1 ? sweep(parts[0]) : values(parts);
     const bool is_interval = swept.is_table() && swept.find("step") == nullptr;
     if (is_interval && (term.text == "int" || term.text == "float")) {
-      for (Node& entry : swept.children) {
+      for (DocumentNode& entry : swept.children) {
         if (entry.key != "log") convert(entry, term.text);
       }
       swept.set(std::array<std::string, 1>{"type"}, scalar(term.text));
       return swept;
     }
     swept = listed(std::move(swept), term.text);
-    for (Node& item : swept.children) convert(item, term.text);
+    for (DocumentNode& item : swept.children) convert(item, term.text);
     return swept;
   }
 
-  void convert(Node& node, const std::string& type) const {
+  void convert(DocumentNode& node, const std::string& type) const {
     if (type == "json_str") node = scalar(to_json(node.plain()));
-    for (Node& inner : node.children) convert(inner, type);
-    if (node.kind != Node::Kind::kScalar || type == "json_str") return;
-    const std::string text = node.typed.empty() ? spell(node.scalar) : node.typed;
+    for (DocumentNode& inner : node.children) convert(inner, type);
+    if (node.kind != DocumentNode::Kind::kScalar || type == "json_str") return;
+    const std::string text = node.typed.empty() ? to_text(node.scalar) : node.typed;
     node.typed.clear();
     const Value plain = bare_value(text).scalar;
     const bool is_flag = plain.get<bool>() != nullptr;
@@ -371,12 +373,12 @@ class SpecReader {
     }
   }
 
-  Node place_;
+  DocumentNode place_;
 };
 
 }  // namespace
 
-Node read_param_spec(std::string_view spec, const std::string& origin) {
+DocumentNode read_param_spec(std::string_view spec, const std::string& origin) {
   return SpecReader(origin).read(spec);
 }
 

@@ -9,6 +9,6 @@
 namespace winnow::config {
 
 /// Returns the definition that a sweep file would have for the same values. Throws InputError.
-Node read_param_spec(std::string_view spec, const std::string& origin);
+DocumentNode read_param_spec(std::string_view spec, const std::string& origin);
 
 }  // namespace winnow::config

@@ -18,7 +18,7 @@ constexpr std::size_t kMostParameters = 1000;
 constexpr std::size_t kMostConstraints = 1000;
 
 // The keys that give a parameter its values, and those that may stand beside each.
-void check_keys(const Node& node, const std::string& name) {
+void check_keys(const DocumentNode& node, const std::string& name) {
   if (node.find("low") != nullptr || node.find("high") != nullptr) {
     node.fail("the ends of a range are called 'min' and 'max'");
   }
@@ -29,7 +29,7 @@ void check_keys(const Node& node, const std::string& name) {
     node.fail(quote(name) + " has 'weights', which need 'values'");
   }
   for (const char* sole : {"value", "values", "expr", "null"}) {
-    for (const Node& other : node.children) {
+    for (const DocumentNode& other : node.children) {
       if (node.find(sole) == nullptr || other.key == sole || other.key == "when" ||
           other.key == "weights" || other.key == "booleans" ||
           (other.key == "grid" && node.find("expr") == nullptr))
@@ -45,15 +45,16 @@ class SpaceReader {
   SpaceReader(bool for_wandb, std::vector<std::string>& warnings)
       : for_wandb_(for_wandb), warnings_(warnings) {}
 
-  space::Space read(const Node& params, const Node& search) {
+  space::Space read(const DocumentNode& params, const DocumentNode& search) {
     read_group(params, "");
     for (std::size_t index = 0; index < names_in_order_.size(); ++index) read_parameter(index);
-    if (const Node* zip = search.find("zip")) apply_zips(*zip, nodes_, parameters_);
+    if (const DocumentNode* zip = search.find("zip")) apply_zips(*zip, nodes_, parameters_);
     for (std::size_t index = 0; index < parameters_.size(); ++index) warn_of_repeats(index);
     for (std::size_t index = 0; index < parameters_.size(); ++index) check_grid(index);
     std::vector<space::Expression> constraints;
-    const Node* written = search.find("constraints");
-    for (const Node& item : written != nullptr ? written->one_or_more() : std::span<const Node>()) {
+    const DocumentNode* written = search.find("constraints");
+    for (const DocumentNode& item :
+         written != nullptr ? written->one_or_more() : std::span<const DocumentNode>()) {
       if (parameters_.empty()) item.fail("there is no parameter to constrain");
       if (constraints.size() == kMostConstraints)
         item.fail("there may be 1,000 constraints at most");
@@ -65,10 +66,10 @@ class SpaceReader {
   }
 
  private:
-  void read_group(const Node& group, const std::string& prefix) {
-    for (const Node& node : group.entries()) {
+  void read_group(const DocumentNode& group, const std::string& prefix) {
+    for (const DocumentNode& node : group.entries()) {
       const std::string name = prefix + node.key;
-      if (node.kind == Node::Kind::kGroup) {
+      if (node.kind == DocumentNode::Kind::kGroup) {
         if (!for_wandb_) warn_if_meant_as_range(node, name);
         read_group(node, name + ".");
       } else {
@@ -78,7 +79,7 @@ class SpaceReader {
       }
     }
   }
-  void declare(const Node& node, const std::string& name) {
+  void declare(const DocumentNode& node, const std::string& name) {
     if (names_.size() == kMostParameters) {
       node.fail("a sweep may have " + count_of(kMostParameters, "parameter") + " at most");
     }
@@ -97,7 +98,7 @@ class SpaceReader {
       node.fail(quote(clash) + " cannot be both a parameter and a group of them");
   }
 
-  void warn_if_meant_as_range(const Node& group, const std::string& name) {
+  void warn_if_meant_as_range(const DocumentNode& group, const std::string& name) {
     if ((group.find("min") == nullptr || group.find("max") == nullptr) &&
         group.find("values") == nullptr) {
       return;
@@ -109,8 +110,8 @@ class SpaceReader {
   }
 
   // On the command line, whatever is not a number, a boolean or null is text.
-  void warn_if_meant_as_range(const Node& list) {
-    for (const Node& item : list.children) {
+  void warn_if_meant_as_range(const DocumentNode& list) {
+    for (const DocumentNode& item : list.children) {
       const auto& text = item.scalar.or_empty<std::string>();
       if (text.find("..") == std::string::npos || !is_digit(text[0])) continue;
       warnings_.push_back(fmt::format("{}: {} is taken as text; a range cannot be part of a list",
@@ -119,18 +120,18 @@ class SpaceReader {
     }
   }
 
-  static void check_step(const Node& node, const space::Parameter& parameter) {
-    const Node* step = node.find("step");
+  static void check_step(const DocumentNode& node, const space::Parameter& parameter) {
+    const DocumentNode* step = node.find("step");
     const Value range = step != nullptr ? node.plain() : Value();
     if (parameter.domain.size() != 1 || range["min"].is_null() || range["max"].is_null() ||
         range["min"].number() == range["max"].number() || step == nullptr)
       return;
     step->fail(fmt::format("the step of {} is wider than its range, which would give only {}",
-                           quote(parameter.name), spell(range["min"])));
+                           quote(parameter.name), to_text(range["min"])));
   }
 
   // It may name only the parameters before `end`.
-  [[nodiscard]] space::Expression read_expression(const Node& node, std::size_t end) const {
+  [[nodiscard]] space::Expression read_expression(const DocumentNode& node, std::size_t end) const {
     const std::string& text = node.text();
     space::Expression expression =
         node.locating([&] { return space::Expression(text, names_in_order_); });
@@ -145,16 +146,18 @@ class SpaceReader {
   }
 
   void read_parameter(std::size_t index) {
-    const Node& node = *nodes_[index];
+    const DocumentNode& node = *nodes_[index];
     const std::string& name = names_in_order_[index];
     if (node.is_table()) check_keys(node, name);
     if (node.origin.starts_with("-p ")) warn_if_meant_as_range(node);
     space::Parameter& parameter =
         parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
     if (!for_wandb_) check_step(node, parameter);
-    if (const Node* when = node.find("when")) parameter.when = read_expression(*when, index);
-    if (const Node* expr = node.find("expr")) parameter.expr = read_expression(*expr, index);
-    if (const Node* grid = node.find("grid")) parameter.grid = grid->flag();
+    if (const DocumentNode* when = node.find("when"))
+      parameter.when = read_expression(*when, index);
+    if (const DocumentNode* expr = node.find("expr"))
+      parameter.expr = read_expression(*expr, index);
+    if (const DocumentNode* grid = node.find("grid")) parameter.grid = grid->flag();
   }
 
   void check_grid(std::size_t index) const {
@@ -171,22 +174,22 @@ class SpaceReader {
     }
   }
 
-  static space::Domain read_domain(const Node& node, const std::string& name) {
+  static space::Domain read_domain(const DocumentNode& node, const std::string& name) {
     if (const auto listed = read_listed(node, name))
       return space::Domain(listed->values, listed->weights);
-    if (const Node* null = node.find("null"); null != nullptr && !null->flag()) {
+    if (const DocumentNode* null = node.find("null"); null != nullptr && !null->flag()) {
       null->fail("for null, write { null = true }");
     }
     if (node.find("null") != nullptr || node.find("expr") != nullptr)
       return space::Domain(List{Value()});
-    const Node* value = node.is_table() ? node.find("value") : &node;
+    const DocumentNode* value = node.is_table() ? node.find("value") : &node;
     return value != nullptr ? space::Domain(List{read_value(*value)}) : read_range(node, name);
   }
 
   void warn_of_repeats(std::size_t index) {
     const space::Parameter& parameter = parameters_[index];
-    const Node& node = *nodes_[index];
-    const Node* list = node.is_table() ? node.find("values") : &node;
+    const DocumentNode& node = *nodes_[index];
+    const DocumentNode* list = node.is_table() ? node.find("values") : &node;
     if (list == nullptr || parameter.zip || node.find("weights") != nullptr ||
         parameter.domain.size() >= std::ssize(list->children)) {
       return;
@@ -198,7 +201,7 @@ class SpaceReader {
   bool for_wandb_;
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_in_order_;
-  std::vector<const Node*> nodes_;
+  std::vector<const DocumentNode*> nodes_;
   std::vector<space::Parameter> parameters_;
   std::set<std::string> names_;
   std::set<std::string> groups_;
@@ -206,15 +209,15 @@ class SpaceReader {
 
 }  // namespace
 
-space::Space read_space(const Node& params, const Node& search, bool for_wandb,
+space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool for_wandb,
                         std::vector<std::string>& warnings) {
   return SpaceReader(for_wandb, warnings).read(params, search);
 }
 
-Paths paths_of(const Node& params) {
+Paths paths_of(const DocumentNode& params) {
   Paths paths;
-  for (const Node& child : params.children) {
-    if (child.kind != Node::Kind::kGroup) {
+  for (const DocumentNode& child : params.children) {
+    if (child.kind != DocumentNode::Kind::kGroup) {
       paths[child.key] = {child.key};
       continue;
     }
@@ -226,11 +229,12 @@ Paths paths_of(const Node& params) {
   return paths;
 }
 
-const Node* definition_of(const Node& params, std::string_view name) {
-  for (const Node& child : params.children) {
+const DocumentNode* definition_of(const DocumentNode& params, std::string_view name) {
+  for (const DocumentNode& child : params.children) {
     if (name == child.key) return &child;
-    if (child.kind != Node::Kind::kGroup || !name.starts_with(child.key + ".")) continue;
-    if (const Node* inner = definition_of(child, name.substr(child.key.size() + 1))) return inner;
+    if (child.kind != DocumentNode::Kind::kGroup || !name.starts_with(child.key + ".")) continue;
+    if (const DocumentNode* inner = definition_of(child, name.substr(child.key.size() + 1)))
+      return inner;
   }
   return nullptr;
 }

@@ -12,11 +12,11 @@ namespace winnow::config {
 
 /// Throws InputError. Doubts that need not stop the sweep go to `warnings`.
 /// For W&B, a parameter's name may be the start of a quoted one, as with a and "a.b".
-space::Space read_space(const Node& params, const Node& search, bool for_wandb,
+space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool for_wandb,
                         std::vector<std::string>& warnings);
 
 /// Where a parameter was defined; null if it was not.
-const Node* definition_of(const Node& params, std::string_view name);
-Paths paths_of(const Node& params);
+const DocumentNode* definition_of(const DocumentNode& params, std::string_view name);
+Paths paths_of(const DocumentNode& params);
 
 }  // namespace winnow::config

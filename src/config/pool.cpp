@@ -13,15 +13,15 @@ namespace {
 
 constexpr std::int64_t kMostGpus = 1024;
 
-Gpu read_gpu(const Node& node) {
+Gpu read_gpu(const DocumentNode& node) {
   Gpu gpu;
-  const Node* id = &node;
+  const DocumentNode* id = &node;
   if (node.is_table()) {
     node.allow_keys("in a pool's GPU", {"id", "model", "memory"});
     id = node.find("id");
     if (id == nullptr) node.fail("a GPU needs an 'id': its index or UUID");
-    if (const Node* model = node.find("model")) gpu.model = model->text();
-    if (const Node* memory = node.find("memory")) gpu.memory = memory->size();
+    if (const DocumentNode* model = node.find("model")) gpu.model = model->text();
+    if (const DocumentNode* memory = node.find("memory")) gpu.memory = memory->size();
   }
   gpu.id = id->scalar.number() ? std::to_string(id->integer(0)) : id->text();
   if (!is_shell_safe(gpu.id) || gpu.id.find(',') != std::string::npos) {
@@ -30,9 +30,9 @@ Gpu read_gpu(const Node& node) {
   return gpu;
 }
 
-void read_gpus(const Node& node, Pool& pool) {
+void read_gpus(const DocumentNode& node, Pool& pool) {
   pool.gpus_origin = node.origin;
-  const bool listed = node.kind == Node::Kind::kArray;
+  const bool listed = node.kind == DocumentNode::Kind::kArray;
   const std::int64_t count = listed ? std::ssize(node.children) : node.integer(0);
   if (count > kMostGpus) node.fail("a node may have " + count_of(kMostGpus, "GPU") + " at most");
   if (!listed) {
@@ -40,7 +40,7 @@ void read_gpus(const Node& node, Pool& pool) {
     return;
   }
   auto& gpus = pool.gpu_list.emplace();
-  for (const Node& item : node.children) {
+  for (const DocumentNode& item : node.children) {
     Gpu gpu = read_gpu(item);
     if (std::ranges::count(gpus, gpu.id, &Gpu::id) > 0)
       item.fail("GPU " + gpu.id + " is listed twice");
@@ -50,7 +50,7 @@ void read_gpus(const Node& node, Pool& pool) {
 
 constexpr std::int64_t kMostNodes = 100'000;
 
-void check_keys(const Node& table, EngineType type) {
+void check_keys(const DocumentNode& table, EngineType type) {
   std::vector<std::string_view> keys{"type", "cpus", "gpus", "memory", "custom", "labels"};
   const auto add = [&](std::initializer_list<std::string_view> more) {
     keys.insert(keys.end(), more);
@@ -60,30 +60,32 @@ void check_keys(const Node& table, EngineType type) {
   if (type == EngineType::kKubernetes) add({"image", "namespace", "context", "pod_template"});
   if (type != EngineType::kLocal) add({"workdir", "sync", "setup", "node_timeout"});
   if (type > EngineType::kSsh) add({"min_nodes", "max_nodes", "max_pending", "idle_timeout"});
-  if (const Node* hosts = table.find("hosts"); hosts != nullptr && table.find("type") == nullptr) {
+  if (const DocumentNode* hosts = table.find("hosts");
+      hosts != nullptr && table.find("type") == nullptr) {
     hosts->fail(R"(a pool with 'hosts' needs type = "ssh")");
   }
   for (const char* option : {"partition", "account", "qos", "constraint"}) {
-    if (const Node* node = table.find(option); node != nullptr && type == EngineType::kSlurm) {
+    if (const DocumentNode* node = table.find(option);
+        node != nullptr && type == EngineType::kSlurm) {
       node->fail(fmt::format(R"(there is no key '{0}'; write args = ["--{0}=..."])", option));
     }
   }
   table.allow_keys(fmt::format("in a [[pool]] of type \"{}\"", name_of(type)), keys);
 }
 
-void read_amounts(const Node& table, Pool& pool) {
-  if (const Node* cpus = table.find("cpus")) {
+void read_amounts(const DocumentNode& table, Pool& pool) {
+  if (const DocumentNode* cpus = table.find("cpus")) {
     pool.cpus = cpus->amount();
     if (pool.cpus == Amount{}) cpus->fail("a node needs more than 0 CPUs");
   }
-  if (const Node* gpus = table.find("gpus")) read_gpus(*gpus, pool);
-  if (const Node* memory = table.find("memory")) pool.memory = memory->size();
-  if (const Node* custom = table.find("custom")) read_custom(*custom, pool.custom);
-  if (const Node* labels = table.find("labels")) pool.labels = read_labels(*labels);
+  if (const DocumentNode* gpus = table.find("gpus")) read_gpus(*gpus, pool);
+  if (const DocumentNode* memory = table.find("memory")) pool.memory = memory->size();
+  if (const DocumentNode* custom = table.find("custom")) read_custom(*custom, pool.custom);
+  if (const DocumentNode* labels = table.find("labels")) pool.labels = read_labels(*labels);
 }
 
 // ssh puts a host's name into the user's ProxyCommand, which a shell runs.
-Host read_host(const Node& node) {
+Host read_host(const DocumentNode& node) {
   const std::string& name = node.text();
   const auto is_allowed = [](char c) {
     return is_word_char(c) || std::string_view(".-@:%/+").find(c) != std::string_view::npos;
@@ -97,26 +99,26 @@ Host read_host(const Node& node) {
   return {name};
 }
 
-std::vector<Host> read_hosts(const Node& table, std::set<std::string>& seen) {
-  const Node* listed = table.find("hosts");
+std::vector<Host> read_hosts(const DocumentNode& table, std::set<std::string>& seen) {
+  const DocumentNode* listed = table.find("hosts");
   if (listed == nullptr || listed->one_or_more().empty()) {
     (listed != nullptr ? *listed : table).fail(R"(an ssh pool needs hosts = ["a", "b"])");
   }
   std::vector<Host> hosts;
-  for (const Node& item : listed->one_or_more()) {
+  for (const DocumentNode& item : listed->one_or_more()) {
     const Host& host = hosts.emplace_back(read_host(item));
     if (!seen.insert(host.name).second) item.fail(quote(host.name) + " is listed twice");
   }
   return hosts;
 }
 
-std::vector<std::string> read_args(const Node& node) {
-  if (node.kind != Node::Kind::kArray) {
+std::vector<std::string> read_args(const DocumentNode& node) {
+  if (node.kind != DocumentNode::Kind::kArray) {
     node.fail(R"('args' must be a list with one item for each argument, such as ["-p", "x"])");
   }
   std::vector<std::string> args;
-  for (const Node& item : node.children) {
-    args.push_back(item.scalar.number() ? spell(item.scalar) : item.text());
+  for (const DocumentNode& item : node.children) {
+    args.push_back(item.scalar.number() ? to_text(item.scalar) : item.text());
   }
   if (!args.empty() && !args[0].starts_with('-')) {
     node.fail("'args' takes options only, and " + quote(args[0]) + " is not one");
@@ -125,12 +127,12 @@ std::vector<std::string> read_args(const Node& node) {
 }
 
 // srun's input and output are the connection to the node, and jobs are found by their name.
-void check_srun_args(const Node& args) {
+void check_srun_args(const DocumentNode& args) {
   constexpr auto kTaken =
       std::to_array<std::string_view>({"--output", "-o", "--input", "-i", "--error", "-e",
                                        "--label", "-l", "--pty", "--job-name", "-J"});
-  for (const Node& item : args.children) {
-    const std::string arg = spell(item.scalar);
+  for (const DocumentNode& item : args.children) {
+    const std::string arg = to_text(item.scalar);
     const std::string option = arg.substr(0, arg.starts_with("--") ? arg.find('=') : 2);
     if (std::ranges::count(kTaken, option) == 0) continue;
     item.fail("leave " + option +
@@ -138,53 +140,55 @@ void check_srun_args(const Node& args) {
   }
 }
 
-Seconds read_span(const Node& node) {
-  if (spell(node.scalar).find(':') != std::string::npos) {
+Seconds read_span(const DocumentNode& node) {
+  if (to_text(node.scalar).find(':') != std::string::npos) {
     node.fail(quote(node.key) + R"( takes units in place of colons, such as "4h" or "1h30m")");
   }
   if (node.duration() < 1) node.fail(quote(node.key) + " must be at least 1s");
   return node.duration();
 }
 
-void read_engine(const Node& table, EngineSettings& engine) {
+void read_engine(const DocumentNode& table, EngineSettings& engine) {
   const auto read_text = [&](std::string_view key, std::string& text) {
-    if (const Node* node = table.find(key)) text = node->text();
+    if (const DocumentNode* node = table.find(key)) text = node->text();
   };
   read_text("image", engine.image);
   read_text("namespace", engine.kube_namespace);
   read_text("context", engine.context);
   read_text("workdir", engine.workdir);
   read_text("setup", engine.setup);
-  if (const Node* args = table.find("args")) {
+  if (const DocumentNode* args = table.find("args")) {
     engine.args = read_args(*args);
     if (engine.type == EngineType::kSlurm) check_srun_args(*args);
   }
-  if (const Node* sync = table.find("sync")) engine.sync = sync->flag();
-  if (const Node* walltime = table.find("walltime")) engine.walltime = read_span(*walltime);
-  if (const Node* timeout = table.find("node_timeout")) engine.node_timeout = read_span(*timeout);
-  if (const Node* pod = table.find("pod_template")) {
+  if (const DocumentNode* sync = table.find("sync")) engine.sync = sync->flag();
+  if (const DocumentNode* walltime = table.find("walltime")) engine.walltime = read_span(*walltime);
+  if (const DocumentNode* timeout = table.find("node_timeout"))
+    engine.node_timeout = read_span(*timeout);
+  if (const DocumentNode* pod = table.find("pod_template")) {
     engine.pod_template = pod->is_table() ? pod->plain() : pod->text();
   }
 }
 
-schedule::Elasticity read_elasticity(const Node& table, Pool& pool) {
+schedule::Elasticity read_elasticity(const DocumentNode& table, Pool& pool) {
   schedule::Elasticity limits;
-  if (const Node* most = table.find("max_nodes")) {
+  if (const DocumentNode* most = table.find("max_nodes")) {
     pool.max_nodes = limits.max_nodes = most->integer(1);
     if (limits.max_nodes > kMostNodes) most->fail("'max_nodes' may be 100,000 at most");
   }
-  if (const Node* least = table.find("min_nodes")) {
+  if (const DocumentNode* least = table.find("min_nodes")) {
     limits.min_nodes = least->integer(0);
     if (pool.max_nodes && limits.min_nodes > limits.max_nodes) {
       least->fail("'min_nodes' is above 'max_nodes'");
     }
   }
-  if (const Node* pending = table.find("max_pending")) limits.max_pending = pending->integer(1);
-  if (const Node* idle = table.find("idle_timeout")) limits.idle_timeout = idle->duration();
+  if (const DocumentNode* pending = table.find("max_pending"))
+    limits.max_pending = pending->integer(1);
+  if (const DocumentNode* idle = table.find("idle_timeout")) limits.idle_timeout = idle->duration();
   return limits;
 }
 
-void make_elastic(const Node& table, const schedule::Elasticity& limits, Pool& pool) {
+void make_elastic(const DocumentNode& table, const schedule::Elasticity& limits, Pool& pool) {
   const std::string needs = fmt::format("a {} pool needs ", name_of(pool.engine.type));
   if (!pool.cpus) table.fail(needs + "'cpus', the CPUs to request for each node");
   if (!pool.max_nodes) table.fail(needs + "'max_nodes', the most nodes to hold at once");
@@ -194,9 +198,9 @@ void make_elastic(const Node& table, const schedule::Elasticity& limits, Pool& p
   pool.engine.gpus = pool.gpu_list ? std::ssize(*pool.gpu_list) : pool.gpu_count.value_or(0);
 }
 
-Pool read_pool(const Node& table, bool in_allocation, std::set<std::string>& hosts) {
+Pool read_pool(const DocumentNode& table, bool in_allocation, std::set<std::string>& hosts) {
   Pool pool;
-  const Node* written = table.find("type");
+  const DocumentNode* written = table.find("type");
   const EngineType type = written != nullptr ? written->choice<EngineType>() : EngineType::kLocal;
   check_keys(table, type);
   pool.name = name_of(type);
@@ -217,14 +221,14 @@ Pool read_pool(const Node& table, bool in_allocation, std::set<std::string>& hos
 
 }  // namespace
 
-std::vector<Pool> read_pools(const Node* node, bool in_allocation) {
-  const Node absent;
+std::vector<Pool> read_pools(const DocumentNode* node, bool in_allocation) {
+  const DocumentNode absent;
   const auto tables = (node != nullptr ? *node : absent).one_or_more();
   if (node != nullptr && tables.empty()) node->fail("there is no pool in the list");
   std::vector<Pool> pools;
   std::set<std::string> hosts;
   std::set<EngineType> types;
-  for (const Node& table : tables) {
+  for (const DocumentNode& table : tables) {
     Pool& pool = pools.emplace_back(read_pool(table, in_allocation, hosts));
     const EngineType type = pool.engine.type;
     if (types.insert(type).second) continue;
@@ -237,8 +241,8 @@ std::vector<Pool> read_pools(const Node* node, bool in_allocation) {
   return pools;
 }
 
-std::vector<Seat> fixed_seats(const std::vector<Pool>& pools) {
-  std::vector<Seat> seats;
+std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools) {
+  std::vector<HostRef> seats;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     for (std::size_t host = 0; host < pools[pool].engine.hosts.size(); ++host) {
       seats.push_back({pool, host});

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "base/engine.h"
-#include "base/hardware.h"
 #include "config/document.h"
+#include "model/engine_settings.h"
+#include "model/hardware.h"
 #include "schedule/scaling.h"
 
 namespace winnow::config {
@@ -37,15 +37,15 @@ struct Pool {
 
 /// At least one. `node` may be null. Inside a Slurm allocation, a slurm pool stands for that.
 /// Throws InputError.
-std::vector<Pool> read_pools(const Node* node, bool in_allocation);
+std::vector<Pool> read_pools(const DocumentNode* node, bool in_allocation);
 
 /// Where a node comes from.
-struct Seat {
+struct HostRef {
   std::size_t pool = 0;
   std::size_t host = 0;  // in a pool that has hosts
 };
 
 /// The hosts of all pools. Their positions here are their NodeIds.
-std::vector<Seat> fixed_seats(const std::vector<Pool>& pools);
+std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools);
 
 }  // namespace winnow::config

@@ -12,12 +12,12 @@ constexpr std::size_t kMostOverrides = 100;
 constexpr std::int64_t kMostWorkers = 4096;
 constexpr std::int64_t kMostProbes = 20'000;
 
-void check_keys(const Node& table, std::string_view where, std::string_view own_key) {
+void check_keys(const DocumentNode& table, std::string_view where, std::string_view own_key) {
   table.allow_keys(where, {"cpus", "gpus", "gpu_memory", "gpu_model", "memory", "enforce_memory",
                            "custom", "labels", "per_node", "pin", "workers", own_key});
 }
 
-Amount read_gpus(const Node& node) {
+Amount read_gpus(const DocumentNode& node) {
   const Amount gpus = node.amount();
   if (gpus > Amount::whole(1) && !gpus.is_whole()) {
     node.fail("'gpus' must be a whole number or a fraction of one GPU: a share never spans two");
@@ -25,58 +25,61 @@ Amount read_gpus(const Node& node) {
   return gpus;
 }
 
-std::vector<std::string> read_texts(const Node& node) {
+std::vector<std::string> read_texts(const DocumentNode& node) {
   std::vector<std::string> texts;
-  for (const Node& item : node.one_or_more()) texts.push_back(item.text());
+  for (const DocumentNode& item : node.one_or_more()) texts.push_back(item.text());
   return texts;
 }
 
 // Trials are counted against a `per_node` together with all others that got it from the same table.
-void apply(const Node& table, std::size_t group, Request& request) {
+void apply(const DocumentNode& table, std::size_t group, Request& request) {
   schedule::Shape& shape = request.shape;
   const auto setting = [&](std::string_view key, Dimension dimension) {
-    const Node* node = table.find(key);
+    const DocumentNode* node = table.find(key);
     if (node != nullptr) request.origins[dimension] = node->origin;
     return node;
   };
   request.origin = table.origin;
-  if (const Node* cpus = setting("cpus", Dimension::kCpus)) {
+  if (const DocumentNode* cpus = setting("cpus", Dimension::kCpus)) {
     shape.cpus = cpus->amount();
     if (shape.cpus.units == 0) cpus->fail("'cpus' must be at least 0.0001; or leave it out");
     request.cpus_given = true;
   }
-  if (const Node* gpus = setting("gpus", Dimension::kGpus)) {
+  if (const DocumentNode* gpus = setting("gpus", Dimension::kGpus)) {
     shape.gpus = read_gpus(*gpus);
     if (shape.gpus.units == 0) {
       shape.gpu_memory = 0;
       shape.gpu_models.clear();
     }
   }
-  if (const Node* size = setting("gpu_memory", Dimension::kGpus)) shape.gpu_memory = size->size();
-  if (const Node* model = setting("gpu_model", Dimension::kGpus))
+  if (const DocumentNode* size = setting("gpu_memory", Dimension::kGpus))
+    shape.gpu_memory = size->size();
+  if (const DocumentNode* model = setting("gpu_model", Dimension::kGpus))
     shape.gpu_models = read_texts(*model);
   // As a flag, it also overrides what the same table says of GPUs.
-  if (const Node* gpus = table.find("gpus");
+  if (const DocumentNode* gpus = table.find("gpus");
       gpus != nullptr && gpus->origin.starts_with("--") && shape.gpus.units == 0) {
     shape.gpu_memory = 0;
     shape.gpu_models.clear();
   }
-  if (const Node* size = setting("memory", Dimension::kMemory)) shape.memory = size->size();
-  if (const Node* custom = setting("custom", Dimension::kCustom))
+  if (const DocumentNode* size = setting("memory", Dimension::kMemory)) shape.memory = size->size();
+  if (const DocumentNode* custom = setting("custom", Dimension::kCustom))
     read_custom(*custom, shape.custom);
-  if (const Node* labels = setting("labels", Dimension::kLabels))
+  if (const DocumentNode* labels = setting("labels", Dimension::kLabels))
     shape.labels = read_labels(*labels);
-  if (const Node* limit = table.find("per_node")) shape.per_node = {group, limit->integer(1)};
-  if (const Node* workers = table.find("workers")) {
+  if (const DocumentNode* limit = table.find("per_node"))
+    shape.per_node = {group, limit->integer(1)};
+  if (const DocumentNode* workers = table.find("workers")) {
     shape.workers = workers->integer(1);
     if (shape.workers > kMostWorkers) workers->fail("'workers' may be 4,096 at most");
   }
-  if (const Node* pin = table.find("pin")) request.pin = pin->flag();
-  if (const Node* enforce = table.find("enforce_memory")) request.enforce_memory = enforce->flag();
+  if (const DocumentNode* pin = table.find("pin")) request.pin = pin->flag();
+  if (const DocumentNode* enforce = table.find("enforce_memory"))
+    request.enforce_memory = enforce->flag();
 }
 
 void check(const Request& request) {
-  const Node place{.origin = request.origin};
+  const DocumentNode place{.origin = request.origin};
   if (request.enforce_memory && request.shape.memory == 0) {
     place.fail("'enforce_memory' needs 'memory' to say how much");
   }
@@ -87,25 +90,26 @@ void check(const Request& request) {
 
 }  // namespace
 
-void read_custom(const Node& node, std::map<std::string, Amount>& amounts) {
-  for (const Node& entry : node.entries()) {
+void read_custom(const DocumentNode& node, std::map<std::string, Amount>& amounts) {
+  for (const DocumentNode& entry : node.entries()) {
     amounts[entry.key] = entry.amount();
     if (amounts[entry.key].units == 0) amounts.erase(entry.key);
   }
 }
 
-std::vector<std::string> read_labels(const Node& node) {
+std::vector<std::string> read_labels(const DocumentNode& node) {
   if (!node.is_table()) return read_texts(node);
   std::vector<std::string> labels;
-  for (const Node& entry : node.entries()) labels.push_back(entry.key + "=" + spell(entry.plain()));
+  for (const DocumentNode& entry : node.entries())
+    labels.push_back(entry.key + "=" + to_text(entry.plain()));
   return labels;
 }
 
-Resources::Resources(const Node* table, const space::Space& space,
+Resources::Resources(const DocumentNode* table, const space::Space& space,
                      std::span<const space::Configuration> first, bool jobs_limited,
                      std::vector<std::string>& warnings) {
   base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
-  const auto note_gpus = [&](const Node& node) {
+  const auto note_gpus = [&](const DocumentNode& node) {
     mentions_gpus_ =
         mentions_gpus_ || node.find("gpus") != nullptr || node.find("gpu_memory") != nullptr;
   };
@@ -114,12 +118,12 @@ Resources::Resources(const Node* table, const space::Space& space,
     apply(*table, 0, base_);
     note_gpus(*table);
   }
-  const Node* overrides = table != nullptr ? table->find("override") : nullptr;
-  for (const Node& node :
-       overrides != nullptr ? overrides->one_or_more() : std::span<const Node>()) {
+  const DocumentNode* overrides = table != nullptr ? table->find("override") : nullptr;
+  for (const DocumentNode& node :
+       overrides != nullptr ? overrides->one_or_more() : std::span<const DocumentNode>()) {
     check_keys(node, "in [[resources.override]]", "when");
     if (overrides_.size() == kMostOverrides) node.fail("there may be 100 overrides at most");
-    const Node* when = node.find("when");
+    const DocumentNode* when = node.find("when");
     if (when == nullptr) node.fail("an override needs 'when', such as when = \"layers > 4\"");
     const std::string& text = when->text();
     overrides_.push_back(

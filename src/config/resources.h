@@ -24,7 +24,7 @@ struct Request {
 class Resources {
  public:
   /// `table` may be null. Throws InputError.
-  Resources(const Node* table, const space::Space& space,
+  Resources(const DocumentNode* table, const space::Space& space,
             std::span<const space::Configuration> first, bool jobs_limited,
             std::vector<std::string>& warnings);
 
@@ -40,7 +40,7 @@ class Resources {
 
  private:
   struct Override {
-    Node table;
+    DocumentNode table;
     space::Expression when;
   };
   using Matches = std::vector<bool>;  // one per override
@@ -57,8 +57,8 @@ class Resources {
 };
 
 /// `custom = { licence = 1 }`, of a trial or a node.
-void read_custom(const Node& node, std::map<std::string, Amount>& amounts);
+void read_custom(const DocumentNode& node, std::map<std::string, Amount>& amounts);
 /// `labels = ["ssd"]`, or `labels = { zone = "a" }` for the label "zone=a".
-std::vector<std::string> read_labels(const Node& node);
+std::vector<std::string> read_labels(const DocumentNode& node);
 
 }  // namespace winnow::config

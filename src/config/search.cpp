@@ -19,19 +19,19 @@ using search::Method;
 constexpr std::size_t kMostFirst = 10'000;
 constexpr std::int64_t kMostRepeats = 10'000;
 
-std::optional<Method> read_sampler(const Node* node) {
+std::optional<Method> read_sampler(const DocumentNode* node) {
   if (node == nullptr) return std::nullopt;
   std::ignore = node->one_of(
       std::to_array<std::string_view>({"auto", "grid", "random", "sobol", "tpe", "gp"}));
   return from_name<Method>(lowercase(node->text()));
 }
 
-void check_end(const space::Space& space, const Node& params, bool has_end, bool is_grid,
+void check_end(const space::Space& space, const DocumentNode& params, bool has_end, bool is_grid,
                bool is_wandb_file) {
   const std::string ends = is_wandb_file ? "pass --trials N, or add run_cap"
                                          : "pass --trials N, or set 'trials' or 'time' in [search]";
   if (const space::Parameter* range = space.continuous()) {
-    const Node& place = *definition_of(params, range->name);
+    const DocumentNode& place = *definition_of(params, range->name);
     const bool is_beta = place.find("alpha") != nullptr;
     const bool open = !is_beta && (place.find("min") == nullptr || place.find("max") == nullptr);
     const std::string is =
@@ -48,10 +48,10 @@ void check_end(const space::Space& space, const Node& params, bool has_end, bool
   }
 }
 
-void read_given(const Node& table, const std::string& prefix, const space::Space& space,
+void read_given(const DocumentNode& table, const std::string& prefix, const space::Space& space,
                 Table& values) {
   const std::vector<std::string> names = space.names();
-  for (const Node& node : table.entries()) {
+  for (const DocumentNode& node : table.entries()) {
     const std::string name = prefix + node.key;
     const auto index = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     if (index == names.size()) {
@@ -67,14 +67,14 @@ void read_given(const Node& table, const std::string& prefix, const space::Space
       continue;
     const bool is_text = value.get<std::string>() != nullptr;
     node.fail(fmt::format("{}{} is not among the values of {}{}", is_text ? "the text " : "",
-                          is_text ? quote(spell(value)) : printable(spell(value)), quote(name),
+                          is_text ? quote(to_text(value)) : printable(to_text(value)), quote(name),
                           parameter.zip ? " that go with the rest of its zip" : ""));
   }
 }
 
-void read_first(const Node& list, const space::Space& space, search::Settings& settings) {
+void read_first(const DocumentNode& list, const space::Space& space, search::Settings& settings) {
   if (list.one_or_more().size() > kMostFirst) list.fail("'first' may have 10,000 entries at most");
-  for (const Node& entry : list.one_or_more()) {
+  for (const DocumentNode& entry : list.one_or_more()) {
     Table values;
     read_given(entry, "", space, values);
     auto filled = entry.locating([&] { return search::fill_in(space, settings, values); });
@@ -89,7 +89,7 @@ void read_first(const Node& list, const space::Space& space, search::Settings& s
 
 }  // namespace
 
-std::optional<Seconds> read_time_limit(const Node* node) {
+std::optional<Seconds> read_time_limit(const DocumentNode* node) {
   if (node == nullptr) return std::nullopt;
   if (node->duration() == 0) {
     node->fail(quote(node->key) + " must be above 0; for no limit, leave it out");
@@ -97,20 +97,20 @@ std::optional<Seconds> read_time_limit(const Node* node) {
   return node->duration();
 }
 
-search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
-                             const Aims& aims) {
+search::Settings read_search(const DocumentNode& table, const DocumentNode& params,
+                             const space::Space& space, const Aims& aims) {
   const bool has_objective = aims.has_objective;
   table.allow_keys("in [search]", {"sampler", "trials", "time", "seed", "constraints",
                                    "max_rejected", "zip", "first", "shuffle", "repeats"});
   search::Settings settings;
   auto method = read_sampler(table.find("sampler"));
-  if (const Node* shuffle = table.find("shuffle"); shuffle != nullptr && shuffle->flag()) {
+  if (const DocumentNode* shuffle = table.find("shuffle"); shuffle != nullptr && shuffle->flag()) {
     if (method.value_or(Method::kGrid) != Method::kGrid)
       shuffle->fail("'shuffle' is for the grid sampler only");
     method = Method::kGrid;
     settings.shuffle = true;
   }
-  const Node* trials = table.find("trials");
+  const DocumentNode* trials = table.find("trials");
   settings.time = read_time_limit(table.find("time"));
   check_end(space, params, trials != nullptr || settings.time || aims.ends_at_target,
             method == Method::kGrid, aims.is_wandb_file);
@@ -124,18 +124,19 @@ search::Settings read_search(const Node& table, const Node& params, const space:
         "the {} sampler needs an objective; add [objective], or pass --minimize or --maximize",
         name_of(settings.method)));
   }
-  if (const Node* repeats = table.find("repeats")) {
+  if (const DocumentNode* repeats = table.find("repeats")) {
     settings.repeats = repeats->integer(1);
     if (settings.repeats > kMostRepeats) repeats->fail("'repeats' may be 10,000 at most");
   }
   if (space.strata(search::kMostStrata + 1).size() > search::kMostStrata) {
     params.fail("the parameters with grid = true may have 10,000 combinations at most");
   }
-  if (const Node* seed = table.find("seed")) {
+  if (const DocumentNode* seed = table.find("seed")) {
     settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
   }
-  if (const Node* most = table.find("max_rejected")) settings.max_rejected = most->integer(1);
-  if (const Node* first = table.find("first")) read_first(*first, space, settings);
+  if (const DocumentNode* most = table.find("max_rejected"))
+    settings.max_rejected = most->integer(1);
+  if (const DocumentNode* first = table.find("first")) read_first(*first, space, settings);
   return settings;
 }
 

@@ -16,10 +16,10 @@ struct Aims {
 };
 
 /// Throws InputError. `params` is there for the places of errors.
-search::Settings read_search(const Node& table, const Node& params, const space::Space& space,
-                             const Aims& aims);
+search::Settings read_search(const DocumentNode& table, const DocumentNode& params,
+                             const space::Space& space, const Aims& aims);
 
 /// A duration above 0. `node` may be null. Throws InputError.
-std::optional<Seconds> read_time_limit(const Node* node);
+std::optional<Seconds> read_time_limit(const DocumentNode* node);
 
 }  // namespace winnow::config

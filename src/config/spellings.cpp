@@ -34,9 +34,9 @@ bool can_be(const space::Space& space, const space::Parameter& parameter, bool w
 }
 
 // An item of a list is spelled like a value of its own.
-void collect_typed(const Node& node, Spelling& spelling) {
-  if (!node.typed.empty()) spelling.typed.emplace(spell(node.scalar), node.typed);
-  for (const Node& inner : node.children) collect_typed(inner, spelling);
+void collect_typed(const DocumentNode& node, Spelling& spelling) {
+  if (!node.typed.empty()) spelling.typed.emplace(to_text(node.scalar), node.typed);
+  for (const DocumentNode& inner : node.children) collect_typed(inner, spelling);
 }
 
 }  // namespace
@@ -45,14 +45,14 @@ bool can_be_boolean(const space::Space& space, const space::Parameter& parameter
   return can_be(space, parameter, false) || (!parameter.expr && can_be(space, parameter, true));
 }
 
-Spellings read_spellings(const Node& document, const space::Space& space) {
-  const Node* stated = document.find("booleans");
+Spellings read_spellings(const DocumentNode& document, const space::Space& space) {
+  const DocumentNode* stated = document.find("booleans");
   const auto usual = stated != nullptr ? std::optional(stated->choice<Booleans>()) : std::nullopt;
   Spellings spellings;
   for (const space::Parameter& parameter : space.parameters()) {
-    const Node& definition = *definition_of(*document.find("params"), parameter.name);
+    const DocumentNode& definition = *definition_of(*document.find("params"), parameter.name);
     Spelling spelling;
-    if (const Node* own = definition.find("booleans")) {
+    if (const DocumentNode* own = definition.find("booleans")) {
       spelling.booleans = own->choice<Booleans>();
       if (!can_be_boolean(space, parameter))
         own->fail(quote(parameter.name) + " is never true or false, so 'booleans' has no effect");
@@ -65,7 +65,7 @@ Spellings read_spellings(const Node& document, const space::Space& space) {
   return spellings;
 }
 
-void check_false_is_spelled(const Node& document, const space::Space& space,
+void check_false_is_spelled(const DocumentNode& document, const space::Space& space,
                             const Spellings& spellings) {
   for (const space::Parameter& parameter : space.parameters()) {
     const auto own = spellings.find(parameter.name);

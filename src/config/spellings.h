@@ -10,10 +10,10 @@
 namespace winnow::config {
 
 /// A top-level `booleans` applies to each parameter that can be one. Throws InputError.
-Spellings read_spellings(const Node& document, const space::Space& space);
+Spellings read_spellings(const DocumentNode& document, const space::Space& space);
 
 /// For a command with {@flags}. Throws InputError if that would have to guess how to say false.
-void check_false_is_spelled(const Node& document, const space::Space& space,
+void check_false_is_spelled(const DocumentNode& document, const space::Space& space,
                             const Spellings& spellings);
 
 /// Whether it can be true or false.

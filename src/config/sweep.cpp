@@ -5,20 +5,20 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "base/records.h"
 #include "base/text.h"
 #include "config/metrics.h"
 #include "config/objectives.h"
 #include "config/params.h"
 #include "config/search.h"
+#include "model/records.h"
 
 namespace winnow::config {
 namespace {
 
-std::string read_name(const Node& document, const std::string& default_name) {
-  const Node* node = document.find("name");
+std::string read_name(const DocumentNode& document, const std::string& default_name) {
+  const DocumentNode* node = document.find("name");
   if (node == nullptr) return default_name;
-  std::string name = node->scalar.number() ? spell(node->scalar) : node->text();
+  std::string name = node->scalar.number() ? to_text(node->scalar) : node->text();
   if (name.empty() || name.size() > 200 || name.find('/') != std::string::npos ||
       printable(name) != name) {
     node->fail(quote(name) + " cannot be a folder's name, so it cannot be the sweep's");
@@ -26,27 +26,27 @@ std::string read_name(const Node& document, const std::string& default_name) {
   return name;
 }
 
-Limits read_limits(const Node& table) {
+Limits read_limits(const DocumentNode& table) {
   table.allow_keys("in [limits]",
                    {"jobs", "time", "trial_time", "retries", "max_failures", "grace", "log_size"});
   Limits limits;
-  if (const Node* jobs = table.find("jobs")) limits.jobs = jobs->integer(1);
+  if (const DocumentNode* jobs = table.find("jobs")) limits.jobs = jobs->integer(1);
   limits.time = read_time_limit(table.find("time"));
   limits.trial_time = read_time_limit(table.find("trial_time"));
-  if (const Node* retries = table.find("retries")) limits.retries = retries->integer(0);
-  if (const Node* most = table.find("max_failures")) limits.max_failures = most->integer(0);
-  if (const Node* grace = table.find("grace")) limits.grace = grace->duration();
-  if (const Node* size = table.find("log_size")) {
+  if (const DocumentNode* retries = table.find("retries")) limits.retries = retries->integer(0);
+  if (const DocumentNode* most = table.find("max_failures")) limits.max_failures = most->integer(0);
+  if (const DocumentNode* grace = table.find("grace")) limits.grace = grace->duration();
+  if (const DocumentNode* size = table.find("log_size")) {
     limits.log_size = size->size();
     if (limits.log_size < 1000) size->fail("'log_size' must be at least 1kB");
   }
   return limits;
 }
 
-void check_gpu_visibility(const Node& env) {
+void check_gpu_visibility(const DocumentNode& env) {
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                            "CUDA_DEVICE_ORDER"}) {
-    if (const Node* entry = env.find(name)) {
+    if (const DocumentNode* entry = env.find(name)) {
       entry->fail(
           fmt::format("{} cannot be set here, because trials ask for GPUs and winnow sets it for "
                       "each; to limit "
@@ -57,7 +57,7 @@ void check_gpu_visibility(const Node& env) {
 }
 
 // The port that winnow gives torchrun is only a default, which its flag overrides.
-void warn_of_fixed_port(const Node& command, std::vector<std::string>& warnings) {
+void warn_of_fixed_port(const DocumentNode& command, std::vector<std::string>& warnings) {
   const std::string text = replace_all(to_json(command.plain()), "master-port", "master_port");
   const std::size_t flag = text.find("--master_port");
   if (flag == std::string::npos ||
@@ -76,22 +76,22 @@ bool is_ended_by_target(const Command& command, std::span<const Objective> objec
 
 }  // namespace
 
-Sweep read_sweep(Node document, const Surroundings& surroundings) {
+Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   document.allow_keys("at the top level",
                       {"command", "name", "workdir", "env", "objective", "params", "search",
                        "resources", "limits", "pool", "templates", "metrics", "early_stop",
                        "function", "python", "fork", "wandb", "booleans"});
-  const Node absent{.origin = document.origin};
-  const auto section = [&](std::string_view name) -> const Node& {
-    const Node* node = document.find(name);
+  const DocumentNode absent{.origin = document.origin};
+  const auto section = [&](std::string_view name) -> const DocumentNode& {
+    const DocumentNode* node = document.find(name);
     return node != nullptr ? *node : absent;
   };
   std::vector<std::string> warnings;
-  std::string name = read_name(document, surroundings.default_name);
+  std::string name = read_name(document, context.default_name);
   space::Space space =
       read_space(section("params"), section("search"), document.find("wandb") != nullptr, warnings);
   std::vector<Objective> objectives = read_objectives(document.find("objective"));
-  Command command(document, space, objectives, surroundings, warnings);
+  Command command(document, space, objectives, context, warnings);
   const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
   const Limits limits = read_limits(section("limits"));
   protocol::MetricRules metrics = read_metrics(section("metrics"), objectives);
@@ -100,14 +100,15 @@ Sweep read_sweep(Node document, const Surroundings& surroundings) {
                        ": all trials write the same metrics file, so one may be given another's "
                        "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
   }
-  if (const Node* written = document.find("command"); written != nullptr && limits.jobs != 1)
+  if (const DocumentNode* written = document.find("command");
+      written != nullptr && limits.jobs != 1)
     warn_of_fixed_port(*written, warnings);
   search::Settings search = read_search(
       section("search"), section("params"), space,
-      {!objectives.empty(), is_ended_by_target(command, objectives), surroundings.is_wandb_file});
+      {!objectives.empty(), is_ended_by_target(command, objectives), context.is_wandb_file});
   Resources resources(document.find("resources"), space, search.first, limits.jobs.has_value(),
                       warnings);
-  std::vector<Pool> pools = read_pools(document.find("pool"), surroundings.in_allocation);
+  std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
   return {std::move(document), std::move(name),      std::move(space), std::move(objectives),
           std::move(search),   early_stop,           limits,           std::move(metrics),
@@ -138,12 +139,12 @@ std::string Sweep::search_fingerprint() const {
                      search.seed, search.shuffle ? " shuffled" : "");
 }
 
-Table Sweep::meaning() const {
+Table Sweep::comparability_keys() const {
   const Value written = document.plain();
   const char* key = command.function() ? "function" : "command";
   Table parts{{key, written[key]}};
   for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
-    parts.emplace_back("env." + variable, spell(value));
+    parts.emplace_back("env." + variable, to_text(value));
   }
   for (const auto& [parameter, style] : command.changed_booleans())
     parts.emplace_back("params." + parameter + ".booleans", style);

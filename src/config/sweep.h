@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "base/objective.h"
 #include "config/command.h"
 #include "config/document.h"
 #include "config/pool.h"
 #include "config/resources.h"
+#include "model/objective.h"
 #include "search/early_stop.h"
 #include "search/settings.h"
 #include "space/space.h"
@@ -27,7 +27,7 @@ struct Limits {
 };
 
 struct Sweep {
-  Node document;  // as written, with the flags applied
+  DocumentNode document;  // as written, with the flags applied
   std::string name;
   space::Space space;
   std::vector<Objective> objectives;
@@ -51,10 +51,10 @@ struct Sweep {
   /// Over the same space, equal fingerprints propose the same configurations in the same order.
   [[nodiscard]] std::string search_fingerprint() const;
   /// What gives a result its meaning: results from before a change to this may not compare.
-  [[nodiscard]] Table meaning() const;
+  [[nodiscard]] Table comparability_keys() const;
 };
 
 /// Throws InputError.
-Sweep read_sweep(Node document, const Surroundings& surroundings);
+Sweep read_sweep(DocumentNode document, const LoadContext& context);
 
 }  // namespace winnow::config

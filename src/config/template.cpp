@@ -35,12 +35,11 @@ std::string_view braced_name(std::string_view text, std::span<const std::string>
 }
 
 Placeholder look_up(std::string_view name, std::span<const std::string> names,
-                    const Surroundings& surroundings) {
+                    const LoadContext& context) {
   if (std::ranges::count(names, name) > 0) return std::string(name);
   if (name.starts_with(kVariablePrefix)) {
     const std::string variable(name.substr(kVariablePrefix.size()));
-    return Variable{surroundings.variable ? surroundings.variable(variable).value_or(variable)
-                                          : variable};
+    return Variable{context.variable ? context.variable(variable).value_or(variable) : variable};
   }
   if (name.starts_with(kWandbPrefix)) {
     if (const auto macro = from_name<WandbMacro>(name.substr(kWandbPrefix.size()))) return *macro;
@@ -98,7 +97,7 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
 }
 
 Template Template::parse(std::string_view text, std::span<const std::string> names,
-                         const Surroundings& surroundings) {
+                         const LoadContext& context) {
   Template parsed;
   while (!text.empty()) {
     std::string& literal = parsed.literals.back();
@@ -113,7 +112,7 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
       literal += text.substr(1, length - 2);
     } else if (!name.empty()) {
       length = name.size() + 2;
-      parsed.placeholders.push_back(look_up(name, names, surroundings));
+      parsed.placeholders.push_back(look_up(name, names, context));
       parsed.literals.emplace_back();
     } else {
       literal += text[0];

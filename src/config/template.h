@@ -11,7 +11,7 @@
 #include "base/ids.h"
 #include "base/value.h"
 #include "config/arguments.h"
-#include "config/surroundings.h"
+#include "config/load_context.h"
 #include "config/wandb_spelling.h"
 
 namespace winnow::config {
@@ -74,7 +74,7 @@ struct Template {
 
   /// Throws InputError, without a place, for a name that is not in `names`.
   static Template parse(std::string_view text, std::span<const std::string> names,
-                        const Surroundings& surroundings = {});
+                        const LoadContext& context = {});
   /// What `parse` reads as this very text.
   static std::string escape(std::string_view text, std::span<const std::string> names);
 

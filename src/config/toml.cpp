@@ -19,7 +19,7 @@ constexpr std::size_t kMostKeyParts = 1000;
 
 using Locate = std::function<std::string(const toml::source_region&)>;
 
-Node convert(const toml::node& source, Node node, const Locate& locate, int depth);
+DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate, int depth);
 
 Value scalar_of(const toml::node& source) {
   if (const auto* flag = source.as_boolean()) return flag->get();
@@ -32,13 +32,14 @@ Value scalar_of(const toml::node& source) {
 }
 
 // The library sorts keys. Where they stood in the file says their order.
-std::vector<Node> convert_entries(const toml::table& table, const Locate& locate, int depth) {
+std::vector<DocumentNode> convert_entries(const toml::table& table, const Locate& locate,
+                                          int depth) {
   std::vector<std::pair<const toml::key*, const toml::node*>> entries;
   for (const auto& [key, value] : table) entries.emplace_back(&key, &value);
   std::ranges::sort(entries, [](const auto& a, const auto& b) {
     return a.first->source().begin < b.first->source().begin;
   });
-  std::vector<Node> children;
+  std::vector<DocumentNode> children;
   children.reserve(entries.size());
   for (const auto& [key, value] : entries) {
     children.push_back(convert(
@@ -47,19 +48,19 @@ std::vector<Node> convert_entries(const toml::table& table, const Locate& locate
   return children;
 }
 
-Node convert(const toml::node& source, Node node, const Locate& locate, int depth) {
+DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate, int depth) {
   if (depth > kDeepest) node.fail(fmt::format("values may nest {} deep at most", kDeepest));
   if (const auto* table = source.as_table()) {
-    node.kind = table->is_inline() ? Node::Kind::kInline : Node::Kind::kGroup;
+    node.kind = table->is_inline() ? DocumentNode::Kind::kInline : DocumentNode::Kind::kGroup;
     node.children = convert_entries(*table, locate, depth + 1);
   } else if (const auto* array = source.as_array()) {
-    node.kind = Node::Kind::kArray;
+    node.kind = DocumentNode::Kind::kArray;
     for (const toml::node& item : *array) {
       node.children.push_back(
           convert(item, {.origin = locate(item.source()), .key = node.key}, locate, depth + 1));
     }
   } else {
-    node.kind = Node::Kind::kScalar;
+    node.kind = DocumentNode::Kind::kScalar;
     node.scalar = scalar_of(source);
   }
   if ((node.key + node.scalar.or_empty<std::string>()).find('\0') != std::string::npos) {
@@ -129,7 +130,7 @@ std::string decode_file(std::string_view bytes, const std::string& printable_nam
                                bad - lines.begin() + 1));
 }
 
-Node parse_toml(std::string_view bytes, const std::string& file_name) {
+DocumentNode parse_toml(std::string_view bytes, const std::string& file_name) {
   const std::string name = printable(file_name);
   const std::string text = decode_file(bytes, name);
   const auto lines = split(text, '\n');
@@ -151,7 +152,7 @@ Node parse_toml(std::string_view bytes, const std::string& file_name) {
   }
 }
 
-std::optional<Node> parse_toml_value(std::string_view text, const std::string& origin) {
+std::optional<DocumentNode> parse_toml_value(std::string_view text, const std::string& origin) {
   // In an array, so that "1 # one" is not taken for a number and a comment.
   const auto table = try_parse(fmt::format("v = [{}, 0]", text));
   const toml::array* items = table ? table->get_as<toml::array>("v") : nullptr;

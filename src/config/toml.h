@@ -16,10 +16,10 @@ inline constexpr std::size_t kLargestFile = 4 * kMiB;
 // These two take a file's bytes: UTF-8, or UTF-16 with a byte order mark. They throw InputError
 // with file and line.
 std::string decode_file(std::string_view bytes, const std::string& printable_name);
-Node parse_toml(std::string_view bytes, const std::string& file_name);
+DocumentNode parse_toml(std::string_view bytes, const std::string& file_name);
 
 /// What may stand after the "=" of a key. Every node gets `origin`.
-std::optional<Node> parse_toml_value(std::string_view text, const std::string& origin);
+std::optional<DocumentNode> parse_toml_value(std::string_view text, const std::string& origin);
 /// The parts of a dotted key.
 std::optional<std::vector<std::string>> parse_toml_key(std::string_view text);
 

@@ -10,22 +10,22 @@ namespace {
 
 constexpr std::size_t kWidth = 100;
 
-bool is_group(const Node& node) {
-  return node.kind == Node::Kind::kGroup;
+bool is_group(const DocumentNode& node) {
+  return node.kind == DocumentNode::Kind::kGroup;
 }
 
-bool has_header(const Node& node) {
+bool has_header(const DocumentNode& node) {
   return std::ranges::any_of(node.one_or_more(), is_group);
 }
 
-std::string ending_of(const Node& node) {
+std::string ending_of(const DocumentNode& node) {
   return node.remark.empty() ? "\n" : " # " + printable(node.remark) + "\n";
 }
 
-std::string filled_list(const Node& list) {
+std::string filled_list(const DocumentNode& list) {
   std::string text = "[";
   std::size_t used = kWidth;
-  for (const Node& item : list.children) {
+  for (const DocumentNode& item : list.children) {
     const std::string word = " " + toml_value(item.plain()) + ",";
     if (used + word.size() > kWidth) {
       text += "\n ";
@@ -37,31 +37,32 @@ std::string filled_list(const Node& list) {
   return text + "\n]";
 }
 
-void write_entry(const Node& entry, std::vector<std::string> path, std::string& out) {
+void write_entry(const DocumentNode& entry, std::vector<std::string> path, std::string& out) {
   path.push_back(entry.key);
   if (is_group(entry)) {
-    for (const Node& inner : entry.children) write_entry(inner, path, out);
+    for (const DocumentNode& inner : entry.children) write_entry(inner, path, out);
     return;
   }
   const std::string start = toml_key(path) + " = ";
   const std::string value = toml_value(entry.plain());
-  const bool is_long = entry.kind == Node::Kind::kArray && start.size() + value.size() > kWidth;
+  const bool is_long =
+      entry.kind == DocumentNode::Kind::kArray && start.size() + value.size() > kWidth;
   out += start + (is_long ? filled_list(entry) : value) + ending_of(entry);
 }
 
 }  // namespace
 
-std::string write_toml(const Node& document) {
+std::string write_toml(const DocumentNode& document) {
   std::string out;
-  for (const Node& entry : document.children) {
+  for (const DocumentNode& entry : document.children) {
     if (!has_header(entry)) write_entry(entry, {}, out);
   }
-  for (const Node& entry : document.children) {
+  for (const DocumentNode& entry : document.children) {
     if (!has_header(entry)) continue;
     const std::string header = "[" + toml_key({&entry.key, 1}) + "]";
-    for (const Node& table : entry.one_or_more()) {
+    for (const DocumentNode& table : entry.one_or_more()) {
       out += "\n" + (is_group(entry) ? header : "[" + header + "]") + ending_of(table);
-      for (const Node& inner : table.children) write_entry(inner, {}, out);
+      for (const DocumentNode& inner : table.children) write_entry(inner, {}, out);
     }
   }
   return out;

@@ -8,6 +8,6 @@
 namespace winnow::config {
 
 /// `parse_toml` reads it back with the same values and groups, in the same order within a table.
-std::string write_toml(const Node& document);
+std::string write_toml(const DocumentNode& document);
 
 }  // namespace winnow::config

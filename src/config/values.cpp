@@ -8,13 +8,13 @@
 namespace winnow::config {
 namespace {
 
-std::vector<double> read_weights(const Node& node, std::size_t count) {
-  if (node.kind != Node::Kind::kArray || node.children.size() != count) {
+std::vector<double> read_weights(const DocumentNode& node, std::size_t count) {
+  if (node.kind != DocumentNode::Kind::kArray || node.children.size() != count) {
     node.fail("'weights' must be a list of " +
               count_of(static_cast<std::int64_t>(count), "number") + ", one for each value");
   }
   std::vector<double> weights;
-  for (const Node& item : node.children) {
+  for (const DocumentNode& item : node.children) {
     weights.push_back(item.number().number().value_or(0));
     if (!(weights.back() >= 0 && weights.back() <= 1e100))
       item.fail("a weight must be 0 or more, and finite");
@@ -23,10 +23,10 @@ std::vector<double> read_weights(const Node& node, std::size_t count) {
   return weights;
 }
 
-bool holds_integers(const Node& node, const std::string& name, const space::Range& range) {
+bool holds_integers(const DocumentNode& node, const std::string& name, const space::Range& range) {
   if (!range.round.is_null() && node.find("type") == nullptr)
     return range.round.get<double>() == nullptr;
-  if (const Node* type = node.find("type")) {
+  if (const DocumentNode* type = node.find("type")) {
     return type->one_of(std::to_array<std::string_view>({"int", "float"})) == 0;
   }
   if (range.step.is_null() && !(range.mean.is_null() && range.alpha.is_null())) return false;
@@ -41,8 +41,8 @@ bool holds_integers(const Node& node, const std::string& name, const space::Rang
 
 }  // namespace
 
-Value read_value(const Node& node) {
-  if (node.kind == Node::Kind::kScalar) {
+Value read_value(const DocumentNode& node) {
+  if (node.kind == DocumentNode::Kind::kScalar) {
     if (std::isnan(node.scalar.number().value_or(0))) {
       node.fail("nan equals nothing, so it cannot identify a configuration; write \"nan\" as text");
     }
@@ -52,7 +52,7 @@ Value read_value(const Node& node) {
     return {};
   List list;
   Table table;
-  for (const Node& child : node.children) {
+  for (const DocumentNode& child : node.children) {
     if (node.is_table()) {
       table.emplace_back(child.key, read_value(child));
     } else {
@@ -62,22 +62,22 @@ Value read_value(const Node& node) {
   return node.is_table() ? Value(std::move(table)) : Value(std::move(list));
 }
 
-std::optional<Listed> read_listed(const Node& definition, const std::string& name) {
-  const Node* values =
-      definition.kind == Node::Kind::kArray ? &definition : definition.find("values");
+std::optional<Listed> read_listed(const DocumentNode& definition, const std::string& name) {
+  const DocumentNode* values =
+      definition.kind == DocumentNode::Kind::kArray ? &definition : definition.find("values");
   if (values == nullptr) return std::nullopt;
-  if (values->kind != Node::Kind::kArray) values->fail("'values' must be a list");
+  if (values->kind != DocumentNode::Kind::kArray) values->fail("'values' must be a list");
   if (values->children.empty())
     values->fail(quote(name) + " is an empty list, so there is nothing to try");
   Listed listed{read_value(*values).or_empty<List>(), {}};
-  if (const Node* weights = definition.find("weights"))
+  if (const DocumentNode* weights = definition.find("weights"))
     listed.weights = read_weights(*weights, listed.values.size());
   return listed;
 }
 
-space::Domain read_range(const Node& definition, const std::string& name) {
+space::Domain read_range(const DocumentNode& definition, const std::string& name) {
   const auto number = [&](std::string_view key) {
-    const Node* node = definition.find(key);
+    const DocumentNode* node = definition.find(key);
     return node != nullptr ? node->number() : Value();
   };
   space::Range range{.min = number("min"),
@@ -101,7 +101,7 @@ space::Domain read_range(const Node& definition, const std::string& name) {
     definition.fail(quote(name) +
                     " needs 'min' and 'max', or 'mean' and 'std', or 'values', 'value' or 'expr'");
   }
-  if (const Node* log = definition.find("log")) range.log = log->flag();
+  if (const DocumentNode* log = definition.find("log")) range.log = log->flag();
   range.integer = holds_integers(definition, name, range);
   return definition.locating([&] { return space::Domain(range); }, quote(name) + ": ");
 }

@@ -12,7 +12,7 @@ namespace winnow::config {
 // These throw InputError.
 
 /// Any TOML value, with { null = true } for null.
-Value read_value(const Node& node);
+Value read_value(const DocumentNode& node);
 
 /// A list as it was written, repeats included.
 struct Listed {
@@ -20,9 +20,9 @@ struct Listed {
   std::vector<double> weights;  // empty if none were given
 };
 /// Nothing unless the definition is a list or has 'values'.
-std::optional<Listed> read_listed(const Node& definition, const std::string& name);
+std::optional<Listed> read_listed(const DocumentNode& definition, const std::string& name);
 
 /// For a definition in braces that has a range or a normal distribution.
-space::Domain read_range(const Node& definition, const std::string& name);
+space::Domain read_range(const DocumentNode& definition, const std::string& name);
 
 }  // namespace winnow::config

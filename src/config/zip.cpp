@@ -15,7 +15,8 @@ namespace {
 
 using Columns = std::map<std::size_t, Listed>;  // by parameter
 
-Listed column_of(const space::Parameter& parameter, const Node& definition, const Node& place) {
+Listed column_of(const space::Parameter& parameter, const DocumentNode& definition,
+                 const DocumentNode& place) {
   constexpr std::int64_t kLongest = 1'000'000;
   if (auto listed = read_listed(definition, parameter.name)) return std::move(*listed);
   if (parameter.expr || parameter.domain.size().value_or(kLongest + 1) > kLongest) {
@@ -26,7 +27,7 @@ Listed column_of(const space::Parameter& parameter, const Node& definition, cons
 }
 
 // Its values are row numbers. Equal rows all stand for the first of them.
-space::Domain domain_of_rows(const Columns& columns, const Node& group) {
+space::Domain domain_of_rows(const Columns& columns, const DocumentNode& group) {
   std::vector<List> rows(columns.begin()->second.values.size());
   std::vector<double> weights;
   for (const auto& [index, column] : columns) {
@@ -42,7 +43,7 @@ space::Domain domain_of_rows(const Columns& columns, const Node& group) {
   return space::Domain(numbers, weights);
 }
 
-void zip_together(const Columns& columns, const Node& group,
+void zip_together(const Columns& columns, const DocumentNode& group,
                   std::vector<space::Parameter>& parameters) {
   const std::size_t leader = columns.begin()->first;
   const std::int64_t length = std::ssize(columns.begin()->second.values);
@@ -69,18 +70,20 @@ void zip_together(const Columns& columns, const Node& group,
 
 }  // namespace
 
-void apply_zips(const Node& zips, std::span<const Node* const> definitions,
+void apply_zips(const DocumentNode& zips, std::span<const DocumentNode* const> definitions,
                 std::vector<space::Parameter>& parameters) {
-  const auto is_list = [](const Node& node) { return node.kind == Node::Kind::kArray; };
+  const auto is_list = [](const DocumentNode& node) {
+    return node.kind == DocumentNode::Kind::kArray;
+  };
   if (!is_list(zips) || !std::ranges::all_of(zips.children, is_list)) {
     zips.fail(R"('zip' must be a list of groups, such as [["model", "image_size"]])");
   }
   std::vector<std::string> names;
   for (const space::Parameter& parameter : parameters) names.push_back(parameter.name);
-  for (const Node& group : zips.children) {
+  for (const DocumentNode& group : zips.children) {
     if (group.children.size() < 2) group.fail("a group in 'zip' needs two names or more");
     Columns columns;
-    for (const Node& item : group.children) {
+    for (const DocumentNode& item : group.children) {
       const auto index =
           static_cast<std::size_t>(std::ranges::find(names, item.text()) - names.begin());
       if (index == names.size())

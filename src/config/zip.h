@@ -11,7 +11,7 @@ namespace winnow::config {
 
 /// Makes the parameters of each group advance together. `definitions` has one for each parameter.
 /// Throws InputError.
-void apply_zips(const Node& zips, std::span<const Node* const> definitions,
+void apply_zips(const DocumentNode& zips, std::span<const DocumentNode* const> definitions,
                 std::vector<space::Parameter>& parameters);
 
 }  // namespace winnow::config

@@ -11,21 +11,21 @@ constexpr std::size_t kLongestAdaptiveLine = 4;
 
 }  // namespace
 
-Admission::Admission(const config::Sweep& sweep, const Standing& standing, const Ports& ports,
-                     Fleet& fleet)
-    : ledger_(ports.ledger),
+Admission::Admission(const config::Sweep& sweep, const ResumeState& resume_state,
+                     const Ports& ports, Fleet& fleet)
+    : store_(ports.ledger),
       fleet_(fleet),
-      search_(sweep.space, sweep.search, standing, ports.executor),
+      search_(sweep.space, sweep.search, resume_state, ports.executor),
       endless_(sweep.search.budget == search::kEndless),
       adaptive_(sweep.search.is_adaptive()),
       repeats_(sweep.search.repeats),
-      owed_(standing.owed.begin(), standing.owed.end()),
-      repeats_left_(std::ssize(owed_)),
-      last_earlier_(standing.last_trial),
-      last_trial_(standing.last_trial),
-      last_config_(standing.last_config),
-      cursor_(standing.cursor) {
-  if (standing.counts[State::kQueued] > 0) queued_after_.emplace();
+      pending_repeats_(resume_state.pending_repeats.begin(), resume_state.pending_repeats.end()),
+      repeats_left_(std::ssize(pending_repeats_)),
+      last_earlier_(resume_state.last_trial),
+      last_trial_(resume_state.last_trial),
+      last_config_(resume_state.last_config),
+      cursor_(resume_state.cursor) {
+  if (resume_state.counts[State::kQueued] > 0) queued_after_.emplace();
 }
 
 std::optional<Pick> Admission::next() {
@@ -78,14 +78,14 @@ bool Admission::extend_line() {
 std::optional<Candidate> Admission::draw_queued() {
   while (queued_after_) {
     if (holding_earlier_) queued_after_ = std::max(*queued_after_, last_earlier_);
-    auto queued = ledger_.next_queued(*queued_after_);
+    auto queued = store_.next_queued(*queued_after_);
     if (!queued) break;
     if (taken_.contains(queued->id) || delayed_.contains(queued->id)) {
       queued_after_ = queued->id;
       continue;
     }
-    EarlierReports earlier = ledger_.earlier_reports(queued->id);
-    PastConfig past = ledger_.recall(queued->config);
+    EarlierReports earlier = store_.earlier_reports(queued->id);
+    PastConfig past = store_.recall(queued->config);
     queued_after_ = queued->id;
     taken_.insert(queued->id);
     return Candidate{.params = std::move(queued->params),
@@ -106,13 +106,13 @@ std::optional<Candidate> Admission::draw_repeat() {
     Begun& begun = begun_.front();
     candidate = {.params = begun.params, .config = begun.config, .repeat = begun.next++};
     if (begun.next > repeats_) begun_.pop_front();
-  } else if (!owed_.empty()) {
-    PastConfig past = ledger_.recall(owed_.front().config);
+  } else if (!pending_repeats_.empty()) {
+    PastConfig past = store_.recall(pending_repeats_.front().config);
     candidate = {.params = std::move(past.params),
                  .config = past.id,
-                 .repeat = owed_.front().repeat,
+                 .repeat = pending_repeats_.front().repeat,
                  .siblings = std::move(past.trials)};
-    owed_.pop_front();
+    pending_repeats_.pop_front();
   } else {
     return std::nullopt;
   }
@@ -130,9 +130,10 @@ void Admission::drop_repeats(ConfigId config) {
     return begun.config == config;
   });
   // They are in order of their configurations.
-  const auto owed = std::ranges::equal_range(owed_, config, {}, &Owed::config);
-  for (const Owed& one : owed) dropped.push_back(one.repeat);
-  owed_.erase(owed.begin(), owed.end());
+  const auto pending_repeats =
+      std::ranges::equal_range(pending_repeats_, config, {}, &PendingRepeat::config);
+  for (const PendingRepeat& one : pending_repeats) dropped.push_back(one.repeat);
+  pending_repeats_.erase(pending_repeats.begin(), pending_repeats.end());
   const std::size_t in_line = std::erase_if(line_, [&](const Candidate& one) {
     const bool is_dropped = one.config == config && !one.trial;
     if (is_dropped) dropped.push_back(one.repeat);
@@ -156,7 +157,9 @@ void Admission::restore_repeats(ConfigId config) {
   const auto dropped = dropped_repeats_.extract(config);
   if (!dropped) return;
   for (const std::int64_t repeat : dropped.mapped()) {
-    owed_.insert(std::ranges::upper_bound(owed_, config, {}, &Owed::config), {config, repeat});
+    pending_repeats_.insert(
+        std::ranges::upper_bound(pending_repeats_, config, {}, &PendingRepeat::config),
+        {config, repeat});
     ++repeats_left_;
   }
 }
@@ -165,7 +168,7 @@ std::optional<Candidate> Admission::draw_new() {
   std::optional<KnownConfig> known;
   auto proposal = search_.next([&](const Digest& key) {
     if (drawn_.contains(key)) return true;
-    known = ledger_.find(key);
+    known = store_.find(key);
     return known && !known->discarded;
   });
   if (!proposal) {
@@ -240,7 +243,7 @@ bool Admission::withdraw(TrialId trial) {
   if (std::erase_if(line_, [&](const Candidate& one) { return one.trial == trial; }) > 0) {
     fleet_.cluster().cancel_reservation();
   } else {
-    const auto queued = ledger_.next_queued(TrialId{trial.value - 1});
+    const auto queued = store_.next_queued(TrialId{trial.value - 1});
     if (!queued || queued->id != trial || !taken_.insert(trial).second) return false;
   }
   settled_.push_back(trial);

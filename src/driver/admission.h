@@ -14,9 +14,9 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.h"
 #include "driver/fleet.h"
 #include "driver/ports.h"
+#include "model/trial_store.h"
 #include "schedule/scaling.h"
 #include "search/search.h"
 
@@ -32,7 +32,7 @@ struct Candidate {
       siblings{};  // its configuration's trials, if an earlier run may have some
   // For a queued trial:
   std::optional<TrialId> trial{};
-  Past past{};
+  AttemptCounts past{};
   EarlierReports earlier{};
   // For a new one:
   Digest key{};
@@ -44,10 +44,11 @@ struct Pick {
   schedule::Placement placement;  // empty if the pools could never hold it
 };
 
-/// A method that throws LedgerLocked has lost nothing, and may be called again.
+/// A method that throws StoreLocked has lost nothing, and may be called again.
 class Admission {
  public:
-  Admission(const config::Sweep& sweep, const Standing& standing, const Ports& ports, Fleet& fleet);
+  Admission(const config::Sweep& sweep, const ResumeState& resume_state, const Ports& ports,
+            Fleet& fleet);
 
   /// The caller must `admit` or `put_back` the candidate.
   std::optional<Pick> next();
@@ -103,7 +104,7 @@ class Admission {
   std::optional<Candidate> draw_repeat();
   std::optional<Candidate> draw_new();
 
-  Ledger& ledger_;
+  TrialStore& store_;
   Fleet& fleet_;
   search::Search search_;
   bool endless_;
@@ -116,8 +117,8 @@ class Admission {
     std::int64_t next = 2;
   };
   std::deque<Begun> begun_;
-  std::deque<Owed> owed_;          // by earlier runs
-  std::int64_t repeats_left_ = 0;  // in those two, in line, or picked
+  std::deque<PendingRepeat> pending_repeats_;  // by earlier runs
+  std::int64_t repeats_left_ = 0;              // in those two, in line, or picked
   std::map<ConfigId, std::vector<std::int64_t>> dropped_repeats_;
   std::map<TrialId, Seconds> delayed_;
   std::set<std::pair<Seconds, TrialId>> releases_;

@@ -115,10 +115,10 @@ bool is_unproven(const Attempt& attempt, const config::Sweep& sweep, const Prece
   const Readings& readings = attempt.readings;
   if (!readings.lacks_an_objective() || attempt.id.number == 1 || attempt.past.starts_over)
     return false;
-  const std::vector<Point>& earlier = readings.earlier_points();
+  const std::vector<MetricPoint>& earlier = readings.earlier_points();
   if (earlier.empty()) return attempt.past.was_cut_short;
-  const auto last =
-      std::ranges::find(earlier.rbegin(), earlier.rend(), sweep.objectives[0].metric, &Point::name);
+  const auto last = std::ranges::find(earlier.rbegin(), earlier.rend(), sweep.objectives[0].metric,
+                                      &MetricPoint::name);
   const auto max_step = sweep.early_stop ? sweep.early_stop->max_step : std::nullopt;
   return last == earlier.rend() || !precedent.is_last_step(last->step, max_step) ||
          may_run_longer(attempt.params, last->step, sweep.space) ||

@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "base/ledger.h"
 #include "config/sweep.h"
 #include "driver/fleet.h"
 #include "driver/readings.h"
+#include "model/trial_store.h"
 #include "protocol/messages.h"
 #include "schedule/cluster.h"
 
@@ -33,7 +33,7 @@ struct Pruning {
 
 struct Attempt {
   AttemptId id;
-  Past past;
+  AttemptCounts past;
   Table params;
   Need need;
   std::vector<Worker> workers;

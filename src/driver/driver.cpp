@@ -21,26 +21,26 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
       started_at_(start.time),
       fleet_(sweep, start.time),
       provisioner_(sweep, fleet_, ports_),
-      admission_(sweep, start.standing, ports_, fleet_),
+      admission_(sweep, start.resume_state, ports_, fleet_),
       claims_(fleet_, ports_.agents),
-      launcher_(sweep, fleet_, start.directory),
-      journal_(ports_.ledger),
-      rules_(sweep, start.standing, start.time),
+      launch_spec_(sweep, fleet_, start.directory),
+      batch_(ports_.ledger),
+      rules_(sweep, start.resume_state, start.time),
       scoreboard_(sweep, start.history),
       method_(sweep.search.method),
-      tally_(start.standing, sweep.objectives),
+      tally_(start.resume_state, sweep.objectives),
       board_(ports_.observer),
-      precedent_(start.standing.precedent),
-      unvalidated_(start.standing.unvalidated),
-      completed_outside_(start.standing.completed_outside),
+      precedent_(start.resume_state.precedent),
+      unvalidated_(start.resume_state.unvalidated),
+      completed_outside_(start.resume_state.completed_outside),
       time_recorded_at_(start.time) {
   for (const PastConfig& past : start.history) {
     admission_.observe(past.params, scoreboard_.conclude(past.trials).result);
     admission_.note_dropped_repeats(past);
   }
-  if (start.earlier_leases.empty() || start.standing.counts[State::kQueued] == 0) return;
+  if (start.earlier_leases.empty() || start.resume_state.counts[State::kQueued] == 0) return;
   earlier_leases_ = start.earlier_leases;
-  held_trials_ = start.standing.counts[State::kQueued];
+  held_trials_ = start.resume_state.counts[State::kQueued];
   admission_.hold_earlier(true);
 }
 
@@ -69,29 +69,29 @@ Seconds Driver::advance(Seconds now) {
   stop_attempts(now);
   watch_nodes(now);
   const bool more_to_do = work(now);
-  if (halt_ || !(more_to_do || journal_.locked_since())) provision(now);
+  if (halt_ || !(more_to_do || batch_.locked_since())) provision(now);
   stop_attempts(now);
   if (!more_to_do) conclude(now);
   if (verdict_) return kNever;
-  hold_back(journal_.is_overfull() && urgency_ < Urgency::kTerminate);
+  hold_back(batch_.is_overfull() && urgency_ < Urgency::kTerminate);
   if (now >= board_.due()) post_status(now);
   return more_to_do ? now : next_due(now);
 }
 
 Seconds Driver::next_due(Seconds now) const {
   const Deadlines& deadlines = rules_.deadlines();
-  Seconds next = std::min({board_.due(), evict_at_.first(), quiet_at_.first(),
+  Seconds next = std::min({board_.due(), evict_at_.first(), lease_expires_at_.first(),
                            urgency_ < Urgency::kKill ? deadlines.kill : deadlines.leave});
-  for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.quiet_at);
+  for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.lease_expires_at);
   if (!recent_ends_.empty())
     next = std::min(next, urgency_ >= Urgency::kKill ? now : recent_ends_.front().due);
   next = std::min(next, admission_.next_release());
   if (backoff_.next_start() > now) next = std::min(next, backoff_.next_start());
   for (auto at = attempts_.begin(); stopped_at_ != kNever && at != attempts_.end(); ++at)
     next = std::min(next, overdue_at(at->second));
-  if (!store_failed_) next = std::min(next, journal_.due());
-  if (!journal_.locked_since()) next = std::min(next, provisioner_.scale_due());
-  if (!journal_.locked_since() && !store_failed_)
+  if (!store_failed_) next = std::min(next, batch_.due());
+  if (!batch_.locked_since()) next = std::min(next, provisioner_.scale_due());
+  if (!batch_.locked_since() && !store_failed_)
     next = std::min({next, blame_.due(), witness_awaited_until_});
   if (urgency_ < Urgency::kTerminate) {
     next = std::min({next, rules_.next_check(), provisioner_.reconnect_due()});
@@ -105,14 +105,14 @@ Seconds Driver::next_due(Seconds now) const {
 void Driver::post_status(Seconds now) {
   std::optional<Seconds> earlier_trials_end;
   for (const EarlierLease& lease : earlier_leases_) {
-    earlier_trials_end = std::max(earlier_trials_end.value_or(0), lease.quiet_at);
+    earlier_trials_end = std::max(earlier_trials_end.value_or(0), lease.lease_expires_at);
   }
   board_.post({.fleet = fleet_,
                .attempts = attempts_,
-               .quiet_at = quiet_at_,
+               .lease_expires_at = lease_expires_at_,
                .next = has_trials_to_start() ? admission_.next_shape() : std::nullopt,
                .jobs_limit = is_at_jobs_limit() ? sweep_.limits.jobs : std::nullopt,
-               .locked_since = journal_.locked_since(),
+               .locked_since = batch_.locked_since(),
                .stopping = halt_ ? std::optional(halt_->why) : std::nullopt,
                .earlier_trials_end = earlier_trials_end,
                .pool_troubles = provisioner_.troubles(),
@@ -129,7 +129,7 @@ void Driver::hold_back(bool held) {
   for (NodeId node; node.index() < fleet_.members().size(); ++node.value) {
     const Fleet::Phase phase = fleet_.member(node).phase;
     if (phase == Fleet::Phase::kReady || phase == Fleet::Phase::kLeaving) {
-      ports_.agents.send(node, protocol::Pause{held});
+      ports_.agents.send(node, protocol::Backpressure{held});
     }
   }
   for (auto& [trial, attempt] : attempts_) attempt.was_held_back = attempt.was_held_back || held;
@@ -137,20 +137,20 @@ void Driver::hold_back(bool held) {
 
 // All that uses the ledger. True if there is more of it to do at once.
 bool Driver::work(Seconds now) {
-  if (store_failed_ || (journal_.locked_since() && now < journal_.due())) return false;
+  if (store_failed_ || (batch_.locked_since() && now < batch_.due())) return false;
   try {
     // First for the nodes that must get no more trials, then for the evidence that may be missing.
     bool more = review_nodes(true, now);
-    if (journal_.locked_since() || admission_.awaits_commit()) commit(now);
+    if (batch_.locked_since() || admission_.awaits_commit()) commit(now);
     for (const TrialId trial : std::set(to_cancel_)) cancel(trial, now);
     more = more || admit(now);
     more = review_nodes(is_evidence_coming(more, now), now) || more;
     more = more || admission_.awaits_commit();
     record_time(now);
-    if (now >= journal_.due()) commit(now);
+    if (now >= batch_.due()) commit(now);
     return more;
-  } catch (const LedgerLocked&) {
-    journal_.note_locked(now);
+  } catch (const StoreLocked&) {
+    batch_.note_locked(now);
     board_.note_change();
   } catch (const StoreError& error) {
     fail_store(error);
@@ -175,7 +175,7 @@ bool Driver::admit(Seconds now) {
     }
     backoff_.on_start(now);
     std::vector functions =
-        launcher_.functions_for(pick->candidate.need, pick->candidate.params, pick->placement);
+        launch_spec_.functions_for(pick->candidate.need, pick->candidate.params, pick->placement);
     if (Claims::is_needed(*pick) || !functions.empty()) {
       claims_.make(std::move(*pick), std::move(functions));
     } else {
@@ -187,7 +187,7 @@ bool Driver::admit(Seconds now) {
 
 TrialId Driver::enrol(Candidate& candidate) {
   if (auto admitted = admission_.admit(candidate)) {
-    journal_.add(std::move(*admitted));
+    batch_.add(std::move(*admitted));
     ++tally_.counts()[State::kQueued];
   }
   const TrialId trial = candidate.trial.value_or(TrialId());
@@ -216,8 +216,8 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
   ensure(is_new, "a trial runs once at a time");
   entry->second.has_reported_before = !entry->second.readings.earlier_points().empty();
   entry->second.is_first_on_node = fleet_.member(entry->second.workers[0].grant.node).is_fresh;
-  launcher_.prepare(entry->second, unlaunched_, journal_.changes());
-  journal_.hurry();
+  launch_spec_.prepare(entry->second, unlaunched_, batch_.changes());
+  batch_.hurry();
   tally_.counts().move(State::kQueued, State::kRunning);
   if (scoreboard_.is_pruned(config)) {
     admission_.drop_repeats(config);
@@ -229,7 +229,7 @@ void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds n
 void Driver::reject(Candidate candidate, Seconds now) {
   const TrialId trial = enrol(candidate);
   const std::string why = fleet_.misfit(candidate.need.shape);
-  journal_.add(TrialClosed{trial, State::kFailed, Reason::kUnschedulable, why, now});
+  batch_.add(TrialClosed{trial, State::kFailed, Reason::kUnschedulable, why, now});
   tally_.counts().move(State::kQueued, State::kFailed);
   rules_.on_end(trial, Outcome::kFailed, State::kFailed);
   note_result(candidate.config.value_or(ConfigId()), candidate.params, {trial, State::kFailed});
@@ -258,7 +258,7 @@ void Driver::cancel(TrialId trial, Seconds now) {
              admission_.withdraw(trial)) {
     if (queued && queued->id == trial)
       note_result(queued->config, queued->params, {trial, State::kCancelled});
-    journal_.add(TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", now});
+    batch_.add(TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", now});
     tally_.counts().move(State::kQueued, State::kCancelled);
     board_.note_change();
   }
@@ -267,10 +267,10 @@ void Driver::cancel(TrialId trial, Seconds now) {
 
 void Driver::commit(Seconds now) {
   for (const TrialId trial : std::exchange(reporting_, {})) {
-    attempts_.at(trial).readings.drain(journal_.changes(), now);
+    attempts_.at(trial).readings.drain(batch_.changes(), now);
   }
-  if (journal_.locked_since()) board_.note_change();
-  journal_.commit();
+  if (batch_.locked_since()) board_.note_change();
+  batch_.commit();
   admission_.on_commit();
   for (protocol::Launch& launch : std::exchange(unlaunched_, {})) {
     const auto [id, rank] = launch.worker;
@@ -283,9 +283,9 @@ void Driver::commit(Seconds now) {
 
 // Along with other commits, and on its own only where a budget depends on it.
 void Driver::record_time(Seconds now) {
-  if (now - time_recorded_at_ < 1 || !(sweep_.search.time || now >= journal_.due())) return;
+  if (now - time_recorded_at_ < 1 || !(sweep_.search.time || now >= batch_.due())) return;
   time_recorded_at_ = now;
-  journal_.add(TimeSpent{now - started_at_});
+  batch_.add(TimeSpent{now - started_at_});
 }
 
 bool Driver::has_trials_to_start() const {
@@ -306,7 +306,7 @@ Progress Driver::progress(Seconds now) const {
     progress.time_left =
         std::clamp(rules_.search_ends() - now, 0.0, progress.time_left.value_or(kNever));
   }
-  if (halt_ || journal_.locked_since()) progress.time_left.reset();
+  if (halt_ || batch_.locked_since()) progress.time_left.reset();
   return progress;
 }
 

@@ -13,19 +13,19 @@
 #include <string>
 #include <vector>
 
-#include "base/request.h"
 #include "driver/admission.h"
 #include "driver/backoff.h"
 #include "driver/blame.h"
 #include "driver/claims.h"
-#include "driver/journal.h"
-#include "driver/launcher.h"
+#include "driver/launch_spec.h"
 #include "driver/ports.h"
 #include "driver/provisioner.h"
 #include "driver/scoreboard.h"
 #include "driver/status_board.h"
 #include "driver/stop_rules.h"
 #include "driver/tally.h"
+#include "driver/write_batch.h"
+#include "model/stop_request.h"
 #include "protocol/node_events.h"
 
 namespace winnow::driver {
@@ -33,11 +33,11 @@ namespace winnow::driver {
 /// Somewhere that an earlier run's trials may still be alive.
 struct EarlierLease {
   std::string lock;  // they are gone once a host is ready that names it; empty for none
-  Seconds quiet_at = 0;
+  Seconds lease_expires_at = 0;
 };
 
 struct Start {
-  Standing standing;
+  ResumeState resume_state;
   std::string directory;  // absolute
   std::string trials_lock;
   Seconds time = 0;  // of the invocation, from which its limits count
@@ -48,20 +48,20 @@ struct Start {
 class Driver {
  public:
   /// The sweep and the ports must outlive it. Unless there is nothing to run, all of
-  /// `config::fixed_seats` must have been requested.
+  /// `config::fixed_hosts` must have been requested.
   Driver(const config::Sweep& sweep, const Start& start, Ports ports);
 
   void on_event(NodeId node, protocol::NodeEvent event, Seconds now);
   void on_request(const StopRequest& request);
   /// Starts no more trials, and interrupts those that run.
-  void stop(Verdict verdict);
+  void stop(ExitStatus verdict);
   /// Ends the wait for interrupted trials: first by killing them, then by leaving them to die.
   void hurry();
 
   /// Returns when to call it again if nothing else happens.
   Seconds advance(Seconds now);
   /// Set once the run is over. The nodes that it still has are the caller's to release.
-  [[nodiscard]] const std::optional<Verdict>& verdict() const { return verdict_; }
+  [[nodiscard]] const std::optional<ExitStatus>& verdict() const { return verdict_; }
   /// The user or the time limit allows no more waiting.
   [[nodiscard]] bool must_leave() const { return urgency_ == Urgency::kLeave; }
   [[nodiscard]] Progress progress(Seconds now) const;
@@ -101,10 +101,10 @@ class Driver {
   [[nodiscard]] bool is_at_jobs_limit() const;
 
   // workers.cpp: what running attempts say, and their end.
-  void on_message(NodeId node, protocol::ToDriver message, Seconds now);
+  void on_message(NodeId node, protocol::NodeEvent message, Seconds now);
   void on(NodeId node, const protocol::Placed& placed, Seconds now);
   void on(NodeId node, const protocol::Reported& reported, Seconds now);
-  void show(const protocol::Sighted& sighted);
+  void show(const protocol::MetricExample& sighted);
   void warn(const protocol::Warning& warning);
   Attempt* find(NodeId node, WorkerId worker);
   void stop_workers(const Attempt& attempt, When when);
@@ -158,7 +158,7 @@ class Driver {
   schedule::Demand demand();
 
   // ending.cpp: the end of the run.
-  void halt(Verdict verdict, Urgency urgency);
+  void halt(ExitStatus verdict, Urgency urgency);
   void fail_store(const StoreError& error);
   bool disk_is_full();
   static void note_limit(Attempt& attempt, Seconds since, Seconds now);
@@ -167,7 +167,7 @@ class Driver {
   void abandon_overdue(Seconds now);
   void tell_of_folders(const Attempt& attempt);
   void conclude(Seconds now);
-  [[nodiscard]] Verdict final_verdict(Seconds now) const;
+  [[nodiscard]] ExitStatus final_verdict(Seconds now) const;
 
   const config::Sweep& sweep_;
   Ports ports_;
@@ -177,8 +177,8 @@ class Driver {
   Provisioner provisioner_;
   Admission admission_;
   Claims claims_;
-  Launcher launcher_;
-  Journal journal_;
+  LaunchSpec launch_spec_;
+  WriteBatch batch_;
   StopRules rules_;
   Seconds witness_awaited_until_ = kNever;
   Blame blame_{[this](NodeId node) { return oldest_start_on(node); }};
@@ -199,7 +199,7 @@ class Driver {
   std::set<TrialId> reporting_;  // have readings to drain
   std::set<TrialId> to_cancel_;
   NodeTimes evict_at_;
-  NodeTimes quiet_at_;  // of lost nodes that still have workers on the books
+  NodeTimes lease_expires_at_;  // of lost nodes that still have workers on the books
   std::vector<EarlierLease> earlier_leases_;
   std::int64_t held_trials_ = 0;  // until those have ended
   Seconds time_recorded_at_;
@@ -213,14 +213,14 @@ class Driver {
   bool holding_back_ = false;
   bool has_had_node_ = false;
 
-  std::optional<Verdict> halt_;
+  std::optional<ExitStatus> halt_;
   Urgency urgency_ = Urgency::kNone;
   Urgency urgency_applied_ = Urgency::kNone;
   bool was_signalled_ = false;
   Seconds stopped_at_ = kNever;  // This is when the running attempts were last told to stop.
   bool store_failed_ = false;
   bool may_use_reserve_ = false;
-  std::optional<Verdict> verdict_;
+  std::optional<ExitStatus> verdict_;
 };
 
 }  // namespace winnow::driver

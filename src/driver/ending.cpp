@@ -17,7 +17,7 @@ constexpr Seconds kRemoteTimeToReport = 10;
 
 }  // namespace
 
-void Driver::stop(Verdict verdict) {
+void Driver::stop(ExitStatus verdict) {
   if (verdict.exit_code > kExitSignal) {
     const auto is_here = [this](const Worker& worker) {
       return fleet_.pool_of(worker.grant.node).is_local();
@@ -43,7 +43,7 @@ void Driver::hurry() {
 }
 
 // The first reason stands, unless it only asked to drain.
-void Driver::halt(Verdict verdict, Urgency urgency) {
+void Driver::halt(ExitStatus verdict, Urgency urgency) {
   if (urgency <= urgency_) return;
   if (!attempts_.empty()) {
     ports_.observer.notice(fmt::format("{}; {} {}", verdict.why,
@@ -77,7 +77,7 @@ bool Driver::disk_is_full() {
 void Driver::stop_attempts(Seconds now) {
   if (urgency_ < Urgency::kTerminate) return;
   // It falls to the next run to wait for their leases.
-  while (!quiet_at_.all().empty()) write_off(quiet_at_.all().begin()->first, now);
+  while (!lease_expires_at_.all().empty()) write_off(lease_expires_at_.all().begin()->first, now);
   if (std::exchange(urgency_applied_, urgency_) == urgency_) {
     abandon_overdue(now);
     return;
@@ -138,14 +138,14 @@ void Driver::conclude(Seconds now) {
     verdict_ = halt_;
     return;
   }
-  if (journal_.locked_since() && !store_failed_ && urgency_ < Urgency::kLeave) return;
+  if (batch_.locked_since() && !store_failed_ && urgency_ < Urgency::kLeave) return;
   try {
     if (store_failed_) ports_.ledger.use_reserve();
-    if (has_had_node_) journal_.add(TimeSpent{now - started_at_});
-    if (admission_.search().is_used_up() && admission_.new_left() == 0) journal_.add(SpaceUsedUp{});
+    if (has_had_node_) batch_.add(TimeSpent{now - started_at_});
+    if (admission_.search().is_used_up() && admission_.new_left() == 0) batch_.add(SpaceUsedUp{});
     commit(now);
-  } catch (const LedgerLocked&) {
-    journal_.note_locked(now);
+  } catch (const StoreLocked&) {
+    batch_.note_locked(now);
     if (!store_failed_ && urgency_ < Urgency::kLeave) return;
     ports_.observer.notice("sweep.db is locked, so the trials that ended last will run again");
     if (!halt_) halt_ = {kExitPaused, "sweep.db is locked"};
@@ -157,8 +157,8 @@ void Driver::conclude(Seconds now) {
   verdict_ = final_verdict(now);
 }
 
-Verdict Driver::final_verdict(Seconds now) const {
-  Verdict verdict = halt_ ? *halt_ : rules_.check(now).value_or(Verdict());
+ExitStatus Driver::final_verdict(Seconds now) const {
+  ExitStatus verdict = halt_ ? *halt_ : rules_.check(now).value_or(ExitStatus());
   if (verdict.exit_code == kExitPaused && !has_trials_to_start()) verdict = {};
   if (verdict.exit_code != kExitFinished) return verdict;
   const search::Search& search = admission_.search();

@@ -15,7 +15,7 @@ Fleet::Fleet(const config::Sweep& sweep, Seconds now)
       first_need_(need_of(sweep.resources.requests().front())) {
   for (const config::Request& request : sweep.resources.requests())
     cluster_.add_shape(request.shape);
-  for (const config::Seat seat : config::fixed_seats(sweep.pools)) {
+  for (const config::HostRef seat : config::fixed_hosts(sweep.pools)) {
     const NodeId node = add(seat);
     change(node).offer.name = sweep.pools[seat.pool].engine.hosts[seat.host].name;
     set_phase(node, Phase::kPending, "", now);
@@ -24,7 +24,7 @@ Fleet::Fleet(const config::Sweep& sweep, Seconds now)
   divide_jobs();
 }
 
-NodeId Fleet::add(config::Seat seat) {
+NodeId Fleet::add(config::HostRef seat) {
   const NodeId node = cluster_.add_node({});
   members_.push_back({seat, {}});
   ++counts_[seat.pool][static_cast<std::size_t>(Phase::kAbsent)];
@@ -205,7 +205,7 @@ std::int64_t Fleet::most_at_once(ShapeId shape) {
   const auto [entry, is_new] = most_at_once_.try_emplace(shape);
   if (!is_new) return entry->second;
   constexpr std::int64_t kMostCounted = 100'000;
-  const auto usable = kinds([this](config::Seat seat, std::optional<NodeId> host) {
+  const auto usable = kinds([this](config::HostRef seat, std::optional<NodeId> host) {
     return host && !cluster_.is_open(*host) ? 0 : all_of(seat, host);
   });
   const schedule::Shape& needs = cluster_.shape(shape);
@@ -213,7 +213,7 @@ std::int64_t Fleet::most_at_once(ShapeId shape) {
   return entry->second = std::max<std::int64_t>(room / needs.workers, 1);
 }
 
-std::int64_t Fleet::all_of(config::Seat seat, std::optional<NodeId> host) const {
+std::int64_t Fleet::all_of(config::HostRef seat, std::optional<NodeId> host) const {
   return host ? 1 : sweep_.pools[seat.pool].max_nodes.value_or(0);
 }
 

@@ -37,7 +37,7 @@ class Fleet {
   };
 
   struct Member {
-    config::Seat seat;
+    config::HostRef seat;
     config::Offer offer;
     bool known = false;  // a host's offer is not, until it has joined
     Phase phase = Phase::kAbsent;
@@ -86,7 +86,7 @@ class Fleet {
   const std::string& misfit(ShapeId shape);
   /// The nodes that the pools have or could bring. `counts` says how many to take of a host, or of
   /// an elastic pool. Nothing if one that it takes is not known yet.
-  using Counts = std::function<std::int64_t(config::Seat, std::optional<NodeId>)>;
+  using Counts = std::function<std::int64_t(config::HostRef, std::optional<NodeId>)>;
   [[nodiscard]] std::optional<std::vector<schedule::NodeKind>> kinds(const Counts& counts) const;
   /// How many trials of this shape the elastic pools and the ready hosts could hold; at least 1.
   std::int64_t most_at_once(ShapeId shape);
@@ -111,13 +111,13 @@ class Fleet {
   [[nodiscard]] const schedule::Cluster& cluster() const { return cluster_; }
 
  private:
-  NodeId add(config::Seat seat);
+  NodeId add(config::HostRef seat);
   Member& change(NodeId node);
   void install_offer(NodeId node);
   Need need_of(const config::Request& request);
   void open_or_close(NodeId node);
   void divide_jobs();
-  [[nodiscard]] std::int64_t all_of(config::Seat seat, std::optional<NodeId> host) const;
+  [[nodiscard]] std::int64_t all_of(config::HostRef seat, std::optional<NodeId> host) const;
 
   const config::Sweep& sweep_;
   schedule::Cluster cluster_;

@@ -22,9 +22,7 @@ constexpr double kManyTrials = 1e12;
 }  // namespace
 
 void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
-  const auto* message = std::get_if<protocol::ToDriver>(&event);
-  if (message == nullptr || !std::holds_alternative<protocol::Reported>(*message))
-    board_.note_change();
+  if (!std::holds_alternative<protocol::Reported>(event)) board_.note_change();
   const Phase phase = fleet_.member(node).phase;
   const bool is_over = phase == Phase::kReleased || phase == Phase::kAbsent;
   match(
@@ -43,11 +41,12 @@ void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
         if (!is_over) evict_at_.set(node, expires.at - notice);
       },
       [&](const protocol::Gone& gone) { on(node, gone, now); },
-      [&](const protocol::Quiet& quiet) {
-        const auto lost = quiet_at_.all().find(node);
-        if (lost != quiet_at_.all().end()) quiet_at_.set(node, std::min(lost->second, quiet.at));
+      [&](const protocol::LeaseEnded& quiet) {
+        const auto lost = lease_expires_at_.all().find(node);
+        if (lost != lease_expires_at_.all().end())
+          lease_expires_at_.set(node, std::min(lost->second, quiet.at));
       },
-      [&](protocol::ToDriver& said) {
+      [&](auto& said) {
         if (!is_over) on_message(node, std::move(said), now);
       });
 }
@@ -66,16 +65,16 @@ void Driver::on(NodeId node, protocol::Joined joined, Seconds now) {
 void Driver::on(NodeId node, protocol::Ready ready, Seconds now) {
   if (fleet_.member(node).phase != Phase::kStarting) return;
   if (ready.lock == fleet_.member(node).folders.lock) write_off(node, now);
-  if (quiet_at_.all().contains(node)) {
+  if (lease_expires_at_.all().contains(node)) {
     fleet_.defer_ready(node, std::move(ready));
     return;
   }
   for (EarlierLease& lease : earlier_leases_) {
-    if (!lease.lock.empty() && lease.lock == ready.lock) lease.quiet_at = now;
+    if (!lease.lock.empty() && lease.lock == ready.lock) lease.lease_expires_at = now;
   }
   fleet_.make_ready(node, std::move(ready), now);
   provisioner_.on_ready(node, now);
-  if (holding_back_) ports_.agents.send(node, protocol::Pause{true});
+  if (holding_back_) ports_.agents.send(node, protocol::Backpressure{true});
 }
 
 void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
@@ -85,12 +84,12 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
   const std::set<TrialId> trials = had_trials ? trials_on(node) : std::set<TrialId>();
   if (was_ready) {
     const bool must_wait =
-        !trials.empty() && gone.quiet_at > now && !fleet_.pool_of(node).is_local();
-    ports_.observer.notice(fmt::format(
-        "lost {}, and with it {}: {}{}", member.offer.name,
-        count_of(std::ssize(trials), "running trial"), gone.why,
-        must_wait ? "; no second copy starts for up to " + format_duration(gone.quiet_at - now)
-                  : ""));
+        !trials.empty() && gone.lease_expires_at > now && !fleet_.pool_of(node).is_local();
+    ports_.observer.notice(fmt::format("lost {}, and with it {}: {}{}", member.offer.name,
+                                       count_of(std::ssize(trials), "running trial"), gone.why,
+                                       must_wait ? "; no second copy starts for up to " +
+                                                       format_duration(gone.lease_expires_at - now)
+                                                 : ""));
   }
   if (had_trials) {
     revoke_ends([node](NodeId other) { return other == node; }, member.offer.name + " was lost",
@@ -100,7 +99,7 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
   if (!fleet_.is_host(node)) blame_.forget(node);
   provisioner_.on_gone(node, gone.why, was_ready, now);
   for (Claims::Settled& claim : claims_.on_gone(node)) settle(std::move(claim), now);
-  if (!trials.empty()) quiet_at_.set(node, gone.quiet_at);
+  if (!trials.empty()) lease_expires_at_.set(node, gone.lease_expires_at);
   for (const TrialId trial : trials) {
     Attempt& attempt = attempts_.at(trial);
     attempt.loss = "its node was lost: " + gone.why;
@@ -111,7 +110,7 @@ void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
       stop_workers(attempt, When::kNow);
     }
   }
-  if (member.workers.empty()) quiet_at_.erase(node);
+  if (member.workers.empty()) lease_expires_at_.erase(node);
 }
 
 // The node is about to go, through no fault of its trials.
@@ -140,7 +139,7 @@ Seconds Driver::oldest_start_on(NodeId node) const {
 
 // The trials that a lost node had are certainly gone, or will be before another run starts them.
 void Driver::write_off(NodeId node, Seconds now) {
-  quiet_at_.erase(node);
+  lease_expires_at_.erase(node);
   for (const WorkerId& worker : std::vector(fleet_.member(node).workers)) {
     Attempt& attempt = attempts_.at(worker.attempt.trial);
     const bool expected = attempt.told_to_stop && !attempt.node_vanished;
@@ -166,12 +165,12 @@ void Driver::watch_nodes(Seconds now) {
       note_limit(attempts_.at(trial), fleet_.member(*node).since, now);
     evict(*node, "its walltime is near", now);
   }
-  while (const auto node = quiet_at_.take_due(now)) {
+  while (const auto node = lease_expires_at_.take_due(now)) {
     write_off(*node, now);
     if (const auto& ready = fleet_.member(*node).next_folders) on(*node, *ready, now);
   }
   if (urgency_ < Urgency::kTerminate) provisioner_.reconnect(now);
-  const auto is_over = [&](const EarlierLease& lease) { return lease.quiet_at <= now; };
+  const auto is_over = [&](const EarlierLease& lease) { return lease.lease_expires_at <= now; };
   if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty()) {
     held_trials_ = 0;
     admission_.hold_earlier(false);
@@ -207,7 +206,7 @@ bool Driver::review_nodes(bool evidence_coming, Seconds now) {
   }
   for (const TrialId trial : ruling.to_count) rules_.on_failure(trial);
   for (const TrialId trial : ruling.to_reopen) {
-    journal_.add(TrialReopened{trial});
+    batch_.add(TrialReopened{trial});
     tally_.counts().move(State::kFailed, State::kQueued);
     admission_.requeue(trial);
   }
@@ -231,7 +230,7 @@ void Driver::provision(Seconds now) {
     if (auto why = provisioner_.dead_end(wanted)) stop({kExitGaveUp, std::move(*why)});
   }
   const bool work_remains =
-      !halt_ && (startable() > 0 || held_trials_ > 0 || !quiet_at_.all().empty() ||
+      !halt_ && (startable() > 0 || held_trials_ > 0 || !lease_expires_at_.all().empty() ||
                  fleet_.count(Phase::kLeaving) > 0 || admission_.delayed() > 0);
   provisioner_.scale(halt_ ? schedule::Demand() : wanted, work_remains, now);
   if (fleet_.has_changes()) board_.note_change();

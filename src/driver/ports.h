@@ -1,10 +1,10 @@
 // Where a driver's effects go.
 #pragma once
 
-#include "base/ledger.h"
-#include "base/progress.h"
 #include "config/pool.h"
-#include "protocol/messages.h"
+#include "model/status.h"
+#include "model/trial_store.h"
+#include "protocol/node_events.h"
 #include "search/advisor.h"
 
 namespace winnow::driver {
@@ -14,14 +14,14 @@ class Agents {
  public:
   virtual ~Agents() = default;
   /// For a new node, or one that is Gone.
-  virtual void request(NodeId node, config::Seat seat) = 0;
-  virtual void send(NodeId node, protocol::ToAgent message) = 0;
+  virtual void request(NodeId node, config::HostRef seat) = 0;
+  virtual void send(NodeId node, protocol::NodeCommand message) = 0;
   /// Cancels the request, or gives the node back. One that is shunned should not come again.
   virtual void release(NodeId node, bool shun) = 0;
 };
 
 struct Ports {
-  Ledger& ledger;
+  TrialStore& ledger;
   Agents& agents;
   Observer& observer;
   /// For a model's jobs. After each, the driver must be advanced. If empty, they run at once.

@@ -253,7 +253,7 @@ bool Provisioner::is_hopeless(const Stock& stock) const {
              0;
 }
 
-std::int64_t Provisioner::count_usable(config::Seat seat, std::optional<NodeId> host) const {
+std::int64_t Provisioner::count_usable(config::HostRef seat, std::optional<NodeId> host) const {
   if (host) {
     const auto failing = failing_hosts_.find(*host);
     const bool hopeless = failing != failing_hosts_.end() && failing->second.hopeless;

@@ -85,7 +85,7 @@ class Provisioner {
   void release_idle(Stock& stock, const schedule::Demand& demand, bool work_remains, Seconds now);
   [[nodiscard]] schedule::Supply supply_of(const Stock& stock, Seconds now) const;
   [[nodiscard]] bool is_hopeless(const Stock& stock) const;
-  [[nodiscard]] std::int64_t count_usable(config::Seat seat, std::optional<NodeId> host) const;
+  [[nodiscard]] std::int64_t count_usable(config::HostRef seat, std::optional<NodeId> host) const;
   Stock& stock_of(NodeId node) { return stocks_.at(fleet_.member(node).seat.pool); }
 
   const config::Sweep& sweep_;

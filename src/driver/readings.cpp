@@ -15,8 +15,8 @@ Readings::Readings(AttemptId attempt, std::span<const Objective> objectives, Ear
       earlier_(reduce_attempts(objectives, earlier_points_)) {
   for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
   changed_ = !latest_.empty();
-  const Point* start = nullptr;
-  for (const Point& point : earlier_points_) {
+  const MetricPoint* start = nullptr;
+  for (const MetricPoint& point : earlier_points_) {
     earlier_kinds_[point.name] = point.kind;
     if (point.name != objectives[0].metric || !std::isfinite(point.value)) continue;
     if (start == nullptr || start->attempt != point.attempt) start = &point;
@@ -40,7 +40,7 @@ bool Readings::add(const protocol::Reading& reading) {
       earlier != earlier_kinds_.end() && reading.kind > earlier->second)
     withdraw_earlier(reading.name);
   if (reading.step) furthest_step_ = std::max(furthest_step_, reading.step);
-  Point& point = series->last;
+  MetricPoint& point = series->last;
   if (!std::isfinite(series->first_value) || point.ordinal == 0)
     series->first_value = reading.value;
   ++point.ordinal;
@@ -49,7 +49,7 @@ bool Readings::add(const protocol::Reading& reading) {
   point.value = reading.value;
   latest_[series->position].second = reading.value;
   reduction_.add(reading.name, point.step, reading.value);
-  if (!reading.is_ordinary()) {
+  if (!reading.is_scraped()) {
     replace_earlier(*series, point.step, reading.step.has_value());
   } else if (reading.step) {
     series->least_step = std::min(series->least_step.value_or(point.step), point.step);
@@ -84,7 +84,7 @@ Readings::Series* Readings::series_of(const std::string& name) {
 
 void Readings::withdraw(Series& series) {
   const std::string name = series.last.name;
-  std::erase_if(points_, [&](const Point& point) { return point.name == name; });
+  std::erase_if(points_, [&](const MetricPoint& point) { return point.name == name; });
   replacements_.emplace_back(PointsWithdrawn{attempt_, name});
   reduction_.forget(name);
   const std::size_t position = series.position;
@@ -95,7 +95,7 @@ void Readings::withdraw(Series& series) {
 
 void Readings::withdraw_earlier(const std::string& name) {
   replacements_.emplace_back(PointsWithdrawn{attempt_, name, true});
-  std::erase_if(earlier_points_, [&](const Point& point) { return point.name == name; });
+  std::erase_if(earlier_points_, [&](const MetricPoint& point) { return point.name == name; });
   earlier_ = reduce_attempts(objectives_, earlier_points_);
   earlier_kinds_.erase(name);
 }
@@ -120,7 +120,7 @@ void Readings::replace_earlier(Series& series, double step, bool of_all) {
   replacements_.emplace_back(
       PointsReplaced{attempt_, of_all ? std::nullopt : std::optional(name), step});
   if (earlier_points_.empty() || objectives_[0].reduce == Reduce::kBest) return;
-  const auto is_replaced = [&](const Point& point) {
+  const auto is_replaced = [&](const MetricPoint& point) {
     return point.step >= step && (of_all || point.name == name);
   };
   if (std::erase_if(earlier_points_, is_replaced) > 0)
@@ -131,7 +131,7 @@ void Readings::drain(std::vector<Change>& changes, Seconds now) {
   if (!std::exchange(changed_, false)) return;
   std::vector<Change> thinnings;
   for (auto& [name, series] : series_) {
-    for (const Point* point : {&series.last, &series.lowest, &series.highest}) {
+    for (const MetricPoint* point : {&series.last, &series.lowest, &series.highest}) {
       if (point->ordinal <= series.drained || point->ordinal % series.stride == 0) continue;
       points_.push_back(*point);
       ++series.stored;
@@ -174,7 +174,7 @@ bool Readings::is_objective(const std::string& name) const {
   return std::ranges::count(objectives_, name, &Objective::metric) > 0;
 }
 
-const Point* Readings::last(const std::string& name) const {
+const MetricPoint* Readings::last(const std::string& name) const {
   const auto series = series_.find(name);
   return series != series_.end() ? &series->second.last : nullptr;
 }
@@ -187,7 +187,7 @@ bool Readings::repeats_the_start() const {
 bool Readings::has_improved() const {
   if (objectives_.empty() || !reduction_.has_finite(0)) return false;
   const Series& series = series_.at(objectives_[0].metric);
-  const Point& best = objectives_[0].goal == Goal::kMin ? series.lowest : series.highest;
+  const MetricPoint& best = objectives_[0].goal == Goal::kMin ? series.lowest : series.highest;
   return !earlier_least_loss_ || objectives_[0].loss(best.value) < *earlier_least_loss_;
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.h"
-#include "base/reduction.h"
+#include "model/reduction.h"
+#include "model/trial_store.h"
 #include "protocol/messages.h"
 
 namespace winnow::driver {
@@ -40,9 +40,9 @@ class Readings {
   [[nodiscard]] bool lacks_an_objective() const;
   [[nodiscard]] bool is_objective(const std::string& name) const;
   /// Null unless this attempt has reported the metric.
-  [[nodiscard]] const Point* last(const std::string& name) const;
+  [[nodiscard]] const MetricPoint* last(const std::string& name) const;
   /// The objectives' points that this attempt has not replaced.
-  [[nodiscard]] const std::vector<Point>& earlier_points() const { return earlier_points_; }
+  [[nodiscard]] const std::vector<MetricPoint>& earlier_points() const { return earlier_points_; }
   /// The highest step that this attempt has stated.
   [[nodiscard]] std::optional<double> furthest_step() const { return furthest_step_; }
   /// Whether the first objective began with the same value as in the last attempt, where it then
@@ -56,9 +56,9 @@ class Readings {
   struct Series {
     std::size_t position = 0;  // in latest_
     double first_value = 0;
-    Point last;
-    Point lowest;
-    Point highest;
+    MetricPoint last;
+    MetricPoint lowest;
+    MetricPoint highest;
     std::int64_t stride = 1;
     std::int64_t stored = 0;   // or a few more
     std::int64_t drained = 0;  // the last ordinal at the last drain
@@ -76,7 +76,7 @@ class Readings {
   AttemptId attempt_;
   std::span<const Objective> objectives_;
   Reduction reduction_;
-  std::vector<Point> earlier_points_;  // of the objectives
+  std::vector<MetricPoint> earlier_points_;  // of the objectives
   Reduction earlier_;
   std::map<std::string, LineKind> earlier_kinds_;
   std::optional<double> earlier_start_;
@@ -86,7 +86,7 @@ class Readings {
   std::map<std::string, Series> series_;
   std::optional<double> replaced_from_;
   std::vector<Change> replacements_;
-  std::vector<Point> points_;
+  std::vector<MetricPoint> points_;
   bool changed_ = false;
 };
 

@@ -58,7 +58,7 @@ void Driver::confirm(RecentEnd& end) {
   const AttemptEnded& result = end.judgement.ended;
   const TrialId trial = attempt.id.trial;
   if (end.judgement.must_start_over) {
-    journal_.add(TrialReopened{trial, true});
+    batch_.add(TrialReopened{trial, true});
     if (!attempt.is_reprieved)
       warn({attempt.id, "it " + result.detail + ", so it starts over in an empty folder"});
   }
@@ -103,7 +103,7 @@ void Driver::revoke_ends(const std::function<bool(NodeId)>& was_signalled, std::
     const AttemptEnded& result = end.judgement.ended;
     if (!end.judgement.is_in_doubt || std::ranges::none_of(attempt.workers, was_there))
       return false;
-    journal_.add(AttemptRevoked{attempt.id, result.outcome == Outcome::kFailed});
+    batch_.add(AttemptRevoked{attempt.id, result.outcome == Outcome::kFailed});
     tally_.counts().move(result.state, State::kQueued);
     admission_.requeue(attempt.id.trial);
     admission_.observe(attempt.params, {});

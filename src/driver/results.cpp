@@ -14,7 +14,7 @@ void Driver::judge_report(Attempt& attempt, const protocol::Reading& reading) {
       attempt.told_to_stop)
     return;
   // What such a script prints before its first wandb.log is often a batch's loss.
-  if (reading.is_ordinary() && sweep_.command.wandb()) return;
+  if (reading.is_scraped() && sweep_.command.wandb()) return;
   // Counted from 1 again, its reports say nothing of how far it has come.
   if (attempt.has_reported_before && !reading.step) return;
   const double step = attempt.readings.last(reading.name)->step;
@@ -40,7 +40,7 @@ void Driver::stop_pruned(ConfigId config, TrialId judged, Seconds now) {
   const std::string why =
       fmt::format("stopped with trial {}, which was {}", judged.value, pruning.why);
   // Recorded at once, so that it stands even if the driver is killed before the trial has ended.
-  journal_.add(TrialClosed{judged, State::kPruned, {}, pruning.why, now});
+  batch_.add(TrialClosed{judged, State::kPruned, {}, pruning.why, now});
   interrupt(first, When::kAfterSave, now);
   for (auto next = attempts_.begin(); sweep_.search.repeats > 1 && next != attempts_.end();) {
     Attempt& repeat = (next++)->second;
@@ -66,9 +66,9 @@ void Driver::apply_reprieves() {
       if (running != attempts_.end() && running->second.pruning) {
         running->second.pruning.reset();
         running->second.is_reprieved = true;
-        journal_.add(TrialReopened{trial.trial, false, State::kRunning});
+        batch_.add(TrialReopened{trial.trial, false, State::kRunning});
       } else if (trial.state == State::kPruned) {
-        journal_.add(TrialReopened{trial.trial, true});
+        batch_.add(TrialReopened{trial.trial, true});
         tally_.counts().move(State::kPruned, State::kQueued);
         admission_.requeue(trial.trial);
       } else {
@@ -85,7 +85,7 @@ bool Driver::learn_from(const Attempt& attempt) {
   constexpr std::size_t kMostWatched = 5000;
   ResultKinds kinds;
   for (const Objective& objective : sweep_.objectives) {
-    const Point* last = attempt.readings.last(objective.metric);
+    const MetricPoint* last = attempt.readings.last(objective.metric);
     if (last == nullptr) return true;  // An earlier attempt reported it.
     if (kinds.empty() && !attempt.pruning && attempt.id.number == 1)
       precedent_.add_last_step(last->step);
@@ -112,13 +112,13 @@ bool Driver::learn_from(const Attempt& attempt) {
 void Driver::withdraw(const Unvalidated& one) {
   tally_.on_withdrawn(one.trial, one.might_validate ? State::kQueued : State::kFailed);
   if (one.might_validate) {
-    journal_.add(TrialReopened{one.trial, true});
+    batch_.add(TrialReopened{one.trial, true});
     scoreboard_.on_requeue(one.config, one.trial);
     admission_.requeue(one.trial);
     return;
   }
   const std::string why(kLackedValidation);
-  journal_.add(TrialClosed{one.trial, State::kFailed, Reason::kNoMetric, why, advanced_at_});
+  batch_.add(TrialClosed{one.trial, State::kFailed, Reason::kNoMetric, why, advanced_at_});
   note_result(one.config, one.params, {one.trial, State::kFailed});
   rules_.on_failure(one.trial);
   ports_.observer.failure({{{one.trial, 0}}, "", one.params, why, "", false});

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "base/number.h"
-#include "base/reduction.h"
-#include "base/spread.h"
 #include "base/text.h"
+#include "model/reduction.h"
+#include "model/spread.h"
 
 namespace winnow::driver {
 namespace {
@@ -63,7 +63,7 @@ Scoreboard::Entry& Scoreboard::entry_of(ConfigId config) {
 
 void Scoreboard::replay(Entry& entry, const TrialResult& trial) {
   Reduction reduction(sweep_.objectives);
-  for (const Point& point : trial.curve) {
+  for (const MetricPoint& point : trial.curve) {
     if (point.kind < kind_) continue;
     reduction.add(point.name, point.step, point.value);
     judge(entry, trial.trial,
@@ -197,11 +197,11 @@ std::map<int, double> Scoreboard::forget_curve(Entry& entry) {
   return curve.last ? early_stop_->withdraw(curve.id) : std::map<int, double>();
 }
 
-void Scoreboard::on_departed(std::span<const std::vector<Point>> curves) {
+void Scoreboard::on_departed(std::span<const std::vector<MetricPoint>> curves) {
   if (!sweep_.early_stop) return;
   const auto& rule = *sweep_.early_stop;
   std::map<int, double> least;
-  for (const std::vector<Point>& points : curves) {
+  for (const std::vector<MetricPoint>& points : curves) {
     // A rule of its own shows where the curve met the rungs, and leaves today's as they are.
     auto kept = std::exchange(early_stop_, search::make_early_stop(rule));
     Entry entry;
@@ -241,7 +241,7 @@ void Scoreboard::reprieve(ConfigId config) {
 
 std::vector<ConfigId> find_reprieved(const config::Sweep& sweep,
                                      std::span<const PastConfig> history,
-                                     std::span<const std::vector<Point>> departed) {
+                                     std::span<const std::vector<MetricPoint>> departed) {
   std::vector<ConfigId> configs;
   Scoreboard scoreboard(sweep, history);
   if (sweep.early_stop && !scoreboard.stops_at_convergence()) {

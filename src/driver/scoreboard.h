@@ -16,8 +16,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/ledger.h"
 #include "config/sweep.h"
+#include "model/trial_store.h"
 #include "search/early_stop.h"
 #include "search/result.h"
 
@@ -70,7 +70,7 @@ class Scoreboard {
   [[nodiscard]] bool is_pruned(ConfigId config) const { return pruned_.contains(config); }
 
   /// Reprieves those that these curves, which no longer count, had kept pruned.
-  void on_departed(std::span<const std::vector<Point>> curves);
+  void on_departed(std::span<const std::vector<MetricPoint>> curves);
   /// Returns those that were reprieved since the last call.
   std::vector<Reprieve> take_reprieves() { return std::exchange(reprieves_, {}); }
 
@@ -101,9 +101,9 @@ class Scoreboard {
   bool has_completed_ = false;
 };
 
-/// See Intent::find_reprieved.
+/// See ResumeRequest::find_reprieved.
 std::vector<ConfigId> find_reprieved(const config::Sweep& sweep,
                                      std::span<const PastConfig> history,
-                                     std::span<const std::vector<Point>> departed);
+                                     std::span<const std::vector<MetricPoint>> departed);
 
 }  // namespace winnow::driver

@@ -82,11 +82,11 @@ Value describe_node(NodeId node, const Situation& situation) {
   return table;
 }
 
-Gist gist_of(const Progress& progress, const std::vector<Wait>& waits, Seconds started_at,
-             Seconds now) {
+StatusSummary gist_of(const Progress& progress, const std::vector<Wait>& waits, Seconds started_at,
+                      Seconds now) {
   constexpr std::size_t kMostWaits = 4;
   constexpr std::size_t kLongestWait = 500;
-  Gist gist;
+  StatusSummary gist;
   gist.counts = progress.counts;
   gist.to_start = progress.to_start;
   gist.started_at = started_at;
@@ -126,7 +126,7 @@ void StatusBoard::post(const Situation& situation, const Progress& progress,
   }
   std::string json;
   json.reserve(size_ + (size_ / 8));
-  Gist gist = gist_of(progress, waits, situation.started_at, now);
+  StatusSummary gist = gist_of(progress, waits, situation.started_at, now);
   usage_.describe(gist);
   json.append(R"({"gist": )").append(to_json(gist.json())).append(kAfterGist);
   for (const std::string& node : nodes_) {

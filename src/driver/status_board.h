@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.h"
 #include "driver/usage.h"
 #include "driver/waits.h"
+#include "model/status.h"
 
 namespace winnow::driver {
 

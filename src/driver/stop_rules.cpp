@@ -29,13 +29,14 @@ Deadlines Deadlines::of(const config::Sweep& sweep, Seconds started_at) {
           kill + copying + (closing / 2)};
 }
 
-StopRules::StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at)
+StopRules::StopRules(const config::Sweep& sweep, const ResumeState& resume_state,
+                     Seconds started_at)
     : sweep_(sweep),
       deadlines_(Deadlines::of(sweep, started_at)),
-      search_ends_(started_at + sweep.search.time.value_or(kNever) - standing.time_spent),
-      failures_(standing.failures),
-      any_completed_(standing.counts[State::kCompleted] > standing.completed_outside) {
-  if (standing.on_target) reach_target(*standing.on_target);
+      search_ends_(started_at + sweep.search.time.value_or(kNever) - resume_state.time_spent),
+      failures_(resume_state.failures),
+      any_completed_(resume_state.counts[State::kCompleted] > resume_state.completed_outside) {
+  if (resume_state.on_target) reach_target(*resume_state.on_target);
   check_failures();
 }
 
@@ -101,21 +102,22 @@ void StopRules::reach_target(TrialId trial) {
                                          join(targets, " and "))};
 }
 
-std::optional<Verdict> StopRules::check(Seconds now) const {
+std::optional<ExitStatus> StopRules::check(Seconds now) const {
   if (verdict_) return verdict_;
   if (now >= search_ends_) {
-    return Verdict{kExitFinished, fmt::format("the search's time of {} is spent",
-                                              format_duration(sweep_.search.time.value_or(0)))};
+    return ExitStatus{kExitFinished, fmt::format("the search's time of {} is spent",
+                                                 format_duration(sweep_.search.time.value_or(0)))};
   }
   if (now < deadlines_.stop) return std::nullopt;
-  return Verdict{kExitPaused, fmt::format("the time limit of {} is near",
-                                          format_duration(sweep_.limits.time.value_or(0)))};
+  return ExitStatus{kExitPaused, fmt::format("the time limit of {} is near",
+                                             format_duration(sweep_.limits.time.value_or(0)))};
 }
 
-bool has_work(const config::Sweep& sweep, const Standing& standing) {
-  const bool may_draw = !standing.used_up && standing.budget_used < sweep.search.budget;
-  return (standing.counts[State::kQueued] > 0 || !standing.owed.empty() || may_draw) &&
-         !StopRules(sweep, standing, 0).check(0);
+bool has_work(const config::Sweep& sweep, const ResumeState& resume_state) {
+  const bool may_draw = !resume_state.used_up && resume_state.budget_used < sweep.search.budget;
+  return (resume_state.counts[State::kQueued] > 0 || !resume_state.pending_repeats.empty() ||
+          may_draw) &&
+         !StopRules(sweep, resume_state, 0).check(0);
 }
 
 }  // namespace winnow::driver

@@ -7,12 +7,12 @@
 #include <set>
 #include <string>
 
-#include "base/ledger.h"
 #include "config/sweep.h"
+#include "model/trial_store.h"
 
 namespace winnow::driver {
 
-struct Verdict {
+struct ExitStatus {
   int exit_code = 0;
   std::string why;  // empty for a search that ran to its end
 };
@@ -28,7 +28,7 @@ struct Deadlines {
 
 class StopRules {
  public:
-  StopRules(const config::Sweep& sweep, const Standing& standing, Seconds started_at);
+  StopRules(const config::Sweep& sweep, const ResumeState& resume_state, Seconds started_at);
 
   void on_start(TrialId trial);
   void on_end(TrialId trial, Outcome outcome, State state);
@@ -41,7 +41,7 @@ class StopRules {
   [[nodiscard]] bool would_exceed(std::int64_t failures) const;
 
   /// Why to stop now, if there is a reason.
-  [[nodiscard]] std::optional<Verdict> check(Seconds now) const;
+  [[nodiscard]] std::optional<ExitStatus> check(Seconds now) const;
   /// When time alone will give one.
   [[nodiscard]] Seconds next_check() const { return std::min(deadlines_.stop, search_ends_); }
   [[nodiscard]] Seconds search_ends() const { return search_ends_; }
@@ -54,7 +54,7 @@ class StopRules {
   const config::Sweep& sweep_;
   Deadlines deadlines_;
   Seconds search_ends_;
-  std::optional<Verdict> verdict_;
+  std::optional<ExitStatus> verdict_;
   std::int64_t failures_;
   std::int64_t failures_in_a_row_ = 0;
   // "In a row" goes by the order of starting, since failures tend to end sooner than successes.
@@ -69,6 +69,6 @@ class StopRules {
 };
 
 /// Whether a run from this standing could start a trial.
-bool has_work(const config::Sweep& sweep, const Standing& standing);
+bool has_work(const config::Sweep& sweep, const ResumeState& resume_state);
 
 }  // namespace winnow::driver

@@ -4,11 +4,11 @@
 
 namespace winnow::driver {
 
-Tally::Tally(const Standing& standing, std::span<const Objective> objectives)
+Tally::Tally(const ResumeState& resume_state, std::span<const Objective> objectives)
     : objectives_(objectives),
-      counts_(standing.counts),
-      leader_(standing.leader),
-      usual_duration_(standing.usual_duration) {}
+      counts_(resume_state.counts),
+      leader_(resume_state.leader),
+      usual_duration_(resume_state.usual_duration) {}
 
 void Tally::on_end(const AttemptEnded& ended, Seconds held) {
   counts_.move(State::kRunning, ended.state);

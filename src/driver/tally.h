@@ -4,14 +4,14 @@
 #include <map>
 #include <optional>
 
-#include "base/progress.h"
 #include "driver/attempt.h"
+#include "model/status.h"
 
 namespace winnow::driver {
 
 class Tally {
  public:
-  Tally(const Standing& standing, std::span<const Objective> objectives);
+  Tally(const ResumeState& resume_state, std::span<const Objective> objectives);
 
   Counts& counts() { return counts_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }

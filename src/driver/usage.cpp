@@ -32,14 +32,15 @@ void Usage::count(const Entry& entry, int times) {
   states_[entry.state] += times;
   if (states_[entry.state] == 0) states_.erase(entry.state);
   for (const auto& [name, used, total] : entry.uses) {
-    const auto known = std::ranges::find(uses_, name, &Gist::Use::name);
-    Gist::Use& sum = known != uses_.end() ? *known : uses_.emplace_back(Gist::Use{name});
+    const auto known = std::ranges::find(uses_, name, &StatusSummary::Use::name);
+    StatusSummary::Use& sum =
+        known != uses_.end() ? *known : uses_.emplace_back(StatusSummary::Use{name});
     sum.used += times * used;
     sum.total += times * total;
   }
 }
 
-void Usage::describe(Gist& gist) const {
+void Usage::describe(StatusSummary& gist) const {
   // The sums drift as fractions come and go.
   const auto rounded = [](double sum) { return std::abs(std::round(sum * 1e4) / 1e4); };
   for (const auto& [name, used, total] : uses_)

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.h"
+#include "model/status.h"
 
 namespace winnow::driver {
 
@@ -14,18 +14,18 @@ class Usage {
   /// `described` is the node as `status` shows it; null for one that is not shown.
   void update(NodeId node, const Value& described);
   /// Fills in its `uses` and `nodes`.
-  void describe(Gist& gist) const;
+  void describe(StatusSummary& gist) const;
 
  private:
   struct Entry {
     std::string state;
-    std::vector<Gist::Use> uses;
+    std::vector<StatusSummary::Use> uses;
   };
 
   void count(const Entry& entry, int times);
 
   std::vector<Entry> entries_;
-  std::vector<Gist::Use> uses_;
+  std::vector<StatusSummary::Use> uses_;
   std::map<std::string, std::int64_t> states_;
 };
 

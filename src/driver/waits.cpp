@@ -139,12 +139,12 @@ void add_leases(const Situation& situation, Seconds now, std::vector<Wait>& wait
                      "trials of an earlier run may still be alive on their nodes, " + until(*end),
                      situation.started_at + kPatience + kPatience});
   }
-  for (const auto& [node, quiet_at] : situation.quiet_at.all()) {
+  for (const auto& [node, lease_expires_at] : situation.lease_expires_at.all()) {
     if (situation.fleet.pool_of(node).is_local() || std::ssize(waits) >= kMostNamed) continue;
     const Fleet::Member& member = situation.fleet.member(node);
     waits.push_back({"lease", fmt::format("{} may still be alive on {}, which was lost, {}",
                                           count_of(std::ssize(member.workers), "trial"),
-                                          member.offer.name, until(quiet_at))});
+                                          member.offer.name, until(lease_expires_at))});
   }
 }
 

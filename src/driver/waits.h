@@ -14,7 +14,7 @@ namespace winnow::driver {
 struct Situation {
   const Fleet& fleet;
   const std::map<TrialId, Attempt>& attempts;
-  const NodeTimes& quiet_at;               // of lost nodes whose trials may be alive
+  const NodeTimes& lease_expires_at;       // of lost nodes whose trials may be alive
   std::optional<ShapeId> next;             // nothing if no trial is left to start
   std::optional<std::int64_t> jobs_limit;  // if it has been reached
   std::optional<Seconds> locked_since;

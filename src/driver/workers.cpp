@@ -14,7 +14,7 @@ constexpr int kMostWarnings = 10;
 
 }  // namespace
 
-void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
+void Driver::on_message(NodeId node, protocol::NodeEvent message, Seconds now) {
   match(
       message, [&](protocol::Ready& ready) { on(node, std::move(ready), now); },
       [&](const protocol::Leaving& leaving) {
@@ -31,7 +31,7 @@ void Driver::on_message(NodeId node, protocol::ToDriver message, Seconds now) {
       [&](const protocol::Imported& imported) { on(node, imported); },
       [&](const protocol::Placed& placed) { on(node, placed, now); },
       [&](const protocol::Reported& reported) { on(node, reported, now); },
-      [&](const protocol::Sighted& sighted) { show(sighted); },
+      [&](const protocol::MetricExample& sighted) { show(sighted); },
       [&](const protocol::Warning& warning) { warn(warning); },
       [&](const protocol::Returning& returning) {
         Attempt* attempt = find(node, returning.worker);
@@ -52,15 +52,15 @@ void Driver::on(NodeId node, const protocol::Placed& placed, Seconds now) {
   if (attempt == nullptr) return;
   attempt->worker(placed.worker.rank).cpus = placed.cpus;
   fleet_.note_change(node);
-  journal_.changes().emplace_back(launcher_.record(*attempt, placed));
-  journal_.expect(0, now);
+  batch_.changes().emplace_back(launch_spec_.record(*attempt, placed));
+  batch_.expect(0, now);
 }
 
 void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
   Attempt* attempt = find(node, {reported.attempt, 0});
   if (attempt == nullptr) return;
   // Nodes cannot be held back while the driver waits for their trials to end.
-  if (journal_.is_overfull() && urgency_ >= Urgency::kTerminate) attempt->lost_reports = true;
+  if (batch_.is_overfull() && urgency_ >= Urgency::kTerminate) attempt->lost_reports = true;
   if (attempt->lost_reports) return;
   const bool was_pruned = attempt->pruning.has_value();
   for (const protocol::Reading& reading : reported.readings) {
@@ -78,18 +78,19 @@ void Driver::on(NodeId node, const protocol::Reported& reported, Seconds now) {
     }
   }
   reporting_.insert(reported.attempt.trial);
-  journal_.expect(reported.readings.size(), now);
+  batch_.expect(reported.readings.size(), now);
   if (attempt->pruning && !was_pruned) stop_pruned(attempt->config, reported.attempt.trial, now);
 }
 
-void Driver::show(const protocol::Sighted& sighted) {
+void Driver::show(const protocol::MetricExample& sighted) {
   const auto& [name, value, step, kind] = sighted.reading;
   if (std::ranges::count(sweep_.metrics.names, name) == 0) return;
   auto& [highest, shown] = sighted_[name];
   if (kind < highest) return;
   const char* start = shown.empty() ? "" : (kind > highest ? "instead, " : "also ");
   if (std::exchange(highest, kind) != kind) shown.clear();
-  if (shown.size() == protocol::Sighted::kMost || !shown.insert(sighted.setting).second) return;
+  if (shown.size() == protocol::MetricExample::kMost || !shown.insert(sighted.setting).second)
+    return;
   ports_.observer.notice(fmt::format("{}read {} = {}{} from trial {}'s line {}", start,
                                      printable(name), value,
                                      step ? fmt::format(" at step {}", *step) : "",
@@ -129,7 +130,7 @@ Attempt* Driver::find(NodeId node, WorkerId worker) {
 void Driver::stop_workers(const Attempt& attempt, When when) {
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
     const Worker& worker = attempt.worker(rank);
-    if (worker.ended || quiet_at_.all().contains(worker.grant.node)) continue;
+    if (worker.ended || lease_expires_at_.all().contains(worker.grant.node)) continue;
     ports_.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, when});
   }
 }
@@ -167,8 +168,8 @@ void Driver::end_worker(Attempt& attempt, protocol::Ended ended, Seconds now) {
   const WorkerId id = ended.worker;
   const Outcome outcome = outcome_of(ended);
   if (attempt.workers.size() > 1) {
-    journal_.add(WorkerEnded{id, outcome, ended.exit_code, ended.signal, ended.cpu_time,
-                             ended.max_rss, now});
+    batch_.add(WorkerEnded{id, outcome, ended.exit_code, ended.signal, ended.cpu_time,
+                           ended.max_rss, now});
   }
   Worker& worker = attempt.worker(id.rank);
   if (ended.may_be_cut_short) note_doubtful_end(attempt, worker, now);
@@ -205,8 +206,8 @@ void Driver::end_attempt(Attempt& attempt, Seconds now) {
   if (result.outcome == Outcome::kCompleted || result.outcome == Outcome::kPruned)
     backoff_.on_success();
   tally_.on_end(result, now - attempt.started_at);
-  attempt.readings.drain(journal_.changes(), now);
-  journal_.add(result);
+  attempt.readings.drain(batch_.changes(), now);
+  batch_.add(result);
   reporting_.erase(trial);
   RecentEnd end{std::move(attempts_.extract(trial).mapped()), ended.worker.rank, judgement, {}};
   if (result.state != State::kQueued) {

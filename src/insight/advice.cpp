@@ -55,7 +55,7 @@ Cause find_cause(const Axis& axis, std::span<const Result> finished) {
     if (value == nullptr) continue;
     is_numeric = is_numeric && value->number();
     Tally& tally = tallies[{value->number().value_or(0), value->number() ? "" : canonical(*value)}];
-    tally.text = value->number() ? spell(*value) : quote(spell(*value));
+    tally.text = value->number() ? to_text(*value) : quote(to_text(*value));
     if (const auto* real = value->get<double>()) tally.text = format_rounded(*real);
     tally.failed += result.value > 0 ? 1 : 0;
     tally.any_other = tally.any_other || result.value == 0;

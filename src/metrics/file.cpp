@@ -83,14 +83,14 @@ class FileReader {
     if (const auto doubt = doubts_.find(name); doubt != doubts_.end()) {
       doubt->second = number ? ""
                              : fmt::format("the last value of {} is {}, which is no number",
-                                           quote(name), quote(spell(value)));
+                                           quote(name), quote(to_text(value)));
     }
     if (number) {
       reports_.readings.push_back(
           {name, *number, std::isfinite(at.value_or(NAN)) ? at : std::nullopt});
     } else if (parse_float(replace_all(value.or_empty<std::string>(), ",", "."))) {
-      complain(
-          fmt::format("{} has {}, which needs a decimal point", quote(name), quote(spell(value))));
+      complain(fmt::format("{} has {}, which needs a decimal point", quote(name),
+                           quote(to_text(value))));
     }
   }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/line_kind.h"
+#include "model/line_kind.h"
 
 namespace winnow::metrics {
 

@@ -241,12 +241,12 @@ void Reader::note_sighting(const Stream& stream, const Match& match, std::string
   const auto is_this = [&](std::string_view setting) {
     return setting[0] == mark && setting.substr(1) == match.word;
   };
-  if (watched.settings.size() == protocol::Sighted::kMost ||
+  if (watched.settings.size() == protocol::MetricExample::kMost ||
       std::ranges::any_of(watched.settings, is_this)) {
     watched.unsent.reset();
     return;
   }
-  protocol::Sighted& sighted = watched.unsent ? *watched.unsent : watched.unsent.emplace();
+  protocol::MetricExample& sighted = watched.unsent ? *watched.unsent : watched.unsent.emplace();
   sighted.line = text;
   sighted.setting.assign(1, mark).append(match.word);
 }
@@ -260,7 +260,7 @@ void Reader::release(std::size_t name) {
   protocol::Reading reading{scanner_.names()[name], *value, step_, watched.kind};
   if (auto sighted = std::exchange(watched.unsent, std::nullopt)) {
     watched.settings.push_back(sighted->setting);
-    messages_.emplace_back(protocol::Sighted{
+    messages_.emplace_back(protocol::MetricExample{
         attempt_, reading, std::string(excerpt(sighted->line, reading.name)), sighted->setting});
   }
   add(std::move(reading));

@@ -56,7 +56,7 @@ class Reader {
     /// This value of a lower kind counts after all if the output ends without another.
     std::optional<double> closing{};
     std::vector<std::string> settings{};  // in which it has been sighted
-    std::optional<protocol::Sighted> unsent{};
+    std::optional<protocol::MetricExample> unsent{};
   };
   struct Stream {
     LineSplitter lines;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/line_kind.h"
+#include "model/line_kind.h"
 
 namespace winnow::metrics {
 

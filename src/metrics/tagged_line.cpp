@@ -61,7 +61,7 @@ class LineReader {
       if (const auto* inner = value.get<Table>()) {
         read_object(*inner, prefix + name + ".");
       } else {
-        add(prefix + name, spell(value));
+        add(prefix + name, to_text(value));
       }
     }
   }

@@ -84,8 +84,8 @@ Captured capture(const std::vector<std::string>& argv, Seconds timeout,
           .failure = argv[0] + " failed" + (said.empty() ? "" : ": " + quote(said))};
 }
 
-Question::Question(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
-                   Seconds timeout, std::function<void(const Captured&)> on_answer)
+AsyncCapture::AsyncCapture(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
+                           Seconds timeout, std::function<void(const Captured&)> on_answer)
     : on_answer_(std::move(on_answer)),
       command_(loop, {.argv = argv, .dies_with_parent = true},
                {.on_output = [this](std::string_view bytes) { output_ += bytes; },
@@ -97,10 +97,10 @@ Question::Question(Loop& loop, const std::vector<std::string>& argv, std::string
       timeout_(loop, [this, why = no_answer(argv[0], timeout)] { answer(why); }) {
   command_.write(input);
   command_.end_input();
-  timeout_.ring_by(now() + timeout);
+  timeout_.fire_by(now() + timeout);
 }
 
-void Question::answer(std::string failure) {
+void AsyncCapture::answer(std::string failure) {
   if (const auto tell = std::exchange(on_answer_, nullptr)) {
     tell({std::move(output_), std::move(failure)});
   }

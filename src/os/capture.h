@@ -21,10 +21,10 @@ Captured capture(const std::vector<std::string>& argv, Seconds timeout,
 
 /// The same without blocking, and with `input` for the program to read. `on_answer` may destroy
 /// the question. Destroying it earlier kills the program.
-class Question {
+class AsyncCapture {
  public:
-  Question(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
-           Seconds timeout, std::function<void(const Captured&)> on_answer);
+  AsyncCapture(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
+               Seconds timeout, std::function<void(const Captured&)> on_answer);
 
  private:
   void answer(std::string failure);
@@ -32,7 +32,7 @@ class Question {
   std::function<void(const Captured&)> on_answer_;
   std::string output_;
   Command command_;
-  Alarm timeout_;
+  Timer timeout_;
 };
 
 }  // namespace winnow::os

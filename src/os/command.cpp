@@ -84,19 +84,19 @@ void Command::on_drained() {
 }
 
 void Command::on_stream_end() {
-  if (--open_streams_ == 0 && succeeded_) finish_.ring_soon();
+  if (--open_streams_ == 0 && succeeded_) finish_.fire_soon();
 }
 
 void Command::on_exit(bool succeeded) {
   succeeded_ = succeeded;
   heard_at_ = now();
-  finish_.ring_soon();
+  finish_.fire_soon();
 }
 
 void Command::finish() {
   if (finished_) return;
   if (open_streams_ > 0 && now() < heard_at_ + kLinger) {
-    finish_.ring_by(heard_at_ + kLinger);
+    finish_.fire_by(heard_at_ + kLinger);
     return;
   }
   finished_ = true;

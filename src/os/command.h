@@ -49,7 +49,7 @@ class Command {
 
   Callbacks callbacks_;
   bool ends_with_us_;
-  Alarm finish_;
+  Timer finish_;
   std::optional<Child> child_;
   std::optional<Stream> stream_;
   std::optional<Stream> errors_;

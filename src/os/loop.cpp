@@ -29,8 +29,8 @@ void Loop::run_until(const std::function<bool()>& done) {
   while (!done()) ensure(core_->context.run_one() > 0, "the loop has something to wait for");
 }
 
-struct AlarmState : std::enable_shared_from_this<AlarmState> {
-  AlarmState(Loop& loop, std::function<void()> ring)
+struct TimerState : std::enable_shared_from_this<TimerState> {
+  TimerState(Loop& loop, std::function<void()> ring)
       : timer(loop.core().context), callback(std::move(ring)) {}
 
   void close() {
@@ -45,11 +45,11 @@ struct AlarmState : std::enable_shared_from_this<AlarmState> {
   bool closed = false;
 };
 
-Alarm::Alarm(Loop& loop, std::function<void()> callback)
-    : Waiter(std::make_shared<AlarmState>(loop, std::move(callback))) {}
-Alarm::~Alarm() = default;
+Timer::Timer(Loop& loop, std::function<void()> callback)
+    : Waiter(std::make_shared<TimerState>(loop, std::move(callback))) {}
+Timer::~Timer() = default;
 
-void Alarm::ring_by(Seconds time) {
+void Timer::fire_by(Seconds time) {
   if (const auto due = state().due; due && *due <= time) return;
   state().due = time;
   state().timer.expires_after(
@@ -61,7 +61,7 @@ void Alarm::ring_by(Seconds time) {
   });
 }
 
-void Alarm::ring_soon() {
+void Timer::fire_soon() {
   if (std::exchange(state().posted, true)) return;
   asio::post(state().timer.get_executor(), [self = state().shared_from_this()] {
     self->posted = false;

@@ -53,14 +53,14 @@ class Waiter {
 };
 
 /// Calls back once, at the earliest of the times asked for since it last did.
-class Alarm : Waiter<struct AlarmState> {
+class Timer : Waiter<struct TimerState> {
  public:
-  Alarm(Loop& loop, std::function<void()> callback);
-  ~Alarm();
+  Timer(Loop& loop, std::function<void()> callback);
+  ~Timer();
 
-  void ring_by(Seconds time);
+  void fire_by(Seconds time);
   /// After the events that are ready now, so that one call serves them all.
-  void ring_soon();
+  void fire_soon();
 };
 
 class Signals : Waiter<struct SignalsState> {

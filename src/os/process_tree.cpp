@@ -121,8 +121,8 @@ Reaped Reaped::of(pid_t pid, int status) {
   return child;
 }
 
-Harvest reap_children() {
-  Harvest harvest;
+ReapResult reap_children() {
+  ReapResult harvest;
   while (true) {
     int status = 0;
     rusage usage{};

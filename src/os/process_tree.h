@@ -31,13 +31,13 @@ struct Reaped {
   static Reaped of(pid_t pid, int status);
 };
 
-struct Harvest {
+struct ReapResult {
   std::vector<Reaped> reaped;
   bool children_left = false;
 };
 
 /// Collects every child that has ended, without blocking.
-Harvest reap_children();
+ReapResult reap_children();
 
 /// Our descendants, parents first, leaving out the subtrees under `spared`. A process that forks
 /// meanwhile may be missed, so ask again until `reap_children` finds none left.

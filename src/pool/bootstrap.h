@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/engine.h"
+#include "model/engine_settings.h"
 
 namespace winnow::pool {
 

@@ -31,36 +31,36 @@ Seconds lease_term(const EngineSettings& settings, Seconds grace) {
   return settings.node_timeout + grace + kMargin;
 }
 
-Connection::Connection(os::Loop& loop, const Route& route, Terms terms, Callbacks callbacks)
-    : terms_(terms),
+Connection::Connection(os::Loop& loop, const Route& route, Options options, Callbacks callbacks)
+    : options_(options),
       callbacks_(std::move(callbacks)),
       alarm_(loop, [this] { on_alarm(); }),
       pump_(loop, [this] { flush(); }),
-      courier_(terms.home, callbacks_.on_message),
+      transfer_(options.home, callbacks_.on_message),
       command_(loop, program_of(route),
                {.on_output = [this](std::string_view bytes) { on_output(bytes); },
                 .on_complaint = [this] { callbacks_.on_complaint(command_.complaints()); },
                 .on_drained = [this] { flush(); },
                 .on_end = [this](bool /*succeeded*/) { on_end(); }}) {
-  if (terms_.binary == nullptr) {
+  if (options_.binary == nullptr) {
     greet();
     return;
   }
   cues_.emplace();
-  command_.write(bootstrap_script(*terms_.binary, terms_.settings));
+  command_.write(bootstrap_script(*options_.binary, options_.settings));
   if (route.is_queued) return;
-  expect(std::max(terms_.settings.node_timeout, kTimeToConnect), "it gave no answer in");
+  expect(std::max(options_.settings.node_timeout, kTimeToConnect), "it gave no answer in");
 }
 
 Connection::~Connection() {
-  if (terms_.binary != nullptr) command_.signal(SIGTERM);
+  if (options_.binary != nullptr) command_.signal(SIGTERM);
 }
 
 void Connection::send(protocol::ToAgent message) {
   if (hung_up_) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
     workers_.emplace(launch->worker, kNever);
-    courier_.prepare(*launch);
+    transfer_.prepare(*launch);
   }
   if (const auto* stop = std::get_if<protocol::Stop>(&message)) note(*stop);
   protocol::encode(message, outbox_);
@@ -68,20 +68,21 @@ void Connection::send(protocol::ToAgent message) {
 
 void Connection::note(const protocol::Stop& stop) {
   using When = protocol::Stop::When;
-  if (terms_.binary == nullptr) command_.signal(SIGCONT);  // Someone may have suspended the agent.
+  if (options_.binary == nullptr)
+    command_.signal(SIGCONT);  // Someone may have suspended the agent.
   const auto worker = workers_.find(stop.worker);
   if (worker == workers_.end() || stop.when == When::kAfterSave) return;
-  const Seconds grace = stop.when == When::kKill ? 0 : terms_.grace;
+  const Seconds grace = stop.when == When::kKill ? 0 : options_.grace;
   worker->second = std::min(worker->second, os::now() + grace + kTimeToExit);
 }
 
 // Files go last, and one backlog of them at a time.
 void Connection::flush() {
   if (hung_up_) return;
-  const auto has_files = [this] { return !unsent_binary_.empty() || courier_.has_more(); };
+  const auto has_files = [this] { return !unsent_binary_.empty() || transfer_.has_more(); };
   while (has_files() && command_.backlog() + outbox_.size() < transfer::kMostBacklog) {
     if (unsent_binary_.empty()) {
-      protocol::encode(courier_.next(), outbox_);
+      protocol::encode(transfer_.next(), outbox_);
     } else {
       outbox_ = unsent_binary_.substr(0, transfer::kMostBacklog);
       unsent_binary_.remove_prefix(outbox_.size());
@@ -89,7 +90,7 @@ void Connection::flush() {
   }
   command_.write(outbox_);
   outbox_.clear();
-  if (has_files() && command_.backlog() == 0) pump_.ring_soon();
+  if (has_files() && command_.backlog() == 0) pump_.fire_soon();
 }
 
 void Connection::hang_up() {
@@ -97,13 +98,13 @@ void Connection::hang_up() {
   flush();
   if (std::exchange(hung_up_, true)) return;
   command_.cut_input();
-  if (terms_.binary == nullptr) {
+  if (options_.binary == nullptr) {
     // The keepers of an agent that is stuck stop their trials only once it is gone.
     const auto is_overdue = [](const auto& worker) { return worker.second < os::now(); };
     command_.signal(std::ranges::any_of(workers_, is_overdue) ? SIGKILL : SIGCONT);
     return;
   }
-  deadline_ = joined_ ? os::now() + kTimeToExit + (has_workers() ? terms_.grace : 0) : 0;
+  deadline_ = joined_ ? os::now() + kTimeToExit + (has_workers() ? options_.grace : 0) : 0;
   on_alarm();
 }
 
@@ -124,26 +125,26 @@ void Connection::on_output(std::string_view bytes) {
   } catch (const protocol::BadFrame& error) {
     lose(error.what());
   }
-  if (!outbox_.empty() || courier_.has_more()) pump_.ring_soon();
+  if (!outbox_.empty() || transfer_.has_more()) pump_.fire_soon();
 }
 
 void Connection::on(const Cue& cue) {
   callbacks_.on_cue(cue);
   switch (cue.kind) {
     case Cue::Kind::kHere:
-      expect(std::max(terms_.settings.node_timeout, kTimeToConnect),
+      expect(std::max(options_.settings.node_timeout, kTimeToConnect),
              "its login shell gave no answer in");
       break;
     case Cue::Kind::kSetup:
       expect(kTimeForSetup, "its setup and the copying of winnow took over");
       break;
     case Cue::Kind::kSend:
-      unsent_binary_ = terms_.binary->bytes;
+      unsent_binary_ = options_.binary->bytes;
       flush();
       break;
     case Cue::Kind::kStarting:
       cues_.reset();
-      expect(terms_.settings.node_timeout + kTimeToSurvey, "its agent gave no answer in");
+      expect(options_.settings.node_timeout + kTimeToSurvey, "its agent gave no answer in");
       greet();
       break;
     case Cue::Kind::kFailed:
@@ -154,7 +155,7 @@ void Connection::on(const Cue& cue) {
 
 void Connection::greet() {
   send(protocol::Hello{});
-  send(terms_.survey);
+  send(options_.survey);
   flush();
 }
 
@@ -165,11 +166,11 @@ void Connection::on(protocol::ToDriver message) {
     if (hung_up_) return;
     callbacks_.before_renewal();
     renewed_at_ = os::now();
-    expect(terms_.settings.node_timeout, "it has been silent for");
+    expect(options_.settings.node_timeout, "it has been silent for");
     send(protocol::Pong{ping->sent_at});
   } else if (std::holds_alternative<protocol::Welcome>(message) == joined_) {
     throw protocol::BadFrame();
-  } else if (!courier_.take(message)) {
+  } else if (!transfer_.take(message)) {
     if (!std::exchange(joined_, true)) command_.forget_complaints();
     if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
     if (!hung_up_) callbacks_.on_message(std::move(message));
@@ -179,7 +180,7 @@ void Connection::on(protocol::ToDriver message) {
 void Connection::expect(Seconds patience, const char* what) {
   deadline_ = os::now() + patience;
   overdue_ = fmt::format("{} {}", what, format_duration(patience));
-  alarm_.ring_by(deadline_);
+  alarm_.fire_by(deadline_);
 }
 
 void Connection::on_alarm() {
@@ -187,13 +188,13 @@ void Connection::on_alarm() {
   // If it is we who were frozen, what the node said meanwhile is still to be read.
   if (!hung_up_ && now > deadline_ + kMargin) deadline_ = now + kMargin;
   if (now < deadline_) {
-    alarm_.ring_by(deadline_);
+    alarm_.fire_by(deadline_);
   } else if (!hung_up_) {
     lose(overdue_);
   } else {
     command_.signal(std::exchange(terminated_, true) ? SIGKILL : SIGTERM);
     deadline_ = now + kTimeToExit;
-    alarm_.ring_by(deadline_);
+    alarm_.fire_by(deadline_);
   }
 }
 
@@ -217,15 +218,15 @@ void Connection::tell_gone() {
   if (why.empty())
     why =
         joined_ ? "its agent or the connection to it ended" : "the connection ended without a word";
-  callbacks_.on_gone({std::move(why), quiet_at()});
+  callbacks_.on_gone({std::move(why), lease_expires_at()});
 }
 
 // A lease runs from the sending of a ping, which is before it was answered.
-Seconds Connection::quiet_at() const {
+Seconds Connection::lease_expires_at() const {
   if (!has_workers()) return 0;
   // On this machine, the next agent says so much sooner.
-  return (terms_.binary == nullptr ? os::now() : renewed_at_) +
-         lease_term(terms_.settings, terms_.grace);
+  return (options_.binary == nullptr ? os::now() : renewed_at_) +
+         lease_term(options_.settings, options_.grace);
 }
 
 }  // namespace winnow::pool

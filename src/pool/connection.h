@@ -9,7 +9,7 @@
 
 #include "os/command.h"
 #include "pool/bootstrap.h"
-#include "pool/courier.h"
+#include "pool/file_transfer.h"
 #include "protocol/codec.h"
 #include "protocol/node_events.h"
 
@@ -26,11 +26,11 @@ Seconds lease_term(const EngineSettings& settings, Seconds grace);
 
 class Connection {
  public:
-  struct Terms {
+  struct Options {
     const EngineSettings& settings;
     const Binary* binary;  // null for this machine
-    const Home& home;
-    protocol::Survey survey;
+    const LocalPaths& home;
+    protocol::HardwareQuery survey;
     Seconds grace;
   };
 
@@ -45,7 +45,7 @@ class Connection {
     std::function<void()> on_exit;
   };
 
-  Connection(os::Loop& loop, const Route& route, Terms terms, Callbacks callbacks);
+  Connection(os::Loop& loop, const Route& route, Options options, Callbacks callbacks);
   /// Sends SIGTERM to a remote command that is still there.
   ~Connection();
   Connection(const Connection&) = delete;
@@ -71,13 +71,13 @@ class Connection {
   void on_alarm();
   void on_end();
   void tell_gone();
-  [[nodiscard]] Seconds quiet_at() const;
+  [[nodiscard]] Seconds lease_expires_at() const;
 
-  Terms terms_;
+  Options options_;
   Callbacks callbacks_;
-  os::Alarm alarm_;
-  os::Alarm pump_;
-  Courier courier_;
+  os::Timer alarm_;
+  os::Timer pump_;
+  FileTransfer transfer_;
   os::Command command_;
   std::optional<CueReader> cues_;  // until the agent starts
   std::string_view unsent_binary_;

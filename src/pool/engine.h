@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/engine.h"
+#include "model/engine_settings.h"
 #include "os/loop.h"
 #include "pool/connection.h"
 
@@ -22,7 +22,7 @@ class Requester {
  public:
   virtual ~Requester() = default;
   virtual void connect(Ticket ticket, const Route& route) = 0;
-  /// Pending, Expires or Quiet.
+  /// Pending, Expires or LeaseEnded.
   virtual void report(Ticket ticket, protocol::NodeEvent event) = 0;
   /// The engine will not meet the request.
   virtual void fail(Ticket ticket, const std::string& why) = 0;

@@ -31,12 +31,12 @@ class HostEngine final : public Engine {
   void request(Ticket ticket, const Host* host) override {
     hosts_[ticket] = host;
     waiting_.push_back(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
   void on_cue(Ticket ticket, const Cue& /*cue*/) override {
     logging_in_.erase(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
   void introduce(Ticket ticket, protocol::Joined& joined) override {
@@ -54,7 +54,7 @@ class HostEngine final : public Engine {
     hosts_.erase(ticket);
     logging_in_.erase(ticket);
     disposed_.push_back(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
  private:
@@ -69,7 +69,7 @@ class HostEngine final : public Engine {
       logging_in_[ticket] = now + kLongestTurn;
       parts_.requester.connect(ticket, route_to(*hosts_.at(ticket)));
     }
-    if (!waiting_.empty()) alarm_.ring_by(logging_in_.begin()->second);
+    if (!waiting_.empty()) alarm_.fire_by(logging_in_.begin()->second);
   }
 
   [[nodiscard]] Route route_to(const Host& host) const {
@@ -79,7 +79,7 @@ class HostEngine final : public Engine {
   }
 
   EngineParts parts_;
-  os::Alarm alarm_;
+  os::Timer alarm_;
   std::map<Ticket, const Host*> hosts_;
   std::deque<Ticket> waiting_;
   std::map<Ticket, Seconds> logging_in_;  // until when each keeps its turn

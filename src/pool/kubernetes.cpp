@@ -127,7 +127,7 @@ void settle_cluster(EngineSettings& settings) {
   if (settings.context.empty()) settings.context = current["name"].or_empty<std::string>();
   if (settings.kube_namespace.empty() && !current.is_null()) {
     const Value& chosen = current["context"]["namespace"];
-    settings.kube_namespace = chosen.is_null() ? "default" : spell(chosen);
+    settings.kube_namespace = chosen.is_null() ? "default" : to_text(chosen);
   }
 }
 

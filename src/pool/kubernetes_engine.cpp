@@ -23,13 +23,13 @@ class KubernetesEngine final : public Engine {
   explicit KubernetesEngine(EngineParts parts)
       : parts_(std::move(parts)),
         cluster_(cluster_flags(parts_.settings)),
-        container_(spell(manifest(0)["spec"]["containers"].or_empty<List>().at(0)["name"])),
+        container_(to_text(manifest(0)["spec"]["containers"].or_empty<List>().at(0)["name"])),
         alarm_(parts_.loop, [this] { advance(); }) {}
 
   void request(Ticket ticket, const Host* /*host*/) override {
     pods_[ticket] = {};
     to_create_.push_back(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
   void on_cue(Ticket ticket, const Cue& cue) override {
@@ -51,7 +51,7 @@ class KubernetesEngine final : public Engine {
       (parting == Parting::kLost ? to_delete_gently_ : to_delete_).push_back(ticket);
     }
     if (parting != Parting::kLost) pods_.erase(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
  private:
@@ -86,7 +86,7 @@ class KubernetesEngine final : public Engine {
       if (now >= overdue_at) {
         parts_.requester.fail(ticket, "its pod has disappeared");
       } else if (overdue_at != kNever) {
-        alarm_.ring_by(overdue_at);
+        alarm_.fire_by(overdue_at);
       }
     }
   }
@@ -144,7 +144,7 @@ class KubernetesEngine final : public Engine {
   // It starts by listing the pods that there are. The server ends it now and then.
   void watch() {
     if (os::now() < watched_at_ + kWatchInterval) {
-      alarm_.ring_by(watched_at_ + kWatchInterval);
+      alarm_.fire_by(watched_at_ + kWatchInterval);
       return;
     }
     watched_at_ = os::now();
@@ -191,7 +191,7 @@ class KubernetesEngine final : public Engine {
     pod.overdue_at = kNever;
     watch_has_worked_ = true;
     if (pod.attached) {
-      if (state.stage == Stage::kEnded) requester.report(ticket, protocol::Quiet{os::now()});
+      if (state.stage == Stage::kEnded) requester.report(ticket, protocol::LeaseEnded{os::now()});
       if (type == "DELETED") pods_.erase(ticket);
     } else if (type == "DELETED" || !object["metadata"]["deletionTimestamp"].is_null()) {
       requester.fail(ticket, "its pod was deleted before it started");
@@ -210,8 +210,8 @@ class KubernetesEngine final : public Engine {
   EngineParts parts_;
   std::vector<std::string> cluster_;
   std::string container_;
-  os::Alarm alarm_;
-  std::optional<os::Question> question_;
+  os::Timer alarm_;
+  std::optional<os::AsyncCapture> question_;
   std::optional<os::Command> watch_;
   Seconds watched_at_ = 0;
   bool watch_has_worked_ = false;

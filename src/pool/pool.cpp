@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
@@ -29,45 +30,45 @@ std::unique_ptr<Engine> make_engine(EngineParts parts) {
 
 }  // namespace
 
-Pools::Pools(os::Loop& loop, Terms terms, Listener listener)
+Pools::Pools(os::Loop& loop, Options options, Listener listener)
     : loop_(loop),
-      terms_(std::move(terms)),
+      options_(std::move(options)),
       listener_(std::move(listener)),
-      held_(terms_.engines.size()),
+      held_(options_.engines.size()),
       tell_failures_(loop, [this] {
         for (const auto& [ticket, why] : std::exchange(failures_, {})) fail(ticket, why);
       }) {
-  for (const EngineSettings& settings : terms_.engines) {
+  for (const EngineSettings& settings : options_.engines) {
     groups_.push_back("winnow-" + os::unique_token());
-    engines_.push_back(make_engine({loop, *this, settings, groups_.back(), terms_.grace}));
+    engines_.push_back(make_engine({loop, *this, settings, groups_.back(), options_.grace}));
     if (settings.type == EngineType::kLocal || binary_) continue;
-    binary_ = Binary::of_this_process(terms_.version);
+    binary_ = Binary::of_this_process(options_.version);
     os::raise_fd_limit();
   }
 }
 
 Pools::~Pools() {
   requests_.clear();
-  if (terms_.home.staging.empty()) return;
-  os::remove_tree(terms_.home.staging);
-  os::remove_folder(std::filesystem::path(terms_.home.staging).parent_path());
+  if (options_.home.staging.empty()) return;
+  os::remove_tree(options_.home.staging);
+  os::remove_folder(std::filesystem::path(options_.home.staging).parent_path());
 }
 
 // The staging folder's name is new, so a node that can see it shares the very directory.
-void Pools::open(Holdings& holdings) {
-  holdings_ = &holdings;
-  const std::string staging = terms_.home.directory + "/trials/.incoming";
+void Pools::open(AllocationLog& allocations) {
+  allocations_ = &allocations;
+  const std::string staging = options_.home.directory + "/trials/.incoming";
   os::remove_tree(staging);
   if (!binary_) return;
-  terms_.home.staging = staging + "/" + os::unique_token();
-  os::make_folder(terms_.home.staging);
+  options_.home.staging = staging + "/" + os::unique_token();
+  os::make_folder(options_.home.staging);
 }
 
 void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
   const Ticket ticket = ++last_ticket_;
   tickets_.resize(std::max(tickets_.size(), node.index() + 1));
   forget_if_over(std::exchange(tickets_[node.index()], ticket));
-  const std::vector<Host>& hosts = terms_.engines.at(pool).hosts;
+  const std::vector<Host>& hosts = options_.engines.at(pool).hosts;
   Request& request = requests_[ticket];
   request = {node, pool, hosts.empty() ? nullptr : &hosts.at(host)};
   try {
@@ -76,25 +77,25 @@ void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
   } catch (const SystemError& error) {
     request.disposing = request.disposed = true;
     failures_.emplace_back(ticket, error.what());
-    tell_failures_.ring_soon();
+    tell_failures_.fire_soon();
   }
 }
 
 void Pools::hold(const Request& request) {
-  ensure(holdings_ != nullptr, "the pools are open");
+  ensure(allocations_ != nullptr, "the pools are open");
   const EngineSettings& settings = settings_of(request);
-  Holding holding{.name = request.host != nullptr ? request.lock : groups_[request.pool],
-                  .term = lease_term(settings, terms_.grace)};
+  Allocation allocation{.name = request.host != nullptr ? request.lock : groups_[request.pool],
+                        .term = lease_term(settings, options_.grace)};
   if (request.host == nullptr) {
-    holding.type = settings.type;
-    holding.cluster =
+    allocation.type = settings.type;
+    allocation.cluster =
         settings.type == EngineType::kSlurm ? cluster_args(settings) : cluster_flags(settings);
   }
-  holdings_->add(std::move(holding));
+  allocations_->add(std::move(allocation));
   held_[request.pool] = true;
 }
 
-void Pools::send(NodeId node, protocol::ToAgent message) {
+void Pools::send(NodeId node, protocol::NodeCommand message) {
   const Ticket ticket = ticket_of(node);
   const Request& request = requests_.at(ticket);
   if (!request.connection) return;
@@ -102,14 +103,14 @@ void Pools::send(NodeId node, protocol::ToAgent message) {
   if (setup != nullptr && settings_of(request).type != EngineType::kLocal) {
     setup->remote = remote_of(ticket);
   }
-  request.connection->send(std::move(message));
+  match(message, [&](auto& command) { request.connection->send(std::move(command)); });
   if (unflushed_.empty() || unflushed_.back() != ticket) unflushed_.push_back(ticket);
 }
 
 protocol::Remote Pools::remote_of(Ticket ticket) {
   const Request& request = requests_.at(ticket);
   const EngineSettings& settings = settings_of(request);
-  const Home& home = terms_.home;
+  const LocalPaths& home = options_.home;
   const bool is_slurm = settings.type == EngineType::kSlurm;
   protocol::Remote remote;
   remote.sweep = token_of(os::host_name() + ":" + home.directory);
@@ -160,8 +161,9 @@ void Pools::close() {
   for (const auto& [ticket, request] : requests_) {
     if (request.connection) request.connection->lose("the run has ended");
   }
-  if (holdings_ == nullptr) return;
-  for (const std::string& group : groups_) holdings_->let_lapse(group, elastic_quiet_at_);
+  if (allocations_ == nullptr) return;
+  for (const std::string& group : groups_)
+    allocations_->let_lapse(group, elastic_lease_expires_at_);
 }
 
 void Pools::connect(Ticket ticket, const Route& route) {
@@ -171,13 +173,14 @@ void Pools::connect(Ticket ticket, const Route& route) {
   const Binary* binary = route.argv.empty() || !binary_ ? nullptr : &*binary_;
   request.connection = std::make_unique<Connection>(
       loop_, route,
-      Connection::Terms{settings_of(request), binary, terms_.home, terms_.survey, terms_.grace},
+      Connection::Options{settings_of(request), binary, options_.home, options_.survey,
+                          options_.grace},
       Connection::Callbacks{
           .on_complaint = [&engine, ticket](auto text) { engine.on_complaint(ticket, text); },
           .on_cue = [&engine, ticket](const Cue& cue) { engine.on_cue(ticket, cue); },
           .before_renewal =
               [this] {
-                if (holdings_ != nullptr) holdings_->renew();
+                if (allocations_ != nullptr) allocations_->renew();
               },
           .on_message = [this, ticket](auto message) { on_message(ticket, std::move(message)); },
           .on_gone = [this, ticket](protocol::Gone gone) { on_gone(ticket, std::move(gone)); },
@@ -208,15 +211,16 @@ void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
       return;
     }
   }
-  listener_(request.node, std::move(message));
+  if (auto event = variant_cast<protocol::NodeEvent>(std::move(message)))
+    listener_(request.node, std::move(*event));
 }
 
 void Pools::report(Ticket ticket, protocol::NodeEvent event) {
   const auto found = requests_.find(ticket);
   if (found == requests_.end() || ticket != ticket_of(found->second.node)) return;
   Request& request = found->second;
-  const auto* quiet = std::get_if<protocol::Quiet>(&event);
-  if (quiet != nullptr) request.quiet_at = quiet->at;
+  const auto* quiet = std::get_if<protocol::LeaseEnded>(&event);
+  if (quiet != nullptr) request.lease_expires_at = quiet->at;
   if (request.gone == (quiet != nullptr)) listener_(request.node, std::move(event));
 }
 
@@ -234,11 +238,12 @@ void Pools::fail(Ticket ticket, const std::string& why) {
 void Pools::on_gone(Ticket ticket, protocol::Gone gone) {
   using Parting = Engine::Parting;
   Request& request = requests_.at(ticket);
-  gone.quiet_at = std::min(gone.quiet_at, request.quiet_at);
-  const bool has_trials = gone.quiet_at > os::now();
-  if (request.host == nullptr) elastic_quiet_at_ = std::max(elastic_quiet_at_, gone.quiet_at);
-  if (holdings_ != nullptr && request.host != nullptr) {
-    holdings_->let_lapse(request.lock, gone.quiet_at);
+  gone.lease_expires_at = std::min(gone.lease_expires_at, request.lease_expires_at);
+  const bool has_trials = gone.lease_expires_at > os::now();
+  if (request.host == nullptr)
+    elastic_lease_expires_at_ = std::max(elastic_lease_expires_at_, gone.lease_expires_at);
+  if (allocations_ != nullptr && request.host != nullptr) {
+    allocations_->let_lapse(request.lock, gone.lease_expires_at);
   }
   if (!std::exchange(request.disposing, true)) {
     const Parting empty = request.shunned ? Parting::kShunned : Parting::kEmpty;

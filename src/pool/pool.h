@@ -11,36 +11,36 @@
 #include <string>
 #include <vector>
 
+#include "pool/allocation_log.h"
 #include "pool/engine.h"
-#include "pool/holdings.h"
 
 namespace winnow::pool {
 
 class Pools final : private Requester {
  public:
-  struct Terms {
+  struct Options {
     std::vector<EngineSettings> engines;
-    protocol::Survey survey;
-    Home home;
+    protocol::HardwareQuery survey;
+    LocalPaths home;
     Seconds grace = 0;
     std::string version;
   };
   using Listener = std::function<void(NodeId, protocol::NodeEvent)>;
 
   /// Throws SystemError.
-  Pools(os::Loop& loop, Terms terms, Listener listener);
+  Pools(os::Loop& loop, Options options, Listener listener);
   ~Pools() override;
   Pools(const Pools&) = delete;
   Pools& operator=(const Pools&) = delete;
 
   /// Call once the sweep directory is ours, and before any Setup or request to an elastic pool.
-  /// `holdings` must outlive this. Throws SystemError.
-  void open(Holdings& holdings);
+  /// `allocations` must outlive this. Throws SystemError.
+  void open(AllocationLog& allocations);
 
   /// `host` counts within a pool that has hosts. The node's last request must be Gone.
   void request(NodeId node, std::size_t pool, std::size_t host);
   /// Queues a message; `flush` sends what is queued.
-  void send(NodeId node, protocol::ToAgent message);
+  void send(NodeId node, protocol::NodeCommand message);
   void flush();
   /// Cancels the request, or lets the agent go.
   void release(NodeId node, bool shun);
@@ -58,7 +58,7 @@ class Pools final : private Requester {
     const Host* host = nullptr;
     std::unique_ptr<Connection> connection{};
     std::string lock{};  // a host's, once it is ready
-    Seconds quiet_at = kNever;
+    Seconds lease_expires_at = kNever;
     bool released = false;
     bool shunned = false;
     bool disposing = false;
@@ -78,14 +78,14 @@ class Pools final : private Requester {
   void hold(const Request& request);
   [[nodiscard]] Ticket ticket_of(NodeId node) const { return tickets_.at(node.index()); }
   [[nodiscard]] const EngineSettings& settings_of(const Request& request) const {
-    return terms_.engines[request.pool];
+    return options_.engines[request.pool];
   }
 
   os::Loop& loop_;
-  Terms terms_;
+  Options options_;
   Listener listener_;
   std::optional<Binary> binary_;
-  Holdings* holdings_ = nullptr;
+  AllocationLog* allocations_ = nullptr;
   std::vector<std::string> groups_;  // by pool: the name of its jobs or pods
   std::vector<bool> held_;           // by pool: whether that is among the holdings
   std::vector<std::unique_ptr<Engine>> engines_;
@@ -94,9 +94,9 @@ class Pools final : private Requester {
   Ticket last_ticket_ = 0;
   std::vector<Ticket> unflushed_;
   std::vector<std::pair<Ticket, std::string>> failures_;
-  os::Alarm tell_failures_;
+  os::Timer tell_failures_;
   std::int64_t parting_ = 0;
-  Seconds elastic_quiet_at_ = 0;  // of the nodes that went with trials on them
+  Seconds elastic_lease_expires_at_ = 0;  // of the nodes that went with trials on them
 };
 
 }  // namespace winnow::pool

@@ -41,7 +41,7 @@ class SlurmEngine final : public Engine {
 
   void request(Ticket ticket, const Host* /*host*/) override {
     jobs_[ticket] = {};
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
   // Only a job that has to wait says this.
@@ -81,7 +81,7 @@ class SlurmEngine final : public Engine {
       jobs_.erase(ticket);
     }
     disposed_.push_back(ticket);
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
  private:
@@ -101,7 +101,7 @@ class SlurmEngine final : public Engine {
   void look_soon() {
     interval_ = kShortestInterval;
     look_at_ = std::min(look_at_, std::max(os::now() + kFirstLook, looked_at_ + interval_));
-    alarm_.ring_soon();
+    alarm_.fire_soon();
   }
 
   void advance() {
@@ -116,7 +116,7 @@ class SlurmEngine final : public Engine {
     } else if (os::now() >= look_at_) {
       look();
     } else if (look_at_ != kNever) {
-      alarm_.ring_by(look_at_);
+      alarm_.fire_by(look_at_);
     }
   }
 
@@ -164,7 +164,7 @@ class SlurmEngine final : public Engine {
     if (job.stage == Stage::kLost && has_ended(state)) {
       jobs_.erase(ticket);
       // Without cgroups, keepers can outlive the job, and stop their trials at their own pace.
-      requester.report(ticket, protocol::Quiet{os::now() + parts_.grace});
+      requester.report(ticket, protocol::LeaseEnded{os::now() + parts_.grace});
     } else if (job.stage == Stage::kStarted && state == "RUNNING") {
       job.stage = Stage::kTimed;
       const Seconds ends_at = looked_at_ + left.value_or(kNever);
@@ -193,8 +193,8 @@ class SlurmEngine final : public Engine {
   }
 
   EngineParts parts_;
-  os::Alarm alarm_;
-  std::optional<os::Question> question_;
+  os::Timer alarm_;
+  std::optional<os::AsyncCapture> question_;
   std::map<Ticket, Job> jobs_;
   Ticket submitted_ = 0;
   std::vector<Ticket> disposed_;

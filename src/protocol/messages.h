@@ -12,10 +12,10 @@
 #include <variant>
 #include <vector>
 
-#include "base/hardware.h"
 #include "base/ids.h"
-#include "base/line_kind.h"
 #include "base/units.h"
+#include "model/hardware.h"
+#include "model/line_kind.h"
 #include "protocol/files.h"
 
 namespace winnow::protocol {
@@ -30,7 +30,7 @@ struct Hello {
 };
 
 /// Asks for a Welcome.
-struct Survey {
+struct HardwareQuery {
   Seconds gpu_timeout = 0;
 };
 
@@ -154,7 +154,7 @@ struct Stop {
 };
 
 /// While paused, reports wait, and in the end the trials' output does too.
-struct Pause {
+struct Backpressure {
   bool paused = false;
 };
 
@@ -179,8 +179,8 @@ struct Listed {
 /// the agent must give its node back itself.
 struct Release {};
 
-using ToAgent = std::variant<Hello, Survey, Setup, Listed, Claim, Unclaim, Launch, Stop, Pause,
-                             Pong, Renewal, Piece, Sent, Release>;
+using ToAgent = std::variant<Hello, HardwareQuery, Setup, Listed, Claim, Unclaim, Launch, Stop,
+                             Backpressure, Pong, Renewal, Piece, Sent, Release>;
 
 /// The answer to a Hello of another version, or to a Setup that cannot be done.
 struct Refusal {
@@ -272,7 +272,7 @@ struct Reading {
   LineKind kind = LineKind::kTagged;
 
   /// Whether it is from output that was not written for winnow.
-  [[nodiscard]] bool is_ordinary() const { return kind != LineKind::kTagged; }
+  [[nodiscard]] bool is_scraped() const { return kind != LineKind::kTagged; }
 };
 
 struct Reported {
@@ -282,7 +282,7 @@ struct Reported {
 };
 
 /// The line of an attempt's first ordinary reading of a metric, or of its first in another setting.
-struct Sighted {
+struct MetricExample {
   static constexpr std::size_t kMost = 3;  // settings
   AttemptId attempt;
   Reading reading;
@@ -336,6 +336,6 @@ struct Ended {
 
 using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,
                               Conditions, ClaimAnswer, Imported, Introduced, Placed, Reported,
-                              Sighted, Printed, Returning, Warning, Piece, Sent, Ended>;
+                              MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
 
 }  // namespace winnow::protocol

@@ -1,7 +1,7 @@
 // What a pool tells a driver of a node that it asked for.
 //
 // Each request ends with exactly one Gone. Before that may come any number of Pending, one Joined
-// and the agent's messages; Expires at any time; and after it, one Quiet.
+// and the agent's messages; Expires at any time; and after it, one LeaseEnded.
 #pragma once
 
 #include <string>
@@ -33,14 +33,19 @@ struct Gone {
   std::string why;
   /// From when none of its trials can be alive, at the latest. They are also gone once the host
   /// is ready again under the same lock.
-  Seconds quiet_at = 0;
+  Seconds lease_expires_at = 0;
 };
 
 /// The engine has seen the node end, so its trials are gone sooner than Gone had to assume.
-struct Quiet {
+struct LeaseEnded {
   Seconds at = 0;
 };
 
-using NodeEvent = std::variant<Pending, Joined, Expires, Gone, Quiet, ToDriver>;
+using NodeEvent =
+    std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions,
+                 ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended>;
+
+/// What a driver asks of a node. Leases and files are the pool's business.
+using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure>;
 
 }  // namespace winnow::protocol

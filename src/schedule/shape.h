@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/amount.h"
-#include "base/hardware.h"
 #include "base/units.h"
+#include "model/hardware.h"
 
 namespace winnow::schedule {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "search/minimize.h"
+#include "search/lbfgs.h"
 
 namespace winnow::search {
 namespace {
@@ -17,7 +17,7 @@ constexpr Effort kEffort{.evaluations = 16, .tolerance = 0.003, .first_step = 0.
 constexpr double kFar = 1e9;
 
 // Two categories are 1 apart. An axis that either lacks does not count.
-double squared_distance(const Point& a, const Point& b) {
+double squared_distance(const Coordinates& a, const Coordinates& b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) {
     const double apart = (a[i] - b[i]) * (a[i] - b[i]);
@@ -31,7 +31,7 @@ class Climber {
   Climber(const Prospects& prospects, const History& history, space::Random& random)
       : prospects_(prospects),
         history_(history),
-        axes_(history.layout().axes()),
+        axes_(history.encoder().axes()),
         random_(random),
         wary_(history.count(Result::Kind::kFailed) > 1) {}
 
@@ -51,14 +51,14 @@ class Climber {
   }
 
  private:
-  void offer(Point point, std::vector<Point>& points) {
-    if (history_.layout().settle(point, random_) && !history_.has(point) &&
+  void offer(Coordinates point, std::vector<Coordinates>& points) {
+    if (history_.encoder().settle(point, random_) && !history_.has(point) &&
         is_in_the_clear(point)) {
       points.push_back(std::move(point));
     }
   }
 
-  [[nodiscard]] bool is_in_the_clear(const Point& point) const {
+  [[nodiscard]] bool is_in_the_clear(const Coordinates& point) const {
     constexpr double kRoom = 0.005;
     std::pair<double, bool> nearest{kFar, false};  // and whether it failed
     std::pair<double, bool> second = nearest;
@@ -75,21 +75,21 @@ class Climber {
     return !nearest.second || !second.second;
   }
 
-  std::vector<Point> draw_anywhere() {
-    std::vector<Point> points;
+  std::vector<Coordinates> draw_anywhere() {
+    std::vector<Coordinates> points;
     for (std::size_t drawn = 0; points.size() < kDrawsAnywhere && drawn < 8 * kDrawsAnywhere;
          ++drawn) {
-      offer(history_.layout().draw(random_), points);
+      offer(history_.encoder().draw(random_), points);
     }
     return points;
   }
 
-  std::vector<Point> draw_nearby() {
+  std::vector<Coordinates> draw_nearby() {
     const double change = std::max(1.0 / static_cast<double>(axes_.size()), 0.3);
-    std::vector<Point> points;
+    std::vector<Coordinates> points;
     for (std::size_t drawn = 0; points.size() < kDrawsNearby && drawn < 4 * kDrawsNearby; ++drawn) {
       const double rank = std::pow(random_.unit(), 2) * static_cast<double>(prospects_.centres);
-      Point point = prospects_.known[static_cast<std::size_t>(rank)]->point;
+      Coordinates point = prospects_.known[static_cast<std::size_t>(rank)]->point;
       const double width = 0.3 * std::pow(0.03, random_.unit());
       for (std::size_t i = 0; i < point.size(); ++i) {
         const Axis& axis = axes_[i];
@@ -97,7 +97,7 @@ class Climber {
           point[i] += width * random_.normal();
         } else if (random_.unit() < change) {
           const double gap = std::max(width, 1 / static_cast<double>(axis.levels.size()));
-          point[i] = axis.is_category ? history_.layout().draw(axis, random_)
+          point[i] = axis.is_category ? history_.encoder().draw(axis, random_)
                                       : point[i] + (gap * random_.normal());
         }
       }
@@ -107,13 +107,13 @@ class Climber {
   }
 
   // Best first.
-  [[nodiscard]] std::vector<Scored> score_all(std::vector<Point> points) const {
+  [[nodiscard]] std::vector<Scored> score_all(std::vector<Coordinates> points) const {
     Eigen::MatrixXd rows(points.size(), axes_.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
       rows.row(static_cast<Index>(i)) = prospects_.processes[0].row_of(points[i]);
     }
-    std::vector<std::vector<Process::Forecast>> forecasts;
-    for (const Process& process : prospects_.processes)
+    std::vector<std::vector<GaussianProcess::Forecast>> forecasts;
+    for (const GaussianProcess& process : prospects_.processes)
       forecasts.push_back(process.forecast_all(rows));
     std::vector<Scored> scored;
     std::vector<Improvement::Guess> guesses(forecasts.size());
@@ -134,7 +134,7 @@ class Climber {
     take_best(neighbours_of(scored.point), scored);
   }
 
-  bool take_best(std::vector<Point> points, Scored& scored) const {
+  bool take_best(std::vector<Coordinates> points, Scored& scored) const {
     if (points.empty()) return false;
     std::vector<Scored> ranking = score_all(std::move(points));
     if (ranking.empty() || ranking[0].score <= scored.score) return false;
@@ -155,9 +155,9 @@ class Climber {
     minimize([this](const VectorXd& at, VectorXd& gradient) { return descend(at, gradient); }, box,
              kEffort, row);
     // The top may be excluded, or have been tried. Then a point on the way there may do.
-    std::vector<Point> points;
+    std::vector<Coordinates> points;
     for (double share = 1; points.empty() && share > 0.1; share *= 0.7) {
-      Point point = scored.point;
+      Coordinates point = scored.point;
       for (std::size_t i = 0; i < point.size(); ++i)
         point[i] = std::lerp(point[i], row[static_cast<Index>(i)], share);
       offer(std::move(point), points);
@@ -166,10 +166,10 @@ class Climber {
   }
 
   double descend(const VectorXd& row, VectorXd& gradient) const {
-    std::vector<Process::Forecast> forecasts;
+    std::vector<GaussianProcess::Forecast> forecasts;
     std::vector<Improvement::Guess> guesses;
-    for (const Process& process : prospects_.processes) {
-      const Process::Forecast& forecast = forecasts.emplace_back(process.forecast(row));
+    for (const GaussianProcess& process : prospects_.processes) {
+      const GaussianProcess::Forecast& forecast = forecasts.emplace_back(process.forecast(row));
       guesses.push_back({forecast.mean, forecast.deviation});
     }
     const double score = prospects_.improvement.log_expected(guesses);
@@ -181,12 +181,12 @@ class Climber {
     return -score;
   }
 
-  std::vector<Point> neighbours_of(const Point& point) {
+  std::vector<Coordinates> neighbours_of(const Coordinates& point) {
     constexpr std::size_t kMostCategories = 8;
-    std::vector<Point> points;
+    std::vector<Coordinates> points;
     const auto change = [&](std::size_t axis, std::size_t level) {
       if (level >= axes_[axis].levels.size() || axes_[axis].levels[level] == point[axis]) return;
-      Point other = point;
+      Coordinates other = point;
       other[axis] = axes_[axis].levels[level];
       offer(std::move(other), points);
     };

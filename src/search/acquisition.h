@@ -7,21 +7,21 @@
 #include <optional>
 #include <span>
 
+#include "search/gaussian_process.h"
 #include "search/history.h"
 #include "search/improvement.h"
-#include "search/process.h"
 
 namespace winnow::search {
 
 struct Prospects {
-  std::span<const Process> processes;  // one for each objective
+  std::span<const GaussianProcess> processes;  // one for each objective
   const Improvement& improvement;
   std::span<const Observation* const> known;  // those with a result, best first; then the pending
   std::size_t centres = 0;                    // how many of the first to look around
 };
 
 struct Scored {
-  Point point;
+  Coordinates point;
   double score = 0;  // the logarithm of its expected improvement
 };
 

@@ -16,18 +16,19 @@ constexpr double kWidestUntriedEnd = 0.25;
 
 // A model that has settled in the old part of a widened range would only creep into the new one.
 // This is the best point, moved to an end where nothing has been tried.
-std::optional<Point> suggest_at_an_untried_end(const History& history, space::Random& random) {
-  const std::vector<Axis>& axes = history.layout().axes();
+std::optional<Coordinates> suggest_at_an_untried_end(const History& history,
+                                                     space::Random& random) {
+  const std::vector<Axis>& axes = history.encoder().axes();
   for (std::size_t i = 0; i < axes.size(); ++i) {
     for (const double start : {0.0, 1 - kWidestUntriedEnd}) {
-      const auto is_there = [&](const Point& point) {
+      const auto is_there = [&](const Coordinates& point) {
         return point[i] >= start && point[i] <= start + kWidestUntriedEnd;
       };
       if (axes[i].is_category || std::ranges::any_of(history.all(), is_there, &Observation::point))
         continue;
-      Point point = history.ranked(1)[0]->point;
+      Coordinates point = history.ranked(1)[0]->point;
       point[i] = start + (kWidestUntriedEnd * random.unit());
-      if (history.layout().settle(point, random) && is_there(point) && !history.has(point))
+      if (history.encoder().settle(point, random) && is_there(point) && !history.has(point))
         return point;
     }
   }
@@ -68,7 +69,7 @@ struct Advisor::Desk {
     may_be_widened = point.has_value();
     if (!point) point = model->suggest(*history, random);
     if (point) {
-      advice.params = history->layout().decode(*point);
+      advice.params = history->encoder().decode(*point);
       history->note_suggested(*advice.params);
     }
   }

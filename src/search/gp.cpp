@@ -60,8 +60,8 @@ Eigen::VectorXd losses_of(const Observations& lessons, std::size_t objective) {
 
 class Gp final : public Model {
  public:
-  std::optional<Point> suggest(const History& history, space::Random& random) override {
-    const std::size_t axes = history.layout().axes().size();
+  std::optional<Coordinates> suggest(const History& history, space::Random& random) override {
+    const std::size_t axes = history.encoder().axes().size();
     const std::size_t finished = history.finished();
     if (axes == 0 || finished < 3 || finished == history.count(Kind::kFailed) ||
         history.all().size() < std::clamp<std::size_t>(axes + 2, 5, 10)) {
@@ -77,7 +77,7 @@ class Gp final : public Model {
     Observations all = lessons;
     std::ranges::copy(history.pending(kMostPending), std::back_inserter(all));
     while (processes_.size() < lessons[0]->result.losses.size())
-      processes_.emplace_back(history.layout().axes());
+      processes_.emplace_back(history.encoder().axes());
     Eigen::MatrixXd rows(all.size(), axes);
     for (Index i = 0; const Observation* one : all)
       rows.row(i++) = processes_[0].row_of(one->point);
@@ -107,13 +107,13 @@ class Gp final : public Model {
       if (any_inside && !all[i]->inside) continue;
       const double gain = margin + (all[i]->result.kind == Kind::kPending ? kMarginOverPending : 0);
       Losses& losses = results.emplace_back();
-      for (const Process& process : processes_)
+      for (const GaussianProcess& process : processes_)
         losses.push_back(process.fitted()[static_cast<Index>(i)] - gain);
     }
     return results;
   }
 
-  std::vector<Process> processes_;
+  std::vector<GaussianProcess> processes_;
   std::size_t fitted_at_ = 0;
   bool exhausted_ = false;
 };

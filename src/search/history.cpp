@@ -55,7 +55,7 @@ void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best)
 
 }  // namespace
 
-std::uint64_t History::hash_of(const Point& point) {
+std::uint64_t History::hash_of(const Coordinates& point) {
   std::uint64_t hash = 0;
   for (const double position : point) {
     // Coarse enough that a draw and its rounded value are the same.
@@ -70,9 +70,9 @@ void History::add(const space::Configuration& configuration, Result result) {
   const auto [entry, is_new] = positions_.try_emplace(key, all_.size());
   if (is_new) {
     Observation& added = all_.emplace_back(
-        Observation{key, layout_.encode(configuration), space_.contains(configuration), {}});
+        Observation{key, encoder_.encode(configuration), space_.contains(configuration), {}});
     ++counts_.at(static_cast<std::size_t>(added.result.kind));
-    added.foreign = !added.inside && layout_.is_foreign(configuration, added.point);
+    added.foreign = !added.inside && encoder_.is_foreign(configuration, added.point);
     if (added.inside) points_.insert(hash_of(added.point));
   }
   Observation& observation = all_[entry->second];

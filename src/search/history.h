@@ -6,17 +6,17 @@
 #include <unordered_set>
 #include <vector>
 
-#include "search/layout.h"
+#include "search/encoder.h"
 #include "search/result.h"
 
 namespace winnow::search {
 
 struct Observation {
   Digest key;
-  Point point;
+  Coordinates point;
   bool inside = true;  // the space as it is now
   Result result;
-  bool foreign = false;             // see Layout::is_foreign
+  bool foreign = false;             // see Encoder::is_foreign
   mutable bool outclassed = false;  // it is too far from the Pareto front to be ranked again
 };
 
@@ -28,7 +28,7 @@ struct Branch {
 
 class History {
  public:
-  explicit History(const space::Space& space) : space_(space), layout_(space) {}
+  explicit History(const space::Space& space) : space_(space), encoder_(space) {}
 
   /// Replaces what was known of the same configuration. Foreign results count only until there are
   /// a few others.
@@ -36,14 +36,16 @@ class History {
   /// So that it is not suggested again.
   void note_suggested(const space::Configuration& configuration);
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Encoder& encoder() const { return encoder_; }
   /// In the order in which they were first added.
   [[nodiscard]] const std::vector<Observation>& all() const { return all_; }
   [[nodiscard]] std::size_t count(Result::Kind kind) const {
     return counts_.at(static_cast<std::size_t>(kind));
   }
   [[nodiscard]] std::size_t finished() const;
-  [[nodiscard]] bool has(const Point& point) const { return points_.contains(hash_of(point)); }
+  [[nodiscard]] bool has(const Coordinates& point) const {
+    return points_.contains(hash_of(point));
+  }
 
   /// Those that have a result. The first `best` are the best, in order: by loss, or by Pareto front
   /// and then the most spread out; a trial that got further before it was pruned beats another.
@@ -53,12 +55,12 @@ class History {
   [[nodiscard]] std::vector<const Observation*> pending(std::size_t most) const;
 
  private:
-  static std::uint64_t hash_of(const Point& point);
+  static std::uint64_t hash_of(const Coordinates& point);
   void set_result(Observation& observation, Result result);
   void forget_some();
 
   const space::Space& space_;
-  Layout layout_;
+  Encoder encoder_;
   std::vector<Observation> all_;
   std::map<Digest, std::size_t> positions_;
   std::unordered_set<std::uint64_t> points_;

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "base/pareto.h"
+#include "model/pareto.h"
 #include "space/random.h"
 
 namespace winnow::search {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/pareto.h"
+#include "model/pareto.h"
 
 namespace winnow::search {
 

@@ -10,26 +10,26 @@
 
 namespace winnow::search {
 
-Search::Search(const space::Space& space, Settings settings, const Standing& standing,
+Search::Search(const space::Space& space, Settings settings, const ResumeState& resume_state,
                Executor executor)
     : space_(space),
       settings_(std::move(settings)),
       executor_(std::move(executor)),
       method_(settings_.method),
-      remaining_(standing.used_up
+      remaining_(resume_state.used_up
                      ? 0
-                     : std::max<std::int64_t>(settings_.budget - standing.budget_used, 0)) {
+                     : std::max<std::int64_t>(settings_.budget - resume_state.budget_used, 0)) {
   if (space.size() == 0)
     give_up("no point passes the constraints; see " + quote(space.census().obstacle()));
   const bool whole_grid = method_ == Method::kGrid && settings_.budget == space.size();
   if (whole_grid || std::ranges::none_of(space.parameters(), &space::Parameter::grid)) {
-    strata_.push_back({{}, standing.budget_used});
-    cursor_ = standing.cursor;
+    strata_.push_back({{}, resume_state.budget_used});
+    cursor_ = resume_state.cursor;
   } else {
     for (Table& values : space.strata(kMostStrata)) {
       const auto entry = by_values_.emplace(canonical(values), strata_.size()).first;
-      const auto used = standing.strata.find(entry->first);
-      strata_.push_back({std::move(values), used != standing.strata.end() ? used->second : 0});
+      const auto used = resume_state.strata.find(entry->first);
+      strata_.push_back({std::move(values), used != resume_state.strata.end() ? used->second : 0});
     }
   }
   for (std::size_t index = 0; index < strata_.size(); ++index)

@@ -11,7 +11,7 @@
 #include <set>
 #include <string>
 
-#include "base/ledger.h"
+#include "model/trial_store.h"
 #include "search/advisor.h"
 #include "search/sampler.h"
 
@@ -30,7 +30,7 @@ class Search {
   using WasTried = std::function<bool(const Digest&)>;
 
   /// `space` must outlive the search, and any job that it has given to the executor.
-  Search(const space::Space& space, Settings settings, const Standing& standing = {},
+  Search(const space::Space& space, Settings settings, const ResumeState& resume_state = {},
          Executor executor = {});
 
   /// Looks at a bounded number of points, so nothing means "ask again" unless `remaining` is 0: at

@@ -26,11 +26,11 @@ constexpr double kBranchShare = 0.4;
 using Observations = std::span<const Observation* const>;
 
 // How widely a kernel spreads along each axis: a deviation, or the chance of another category.
-std::vector<double> choose_widths(const Layout& layout, Observations good, std::size_t total) {
-  const auto dimensions = static_cast<double>(layout.axes().size());
+std::vector<double> choose_widths(const Encoder& encoder, Observations good, std::size_t total) {
+  const auto dimensions = static_cast<double>(encoder.axes().size());
   const double shrinking = std::pow(static_cast<double>(good.size()), -1 / (dimensions + 4));
   std::vector<double> widths;
-  for (const Axis& axis : layout.axes()) {
+  for (const Axis& axis : encoder.axes()) {
     const auto levels = static_cast<double>(axis.levels.size());
     if (axis.is_category) {
       widths.push_back(std::min(0.5, levels / (levels + static_cast<double>(good.size()))));
@@ -59,9 +59,9 @@ std::vector<double> choose_widths(const Layout& layout, Observations good, std::
 class Density {
  public:
   /// The weights are those of the kernels. The prior gets their mean.
-  Density(const Layout& layout, Observations centres, std::vector<double> weights,
+  Density(const Encoder& encoder, Observations centres, std::vector<double> weights,
           std::vector<double> widths)
-      : layout_(layout),
+      : encoder_(encoder),
         centres_(centres),
         weights_(std::move(weights)),
         widths_(std::move(widths)) {
@@ -69,7 +69,7 @@ class Density {
     prior_ = weights_.empty() ? 1 : total_ / static_cast<double>(weights_.size());
     total_ += prior_;
     for (std::size_t i = 0; i < widths_.size(); ++i) {
-      const Axis& axis = layout.axes()[i];
+      const Axis& axis = encoder.axes()[i];
       const double width = widths_[i];
       const auto levels = static_cast<double>(axis.levels.size());
       peaks_.push_back(axis.is_category ? std::log(((1 - width) * levels) + width)
@@ -78,16 +78,16 @@ class Density {
     }
   }
 
-  Point draw(space::Random& random) const {
+  Coordinates draw(space::Random& random) const {
     double left = random.unit() * total_;
     std::size_t kernel = 0;
     while (kernel < weights_.size() && (left -= weights_[kernel]) >= 0) ++kernel;
-    if (kernel == weights_.size()) return layout_.draw(random);
-    Point point = centres_[kernel]->point;
+    if (kernel == weights_.size()) return encoder_.draw(random);
+    Coordinates point = centres_[kernel]->point;
     for (std::size_t i = 0; i < point.size(); ++i) {
-      const Axis& axis = layout_.axes()[i];
+      const Axis& axis = encoder_.axes()[i];
       if (axis.is_category) {
-        if (random.unit() < widths_[i]) point[i] = layout_.draw(axis, random);
+        if (random.unit() < widths_[i]) point[i] = encoder_.draw(axis, random);
         continue;
       }
       const double centre = std::clamp(point[i], 0.0, 1.0);
@@ -99,7 +99,7 @@ class Density {
   }
 
   /// Relative to the prior, which also stands in wherever a kernel's own result lacks an axis.
-  [[nodiscard]] double log_at(const Point& point) const {
+  [[nodiscard]] double log_at(const Coordinates& point) const {
     constexpr double kNegligible = 30;
     double highest = 0;
     double sum = prior_;
@@ -112,7 +112,7 @@ class Density {
   }
 
  private:
-  [[nodiscard]] double log_kernel(const Point& centre, const Point& point) const {
+  [[nodiscard]] double log_kernel(const Coordinates& centre, const Coordinates& point) const {
     double exponent = 0;
     for (std::size_t i = 0; i < point.size(); ++i) {
       const double apart = (point[i] - centre[i]) * (point[i] - centre[i]);
@@ -122,7 +122,7 @@ class Density {
     return exponent;
   }
 
-  const Layout& layout_;
+  const Encoder& encoder_;
   Observations centres_;
   std::vector<double> weights_;
   std::vector<double> widths_;
@@ -133,12 +133,12 @@ class Density {
 };
 
 bool has_conditions(const History& history) {
-  return std::ranges::any_of(history.layout().axes(), &Axis::is_parent);
+  return std::ranges::any_of(history.encoder().axes(), &Axis::is_parent);
 }
 
 // The less tried of two at random.
 std::optional<Branch> choose_branch(const History& history, space::Random& random) {
-  const std::vector<Axis>& axes = history.layout().axes();
+  const std::vector<Axis>& axes = history.encoder().axes();
   const bool conditional = has_conditions(history);
   std::vector<Branch> branches;
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -166,8 +166,8 @@ std::vector<const Observation*> choose_others(const History& history, Observatio
   return others;
 }
 
-std::optional<Point> suggest_in(const History& history, std::optional<Branch> branch,
-                                space::Random& random) {
+std::optional<Coordinates> suggest_in(const History& history, std::optional<Branch> branch,
+                                      space::Random& random) {
   const auto ranking = history.ranked(kMostGood, branch);
   const auto wanted =
       static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(ranking.size())));
@@ -183,17 +183,17 @@ std::optional<Point> suggest_in(const History& history, std::optional<Branch> br
   for (std::size_t rank = 0; rank < count; ++rank) {
     weights.push_back(several ? 1 : std::pow(static_cast<double>(count - rank), 2));
   }
-  const Layout& layout = history.layout();
-  const std::vector<double> widths = choose_widths(layout, good, ranking.size());
-  const Density liked(layout, good, std::move(weights), widths);
-  const Density disliked(layout, others, std::vector<double>(others.size(), 1), widths);
+  const Encoder& encoder = history.encoder();
+  const std::vector<double> widths = choose_widths(encoder, good, ranking.size());
+  const Density liked(encoder, good, std::move(weights), widths);
+  const Density disliked(encoder, others, std::vector<double>(others.size(), 1), widths);
 
-  std::optional<Point> best;
+  std::optional<Coordinates> best;
   double highest = 0;
   for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
-    Point point = liked.draw(random);
+    Coordinates point = liked.draw(random);
     if (branch) point[branch->axis] = branch->level;
-    if (!layout.settle(point, random) || history.has(point)) continue;
+    if (!encoder.settle(point, random) || history.has(point)) continue;
     ++taken;
     const double score = liked.log_at(point) - disliked.log_at(point);
     if (best && score <= highest) continue;
@@ -205,7 +205,7 @@ std::optional<Point> suggest_in(const History& history, std::optional<Branch> br
 
 class Tpe final : public Model {
  public:
-  std::optional<Point> suggest(const History& history, space::Random& random) override {
+  std::optional<Coordinates> suggest(const History& history, space::Random& random) override {
     if (history.finished() < 4 || history.all().size() < kFirstDraws) return std::nullopt;
     if (random.unit() < (has_conditions(history) ? kBranchShare : kBranchShare / 2)) {
       if (auto point = suggest_in_a_branch(history, random)) return point;
@@ -216,7 +216,7 @@ class Tpe final : public Model {
 
 }  // namespace
 
-std::optional<Point> suggest_in_a_branch(const History& history, space::Random& random) {
+std::optional<Coordinates> suggest_in_a_branch(const History& history, space::Random& random) {
   const auto branch = choose_branch(history, random);
   return branch ? suggest_in(history, branch, random) : std::nullopt;
 }

@@ -23,7 +23,7 @@ double real(const Value& number) {
 
 void check_positive(std::string_view key, const Value& number) {
   if (number.is_null() || real(number) > 0) return;
-  throw InputError(fmt::format("{} must be above 0, not {}", key, spell(number)));
+  throw InputError(fmt::format("{} must be above 0, not {}", key, to_text(number)));
 }
 
 void check(const Range& range) {
@@ -44,7 +44,8 @@ void check(const Range& range) {
   if (low != nullptr && high != nullptr
           ? *low > *high
           : range.min.number().value_or(-kInfinity) > range.max.number().value_or(kInfinity)) {
-    throw InputError(fmt::format("min ({}) is above max ({})", spell(range.min), spell(range.max)));
+    throw InputError(
+        fmt::format("min ({}) is above max ({})", to_text(range.min), to_text(range.max)));
   }
   if (range.log) {
     check_positive("on a log scale, min", range.min);
@@ -118,12 +119,12 @@ void Domain::round_to(const Value& step, bool integer) {
 
 void Domain::make_normal(const Range& range) {
   const auto cut_to = [&](Interval ends) {
-    return Bell(real(range.mean), real(range.deviation), log_, ends.min, ends.max);
+    return TruncatedNormal(real(range.mean), real(range.deviation), log_, ends.min, ends.max);
   };
   const auto* ends = std::get_if<Interval>(&kind_);
   if (ends != nullptr && range.round.is_null() && (range.integer || !range.step.is_null())) {
     const Value step = range.step.is_null() ? 1 : range.step;
-    const Bell bell = cut_to(*ends);
+    const TruncatedNormal bell = cut_to(*ends);
     const double low = std::max(bell.quantile(0) - real(step), ends->min);
     const double high = std::min(bell.quantile(1) + real(step), ends->max);
     kind_ = Steps::around(range.min.is_null() ? 0 : range.min, step, range.integer, low, high);

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "base/value.h"
-#include "space/bell.h"
 #include "space/beta.h"
 #include "space/random.h"
 #include "space/steps.h"
+#include "space/truncated_normal.h"
 
 namespace winnow::space {
 
@@ -90,7 +90,7 @@ class Domain {
   std::variant<Choices, Steps, Interval> kind_;
   bool log_ = false;
   bool endless_ = false;  // its steps stop only where no draw would land
-  std::optional<Bell> bell_;
+  std::optional<TruncatedNormal> bell_;
   std::optional<Beta> beta_;
   std::optional<Interval> unrounded_;  // what is drawn from, if that is then rounded
 };

@@ -84,7 +84,7 @@ void bind(SQLite::Statement& statement, int slot, const Value* value) {
       value->data(), [&](bool flag) { statement.bind(slot, flag ? 1 : 0); },
       [&](std::int64_t integer) { statement.bind(slot, integer); },
       [&](double real) { statement.bind(slot, real); },
-      [&](const auto&) { statement.bind(slot, spell(*value)); });
+      [&](const auto&) { statement.bind(slot, to_text(*value)); });
 }
 
 bool is_true(const Value& value) {

@@ -64,8 +64,8 @@ Built Space::build(const Chooser& choose) const {
 
 Built Space::build(const Digits& digits, const Chooser& choose) const {
   return build([&](std::size_t index) {
-    return digits[index] == Census::kOpen ? choose(index)
-                                          : parameters_[index].domain.at(digits[index]);
+    return digits[index] == GridCounter::kOpen ? choose(index)
+                                               : parameters_[index].domain.at(digits[index]);
   });
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/digest.h"
-#include "space/census.h"
+#include "space/grid_counter.h"
 #include "space/parameter.h"
 
 namespace winnow::space {
@@ -40,7 +40,7 @@ class Space {
   [[nodiscard]] const Parameter* continuous() const;
   /// At least the number of points. Nothing if it is infinite or beyond 2^63.
   [[nodiscard]] std::optional<std::int64_t> size() const { return census_.size(); }
-  [[nodiscard]] const Census& census() const { return census_; }
+  [[nodiscard]] const GridCounter& census() const { return census_; }
 
   [[nodiscard]] Built build(const Chooser& choose) const;
   /// An open digit is left to `choose`.
@@ -74,7 +74,7 @@ class Space {
 
  private:
   std::vector<Parameter> parameters_;
-  Census census_;
+  GridCounter census_;
 };
 
 }  // namespace winnow::space

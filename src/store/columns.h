@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "base/objective.h"
-#include "base/records.h"
+#include "model/objective.h"
+#include "model/records.h"
 #include "store/database.h"
 
 namespace winnow::store {

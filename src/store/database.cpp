@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "base/ledger.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "model/trial_store.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "store/sqlite_setup.h"
@@ -97,7 +97,7 @@ void rethrow(const SQLite::Exception& error, const std::string& path) {
   switch (error.getErrorCode() & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
-    case SQLITE_PROTOCOL: throw LedgerLocked();
+    case SQLITE_PROTOCOL: throw StoreLocked();
     case SQLITE_FULL: throw_full(path);
     case SQLITE_NOTADB:
       throw StoreError(os::shown(path) + " is not a winnow database, nor an SQLite file at all");

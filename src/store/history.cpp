@@ -90,11 +90,11 @@ std::vector<PastConfig> read_history(Database& database, std::span<const Objecti
   return all;
 }
 
-std::vector<std::vector<Point>> read_departed_curves(Database& database,
-                                                     std::span<const Objective> objectives,
-                                                     std::int64_t most, Scope scope,
-                                                     bool with_discarded) {
-  std::vector<std::vector<Point>> curves;
+std::vector<std::vector<MetricPoint>> read_departed_curves(Database& database,
+                                                           std::span<const Objective> objectives,
+                                                           std::int64_t most, Scope scope,
+                                                           bool with_discarded) {
+  std::vector<std::vector<MetricPoint>> curves;
   std::size_t points = 0;
   Query rows = database.query(
       "SELECT t.id, c.id, c.in_space, t.state = 'discarded' FROM _trial t "
@@ -108,7 +108,7 @@ std::vector<std::vector<Point>> read_departed_curves(Database& database,
 }
 
 void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
-                    Standing& standing) {
+                    ResumeState& resume_state) {
   constexpr int kEnoughSteps = 50;
   if (objectives.empty()) return;
   const LastPoints last_points(database, objectives);
@@ -125,11 +125,11 @@ void read_precedent(Database& database, std::span<const Objective> objectives, S
       const TrialId trial{trials.integer(0)};
       const auto [kinds, step] = last_points.of(trial);
       if (step && trials.integer(1) != 0 && ++steps <= kEnoughSteps)
-        standing.precedent.add_last_step(*step);
-      standing.precedent.add_kinds(kinds);
+        resume_state.precedent.add_last_step(*step);
+      resume_state.precedent.add_kinds(kinds);
       // The script may have been given its validation since.
       if (lacks_validation(kinds))
-        standing.unvalidated.push_back(
+        resume_state.unvalidated.push_back(
             {trial, config, trials.json(2).or_empty<Table>(), kinds, true});
     }
   }

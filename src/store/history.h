@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "base/ledger.h"
+#include "model/trial_store.h"
 #include "store/ranking.h"
 
 namespace winnow::store {
@@ -15,14 +15,14 @@ std::vector<PastConfig> read_history(Database& database, std::span<const Objecti
 
 /// The curves of the latest trials that are leaving the space, and if asked of those that were
 /// discarded.
-std::vector<std::vector<Point>> read_departed_curves(Database& database,
-                                                     std::span<const Objective> objectives,
-                                                     std::int64_t most, Scope scope,
-                                                     bool with_discarded);
+std::vector<std::vector<MetricPoint>> read_departed_curves(Database& database,
+                                                           std::span<const Objective> objectives,
+                                                           std::int64_t most, Scope scope,
+                                                           bool with_discarded);
 
 /// Sets `precedent` and `unvalidated` from the best and the latest completed trials.
 void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
-                    Standing& standing);
+                    ResumeState& resume_state);
 
 /// The trials that failed because others had validation lines. Their parameters are left out.
 std::vector<Unvalidated> read_outranked(Database& database, std::span<const Objective> objectives);

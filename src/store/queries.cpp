@@ -8,9 +8,9 @@
 
 namespace winnow::store {
 
-std::optional<Facts> read_facts(Database& database) {
+std::optional<RunMetadata> read_metadata(Database& database) {
   Query last = database.query("SELECT facts FROM _run ORDER BY id DESC LIMIT 1");
-  return last.next() ? std::optional(Facts::from(last.json(0))) : std::nullopt;
+  return last.next() ? std::optional(RunMetadata::from(last.json(0))) : std::nullopt;
 }
 
 std::string read_last_search(Database& database) {
@@ -37,9 +37,9 @@ std::optional<KnownConfig> find_config(Database& database, const Digest& key) {
   return KnownConfig{ConfigId{found.integer(0)}, found.integer(1) != 0};
 }
 
-std::vector<Point> read_objectives(Database& database, TrialId trial,
-                                   std::span<const Objective> objectives) {
-  std::vector<Point> points;
+std::vector<MetricPoint> read_objectives(Database& database, TrialId trial,
+                                         std::span<const Objective> objectives) {
+  std::vector<MetricPoint> points;
   const std::string sql = "SELECT ordinal, step, value, " + column_since(database, 3, "kind", "1") +
                           ", attempt FROM _point WHERE trial_id = ? AND name = ? "
                           "ORDER BY attempt, ordinal";

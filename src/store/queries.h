@@ -4,22 +4,22 @@
 
 #include <optional>
 
-#include "base/ledger.h"
-#include "store/carryover.h"
+#include "model/trial_store.h"
 #include "store/database.h"
+#include "store/resume_plan.h"
 
 namespace winnow::store {
 
 /// Those of the last run.
-std::optional<Facts> read_facts(Database& database);
+std::optional<RunMetadata> read_metadata(Database& database);
 /// Empty if trials were discarded since.
 std::string read_last_search(Database& database);
 Counts read_counts(Database& database);
 std::int64_t read_budget_used(Database& database);
 std::optional<KnownConfig> find_config(Database& database, const Digest& key);
 /// The points of each, in the order reported.
-std::vector<Point> read_objectives(Database& database, TrialId trial,
-                                   std::span<const Objective> objectives);
+std::vector<MetricPoint> read_objectives(Database& database, TrialId trial,
+                                         std::span<const Objective> objectives);
 /// Its step and value, if there is one.
 Query query_last_point(Database& database, TrialId trial, const std::string& name);
 /// Throws StoreError for a word that is no state.

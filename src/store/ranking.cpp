@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "base/pareto.h"
-#include "base/spread.h"
+#include "model/pareto.h"
+#include "model/spread.h"
 #include "store/queries.h"
 
 namespace winnow::store {
@@ -125,7 +125,7 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
   for (const Objective& objective : objectives) {
     const Value id = database.value("SELECT id FROM _column WHERE kind = 'metric' AND name = ?",
                                     objective.metric);
-    const std::string column = id.is_null() ? "NULL" : "t.c" + spell(id);
+    const std::string column = id.is_null() ? "NULL" : "t.c" + to_text(id);
     text += text.empty() ? fmt::format(fmt::runtime(first), column) : ", " + column;
   }
   return text.empty() ? "NULL" : text;
@@ -160,8 +160,8 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
   return past;
 }
 
-void rank_config(Database& database, ConfigId config, const Facts& facts) {
-  const PastConfig past = read_past(database, config, facts.objectives);
+void rank_config(Database& database, ConfigId config, const RunMetadata& metadata) {
+  const PastConfig past = read_past(database, config, metadata.objectives);
   const std::vector<double> values = completed_values(past, 0);
   const std::int64_t completed =
       std::ranges::count(past.trials, State::kCompleted, &TrialResult::state);
@@ -169,7 +169,7 @@ void rank_config(Database& database, ConfigId config, const Facts& facts) {
   std::optional<double> score;
   const Spread spread = values.empty() ? Spread() : spread_of(values);
   if (!values.empty()) mean = spread.mean;
-  if (std::ssize(values) >= facts.repeats) score = facts.objectives[0].loss(spread.mean);
+  if (std::ssize(values) >= metadata.repeats) score = metadata.objectives[0].loss(spread.mean);
   database.run(
       "UPDATE _config SET discarded = ?, completed = ?, objective = ?, objective_std = ?, score = "
       "? WHERE id = ?",
@@ -224,9 +224,9 @@ std::optional<TrialId> find_on_target(Database& database, std::span<const Object
   return std::nullopt;
 }
 
-std::vector<Owed> read_owed(Database& database, std::int64_t repeats) {
-  std::vector<Owed> owed;
-  if (repeats == 1) return owed;
+std::vector<PendingRepeat> read_pending_repeats(Database& database, std::int64_t repeats) {
+  std::vector<PendingRepeat> pending_repeats;
+  if (repeats == 1) return pending_repeats;
   Query rows = database.query(
       fmt::format(
           "SELECT c.id, json_group_array(t.repeat) FROM {} WHERE c.completed < ?1 AND t.state <> "
@@ -240,10 +240,10 @@ std::vector<Owed> read_owed(Database& database, std::int64_t repeats) {
     for (const Value& number : numbers.or_empty<List>())
       had.insert(number.or_empty<std::int64_t>());
     for (std::int64_t repeat = 1; std::ssize(had) < repeats; ++repeat) {
-      if (had.insert(repeat).second) owed.push_back({{rows.integer(0)}, repeat});
+      if (had.insert(repeat).second) pending_repeats.push_back({{rows.integer(0)}, repeat});
     }
   }
-  return owed;
+  return pending_repeats;
 }
 
 }  // namespace winnow::store

@@ -38,7 +38,7 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
                               std::string_view first);
 
 /// Brings a configuration's mean, spread and rank up to date with its trials.
-void rank_config(Database& database, ConfigId config, const Facts& facts);
+void rank_config(Database& database, ConfigId config, const RunMetadata& metadata);
 
 /// See Reader::best. Nothing if a result has no trial.
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
@@ -55,7 +55,7 @@ std::optional<TrialId> find_on_target(Database& database, std::span<const Object
                                       Scope scope);
 
 /// In order of their configurations, in the space or not.
-std::vector<Owed> read_owed(Database& database, std::int64_t repeats);
+std::vector<PendingRepeat> read_pending_repeats(Database& database, std::int64_t repeats);
 PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives);
 
 }  // namespace winnow::store

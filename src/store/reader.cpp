@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "store/glance.h"
-#include "store/outline.h"
+#include "store/live_snapshot.h"
 #include "store/queries.h"
 #include "store/ranking.h"
+#include "store/report_data.h"
 #include "store/schema.h"
 #include "store/user_queries.h"
 
@@ -55,7 +55,7 @@ class Committing final : public RowSink {
 
 }  // namespace
 
-Reader::Reader(Layout layout) : layout_(std::move(layout)), driver_(find_driver(layout_)) {
+Reader::Reader(SweepPaths paths) : paths_(std::move(paths)), driver_(find_driver(paths_)) {
   if (driver_ && driver_->elsewhere && !driver_->safe_mode) {
     throw StoreError(fmt::format(
         "this sweep is running on a local disk of {}, and can only be read there; to read it from "
@@ -64,7 +64,7 @@ Reader::Reader(Layout layout) : layout_(std::move(layout)), driver_(find_driver(
   }
 }
 
-Reader::Reader(const Owner& owner, bool patient) : layout_(owner.layout()), patient_(patient) {}
+Reader::Reader(const SweepLock& lock, bool patient) : paths_(lock.paths()), patient_(patient) {}
 
 Reader::~Reader() = default;
 
@@ -75,16 +75,16 @@ void Reader::read(const std::function<void(Database&)>& work) {
   committed_ = false;
   while (true) {
     try {
-      guarded(layout_.database(), [&] {
-        if (!database_) database_ = open_to_read(layout_, !unguarded);
+      guarded(paths_.database(), [&] {
+        if (!database_) database_ = open_to_read(paths_, !unguarded);
         database_->transact("BEGIN", [&] { work(*database_); });
       });
       if (unguarded) database_.reset();  // only opening it anew is sure to show what has changed
       return;
-    } catch (const LedgerLocked&) {
+    } catch (const StoreLocked&) {
       if (!patient_) throw;
       if (committed_ || os::now() > deadline) {
-        throw StoreError(os::shown(layout_.database()) + " is locked by another program");
+        throw StoreError(os::shown(paths_.database()) + " is locked by another program");
       }
     } catch (const StoreError&) {
       if (!unguarded || committed_ || os::now() > deadline) throw;
@@ -97,16 +97,19 @@ void Reader::read(const std::function<void(Database&)>& work) {
 Overview Reader::overview() {
   Overview overview;
   read([&](Database& database) {
-    overview = {read_facts(database).value_or(Facts()), read_counts(database), std::nullopt};
-    const Facts& facts = overview.facts;
-    const bool used_up = facts.used_up && !read_last_search(database).empty();
-    if (!facts.budget && !used_up) return;
-    const std::int64_t left = used_up ? 0 : facts.budget.value_or(0) - read_budget_used(database);
-    const auto owed =
-        std::ranges::count_if(read_owed(database, facts.repeats), [&](const Owed& one) {
+    overview = {read_metadata(database).value_or(RunMetadata()), read_counts(database),
+                std::nullopt};
+    const RunMetadata& metadata = overview.metadata;
+    const bool used_up = metadata.used_up && !read_last_search(database).empty();
+    if (!metadata.budget && !used_up) return;
+    const std::int64_t left =
+        used_up ? 0 : metadata.budget.value_or(0) - read_budget_used(database);
+    const auto pending_repeats = std::ranges::count_if(
+        read_pending_repeats(database, metadata.repeats), [&](const PendingRepeat& one) {
           return database.value("SELECT in_space FROM _config WHERE id = ?", one.config) == 1;
         });
-    overview.unstarted = count_trials(std::max<std::int64_t>(left, 0), facts.repeats, owed);
+    overview.unstarted =
+        count_trials(std::max<std::int64_t>(left, 0), metadata.repeats, pending_repeats);
   });
   if (!driver_) {
     overview.counts.move(State::kRunning, State::kQueued, overview.counts[State::kRunning]);
@@ -114,10 +117,10 @@ Overview Reader::overview() {
   return overview;
 }
 
-Carryover Reader::carryover(const Intent& intent) {
-  Carryover carryover;
-  read([&](Database& database) { carryover = carry_over(database, intent); });
-  return carryover;
+ResumePlan Reader::resume_plan(const ResumeRequest& request) {
+  ResumePlan resume_plan;
+  read([&](Database& database) { resume_plan = plan_resume(database, request); });
+  return resume_plan;
 }
 
 std::optional<KnownConfig> Reader::find(const Digest& key) {
@@ -129,9 +132,9 @@ std::optional<KnownConfig> Reader::find(const Digest& key) {
 std::vector<Ranked> Reader::best(std::optional<std::int64_t> count, bool with_outside) {
   std::vector<Ranked> ranking;
   read([&](Database& database) {
-    auto found = read_ranking(database, read_facts(database).value_or(Facts()).objectives, count,
-                              {with_outside});
-    if (!found) throw_damaged(layout_.database(), "a result has no trial");
+    auto found = read_ranking(database, read_metadata(database).value_or(RunMetadata()).objectives,
+                              count, {with_outside});
+    if (!found) throw_damaged(paths_.database(), "a result has no trial");
     ranking = std::move(*found);
   });
   return ranking;
@@ -140,7 +143,8 @@ std::vector<Ranked> Reader::best(std::optional<std::int64_t> count, bool with_ou
 std::optional<Ranked> Reader::better_outside() {
   std::optional<Ranked> found;
   read([&](Database& database) {
-    found = find_better_outside(database, read_facts(database).value_or(Facts()).objectives);
+    found =
+        find_better_outside(database, read_metadata(database).value_or(RunMetadata()).objectives);
   });
   return found;
 }
@@ -184,24 +188,24 @@ Value Reader::trial(TrialId id) {
   return trial;
 }
 
-Glance Reader::glance() {
-  Glance glance;
-  read([&](Database& database) { glance = read_glance(database); });
-  return glance;
+LiveSnapshot Reader::snapshot() {
+  LiveSnapshot snapshot;
+  read([&](Database& database) { snapshot = read_live_snapshot(database); });
+  return snapshot;
 }
 
-Outline Reader::outline(bool with_spans) {
-  Outline outline;
-  read([&](Database& database) { outline = read_outline(database, with_spans); });
-  if (!driver_) std::ranges::replace(outline.states, State::kRunning, State::kQueued);
-  return outline;
+ReportData Reader::report_data(bool with_spans) {
+  ReportData report_data;
+  read([&](Database& database) { report_data = read_report_data(database, with_spans); });
+  if (!driver_) std::ranges::replace(report_data.states, State::kRunning, State::kQueued);
+  return report_data;
 }
 
-std::vector<Particulars> Reader::particulars(std::span<const TrialId> trials) {
-  std::vector<Particulars> all;
+std::vector<TrialDetails> Reader::details(std::span<const TrialId> trials) {
+  std::vector<TrialDetails> all;
   read([&](Database& database) {
     all.clear();
-    for (const TrialId trial : trials) all.push_back(read_particulars(database, trial));
+    for (const TrialId trial : trials) all.push_back(read_trial_details(database, trial));
   });
   return all;
 }

@@ -9,16 +9,16 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.h"
-#include "store/carryover.h"
-#include "store/owner.h"
+#include "model/trial_store.h"
+#include "store/resume_plan.h"
+#include "store/sweep_lock.h"
 
 namespace winnow::store {
 
 struct CurvePoint;
-struct Glance;
-struct Outline;
-struct Particulars;
+struct LiveSnapshot;
+struct ReportData;
+struct TrialDetails;
 
 /// Takes the answer to a query, row by row.
 class RowSink {
@@ -30,7 +30,7 @@ class RowSink {
 };
 
 struct Overview {
-  Facts facts;
+  RunMetadata metadata;
   Counts counts;                          // without a live driver, none is running
   std::optional<std::int64_t> unstarted;  // trials; nothing if only time ends the search
 };
@@ -59,20 +59,20 @@ struct Selection {
 
 class Reader {
  public:
-  explicit Reader(Layout layout);
-  /// For the sweep's owner. Unless `patient`, it throws LedgerLocked where it would wait for a
+  explicit Reader(SweepPaths paths);
+  /// For the sweep's owner. Unless `patient`, it throws StoreLocked where it would wait for a
   /// lock.
-  explicit Reader(const Owner& owner, bool patient = true);
+  explicit Reader(const SweepLock& lock, bool patient = true);
   ~Reader();
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
-  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const SweepPaths& paths() const { return paths_; }
   /// As found when this reader was made.
-  [[nodiscard]] const std::optional<Presence>& driver() const { return driver_; }
+  [[nodiscard]] const std::optional<DriverInfo>& driver() const { return driver_; }
 
   Overview overview();
-  Carryover carryover(const Intent& intent);
+  ResumePlan resume_plan(const ResumeRequest& request);
   std::optional<KnownConfig> find(const Digest& key);
   /// Best first; of equals, the earlier. With several objectives, front by front. Without a count:
   /// the best one, or the whole Pareto set. Only `with_outside` lets in those that an edit has
@@ -87,10 +87,10 @@ class Reader {
   Value trial(TrialId id);
 
   // See glance.h and outline.h.
-  Glance glance();
+  LiveSnapshot snapshot();
   /// Without a live driver, no trial is running.
-  Outline outline(bool with_spans);
-  std::vector<Particulars> particulars(std::span<const TrialId> trials);
+  ReportData report_data(bool with_spans);
+  std::vector<TrialDetails> details(std::span<const TrialId> trials);
   std::vector<std::vector<CurvePoint>> curves(std::span<const TrialId> trials,
                                               const std::string& metric, std::int64_t most,
                                               bool& thinned);
@@ -104,8 +104,8 @@ class Reader {
   /// Runs `work` on one snapshot. It may run again, unless it has set `committed_`.
   void read(const std::function<void(Database&)>& work);
 
-  Layout layout_;
-  std::optional<Presence> driver_;
+  SweepPaths paths_;
+  std::optional<DriverInfo> driver_;
   std::unique_ptr<Database> database_;
   bool patient_ = true;
   bool committed_ = false;

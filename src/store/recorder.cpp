@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "base/reduction.h"
+#include "model/reduction.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 
@@ -39,20 +39,23 @@ Value unless_empty(const std::vector<std::string>& items) {
 
 }  // namespace
 
-Recorder::Recorder(Database& database, RunId run, const Facts& facts)
-    : database_(database), run_(run), facts_(facts), columns_(database, facts.objectives) {}
+Recorder::Recorder(Database& database, RunId run, const RunMetadata& metadata)
+    : database_(database),
+      run_(run),
+      metadata_(metadata),
+      columns_(database, metadata.objectives) {}
 
-void Recorder::resume(const Carryover& carryover, Seconds now) {
-  columns_.declare(facts_.params);
-  for (const ConfigId config : carryover.crossing) {
+void Recorder::resume(const ResumePlan& resume_plan, Seconds now) {
+  columns_.declare(metadata_.params);
+  for (const ConfigId config : resume_plan.crossing) {
     database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
   }
-  if (carryover.reread) {
-    for_each_stored_trial(database_, facts_.objectives, [&](const StoredTrial& trial) {
-      revise(trial, carryover.reread(trial), now);
+  if (resume_plan.reread) {
+    for_each_stored_trial(database_, metadata_.objectives, [&](const StoredTrial& trial) {
+      revise(trial, resume_plan.reread(trial), now);
     });
   }
-  for (const auto& [trial, from, to] : carryover.moves) {
+  for (const auto& [trial, from, to] : resume_plan.moves) {
     if (to == State::kCompleted || to == State::kFailed) continue;  // Its revision did that.
     const bool shelved = to == State::kCancelled;
     database_.run(
@@ -63,16 +66,16 @@ void Recorder::resume(const Carryover& carryover, Seconds now) {
         to, shelved, shelved ? Value("it is no longer in the space") : Value(),
         shelved ? Value(now) : Value(), trial);
   }
-  for (const TrialId trial : carryover.restarts) start_over(trial);
-  if (carryover.discards_all) {
+  for (const TrialId trial : resume_plan.restarts) start_over(trial);
+  if (resume_plan.discards_all) {
     database_.execute(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL;"
         "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, objective_std = NULL, "
         "score = NULL;"
         "UPDATE _run SET search = NULL, spent_s = 0");
-  } else if (carryover.new_repeats && !facts_.objectives.empty()) {
+  } else if (resume_plan.new_repeats && !metadata_.objectives.empty()) {
     database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
-                  facts_.repeats, facts_.objectives[0].loss(1));
+                  metadata_.repeats, metadata_.objectives[0].loss(1));
   }
 }
 
@@ -152,7 +155,7 @@ void Recorder::add_attempt(const AttemptStarted& started) {
       "workdir, variables, seed, starts_over) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?)",
       trial, number, run_, started.node, json_ids(started.gpus), started.at,
       json_list(started.command),
-      started.workdir == facts_.folder ? Value() : Value(started.workdir),
+      started.workdir == metadata_.folder ? Value() : Value(started.workdir),
       unless_empty(started.variables), started.seed, started.starts_over);
 }
 
@@ -235,8 +238,8 @@ void Recorder::operator()(const WorkerEnded& ended) {
 void Recorder::operator()(const PointsReplaced& replaced) {
   const auto [trial, number] = replaced.attempt;
   List exempt;
-  for (const Objective& objective : facts_.objectives) {
-    if (facts_.objectives[0].reduce == Reduce::kBest) exempt.emplace_back(objective.metric);
+  for (const Objective& objective : metadata_.objectives) {
+    if (metadata_.objectives[0].reduce == Reduce::kBest) exempt.emplace_back(objective.metric);
   }
   database_.run(
       fmt::format("DELETE FROM _point WHERE trial_id = ? AND {} AND attempt < ? AND step >= ? AND "
@@ -252,7 +255,7 @@ void Recorder::operator()(const PointsWithdrawn& withdrawn) {
 }
 
 void Recorder::operator()(const PointsReported& reported) {
-  for (const Point& point : reported.points) {
+  for (const MetricPoint& point : reported.points) {
     database_.run("INSERT OR IGNORE INTO _point VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                   reported.attempt.trial, point.name, reported.attempt.number, point.ordinal,
                   point.step, point.value, reported.at, static_cast<std::int64_t>(point.kind));
@@ -303,19 +306,19 @@ void Recorder::operator()(const TimeSpent& spent) {
 }
 
 void Recorder::operator()(const SpaceUsedUp& /*used_up*/) {
-  Facts facts = facts_;
-  facts.used_up = true;
-  database_.run("UPDATE _run SET facts = ? WHERE id = ?", facts.json(), run_);
+  RunMetadata metadata = metadata_;
+  metadata.used_up = true;
+  database_.run("UPDATE _run SET facts = ? WHERE id = ?", metadata.json(), run_);
 }
 
 void Recorder::rank(TrialId trial, std::optional<double> objective) {
   // Nearly always it is its configuration's only trial.
-  if (facts_.repeats == 1) {
+  if (metadata_.repeats == 1) {
     database_.run(
         "UPDATE _config SET completed = 1, objective = ?1, score = ?2 "
         "WHERE id = (SELECT config_id FROM _trial WHERE id = ?3) AND trials = '[' || ?3 || ']'",
-        objective, objective ? std::optional(facts_.objectives[0].loss(*objective)) : std::nullopt,
-        trial);
+        objective,
+        objective ? std::optional(metadata_.objectives[0].loss(*objective)) : std::nullopt, trial);
     if (database_.connection().getChanges() > 0) return;
   }
   rank_anew(trial);
@@ -323,7 +326,7 @@ void Recorder::rank(TrialId trial, std::optional<double> objective) {
 
 void Recorder::rank_anew(TrialId trial) {
   const Value config = database_.value("SELECT config_id FROM _trial WHERE id = ?", trial);
-  rank_config(database_, {config.or_empty<std::int64_t>()}, facts_);
+  rank_config(database_, {config.or_empty<std::int64_t>()}, metadata_);
 }
 
 void Recorder::revise(const StoredTrial& trial, const Revision& revision, Seconds now) {

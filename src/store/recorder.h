@@ -3,21 +3,21 @@
 
 #include <span>
 
-#include "base/records.h"
-#include "store/carryover.h"
+#include "model/records.h"
 #include "store/columns.h"
+#include "store/resume_plan.h"
 
 namespace winnow::store {
 
 /// It must be made anew after a rollback.
 class Recorder {
  public:
-  Recorder(Database& database, RunId run, const Facts& facts);
+  Recorder(Database& database, RunId run, const RunMetadata& metadata);
 
   /// Closes the attempts that a dead driver left open. Call it before a writer's first change.
   void close_open_attempts();
   /// Does what the carryover says.
-  void resume(const Carryover& carryover, Seconds now);
+  void resume(const ResumePlan& resume_plan, Seconds now);
   void discard(std::span<const TrialId> trials);
   void record(std::span<const Change> changes);
 
@@ -48,7 +48,7 @@ class Recorder {
 
   Database& database_;
   RunId run_;
-  const Facts& facts_;
+  const RunMetadata& metadata_;
   Columns columns_;
 };
 

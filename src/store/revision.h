@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "base/objective.h"
-#include "base/precedent.h"
-#include "base/records.h"
+#include "model/objective.h"
+#include "model/precedent.h"
+#include "model/records.h"
 
 namespace winnow::store {
 
@@ -36,7 +36,7 @@ struct StoredTrial {
   std::vector<StoredAttempt> attempts{};  // These are the ones since it last started over.
   std::vector<std::string> names{};       // It has points of these metrics.
   // These two are of the objectives that were asked for.
-  std::vector<Point> points{};
+  std::vector<MetricPoint> points{};
   std::vector<std::optional<double>> reduced{};
 };
 

@@ -167,8 +167,8 @@ std::unique_ptr<Database> open_checked(const std::string& path, int flags,
 
 }  // namespace
 
-void create_database(const Layout& layout) {
-  const std::string draft = layout.database() + ".new";
+void create_database(const SweepPaths& paths) {
+  const std::string draft = paths.database() + ".new";
   os::remove_file(draft);
   {
     Database database(draft, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
@@ -177,14 +177,14 @@ void create_database(const Layout& layout) {
         "PRAGMA user_version = {}; {} {} COMMIT",
         kPageSize, kApplicationId, kFormat, kTables, kViews));
   }
-  if (!os::rename_file(draft, layout.database())) {
+  if (!os::rename_file(draft, paths.database())) {
     const std::string why = os::error_text(errno);
-    throw StoreError("cannot make " + quote(layout.database()) + ": " + why);
+    throw StoreError("cannot make " + quote(paths.database()) + ": " + why);
   }
 }
 
-std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover) {
-  const std::string path = layout.database();
+std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover) {
+  const std::string path = paths.database();
   if (os::file_size(path) == 0) throw_damaged(path, "it is empty, perhaps truncated");
   try {
     return open_checked(path, SQLite::OPEN_READONLY);
@@ -218,10 +218,10 @@ std::string column_since(Database& database, std::int64_t format, const std::str
   return database.integer("PRAGMA user_version") >= format ? name : otherwise;
 }
 
-void check_pages(Database& database, const Layout& layout) {
-  if (os::file_size(layout.database()) > 16 * kMiB) return;
+void check_pages(Database& database, const SweepPaths& paths) {
+  if (os::file_size(paths.database()) > 16 * kMiB) return;
   if (database.value("PRAGMA quick_check(1)") != "ok") {
-    throw_damaged(layout.database(), "it is truncated or partly overwritten");
+    throw_damaged(paths.database(), "it is truncated or partly overwritten");
   }
 }
 

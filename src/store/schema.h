@@ -6,7 +6,7 @@
 #include <string>
 
 #include "store/database.h"
-#include "store/layout.h"
+#include "store/sweep_paths.h"
 
 namespace winnow::store {
 
@@ -14,12 +14,12 @@ namespace winnow::store {
 inline constexpr std::int64_t kFormat = 3;
 
 /// The file appears whole or not at all.
-void create_database(const Layout& layout);
+void create_database(const SweepPaths& paths);
 
 /// Opens it read-only, wherever it lies, and throws StoreError unless it is a sweep's database in
 /// a format that we know. The one change that it may make is to roll back a dead driver's
 /// unfinished commit, and only if `may_recover` says that the driver is dead.
-std::unique_ptr<Database> open_to_read(const Layout& layout, bool may_recover);
+std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover);
 
 /// Brings it to the current format, in one transaction. Readers take any format as it is.
 void migrate(Database& database);
@@ -29,6 +29,6 @@ std::string column_since(Database& database, std::int64_t format, const std::str
                          const std::string& otherwise);
 
 /// Throws StoreError if any page is damaged. A large file is not checked: it would take seconds.
-void check_pages(Database& database, const Layout& layout);
+void check_pages(Database& database, const SweepPaths& paths);
 
 }  // namespace winnow::store

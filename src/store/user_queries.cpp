@@ -128,7 +128,7 @@ void select_results(Database& database, const Selection& selection, bool alive, 
       if (!filter->holds(values)) continue;
     }
     // SQLite has no booleans or lists.
-    const Value exact = parse_json(spell(row.back())).value_or(Value());
+    const Value exact = parse_json(to_text(row.back())).value_or(Value());
     for (const Column& param : params) row.at(names.position(param.label)) = exact[param.name];
     row.resize(names.shown());
     sink.add(row);

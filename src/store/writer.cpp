@@ -11,12 +11,12 @@
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "store/checkpoints.h"
 #include "store/history.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 #include "store/recorder.h"
 #include "store/schema.h"
+#include "store/wal_checkpointer.h"
 
 namespace winnow::store {
 namespace {
@@ -25,54 +25,54 @@ constexpr Bytes kReserve = 64 * kKiB;
 constexpr Bytes kLongestLog = 16 * kMiB;
 
 // New trials would take the old ones' folders for their own.
-void check_no_orphans(const Layout& layout) {
-  if (os::list_folder(layout.trials()).empty() && !os::exists(layout.database() + "-wal")) return;
-  throw StoreError(os::shown(layout.folder) +
+void check_no_orphans(const SweepPaths& paths) {
+  if (os::list_folder(paths.trials()).empty() && !os::exists(paths.database() + "-wal")) return;
+  throw StoreError(os::shown(paths.folder) +
                    " holds trials but no sweep.db; restore that file, or start anew with --fresh");
 }
 
 }  // namespace
 
-Writer::Writer(const Owner& owner) : owner_(owner), path_(owner.layout().database()) {
+Writer::Writer(const SweepLock& lock) : lock_(lock), path_(lock.paths().database()) {
   guarded(path_, [this] { open(); });
 }
 
 void Writer::open() {
-  const Layout& layout = owner_.layout();
+  const SweepPaths& paths = lock_.paths();
   if (os::exists(path_)) {
-    check_pages(*open_to_read(layout, true), layout);
+    check_pages(*open_to_read(paths, true), paths);
   } else {
-    check_no_orphans(layout);
-    create_database(layout);
+    check_no_orphans(paths);
+    create_database(paths);
   }
   database_ = std::make_unique<Database>(path_, SQLite::OPEN_READWRITE);
   database_->execute("PRAGMA cache_size = -32000; PRAGMA secure_delete = OFF");
-  if (owner_.safe_mode()) {
+  if (lock_.safe_mode()) {
     database_->execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
   } else {
     database_->execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-    const Bytes room = os::free_space(layout.folder).value_or(kGiB);
-    checkpoints_ =
-        std::make_unique<Checkpoints>(*database_, path_, std::min(kLongestLog, room / 8));
+    const Bytes room = os::free_space(paths.folder).value_or(kGiB);
+    checkpointer_ =
+        std::make_unique<WalCheckpointer>(*database_, path_, std::min(kLongestLog, room / 8));
   }
   migrate(*database_);
-  facts_ = read_facts(*database_).value_or(Facts());
+  metadata_ = read_metadata(*database_).value_or(RunMetadata());
 }
 
 Writer::~Writer() {
   use_reserve();
-  checkpoints_.reset();
+  checkpointer_.reset();
   database_->connection().tryExec("PRAGMA journal_mode = DELETE");
 }
 
 template <class Work>
 void Writer::write(Work work) {
-  owner_.check();
+  lock_.check();
   const auto attempt = [&] {
     try {
       // With a rollback journal, a reader would otherwise refuse only the finished commit.
-      database_->transact(owner_.safe_mode() ? "BEGIN EXCLUSIVE" : "BEGIN IMMEDIATE", [&] {
-        if (!recorder_) recorder_ = std::make_unique<Recorder>(*database_, run_, facts_);
+      database_->transact(lock_.safe_mode() ? "BEGIN EXCLUSIVE" : "BEGIN IMMEDIATE", [&] {
+        if (!recorder_) recorder_ = std::make_unique<Recorder>(*database_, run_, metadata_);
         if (!has_written_) recorder_->close_open_attempts();
         work(*recorder_);
       });
@@ -86,40 +86,41 @@ void Writer::write(Work work) {
     try {
       attempt();
     } catch (const SQLite::Exception& error) {
-      if (error.getErrorCode() != SQLITE_FULL || !checkpoints_) throw;
-      checkpoints_->empty_log();
+      if (error.getErrorCode() != SQLITE_FULL || !checkpointer_) throw;
+      checkpointer_->empty_log();
       attempt();
     }
   });
 }
 
-Standing Writer::begin_run(const Intent& intent, const Carryover& carryover,
-                           const Invocation& invocation) {
-  const Layout& layout = owner_.layout();
-  if (!os::take_room(layout.reserve(), kReserve)) throw_full(path_);
+ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& resume_plan,
+                              const Invocation& invocation) {
+  const SweepPaths& paths = lock_.paths();
+  if (!os::take_room(paths.reserve(), kReserve)) throw_full(path_);
   try {
-    os::make_folder(layout.logs());
-    os::make_folder(layout.trials());
+    os::make_folder(paths.logs());
+    os::make_folder(paths.trials());
   } catch (const SystemError& error) {
     throw StoreError(error.what());
   }
-  Standing standing = carryover.standing;
-  facts_ = intent.facts;
-  facts_.used_up = standing.used_up;
-  if (standing.last_config == ConfigId()) keys_.emplace();
+  ResumeState resume_state = resume_plan.resume_state;
+  metadata_ = request.metadata;
+  metadata_.used_up = resume_state.used_up;
+  if (resume_state.last_config == ConfigId()) keys_.emplace();
   run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
   recorder_.reset();
   write([&](Recorder& recorder) {
-    recorder.resume(carryover, invocation.started_at);
+    recorder.resume(resume_plan, invocation.started_at);
     database_->run(
         "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        run_, invocation.started_at, intent.search, os::host_name(), invocation.version,
-        invocation.git_commit, facts_.json(), to_json(invocation.definition));
-    if (carryover.reread || carryover.new_repeats || !carryover.restarts.empty())
-      standing = carry_over(*database_, {intent.space, intent.facts, intent.search}).standing;
+        run_, invocation.started_at, request.search, os::host_name(), invocation.version,
+        invocation.git_commit, metadata_.json(), to_json(invocation.definition));
+    if (resume_plan.reread || resume_plan.new_repeats || !resume_plan.restarts.empty())
+      resume_state =
+          plan_resume(*database_, {request.space, request.metadata, request.search}).resume_state;
   });
-  return standing;
+  return resume_state;
 }
 
 void Writer::end_run(int exit_code, Seconds now) {
@@ -134,24 +135,24 @@ void Writer::discard(std::span<const TrialId> trials) {
   write([&](Recorder& recorder) { recorder.discard(trials); });
 }
 
-std::optional<Unheard> Writer::unheard_attempt(TrialId trial) {
-  return guarded(path_, [&]() -> std::optional<Unheard> {
+std::optional<UnfinishedAttempt> Writer::unfinished_attempt(TrialId trial) {
+  return guarded(path_, [&]() -> std::optional<UnfinishedAttempt> {
     // Only an attempt's last message gives its CPU time.
     Query last = database_->query(
         "SELECT attempt, cpu_s FROM _attempt WHERE trial_id = ? ORDER BY attempt DESC LIMIT 1",
         trial);
     if (!last.next() || !last[1].is_null()) return std::nullopt;
-    Unheard unheard{{trial, last.integer(0)}, {}};
+    UnfinishedAttempt unfinished{{trial, last.integer(0)}, {}};
     Query points = database_->query(
         "SELECT name, max(ordinal), step, value FROM _point WHERE trial_id = ? AND attempt = ? "
         "GROUP BY name",
-        trial, unheard.attempt.number);
+        trial, unfinished.attempt.number);
     while (points.next()) {
-      unheard.last_points.push_back({points.text(0), points.integer(1),
-                                     points[2].number().value_or(0),
-                                     points[3].number().value_or(NAN)});
+      unfinished.last_points.push_back({points.text(0), points.integer(1),
+                                        points[2].number().value_or(0),
+                                        points[3].number().value_or(NAN)});
     }
-    return unheard;
+    return unfinished;
   });
 }
 
@@ -189,19 +190,19 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
       const Value latest = row.json(0);
       for (const auto& entry : latest.or_empty<Table>()) reports.names.push_back(entry.first);
     }
-    reports.objectives = read_objectives(*database_, trial, facts_.objectives);
+    reports.objectives = read_objectives(*database_, trial, metadata_.objectives);
     return reports;
   });
 }
 
 PastConfig Writer::recall(ConfigId config) {
-  return guarded(path_, [&] { return read_past(*database_, config, facts_.objectives); });
+  return guarded(path_, [&] { return read_past(*database_, config, metadata_.objectives); });
 }
 
 std::vector<PastConfig> Writer::history(std::int64_t most, std::size_t with_curves) {
   std::vector<PastConfig> all;
   const auto read_all = [&] {
-    all = read_history(*database_, facts_.objectives, most, with_curves);
+    all = read_history(*database_, metadata_.objectives, most, with_curves);
   };
   guarded(path_, [&] { database_->transact("BEGIN", read_all); });
   return all;
@@ -217,11 +218,11 @@ void Writer::commit(std::span<const Change> changes) {
 }
 
 void Writer::check_room() {
-  if (os::free_space(owner_.layout().folder).value_or(kReserve) < kReserve) throw_full(path_);
+  if (os::free_space(lock_.paths().folder).value_or(kReserve) < kReserve) throw_full(path_);
 }
 
 void Writer::use_reserve() {
-  os::remove_file(owner_.layout().reserve());
+  os::remove_file(lock_.paths().reserve());
 }
 
 }  // namespace winnow::store

@@ -1,5 +1,5 @@
 // The one connection that changes a sweep's database. It never waits for a lock: any method may
-// throw LedgerLocked, having done nothing, or StoreError.
+// throw StoreLocked, having done nothing, or StoreError.
 #pragma once
 
 #include <memory>
@@ -7,14 +7,14 @@
 #include <span>
 #include <string>
 
-#include "base/ledger.h"
-#include "store/carryover.h"
+#include "model/trial_store.h"
 #include "store/key_filter.h"
-#include "store/owner.h"
+#include "store/resume_plan.h"
+#include "store/sweep_lock.h"
 
 namespace winnow::store {
 
-class Checkpoints;
+class WalCheckpointer;
 class Recorder;
 
 struct Invocation {
@@ -25,29 +25,29 @@ struct Invocation {
 };
 
 /// An attempt that no driver heard to its end.
-struct Unheard {
+struct UnfinishedAttempt {
   AttemptId attempt;
-  std::vector<Point> last_points;  // of each metric that it is known to have reported
+  std::vector<MetricPoint> last_points;  // of each metric that it is known to have reported
 };
 
-class Writer final : public Ledger {
+class Writer final : public TrialStore {
  public:
   /// Creates the database if there is none. One that is foreign, newer or damaged is left as it is.
-  explicit Writer(const Owner& owner);
+  explicit Writer(const SweepLock& lock);
   /// Leaves the database in one file, which can be read without write access, unless another
   /// program has it open.
   ~Writer() override;
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
-  /// `carryover` must be for this intent and the database as it is now. Call it before the methods
-  /// of Ledger, unless all they commit is TrialClosed, or reports of finished attempts.
-  Standing begin_run(const Intent& intent, const Carryover& carryover,
-                     const Invocation& invocation);
+  /// `resume_plan` must be for this intent and the database as it is now. Call it before the
+  /// methods of TrialStore, unless all they commit is TrialClosed, or reports of finished attempts.
+  ResumeState begin_run(const ResumeRequest& request, const ResumePlan& resume_plan,
+                        const Invocation& invocation);
   void end_run(int exit_code, Seconds now);
   void discard(std::span<const TrialId> trials);
   /// The trial's last attempt, if it is such.
-  std::optional<Unheard> unheard_attempt(TrialId trial);
+  std::optional<UnfinishedAttempt> unfinished_attempt(TrialId trial);
 
   /// The latest `most` configurations and the best of the earlier ones, oldest first. The latest
   /// `with_curves` of those in the space have them, as far as a million points go.
@@ -66,14 +66,14 @@ class Writer final : public Ledger {
   template <class Work>
   void write(Work work);
 
-  const Owner& owner_;
+  const SweepLock& lock_;
   std::string path_;
   RunId run_;
   bool has_written_ = false;
-  Facts facts_;
+  RunMetadata metadata_;
   std::optional<KeyFilter> keys_;  // only in a sweep's first run, which sees every key
   std::unique_ptr<Database> database_;
-  std::unique_ptr<Checkpoints> checkpoints_;  // none in the safe mode
+  std::unique_ptr<WalCheckpointer> checkpointer_;  // none in the safe mode
   std::unique_ptr<Recorder> recorder_;
 };
 

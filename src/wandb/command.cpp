@@ -12,7 +12,7 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
 constexpr std::string_view kEnv = "/usr/bin/env";
 
@@ -25,23 +25,23 @@ std::vector<std::string> macros() {
 
 class Translator {
  public:
-  Translator(const Node& params, const Program& program, const config::Surroundings& surroundings,
+  Translator(const DocumentNode& params, const Program& program, const config::LoadContext& context,
              std::vector<std::string>& warnings)
-      : program_(program), surroundings_(surroundings), warnings_(warnings) {
+      : program_(program), context_(context), warnings_(warnings) {
     for (const auto& [name, path] : config::paths_of(params)) names_.push_back(name);
   }
 
-  Command translate(const Node& written) {
-    if (written.kind != Node::Kind::kArray)
+  Command translate(const DocumentNode& written) {
+    if (written.kind != DocumentNode::Kind::kArray)
       written.fail("'command' must be a list with one item for each argument");
-    command_.items = {.kind = Node::Kind::kArray, .origin = written.origin};
+    command_.items = {.kind = DocumentNode::Kind::kArray, .origin = written.origin};
     command_.env.origin = written.origin;
-    for (const Node& item : written.children) translate_item(item);
+    for (const DocumentNode& item : written.children) translate_item(item);
     return std::move(command_);
   }
 
  private:
-  void translate_item(const Node& item) {
+  void translate_item(const DocumentNode& item) {
     // Such an item is not a parameter's value, so 2.0 stays as it is.
     const bool is_float = item.scalar.get<double>() != nullptr;
     const std::string text = is_float ? config::python_float(item.scalar.or_empty<double>())
@@ -60,7 +60,7 @@ class Translator {
     }
   }
 
-  void translate_text(const Node& item, const std::string& text) {
+  void translate_text(const DocumentNode& item, const std::string& text) {
     static const RE2 variable(R"((?s)(.*?)\$\{envvar:([A-Z0-9_]*)\})");
     re2::StringPiece rest(text);
     std::string result;
@@ -72,7 +72,7 @@ class Translator {
         item.fail("winnow cannot put a variable right after " +
                   quote(result.substr(result.size() - 1)));
       result += fmt::format("{{{}{}}}", config::kVariablePrefix, name);
-      if (surroundings_.variable && surroundings_.variable(name)) continue;
+      if (context_.variable && context_.variable(name)) continue;
       warn(item, fmt::format("{0} is not set, so the command gets the text {0}", name));
     }
     const bool is_literal = result.empty();
@@ -96,12 +96,12 @@ class Translator {
     if (is_literal) command_.literal.push_back(text);
   }
 
-  void add_literal(const Node& item, const std::string& text) {
+  void add_literal(const DocumentNode& item, const std::string& text) {
     add(item, escape(text));
     command_.literal.push_back(text);
   }
 
-  void add(const Node& item, const std::string& text) {
+  void add(const DocumentNode& item, const std::string& text) {
     sets_variables_ = command_.items.children.empty()
                           ? text == kEnv || text == "env"
                           : sets_variables_ && text.find('=') != std::string::npos;
@@ -111,12 +111,12 @@ class Translator {
   [[nodiscard]] std::string escape(std::string_view text) const {
     return config::Template::escape(text, names_);
   }
-  void warn(const Node& item, const std::string& text) {
+  void warn(const DocumentNode& item, const std::string& text) {
     warnings_.push_back(item.origin + ": " + text);
   }
 
   const Program& program_;
-  const config::Surroundings& surroundings_;
+  const config::LoadContext& context_;
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_;
   Command command_;
@@ -125,10 +125,10 @@ class Translator {
 
 }  // namespace
 
-Command translate_command(const Node& written, const Node& params, const Program& program,
-                          const config::Surroundings& surroundings,
+Command translate_command(const DocumentNode& written, const DocumentNode& params,
+                          const Program& program, const config::LoadContext& context,
                           std::vector<std::string>& warnings) {
-  return Translator(params, program, surroundings, warnings).translate(written);
+  return Translator(params, program, context, warnings).translate(written);
 }
 
 std::optional<std::string> placeholder_for(const std::string& item) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "config/document.h"
-#include "config/surroundings.h"
+#include "config/load_context.h"
 
 namespace winnow::wandb {
 
@@ -17,15 +17,15 @@ struct Program {
 };
 
 struct Command {
-  config::Node items;
-  config::Node env;                  // what had to leave the command
+  config::DocumentNode items;
+  config::DocumentNode env;          // what had to leave the command
   std::vector<std::string> literal;  // the items without placeholders, as they will run
   bool lacks_program = false;
 };
 
 /// `params` has been translated. Throws InputError.
-Command translate_command(const config::Node& written, const config::Node& params,
-                          const Program& program, const config::Surroundings& surroundings,
+Command translate_command(const config::DocumentNode& written, const config::DocumentNode& params,
+                          const Program& program, const config::LoadContext& context,
                           std::vector<std::string>& warnings);
 
 /// The placeholder for an item that is one of the macros for arguments.

@@ -14,7 +14,7 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
 constexpr auto kDistributions = std::to_array<std::string_view>(
     {"constant", "categorical", "categorical_w_probabilities", "int_uniform", "uniform",
@@ -29,15 +29,16 @@ Value whole_if_possible(double number) {
 
 class RangeTranslator {
  public:
-  RangeTranslator(const Node& parameter, const Numeric& numeric, std::vector<std::string>& warnings)
+  RangeTranslator(const DocumentNode& parameter, const Numeric& numeric,
+                  std::vector<std::string>& warnings)
       : node_(parameter),
         name_(numeric.name),
         distribution_(numeric.distribution),
         for_grid_(numeric.for_grid),
         warnings_(warnings),
-        range_{.kind = Node::Kind::kInline, .origin = parameter.origin} {}
+        range_{.kind = DocumentNode::Kind::kInline, .origin = parameter.origin} {}
 
-  Node translate() {
+  DocumentNode translate() {
     if (has("normal")) {
       normal();
     } else if (has("beta")) {
@@ -69,7 +70,7 @@ class RangeTranslator {
     std::vector<std::string_view> keys{"distribution", first, second};
     if (is_quantized()) keys.emplace_back("q");
     const std::string quantized = "q_" + (has("int_") ? "uniform" : distribution_);
-    if (const Node* q = node_.find("q");
+    if (const DocumentNode* q = node_.find("q");
         q != nullptr && std::ranges::count(kDistributions, quantized) > 0) {
       q->fail(fmt::format("{} is {}, which takes no 'q'; write distribution: {}", quote(name_),
                           distribution_, quantized));
@@ -79,7 +80,7 @@ class RangeTranslator {
 
   [[nodiscard]] double number(std::string_view key, std::optional<double> otherwise = {}) const {
     if (otherwise && node_.find(key) == nullptr) return *otherwise;
-    const Node& entry = required(node_, key, name_);
+    const DocumentNode& entry = required(node_, key, name_);
     const double value = entry.number().number().value_or(0);
     if (!std::isfinite(value)) entry.fail(quote(key) + " must be finite");
     return value;
@@ -198,18 +199,18 @@ class RangeTranslator {
     }
   }
 
-  const Node& node_;
+  const DocumentNode& node_;
   const std::string& name_;
   const std::string& distribution_;
   bool for_grid_;
   std::vector<std::string>& warnings_;
-  Node range_;
+  DocumentNode range_;
 };
 
 }  // namespace
 
-std::string distribution_of(const Node& parameter, const std::string& name) {
-  if (const Node* stated = parameter.find("distribution")) {
+std::string distribution_of(const DocumentNode& parameter, const std::string& name) {
+  if (const DocumentNode* stated = parameter.find("distribution")) {
     std::string lower = lowercase(stated->text());
     if (std::ranges::count(kDistributions, lower) > 0) return lower;
     const std::vector<std::string> known(kDistributions.begin(), kDistributions.end());
@@ -221,8 +222,8 @@ std::string distribution_of(const Node& parameter, const std::string& name) {
   if (parameter.find("values") != nullptr)
     return parameter.find("probabilities") != nullptr ? "categorical_w_probabilities"
                                                       : "categorical";
-  const Node* min = parameter.find("min");
-  const Node* max = parameter.find("max");
+  const DocumentNode* min = parameter.find("min");
+  const DocumentNode* max = parameter.find("max");
   if (min == nullptr || max == nullptr) {
     parameter.allow_keys("in " + quote(name), {"value", "values", "min", "max", "distribution",
                                                "parameters", "probabilities", "q", "mu", "sigma"});
@@ -233,14 +234,15 @@ std::string distribution_of(const Node& parameter, const std::string& name) {
   return is_whole ? "int_uniform" : "uniform";
 }
 
-const Node& required(const Node& parameter, std::string_view key, const std::string& name) {
-  const Node* entry = parameter.find(key);
+const DocumentNode& required(const DocumentNode& parameter, std::string_view key,
+                             const std::string& name) {
+  const DocumentNode* entry = parameter.find(key);
   if (entry == nullptr) parameter.fail(quote(name) + " needs " + quote(key));
   return *entry;
 }
 
-Node translate_range(const Node& parameter, const Numeric& numeric,
-                     std::vector<std::string>& warnings) {
+DocumentNode translate_range(const DocumentNode& parameter, const Numeric& numeric,
+                             std::vector<std::string>& warnings) {
   return RangeTranslator(parameter, numeric, warnings).translate();
 }
 

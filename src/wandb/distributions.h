@@ -12,9 +12,9 @@ namespace winnow::wandb {
 // All of these throw InputError.
 
 /// As stated, or as its keys imply.
-std::string distribution_of(const config::Node& parameter, const std::string& name);
-const config::Node& required(const config::Node& parameter, std::string_view key,
-                             const std::string& name);
+std::string distribution_of(const config::DocumentNode& parameter, const std::string& name);
+const config::DocumentNode& required(const config::DocumentNode& parameter, std::string_view key,
+                                     const std::string& name);
 
 struct Numeric {
   std::string name;
@@ -22,7 +22,7 @@ struct Numeric {
   bool for_grid = false;
 };
 
-config::Node translate_range(const config::Node& parameter, const Numeric& numeric,
-                             std::vector<std::string>& warnings);
+config::DocumentNode translate_range(const config::DocumentNode& parameter, const Numeric& numeric,
+                                     std::vector<std::string>& warnings);
 
 }  // namespace winnow::wandb

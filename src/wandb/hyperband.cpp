@@ -10,7 +10,7 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
 constexpr int kMostBands = 100;
 constexpr double kBeyondAnyRun = 1e9;
@@ -30,21 +30,22 @@ List bands_from(double band, std::int64_t count, Next next) {
 
 }  // namespace
 
-Node translate_hyperband(const Node& early_terminate, std::vector<std::string>& warnings) {
+DocumentNode translate_hyperband(const DocumentNode& early_terminate,
+                                 std::vector<std::string>& warnings) {
   constexpr auto kKeys =
       std::to_array<std::string_view>({"type", "min_iter", "max_iter", "s", "eta", "strict"});
   warn_of_unknown_keys(early_terminate, kKeys, warnings);
-  const Node* type = given(early_terminate, "type");
-  if (type == nullptr || lowercase(spell(type->scalar)) != "hyperband")
+  const DocumentNode* type = given(early_terminate, "type");
+  if (type == nullptr || lowercase(to_text(type->scalar)) != "hyperband")
     (type != nullptr ? *type : early_terminate).fail("early_terminate needs type: hyperband");
-  const Node* min_iter = given(early_terminate, "min_iter");
-  const Node* max_iter = given(early_terminate, "max_iter");
-  const Node* s = given(early_terminate, "s");
-  const Node* rate = given(early_terminate, "eta");
+  const DocumentNode* min_iter = given(early_terminate, "min_iter");
+  const DocumentNode* max_iter = given(early_terminate, "max_iter");
+  const DocumentNode* s = given(early_terminate, "s");
+  const DocumentNode* rate = given(early_terminate, "eta");
   const double eta = rate != nullptr ? rate->number().number().value_or(0) : 3;
   if (!(eta > 1 && eta < kBeyondAnyRun)) rate->fail("'eta' must be above 1");
 
-  Node stop{.origin = early_terminate.origin};
+  DocumentNode stop{.origin = early_terminate.origin};
   put(stop, "type", "asha", *type);
   if (max_iter != nullptr) {
     if (s == nullptr) max_iter->fail("'max_iter' needs 's', the number of bands below it");
@@ -66,7 +67,7 @@ Node translate_hyperband(const Node& early_terminate, std::vector<std::string>& 
                   *min_iter));
   }
   put(stop, "eta", rate != nullptr ? rate->scalar : 3, early_terminate);
-  const Node* strict = given(early_terminate, "strict");
+  const DocumentNode* strict = given(early_terminate, "strict");
   put(stop, "strict", strict == nullptr || strict->flag(), early_terminate);
   return stop;
 }

@@ -9,7 +9,7 @@
 namespace winnow::wandb {
 
 /// The [early_stop] table. Throws InputError.
-config::Node translate_hyperband(const config::Node& early_terminate,
-                                 std::vector<std::string>& warnings);
+config::DocumentNode translate_hyperband(const config::DocumentNode& early_terminate,
+                                         std::vector<std::string>& warnings);
 
 }  // namespace winnow::wandb

@@ -14,16 +14,16 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
-std::vector<double> read_probabilities(const Node& list, std::size_t count) {
-  if (list.kind != Node::Kind::kArray || list.children.size() != count) {
+std::vector<double> read_probabilities(const DocumentNode& list, std::size_t count) {
+  if (list.kind != DocumentNode::Kind::kArray || list.children.size() != count) {
     list.fail("'probabilities' must be a list of " +
               count_of(static_cast<std::int64_t>(count), "number") + ", one for each value");
   }
   std::vector<double> shares;
   double sum = 0;
-  for (const Node& item : list.children) {
+  for (const DocumentNode& item : list.children) {
     sum += shares.emplace_back(item.number().number().value_or(0));
     if (shares.back() < 0) item.fail("a probability cannot be negative");
   }
@@ -37,30 +37,30 @@ class Translator {
   Translator(bool for_grid, std::vector<std::string>& warnings)
       : for_grid_(for_grid), warnings_(warnings) {}
 
-  Parameters translate(const Node& parameters) {
-    Node params = group(parameters, "");
+  Parameters translate(const DocumentNode& parameters) {
+    DocumentNode params = group(parameters, "");
     return {std::move(params), is_finite_};
   }
 
  private:
-  Node group(const Node& parameters, const std::string& prefix) {
+  DocumentNode group(const DocumentNode& parameters, const std::string& prefix) {
     if (!parameters.is_table() || parameters.children.empty())
       parameters.fail("'parameters' must be a map from names to parameters, with at least one");
-    Node result{.origin = parameters.origin};
-    for (const Node& entry : parameters.children) {
+    DocumentNode result{.origin = parameters.origin};
+    for (const DocumentNode& entry : parameters.children) {
       result.children.push_back(parameter(entry, prefix + entry.key));
       result.children.back().key = entry.key;
     }
-    std::ranges::sort(result.children, {}, &Node::key);
+    std::ranges::sort(result.children, {}, &DocumentNode::key);
     return result;
   }
 
-  Node parameter(const Node& node, const std::string& name) {
+  DocumentNode parameter(const DocumentNode& node, const std::string& name) {
     if (!node.is_table()) {
       node.fail(fmt::format("{} needs a key that says what it is, such as '{}'", quote(name),
-                            node.kind == Node::Kind::kArray ? "values" : "value"));
+                            node.kind == DocumentNode::Kind::kArray ? "values" : "value"));
     }
-    if (const Node* inner = node.find("parameters")) {
+    if (const DocumentNode* inner = node.find("parameters")) {
       node.allow_keys("in the group " + quote(name), {"parameters"});
       return group(*inner, name + ".");
     }
@@ -77,24 +77,25 @@ class Translator {
       return choices(required(node, "values", name),
                      is_weighted ? &required(node, "probabilities", name) : nullptr, name);
     }
-    Node range = translate_range(node, {name, distribution, for_grid_}, warnings_);
+    DocumentNode range = translate_range(node, {name, distribution, for_grid_}, warnings_);
     const bool has_steps = range.find("step") != nullptr || distribution == "int_uniform" ||
                            (range.find("round") != nullptr && range.find("mean") == nullptr);
     is_finite_ = is_finite_ && has_steps;
     return range;
   }
 
-  Node constant(const Node& value, const std::string& name) {
+  DocumentNode constant(const DocumentNode& value, const std::string& name) {
     warn_of_text(value, name);
-    if (value.kind == Node::Kind::kScalar) return value;
-    Node definition{.kind = Node::Kind::kInline, .origin = value.origin};
+    if (value.kind == DocumentNode::Kind::kScalar) return value;
+    DocumentNode definition{.kind = DocumentNode::Kind::kInline, .origin = value.origin};
     put(definition, "value", value);
     return definition;
   }
 
   // A value that is listed again is drawn more often.
-  Node choices(const Node& values, const Node* probabilities, const std::string& name) {
-    if (values.kind != Node::Kind::kArray || values.children.empty())
+  DocumentNode choices(const DocumentNode& values, const DocumentNode* probabilities,
+                       const std::string& name) {
+    if (values.kind != DocumentNode::Kind::kArray || values.children.empty())
       values.fail("'values' of " + quote(name) + " must be a list of at least one value");
     if (probabilities != nullptr && for_grid_)
       probabilities->fail("a grid takes every value, so 'probabilities' need method: random");
@@ -102,11 +103,11 @@ class Translator {
     const std::vector<double> shares = probabilities != nullptr
                                            ? read_probabilities(*probabilities, count)
                                            : std::vector<double>(count, 1);
-    Node distinct{.kind = Node::Kind::kArray, .origin = values.origin};
+    DocumentNode distinct{.kind = DocumentNode::Kind::kArray, .origin = values.origin};
     std::vector<double> weights;
     std::unordered_map<std::string, std::size_t> positions;
     for (std::size_t i = 0; i < count; ++i) {
-      const Node& item = values.children[i];
+      const DocumentNode& item = values.children[i];
       std::ignore = config::read_value(item);  // NaN would pass for null below
       const auto [position, is_new] = positions.emplace(canonical(item.plain()), weights.size());
       if (is_new) {
@@ -117,13 +118,13 @@ class Translator {
       weights[position->second] += shares[i];
     }
     if (for_grid_ || (probabilities == nullptr && weights.size() == count)) return distinct;
-    Node definition{.kind = Node::Kind::kInline, .origin = values.origin};
+    DocumentNode definition{.kind = DocumentNode::Kind::kInline, .origin = values.origin};
     put(definition, "values", std::move(distinct));
     put(definition, "weights", list_node(List(weights.begin(), weights.end()), values));
     return definition;
   }
 
-  void warn_of_text(const Node& value, const std::string& name) {
+  void warn_of_text(const DocumentNode& value, const std::string& name) {
     if (value.scalar != Value("None")) return;
     warnings_.push_back(fmt::format(
         "{}: None is text to YAML, and reaches wandb.config as 'None'; for no value of {}, write "
@@ -138,7 +139,7 @@ class Translator {
 
 }  // namespace
 
-Parameters translate_parameters(const Node& parameters, bool for_grid,
+Parameters translate_parameters(const DocumentNode& parameters, bool for_grid,
                                 std::vector<std::string>& warnings) {
   return Translator(for_grid, warnings).translate(parameters);
 }

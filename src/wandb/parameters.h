@@ -9,12 +9,12 @@
 namespace winnow::wandb {
 
 struct Parameters {
-  config::Node params;  // in W&B's order, which is by name
+  config::DocumentNode params;  // in W&B's order, which is by name
   bool is_finite = true;
 };
 
 /// Throws InputError.
-Parameters translate_parameters(const config::Node& parameters, bool for_grid,
+Parameters translate_parameters(const config::DocumentNode& parameters, bool for_grid,
                                 std::vector<std::string>& warnings);
 
 }  // namespace winnow::wandb

@@ -15,7 +15,7 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
 constexpr auto kKeys = std::to_array<std::string_view>(
     {"method", "parameters", "program", "command", "metric", "metrics", "early_terminate",
@@ -34,9 +34,9 @@ std::optional<std::string> take_setting(config::Flags& flags, std::string_view k
 
 class Translator {
  public:
-  Translator(const Node& file, config::Flags flags, const config::Surroundings& surroundings,
+  Translator(const DocumentNode& file, config::Flags flags, const config::LoadContext& context,
              Translation& result)
-      : file_(file), flags_(std::move(flags)), surroundings_(surroundings), result_(result) {}
+      : file_(file), flags_(std::move(flags)), context_(context), result_(result) {}
 
   void translate() {
     if (file_.find("parameters") == nullptr)
@@ -51,7 +51,7 @@ class Translator {
     add_objectives(method);
     put(document(), "params", std::move(parameters.params));
     add_search(method, parameters.is_finite);
-    if (const Node* hyperband = given(file_, "early_terminate"))
+    if (const DocumentNode* hyperband = given(file_, "early_terminate"))
       put(document(), "early_stop", translate_hyperband(*hyperband, warnings()));
     document().set(std::array<std::string, 2>{"limits", "grace"},
                    config::scalar_node("30s", file_.origin));
@@ -60,27 +60,28 @@ class Translator {
   }
 
  private:
-  Node& document() { return result_.document; }
+  DocumentNode& document() { return result_.document; }
   std::vector<std::string>& warnings() { return result_.warnings; }
 
   void read_labels() {
     warn_of_unknown_keys(file_, kKeys, warnings());
     for (const char* key : {"job", "image_uri", "scheduler"}) {
-      if (const Node* entry = given(file_, key)) {
+      if (const DocumentNode* entry = given(file_, key)) {
         warnings().push_back(
             fmt::format("{}: '{}' is for W&B's own launcher, and has no effect; see --pool",
                         entry->origin, key));
       }
     }
     for (const char* key : {"name", "description"}) {
-      if (const Node* label = given(file_, key)) result_.labels.push_back(spell(label->plain()));
+      if (const DocumentNode* label = given(file_, key))
+        result_.labels.push_back(to_text(label->plain()));
     }
   }
 
   [[nodiscard]] std::string read_method() const {
-    const Node* method = given(file_, "method");
+    const DocumentNode* method = given(file_, "method");
     if (method == nullptr) file_.fail("there is no method; add method: grid, random or bayes");
-    if (lowercase(spell(method->scalar)) != "custom") {
+    if (lowercase(to_text(method->scalar)) != "custom") {
       std::ignore = method->one_of(std::to_array<std::string_view>({"grid", "random", "bayes"}));
     } else if (std::ranges::count(flags_.settings, "search.sampler", &config::Setting::key) == 0) {
       method->fail(
@@ -89,9 +90,9 @@ class Translator {
     return lowercase(method->text());
   }
 
-  void add_command(const Node& params) {
+  void add_command(const DocumentNode& params) {
     Program program;
-    if (const Node* file = given(file_, "program")) program.file = text_of(*file);
+    if (const DocumentNode* file = given(file_, "program")) program.file = text_of(*file);
     if (auto file = take_setting(flags_, "program")) program.file = std::move(file);
     if (auto python = take_setting(flags_, "python")) program.interpreter = std::move(*python);
     if (!flags_.command.empty()) {
@@ -99,13 +100,13 @@ class Translator {
       result_.words = flags_.command;
       return;
     }
-    const Node* written = given(file_, "command");
-    const Node usual = list_node(
+    const DocumentNode* written = given(file_, "command");
+    const DocumentNode usual = list_node(
         {"${env}", "${interpreter}", "${program}", "${args}"},
         program.file && given(file_, "program") != nullptr ? *file_.find("program") : file_);
     const bool is_usual = written == nullptr || written->plain() == Value(List());
     Command command =
-        translate_command(is_usual ? usual : *written, params, program, surroundings_, warnings());
+        translate_command(is_usual ? usual : *written, params, program, context_, warnings());
     if (command.lacks_program) return;
     put(document(), "command", std::move(command.items));
     if (!command.env.children.empty()) put(document(), "env", std::move(command.env));
@@ -113,39 +114,39 @@ class Translator {
   }
 
   void add_client() {
-    Node client{.origin = file_.origin};
+    DocumentNode client{.origin = file_.origin};
     for (const char* key : {"project", "entity"}) {
-      if (const Node* label = given(file_, key)) put(client, key, text_of(*label), *label);
+      if (const DocumentNode* label = given(file_, key)) put(client, key, text_of(*label), *label);
     }
     client.remark = "scripts get wandb.config, and wandb.log is recorded";
     put(document(), "wandb", std::move(client));
   }
 
   void add_objectives(const std::string& method) {
-    const Node* several = given(file_, "metrics");
-    if (const Node* metric = given(file_, "metric")) {
+    const DocumentNode* several = given(file_, "metrics");
+    if (const DocumentNode* metric = given(file_, "metric")) {
       if (several != nullptr) several->fail("a sweep has 'metric' or 'metrics', but not both");
       put(document(), "objective", objective(*metric, method));
     } else if (several != nullptr && method != "custom") {
       several->fail("'metrics' needs method: custom; for one objective, write 'metric'");
     } else if (several != nullptr) {
-      Node list{.kind = Node::Kind::kArray, .origin = several->origin};
-      for (const Node& one : several->one_or_more())
+      DocumentNode list{.kind = DocumentNode::Kind::kArray, .origin = several->origin};
+      for (const DocumentNode& one : several->one_or_more())
         list.children.push_back(objective(one, method));
       put(document(), "objective", std::move(list));
     }
   }
 
-  Node objective(const Node& metric, const std::string& method) {
-    const Node* name = metric.is_table() ? given(metric, "name") : nullptr;
+  DocumentNode objective(const DocumentNode& metric, const std::string& method) {
+    const DocumentNode* name = metric.is_table() ? given(metric, "name") : nullptr;
     if (name == nullptr) metric.fail("a metric needs 'name', as in metric: {name: val_loss}");
     warn_of_unknown_keys(metric,
                          std::to_array<std::string_view>(
                              {"name", "goal", "target", "impute", "impute_while_running"}),
                          warnings());
     for (const char* key : {"impute", "impute_while_running"}) {
-      const Node* impute = given(metric, key);
-      const std::string how = impute != nullptr ? spell(impute->plain()) : "false";
+      const DocumentNode* impute = given(metric, key);
+      const std::string how = impute != nullptr ? to_text(impute->plain()) : "false";
       if (how == "false" || (how == "worst" && impute->key == "impute")) continue;
       warnings().push_back(fmt::format(
           "{}: '{}' has no effect; winnow's search avoids failures and allows for running trials",
@@ -154,25 +155,27 @@ class Translator {
     if (text_of(*name).starts_with('_'))
       warnings().push_back(name->origin +
                            ": winnow does not hear W&B's own metrics, whose names start with _");
-    const Node* goal = given(metric, "goal");
+    const DocumentNode* goal = given(metric, "goal");
     // W&B takes any other word for minimize, also one that plainly means the opposite.
-    const std::string aim = goal != nullptr ? lowercase(spell(goal->plain())).substr(0, 3) : "min";
+    const std::string aim =
+        goal != nullptr ? lowercase(to_text(goal->plain())).substr(0, 3) : "min";
     if (goal != nullptr && aim != "min" && aim != "max")
-      goal->fail("the goal must be minimize or maximize, not " + quote(spell(goal->plain())));
-    Node table{.origin = metric.origin};
+      goal->fail("the goal must be minimize or maximize, not " + quote(to_text(goal->plain())));
+    DocumentNode table{.origin = metric.origin};
     put(table, "metric", text_of(*name), *name);
     put(table, "goal", aim, metric);
     if (method == "bayes") put(table, "reduce", "best", metric);
-    if (const Node* target = given(metric, "target")) put(table, "target", *target);
+    if (const DocumentNode* target = given(metric, "target")) put(table, "target", *target);
     return table;
   }
 
   void add_search(const std::string& method, bool is_finite) {
-    Node search{.origin = file_.origin};
+    DocumentNode search{.origin = file_.origin};
     // Left to choose, winnow would walk a small space in order.
     const std::string adaptive = is_finite ? "gp" : "auto";
     put(search, "sampler", method == "bayes" ? adaptive : method, *file_.find("method"));
-    if (const Node* cap = given(file_, "run_cap")) put(search, "trials", cap->integer(1), *cap);
+    if (const DocumentNode* cap = given(file_, "run_cap"))
+      put(search, "trials", cap->integer(1), *cap);
     put(document(), "search", std::move(search));
   }
 
@@ -183,15 +186,16 @@ class Translator {
                              "command after --, as in -- python3 train.py");
     }
     if (document().find("objective") != nullptr) return;
-    const Node* user = method == "bayes" ? file_.find("method") : given(file_, "early_terminate");
+    const DocumentNode* user =
+        method == "bayes" ? file_.find("method") : given(file_, "early_terminate");
     if (user == nullptr) return;
     user->fail((method == "bayes" ? method : user->key) +
                " needs a metric; add 'metric', or pass --minimize NAME or --maximize NAME");
   }
 
-  const Node& file_;
+  const DocumentNode& file_;
   config::Flags flags_;
-  const config::Surroundings& surroundings_;
+  const config::LoadContext& context_;
   Translation& result_;
 };
 
@@ -203,11 +207,11 @@ bool is_sweep_file(std::string_view path) {
 }
 
 Translation translate(std::string_view bytes, const std::string& file_name, config::Flags flags,
-                      const config::Surroundings& surroundings, Node start) {
+                      const config::LoadContext& context, DocumentNode start) {
   Translation result;
   result.document = std::move(start);
-  const Node file = parse_yaml(bytes, file_name, result.warnings);
-  Translator(file, std::move(flags), surroundings, result).translate();
+  const DocumentNode file = parse_yaml(bytes, file_name, result.warnings);
+  Translator(file, std::move(flags), context, result).translate();
   return result;
 }
 

@@ -7,12 +7,12 @@
 
 #include "config/document.h"
 #include "config/flags.h"
-#include "config/surroundings.h"
+#include "config/load_context.h"
 
 namespace winnow::wandb {
 
 struct Translation {
-  config::Node document;
+  config::DocumentNode document;
   std::vector<std::string> warnings;
   std::vector<std::string> labels;  // its name and description
   /// What it cannot run without, each with its place and the flag that gives it.
@@ -26,6 +26,6 @@ bool is_sweep_file(std::string_view path);
 /// `program`, and `python` for
 /// ${interpreter}. Throws InputError.
 Translation translate(std::string_view bytes, const std::string& file_name, config::Flags flags,
-                      const config::Surroundings& surroundings, config::Node start = {});
+                      const config::LoadContext& context, config::DocumentNode start = {});
 
 }  // namespace winnow::wandb

@@ -21,7 +21,7 @@
 namespace winnow::wandb {
 namespace {
 
-using config::Node;
+using config::DocumentNode;
 
 constexpr std::size_t kDeepest = 32;
 // Once aliases are expanded.
@@ -32,7 +32,7 @@ constexpr std::ptrdiff_t kMostOpenBrackets = 1000;
 
 // A node, and what it costs to copy.
 struct Piece {
-  Node node;
+  DocumentNode node;
   std::string as_key{};  // a scalar as it was written
   std::size_t values = 1;
   std::size_t text = 0;
@@ -45,14 +45,14 @@ struct Open {
   int line = 1;
   std::optional<Piece> key{};  // that awaits its value
   std::unordered_map<std::string, std::size_t> positions{};
-  std::vector<Node> merged{};
+  std::vector<DocumentNode> merged{};
 };
 
-void give_key(Node& node, const std::string& key) {
+void give_key(DocumentNode& node, const std::string& key) {
   node.key = key;
-  if (node.kind != Node::Kind::kArray) return;
+  if (node.kind != DocumentNode::Kind::kArray) return;
   // Only for messages, and so not worth a long key's memory for each item.
-  for (Node& item : node.children) give_key(item, key.substr(0, 100));
+  for (DocumentNode& item : node.children) give_key(item, key.substr(0, 100));
 }
 
 class Builder final : public YAML::EventHandler {
@@ -60,7 +60,7 @@ class Builder final : public YAML::EventHandler {
   Builder(std::string_view text, std::string name, std::vector<std::string>& warnings)
       : source_(text), name_(std::move(name)), warnings_(warnings), root_{.origin = name_ + ":1"} {}
 
-  Node take() { return std::move(root_); }
+  DocumentNode take() { return std::move(root_); }
   [[nodiscard]] int line() const { return line_; }
   /// Where the innermost list or map starts.
   [[nodiscard]] int open_line() const { return open_.empty() ? line_ : open_.back().line; }
@@ -69,7 +69,7 @@ class Builder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const Node node = config::scalar_node({}, origin(mark));
+    const DocumentNode node = config::scalar_node({}, origin(mark));
     const auto at = std::min(static_cast<std::size_t>(mark.pos), source_.size());
     if (!open_.empty() && !open_.back().piece.node.is_table() &&
         source_.substr(at).starts_with(','))
@@ -79,7 +79,7 @@ class Builder final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    Node node = config::scalar_node(text, origin(mark));
+    DocumentNode node = config::scalar_node(text, origin(mark));
     if (text.find('\0') != std::string::npos || !is_utf8(text))
       node.fail(quote(text) + " has a character that no program could receive");
     if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
@@ -92,7 +92,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const Node place{.origin = origin(mark)};
+    const DocumentNode place{.origin = origin(mark)};
     const auto known = anchors_.find(anchor);
     if (known == anchors_.end()) place.fail("this alias is part of what it stands for");
     charge(known->second, place);
@@ -101,11 +101,11 @@ class Builder final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::kArray, mark, tag, anchor);
+    open(DocumentNode::Kind::kArray, mark, tag, anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::kInline, mark, tag, anchor);
+    open(DocumentNode::Kind::kInline, mark, tag, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
@@ -116,7 +116,7 @@ class Builder final : public YAML::EventHandler {
     return fmt::format("{}:{}", name_, line_);
   }
 
-  void warn(const Node& place, const std::string& text) {
+  void warn(const DocumentNode& place, const std::string& text) {
     constexpr std::size_t kMostWarnings = 20;
     if (warnings_.size() < kMostWarnings) warnings_.push_back(place.origin + ": " + text);
   }
@@ -131,7 +131,7 @@ class Builder final : public YAML::EventHandler {
     return !open_.empty() && open_.back().piece.node.is_table() && !open_.back().key;
   }
 
-  void charge(const Piece& piece, const Node& place) {
+  void charge(const Piece& piece, const DocumentNode& place) {
     values_ += piece.values;
     text_ += piece.text;
     if (values_ > kMostValues || text_ > kMostText) {
@@ -147,9 +147,9 @@ class Builder final : public YAML::EventHandler {
     return piece;
   }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, const std::string& tag,
+  void open(DocumentNode::Kind kind, const YAML::Mark& mark, const std::string& tag,
             YAML::anchor_t anchor) {
-    const Node node{.kind = kind, .origin = origin(mark)};
+    const DocumentNode node{.kind = kind, .origin = origin(mark)};
     if (tag.size() > 1 && tag != "tag:yaml.org,2002:map" && tag != "tag:yaml.org,2002:seq")
       node.fail("W&B does not read the tag " + quote(tag));
     open_.push_back({charged({.node = node, .height = 1}), anchor, line_});
@@ -159,7 +159,7 @@ class Builder final : public YAML::EventHandler {
     Open done = std::move(open_.back());
     open_.pop_back();
     // A map's own keys win over merged ones, and of those the first.
-    for (Node& entry : done.merged) {
+    for (DocumentNode& entry : done.merged) {
       if (done.positions.emplace(entry.key, 0).second)
         done.piece.node.children.push_back(std::move(entry));
     }
@@ -181,21 +181,21 @@ class Builder final : public YAML::EventHandler {
     } else if (const auto key = std::exchange(parent.key, std::nullopt)) {
       add_entry(parent, *key, std::move(piece.node));
     } else {
-      if (piece.node.kind != Node::Kind::kScalar)
+      if (piece.node.kind != DocumentNode::Kind::kScalar)
         piece.node.fail("a key must be text; put quotes around text that has braces or brackets");
       parent.key = std::move(piece);
     }
   }
 
-  void take_root(Node node) {
-    if (node.kind == Node::Kind::kScalar && node.scalar.is_null()) return;
+  void take_root(DocumentNode node) {
+    if (node.kind == DocumentNode::Kind::kScalar && node.scalar.is_null()) return;
     if (std::exchange(has_root_, true)) node.fail("a second document starts here; W&B reads one");
     root_ = std::move(node);
   }
 
-  void add_entry(Open& map, const Piece& key, Node value) {
+  void add_entry(Open& map, const Piece& key, DocumentNode value) {
     if (key.as_key == "<<") {
-      for (const Node& source : value.one_or_more()) {
+      for (const DocumentNode& source : value.one_or_more()) {
         if (!source.is_table()) key.node.fail("'<<' merges only maps");
         std::ranges::copy(source.children, std::back_inserter(map.merged));
       }
@@ -203,7 +203,7 @@ class Builder final : public YAML::EventHandler {
     }
     give_key(value, key.as_key);
     value.origin = key.node.origin;
-    std::vector<Node>& entries = map.piece.node.children;
+    std::vector<DocumentNode>& entries = map.piece.node.children;
     const auto [position, is_new] = map.positions.emplace(key.as_key, entries.size());
     if (is_new) {
       entries.push_back(std::move(value));
@@ -217,7 +217,7 @@ class Builder final : public YAML::EventHandler {
   std::string_view source_;
   std::string name_;
   std::vector<std::string>& warnings_;
-  Node root_;
+  DocumentNode root_;
   bool has_root_ = false;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Piece> anchors_;
@@ -230,7 +230,7 @@ class Builder final : public YAML::EventHandler {
 void check_lines(std::span<const std::string_view> lines, const std::string& name) {
   std::ptrdiff_t brackets = 0;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const Node place{.origin = fmt::format("{}:{}", name, i + 1)};
+    const DocumentNode place{.origin = fmt::format("{}:{}", name, i + 1)};
     for (const char c : lines[i]) {
       if (c == '[' || c == '{') ++brackets;
       if (c == ']' || c == '}') brackets = std::max<std::ptrdiff_t>(brackets - 1, 0);
@@ -254,8 +254,8 @@ std::string_view likely_cause(std::string_view line) {
 
 }  // namespace
 
-Node parse_yaml(std::string_view bytes, const std::string& file_name,
-                std::vector<std::string>& warnings) {
+DocumentNode parse_yaml(std::string_view bytes, const std::string& file_name,
+                        std::vector<std::string>& warnings) {
   const std::string name = printable(file_name);
   const std::string text = config::decode_file(bytes, name);
   const auto lines = split(text, '\n');

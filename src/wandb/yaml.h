@@ -11,7 +11,7 @@ namespace winnow::wandb {
 
 /// A file's bytes, as for TOML. Every map becomes a table in braces, with aliases and merges
 /// expanded. Throws InputError with file and line.
-config::Node parse_yaml(std::string_view bytes, const std::string& file_name,
-                        std::vector<std::string>& warnings);
+config::DocumentNode parse_yaml(std::string_view bytes, const std::string& file_name,
+                                std::vector<std::string>& warnings);
 
 }  // namespace winnow::wandb

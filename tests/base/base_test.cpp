@@ -5,9 +5,9 @@
 #include "base/amount.h"
 #include "base/digest.h"
 #include "base/number.h"
-#include "base/reduction.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/reduction.h"
 #include "space/random.h"
 #include "support/checks.h"
 

@@ -25,7 +25,7 @@ constexpr Seconds kLatency = 0.01;
 constexpr Seconds kMeanLife = 4 * 3600;
 constexpr Seconds kLease = 71;
 
-class MemoryLedger final : public Ledger {
+class MemoryLedger final : public TrialStore {
  public:
   std::optional<KnownConfig> find(const Digest& /*key*/) override { return std::nullopt; }
   std::optional<QueuedTrial> next_queued(TrialId after) override {
@@ -119,13 +119,13 @@ class LargeCluster final : private driver::Agents, private Observer {
   }
 
   // The calls of the ports are put off, so that the simulation's own work is not timed.
-  void request(NodeId node, config::Seat /*seat*/) override {
+  void request(NodeId node, config::HostRef /*seat*/) override {
     nodes_.resize(std::max(nodes_.size(), node.index() + 1));
     calls_.emplace_back(
         [=, this] { after(20 + world_.up_to(40), node, [=, this] { join(node); }); });
   }
 
-  void send(NodeId node, protocol::ToAgent message) override {
+  void send(NodeId node, protocol::NodeCommand message) override {
     if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
       calls_.emplace_back([this, node, worker = launch->worker] {
         last_launch_ = world_.now();
@@ -203,8 +203,8 @@ class LargeCluster final : private driver::Agents, private Observer {
                   "params.x = {{ min = 1, max = {} }}\nresources.cpus = 1\n"
                   "pool = {{ type = 'slurm', cpus = {}, max_nodes = {}, max_pending = 500 }}",
                   kTrials, kSlots, kNodes));
-  MemoryLedger ledger_;
-  driver::Driver driver_{sweep_, {{}, "/sweep", "/lock"}, {ledger_, *this, *this}};
+  MemoryLedger store_;
+  driver::Driver driver_{sweep_, {{}, "/sweep", "/lock"}, {store_, *this, *this}};
   std::vector<Node> nodes_;
   std::vector<std::function<void()>> calls_;
   Seconds advance_at_ = kNever;

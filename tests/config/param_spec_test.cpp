@@ -12,7 +12,7 @@ namespace winnow::config {
 namespace {
 
 Sweep sweep_with(const std::string& spec, const std::string& placeholder = "{x}") {
-  Node document{.origin = "the command line"};
+  DocumentNode document{.origin = "the command line"};
   apply({.params = {"x=" + spec},
          .command = {"echo", placeholder},
          .settings = {{"--trials", "search.trials", "1000"}}},

@@ -18,7 +18,7 @@ namespace {
 class Reports : public ::testing::Test {
  protected:
   Reports() {
-    writer_.begin_run(cli::intent_of(loaded_, {}), {}, {});
+    writer_.begin_run(run::resume_request_of(loaded_, {}), {}, {});
     writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, ""}});
   }
 
@@ -31,7 +31,7 @@ class Reports : public ::testing::Test {
     writer_.commit(changes);
   }
   std::string ask(const std::string& sql) {
-    store::Reader reader(owner_);
+    store::Reader reader(lock_);
     return to_json(Value::list_of(test::rows_of(reader, sql)));
   }
 
@@ -40,10 +40,10 @@ class Reports : public ::testing::Test {
 
   test::Scratch scratch_;
   Objective objective_{"loss", Goal::kMin, Reduce::kMean};
-  cli::Loaded loaded_ = test::load_text(
+  run::LoadedSweep loaded_ = test::load_text(
       "command = 'x'\nobjective = { metric = 'loss', goal = 'min' }", scratch_.path());
-  store::Owner owner_{loaded_.layout};
-  store::Writer writer_{owner_};
+  store::SweepLock lock_{loaded_.paths};
+  store::Writer writer_{lock_};
   std::int64_t attempts_ = 0;
 };
 
@@ -128,7 +128,7 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
   const auto fail = [&](std::int64_t id) {
     rules.on_start({id});
     rules.on_end({id}, Outcome::kFailed, State::kFailed);
-    return rules.check(0).value_or(Verdict()).why;
+    return rules.check(0).value_or(ExitStatus()).why;
   };
   rules.on_start({1});
   for (std::int64_t id = 2; id <= 50; ++id) ASSERT_EQ(fail(id), "");
@@ -168,7 +168,7 @@ TEST(StopRules, InARowGoesByTheOrderOfStarting) {
   }
   EXPECT_FALSE(rules.check(0));
   rules.on_end({81}, Outcome::kFailed, State::kFailed);
-  EXPECT_EQ(rules.check(0).value_or(Verdict()).why, "50 trials in a row failed");
+  EXPECT_EQ(rules.check(0).value_or(ExitStatus()).why, "50 trials in a row failed");
 }
 
 // Trials fail at once until the trouble ends. Returns how many did, and when the last had.

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/reduction.h"
+#include "model/reduction.h"
 #include "support/checks.h"
 
 namespace winnow::search {
@@ -101,7 +101,7 @@ TEST(Reduction, AMeanStartsAtTheFirstFiniteReport) {
 TEST(Reduction, TheBestIsOverAllAttemptsWhoseStepsOverlap) {
   const std::array<Objective, 2> objectives{{{"a", Goal::kMin, Reduce::kBest}, {"b"}}};
   const auto point = [](const char* name, std::int64_t attempt, double step, double value) {
-    return Point{name, 0, step, value, LineKind::kTagged, attempt};
+    return MetricPoint{name, 0, step, value, LineKind::kTagged, attempt};
   };
   const std::vector points{point("a", 1, 1, 5),  point("a", 1, 2, 1),  point("a", 2, 1, 4),
                            point("a", 2, 2, 3),  point("b", 1, 1, 10), point("b", 1, 2, 20),

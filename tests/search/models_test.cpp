@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/pareto.h"
+#include "model/pareto.h"
 #include "search/improvement.h"
 #include "support/checks.h"
 #include "support/studies.h"

@@ -109,7 +109,7 @@ params.x = { min = 1, max = 1000 })";
   study.disturb(1);
   std::map<std::string, int> counts;
   for (const Table& params : study.run(outcome_of, 3))
-    ++counts[spell(Value(params)["o"]) + spell(Value(params)["k"])];
+    ++counts[to_text(Value(params)["o"]) + to_text(Value(params)["k"])];
   EXPECT_EQ(counts, (std::map<std::string, int>{{"anull", 15}, {"b1", 15}, {"b2", 15}}));
 }
 
@@ -120,7 +120,7 @@ INSTANTIATE_TEST_SUITE_P(Search, EverySampler,
 
 TEST(Search, RetracingManyOldDrawsDoesNotEndARandomSearch) {
   const space::Space space({{"x", space::Domain(space::Range{0.0, 1.0})}});
-  Standing standing;
+  ResumeState standing;
   standing.budget_used = 30'000;
   Search search(space, {Method::kRandom, 0, 30'001}, standing);
   int asked = 0;

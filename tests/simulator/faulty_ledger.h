@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/ledger.h"
 #include "base/overloaded.h"
+#include "model/trial_store.h"
 #include "simulator/world.h"
 
 namespace winnow::simulator {
@@ -20,9 +20,9 @@ struct Written {
   std::set<TrialId> finished;
 };
 
-class FaultyLedger final : public Ledger {
+class FaultyLedger final : public TrialStore {
  public:
-  FaultyLedger(World& world, Ledger& real, Written& written)
+  FaultyLedger(World& world, TrialStore& real, Written& written)
       : world_(world), real_(real), written_(written) {}
 
   std::optional<KnownConfig> find(const Digest& key) override { return readable().find(key); }
@@ -36,7 +36,7 @@ class FaultyLedger final : public Ledger {
   PastConfig recall(ConfigId config) override { return readable().recall(config); }
 
   void commit(std::span<const Change> changes) override {
-    if (world_.now() < locked_until) throw LedgerLocked();
+    if (world_.now() < locked_until) throw StoreLocked();
     check_room();
     if (world_.bug == Bug::kLateCommit) {
       write(std::exchange(late_, {changes.begin(), changes.end()}));
@@ -57,8 +57,8 @@ class FaultyLedger final : public Ledger {
   bool full = false;
 
  private:
-  Ledger& readable() {
-    if (lock_stops_reads && world_.now() < locked_until) throw LedgerLocked();
+  TrialStore& readable() {
+    if (lock_stops_reads && world_.now() < locked_until) throw StoreLocked();
     return real_;
   }
 
@@ -97,7 +97,7 @@ class FaultyLedger final : public Ledger {
   }
 
   World& world_;
-  Ledger& real_;
+  TrialStore& real_;
   Written& written_;
   std::vector<Change> late_;
 };

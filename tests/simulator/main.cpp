@@ -12,9 +12,9 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/reread.h"
-#include "cli/salvage.h"
 #include "os/disk.h"
+#include "run/revise_results.h"
+#include "run/salvage.h"
 #include "simulator/nodes.h"
 #include "simulator/results.h"
 #include "store/writer.h"
@@ -29,18 +29,18 @@ namespace {
 class Run final : private Observer {
  public:
   Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
-      const store::Owner& owner, bool is_edited)
+      const store::SweepLock& lock, bool is_edited)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
-        loaded_(test::load_text(scenario.toml(), owner.layout().folder)),
-        writer_(owner),
+        loaded_(test::load_text(scenario.toml(), lock.paths().folder)),
+        writer_(lock),
         salvaging_(writer_, "/sweep", loaded_.sweep.metrics, read_log()),
-        ledger_(world, salvaging_, written),
+        store_(world, salvaging_, written),
         driver_(loaded_.sweep,
-                {begin(owner, written, is_edited), "/sweep", "/lock", world.now(), nodes.leases(),
+                {begin(lock, written, is_edited), "/sweep", "/lock", world.now(), nodes.leases(),
                  writer_.history(100, 100)},
-                {ledger_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
+                {store_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
   ~Run() override { nodes_.detach(); }
@@ -48,7 +48,7 @@ class Run final : private Observer {
   Run& operator=(const Run&) = delete;
 
   /// Nothing if the driver crashed.
-  std::optional<driver::Verdict> go(int faults) {
+  std::optional<driver::ExitStatus> go(int faults) {
     for (; faults > 0; --faults) at(world_.now() + world_.up_to(25), [this] { inject(); });
     const Seconds deadline = world_.now() + 2000;
     for (int steps = 0; !crashed_ && !driver_.verdict(); ++steps) {
@@ -66,31 +66,32 @@ class Run final : private Observer {
   [[nodiscard]] Progress progress() const { return driver_.progress(0); }
 
  private:
-  cli::ReadFile read_log() {
-    return [&logs = nodes_.logs](const std::string& path, const cli::TakeBytes& take) {
+  run::ReadFile read_log() {
+    return [&logs = nodes_.logs](const std::string& path, const run::TakeBytes& take) {
       if (logs.contains(path)) take(logs.at(path));
       return logs.contains(path);
     };
   }
 
-  Standing begin(const store::Owner& owner, Written& written, bool is_edited) {
-    store::Intent intent = cli::intent_of(loaded_, {.accept = store::Accept::kKeep});
-    intent.make_rereader = cli::rereader_factory(loaded_.sweep, "/sweep", read_log());
-    if (world_.bug == Bug::kNoRereading) intent.make_rereader = nullptr;
-    const store::Carryover carryover = store::Reader(owner).carryover(intent);
-    check(is_edited || (carryover.restarts.empty() && !carryover.reread),
+  ResumeState begin(const store::SweepLock& lock, Written& written, bool is_edited) {
+    store::ResumeRequest request =
+        run::resume_request_of(loaded_, {.accept = store::Accept::kKeep});
+    request.make_rereader = run::rereader_factory(loaded_.sweep, "/sweep", read_log());
+    if (world_.bug == Bug::kNoRereading) request.make_rereader = nullptr;
+    const store::ResumePlan resume_plan = store::Reader(lock).resume_plan(request);
+    check(is_edited || (resume_plan.restarts.empty() && !resume_plan.reread),
           "results were put in doubt without an edit");
-    world_.happened["trials to run again after an edit"] += carryover.repeated();
-    Standing standing =
-        writer_.begin_run(intent, carryover, {.definition = loaded_.sweep.document.plain()});
-    check(standing.counts == carryover.standing.counts,
+    world_.happened["trials to run again after an edit"] += resume_plan.repeated();
+    ResumeState resume_state =
+        writer_.begin_run(request, resume_plan, {.definition = loaded_.sweep.document.plain()});
+    check(resume_state.counts == resume_plan.resume_state.counts,
           "the counts are not those that were planned");
-    for (const auto& move : carryover.moves) written.finished.erase(move.trial);
-    const store::Carryover again = store::Reader(owner).carryover(intent);
-    check(again.standing.counts == standing.counts && again.moves.empty() &&
-              again.standing.budget_used == standing.budget_used,
+    for (const auto& move : resume_plan.moves) written.finished.erase(move.trial);
+    const store::ResumePlan again = store::Reader(lock).resume_plan(request);
+    check(again.resume_state.counts == resume_state.counts && again.moves.empty() &&
+              again.resume_state.budget_used == resume_state.budget_used,
           "resuming did not do what was planned");
-    return standing;
+    return resume_state;
   }
 
   // Dropped if this run is over by then.
@@ -132,19 +133,19 @@ class Run final : private Observer {
         {"preemptions", [&] { nodes_.preempt(node); }},
         {"signals to a job",
          [&] {
-           if (store_fault_ || stopping_ || world_.now() < ledger_.locked_until) return;
+           if (store_fault_ || stopping_ || world_.now() < store_.locked_until) return;
            nodes_.signal_job(node);
            signal_arrives_by_ = world_.now() + 1.2;
          }},
         {"walltimes", [&] { nodes_.expire(node); }},
         {"busy GPUs", [&] { nodes_.occupy_gpu(node, world_.up_to(15)); }},
         {"memory shortages", [&] { nodes_.exhaust_memory(node, world_.up_to(10)); }},
-        {"failed writes", [&] { ledger_.next_write_fails = store_fault_ = true; }},
-        {"full disks", [&] { ledger_.full = store_fault_ = true; }},
+        {"failed writes", [&] { store_.next_write_fails = store_fault_ = true; }},
+        {"full disks", [&] { store_.full = store_fault_ = true; }},
         {"locks",
          [&] {
-           ledger_.locked_until = std::max(ledger_.locked_until, world_.now() + world_.up_to(12));
-           ledger_.lock_stops_reads = world_.chance(0.5);
+           store_.locked_until = std::max(store_.locked_until, world_.now() + world_.up_to(12));
+           store_.lock_stops_reads = world_.chance(0.5);
          }},
         {"stops",
          [&] {
@@ -162,7 +163,7 @@ class Run final : private Observer {
   }
 
   void check_busy() const {
-    if (store_fault_ || world_.now() < ledger_.locked_until + 1 || world_.bug != Bug::kNone) return;
+    if (store_fault_ || world_.now() < store_.locked_until + 1 || world_.bug != Bug::kNone) return;
     check(!nodes_.has_pending_request() || driver_.progress(0).to_start > 0,
           "a request is pending though no trial is left for it");
     if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.workers > 1 || stopping_ ||
@@ -184,10 +185,10 @@ class Run final : private Observer {
   World& world_;
   const Scenario& scenario_;
   Nodes& nodes_;
-  cli::Loaded loaded_;
+  run::LoadedSweep loaded_;
   store::Writer writer_;
-  cli::SalvagingLedger salvaging_;
-  FaultyLedger ledger_;
+  run::SalvagingLedger salvaging_;
+  FaultyLedger store_;
   driver::Driver driver_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   Seconds advance_at_ = kNever;
@@ -199,12 +200,13 @@ class Run final : private Observer {
 };
 
 // Takes the middle out of a log, as a small `log_size` does, or removes it.
-void damage_log(World& world, const store::Owner& owner, std::map<std::string, std::string>& logs) {
-  store::Reader reader(owner);
+void damage_log(World& world, const store::SweepLock& lock,
+                std::map<std::string, std::string>& logs) {
+  store::Reader reader(lock);
   const auto paths = test::rows_of(reader, "select log from attempts where outcome = 'completed'");
   if (paths.empty()) return;
   const auto chosen = static_cast<std::size_t>(world.between(0, std::ssize(paths) - 1));
-  const auto log = logs.find("/sweep/" + spell(paths[chosen][0]));
+  const auto log = logs.find("/sweep/" + to_text(paths[chosen][0]));
   if (log == logs.end()) return;
   std::string& text = log->second;
   const std::string gap = fmt::format("\n{}some]\n", transfer::LogFile::kGapMark);
@@ -214,7 +216,7 @@ void damage_log(World& world, const store::Owner& owner, std::map<std::string, s
 
 // Returns whether anything was changed.
 bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
-          const store::Owner& owner) {
+          const store::SweepLock& lock) {
   bool any = false;
   const auto happens = [&](double probability, const char* what) {
     const bool does = world.chance(probability);
@@ -233,11 +235,11 @@ bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
   if (happens(0.1, "edits of reduce")) scenario.draw_reduce(world);
   if (happens(0.1, "edits of the goal"))
     scenario.goal = scenario.goal == Goal::kMin ? Goal::kMax : Goal::kMin;
-  if (happens(0.3, "damaged logs")) damage_log(world, owner, nodes.logs);
+  if (happens(0.3, "damaged logs")) damage_log(world, lock, nodes.logs);
   if (!written.value_of.empty() && happens(0.2, "discards")) {
     const auto chosen =
         std::next(written.value_of.begin(), world.between(0, std::ssize(written.value_of) - 1));
-    store::Writer(owner).discard(std::array{chosen->first});
+    store::Writer(lock).discard(std::array{chosen->first});
     written.value_of.erase(chosen);
   }
   return any;
@@ -245,19 +247,18 @@ bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
 
 void simulate(World& world, const std::string& keep_in) {
   const test::Scratch scratch(os::is_writable("/dev/shm") ? "/dev/shm" : "/tmp");
-  const store::Owner owner({keep_in.empty() ? scratch.path() : keep_in});
+  const store::SweepLock lock({keep_in.empty() ? scratch.path() : keep_in});
   Scenario scenario(world);
   Written written;
   Nodes nodes(world, scenario, written);
   bool is_edited = false;
   for (std::int64_t troubled = world.between(1, 6); troubled > 0; --troubled) {
-    Run(world, scenario, nodes, written, owner, is_edited)
-        .go(static_cast<int>(world.between(1, 5)));
-    is_edited = edit(world, scenario, written, nodes, owner);
+    Run(world, scenario, nodes, written, lock, is_edited).go(static_cast<int>(world.between(1, 5)));
+    is_edited = edit(world, scenario, written, nodes, lock);
   }
-  Run last(world, scenario, nodes, written, owner, is_edited);
-  const auto verdict = last.go(0).value_or(driver::Verdict());
-  const bool has_winner = check_results(scenario, owner, last.progress());
+  Run last(world, scenario, nodes, written, lock, is_edited);
+  const auto verdict = last.go(0).value_or(driver::ExitStatus());
+  const bool has_winner = check_results(scenario, lock, last.progress());
   check(verdict.exit_code == (has_winner ? kExitFinished : kExitGaveUp),
         "a run without faults did not finish: " + verdict.why);
 }

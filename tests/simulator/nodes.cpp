@@ -38,7 +38,7 @@ std::vector<driver::EarlierLease> Nodes::leases() const {
   std::vector<driver::EarlierLease> all;
   for (const auto& [pid, process] : processes_) {
     const bool is_host = scenario_.is_host(process.node);
-    all.push_back({is_host ? "node" + std::to_string(process.node.value) : "", quiet_at_});
+    all.push_back({is_host ? "node" + std::to_string(process.node.value) : "", lease_expires_at_});
   }
   return world_.bug == Bug::kNoHandover ? std::vector<driver::EarlierLease>() : all;
 }
@@ -48,7 +48,7 @@ void Nodes::tell(NodeId node, protocol::NodeEvent event) {
   on_event_();
 }
 
-void Nodes::request(NodeId node, config::Seat /*seat*/) {
+void Nodes::request(NodeId node, config::HostRef /*seat*/) {
   nodes_.resize(std::max(nodes_.size(), node.index() + 1));
   Node& state = nodes_[node.index()];
   check(state.stage == Stage::kAbsent, "a node was requested twice");
@@ -99,7 +99,7 @@ void Nodes::cut_off(NodeId node) {
   Node& state = nodes_[node.index()];
   for (const auto& [pid, process] : processes_) {
     if (process.node != node || process.connection != state.connection) continue;
-    quiet_at_ = world_.now() + kLease;
+    lease_expires_at_ = world_.now() + kLease;
     world_.after(world_.up_to(kLease), [this, id = pid] { processes_.erase(id); });
   }
   ++state.connection;
@@ -113,7 +113,7 @@ void Nodes::lose(NodeId node) {
   const Stage stage = nodes_[node.index()].stage;
   if (stage != Stage::kPending && stage != Stage::kUp) return;
   cut_off(node);
-  quiet_at_ = world_.now() + kLease;  // a launch may have been on its way
+  lease_expires_at_ = world_.now() + kLease;  // a launch may have been on its way
   tell(node, protocol::Gone{"injected", world_.bug == Bug::kNoLease ? 0 : world_.now() + kLease});
 }
 
@@ -167,7 +167,7 @@ void Nodes::exhaust_memory(NodeId node, Seconds duration) {
   world_.after(duration, [=] { say(std::nullopt); });
 }
 
-void Nodes::send(NodeId node, protocol::ToAgent message) {
+void Nodes::send(NodeId node, protocol::NodeCommand message) {
   Node& state = nodes_[node.index()];
   if (const auto* launch = std::get_if<protocol::Launch>(&message)) {
     const AttemptId attempt = launch->worker.attempt;
@@ -184,7 +184,7 @@ void Nodes::send(NodeId node, protocol::ToAgent message) {
   });
 }
 
-void Nodes::reply(NodeId node, protocol::ToDriver message) {
+void Nodes::reply(NodeId node, protocol::NodeEvent message) {
   Node& state = nodes_[node.index()];
   state.last_to_driver = std::max(state.last_to_driver, world_.now() + world_.up_to(kLatency));
   if (!std::holds_alternative<protocol::Reported>(message)) last_message_ = world_.now();
@@ -194,7 +194,7 @@ void Nodes::reply(NodeId node, protocol::ToDriver message) {
             });
 }
 
-void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
+void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
   Node& state = nodes_[node.index()];
   match(
       message, [&](const protocol::Setup&) { get_ready(node, state.connection); },
@@ -213,8 +213,7 @@ void Nodes::receive(NodeId node, const protocol::ToAgent& message) {
           if (process.worker == order.worker) stop(pid, order.when == protocol::Stop::When::kKill);
         }
       },
-      [](const protocol::Unclaim&) {}, [](const protocol::Pause&) {},
-      [](const auto&) { throw Violation("the driver sent what only a pool may"); });
+      [](const protocol::Unclaim&) {}, [](const protocol::Backpressure&) {});
 }
 
 void Nodes::get_ready(NodeId node, std::int64_t connection) {
@@ -280,8 +279,8 @@ void Nodes::print(std::int64_t pid, const protocol::Launch& launch, std::int64_t
   metrics::Reader reader(process.worker.attempt, launch.metrics);
   reader.feed(0, line);
   for (protocol::ToDriver& message : reader.take_messages()) {
-    if (std::holds_alternative<protocol::Reported>(message))
-      reply(process.node, std::move(message));
+    if (auto* reported = std::get_if<protocol::Reported>(&message))
+      reply(process.node, std::move(*reported));
   }
 }
 
@@ -333,7 +332,7 @@ std::int64_t Nodes::count_elastic(Stage stage) const {
 }
 
 bool Nodes::is_calm() const {
-  return world_.now() - last_message_ >= 0.5 && world_.now() > quiet_at_ + 1;
+  return world_.now() - last_message_ >= 0.5 && world_.now() > lease_expires_at_ + 1;
 }
 
 bool Nodes::has_pending_request() const {

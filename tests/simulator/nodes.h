@@ -22,8 +22,8 @@ class Nodes final : public driver::Agents {
   /// What the next driver must be told.
   [[nodiscard]] std::vector<driver::EarlierLease> leases() const;
 
-  void request(NodeId node, config::Seat seat) override;
-  void send(NodeId node, protocol::ToAgent message) override;
+  void request(NodeId node, config::HostRef seat) override;
+  void send(NodeId node, protocol::NodeCommand message) override;
   void release(NodeId node, bool shun) override;
 
   [[nodiscard]] NodeId any() { return {world_.between(0, std::ssize(nodes_) - 1)}; }
@@ -74,13 +74,13 @@ class Nodes final : public driver::Agents {
   void stop(std::int64_t pid, bool at_once);
   [[nodiscard]] std::int64_t count_elastic(Stage stage) const;
   [[nodiscard]] bool is_calm() const;
-  void receive(NodeId node, const protocol::ToAgent& message);
+  void receive(NodeId node, const protocol::NodeCommand& message);
   void get_ready(NodeId node, std::int64_t connection);
   void launch(NodeId node, const protocol::Launch& launch);
   void check_room(const Process& process) const;
   void print(std::int64_t pid, const protocol::Launch& launch, std::int64_t step);
   void end(std::int64_t pid, std::int64_t exit_code);
-  void reply(NodeId node, protocol::ToDriver message);
+  void reply(NodeId node, protocol::NodeEvent message);
 
   World& world_;
   const Scenario& scenario_;
@@ -92,7 +92,7 @@ class Nodes final : public driver::Agents {
   std::map<TrialId, std::int64_t> checkpoints_;  // Each has the last step that was saved.
   std::int64_t pids_ = 0;
   Seconds last_message_ = 0;
-  Seconds quiet_at_ = 0;  // when all that were cut off are dead
+  Seconds lease_expires_at_ = 0;  // when all that were cut off are dead
 };
 
 }  // namespace winnow::simulator

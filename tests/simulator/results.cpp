@@ -30,7 +30,7 @@ void check_trial(const Scenario& scenario, const List& row) {
     check(is_due || row[5] == "timeout", "a trial failed without cause");
   } else {
     check(state == "cancelled" || (state == "pruned" && !scenario.has_patience()),
-          "a trial is left " + spell(state));
+          "a trial is left " + to_text(state));
   }
 }
 
@@ -81,8 +81,9 @@ std::set<std::int64_t> winners_of(const Scenario& scenario,
 
 }  // namespace
 
-bool check_results(const Scenario& scenario, const store::Owner& owner, const Progress& progress) {
-  store::Reader reader(owner);
+bool check_results(const Scenario& scenario, const store::SweepLock& lock,
+                   const Progress& progress) {
+  store::Reader reader(lock);
   check(reader.overview().counts == progress.counts, "the driver's counts differ from the store's");
   const std::set<std::int64_t> expected = winners_of(scenario, check_trials(scenario, reader));
   const std::vector<store::Ranked> best = reader.best();

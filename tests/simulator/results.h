@@ -1,13 +1,14 @@
 // Checks a finished sweep against a plain model of which results count.
 #pragma once
 
-#include "base/progress.h"
+#include "model/status.h"
 #include "simulator/scenario.h"
 #include "store/reader.h"
 
 namespace winnow::simulator {
 
 /// `progress` is the driver's last. Returns whether any configuration ranks. Throws Violation.
-bool check_results(const Scenario& scenario, const store::Owner& owner, const Progress& progress);
+bool check_results(const Scenario& scenario, const store::SweepLock& lock,
+                   const Progress& progress);
 
 }  // namespace winnow::simulator

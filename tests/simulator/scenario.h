@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/objective.h"
 #include "config/pool.h"
+#include "model/objective.h"
 #include "simulator/world.h"
 
 namespace winnow::simulator {

@@ -24,7 +24,7 @@ TEST(Domain, SamplesStayInsideAndReachBothEnds) {
     std::set<std::string> seen;
     int below_middle = 0;
     for (int i = 0; i < 2000; ++i) {
-      seen.insert(spell(whole.sample(random)));
+      seen.insert(to_text(whole.sample(random)));
       const Value value = real.sample(random);
       ASSERT_TRUE(real.find(value));
       if (value.number() < (log ? 1e-3 : 0.05)) ++below_middle;

@@ -59,10 +59,10 @@ class Study {
     std::optional<search::Proposal> proposal;
     try {
       proposal = search.next([this](const Digest& key) {
-        if (happens()) throw LedgerLocked();
+        if (happens()) throw StoreLocked();
         return tried_.contains(key);
       });
-    } catch (const LedgerLocked&) {
+    } catch (const StoreLocked&) {
       return std::nullopt;
     }
     if (!proposal) return std::nullopt;
@@ -75,7 +75,7 @@ class Study {
   }
 
   config::Sweep sweep_;
-  Standing standing_;
+  ResumeState standing_;
   std::set<Digest> tried_;
   std::vector<std::pair<Table, search::Result>> past_;
   std::optional<space::Random> faults_;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/load.h"
 #include "config/toml.h"
+#include "run/load_sweep.h"
 #include "store/reader.h"
 
 namespace winnow::test {
@@ -14,7 +14,7 @@ inline config::Sweep sweep_of(const std::string& toml) {
   return config::read_sweep(config::parse_toml(toml, "sweep.toml"), {"sweep", "/work"});
 }
 
-inline cli::Loaded load_text(const std::string& toml, const std::string& directory) {
+inline run::LoadedSweep load_text(const std::string& toml, const std::string& directory) {
   return {sweep_of(toml), {directory}, "/work"};
 }
 

@@ -293,7 +293,7 @@ TEST(WandbImport, GivesTomlThatMeansTheSame) {
     const Sweep direct = sweep_of(yaml);
     const Sweep imported = test::sweep_of(config::write_toml(direct.document));
     ASSERT_EQ(imported.space.signature(), direct.space.signature()) << yaml;
-    EXPECT_EQ(imported.meaning(), direct.meaning());
+    EXPECT_EQ(imported.comparability_keys(), direct.comparability_keys());
     const Table params = direct.space.sample(1, 1).params;
     const auto argv = direct.command.argv(direct.bindings(params, {}, "/d", ""));
     EXPECT_EQ(imported.command.argv(imported.bindings(params, {}, "/d", "")), argv) << yaml;

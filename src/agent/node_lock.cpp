@@ -1,0 +1,98 @@
+#include "agent/node_lock.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/keeper.h"
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "os/kernel_text.h"
+#include "os/orphans.h"
+#include "os/process_info.h"
+#include "os/process_tree.h"
+
+namespace winnow::agent {
+namespace {
+
+constexpr Seconds kTimeToDie = 2;
+
+// A copy of the file names processes that belong to the original, and may be running well.
+std::string prefix_for(const std::string& path) {
+  return os::file_identity(path) + " ";
+}
+
+// A trial's processes are left to their keeper, which may have suspended a shell on purpose.
+void wake_agent_and_keepers(std::vector<pid_t> processes, pid_t agent) {
+  std::erase_if(processes,
+                [&](pid_t pid) { return pid != agent && os::name_of(pid) != kKeeperName; });
+  os::signal_processes(std::move(processes), SIGCONT);
+}
+
+// The note has the file's identity, the lineage, and the time that its agent may take to leave.
+bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_since) {
+  const bool is_free = lock.try_lock(os::FileLock::Mode::kExclusive);
+  const std::string prefix = prefix_for(path);
+  const std::string note = os::read_word(path);
+  if (!note.starts_with(prefix)) return is_free;
+  const auto words = split(std::string_view(note).substr(prefix.size()), ' ');
+  const Seconds overdue = os::now() - waiting_since - parse_float(words.back()).value_or(kNever);
+  const std::vector<pid_t> left = os::processes_of(words[0]);
+  if (is_free || overdue > 0) {
+    os::signal_processes(left, SIGKILL);
+  } else {
+    wake_agent_and_keepers(left, os::founder_of(words[0]));
+  }
+  if (left.empty()) return is_free;
+  if (overdue < kTimeToDie || !std::ranges::all_of(left, os::is_dying)) return false;
+  // They are stuck in the kernel, and will never run again. They keep the lock on the old file.
+  os::remove_file(path);
+  lock = os::FileLock(path);
+  return lock.try_lock(os::FileLock::Mode::kExclusive);
+}
+
+}  // namespace
+
+bool clear_earlier_trials(const std::string& lock_path, Seconds waiting_since) {
+  if (os::file_size(lock_path).value_or(0) == 0) return true;
+  os::FileLock lock(lock_path);
+  if (!take_over(lock, lock_path, waiting_since)) return false;
+  std::ignore = lock.leave_note("");
+  return true;
+}
+
+NodeLock::NodeLock(os::Loop& loop, std::string lock_path, Seconds time_to_leave,
+                   std::function<void(int)> on_done)
+    : path_(std::move(lock_path)),
+      time_to_leave_(time_to_leave),
+      waiting_since_(os::now()),
+      lock_(path_),
+      on_done_(std::move(on_done)),
+      again_(loop, [this] { attempt(); }) {
+  again_.fire_soon();
+}
+
+void NodeLock::leave_clean() {
+  if (done_) std::ignore = lock_.leave_note("");
+}
+
+void NodeLock::attempt() {
+  constexpr Seconds kInterval = 0.02;
+  if (!take_over(lock_, path_, waiting_since_)) {
+    // Each try reads all of /proc, so a long wait asks less often.
+    again_.fire_by(os::now() + std::clamp((os::now() - waiting_since_) / 10, kInterval, 0.5));
+    return;
+  }
+  if (!lock_.leave_note(prefix_for(path_) + os::tag_descendants() + " " +
+                        format_float(time_to_leave_))) {
+    os::throw_errno("cannot write " + quote(path_));
+  }
+  ensure(lock_.try_lock(os::FileLock::Mode::kShared), "a lock can be shared by its holder");
+  done_ = true;
+  on_done_(lock_.fd());
+}
+
+}  // namespace winnow::agent

@@ -1,0 +1,44 @@
+// Makes sure that nothing of an earlier agent's trials still runs before this agent starts any.
+//
+// An agent and its keepers share a lock on one file, so getting that lock alone proves that they
+// are all gone. Keepers that were killed may have left processes behind; the file names their
+// lineage.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "os/lock.h"
+#include "os/loop.h"
+
+namespace winnow::agent {
+
+/// Kills what an earlier agent left, if it and its keepers are gone. If they are not, they are
+/// woken in case they were suspended, and killed too once they have had their time since
+/// `waiting_since`. Ask again until this is true. Throws SystemError.
+bool clear_earlier_trials(const std::string& lock_path, Seconds waiting_since);
+
+class NodeLock {
+ public:
+  /// Calls `on_done` from the loop, with the descriptor that keepers must keep open.
+  /// Throws SystemError, here or from the loop.
+  /// `time_to_leave` is how long this agent may take to exit once its driver is gone.
+  NodeLock(os::Loop& loop, std::string lock_path, Seconds time_to_leave,
+           std::function<void(int)> on_done);
+
+  /// Says that this agent leaves nothing behind.
+  void leave_clean();
+
+ private:
+  void attempt();
+
+  std::string path_;
+  Seconds time_to_leave_;
+  Seconds waiting_since_;
+  os::FileLock lock_;
+  std::function<void(int)> on_done_;
+  bool done_ = false;
+  os::Timer again_;
+};
+
+}  // namespace winnow::agent

@@ -1,0 +1,48 @@
+// Turns an attempt into what its nodes are told and what is recorded: commands and variables.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "driver/attempt.h"
+
+namespace winnow::driver {
+
+class LaunchSpec {
+ public:
+  /// `directory` is the sweep's, absolute.
+  LaunchSpec(const config::Sweep& sweep, const Fleet& fleet, std::string directory);
+
+  /// Appends a launch for each worker, and what must be committed before they are sent.
+  void prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
+               std::vector<Change>& changes);
+  /// What each worker's node must have imported. Empty for a command.
+  std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
+                                                const schedule::Placement& placement);
+  [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
+
+ private:
+  [[nodiscard]] config::Bindings bindings_on(NodeId node, const Attempt& attempt,
+                                             std::string_view port) const;
+  [[nodiscard]] std::vector<std::string> recorded_variables(NodeId node,
+                                                            const config::Bindings& bindings) const;
+  protocol::Launch launch_of(const Attempt& attempt, const schedule::Placement& placement,
+                             std::int64_t rank);
+  /// Those that follow from what it was granted.
+  std::vector<std::string> resource_variables(const Need& need,
+                                              const schedule::Placement& placement,
+                                              const schedule::Grant& grant);
+  std::int64_t threads_of(const Need& need, NodeId node);
+  void add_gpu_variables(const schedule::Placement& placement, const schedule::Grant& grant,
+                         std::vector<std::string>& variables) const;
+  void add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const;
+
+  const config::Sweep& sweep_;
+  const Fleet& fleet_;
+  std::string directory_;
+  std::map<std::pair<ShapeId, NodeId>, std::int64_t> threads_;
+};
+
+}  // namespace winnow::driver

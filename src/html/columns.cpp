@@ -1,0 +1,129 @@
+#include "html/columns.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/prefix.h"
+#include "base/text.h"
+#include "html/numbers.h"
+
+namespace winnow::html {
+namespace {
+
+constexpr std::size_t kMostMetrics = 12;
+constexpr std::size_t kLongestText = 200;
+
+using Cells = std::vector<const Value*>;
+
+std::string level_of(const Value& value) {
+  std::string text = to_text(value);
+  if (text.size() <= kLongestText) return text;
+  return std::string(utf8_prefix(text, kLongestText)) + "…";
+}
+
+// JavaScript would round a larger integer.
+bool is_drawable(const Value* value) {
+  return value == nullptr ||
+         (std::isfinite(value->number().value_or(NAN)) &&
+          std::abs(static_cast<double>(value->or_empty<std::int64_t>())) < 0x1p53);
+}
+
+Table parameter_column(const insight::Axis& axis, const Cells& cells) {
+  Table column{{"name", axis.name}, {"kind", "parameter"}, {"log", axis.log}};
+  List values;
+  if (std::ranges::all_of(cells, is_drawable)) {
+    for (const Value* cell : cells) values.push_back(cell != nullptr ? *cell : Value());
+  } else {
+    // Numbers first, and in their order.
+    const auto key_of = [](const Value& value) {
+      return std::tuple(!value.number(), value.number().value_or(0), level_of(value));
+    };
+    std::map<std::tuple<bool, double, std::string>, std::size_t> positions;
+    for (const Value* cell : cells) {
+      if (cell != nullptr) positions[key_of(*cell)];
+    }
+    List levels;
+    for (auto& [key, position] : positions) {
+      position = levels.size();
+      levels.emplace_back(std::get<std::string>(key));
+    }
+    for (const Value* cell : cells)
+      values.push_back(cell != nullptr ? Value(positions[key_of(*cell)]) : Value());
+    column.emplace_back("levels", std::move(levels));
+  }
+  column.emplace_back("values", std::move(values));
+  return column;
+}
+
+// With those of earlier definitions, which finished trials may still have.
+std::vector<insight::Axis> axes_of(const Study& study, std::span<const store::TrialDetails> rows) {
+  std::vector<insight::Axis> axes = study.axes();
+  std::set<std::string> known(study.report_data().metadata.params.begin(),
+                              study.report_data().metadata.params.end());
+  for (const store::TrialDetails& row : rows) {
+    for (const auto& [name, value] : row.params) {
+      if (known.insert(name).second) axes.push_back({name});
+    }
+  }
+  return axes;
+}
+
+std::vector<std::string> other_metrics(const Study& study,
+                                       std::span<const store::TrialDetails> rows) {
+  std::vector<std::string> names;
+  for (const store::TrialDetails& row : rows) {
+    for (const auto& [name, value] : row.metrics) {
+      if (names.size() == kMostMetrics) return names;
+      if (std::ranges::count(names, name) +
+              std::ranges::count(study.objectives(), name, &Objective::metric) ==
+          0)
+        names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+List make_columns(const Study& study, const Study::Trials& trials, const Timeline& timeline) {
+  using Row = store::TrialDetails;
+  const std::vector<Row> rows = study.reader().details(trials);
+  List columns;
+  const auto add = [&](const std::string& name, const char* kind, auto value_of) {
+    List values;
+    for (const Row& row : rows) values.emplace_back(value_of(row));
+    columns.emplace_back(Table{{"name", name}, {"kind", kind}, {"values", std::move(values)}});
+  };
+  add("trial", "id", [](const Row& row) { return row.trial.value; });
+  List states = Value::list_of(kNames<State>).or_empty<List>();
+  states.emplace_back("outside the space");
+  add("state", "state", [&](const Row& row) {
+    return study.counts(row.trial) ? static_cast<std::size_t>(study.state_of(row.trial))
+                                   : states.size() - 1;
+  });
+  columns.back().get<Table>()->emplace_back("levels", states);
+  for (std::size_t i = 0; i < study.objectives().size(); ++i) {
+    add(study.objectives()[i].metric, "objective",
+        [&](const Row& row) { return study.value_of(row.trial, i); });
+  }
+  for (const insight::Axis& axis : axes_of(study, rows)) {
+    Cells cells;
+    for (const Row& row : rows) cells.push_back(find(row.params, axis.name));
+    columns.emplace_back(parameter_column(axis, cells));
+  }
+  for (const std::string& name : other_metrics(study, rows)) {
+    add(name, "metric", [&](const Row& row) {
+      const Value* value = find(row.metrics, name);
+      return short_number(value != nullptr ? value->number().value_or(NAN) : NAN);
+    });
+  }
+  add("duration_s", "duration",
+      [](const Row& row) { return short_number(row.duration.number().value_or(NAN)); });
+  add("end", "end",
+      [&](const Row& row) { return short_number(timeline.ends[Study::position_of(row.trial)]); });
+  return columns;
+}
+
+}  // namespace winnow::html

@@ -1,0 +1,13 @@
+// The trials that a page has, column by column.
+#pragma once
+
+#include "html/study.h"
+#include "html/timeline.h"
+
+namespace winnow::html {
+
+/// Each has `name`, `kind` and `values`. Where it has `levels`, its values are positions in those.
+/// Null is for what a trial lacks.
+List make_columns(const Study& study, const Study::Trials& trials, const Timeline& timeline);
+
+}  // namespace winnow::html

@@ -1,0 +1,22 @@
+// Attempts laid out in slots along the sweep's running time, which leaves out the pauses between
+// its runs.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/value.h"
+#include "store/report_data.h"
+
+namespace winnow::html {
+
+struct Timeline {
+  Table json;
+  /// By trial: when it last ended, in running time. NaN if it never started.
+  std::vector<Seconds> ends;
+};
+
+/// `now` is given if a driver is running it.
+Timeline lay_out(const store::ReportData& report_data, std::optional<Seconds> now);
+
+}  // namespace winnow::html

@@ -1,0 +1,237 @@
+// What the driver tells the store, and what it reads back. Both sides depend on this file and
+// neither on the other.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/digest.h"
+#include "base/ids.h"
+#include "base/names.h"
+#include "base/units.h"
+#include "base/value.h"
+#include "model/line_kind.h"
+
+namespace winnow {
+
+enum class State : std::uint8_t {
+  kRunning,
+  kQueued,
+  kCompleted,
+  kPruned,
+  kFailed,
+  kCancelled,
+  kDiscarded
+};
+template <>
+inline constexpr auto kNames<State> = std::to_array<std::string_view>(
+    {"running", "queued", "completed", "pruned", "failed", "cancelled", "discarded"});
+
+/// Why a trial failed.
+enum class Reason : std::uint8_t {
+  kExit,
+  kSignal,
+  kTimeout,
+  kMemory,
+  kSpawn,
+  kNoMetric,
+  kNotFinite,
+  kUnschedulable,
+  kNodeLost,
+  kTransfer
+};
+template <>
+inline constexpr auto kNames<Reason> =
+    std::to_array<std::string_view>({"exit", "signal", "timeout", "memory", "spawn", "no_metric",
+                                     "not_finite", "unschedulable", "node_lost", "transfer"});
+
+/// How an attempt ended.
+enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost, kPruned };
+template <>
+inline constexpr auto kNames<Outcome> = std::to_array<std::string_view>(
+    {"completed", "failed", "cancelled", "interrupted", "lost", "pruned"});
+
+/// Trials by state.
+class Counts {
+ public:
+  std::int64_t& operator[](State state) { return counts_.at(static_cast<std::size_t>(state)); }
+  std::int64_t operator[](State state) const { return counts_.at(static_cast<std::size_t>(state)); }
+  void move(State from, State to, std::int64_t trials = 1) {
+    (*this)[from] -= trials;
+    (*this)[to] += trials;
+  }
+  /// Those that have a result, good or bad.
+  [[nodiscard]] std::int64_t finished() const {
+    return (*this)[State::kCompleted] + (*this)[State::kPruned] + (*this)[State::kFailed];
+  }
+  bool operator==(const Counts&) const = default;
+
+ private:
+  std::array<std::int64_t, kNames<State>.size()> counts_{};
+};
+
+/// Paths inside the sweep directory.
+inline std::string trial_folder(TrialId trial) {
+  return "trials/" + std::to_string(trial.value);
+}
+inline std::string worker_log(WorkerId worker) {
+  const auto [trial, number] = worker.attempt;
+  return "logs/" + std::to_string(trial.value) + "-" + std::to_string(number) +
+         (worker.rank > 0 ? "-rank" + std::to_string(worker.rank) : "") + ".log";
+}
+
+/// One reported value of one metric.
+struct MetricPoint {
+  std::string name;
+  std::int64_t ordinal = 0;  // among this attempt's reports of this metric, from 1
+  double step = 0;
+  double value = 0;
+  LineKind kind = LineKind::kTagged;
+  std::int64_t attempt = 0;  // Only a point that was read back has this number.
+};
+
+struct TrialAdmitted {
+  TrialId trial;
+  ConfigId config;
+  Digest key;
+  Table params;
+  std::string cursor;
+  std::int64_t repeat = 1;
+};
+
+/// A trial that ends apart from an attempt: cancelled, pruned, or failed because no node could ever
+/// hold it or its result has turned out not to count.
+struct TrialClosed {
+  TrialId trial;
+  State state = State::kCancelled;
+  std::optional<Reason> reason;
+  std::string detail;
+  Seconds at = 0;
+};
+
+/// A trial that is to run again. One that had failed gets all its retries back.
+struct TrialReopened {
+  TrialId trial;
+  bool starts_over = false;      // See AttemptCounts::starts_over.
+  State state = State::kQueued;  // It is kRunning while its attempt is still being stopped.
+};
+
+/// An attempt that seemed to end by itself, but was cut short by a signal to the whole job. It
+/// becomes interrupted, and its trial queued.
+struct AttemptRevoked {
+  AttemptId attempt;
+  bool had_failed = false;
+};
+
+struct AttemptStarted {
+  AttemptId attempt;
+  std::string node;
+  std::vector<std::string> gpus;
+  std::int64_t seed = 0;
+  std::vector<std::string> command;
+  std::string workdir;
+  std::vector<std::string> variables;  // those of [env], as "NAME=value"
+  Seconds at = 0;
+  bool starts_over = false;
+};
+
+/// Only for an attempt that has several. The attempt's own node and command are those of rank 0.
+struct WorkerStarted {
+  WorkerId worker;
+  std::string node;
+  std::vector<std::string> gpus;
+  std::vector<std::string> command;
+  Seconds at = 0;
+};
+
+/// What only the node could decide.
+struct WorkerPlaced {
+  WorkerId worker;
+  bool one_of_several = false;
+  std::vector<std::int64_t> cpus;
+  // With the port filled in. An empty command means that neither has changed.
+  std::vector<std::string> command{};
+  std::vector<std::string> variables{};
+};
+
+/// Drops what earlier attempts reported from `step` on, for one metric or for all. Objectives that
+/// take their best value are exempt, since that is the best over all attempts.
+struct PointsReplaced {
+  AttemptId attempt;
+  std::optional<std::string> name;
+  double step = 0;
+};
+
+/// Drops all that this attempt gave for a metric, or all that the earlier ones did.
+struct PointsWithdrawn {
+  AttemptId attempt;
+  std::string name;
+  bool of_earlier = false;
+};
+
+struct PointsReported {
+  AttemptId attempt;
+  std::vector<MetricPoint> points;  // one that is already stored is skipped
+  Seconds at = 0;
+};
+
+/// Keeps the points of a series whose ordinal is a multiple of `stride`, or is in `spared`.
+struct PointsThinned {
+  AttemptId attempt;
+  std::string name;
+  std::int64_t stride = 1;
+  std::array<std::int64_t, 3> spared{};
+};
+
+struct MetricsSummarized {
+  TrialId trial;
+  Table latest;  // null for a metric that only earlier attempts reported
+  std::vector<std::optional<double>> reduced;  // the objectives so far
+};
+
+struct AttemptEnded {
+  AttemptId attempt;
+  Outcome outcome = Outcome::kLost;
+  State state = State::kQueued;  // where it leaves the trial
+  std::optional<Reason> reason{};
+  std::string detail{};  // the reason in words
+  std::optional<std::int64_t> exit_code{};
+  std::optional<std::int64_t> signal{};
+  std::vector<double> objectives{};  // if it completed
+  std::optional<Seconds> cpu_time{};
+  std::optional<Bytes> max_rss{};
+  Seconds duration = 0;
+  Seconds at = 0;
+  bool node_vanished = false;  // see AttemptCounts::losses
+  std::int64_t stalls = 0;
+  std::optional<double> furthest_step{};
+};
+
+struct WorkerEnded {
+  WorkerId worker;
+  Outcome outcome = Outcome::kLost;
+  std::optional<std::int64_t> exit_code;
+  std::optional<std::int64_t> signal;
+  std::optional<Seconds> cpu_time;
+  std::optional<Bytes> max_rss;
+  Seconds at = 0;
+};
+
+/// How long this run has been going, for a run that is killed before it can say so itself.
+struct TimeSpent {
+  Seconds total = 0;
+};
+
+/// The space has no point left to try, whatever the budget.
+struct SpaceUsedUp {};
+
+using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
+                            AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
+                            PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
+                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp>;
+
+}  // namespace winnow

@@ -1,0 +1,125 @@
+#include "pool/allocation_log.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "pool/kubernetes.h"
+#include "pool/slurm.h"
+
+namespace winnow::pool {
+namespace {
+
+constexpr Seconds kWriteCovers = 2;     // the renewals of so long
+constexpr Seconds kClocksDiffer = 300;  // at most, between two machines
+
+// The file may have come with a copy of the directory, so it cannot be allowed to name other
+// people's jobs, or to pass just any flag.
+bool is_plausible(const Allocation& allocation) {
+  const auto chooses_cluster = [](const std::string& flag) {
+    return flag.starts_with("--clusters=") || flag.starts_with("--context=") ||
+           flag.starts_with("--namespace=");
+  };
+  const auto parts = split(allocation.name, '-');
+  return allocation.is_host() ||
+         (allocation.type != EngineType::kLocal && parts.size() == 2 && parts[0] == "winnow" &&
+          std::ranges::all_of(parts[1], is_word_char) &&
+          std::ranges::all_of(allocation.cluster, chooses_cluster));
+}
+
+}  // namespace
+
+std::string Allocation::noun() const {
+  return type == EngineType::kSlurm ? "jobs" : "pods";
+}
+
+std::vector<std::string> Allocation::removal(bool gently) const {
+  if (type == EngineType::kSlurm) return about_jobs("scancel", name, cluster);
+  std::vector<std::string> words{"delete", "pods", selector(name), "--wait=false"};
+  if (!gently) words.emplace_back("--now");
+  return kubectl(cluster, words);
+}
+
+std::vector<std::string> Allocation::listing() const {
+  if (type != EngineType::kSlurm) {
+    return kubectl(cluster, {"get", "pods", selector(name), "--output=name"});
+  }
+  std::vector<std::string> argv = about_jobs("squeue", name, cluster);
+  argv.emplace_back("--format=/%i");
+  return argv;
+}
+
+AllocationLog::AllocationLog(std::string file, std::string directory)
+    : file_(std::move(file)), directory_(std::move(directory)) {
+  read();
+}
+
+void AllocationLog::read() {
+  const Value note = parse_json(os::read_file(file_).value_or("")).value_or(Value());
+  origin_ = note["directory"].or_empty<std::string>();
+  const Seconds doubt = note["host"] == os::host_name() ? 0 : kClocksDiffer;
+  for (const Value& entry : note["holdings"].or_empty<List>()) {
+    Allocation allocation{
+        .type = from_name<EngineType>(to_text(entry["type"])).value_or(EngineType::kLocal),
+        .name = to_text(entry["name"]),
+        .term = entry["term"].number().value_or(0)};
+    for (const Value& flag : entry["cluster"].or_empty<List>())
+      allocation.cluster.push_back(to_text(flag));
+    allocation.lease_expires_at =
+        std::min(entry["quiet_at"].number().value_or(0) + doubt, os::now() + allocation.term);
+    if (is_plausible(allocation)) all_.push_back(std::move(allocation));
+  }
+}
+
+void AllocationLog::add(Allocation allocation) {
+  const bool durably = !allocation.is_host();  // a power cut outlasts a lease, but not a queue
+  drop(allocation.name);
+  all_.push_back(std::move(allocation));
+  renewed_until_ = os::now() + kWriteCovers;
+  if (!save(durably)) os::throw_errno("cannot write " + quote(file_));
+}
+
+void AllocationLog::let_lapse(const std::string& name, Seconds lease_expires_at) {
+  for (Allocation& allocation : all_) {
+    if (allocation.name == name && allocation.lease_expires_at == kNever)
+      allocation.lease_expires_at = lease_expires_at;
+  }
+}
+
+void AllocationLog::drop(const std::string& name) {
+  std::erase_if(all_, [&](const Allocation& allocation) { return allocation.name == name; });
+}
+
+void AllocationLog::renew() {
+  if (os::now() < renewed_until_ || all_.empty()) return;
+  renewed_until_ = os::now() + kWriteCovers;
+  save();  // if the disk is full, the run is about to end
+}
+
+bool AllocationLog::save(bool durably) {
+  const Seconds now = os::now();
+  std::erase_if(
+      all_, [&](const Allocation& one) { return one.is_host() && one.lease_expires_at <= now; });
+  if (all_.empty()) return os::remove_file(file_) || !os::exists(file_);
+  List entries;
+  for (const Allocation& allocation : all_) {
+    const bool renewed = allocation.lease_expires_at == kNever;
+    entries.emplace_back(Table{
+        {"type", name_of(allocation.type)},
+        {"name", allocation.name},
+        {"cluster", Value::list_of(allocation.cluster)},
+        {"term", allocation.term},
+        {"quiet_at", renewed ? renewed_until_ + allocation.term : allocation.lease_expires_at}});
+  }
+  const Table note{
+      {"directory", directory_}, {"host", os::host_name()}, {"holdings", std::move(entries)}};
+  const std::string draft = file_ + ".new";
+  const os::Fd file = os::create_file(draft);
+  return file && os::write_all(file.get(), to_json(note) + "\n") &&
+         (!durably || os::sync_file(file)) && os::rename_file(draft, file_);
+}
+
+}  // namespace winnow::pool

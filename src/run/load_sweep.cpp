@@ -1,0 +1,156 @@
+#include "run/load_sweep.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "base/text.h"
+#include "config/spellings.h"
+#include "config/toml.h"
+#include "driver/scoreboard.h"
+#include "metrics/reader.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "pool/slurm.h"
+#include "run/preflight_scripts.h"
+#include "run/revise_results.h"
+#include "run/wandb_file.h"
+
+namespace winnow::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string read_input(const std::string& path) {
+  auto bytes = os::read_file(path, config::kLargestFile + 1);
+  if (bytes) return std::move(*bytes);
+  const std::string why = os::error_text(errno);
+  throw InputError("cannot read " + quote(os::shorten(path)) + ": " + why);
+}
+
+bool is_wandb(const Source& source) {
+  return source.file && wandb::is_sweep_file(*source.file);
+}
+
+config::Sweep read_wandb_sweep(const Source& source, const config::LoadContext& context) {
+  wandb::Translation translation = translate_file(source, context);
+  if (!translation.gaps.empty()) throw InputError(join(translation.gaps, "\n"));
+  config::Sweep sweep = config::read_sweep(std::move(translation.document), context);
+  sweep.warnings.insert(sweep.warnings.begin(), translation.warnings.begin(),
+                        translation.warnings.end());
+  return sweep;
+}
+
+}  // namespace
+
+config::DocumentNode read_toml(const std::string& path) {
+  if (wandb::is_sweep_file(path)) throw InputError(quote(path) + " must be written in TOML");
+  if (os::is_folder(path)) throw InputError(quote(path) + " is a folder; name the sweep file");
+  return config::parse_toml(read_input(path), printable(path));
+}
+
+std::string folder_of(const std::string& file) {
+  return os::absolute(fs::path(file).parent_path());
+}
+
+config::LoadContext load_context_of(const Source& source) {
+  return {.default_name = fs::path(source.file.value_or("sweep")).stem(),
+          .base_folder = folder_of(is_wandb(source) ? "" : source.file.value_or("")),
+          .in_allocation = pool::is_in_allocation(),
+          .read_file = read_input,
+          .variable = [](const std::string& name) { return os::variable(name.c_str()); },
+          .is_wandb_file = is_wandb(source)};
+}
+
+config::DocumentNode load_pools(const Source& source) {
+  if (!source.pool_file) return {};
+  config::DocumentNode pools = read_toml(*source.pool_file);
+  pools.allow_keys("in a pool file", {"pool"});
+  if (pools.children.empty()) pools.fail("there is no [[pool]] table");
+  return pools;
+}
+
+config::DocumentNode load_document(const Source& source) {
+  config::DocumentNode document = source.file && !is_wandb(source)
+                                      ? read_toml(*source.file)
+                                      : config::DocumentNode{.origin = "the command line"};
+  for (const config::DocumentNode& pools : load_pools(source).children)
+    document.set(std::vector<std::string>{"pool"}, pools);
+  config::apply(source.flags, document);
+  return document;
+}
+
+// A script that was given a boolean as a value must be given it so again.
+config::Spellings flag_spellings(const config::Sweep& sweep) {
+  const config::Command& command = sweep.command;
+  config::Spellings spellings = command.spellings();
+  for (const space::Parameter& parameter : sweep.space.parameters()) {
+    if (command.uses(config::Builtin::kFlags) ||
+        !(command.uses(config::Builtin::kArgs) || command.uses(parameter.name)) ||
+        !config::can_be_boolean(sweep.space, parameter))
+      continue;
+    for (const char* word : {"true", "false"}) spellings[parameter.name].typed.emplace(word, word);
+  }
+  return spellings;
+}
+
+void find_templates(const Source& source, std::vector<config::Pool>& pools) {
+  const std::string folder = folder_of(source.pool_file.value_or(source.file.value_or("")));
+  for (config::Pool& pool : pools) {
+    if (auto* path = pool.engine.pod_template.get<std::string>())
+      *path = os::resolve(folder, *path);
+  }
+}
+
+LoadedSweep load(const Source& source) {
+  if (!source.file && source.flags.command.empty() &&
+      std::ranges::none_of(source.flags.settings, [](const config::Setting& setting) {
+        return setting.key == "command" || setting.key == "function";
+      })) {
+    throw InputError(
+        "name a sweep file, or give a command after --, also to resume; see winnow run --help");
+  }
+  if (source.directory == "") throw InputError("--dir needs a path");
+  const config::LoadContext context = load_context_of(source);
+  config::Sweep sweep = is_wandb(source) ? read_wandb_sweep(source, context)
+                                         : config::read_sweep(load_document(source), context);
+  find_templates(source, sweep.pools);
+  const std::string directory = os::absolute(source.directory.value_or(
+      os::resolve(folder_of(source.file.value_or("")), sweep.name + std::string(kSweepSuffix))));
+  if (os::exists(directory) && !os::is_folder(directory)) {
+    throw InputError(quote(os::shorten(directory)) +
+                     " is a file, so it cannot be the sweep directory");
+  }
+  return {std::move(sweep), {directory}, context.base_folder, is_wandb(source)};
+}
+
+store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming) {
+  const config::Sweep& sweep = loaded.sweep;
+  const std::string space = sweep.space.signature();
+  const bool endless = sweep.search.budget == search::kEndless;
+  return {.space = sweep.space,
+          .metadata = {.name = sweep.name,
+                       .comparability_keys = sweep.comparability_keys(),
+                       .objectives = sweep.objectives,
+                       .params = sweep.space.names(),
+                       .space = space,
+                       .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
+                       .scripts = digest_scripts(loaded),
+                       .folder = loaded.base_folder,
+                       .directory = loaded.paths.folder,
+                       .templates = sweep.command.file_names(),
+                       .spellings = config::to_value(flag_spellings(sweep)),
+                       .reader_version = metrics::Reader::kVersion,
+                       .repeats = sweep.search.repeats,
+                       .is_grid = sweep.search.method == search::Method::kGrid,
+                       .is_remote = !sweep.is_local()},
+          .search = space + " " + sweep.search_fingerprint(),
+          .retry_failed = resuming.retry_failed,
+          .accept = resuming.accept,
+          .make_rereader = rereader_factory(sweep, loaded.paths.folder, read_in_pieces),
+          .find_reprieved = [&sweep](auto history, auto departed) {
+            return driver::find_reprieved(sweep, history, departed);
+          }};
+}
+
+}  // namespace winnow::run

@@ -1,0 +1,106 @@
+#include "run/node_cleanup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "os/disk.h"
+#include "os/files.h"
+#include "os/host.h"
+#include "store/sweep_lock.h"
+
+namespace winnow::run {
+namespace {
+
+constexpr Seconds kTimeToGo = 10;
+constexpr Seconds kTellAfter = 3;
+
+// False if some may be left at `until`.
+bool see_gone(Runtime& runtime, const pool::Allocation& allocation, terminal::Console& console,
+              Seconds until) {
+  Seconds tell_at = os::now() + kTellAfter;
+  for (Seconds pause = 0.1; os::now() < until; pause = std::min(pause * 1.5, 5.0)) {
+    const os::Captured left = runtime.ask(allocation.listing());
+    if (left.failure.empty() && left.output.find('/') == std::string::npos) return true;
+    if (os::now() > tell_at) {
+      tell_at = kNever;
+      console.notice(fmt::format("waiting: the {} of {} are still ending", allocation.noun(),
+                                 allocation.name));
+    }
+    runtime.pause(std::min(pause, until - os::now()));
+  }
+  return false;
+}
+
+void remove_groups(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
+                   const std::function<Seconds(const pool::Allocation&)>& patience) {
+  for (const pool::Allocation& allocation : std::vector(allocations.all())) {
+    if (allocation.is_host()) continue;
+    const bool may_have_trials = allocation.lease_expires_at > os::now();
+    const std::string failure = runtime.ask(allocation.removal(may_have_trials)).failure;
+    const bool gone =
+        failure.empty() && see_gone(runtime, allocation, console, patience(allocation));
+    if (gone || (failure.empty() && os::now() >= allocation.lease_expires_at))
+      allocations.drop(allocation.name);
+    if (failure.empty()) continue;
+    console.notice(
+        fmt::format("warning: the {} of {} could not be removed, so the next run or "
+                    "winnow stop tries again: {}",
+                    allocation.noun(), allocation.name, failure));
+  }
+}
+
+}  // namespace
+
+pool::AllocationLog read_allocations(const store::SweepPaths& paths) {
+  pool::AllocationLog allocations(paths.allocations(), paths.folder);
+  const store::SweepPaths origin{allocations.origin()};
+  if (!allocations.all().empty() && origin.folder != paths.folder &&
+      os::exists(origin.owner_file()) &&
+      os::file_identity(origin.owner_file()) != os::file_identity(paths.owner_file()) &&
+      store::find_driver(origin)) {
+    allocations.drop_all();
+  }
+  return allocations;
+}
+
+bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
+                      terminal::Console& console) {
+  for (const pool::Allocation& allocation : allocations.all()) {
+    if (!allocation.is_host())
+      console.notice("removing any " + allocation.noun() + " that the last run left");
+  }
+  remove_groups(runtime, allocations, console, [](const pool::Allocation& allocation) {
+    return std::max(allocation.lease_expires_at, os::now() + kTimeToGo);
+  });
+  allocations.save();
+  return std::ranges::all_of(allocations.all(), &pool::Allocation::is_host);
+}
+
+void give_back(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
+               Seconds deadline) {
+  pool::Pools& pools = *runtime.pools();
+  runtime.lift_deadline();
+  const auto soon = [&] { return std::min(os::now() + kTimeToGo, deadline); };
+  bool hurried = false;
+  try {
+    for (const bool only_pending : {true, false}) {
+      pools.release_all(only_pending);
+      runtime.wait([&] { return pools.is_settled(); }, soon());
+    }
+  } catch (const Error&) {
+    hurried = true;  // by a signal, which may have been meant for the trials
+  }
+  pools.close();
+  try {
+    remove_groups(runtime, allocations, console,
+                  [&](const auto& /*allocation*/) { return hurried ? 0 : soon(); });
+  } catch (const Error& error) {
+    console.notice(
+        fmt::format("{} while giving nodes back; winnow stop removes what is left", error.what()));
+  }
+  allocations.save();
+}
+
+}  // namespace winnow::run

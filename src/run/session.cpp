@@ -1,0 +1,340 @@
+#include "run/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "agent/node_lock.h"
+#include "base/text.h"
+#include "os/capture.h"
+#include "os/files.h"
+#include "run/describe_sweep.h"
+#include "run/driver_loop.h"
+#include "run/load_sweep.h"
+#include "run/node_cleanup.h"
+#include "run/preflight_fit.h"
+#include "run/preflight_scripts.h"
+#include "run/revise_results.h"
+#include "run/salvage.h"
+#include "run/waiting.h"
+#include "store/writer.h"
+#include "terminal/format.h"
+#include "terminal/ranking.h"
+
+namespace winnow::run {
+namespace {
+
+constexpr std::size_t kMostRecalled = 10'000;  // configurations, for a model to learn from
+
+std::optional<std::string> git_commit(const std::string& folder) {
+  std::filesystem::path above = folder;
+  while (!os::exists(above / ".git")) {
+    if (above == above.parent_path()) return std::nullopt;
+    above = above.parent_path();
+  }
+  const os::Captured answer =
+      os::capture({"git", "rev-parse", "--verify", "-q", "HEAD"}, 1, folder);
+  return answer.failure.empty() ? std::optional(std::string(trim(answer.output))) : std::nullopt;
+}
+
+class Session {
+ public:
+  Session(const Options& options, Seconds started_at)
+      : options_(options),
+        started_at_(started_at),
+        loaded_(ready_to_run(load(options.source))),
+        resume_request_(resume_request_of(loaded_, options.resuming)),
+        deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
+        console_(options.quiet, started_at, deadlines_.leave) {}
+
+  int run() {
+    for (const std::string& warning : sweep().warnings) warn(warning);
+    if (os::exists(paths().database()) || os::exists(paths().driver_lock())) take_directory();
+    runtime_.emplace(deadlines_.kill);
+    if (lock_)
+      remove_leftovers(*runtime_, allocations_.emplace(read_allocations(paths())), console_);
+    if (lock_ && !options_.resuming.fresh) look_back(*runtime_);
+    if ((resume_plan_.new_repeats && !resume_plan_.resume_state.pending_repeats.empty()) ||
+        driver::has_work(sweep(), resume_plan_.resume_state))
+      check_start(*runtime_);
+    // The local agent sees to this itself, if it is the only one and the directory stays.
+    if (lock_ && (options_.resuming.fresh || concurrency_.empty() || !sweep().is_local())) {
+      outlast_earlier_trials(*runtime_);
+    }
+    if (options_.resuming.fresh && allocations_) outlast_leases(*runtime_, *allocations_);
+    if (options_.resuming.fresh) move_aside();
+    if (!lock_) {
+      take_directory();
+      look_back(*runtime_);  // in case another driver came and went meanwhile
+    }
+    if (!allocations_) allocations_.emplace(read_allocations(paths()));
+    const int exit_code = drive(*runtime_, *lock_, *allocations_);
+    console_.flush();
+    try {
+      print_best(*lock_);
+    } catch (const Error& error) {
+      warn(error.what());  // the sweep's own exit code matters more
+    }
+    return exit_code;
+  }
+
+ private:
+  [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
+  [[nodiscard]] const store::SweepPaths& paths() const { return loaded_.paths; }
+  [[nodiscard]] std::string directory() const { return os::shown(paths().folder); }
+  void warn(const std::string& text) { console_.notice("warning: " + text); }
+  void take_directory() { lock_ = std::make_unique<store::SweepLock>(paths(), deadlines_.kill); }
+
+  void look_back(Runtime& runtime) {
+    if (!os::exists(paths().database())) return;
+    resume_request_.make_rereader = rereader_factory(
+        sweep(), paths().folder, [&runtime, logs = 0](auto& path, auto& take) mutable {
+          if (++logs % 16 == 0) runtime.pause(0.0001);  // This lets signals be heard.
+          return read_in_pieces(path, take);
+        });
+    when_unlocked(runtime, console_, [&] {
+      resume_plan_ = store::Reader(*lock_, false).resume_plan(resume_request_);
+    });
+    for (const std::string& script : resume_plan_.changed_scripts) {
+      warn(quote(script) +
+           " has changed since the last run; to run old trials again, see winnow discard");
+    }
+    if (resume_plan_.differences.empty() || options_.resuming.accept) return;
+    throw InputError(
+        fmt::format("{} holds trials ({}) from before this change:\n{}\n"
+                    "Pass --accept-changes discard to set them aside and run all anew, or "
+                    "--accept-changes keep "
+                    "to keep them. For another sweep altogether, pass --fresh or --dir.",
+                    directory(), terminal::describe_counts(resume_plan_.resume_state.counts),
+                    terminal::describe_differences(resume_plan_.differences)));
+  }
+
+  void check_start(Runtime& runtime) {
+    if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
+    const Survey survey = survey_to_run(loaded_, runtime, prepare_home(), console_);
+    if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
+    for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
+    if (resume_plan_.came_home)
+      warn("the last run had a remote pool, but this one runs here; was --pool left out?");
+    concurrency_ = describe_concurrency(sweep(), survey);
+  }
+
+  pool::LocalPaths prepare_home() {
+    pool::LocalPaths home{paths().folder, os::absolute(sweep().command.working_folder())};
+    if (std::ranges::none_of(sweep().pools, [](auto& pool) { return pool.engine.sync; }))
+      return home;
+    std::string problem;
+    home.to_sync = pool::list_working_folder(home, problem);
+    if (!problem.empty()) warn("'sync' " + problem);
+    std::int64_t files = 0;
+    Bytes size = 0;
+    for (const protocol::Entry& entry : home.to_sync) {
+      files += entry.kind == protocol::Entry::Kind::kFolder ? 0 : 1;
+      size += entry.size;
+    }
+    console_.notice(fmt::format("sync: {} of {} in {}", count_of(files, "file"), format_size(size),
+                                printable(home.working_folder)));
+    return home;
+  }
+
+  void outlast_earlier_trials(Runtime& runtime) {
+    const Seconds since = os::now();
+    wait_telling(runtime, console_, "trials of an earlier run are still ending",
+                 [&] { return agent::clear_earlier_trials(paths().trials_lock(), since); });
+  }
+
+  // On a shared file system, an old trial would write into the new one of the same number.
+  void outlast_leases(Runtime& runtime, const pool::AllocationLog& allocations) {
+    Seconds lease_expires_at = 0;
+    for (const pool::Allocation& allocation : allocations.all())
+      lease_expires_at = std::max(lease_expires_at, allocation.lease_expires_at);
+    wait_telling(runtime, console_,
+                 "trials of an earlier run may be alive on their nodes for up to " +
+                     format_duration(std::max(lease_expires_at - os::now(), 0.0)),
+                 [&] { return os::now() >= lease_expires_at; });
+  }
+
+  void move_aside() {
+    const std::vector<std::string> names = os::list_folder(paths().folder);
+    if (std::ranges::none_of(names, store::SweepPaths::owns)) return;
+    if (const auto other = std::ranges::find_if_not(names, store::SweepPaths::owns);
+        other != names.end() && !paths().folder.ends_with(kSweepSuffix)) {
+      throw InputError(
+          fmt::format("--fresh would move {} aside, but it also holds {}; use another --dir",
+                      directory(), quote(*other)));
+    }
+    if (!lock_) take_directory();
+    try {
+      console_.notice("moved the old sweep to " + os::shown(lock_->move_aside()));
+    } catch (const SystemError& error) {
+      throw StoreError(error.what());
+    }
+    lock_.reset();
+  }
+
+  void introduce(const ResumeState& resume_state, RunLog& log) {
+    const auto tell = [&](const std::string& line) {
+      console_.notice(line);
+      log.write(line);
+    };
+    if (concurrency_.empty()) {
+      if (resume_plan_.moves.empty() && resume_plan_.crossing.empty() && !resume_plan_.reread)
+        return;
+    } else {
+      tell(fmt::format("{}: {}; {}; results in {}", printable(sweep().name),
+                       describe_search(sweep()), concurrency_, directory()));
+    }
+    if (resume_state.last_trial.value > 0) {
+      tell("resuming: " +
+           terminal::describe_resume(resume_plan_, count_new(sweep(), resume_state)));
+    }
+    if (const auto note = note_on_placeholders(sweep())) tell(*note);
+  }
+
+  driver::Start start_from(const ResumeState& resume_state, const pool::AllocationLog& allocations,
+                           store::Writer& writer, Runtime& runtime) {
+    driver::Start start{resume_state, paths().folder, paths().trials_lock(), started_at_};
+    const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
+    const auto configs =
+        static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
+    if (configs > 0 && !concurrency_.empty()) {
+      when_unlocked(runtime, console_, [&] { start.history = writer.history(configs, curves); });
+    }
+    for (const pool::Allocation& allocation : allocations.all()) {
+      start.earlier_leases.push_back(
+          {allocation.is_host() ? allocation.name : "", allocation.lease_expires_at});
+    }
+    return start;
+  }
+
+  driver::ExitStatus run_and_give_back(DriverLoop& runner, Runtime& runtime,
+                                       pool::AllocationLog& allocations) {
+    const auto finish = [&] {
+      runtime.detach();
+      // A local agent is worth waiting for only if it has an import, whose atexit functions now
+      // run.
+      const bool awaits_import = sweep().command.function() && !runner.must_leave();
+      if (runtime.pools() != nullptr && (!sweep().is_local() || awaits_import))
+        give_back(runtime, allocations, console_, deadlines_.leave);
+    };
+    driver::ExitStatus verdict;
+    try {
+      verdict = runner.run();
+    } catch (const std::exception&) {
+      finish();
+      throw;
+    }
+    finish();
+    return verdict;
+  }
+
+  int drive(Runtime& runtime, store::SweepLock& lock, pool::AllocationLog& allocations) {
+    std::unique_ptr<store::Writer> writer;
+    ResumeState resume_state;
+    const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
+                                   sweep().document.plain()};
+    when_unlocked(runtime, console_, [&] {
+      writer.reset();
+      writer = std::make_unique<store::Writer>(lock);
+      resume_state = writer->begin_run(resume_request_, resume_plan_, record);
+    });
+    RunLog log(paths().run_log());
+    introduce(resume_state, log);
+    SalvagingLedger ledger(*writer, paths().folder, sweep().metrics);
+    if (runtime.pools() != nullptr) runtime.pools()->open(allocations);
+    DriverLoop runner({sweep(), runtime, lock, ledger, console_, log},
+                      start_from(resume_state, allocations, *writer, runtime));
+    const driver::ExitStatus verdict = run_and_give_back(runner, runtime, allocations);
+    try {
+      writer->end_run(verdict.exit_code, os::now());
+    } catch (const std::exception& error) {
+      log.write(fmt::format("the end of this run is not in the runs view: {}", error.what()));
+    }
+    const std::string summary = summarize(verdict, runner.counts());
+    log.write(summary);
+    console_.flush();
+    if (verdict.exit_code == kExitStore || verdict.exit_code == kExitBadInput)
+      throw Error(verdict.exit_code, verdict.why);
+    if (verdict.exit_code == kExitGaveUp) {
+      terminal::say("winnow: " + summary);
+    } else {
+      console_.notice(summary);
+    }
+    return verdict.exit_code;
+  }
+
+  [[nodiscard]] bool has_more_to_try(const driver::ExitStatus& verdict) const {
+    return verdict.why.empty() && !resume_plan_.resume_state.used_up &&
+           sweep().search.budget != sweep().space.size();
+  }
+
+  [[nodiscard]] std::string hint_at_setup(const Counts& counts) const {
+    const auto lacks_it = [](const config::Pool& pool) {
+      return !pool.is_local() && pool.engine.setup.empty();
+    };
+    if (counts[State::kFailed] == 0 || counts[State::kCompleted] > 0 ||
+        !std::ranges::all_of(sweep().pools, lacks_it))
+      return "";
+    return "; if they need an environment, activate it in the pool's setup";
+  }
+
+  [[nodiscard]] std::string summarize(const driver::ExitStatus& verdict,
+                                      const Counts& counts) const {
+    const std::string tally = terminal::describe_counts(counts);
+    const std::string why = verdict.why.empty() ? "" : " (" + verdict.why + ")";
+    const std::string took = format_duration(os::now() - started_at_);
+    const std::string retry =
+        counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
+    if ((verdict.exit_code == kExitGaveUp && counts == Counts()) ||
+        verdict.exit_code == kExitBadInput)
+      return verdict.why;
+    if (verdict.exit_code == kExitGaveUp)
+      return fmt::format("{} ({}){}{}", verdict.why, tally, hint_at_setup(counts), retry);
+    if (verdict.exit_code != kExitFinished) {
+      return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why, tally);
+    }
+    if (concurrency_.empty()) {
+      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, tally,
+                         has_more_to_try(verdict) ? "; raise --trials to go on" : "", retry);
+    }
+    return fmt::format("finished in {}{}: {}", took, why, tally);
+  }
+
+  void print_best(const store::SweepLock& lock) {
+    if (options_.quiet || sweep().objectives.empty() || os::now() >= deadlines_.leave) return;
+    std::vector<store::Ranked> ranking;
+    try {
+      store::Reader reader(lock, false);
+      ranking = reader.best();
+      if (const auto older = reader.better_outside())
+        console_.notice(terminal::describe_better_outside(*older));
+      console_.flush();
+    } catch (const StoreLocked&) {
+      console_.notice("sweep.db is locked; see winnow best for the result");
+    }
+    terminal::Output out;
+    terminal::print_winners(ranking, out);
+    out.flush();
+  }
+
+  const Options& options_;
+  Seconds started_at_;
+  LoadedSweep loaded_;
+  store::ResumeRequest resume_request_;
+  driver::Deadlines deadlines_;
+  terminal::Console console_;
+  std::unique_ptr<store::SweepLock> lock_;
+  std::optional<pool::AllocationLog> allocations_;
+  std::optional<Runtime> runtime_;
+  store::ResumePlan resume_plan_;
+  std::string concurrency_;  // empty if there is nothing to run
+};
+
+}  // namespace
+
+int run_session(const Options& options) {
+  return Session(options, os::now()).run();
+}
+
+}  // namespace winnow::run

@@ -1,0 +1,12 @@
+// One run of a sweep, from its files to its exit code. Everything that can be refused is checked
+// before anything is written.
+#pragma once
+
+#include "run/options.h"
+
+namespace winnow::run {
+
+/// Returns the exit code, or throws an Error.
+int run_session(const Options& options);
+
+}  // namespace winnow::run

@@ -1,0 +1,291 @@
+#include "search/gaussian_process.h"
+
+#include <Eigen/Cholesky>
+#include <limits>
+
+#include "search/lbfgs.h"
+#include "search/warp.h"
+
+namespace winnow::search {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// The settings are the logarithms of the length scales, and then these. All but the power are
+// logarithms of variances.
+enum Setting : std::uint8_t { kSignal, kTrend, kNoise, kPower, kOthers };
+
+// A trend that is a slope puts the best point at an edge, so it is trusted less than a bowl.
+constexpr double kLinearShare = 0.3;
+
+// Legendre's first two polynomials, over 0 to 1.
+template <class Positions>
+auto linear(const Positions& x) {
+  return (2 * x) - 1;
+}
+template <class Positions>
+auto quadratic(const Positions& x) {
+  return (6 * x * (x - 1)) + 1;
+}
+
+}  // namespace
+
+struct GaussianProcess::Kernel {
+  /// Between one row and several.
+  struct Parts {
+    ArrayXd matern;
+    ArrayXd slope;  // of that, in the squared distance
+    ArrayXd trend;
+
+    [[nodiscard]] auto sum() const { return matern + trend; }
+  };
+
+  Kernel(const std::vector<bool>& kinds, const VectorXd& settings)
+      : categories(kinds),
+        axes(std::ssize(kinds)),
+        stretch((-2 * settings.head(axes)).array().exp()),
+        signal(std::exp(settings[axes + kSignal])),
+        trend(std::exp(settings[axes + kTrend]) / static_cast<double>(axes)),
+        noise(std::exp(settings[axes + kNoise])) {}
+
+  [[nodiscard]] bool is_category(Index axis) const {
+    return categories[static_cast<std::size_t>(axis)];
+  }
+
+  [[nodiscard]] Parts between(const Eigen::Ref<const MatrixXd>& rows, const VectorXd& row) const {
+    ArrayXd squared = ArrayXd::Zero(rows.rows());
+    ArrayXd alike = ArrayXd::Zero(rows.rows());
+    for (Index axis = 0; axis < axes; ++axis) {
+      const auto column = rows.col(axis).array();
+      const double x = row[axis];
+      if (is_category(axis)) {
+        squared += stretch[axis] * (column - x).square().min(1);
+        alike += 1 - (column - x).square().min(1);
+      } else {
+        squared += stretch[axis] * (column - x).square();
+        alike += (kLinearShare * linear(x) * linear(column)) + (quadratic(x) * quadratic(column));
+      }
+    }
+    const ArrayXd distance = (5 * squared).sqrt();
+    const ArrayXd decay = signal * (-distance).exp();
+    return {(1 + distance + (distance.square() / 3)) * decay, (-5.0 / 6) * (1 + distance) * decay,
+            trend * alike};
+  }
+
+  [[nodiscard]] double variance_at(const VectorXd& row) const {
+    double alike = 0;
+    for (Index axis = 0; axis < axes; ++axis) {
+      alike += is_category(axis) ? 1
+                                 : kLinearShare * std::pow(linear(row[axis]), 2) +
+                                       std::pow(quadratic(row[axis]), 2);
+    }
+    return signal + (trend * alike);
+  }
+
+  const std::vector<bool>& categories;
+  Index axes;
+  ArrayXd stretch;
+  double signal;
+  double trend;
+  double noise;
+};
+
+// Minus the logarithm of the posterior of the settings, up to a constant.
+class GaussianProcess::Posterior {
+ public:
+  Posterior(const GaussianProcess& process, const VectorXd& losses)
+      : process_(process), rows_(process.rows_.topRows(losses.size())), warp_(losses) {}
+
+  double operator()(const VectorXd& settings, VectorXd& gradient) const {
+    const Kernel kernel(process_.categories_, settings);
+    const Index count = rows_.rows();
+    std::vector<Kernel::Parts> columns;
+    MatrixXd covariance(count, count);
+    for (Index i = 0; i < count; ++i) {
+      columns.push_back(kernel.between(rows_.bottomRows(count - i), rows_.row(i)));
+      covariance.col(i).tail(count - i) = columns.back().sum();
+      covariance(i, i) += kernel.noise;
+    }
+    const Eigen::LLT<Eigen::Ref<MatrixXd>> cholesky(covariance);
+    if (cholesky.info() != Eigen::Success) return std::numeric_limits<double>::infinity();
+    const double power = settings[kernel.axes + kPower];
+    const auto misfit = [&](double at) {
+      const Warp::Warped warped = warp_.with(at);
+      return (cholesky.matrixL().solve(warped.values).squaredNorm() / 2) - warped.log_stretch;
+    };
+    const VectorXd weights = cholesky.solve(warp_.with(power).values);
+    const MatrixXd inverse = invert(covariance);
+    gradient.setZero();
+    for (Index i = 0; i < count; ++i) {
+      // Entries below the diagonal stand for those above it too.
+      ArrayXd pull = inverse.col(i).tail(count - i) - (weights[i] * weights.tail(count - i));
+      pull[0] /= 2;
+      add_column(kernel, columns[static_cast<std::size_t>(i)], pull, gradient);
+    }
+    constexpr double kNudge = 1e-4;
+    gradient[kernel.axes + kPower] =
+        (misfit(power + kNudge) - misfit(power - kNudge)) / (2 * kNudge);
+    return misfit(power) + covariance.diagonal().array().log().sum() +
+           add_prior(settings, gradient);
+  }
+
+ private:
+  // The lower half of the inverse, from the factor. Each block of columns needs only the rows from
+  // its own on, which takes a third of the work of a plain solve.
+  static MatrixXd invert(const MatrixXd& factor) {
+    constexpr Index kBlock = 32;
+    const Index count = factor.rows();
+    MatrixXd inverse = MatrixXd::Identity(count, count);
+    for (Index start = 0; start < count; start += kBlock) {
+      const Index rest = count - start;
+      const auto lower = factor.bottomRightCorner(rest, rest).triangularView<Eigen::Lower>();
+      auto block = inverse.block(start, start, rest, std::min(kBlock, rest));
+      lower.solveInPlace(block);
+      lower.transpose().solveInPlace(block);
+    }
+    return inverse;
+  }
+
+  void add_column(const Kernel& kernel, const Kernel::Parts& parts, const ArrayXd& pull,
+                  VectorXd& gradient) const {
+    const ArrayXd sloped = pull * parts.slope;
+    for (Index axis = 0; axis < kernel.axes; ++axis) {
+      const auto column = rows_.col(axis).tail(pull.size()).array();
+      const auto apart = (column - column[0]).square();
+      gradient[axis] -=
+          2 * kernel.stretch[axis] *
+          (kernel.is_category(axis) ? (sloped * apart.min(1)).sum() : (sloped * apart).sum());
+    }
+    gradient[kernel.axes + kSignal] += (pull * parts.matern).sum();
+    gradient[kernel.axes + kTrend] += (pull * parts.trend).sum();
+    gradient[kernel.axes + kNoise] += pull[0] * kernel.noise;
+  }
+
+  // Normal in each setting, but wider toward long scales: an axis may not matter at all.
+  double add_prior(const VectorXd& settings, VectorXd& gradient) const {
+    const ArrayXd offsets = settings - process_.usual_settings();
+    ArrayXd deviations = 1 + (offsets > 0).cast<double>();
+    deviations.tail(kOthers) << 1, 2, 4, 0.35;
+    const ArrayXd scores = offsets / deviations;
+    gradient.array() += scores / deviations;
+    return scores.square().sum() / 2;
+  }
+
+  const GaussianProcess& process_;
+  MatrixXd rows_;
+  Warp warp_;
+};
+
+GaussianProcess::GaussianProcess(const std::vector<Axis>& axes) {
+  for (const Axis& axis : axes) categories_.push_back(axis.is_category);
+  settings_ = usual_settings();
+}
+
+VectorXd GaussianProcess::usual_settings() const {
+  const Index axes = std::ssize(categories_);
+  VectorXd usual(axes + kOthers);
+  // Points are further apart in more dimensions (Hvarfner et al. 2024).
+  usual.head(axes).setConstant(std::log(0.25 * std::sqrt(static_cast<double>(axes))));
+  for (Index axis = 0; axis < axes; ++axis) {
+    if (categories_[static_cast<std::size_t>(axis)]) usual[axis] += 0.7;
+  }
+  usual.tail(kOthers) << -0.5, 0, -8, 1;
+  return usual;
+}
+
+VectorXd GaussianProcess::row_of(const Coordinates& point) const {
+  VectorXd row(point.size());
+  for (std::size_t axis = 0; axis < point.size(); ++axis) {
+    const double absent = categories_[axis] ? -2 : 0.5;
+    row[static_cast<Index>(axis)] = std::isnan(point[axis]) ? absent : point[axis];
+  }
+  return row;
+}
+
+void GaussianProcess::fit(const VectorXd& losses) {
+  Box box{VectorXd::Constant(settings_.size(), std::log(0.01)),
+          VectorXd::Constant(settings_.size(), std::log(100.0))};
+  box.low.tail(kOthers) << -5, -12, -14, -1.5;
+  box.high.tail(kOthers) << 6, 6, 1, 2.5;
+  const Posterior posterior(*this, losses);
+  const Effort effort{.evaluations = 20, .tolerance = 0.02, .first_step = 0.5};
+  const double kept = minimize(posterior, box, effort, settings_);
+  // With little data the last optimum may no longer be the best one.
+  constexpr Index kLittle = 40;
+  if (std::isfinite(kept) && losses.size() > kLittle) return;
+  VectorXd fresh = usual_settings();
+  if (!(minimize(posterior, box, effort, fresh) >= kept)) settings_ = fresh;
+}
+
+void GaussianProcess::learn(const MatrixXd& rows, const VectorXd& losses, bool refit) {
+  rows_ = rows;
+  if (refit) fit(losses);
+  const Kernel kernel(categories_, settings_);
+  const Index count = rows.rows();
+  const Index known = losses.size();
+  MatrixXd covariance(count, count);
+  for (Index i = 0; i < count; ++i) {
+    covariance.col(i).tail(count - i) =
+        kernel.between(rows.bottomRows(count - i), rows.row(i)).sum();
+  }
+  double noise = kernel.noise;
+  for (int tries = 0; tries < 10; ++tries, noise *= 10) {
+    factor_ = covariance;
+    factor_.diagonal().array() += noise;
+    if (Eigen::LLT<Eigen::Ref<MatrixXd>>(factor_).info() == Eigen::Success) break;
+  }
+  const VectorXd warped = Warp(losses).with(settings_[kernel.axes + kPower]).values;
+  const auto lower =
+      std::as_const(factor_).topLeftCorner(known, known).triangularView<Eigen::Lower>();
+  weights_ = lower.transpose().solve(lower.solve(warped));
+  fitted_.resize(count);
+  fitted_ << warped - (noise * weights_),
+      covariance.bottomLeftCorner(count - known, known) * weights_;
+}
+
+std::vector<GaussianProcess::Forecast> GaussianProcess::forecast_all(const MatrixXd& rows) const {
+  if (rows.rows() == 0) return {};  // Eigen would take the address of their first
+  const Kernel kernel(categories_, settings_);
+  MatrixXd shared(rows_.rows(), rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i) shared.col(i) = kernel.between(rows_, rows.row(i)).sum();
+  const VectorXd means = shared.topRows(weights_.size()).transpose() * weights_;
+  factor_.triangularView<Eigen::Lower>().solveInPlace(shared);
+  std::vector<Forecast> all;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const double variance = kernel.variance_at(rows.row(i)) - shared.col(i).squaredNorm();
+    all.push_back({means[i], std::sqrt(std::max(variance, 1e-12))});
+  }
+  return all;
+}
+
+GaussianProcess::Forecast GaussianProcess::forecast(const VectorXd& row) const {
+  const Kernel kernel(categories_, settings_);
+  const Kernel::Parts parts = kernel.between(rows_, row);
+  const VectorXd shared = parts.sum();
+  const auto lower = factor_.triangularView<Eigen::Lower>();
+  const VectorXd solved = lower.solve(shared);
+  const VectorXd pull = lower.transpose().solve(solved);
+  const Index known = weights_.size();
+  Forecast result{shared.head(known).dot(weights_),
+                  std::sqrt(std::max(kernel.variance_at(row) - solved.squaredNorm(), 1e-12)),
+                  VectorXd::Zero(kernel.axes), VectorXd::Zero(kernel.axes)};
+  for (Index axis = 0; axis < kernel.axes; ++axis) {
+    if (kernel.is_category(axis)) continue;
+    const double x = row[axis];
+    // The trend's slope toward a position p is on_linear * linear(p) + on_quadratic * quadratic(p).
+    const double on_linear = kernel.trend * 2 * kLinearShare;
+    const double on_quadratic = kernel.trend * 6 * linear(x);
+    const ArrayXd column = rows_.col(axis);
+    const VectorXd slope = (2 * kernel.stretch[axis] * parts.slope * (x - column)) +
+                           (on_linear * linear(column)) + (on_quadratic * quadratic(column));
+    const double own_slope = (on_linear * linear(x)) + (on_quadratic * quadratic(x));
+    result.mean_slope[axis] = slope.head(known).dot(weights_);
+    result.deviation_slope[axis] = (own_slope - slope.dot(pull)) / result.deviation;
+  }
+  return result;
+}
+
+}  // namespace winnow::search

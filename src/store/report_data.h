@@ -1,0 +1,60 @@
+// A whole sweep for a report: a little of every trial, and then more of the few that are chosen.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/records.h"
+#include "store/resume_plan.h"
+
+namespace winnow::store {
+
+struct ReportData {
+  /// An attempt.
+  struct Span {
+    TrialId trial;
+    std::size_t run = 0;             // from 0
+    std::size_t node = 0;            // a position in `nodes`
+    std::optional<Outcome> outcome;  // nothing while it runs
+    Seconds start = 0;
+    std::optional<Seconds> end;
+  };
+
+  RunMetadata metadata;
+  Value definition;  // of the last run
+  // These three go by trial, from the first on.
+  std::vector<State> states;
+  std::vector<bool> in_space;
+  /// For each objective. A trial that did not complete has what it last reported, or NaN.
+  std::vector<std::vector<double>> objectives;
+  std::vector<Span> spans;
+  std::size_t runs = 0;
+  std::vector<std::string> nodes;
+};
+
+struct TrialDetails {
+  TrialId trial;
+  Table params;
+  Table metrics;
+  Value duration;
+  std::int64_t attempts = 0;
+  std::string reason;
+  std::string detail;
+  std::int64_t failed_rank = 0;  // the first to fail in its last attempt
+};
+
+struct CurvePoint {
+  double step = 0;
+  double value = 0;  // NaN where none was stored
+};
+
+ReportData read_report_data(Database& database, bool with_spans);
+TrialDetails read_trial_details(Database& database, TrialId trial);
+/// With about `most` of each attempt's points, evenly spaced, and its last. Sets `thinned` if any
+/// is left out.
+std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,
+                                   std::int64_t most, bool& thinned);
+
+}  // namespace winnow::store

@@ -1,0 +1,109 @@
+#include "terminal/reproduce_command.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "os/entries.h"
+#include "terminal/format.h"
+
+namespace winnow::terminal {
+namespace {
+
+constexpr std::string_view kFolderVariable = "WINNOW_DIR=";
+
+std::string literally(std::string word) {
+  return pasteable(std::array{std::move(word)});
+}
+
+// Puts "$dir" for the trial's folder, which is known by one path at home and another on a node.
+class Relocation {
+ public:
+  Relocation(const Value& trial, const Value& attempt)
+      : folders_{to_text(attempt["directory"]) + "/" + to_text(trial["dir"])} {
+    for (const Value& variable : attempt["variables"].or_empty<List>()) {
+      if (to_text(variable).starts_with(kFolderVariable))
+        folders_.push_back(to_text(variable).substr(kFolderVariable.size()));
+    }
+  }
+
+  [[nodiscard]] std::string in_word(const std::string& word) const {
+    std::string text;
+    std::size_t done = 0;
+    for (std::size_t at = 0; at < word.size(); at = std::max(at + 1, done)) {
+      const auto found = std::ranges::find_if(folders_, [&](const std::string& folder) {
+        return word.compare(at, folder.size(), folder) == 0 && !is_digit(word[at + folder.size()]);
+      });
+      if (found == folders_.end()) continue;
+      text += (at > done ? literally(word.substr(done, at - done)) : "") + "\"$dir\"";
+      done = at + found->size();
+    }
+    return done > 0 && done == word.size() ? text : text + literally(word.substr(done));
+  }
+
+  /// A command that does it in these files of the new folder.
+  [[nodiscard]] std::string in_files(std::span<const std::string> names) const {
+    std::string pattern;
+    for (const char c : folders_.back()) {
+      if (std::string_view("\\.[*^$:\n").find(c) != std::string_view::npos) pattern += '\\';
+      pattern += c == '\n' ? 'n' : c;
+    }
+    return "env -C \"$dir\" sed -i " + literally("s:" + pattern + "\\b:") + "\"$dir\":g -- " +
+           pasteable(names);
+  }
+
+ private:
+  std::vector<std::string> folders_;
+};
+
+std::string command_of(const Value& trial, const Value& attempt, const Relocation& relocation) {
+  std::vector<std::string> words{"WINNOW_TRIAL=" + to_text(trial["id"]), "WINNOW_ATTEMPT=1",
+                                 "WINNOW_SEED=" + to_text(attempt["seed"]),
+                                 "WINNOW_PARAMS=" + to_json(trial["params"])};
+  if (!attempt["workers"].or_empty<List>().empty()) {
+    words.insert(words.end(), {"RANK=0", "LOCAL_RANK=0", "WORLD_SIZE=1", "LOCAL_WORLD_SIZE=1",
+                               "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500"});
+  }
+  std::string line = "env WINNOW_DIR=\"$dir\"";
+  for (const Value& variable : attempt["variables"].or_empty<List>()) {
+    if (to_text(variable).starts_with("WANDB_SWEEP_PARAM_PATH="))
+      line += R"( WANDB_MODE="${WANDB_MODE:-offline}")";
+    if (!to_text(variable).starts_with(kFolderVariable)) words.push_back(to_text(variable));
+  }
+  List command = attempt["command"].or_empty<List>();
+  if (command.size() > 1 && to_text(command[0]) == "winnow" && to_text(command[1]) == "call")
+    command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
+  for (const Value& word : command) words.push_back(to_text(word));
+  for (const std::string& word : words) line += " " + relocation.in_word(word);
+  return line;
+}
+
+}  // namespace
+
+std::optional<std::string> reproduce(const Value& trial, const std::string& directory) {
+  const List& attempts = trial["attempts"].or_empty<List>();
+  if (attempts.empty()) return std::nullopt;
+  const Value& attempt = attempts.back();
+  const Relocation relocation(trial, attempt);
+  const std::string command = command_of(trial, attempt, relocation);
+  std::vector<std::string> templates;
+  for (const Value& name : attempt["templates"].or_empty<List>())
+    templates.push_back(to_text(name));
+
+  std::vector<std::string> steps{"dir=$(mktemp -d)",
+                                 "cd " + relocation.in_word(to_text(attempt["workdir"]))};
+  if (!templates.empty()) {
+    steps.push_back("env -C " + literally(directory + "/" + to_text(trial["dir"])) +
+                    " cp --parents -t \"$dir\" -- " + pasteable(templates));
+    steps.push_back(relocation.in_files(templates));
+  }
+  if (!templates.empty() || command.find("/params.json") != std::string::npos) {  // for {@config}
+    const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
+    steps.insert(steps.begin() + 2, "printf %s " + literally(json) + " > \"$dir\"/params.json");
+  }
+  steps.push_back(command);
+  return "(" + join(steps, " && ") + ")";
+}
+
+}  // namespace winnow::terminal

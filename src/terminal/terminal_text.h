@@ -1,0 +1,42 @@
+// Builds lines for one terminal: within its width, with its characters, and in colour if it may.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "os/terminal.h"
+
+namespace winnow::terminal {
+
+enum class Style : std::uint8_t { kPlain, kBold, kFaint, kGood, kBad, kNote };
+
+struct Span {
+  std::string text;  // printable
+  Style ink = Style::kPlain;
+};
+using Strokes = std::vector<Span>;
+
+class TerminalText {
+ public:
+  explicit TerminalText(os::Terminal terminal) : terminal_(terminal) {}
+
+  [[nodiscard]] std::size_t width() const { return terminal_.columns - 1; }
+  [[nodiscard]] std::size_t width_of(const std::string& text) const;
+  /// No wider than `most`, and marked if it was cut.
+  [[nodiscard]] std::string cut(const std::string& text, std::size_t most) const;
+
+  [[nodiscard]] std::string line(const Strokes& strokes) const;
+  /// Cells in columns, under a header. A column that only the header has text in is left out.
+  [[nodiscard]] std::vector<std::string> table(std::span<const Strokes> rows) const;
+  [[nodiscard]] Strokes bar(double share, std::size_t length) const;
+  [[nodiscard]] std::string sparkline(std::span<const double> values) const;
+
+ private:
+  [[nodiscard]] std::string in_locale(const std::string& text) const;
+
+  os::Terminal terminal_;
+};
+
+}  // namespace winnow::terminal
