@@ -34,14 +34,14 @@ void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
       [&](protocol::Joined& joined) {
         if (phase == Phase::kPending) on(node, std::move(joined), now);
       },
-      [&](const protocol::Expires& expires) {
+      [&](protocol::Expires& expires) {
         // A short walltime must still get work done.
         const Seconds notice =
             std::min(sweep_.limits.grace + kTimeToClearOut, (expires.at - now) / 2);
         if (!is_over) evict_at_.set(node, expires.at - notice);
       },
-      [&](const protocol::Gone& gone) { on(node, gone, now); },
-      [&](const protocol::LeaseEnded& quiet) {
+      [&](protocol::Gone& gone) { on(node, gone, now); },
+      [&](protocol::LeaseEnded& quiet) {
         const auto lost = lease_expires_at_.all().find(node);
         if (lost != lease_expires_at_.all().end())
           lease_expires_at_.set(node, std::min(lost->second, quiet.at));
