@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kCommandsInText = 5;
 constexpr std::size_t kCommandsInJson = 100;
 constexpr std::int64_t kMostExcluded = 1'000'000;
-constexpr Seconds kPatience = 2;  // for commands, where points are far apart
+constexpr Seconds kTimeToFindCommands = 2;  // Valid points may be far apart.
 
 class Planner {
  public:
@@ -167,7 +167,7 @@ class Planner {
       return (known && !known->discarded) || !drawn.insert(key).second;
     };
     std::vector<std::vector<std::string>> commands;
-    const Seconds enough_at = os::now() + kPatience;
+    const Seconds enough_at = os::now() + kTimeToFindCommands;
     while (new_configs() != 0 && commands.size() < count && search.remaining() > 0 &&
            (search.excluded() == 0 || os::now() < enough_at)) {
       const auto proposal = search.next(was_tried);
@@ -196,7 +196,7 @@ class Planner {
   run::Survey survey_;
   std::optional<store::Reader> reader_;
   store::ResumePlan resume_plan_;
-  std::int64_t found_ = 0;  // configurations that are known to exist
+  std::int64_t found_ = 0;  // This many configurations are known to exist.
 };
 
 }  // namespace

@@ -1,16 +1,13 @@
-// One execution of a trial, from its grant to its verdict.
+// One execution of a trial, from its grant to the end of its last worker.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "config/sweep.h"
 #include "driver/fleet.h"
 #include "driver/readings.h"
-#include "model/trial_store.h"
-#include "protocol/messages.h"
-#include "schedule/cluster.h"
+#include "search/result_tracker.h"
 
 namespace winnow::driver {
 
@@ -18,18 +15,30 @@ struct Worker {
   schedule::Grant grant;
   std::string node_name;
   std::vector<std::int64_t> cpus{};
-  Bytes returning = 0;                     // of its folder, once its processes are gone
-  std::optional<protocol::Ended> ended{};  // and then its grant is released
+  Bytes returning = 0;                     // This much of its folder is being copied back.
+  std::optional<std::string> loss{};       // It says why its node was lost, if that was.
+  std::optional<protocol::Ended> ended{};  // Once it has ended, its grant is released.
   Seconds in_doubt_until = 0;  // Until then, a signal to its node shows that it was cut short.
 };
 
 struct Pruning {
-  std::string why;
-  /// As they were when it was judged; nothing for a repeat that only went with that one.
+  search::StopOrder order;
+  /// These are as they were when it was judged. A repeat that only went with that one has none.
   std::vector<double> objectives{};
   double step = 0;
-  bool has_converged = false;  // So it is completed.
 };
+
+/// Once winnow is stopping an attempt, these say what its end will mean. Several can hold at once.
+struct Stopping {
+  std::optional<Pruning> pruning{};
+  bool was_unpruned = false;  // It was being stopped early, but is to run again.
+  bool is_cancelled = false;
+  bool may_be_signalled = false;  // Whoever signalled its node may have signalled it too.
+  bool had_whole_limit = false;   // A time limit or walltime stops it, after all that they gave.
+};
+
+/// A locked database holds reports back, and in the end they are dropped.
+enum class ReportFlow : std::uint8_t { kFree, kHeldBack, kDropped };
 
 struct Attempt {
   AttemptId id;
@@ -42,43 +51,23 @@ struct Attempt {
   Readings readings;
   ConfigId config{};
   std::int64_t repeat = 1;
-  std::optional<Pruning> pruning{};
-  std::optional<std::int64_t> first_to_fail{};  // a rank
-  bool launched = false;                        // only once its start is committed
-  bool cancelled = false;
-  bool told_to_stop = false;
-  bool maybe_signalled = false;  // by whoever signalled the driver
-  bool was_held_back = false;    // its output had to wait for the database
-  bool lost_reports = false;
-  bool dropped_a_name = false;
-  bool has_reported_before = false;  // An earlier attempt has points of an objective.
-  bool is_reprieved = false;         // It was being stopped early, but is to run again.
-  bool is_first_on_node = false;     // No other attempt had ended there when it started.
-  bool had_whole_limit = false;  // A time limit or walltime stopped it, after all that they gave.
-  bool node_vanished = false;    // a remote one, without notice
-  std::string loss{};            // how a node of its was lost
+  bool is_first_on_node = false;  // No other attempt had ended there when it started.
+  ReportFlow report_flow = ReportFlow::kFree;
+  std::optional<Stopping> stopping{};
+  std::optional<std::int64_t> first_rank_to_fail{};
+  bool node_vanished = false;  // A remote node of its was lost without notice.
+
+  /// Marks it as stopping, if it is not yet.
+  Stopping& stop() { return stopping ? *stopping : stopping.emplace(); }
+  [[nodiscard]] bool is(bool Stopping::* fact) const { return stopping && (*stopping).*fact; }
+  [[nodiscard]] const Pruning* pruning() const {
+    return stopping && stopping->pruning ? &*stopping->pruning : nullptr;
+  }
 
   Worker& worker(std::int64_t rank) { return workers.at(static_cast<std::size_t>(rank)); }
   [[nodiscard]] const Worker& worker(std::int64_t rank) const {
     return workers.at(static_cast<std::size_t>(rank));
   }
 };
-
-/// How one of several workers fared, taken alone.
-Outcome outcome_of(const protocol::Ended& ended);
-
-/// Once all workers have ended: the end that explains the attempt's, with the usage of them all.
-protocol::Ended sum_up(const Attempt& attempt);
-
-struct Judgement {
-  AttemptEnded ended;
-  bool must_start_over = false;
-  /// A signal to the whole job may have ended it, which would show a moment later.
-  bool is_in_doubt = false;
-};
-
-/// What the end of its processes means for the attempt and its trial.
-Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
-                const Precedent& precedent, Seconds now);
 
 }  // namespace winnow::driver

@@ -7,7 +7,7 @@
 
 namespace winnow::driver {
 
-/// How long a trial waits for its retry after this many failures.
+/// Returns how long a trial waits for its retry after this many failures.
 Seconds retry_delay(std::int64_t failures);
 
 /// Spaces out starts during a burst of failures. Trouble that lasts is not passing, so the pauses

@@ -17,8 +17,8 @@ void Claims::make(Pick pick, std::vector<protocol::Function> functions) {
   open_.emplace(first, Open{std::move(pick), std::move(answers), std::nullopt});
 }
 
-std::optional<Claims::Settled> Claims::on_answer(NodeId node, const protocol::ClaimAnswer& answer,
-                                                 bool wanted) {
+std::optional<Claims::Answered> Claims::on_answer(NodeId node, const protocol::ClaimAnswer& answer,
+                                                  bool wanted) {
   const auto after = open_.upper_bound(answer.ticket);
   if (after == open_.begin()) return std::nullopt;
   auto& [first, open] = *std::prev(after);
@@ -26,22 +26,22 @@ std::optional<Claims::Settled> Claims::on_answer(NodeId node, const protocol::Cl
   if (rank >= open.answers.size() || open.pick.placement[rank].node != node) return std::nullopt;
   open.answers[rank] = answer.granted ? Answer::kGranted : Answer::kRefused;
   if (rank == 0) open.port = answer.port;
-  return settle(first, wanted);
+  return finish_if_answered(first, wanted);
 }
 
-std::vector<Claims::Settled> Claims::on_gone(NodeId node) {
-  std::vector<Settled> all;
+std::vector<Claims::Answered> Claims::on_gone(NodeId node) {
+  std::vector<Answered> all;
   for (auto next = open_.begin(); next != open_.end();) {
     auto& [first, open] = *next++;
     for (std::size_t rank = 0; rank < open.answers.size(); ++rank) {
       if (open.pick.placement[rank].node == node) open.answers[rank] = Answer::kRefused;
     }
-    if (auto settled = settle(first, false)) all.push_back(std::move(*settled));
+    if (auto answered = finish_if_answered(first, false)) all.push_back(std::move(*answered));
   }
   return all;
 }
 
-std::optional<Claims::Settled> Claims::settle(std::int64_t ticket, bool wanted) {
+std::optional<Claims::Answered> Claims::finish_if_answered(std::int64_t ticket, bool wanted) {
   if (std::ranges::count(open_.at(ticket).answers, Answer::kAwaited) > 0) return std::nullopt;
   Open open = std::move(open_.extract(ticket).mapped());
   const schedule::Placement& placement = open.pick.placement;
@@ -54,12 +54,14 @@ std::optional<Claims::Settled> Claims::settle(std::int64_t ticket, bool wanted) 
     agents_.send(placement[rank].node, protocol::Unclaim{fleet_.gpu_ids(placement[rank]),
                                                          rank == 0 ? open.port : std::nullopt});
   }
-  return Settled{std::move(open.pick), granted, open.port};
+  return Answered{std::move(open.pick), granted, open.port};
 }
 
-bool Claims::has(TrialId trial) const {
-  return std::ranges::any_of(
-      open_, [&](auto& entry) { return entry.second.pick.candidate.trial == trial; });
+std::int64_t Claims::grants_on(NodeId node) const {
+  std::int64_t grants = 0;
+  for (const auto& [ticket, open] : open_)
+    grants += std::ranges::count(open.pick.placement, node, &schedule::Grant::node);
+  return grants;
 }
 
 }  // namespace winnow::driver

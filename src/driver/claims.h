@@ -6,17 +6,17 @@
 #include <optional>
 #include <vector>
 
-#include "driver/admission.h"
+#include "driver/candidate.h"
 #include "driver/ports.h"
 
 namespace winnow::driver {
 
 class Claims {
  public:
-  struct Settled {
+  struct Answered {
     Pick pick;
-    bool granted = false;              // if not, whatever was has been given back
-    std::optional<std::int64_t> port;  // on the node of rank 0
+    bool granted = false;              // If not, any part that was has been given back.
+    std::optional<std::int64_t> port;  // It is on the node of rank 0.
   };
 
   Claims(const Fleet& fleet, Agents& agents) : fleet_(fleet), agents_(agents) {}
@@ -27,25 +27,26 @@ class Claims {
   /// `functions` is empty, or has one for each worker.
   void make(Pick pick, std::vector<protocol::Function> functions);
   /// Unless it is still `wanted`, even a granted claim is given back.
-  std::optional<Settled> on_answer(NodeId node, const protocol::ClaimAnswer& answer, bool wanted);
-  std::vector<Settled> on_gone(NodeId node);
+  std::optional<Answered> on_answer(NodeId node, const protocol::ClaimAnswer& answer, bool wanted);
+  std::vector<Answered> on_gone(NodeId node);
 
   [[nodiscard]] std::int64_t count() const { return std::ssize(open_); }
-  [[nodiscard]] bool has(TrialId trial) const;
+  [[nodiscard]] std::int64_t grants_on(NodeId node) const;
 
  private:
   enum class Answer : std::uint8_t { kAwaited, kGranted, kRefused };
   struct Open {
     Pick pick;
-    std::vector<Answer> answers;  // by rank
+    std::vector<Answer> answers;  // They go by rank.
     std::optional<std::int64_t> port;
   };
 
-  std::optional<Settled> settle(std::int64_t ticket, bool wanted);
+  std::optional<Answered> finish_if_answered(std::int64_t ticket, bool wanted);
 
   const Fleet& fleet_;
   Agents& agents_;
-  std::map<std::int64_t, Open> open_;  // by the ticket of rank 0; the other ranks count on
+  /// These go by the ticket of rank 0. The other ranks have the tickets after it.
+  std::map<std::int64_t, Open> open_;
   std::int64_t next_ticket_ = 1;
 };
 

@@ -1,313 +1,283 @@
-// The driver's passes, and the starting of trials.
 #include "driver/driver.h"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/overloaded.h"
 
 namespace winnow::driver {
 namespace {
+
+using Cause = ExitStatus::Cause;
 
 constexpr int kMostStartsPerPass = 256;
 
 }  // namespace
 
 Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
-    : sweep_(sweep),
-      ports_(std::move(ports)),
-      trials_lock_(start.trials_lock),
-      started_at_(start.time),
-      fleet_(sweep, start.time),
-      provisioner_(sweep, fleet_, ports_),
-      admission_(sweep, start.resume_state, ports_, fleet_),
-      claims_(fleet_, ports_.agents),
-      launch_spec_(sweep, fleet_, start.directory),
-      batch_(ports_.ledger),
-      rules_(sweep, start.resume_state, start.time),
-      scoreboard_(sweep, start.history),
-      method_(sweep.search.method),
-      tally_(start.resume_state, sweep.objectives),
-      board_(ports_.observer),
-      precedent_(start.resume_state.precedent),
-      unvalidated_(start.resume_state.unvalidated),
+    : core_(sweep, start, std::move(ports)),
+      admission_(core_, start),
+      results_(core_, start.resume_state),
+      attempts_(core_, admission_, results_, start.directory),
+      nodes_(core_, admission_, attempts_, results_, start),
+      status_(core_, admission_, nodes_, results_),
       completed_outside_(start.resume_state.completed_outside),
-      time_recorded_at_(start.time) {
-  for (const PastConfig& past : start.history) {
-    admission_.observe(past.params, scoreboard_.conclude(past.trials).result);
-    admission_.note_dropped_repeats(past);
-  }
-  if (start.earlier_leases.empty() || start.resume_state.counts[State::kQueued] == 0) return;
-  earlier_leases_ = start.earlier_leases;
-  held_trials_ = start.resume_state.counts[State::kQueued];
-  admission_.hold_earlier(true);
+      method_(sweep.search.method),
+      time_recorded_at_(start.time) {}
+
+void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
+  core_.now = now;
+  // A node that is no longer ours can only be seen to go.
+  const Fleet::Phase phase = core_.fleet.member(node).phase;
+  if ((phase == Fleet::Phase::kReleased || phase == Fleet::Phase::kAbsent) &&
+      !std::holds_alternative<protocol::Gone>(event) &&
+      !std::holds_alternative<protocol::LeaseEnded>(event))
+    return;
+  match(
+      event, [&](protocol::Placed& placed) { attempts_.on(node, placed); },
+      [&](protocol::Reported& reported) { attempts_.on(node, reported); },
+      [&](protocol::Returning& returning) { attempts_.on(node, returning); },
+      [&](protocol::Ended& ended) { attempts_.on(node, std::move(ended)); },
+      [&](protocol::MetricExample& example) { core_.ports.observer.on_example(example); },
+      [&](protocol::Warning& warning) {
+        if (!warning.attempt) {
+          core_.notify({.kind = Notice::Kind::kNodeWarning, .detail = warning.text});
+        } else if (!core_.disk_is_full()) {
+          core_.notify({Notice::Kind::kTrialWarning, warning.attempt->trial, "", warning.text});
+        }
+      },
+      [&](auto& of_the_node) { nodes_.on(node, std::move(of_the_node)); });
 }
 
 void Driver::on_request(const StopRequest& request) {
   if (request.kind == StopRequest::Kind::kCancel) {
-    to_cancel_.insert(request.trial);
+    core_.cancel_requests.insert(request.trial);
   } else {
-    halt({kExitPaused, "winnow stop asked for it"},
-         request.kind == StopRequest::Kind::kDrain ? Urgency::kDrain : Urgency::kTerminate);
+    const bool drains = request.kind == StopRequest::Kind::kDrain;
+    core_.begin_shutdown({Cause::kStopRequested},
+                         drains ? ShutdownPhase::kDrain : ShutdownPhase::kTerminate);
   }
+}
+
+void Driver::stop(const ExitStatus& status) {
+  const auto is_local = [this](NodeId node) { return core_.fleet.pool_of(node).is_local(); };
+  if (status.cause == Cause::kSignal) {
+    for (const auto& attempt : core_.trials.attempts()) {
+      attempt->stop().may_be_signalled = std::ranges::any_of(
+          attempt->workers, [&](const Worker& worker) { return is_local(worker.grant.node); });
+    }
+  }
+  if (may_reach_trials(status)) attempts_.revoke_ends(is_local, {Notice::Kind::kRevokedBySignal});
+  core_.begin_shutdown(status);
+}
+
+void Driver::escalate() {
+  if (!core_.shutdown.has_begun()) return;
+  // With no trial left, what it waits for is the database.
+  const bool kills = core_.shutdown.phase() < ShutdownPhase::kKill && core_.running() > 0;
+  core_.shutdown.escalate(kills ? ShutdownPhase::kKill : ShutdownPhase::kLeave);
 }
 
 Seconds Driver::advance(Seconds now) {
-  if (verdict_) return kNever;
-  advanced_at_ = now;
-  confirm_due(urgency_ >= Urgency::kKill || store_failed_ ? kNever : now);
-  if (admission_.release_delayed(now)) board_.note_change();
-  if (auto reason = rules_.check(now)) {
-    if (reason->exit_code == kExitPaused && urgency_ < Urgency::kTerminate) {
-      for (auto& [trial, attempt] : attempts_) note_limit(attempt, started_at_, now);
-    }
-    stop(std::move(*reason));
-  }
-  if (now >= rules_.deadlines().kill) urgency_ = std::max(urgency_, Urgency::kKill);
-  if (now >= rules_.deadlines().leave) urgency_ = Urgency::kLeave;
-  stop_attempts(now);
-  watch_nodes(now);
-  const bool more_to_do = work(now);
-  if (halt_ || !(more_to_do || batch_.locked_since())) provision(now);
-  stop_attempts(now);
-  if (!more_to_do) conclude(now);
-  if (verdict_) return kNever;
-  hold_back(batch_.is_overfull() && urgency_ < Urgency::kTerminate);
-  if (now >= board_.due()) post_status(now);
-  return more_to_do ? now : next_due(now);
+  if (exit_status_) return kNever;
+  core_.now = now;
+  results_.confirm_due(now);
+  core_.trials.release_delayed(now);
+  check_limits();
+  nodes_.on_time();
+  attempts_.shut_down();
+  const ShutdownPhase phase = core_.shutdown.phase();
+  const bool has_more = use_store();
+  if (core_.shutdown.has_begun() || !(has_more || core_.batch.is_locked())) nodes_.provision();
+  if (core_.shutdown.phase() != phase) return now;  // The next pass stops the trials.
+  if (!has_more) conclude();
+  if (exit_status_) return kNever;
+  nodes_.set_backpressure(core_.batch.is_overfull() && !core_.shutdown.is_stopping_trials());
+  const Seconds status_due = status_.publish();
+  return has_more ? now : std::min(status_due, due());
 }
 
-Seconds Driver::next_due(Seconds now) const {
-  const Deadlines& deadlines = rules_.deadlines();
-  Seconds next = std::min({board_.due(), evict_at_.first(), lease_expires_at_.first(),
-                           urgency_ < Urgency::kKill ? deadlines.kill : deadlines.leave});
-  for (const EarlierLease& lease : earlier_leases_) next = std::min(next, lease.lease_expires_at);
-  if (!recent_ends_.empty())
-    next = std::min(next, urgency_ >= Urgency::kKill ? now : recent_ends_.front().due);
-  next = std::min(next, admission_.next_release());
-  if (backoff_.next_start() > now) next = std::min(next, backoff_.next_start());
-  for (auto at = attempts_.begin(); stopped_at_ != kNever && at != attempts_.end(); ++at)
-    next = std::min(next, overdue_at(at->second));
-  if (!store_failed_) next = std::min(next, batch_.due());
-  if (!batch_.locked_since()) next = std::min(next, provisioner_.scale_due());
-  if (!batch_.locked_since() && !store_failed_)
-    next = std::min({next, blame_.due(), witness_awaited_until_});
-  if (urgency_ < Urgency::kTerminate) {
-    next = std::min({next, rules_.next_check(), provisioner_.reconnect_due()});
+void Driver::check_limits() {
+  Shutdown& shutdown = core_.shutdown;
+  if (const auto status = results_.rules().check(core_.now)) core_.begin_shutdown(*status);
+  if (core_.now >= shutdown.deadlines().stop && !shutdown.is_stopping_trials()) {
+    for (const auto& attempt : core_.trials.attempts())
+      attempts_.note_limit(*attempt, core_.started_at);
+    core_.begin_shutdown({Cause::kTimeLimit});
   }
-  if (sweep_.search.time && !halt_) {
-    next = std::min(next, now + std::clamp(*sweep_.search.time / 100, 1.0, 60.0));
-  }
-  return next;
+  shutdown.on_time(core_.now);
 }
 
-void Driver::post_status(Seconds now) {
-  std::optional<Seconds> earlier_trials_end;
-  for (const EarlierLease& lease : earlier_leases_) {
-    earlier_trials_end = std::max(earlier_trials_end.value_or(0), lease.lease_expires_at);
-  }
-  board_.post({.fleet = fleet_,
-               .attempts = attempts_,
-               .lease_expires_at = lease_expires_at_,
-               .next = has_trials_to_start() ? admission_.next_shape() : std::nullopt,
-               .jobs_limit = is_at_jobs_limit() ? sweep_.limits.jobs : std::nullopt,
-               .locked_since = batch_.locked_since(),
-               .stopping = halt_ ? std::optional(halt_->why) : std::nullopt,
-               .earlier_trials_end = earlier_trials_end,
-               .pool_troubles = provisioner_.troubles(),
-               .excluded = admission_.is_searching() ? admission_.search().excluded() : 0,
-               .choosing = admission_.search().is_waiting(),
-               .started_at = started_at_,
-               .next_start = backoff_.next_start(),
-               .delayed = admission_.delayed()},
-              progress(now), fleet_.take_changes(), now);
-}
-
-void Driver::hold_back(bool held) {
-  if (std::exchange(holding_back_, held) == held) return;
-  for (NodeId node; node.index() < fleet_.members().size(); ++node.value) {
-    const Fleet::Phase phase = fleet_.member(node).phase;
-    if (phase == Fleet::Phase::kReady || phase == Fleet::Phase::kLeaving) {
-      ports_.agents.send(node, protocol::Backpressure{held});
-    }
-  }
-  for (auto& [trial, attempt] : attempts_) attempt.was_held_back = attempt.was_held_back || held;
-}
-
-// All that uses the ledger. True if there is more of it to do at once.
-bool Driver::work(Seconds now) {
-  if (store_failed_ || (batch_.locked_since() && now < batch_.due())) return false;
+// Does all that needs the database. Returns whether there is more of it to do at once.
+bool Driver::use_store() {
+  WriteBatch& batch = core_.batch;
+  const Seconds now = core_.now;
+  if (batch.has_failed() || (batch.is_locked() && now < batch.due())) return false;
   try {
-    // First for the nodes that must get no more trials, then for the evidence that may be missing.
-    bool more = review_nodes(true, now);
-    if (batch_.locked_since() || admission_.awaits_commit()) commit(now);
-    for (const TrialId trial : std::set(to_cancel_)) cancel(trial, now);
-    more = more || admit(now);
-    more = review_nodes(is_evidence_coming(more, now), now) || more;
-    more = more || admission_.awaits_commit();
-    record_time(now);
-    if (now >= batch_.due()) commit(now);
-    return more;
+    bool has_more = nodes_.apply_health();
+    if (batch.is_locked() || core_.trials.awaits_commit()) attempts_.commit();
+    for (const TrialId trial : std::set(core_.cancel_requests)) cancel(trial);
+    has_more = has_more || admit();
+    if (!has_more && results_.health().has_suspects()) {
+      has_more = nodes_.apply_health();  // The last trial may just have started.
+      if (!has_more && !may_clear_a_node()) {
+        results_.health().on_idle(core_.fleet.has_open_node());
+        nodes_.apply_health();
+        has_more = true;
+      }
+    }
+    // The time is recorded along with other commits, and alone only where a budget depends on it.
+    if (now - time_recorded_at_ >= 1 && (core_.sweep.search.time || now >= batch.due())) {
+      time_recorded_at_ = now;
+      batch.add(TimeSpent{now - core_.started_at});
+    }
+    has_more = has_more || core_.trials.awaits_commit();
+    if (now >= batch.due()) attempts_.commit();
+    return has_more;
   } catch (const StoreLocked&) {
-    batch_.note_locked(now);
-    board_.note_change();
+    batch.on_locked(now);
   } catch (const StoreError& error) {
-    fail_store(error);
+    core_.on_store_error(error);
   }
   return false;
 }
 
-bool Driver::admit(Seconds now) {
+bool Driver::admit() {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
-    if (halt_ || is_at_jobs_limit() || now < backoff_.next_start() || may_end_soon()) return false;
+    // No trial starts only to be interrupted a moment later.
+    if (core_.shutdown.has_begun() || core_.is_at_jobs_limit() ||
+        core_.now < core_.backoff.next_start() || results_.may_end_soon())
+      return false;
     auto pick = admission_.next();
-    if (!pick) {
-      const search::Search& search = admission_.search();
-      if (search.excluded() > 0 || search.is_waiting()) board_.note_change();
-      return admission_.is_searching();
-    }
-    tell_of_method();
-    board_.note_change();
-    if (pick->placement.empty()) {
-      reject(std::move(pick->candidate), now);
-      return true;  // the rules may have something to say about that
-    }
-    backoff_.on_start(now);
-    std::vector functions =
-        launch_spec_.functions_for(pick->candidate.need, pick->candidate.params, pick->placement);
-    if (Claims::is_needed(*pick) || !functions.empty()) {
-      claims_.make(std::move(*pick), std::move(functions));
-    } else {
-      start(std::move(*pick), std::nullopt, now);
-    }
+    if (!pick) return admission_.is_scanning();
+    const search::Method method = core_.scheduler.search().method();
+    if (std::exchange(method_, method) != method)
+      core_.notify({.kind = Notice::Kind::kMethodChanged, .detail = std::string(name_of(method))});
+    const bool fails = pick->placement.empty();
+    attempts_.start(std::move(*pick));
+    if (fails) return true;  // The limits on failures are checked first.
   }
   return true;
 }
 
-TrialId Driver::enrol(Candidate& candidate) {
-  if (auto admitted = admission_.admit(candidate)) {
-    batch_.add(std::move(*admitted));
-    ++tally_.counts()[State::kQueued];
+void Driver::cancel(TrialId trial) {
+  results_.confirm_if_queued(trial);
+  attempts_.commit();
+  if (const auto attempt = core_.trials.attempt(trial)) {
+    attempt->stop().is_cancelled = true;
+    attempts_.interrupt(*attempt, Attempts::When::kNow);
+    core_.notify({Notice::Kind::kCancelling, trial});
+  } else if (const auto queued = core_.ports.store.next_queued({trial.value - 1});
+             queued && queued->id == trial) {
+    // One that awaits its claims is about to start, and is left for a later pass.
+    if (core_.trials.find<Drawn>(trial) != nullptr && !admission_.withdraw(trial)) return;
+    core_.trials.load(trial, State::kQueued);
+    results_.close({trial, State::kCancelled, {}, kCancelledByUser, core_.now}, queued->config,
+                   queued->params);
   }
-  const TrialId trial = candidate.trial.value_or(TrialId());
-  rules_.on_start(trial);
-  scoreboard_.on_start(candidate.config.value_or(ConfigId()), trial, candidate.siblings,
-                       candidate.past.starts_over);
-  return trial;
+  core_.cancel_requests.erase(trial);
 }
 
-void Driver::start(Pick pick, std::optional<std::int64_t> master_port, Seconds now) {
-  Candidate& candidate = pick.candidate;
-  const AttemptId id{enrol(candidate), candidate.past.attempts + 1};
-  std::vector<Worker> workers;
-  for (schedule::Grant& grant : pick.placement) {
-    fleet_.add_worker(grant.node, {id, std::ssize(workers)});
-    provisioner_.on_used(grant.node);
-    const std::string& name = fleet_.member(grant.node).offer.name;
-    workers.push_back({std::move(grant), name});
-  }
-  const ConfigId config = candidate.config.value_or(ConfigId());
-  const auto [entry, is_new] = attempts_.emplace(
-      id.trial,
-      Attempt{id, candidate.past, std::move(candidate.params), candidate.need, std::move(workers),
-              master_port, now, Readings(id, sweep_.objectives, std::move(candidate.earlier)),
-              config, candidate.repeat});
-  ensure(is_new, "a trial runs once at a time");
-  entry->second.has_reported_before = !entry->second.readings.earlier_points().empty();
-  entry->second.is_first_on_node = fleet_.member(entry->second.workers[0].grant.node).is_fresh;
-  launch_spec_.prepare(entry->second, unlaunched_, batch_.changes());
-  batch_.hurry();
-  tally_.counts().move(State::kQueued, State::kRunning);
-  if (scoreboard_.is_pruned(config)) {
-    admission_.drop_repeats(config);
-    entry->second.pruning = {"stopped with another repeat of its configuration"};
-    interrupt(entry->second, When::kNow, now);
-  }
-}
-
-void Driver::reject(Candidate candidate, Seconds now) {
-  const TrialId trial = enrol(candidate);
-  const std::string why = fleet_.misfit(candidate.need.shape);
-  batch_.add(TrialClosed{trial, State::kFailed, Reason::kUnschedulable, why, now});
-  tally_.counts().move(State::kQueued, State::kFailed);
-  rules_.on_end(trial, Outcome::kFailed, State::kFailed);
-  note_result(candidate.config.value_or(ConfigId()), candidate.params, {trial, State::kFailed});
-  ports_.observer.failure({{{trial, 0}}, "", candidate.params, why, "", false});
-}
-
-void Driver::settle(Claims::Settled claim, Seconds now) {
-  if (claim.granted) {
-    start(std::move(claim.pick), claim.port, now);
-    return;
-  }
-  for (const schedule::Grant& grant : claim.pick.placement) release(grant, now);
-  admission_.put_back(std::move(claim.pick.candidate));
-}
-
-void Driver::cancel(TrialId trial, Seconds now) {
-  if (claims_.has(trial)) return;  // about to start, and left for a later pass
-  confirm_now(trial);
-  if (const auto running = attempts_.find(trial); running != attempts_.end()) {
-    Attempt& attempt = running->second;
-    if (!attempt.launched) commit(now);
-    attempt.cancelled = true;
-    interrupt(attempt, When::kNow, now);
-    ports_.observer.notice(fmt::format("cancelling trial {}", trial.value));
-  } else if (const auto queued = ports_.ledger.next_queued(TrialId{trial.value - 1});
-             admission_.withdraw(trial)) {
-    if (queued && queued->id == trial)
-      note_result(queued->config, queued->params, {trial, State::kCancelled});
-    batch_.add(TrialClosed{trial, State::kCancelled, {}, "winnow stop asked for it", now});
-    tally_.counts().move(State::kQueued, State::kCancelled);
-    board_.note_change();
-  }
-  to_cancel_.erase(trial);
-}
-
-void Driver::commit(Seconds now) {
-  for (const TrialId trial : std::exchange(reporting_, {})) {
-    attempts_.at(trial).readings.drain(batch_.changes(), now);
-  }
-  if (batch_.locked_since()) board_.note_change();
-  batch_.commit();
-  admission_.on_commit();
-  for (protocol::Launch& launch : std::exchange(unlaunched_, {})) {
-    const auto [id, rank] = launch.worker;
-    const auto attempt = attempts_.find(id.trial);
-    if (attempt == attempts_.end() || attempt->second.id != id) continue;
-    attempt->second.launched = true;
-    ports_.agents.send(attempt->second.worker(rank).grant.node, std::move(launch));
-  }
-}
-
-// Along with other commits, and on its own only where a budget depends on it.
-void Driver::record_time(Seconds now) {
-  if (now - time_recorded_at_ < 1 || !(sweep_.search.time || now >= batch_.due())) return;
-  time_recorded_at_ = now;
-  batch_.add(TimeSpent{now - started_at_});
-}
-
-bool Driver::has_trials_to_start() const {
-  return tally_.counts()[State::kQueued] > 0 || admission_.new_left() != 0;
+// Returns whether a trial may yet end somewhere, and so show where the fault of failures lies.
+bool Driver::may_clear_a_node() const {
+  const Fleet& fleet = core_.fleet;
+  if (core_.shutdown.has_begun() || core_.in_flight() + core_.trials.count<Unconfirmed>() > 0)
+    return true;
+  if (core_.scheduler.search().is_waiting() || core_.trials.awaits_commit()) return true;
+  if (is_delaying(core_.now) && core_.has_trials_to_start()) return true;
+  // Nodes that were asked for together come together, but one may also be queued for hours.
+  return fleet.count(Fleet::Phase::kStarting) > 0 ||
+         (fleet.count(Fleet::Phase::kPending) > 0 && core_.now < pending_nodes_awaited_until());
 }
 
 bool Driver::is_delaying(Seconds now) const {
-  return now < backoff_.next_start() || admission_.delayed() > 0 || may_end_soon();
+  return now < core_.backoff.next_start() || core_.trials.paused() > 0 ||
+         admission_.is_replaying_log() || results_.may_end_soon();
 }
 
-bool Driver::is_at_jobs_limit() const {
-  return sweep_.limits.jobs && std::ssize(attempts_) + claims_.count() >= *sweep_.limits.jobs;
-}
-
-Progress Driver::progress(Seconds now) const {
-  Progress progress = tally_.progress(admission_.new_left(), attempts_, now);
-  if (sweep_.search.time) {
-    progress.time_left =
-        std::clamp(rules_.search_ends() - now, 0.0, progress.time_left.value_or(kNever));
+Seconds Driver::due() const {
+  const Seconds now = core_.now;
+  Seconds due = std::min({core_.shutdown.due(), core_.batch.due(), core_.trials.next_release(),
+                          results_.due(), attempts_.due(), nodes_.due()});
+  // These matter only while they lie ahead.
+  for (const Seconds time : {core_.backoff.next_start(), results_.rules().search_ends(),
+                             results_.health().due(), pending_nodes_awaited_until()}) {
+    if (time > now) due = std::min(due, time);
   }
-  if (halt_ || batch_.locked_since()) progress.time_left.reset();
-  return progress;
+  if (const auto time = core_.sweep.search.time; time && !core_.shutdown.has_begun())
+    due = std::min(due, now + std::clamp(*time / 100, 1.0, 60.0));
+  return due;
+}
+
+void Driver::conclude() {
+  WriteBatch& batch = core_.batch;
+  const Shutdown& shutdown = core_.shutdown;
+  if (shutdown.phase() >= ShutdownPhase::kKill || batch.has_failed()) results_.confirm_due(kNever);
+  if (core_.running() + core_.trials.count<Unconfirmed>() > 0) return;
+  if (!shutdown.has_begun() && core_.has_trials_to_start()) return;
+  const bool waits_for_lock = !batch.has_failed() && !must_leave();
+  if (batch.is_locked() && waits_for_lock) return;
+  // A stop must not make a broken node's failures final.
+  if (const auto& status = shutdown.status(); status && status->code() != kExitGaveUp) {
+    results_.health().on_stop();
+    nodes_.apply_health();
+  }
+  try {
+    if (batch.state() == WriteBatch::StoreState::kFull) core_.ports.store.use_reserve();
+    if (nodes_.has_had_any()) batch.add(TimeSpent{core_.now - core_.started_at});
+    if (core_.scheduler.search().is_used_up() && core_.scheduler.new_trials_left() == 0)
+      batch.add(SpaceUsedUp{});
+    if (batch.state() != WriteBatch::StoreState::kFailed) attempts_.commit();
+  } catch (const StoreLocked&) {
+    batch.on_locked(core_.now);
+    if (waits_for_lock) return;
+    core_.notify({Notice::Kind::kEndsNotStored});
+    exit_status_ = shutdown.status().value_or(ExitStatus{Cause::kStoreLocked});
+    return;
+  } catch (const StoreError& error) {
+    core_.on_store_error(error);
+  }
+  exit_status_ = final_status();
+}
+
+ExitStatus Driver::final_status() const {
+  const search::Search& search = core_.scheduler.search();
+  const Counts& counts = core_.trials.counts();
+  ExitStatus status =
+      core_.shutdown.status().value_or(results_.rules().check(core_.now).value_or(ExitStatus()));
+  if (status.code() == kExitPaused && !core_.has_trials_to_start()) status = {};
+  if (status.code() != kExitFinished) return status;
+  if (!search.problem().empty()) return {Cause::kSearchGaveUp, 0, search.problem()};
+  if (search.is_used_up() && counts == Counts()) return {Cause::kNoPointPasses};
+  if (counts[State::kCompleted] == completed_outside_) {
+    status.completed = completed_outside_ > 0 ? ExitStatus::Completed::kOnlyOutsideTheSpace
+                                              : ExitStatus::Completed::kNone;
+    return status;
+  }
+  if (!core_.sweep.objectives.empty() && !results_.leader()) return {Cause::kNoResult};
+  if (status.cause == Cause::kSearchEnded && search.is_used_up()) return {Cause::kSpaceUsedUp};
+  return status;
+}
+
+void Driver::check_invariants() const {
+  const Fleet& fleet = core_.fleet;
+  core_.trials.check_invariants();
+  fleet.check_invariants();
+  core_.provisioner.check_invariants();
+  std::map<NodeId, std::set<WorkerId>> workers;
+  for (const auto& attempt : core_.trials.attempts()) {
+    for (std::int64_t rank = 0; const Worker& worker : attempt->workers) {
+      if (!worker.ended) workers[worker.grant.node].insert({attempt->id, rank});
+      ensure(worker.ended || worker.loss.has_value() == nodes_.leases().contains(worker.grant.node),
+             "the lost workers are those on a node whose lease is awaited");
+      ++rank;
+    }
+  }
+  for (NodeId node; node.index() < fleet.members().size(); ++node.value) {
+    const std::vector<WorkerId>& listed = fleet.member(node).workers;
+    ensure(std::ranges::is_permutation(listed, workers[node]), "a node lists its live workers");
+    ensure(fleet.cluster().node(node).trials() == std::ssize(listed) + core_.claims.grants_on(node),
+           "a node's resources are held by its workers and claims alone");
+  }
 }
 
 }  // namespace winnow::driver

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
 #include "schedule/explain.h"
 
 namespace winnow::driver {
@@ -15,19 +16,19 @@ Fleet::Fleet(const config::Sweep& sweep, Seconds now)
       first_need_(need_of(sweep.resources.requests().front())) {
   for (const config::Request& request : sweep.resources.requests())
     cluster_.add_shape(request.shape);
-  for (const config::HostRef seat : config::fixed_hosts(sweep.pools)) {
-    const NodeId node = add(seat);
-    change(node).offer.name = sweep.pools[seat.pool].engine.hosts[seat.host].name;
+  for (const config::HostRef host_ref : config::fixed_hosts(sweep.pools)) {
+    const NodeId node = add(host_ref);
+    change(node).offer.name = sweep.pools[host_ref.pool].engine.hosts[host_ref.host].name;
     set_phase(node, Phase::kPending, "", now);
   }
   hosts_ = members_.size();
   divide_jobs();
 }
 
-NodeId Fleet::add(config::HostRef seat) {
+NodeId Fleet::add(config::HostRef host_ref) {
   const NodeId node = cluster_.add_node({});
-  members_.push_back({seat, {}});
-  ++counts_[seat.pool][static_cast<std::size_t>(Phase::kAbsent)];
+  members_.push_back({host_ref, {}});
+  ++counts_[host_ref.pool][static_cast<std::size_t>(Phase::kAbsent)];
   open_or_close(node);
   return node;
 }
@@ -41,7 +42,7 @@ NodeId Fleet::add_member(std::size_t pool) {
 
 void Fleet::set_phase(NodeId node, Phase phase, std::string note, Seconds now) {
   Member& member = change(node);
-  auto& counts = counts_[member.seat.pool];
+  auto& counts = counts_[member.host_ref.pool];
   --counts.at(static_cast<std::size_t>(std::exchange(member.phase, phase)));
   ++counts.at(static_cast<std::size_t>(phase));
   member.since = now;
@@ -96,15 +97,19 @@ void Fleet::set_conditions(NodeId node, protocol::Conditions conditions) {
   open_or_close(node);
 }
 
-void Fleet::bench(NodeId node, bool benched) {
-  change(node).benched = benched;
+void Fleet::quarantine(NodeId node, bool is_quarantined) {
+  change(node).is_quarantined = is_quarantined;
   open_or_close(node);
 }
 
-void Fleet::open_or_close(NodeId node) {
+bool Fleet::takes_trials(NodeId node) const {
   const Member& one = member(node);
-  const bool open = one.phase == Phase::kReady && !one.conditions.low_memory &&
-                    one.conditions.shortage.empty() && !one.benched;
+  return one.phase == Phase::kReady && !one.conditions.low_memory &&
+         one.conditions.shortage.empty() && !one.is_quarantined;
+}
+
+void Fleet::open_or_close(NodeId node) {
+  const bool open = takes_trials(node);
   if (open != cluster_.is_open(node)) cluster_.set_open(node, open);
   if (!is_host(node)) return;
   most_at_once_.clear();
@@ -185,6 +190,13 @@ std::int64_t Fleet::count(Phase phase) const {
   return total;
 }
 
+bool Fleet::has_open_node() const {
+  for (NodeId node; node.index() < members_.size(); ++node.value) {
+    if (cluster_.is_open(node)) return true;
+  }
+  return false;
+}
+
 bool Fleet::has_room() {
   for (ShapeId shape; shape.index() < cluster_.shape_count(); ++shape.value) {
     if (cluster_.has_room(shape)) return true;
@@ -205,23 +217,23 @@ std::int64_t Fleet::most_at_once(ShapeId shape) {
   const auto [entry, is_new] = most_at_once_.try_emplace(shape);
   if (!is_new) return entry->second;
   constexpr std::int64_t kMostCounted = 100'000;
-  const auto usable = kinds([this](config::HostRef seat, std::optional<NodeId> host) {
-    return host && !cluster_.is_open(*host) ? 0 : all_of(seat, host);
+  const auto usable = kinds([this](config::HostRef host_ref, std::optional<NodeId> host) {
+    return host && !cluster_.is_open(*host) ? 0 : all_of(host_ref, host);
   });
   const schedule::Shape& needs = cluster_.shape(shape);
   const std::int64_t room = usable ? schedule::room_in(*usable, needs, kMostCounted) : 0;
   return entry->second = std::max<std::int64_t>(room / needs.workers, 1);
 }
 
-std::int64_t Fleet::all_of(config::HostRef seat, std::optional<NodeId> host) const {
-  return host ? 1 : sweep_.pools[seat.pool].max_nodes.value_or(0);
+std::int64_t Fleet::all_of(config::HostRef host_ref, std::optional<NodeId> host) const {
+  return host ? 1 : sweep_.pools[host_ref.pool].max_nodes.value_or(0);
 }
 
-std::optional<std::vector<schedule::NodeKind>> Fleet::kinds(const Counts& counts) const {
+std::optional<std::vector<schedule::NodeKind>> Fleet::kinds(const NodeCounts& counts) const {
   std::vector<schedule::NodeKind> all;
   for (NodeId node; is_host(node); ++node.value) {
     const Member& host = member(node);
-    if (counts(host.seat, node) == 0) continue;
+    if (counts(host.host_ref, node) == 0) continue;
     if (!host.known) return std::nullopt;
     all.push_back({host.offer.name, host.offer.capacity});
   }
@@ -239,6 +251,17 @@ std::vector<std::string> Fleet::gpu_ids(const schedule::Grant& grant) const {
     ids.push_back(member(grant.node).offer.capacity.gpus[device].id);
   }
   return ids;
+}
+
+void Fleet::check_invariants() const {
+  decltype(counts_) counts(counts_.size());
+  for (NodeId node; node.index() < members_.size(); ++node.value) {
+    const Member& one = member(node);
+    ++counts[one.host_ref.pool].at(static_cast<std::size_t>(one.phase));
+    ensure(cluster_.is_open(node) == takes_trials(node), "the open nodes are those fit for trials");
+    ensure(std::ranges::count(changes_, node) == (one.changed ? 1 : 0), "a change is listed once");
+  }
+  ensure(counts == counts_, "the nodes are counted by their phases");
 }
 
 }  // namespace winnow::driver

@@ -23,8 +23,8 @@ std::vector<std::string> without_port_marks(std::vector<std::string> texts) {
 LaunchSpec::LaunchSpec(const config::Sweep& sweep, const Fleet& fleet, std::string directory)
     : sweep_(sweep), fleet_(fleet), directory_(std::move(directory)) {}
 
-void LaunchSpec::prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
-                         std::vector<Change>& changes) {
+std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch) {
+  std::vector<protocol::Launch> launches;
   schedule::Placement placement;
   for (const Worker& worker : attempt.workers) placement.push_back(worker.grant);
   std::vector functions = functions_for(attempt.need, attempt.params, placement);
@@ -34,23 +34,24 @@ void LaunchSpec::prepare(const Attempt& attempt, std::vector<protocol::Launch>& 
     const NodeId node = attempt.worker(rank).grant.node;
     const std::string& name = fleet_.member(node).offer.name;
     if (rank == 0) {
-      const auto at_home =
+      const auto on_driver =
           sweep_.bindings(attempt.params, attempt.id, directory_, "{@port}", attempt.repeat);
-      changes.emplace_back(AttemptStarted{
+      batch.add(AttemptStarted{
           .attempt = attempt.id,
           .node = name,
           .gpus = launch.gpus,
-          .seed = at_home.seed,
+          .seed = on_driver.seed,
           .command = without_port_marks(launch.argv),
-          .workdir = sweep_.command.workdir(at_home),
-          .variables = recorded_variables(node, bindings_on(node, attempt, at_home.port)),
+          .workdir = sweep_.command.workdir(on_driver),
+          .variables = recorded_variables(node, bindings_on(node, attempt, on_driver.port)),
           .at = attempt.started_at,
           .starts_over = attempt.past.starts_over});
     }
     if (attempt.workers.size() == 1) break;
-    changes.emplace_back(WorkerStarted{launch.worker, name, launch.gpus,
-                                       without_port_marks(launch.argv), attempt.started_at});
+    batch.add(WorkerStarted{launch.worker, name, launch.gpus, without_port_marks(launch.argv),
+                            attempt.started_at});
   }
+  return launches;
 }
 
 std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, const Table& params,
@@ -59,8 +60,8 @@ std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, cons
   if (!sweep_.command.function()) return functions;
   for (const schedule::Grant& grant : placement) {
     protocol::Function& function = functions.emplace_back(sweep_.command.function_for(params));
-    const std::string& stand_in = fleet_.member(grant.node).folders.working_folder;
-    if (!stand_in.empty()) function.folder = stand_in;
+    const std::string& working_folder = fleet_.member(grant.node).folders.working_folder;
+    if (!working_folder.empty()) function.folder = working_folder;
     std::vector<std::string> first = resource_variables(need, placement, grant);
     std::vector<std::string>& late = function.late;
     late.insert(late.end(),
@@ -86,7 +87,7 @@ config::Bindings LaunchSpec::bindings_on(NodeId node, const Attempt& attempt,
                          attempt.repeat);
 }
 
-// With the trial's folder if it was elsewhere, so that it can be recognised in the command.
+// They include the trial's folder if it was elsewhere, so that it can be recognised in the command.
 std::vector<std::string> LaunchSpec::recorded_variables(NodeId node,
                                                         const config::Bindings& bindings) const {
   std::vector<std::string> variables = sweep_.command.variables(bindings);
@@ -128,7 +129,7 @@ protocol::Launch LaunchSpec::launch_of(const Attempt& attempt, const schedule::P
                       "WINNOW_PARAMS=" + to_json(attempt.params),
                       "WINNOW_DIR=" + bindings.dir,
                       fmt::format("WINNOW_SEED={}", bindings.seed),
-                      "WINNOW_CPUS="};  // the node sets it again if it pins
+                      "WINNOW_CPUS="};  // The node sets it again if it pins.
   std::ranges::move(resource_variables(attempt.need, placement, grant),
                     std::back_inserter(launch.variables));
   if (attempt.workers.size() > 1) add_rank_variables(attempt, launch);
@@ -176,7 +177,7 @@ void LaunchSpec::add_gpu_variables(const schedule::Placement& placement,
                                    const schedule::Grant& grant,
                                    std::vector<std::string>& variables) const {
   const config::Offer& offer = fleet_.member(grant.node).offer;
-  // Those of all the workers here, in order, so that LOCAL_RANK picks a worker's own.
+  // The devices of all the workers here are visible, in order, so that LOCAL_RANK picks one's own.
   std::vector<std::string> visible;
   for (const schedule::Grant& other : placement) {
     if (other.node != grant.node) continue;
@@ -189,7 +190,7 @@ void LaunchSpec::add_gpu_variables(const schedule::Placement& placement,
     // HIP would apply these on top, counting within the devices that are left.
     variables.insert(variables.end(), {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"});
   } else if (!grant.devices.empty()) {
-    variables.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // as nvidia-smi counts
+    variables.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // nvidia-smi counts that way.
   }
   const double share = grant.devices.empty()
                            ? 0

@@ -7,18 +7,18 @@
 #include <vector>
 
 #include "driver/attempt.h"
+#include "driver/write_batch.h"
 
 namespace winnow::driver {
 
 class LaunchSpec {
  public:
-  /// `directory` is the sweep's, absolute.
+  /// `directory` is the sweep's absolute path.
   LaunchSpec(const config::Sweep& sweep, const Fleet& fleet, std::string directory);
 
-  /// Appends a launch for each worker, and what must be committed before they are sent.
-  void prepare(const Attempt& attempt, std::vector<protocol::Launch>& launches,
-               std::vector<Change>& changes);
-  /// What each worker's node must have imported. Empty for a command.
+  /// Returns a launch for each worker, and adds what must be committed before they are sent.
+  std::vector<protocol::Launch> prepare(const Attempt& attempt, WriteBatch& batch);
+  /// Returns what each worker's node must have imported, which for a command is nothing.
   std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
                                                 const schedule::Placement& placement);
   [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
@@ -30,7 +30,7 @@ class LaunchSpec {
                                                             const config::Bindings& bindings) const;
   protocol::Launch launch_of(const Attempt& attempt, const schedule::Placement& placement,
                              std::int64_t rank);
-  /// Those that follow from what it was granted.
+  /// Returns the variables that follow from a worker's grant.
   std::vector<std::string> resource_variables(const Need& need,
                                               const schedule::Placement& placement,
                                               const schedule::Grant& grant);

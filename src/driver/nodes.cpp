@@ -1,266 +1,267 @@
-// What the driver does as nodes come, leave, fail and are lost.
-#include <fmt/core.h>
+#include "driver/nodes.h"
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/overloaded.h"
 #include "base/text.h"
-#include "driver/driver.h"
 
 namespace winnow::driver {
 namespace {
 
 using Phase = Fleet::Phase;
+using Kind = Notice::Kind;
 
-// Besides the grace period: to copy folders back, and for a time limit that Slurm rounds.
+// Besides the grace period, this allows for copying folders back and a time limit that Slurm
+// rounds.
 constexpr Seconds kTimeToClearOut = 30;
-constexpr Seconds kTimeToGetReady = 5;
-// Stands for a search that only time ends.
-constexpr double kManyTrials = 1e12;
+
+auto is(NodeId node) {
+  return [node](NodeId other) { return other == node; };
+}
 
 }  // namespace
 
-void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
-  if (!std::holds_alternative<protocol::Reported>(event)) board_.note_change();
-  const Phase phase = fleet_.member(node).phase;
-  const bool is_over = phase == Phase::kReleased || phase == Phase::kAbsent;
-  match(
-      event,
-      [&](protocol::Pending& pending) {
-        if (phase != Phase::kPending) return;
-        fleet_.describe_pending(node, std::move(pending.name), std::move(pending.reason));
-      },
-      [&](protocol::Joined& joined) {
-        if (phase == Phase::kPending) on(node, std::move(joined), now);
-      },
-      [&](protocol::Expires& expires) {
-        // A short walltime must still get work done.
-        const Seconds notice =
-            std::min(sweep_.limits.grace + kTimeToClearOut, (expires.at - now) / 2);
-        if (!is_over) evict_at_.set(node, expires.at - notice);
-      },
-      [&](protocol::Gone& gone) { on(node, gone, now); },
-      [&](protocol::LeaseEnded& quiet) {
-        const auto lost = lease_expires_at_.all().find(node);
-        if (lost != lease_expires_at_.all().end())
-          lease_expires_at_.set(node, std::min(lost->second, quiet.at));
-      },
-      [&](auto& said) {
-        if (!is_over) on_message(node, std::move(said), now);
-      });
+Nodes::Nodes(Core& core, Admission& admission, Attempts& attempts, Results& results,
+             const Start& start)
+    : core_(core),
+      admission_(admission),
+      attempts_(attempts),
+      results_(results),
+      trials_lock_(start.trials_lock) {
+  if (admission.held() > 0) earlier_leases_ = start.earlier_leases;
 }
 
-void Driver::on(NodeId node, protocol::Joined joined, Seconds now) {
-  has_had_node_ = true;
+void Nodes::on(NodeId node, protocol::Pending pending) {
+  if (core_.fleet.member(node).phase == Phase::kPending)
+    core_.fleet.describe_pending(node, std::move(pending.name), std::move(pending.reason));
+}
+
+void Nodes::on(NodeId node, protocol::Joined joined) {
+  Fleet& fleet = core_.fleet;
+  if (fleet.member(node).phase != Phase::kPending) return;
+  has_had_any_ = true;
   try {
-    config::Offer offer = config::make_offer(fleet_.pool_of(node), joined.name, joined.hardware);
-    ports_.agents.send(node, protocol::Setup{trials_lock_, offer.listed_gpus, sweep_.limits.grace});
-    fleet_.join(node, std::move(offer), std::move(joined.address), now);
+    config::Offer offer = config::make_offer(fleet.pool_of(node), joined.name, joined.hardware);
+    core_.ports.agents.send(
+        node, protocol::Setup{trials_lock_, offer.listed_gpus, core_.sweep.limits.grace});
+    fleet.join(node, std::move(offer), std::move(joined.address), core_.now);
   } catch (const InputError& error) {
-    provisioner_.reject(node, error.what(), now);
+    core_.provisioner.reject(node, error.what(), core_.now);
   }
 }
 
-void Driver::on(NodeId node, protocol::Ready ready, Seconds now) {
-  if (fleet_.member(node).phase != Phase::kStarting) return;
-  if (ready.lock == fleet_.member(node).folders.lock) write_off(node, now);
-  if (lease_expires_at_.all().contains(node)) {
-    fleet_.defer_ready(node, std::move(ready));
+void Nodes::on(NodeId node, protocol::Ready ready) {
+  Fleet& fleet = core_.fleet;
+  if (fleet.member(node).phase != Phase::kStarting) return;
+  if (ready.lock == fleet.member(node).folders.lock) mark_lost(node);
+  if (leases().contains(node)) {
+    fleet.defer_ready(node, std::move(ready));
     return;
   }
   for (EarlierLease& lease : earlier_leases_) {
-    if (!lease.lock.empty() && lease.lock == ready.lock) lease.lease_expires_at = now;
+    if (!lease.lock.empty() && lease.lock == ready.lock) lease.expires_at = core_.now;
   }
-  fleet_.make_ready(node, std::move(ready), now);
-  provisioner_.on_ready(node, now);
-  if (holding_back_) ports_.agents.send(node, protocol::Backpressure{true});
+  fleet.make_ready(node, std::move(ready), core_.now);
+  core_.provisioner.on_ready(node, core_.now);
+  if (is_paused_) core_.ports.agents.send(node, protocol::Backpressure{true});
 }
 
-void Driver::on(NodeId node, const protocol::Gone& gone, Seconds now) {
-  const Fleet::Member& member = fleet_.member(node);
+void Nodes::on(NodeId node, protocol::Conditions conditions) {
+  core_.fleet.set_conditions(node, std::move(conditions));
+}
+
+void Nodes::on(NodeId node, const protocol::ClaimAnswer& answer) {
+  if (auto claim = core_.claims.on_answer(node, answer, !core_.shutdown.has_begun()))
+    attempts_.on_claim_answered(std::move(*claim));
+  if (!answer.import_problem.empty()) on_import_failed(node, answer.import_problem);
+}
+
+void Nodes::on(NodeId node, const protocol::Imported& imported) {
+  importers_.insert(node);
+  core_.notify({Kind::kImported, {}, core_.name_of(node), imported.output, 0, imported.duration});
+  report_failed_imports();
+}
+
+// An import that fails ends the run, unless another node has done better or still may.
+void Nodes::on_import_failed(NodeId node, const std::string& problem) {
+  Fleet& fleet = core_.fleet;
+  if (fleet.member(node).is_quarantined || core_.shutdown.has_begun()) return;
+  importers_.erase(node);
+  fleet.quarantine(node, true);
+  bool may_work_elsewhere = !importers_.empty();
+  for (NodeId host; fleet.is_host(host); ++host.value) {
+    const Fleet::Member& other = fleet.member(host);
+    may_work_elsewhere =
+        may_work_elsewhere || (!other.is_quarantined && other.phase != Phase::kAbsent);
+  }
+  if (!may_work_elsewhere) {
+    core_.begin_shutdown(
+        {.cause = ExitStatus::Cause::kImportFailed, .nodes = {{core_.name_of(node), problem}}},
+        ShutdownPhase::kDrain);
+    return;
+  }
+  failed_imports_.push_back({Kind::kImportFailed, {}, core_.name_of(node), problem});
+  if (!importers_.empty()) report_failed_imports();
+  set_aside(node);
+}
+
+void Nodes::report_failed_imports() {
+  for (const Notice& notice : std::exchange(failed_imports_, {})) core_.notify(notice);
+}
+
+void Nodes::on(NodeId node, const protocol::Expires& expires) {
+  // A short walltime must still get work done.
+  const Seconds notice =
+      std::min(core_.sweep.limits.grace + kTimeToClearOut, (expires.at - core_.now) / 2);
+  evict_at_.set(node, expires.at - notice);
+}
+
+void Nodes::on(NodeId node, const protocol::Leaving& leaving) {
+  const std::string why = printable(leaving.why);
+  attempts_.revoke_ends(is(node), {Kind::kRevokedByLeaving, {}, core_.name_of(node), why});
+  evict(node, why);
+}
+
+void Nodes::on(NodeId node, const protocol::Gone& gone) {
+  const Fleet::Member& member = core_.fleet.member(node);
   const bool was_ready = member.phase == Phase::kReady;
-  const bool had_trials = was_ready || member.phase == Phase::kLeaving;
-  const std::set<TrialId> trials = had_trials ? trials_on(node) : std::set<TrialId>();
+  const bool was_in_use = was_ready || member.phase == Phase::kLeaving;
   if (was_ready) {
-    const bool must_wait =
-        !trials.empty() && gone.lease_expires_at > now && !fleet_.pool_of(node).is_local();
-    ports_.observer.notice(fmt::format("lost {}, and with it {}: {}{}", member.offer.name,
-                                       count_of(std::ssize(trials), "running trial"), gone.why,
-                                       must_wait ? "; no second copy starts for up to " +
-                                                       format_duration(gone.lease_expires_at - now)
-                                                 : ""));
+    const bool must_wait = !member.workers.empty() && !core_.fleet.pool_of(node).is_local();
+    core_.notify({Kind::kNodeLost,
+                  {},
+                  member.offer.name,
+                  gone.why,
+                  std::ssize(attempts_.on_node(node)),
+                  must_wait ? gone.lease_expires_at - core_.now : 0});
   }
-  if (had_trials) {
-    revoke_ends([node](NodeId other) { return other == node; }, member.offer.name + " was lost",
-                now);
-  }
+  if (was_in_use) attempts_.revoke_ends(is(node), {Kind::kRevokedByLoss, {}, member.offer.name});
   evict_at_.erase(node);
-  if (!fleet_.is_host(node)) blame_.forget(node);
-  provisioner_.on_gone(node, gone.why, was_ready, now);
-  for (Claims::Settled& claim : claims_.on_gone(node)) settle(std::move(claim), now);
-  if (!trials.empty()) lease_expires_at_.set(node, gone.lease_expires_at);
-  for (const TrialId trial : trials) {
-    Attempt& attempt = attempts_.at(trial);
-    attempt.loss = "its node was lost: " + gone.why;
-    if (!attempt.launched) {
-      interrupt(attempt, When::kNow, now);
-    } else if (was_ready) {
-      attempt.node_vanished = !fleet_.pool_of(node).is_local() && !attempt.told_to_stop;
-      stop_workers(attempt, When::kNow);
-    }
-  }
-  if (member.workers.empty()) lease_expires_at_.erase(node);
+  if (!core_.fleet.is_host(node)) results_.health().forget(node);
+  core_.provisioner.on_gone(node, gone.why, was_ready, core_.now);
+  for (Claims::Answered& claim : core_.claims.on_gone(node))
+    attempts_.on_claim_answered(std::move(claim));
+  if (!was_in_use) return;
+  attempts_.on_node_lost(node, gone.why, !was_ready);
+  if (!member.workers.empty()) lease_expires_at_.set(node, gone.lease_expires_at);
+}
+
+void Nodes::on(NodeId node, const protocol::LeaseEnded& ended) {
+  if (const auto lease = leases().find(node); lease != leases().end())
+    lease_expires_at_.set(node, std::min(lease->second, ended.at));
 }
 
 // The node is about to go, through no fault of its trials.
-void Driver::evict(NodeId node, const std::string& why, Seconds now) {
-  const Fleet::Member& member = fleet_.member(node);
-  if (member.phase == Phase::kPending || member.phase == Phase::kStarting) {
-    provisioner_.reject(node, why, now);
-  }
+void Nodes::evict(NodeId node, const std::string& why) {
+  const Fleet::Member& member = core_.fleet.member(node);
+  if (member.phase == Phase::kPending || member.phase == Phase::kStarting)
+    core_.provisioner.reject(node, why, core_.now);
   if (member.phase != Phase::kReady && member.phase != Phase::kLeaving) return;
-  const std::set<TrialId> trials = trials_on(node);
-  if (member.phase == Phase::kReady && !trials.empty() && urgency_ < Urgency::kTerminate) {
-    ports_.observer.notice(fmt::format("{} is leaving, as {}; stopping {} to go on elsewhere",
-                                       member.offer.name, why,
-                                       count_of(std::ssize(trials), "trial")));
-  }
-  fleet_.set_phase(node, Phase::kLeaving, why, now);
-  board_.note_change();
-  for (const TrialId trial : trials) interrupt(attempts_.at(trial), When::kAfterSignal, now);
-  provisioner_.on_freed(node, now);
+  const auto attempts = attempts_.on_node(node);
+  if (member.phase == Phase::kReady && !attempts.empty() && !core_.shutdown.is_stopping_trials())
+    core_.notify({Kind::kNodeLeaving, {}, member.offer.name, why, std::ssize(attempts)});
+  core_.fleet.set_phase(node, Phase::kLeaving, why, core_.now);
+  for (const auto& attempt : attempts) attempts_.interrupt(*attempt, Attempts::When::kAfterSignal);
+  core_.provisioner.on_freed(node, core_.now);
 }
 
-Seconds Driver::oldest_start_on(NodeId node) const {
-  const std::vector<WorkerId>& workers = fleet_.member(node).workers;
-  return workers.empty() ? kNever : attempts_.at(workers.front().attempt.trial).started_at;
+// A host stays, in quarantine. Any other node is given back.
+void Nodes::set_aside(NodeId node) {
+  if (!core_.fleet.is_host(node)) evict(node, "it was set aside");
 }
 
-// The trials that a lost node had are certainly gone, or will be before another run starts them.
-void Driver::write_off(NodeId node, Seconds now) {
+void Nodes::mark_lost(NodeId node) {
   lease_expires_at_.erase(node);
-  for (const WorkerId& worker : std::vector(fleet_.member(node).workers)) {
-    Attempt& attempt = attempts_.at(worker.attempt.trial);
-    const bool expected = attempt.told_to_stop && !attempt.node_vanished;
-    end_worker(attempt,
-               {.worker = worker,
-                .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
-                .detail = attempt.loss,
-                .duration = now - attempt.started_at},
-               now);
-  }
+  attempts_.mark_lost(node);
 }
 
-std::set<TrialId> Driver::trials_on(NodeId node) const {
-  std::set<TrialId> trials;
-  for (const WorkerId& worker : fleet_.member(node).workers) trials.insert(worker.attempt.trial);
-  return trials;
+void Nodes::on_time() {
+  // Once the run is stopping, it falls to the next one to wait for the leases.
+  const bool is_stopping = core_.shutdown.is_stopping_trials();
+  while (is_stopping && !leases().empty()) mark_lost(leases().begin()->first);
+  while (const auto node = evict_at_.take_due(core_.now)) {
+    const Fleet::Member& member = core_.fleet.member(*node);
+    // The workers on record for a node that is starting were lost with its last connection.
+    for (const auto& attempt : attempts_.on_node(*node)) {
+      if (member.phase >= Phase::kReady) attempts_.note_limit(*attempt, member.since);
+    }
+    evict(*node, "its walltime is near");
+  }
+  while (const auto node = lease_expires_at_.take_due(core_.now)) {
+    mark_lost(*node);
+    if (const auto& ready = core_.fleet.member(*node).next_folders) on(*node, *ready);
+  }
+  if (!is_stopping) core_.provisioner.reconnect(core_.now);
+  const auto is_over = [&](const EarlierLease& lease) { return lease.expires_at <= core_.now; };
+  if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty())
+    admission_.release_held();
 }
 
-// What time alone brings about.
-void Driver::watch_nodes(Seconds now) {
-  while (const auto node = evict_at_.take_due(now)) {
-    for (const TrialId trial : trials_on(*node))
-      note_limit(attempts_.at(trial), fleet_.member(*node).since, now);
-    evict(*node, "its walltime is near", now);
+bool Nodes::apply_health() {
+  const NodeHealth::Actions actions =
+      results_.health().review(core_.has_trials_to_start(), core_.now);
+  for (const NodeId node : actions.release) core_.fleet.quarantine(node, false);
+  for (const NodeId node : actions.quarantine) core_.fleet.quarantine(node, true);
+  for (const NodeId node : actions.set_aside) {
+    core_.notify({Kind::kNodeSetAside, {}, core_.name_of(node)});
+    set_aside(node);
   }
-  while (const auto node = lease_expires_at_.take_due(now)) {
-    write_off(*node, now);
-    if (const auto& ready = fleet_.member(*node).next_folders) on(*node, *ready, now);
-  }
-  if (urgency_ < Urgency::kTerminate) provisioner_.reconnect(now);
-  const auto is_over = [&](const EarlierLease& lease) { return lease.lease_expires_at <= now; };
-  if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty()) {
-    held_trials_ = 0;
-    admission_.hold_earlier(false);
-    board_.note_change();
-  }
+  for (const TrialId trial : actions.final_failures) results_.rules().on_failure(trial);
+  for (const TrialId trial : actions.rerun) core_.reopen(trial, State::kFailed, false);
+  return !actions.release.empty() || !actions.final_failures.empty() || !actions.rerun.empty();
 }
 
-// Whether a trial will soon run on another node than those in doubt.
-bool Driver::is_evidence_coming(bool is_admitting, Seconds now) {
-  const Seconds until = std::exchange(witness_awaited_until_, kNever);
-  if (is_admitting || !attempts_.empty() || claims_.count() > 0) return true;
-  if (!recent_ends_.empty()) return true;
-  if (halt_) return false;
-  if (is_delaying(now) && has_trials_to_start()) return true;
-  if (fleet_.count(Phase::kStarting) > 0) return true;
-  // Nodes that were asked for together come together, but one may also be queued for hours.
-  if (now >= until || !blame_.has_doubts() || fleet_.count(Phase::kPending) == 0) return false;
-  witness_awaited_until_ = std::min(until, now + kTimeToGetReady);
-  return true;
-}
-
-// True if that has changed what may run, or may end the sweep.
-bool Driver::review_nodes(bool evidence_coming, Seconds now) {
-  if (!blame_.has_doubts()) return false;
-  const Blame::Ruling ruling = blame_.review(evidence_coming, has_trials_to_start(), now);
-  for (const NodeId node : ruling.benched) fleet_.bench(node, true);
-  for (const NodeId node : ruling.cleared) fleet_.bench(node, false);
-  for (const NodeId node : ruling.set_aside) {
-    const Fleet::Member& member = fleet_.member(node);
-    ports_.observer.notice("set aside " + member.offer.name +
-                           ", where every trial fails while others succeed; its trials run again");
-    if (!fleet_.is_host(node)) evict(node, "it was set aside", now);
-  }
-  for (const TrialId trial : ruling.to_count) rules_.on_failure(trial);
-  for (const TrialId trial : ruling.to_reopen) {
-    batch_.add(TrialReopened{trial});
-    tally_.counts().move(State::kFailed, State::kQueued);
-    admission_.requeue(trial);
-  }
-  const bool changed =
-      !ruling.cleared.empty() || !ruling.to_count.empty() || !ruling.to_reopen.empty();
-  if (changed || !ruling.benched.empty() || !ruling.set_aside.empty()) board_.note_change();
-  return changed;
-}
-
-void Driver::provision(Seconds now) {
-  const bool stalled = attempts_.empty() && claims_.count() == 0;
-  // A host that is about to be ready may be all that is needed.
-  for (NodeId node; fleet_.is_elastic() && !halt_ && fleet_.is_host(node); ++node.value) {
-    const Fleet::Member& host = fleet_.member(node);
-    if (host.phase != Phase::kStarting || now >= host.since + kTimeToGetReady) continue;
-    provisioner_.wait(host.since + kTimeToGetReady);
+void Nodes::provision() {
+  Fleet& fleet = core_.fleet;
+  if (core_.shutdown.has_begun()) {
+    core_.provisioner.scale({}, false, core_.now);
     return;
   }
-  const schedule::Demand wanted = fleet_.is_elastic() || stalled ? demand() : schedule::Demand();
-  if (stalled && !blame_.has_doubts()) {
-    if (auto why = provisioner_.dead_end(wanted)) stop({kExitGaveUp, std::move(*why)});
+  // A host that is about to be ready may be all that is needed.
+  for (NodeId node; fleet.is_elastic() && fleet.is_host(node); ++node.value) {
+    const Fleet::Member& host = fleet.member(node);
+    if (host.phase != Phase::kStarting || core_.now >= host.since + kTimeToGetReady) continue;
+    core_.provisioner.wait(host.since + kTimeToGetReady);
+    return;
   }
-  const bool work_remains =
-      !halt_ && (startable() > 0 || held_trials_ > 0 || !lease_expires_at_.all().empty() ||
-                 fleet_.count(Phase::kLeaving) > 0 || admission_.delayed() > 0);
-  provisioner_.scale(halt_ ? schedule::Demand() : wanted, work_remains, now);
-  if (fleet_.has_changes()) board_.note_change();
+  const bool is_idle = core_.in_flight() == 0;
+  schedule::Demand demand =
+      fleet.is_elastic() || is_idle ? admission_.demand() : schedule::Demand();
+  if (is_idle && !results_.health().has_suspects()) {
+    if (const auto status = core_.provisioner.find_dead_end(demand)) {
+      core_.begin_shutdown(*status);
+      provision();
+      return;
+    }
+  }
+  const bool work_remains = admission_.startable() > 0 || admission_.held() > 0 ||
+                            !leases().empty() || fleet.count(Phase::kLeaving) > 0 ||
+                            core_.trials.paused() > 0;
+  core_.provisioner.scale(std::move(demand), work_remains, core_.now);
 }
 
-// The trials that nothing but resources and `jobs` keeps from starting.
-double Driver::startable() const {
-  const auto new_left = admission_.new_left();
-  if (!new_left) return kManyTrials;
-  const std::int64_t queued = std::max<std::int64_t>(
-      tally_.counts()[State::kQueued] - held_trials_ - admission_.delayed(), 0);
-  return std::min(static_cast<double>(*new_left + queued - claims_.count()), kManyTrials);
+void Nodes::set_backpressure(bool paused) {
+  if (std::exchange(is_paused_, paused) == paused) return;
+  for (NodeId node; node.index() < core_.fleet.members().size(); ++node.value) {
+    const Phase phase = core_.fleet.member(node).phase;
+    if (phase == Phase::kReady || phase == Phase::kLeaving)
+      core_.ports.agents.send(node, protocol::Backpressure{paused});
+  }
+  if (!paused) return;
+  for (const auto& attempt : core_.trials.attempts())
+    attempt->report_flow = std::max(attempt->report_flow, ReportFlow::kHeldBack);
 }
 
-schedule::Demand Driver::demand() {
-  double trials = halt_ ? 0 : startable();
-  std::int64_t most = sweep_.limits.jobs.value_or(std::numeric_limits<std::int64_t>::max());
-  // Room for a part of one more trial is of no use.
-  if (const auto shape = fleet_.only_shape(); shape && fleet_.cluster().shape(*shape).workers > 1) {
-    most = std::min(most, fleet_.most_at_once(*shape));
-  }
-  trials = std::min(trials, static_cast<double>(most - std::ssize(attempts_) - claims_.count()));
-  schedule::Demand wanted = admission_.demand(std::max(trials, 0.0));
-  // A trial with several workers may already have room for some.
-  for (ShapeId shape; shape.index() < wanted.size(); ++shape.value) {
-    double& workers = wanted[shape.index()];
-    if (workers > 0)
-      workers = std::max(workers - static_cast<double>(fleet_.cluster().room(shape)), 1.0);
-  }
-  return wanted;
+Seconds Nodes::due() const {
+  Seconds due = std::min(evict_at_.first(), lease_expires_at_.first());
+  for (const EarlierLease& lease : earlier_leases_) due = std::min(due, lease.expires_at);
+  if (!core_.shutdown.is_stopping_trials()) due = std::min(due, core_.provisioner.reconnect_due());
+  return core_.batch.is_locked() ? due : std::min(due, core_.provisioner.scale_due());
+}
+
+Seconds Nodes::earlier_leases_expire_at() const {
+  Seconds last = 0;
+  for (const EarlierLease& lease : earlier_leases_) last = std::max(last, lease.expires_at);
+  return last;
 }
 
 }  // namespace winnow::driver

@@ -12,7 +12,8 @@ Readings::Readings(AttemptId attempt, std::span<const Objective> objectives, Ear
       objectives_(objectives),
       reduction_(objectives),
       earlier_points_(std::move(earlier.objectives)),
-      earlier_(reduce_attempts(objectives, earlier_points_)) {
+      earlier_(reduce_attempts(objectives, earlier_points_)),
+      follows_reports_(!earlier_points_.empty()) {
   for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
   changed_ = !latest_.empty();
   const MetricPoint* start = nullptr;
@@ -33,7 +34,10 @@ bool Readings::accepts(const protocol::Reading& reading) const {
 
 bool Readings::add(const protocol::Reading& reading) {
   Series* series = series_of(reading.name);
-  if (series == nullptr) return false;
+  if (series == nullptr) {
+    ++dropped_;
+    return false;
+  }
   changed_ = true;
   if (series->last.ordinal > 0 && reading.kind > series->last.kind) withdraw(*series);
   if (const auto earlier = earlier_kinds_.find(reading.name);
@@ -145,7 +149,7 @@ void Readings::drain(std::vector<Change>& changes, Seconds now) {
   changes.emplace_back(MetricsSummarized{attempt_.trial, latest_, objectives()});
 }
 
-// Down to 60% of the limit or less, so that this is seldom done.
+// It thins to 60% of the limit or less, so that this is seldom done.
 void Readings::thin(Series& series, std::vector<Change>& thinnings) const {
   const std::int64_t count = series.last.ordinal;
   const auto least_stride = static_cast<std::uint64_t>(count / (kMostPoints * 6 / 10)) + 1;

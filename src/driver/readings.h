@@ -17,54 +17,57 @@ namespace winnow::driver {
 class Readings {
  public:
   static constexpr std::size_t kMostNames = 1000;
-  static constexpr std::int64_t kMostPoints = 100'000;  // stored for one metric of one attempt
+  static constexpr std::int64_t kMostPoints = 100'000;  // One attempt stores this many of a metric.
 
   /// The objectives must outlive this.
   Readings(AttemptId attempt, std::span<const Objective> objectives, EarlierReports earlier);
 
-  /// False for a reading of a lower kind than its metric has had, which must not be added.
+  /// Returns false for a reading of a lower kind than its metric has had, which must not be added.
   [[nodiscard]] bool accepts(const protocol::Reading& reading) const;
-  /// False, and it is dropped, if it has one name too many.
+  /// Drops the reading and returns false if it has one name too many.
   bool add(const protocol::Reading& reading);
-  /// Once the attempt has ended. Only now does ordinary output replace what earlier attempts
-  /// reported, since a tagged report could have discarded it.
+  /// Call this once the attempt has ended. Only now does scraped output replace what earlier
+  /// attempts reported, since a tagged report could have discarded it.
   void close();
   /// Appends what is new since the last call.
   void drain(std::vector<Change>& changes, Seconds now);
 
-  /// Over this attempt and what it has not replaced of earlier ones.
+  /// Reduces this attempt and what it has not replaced of earlier ones.
   [[nodiscard]] std::vector<std::optional<double>> objectives() const;
-  /// Whether this attempt has reported a finite value of the first one.
+  /// Returns whether this attempt has reported a finite value of the first objective.
   [[nodiscard]] bool has_been_finite() const;
-  /// Whether this attempt has yet to report one of them.
   [[nodiscard]] bool lacks_an_objective() const;
   [[nodiscard]] bool is_objective(const std::string& name) const;
-  /// Null unless this attempt has reported the metric.
+  /// Returns null unless this attempt has reported the metric.
   [[nodiscard]] const MetricPoint* last(const std::string& name) const;
-  /// The objectives' points that this attempt has not replaced.
+  /// Returns the objectives' points that this attempt has not replaced.
   [[nodiscard]] const std::vector<MetricPoint>& earlier_points() const { return earlier_points_; }
-  /// The highest step that this attempt has stated.
+  /// Returns the highest step that this attempt has stated.
   [[nodiscard]] std::optional<double> furthest_step() const { return furthest_step_; }
-  /// Whether the first objective began with the same value as in the last attempt, where it then
-  /// moved on.
+  /// Returns whether the first objective began with the same value as in the last attempt, where
+  /// it then moved on.
   [[nodiscard]] bool repeats_the_start() const;
-  /// Whether the first objective has had a better value than in any earlier attempt.
+  /// Returns whether the first objective has had a better value than in any earlier attempt.
   [[nodiscard]] bool has_improved() const;
   [[nodiscard]] std::vector<std::string> names() const;
+  /// Returns whether an earlier attempt had points of an objective.
+  [[nodiscard]] bool follows_reports() const { return follows_reports_; }
+  /// Counts the readings that `add` has dropped.
+  [[nodiscard]] std::int64_t dropped() const { return dropped_; }
 
  private:
   struct Series {
-    std::size_t position = 0;  // in latest_
+    std::size_t position = 0;  // This is its place in `latest_`.
     double first_value = 0;
     MetricPoint last;
     MetricPoint lowest;
     MetricPoint highest;
     std::int64_t stride = 1;
-    std::int64_t stored = 0;   // or a few more
-    std::int64_t drained = 0;  // the last ordinal at the last drain
+    std::int64_t stored = 0;   // It may overstate them by a few.
+    std::int64_t drained = 0;  // This was the last ordinal at the last drain.
     std::optional<double> replaced_from;
-    std::optional<double> least_step;  // that ordinary output stated
-    bool counted = false;              // ordinary output gave a value without one
+    std::optional<double> least_step;  // Scraped output stated no lower one.
+    bool counted = false;              // Scraped output gave a value without a step.
   };
 
   Series* series_of(const std::string& name);
@@ -76,7 +79,7 @@ class Readings {
   AttemptId attempt_;
   std::span<const Objective> objectives_;
   Reduction reduction_;
-  std::vector<MetricPoint> earlier_points_;  // of the objectives
+  std::vector<MetricPoint> earlier_points_;  // These are of the objectives.
   Reduction earlier_;
   std::map<std::string, LineKind> earlier_kinds_;
   std::optional<double> earlier_start_;
@@ -87,6 +90,8 @@ class Readings {
   std::optional<double> replaced_from_;
   std::vector<Change> replacements_;
   std::vector<MetricPoint> points_;
+  std::int64_t dropped_ = 0;
+  bool follows_reports_;
   bool changed_ = false;
 };
 

@@ -1,93 +1,189 @@
-// What the driver makes of trials for their configurations: early stopping, and results for the
-// search, the ranking and the targets.
-#include <fmt/core.h>
+#include "driver/results.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "driver/driver.h"
 
 namespace winnow::driver {
 
-void Driver::judge_report(Attempt& attempt, const protocol::Reading& reading) {
-  if (!sweep_.early_stop || reading.name != sweep_.objectives[0].metric || attempt.pruning ||
-      attempt.told_to_stop)
+Results::Results(Core& core, const ResumeState& resume_state)
+    : core_(core),
+      rules_(core.sweep, resume_state, core.started_at),
+      health_([&core](NodeId node) {
+        const std::vector<WorkerId>& workers = core.fleet.member(node).workers;
+        return workers.empty() ? kNever : core.trials.attempt(workers[0].attempt.trial)->started_at;
+      }),
+      precedent_(resume_state.precedent),
+      unvalidated_(resume_state.unvalidated),
+      leader_(resume_state.leader),
+      usual_duration_(resume_state.usual_duration) {}
+
+void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
+  const TrialId trial = attempt->id.trial;
+  const protocol::Ended ended = sum_up(*attempt);
+  attempt->readings.close();
+  Unconfirmed end{attempt, ended.worker.rank,
+                  judge(*attempt, ended, core_.sweep, precedent_, core_.now)};
+  AttemptEnded& record = end.judgement.ended;
+  if (record.outcome == Outcome::kFailed && core_.disk_is_full()) {
+    record.outcome = Outcome::kInterrupted;
+    record.state = State::kQueued;
+    record.detail += ", on a full disk";
+  }
+  if (record.outcome == Outcome::kFailed || record.state == State::kFailed) {
+    core_.ports.observer.on_failure(
+        {ended.worker, core_.sweep.is_local() ? "" : attempt->worker(end.rank).node_name,
+         attempt->params, record.detail, ended.tail, record.state == State::kQueued});
+  }
+  note_duration(*attempt, record.outcome);
+  if (record.state != State::kQueued) {
+    const Pruning* pruning = record.state == State::kPruned ? attempt->pruning() : nullptr;
+    end.result = core_.scheduler.on_end(
+        attempt->config, attempt->params,
+        pruning != nullptr ? TrialResult{trial, record.state, pruning->objectives, pruning->step}
+                           : TrialResult{trial, record.state, record.objectives});
+  }
+  // A configuration's result may rest on another repeat that is still in doubt.
+  const auto is_sibling = [&](const Unconfirmed& other) {
+    return other.attempt->config == attempt->config;
+  };
+  const bool must_wait = end.judgement.is_in_doubt ||
+                         (core_.sweep.search.repeats > 1 && !end.result.objectives.empty() &&
+                          std::ranges::any_of(core_.trials.all<Unconfirmed>(), is_sibling));
+  end.due = core_.now + kSignalGap;
+  attempt->readings.drain(core_.batch.changes(), core_.now);
+  Change change = record;
+  core_.trials.move(trial, std::move(end), std::move(change));
+  if (!must_wait) confirm(trial);
+  core_.resume_all();
+}
+
+void Results::note_duration(const Attempt& attempt, Outcome outcome) {
+  if (outcome == Outcome::kFailed) {
+    core_.backoff.on_failure(core_.now);
+  } else if (outcome == Outcome::kCompleted || outcome == Outcome::kPruned) {
+    core_.backoff.on_success();
+  } else {
     return;
-  // What such a script prints before its first wandb.log is often a batch's loss.
-  if (reading.is_scraped() && sweep_.command.wandb()) return;
-  // Counted from 1 again, its reports say nothing of how far it has come.
-  if (attempt.has_reported_before && !reading.step) return;
-  const double step = attempt.readings.last(reading.name)->step;
-  const double reduced = attempt.readings.objectives()[0].value_or(NAN);
-  auto why = scoreboard_.on_report(
-      attempt.config, attempt.id.trial,
-      {step, reading.value, reduced, reading.kind, attempt.readings.has_been_finite()});
-  apply_reprieves();
-  if (!why) return;
-  attempt.pruning = {std::move(*why),
-                     std::isfinite(reduced) ? std::vector{reduced} : std::vector<double>(), step,
-                     scoreboard_.stops_at_convergence()};
-}
-
-void Driver::stop_pruned(ConfigId config, TrialId judged, Seconds now) {
-  Attempt& first = attempts_.at(judged);
-  const Pruning pruning = first.pruning.value_or(Pruning());
-  if (pruning.has_converged) {
-    interrupt(first, When::kAfterSave, now);
-    return;
   }
-  admission_.drop_repeats(config);
-  const std::string why =
-      fmt::format("stopped with trial {}, which was {}", judged.value, pruning.why);
-  // Recorded at once, so that it stands even if the driver is killed before the trial has ended.
-  batch_.add(TrialClosed{judged, State::kPruned, {}, pruning.why, now});
-  interrupt(first, When::kAfterSave, now);
-  for (auto next = attempts_.begin(); sweep_.search.repeats > 1 && next != attempts_.end();) {
-    Attempt& repeat = (next++)->second;
-    if (repeat.config != config || repeat.pruning) continue;
-    repeat.pruning = {why};
-    interrupt(repeat, When::kAfterSave, now);
+  const Seconds duration = core_.now - attempt.started_at;
+  const Seconds before = usual_duration_.value_or(duration);
+  usual_duration_ = before + ((duration - before) / static_cast<double>(++durations_));
+}
+
+void Results::close(TrialClosed record, ConfigId config, const Table& params) {
+  const TrialId trial = record.trial;
+  const State state = record.state;
+  if (state == State::kFailed) {
+    rules_.on_failure(trial);
+    core_.ports.observer.on_failure({{{trial, 0}}, "", params, record.detail, "", false});
   }
+  core_.trials.move(trial, Stored{state}, std::move(record));
+  core_.scheduler.on_end(config, params, {trial, state});
+  core_.resume_all();
 }
 
-Conclusion Driver::note_result(ConfigId config, const Table& params, TrialResult result) {
-  Conclusion conclusion = scoreboard_.on_end(config, std::move(result));
-  if (conclusion.result.kind != search::Result::Kind::kPending)
-    admission_.observe(params, conclusion.result);
-  apply_reprieves();
-  return conclusion;
-}
-
-void Driver::apply_reprieves() {
-  for (const auto& [config, trials] : scoreboard_.take_reprieves()) {
-    admission_.restore_repeats(config);
-    for (const TrialResult& trial : trials) {
-      const auto running = attempts_.find(trial.trial);
-      if (running != attempts_.end() && running->second.pruning) {
-        running->second.pruning.reset();
-        running->second.is_reprieved = true;
-        batch_.add(TrialReopened{trial.trial, false, State::kRunning});
-      } else if (trial.state == State::kPruned) {
-        batch_.add(TrialReopened{trial.trial, true});
-        tally_.counts().move(State::kPruned, State::kQueued);
-        admission_.requeue(trial.trial);
-      } else {
-        continue;
-      }
-      ports_.observer.trace(fmt::format(
-          "trial {} runs again, as it was pruned by values that do not count", trial.trial.value));
-    }
-    board_.note_change();
+void Results::confirm(TrialId trial) {
+  const Unconfirmed end = *core_.trials.find<Unconfirmed>(trial);
+  const Attempt& attempt = *end.attempt;
+  const AttemptEnded& record = end.judgement.ended;
+  std::optional<Change> restart;
+  if (end.judgement.must_start_over) {
+    restart = TrialReopened{trial, true};
+    if (!attempt.is(&Stopping::was_unpruned) && !core_.disk_is_full())
+      core_.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
   }
+  TrialPhase next = Stored{record.state};
+  if (record.state == State::kQueued) {
+    if (record.outcome == Outcome::kFailed)
+      next = Delayed{record.at + retry_delay(attempt.past.failures + 1)};
+    if (attempt.is(&Stopping::is_cancelled)) core_.cancel_requests.insert(trial);
+  }
+  core_.trials.move(trial, std::move(next), std::move(restart));
+
+  if (!is_withheld(end)) rules_.on_end(trial, record.outcome, record.state);
+  if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
+  const std::vector<double>& means = end.result.objectives;
+  if (means.empty()) return;
+  if (!leader_ || core_.sweep.objectives[0].better(means[0], leader_->objective))
+    leader_ = {end.result.trial, means[0]};
+  rules_.on_result(end.result.trial, means);
 }
 
-bool Driver::learn_from(const Attempt& attempt) {
+// Tells the nodes' health of the end. Returns whether that is a failure which does not count yet.
+bool Results::is_withheld(const Unconfirmed& end) {
+  const Attempt& attempt = *end.attempt;
+  const AttemptEnded& record = end.judgement.ended;
+  if (core_.fleet.has_one_node() || attempt.is(&Stopping::is_cancelled)) return false;
+  bool withheld = false;
+  for (const Worker& worker : attempt.workers) {
+    // The node of a worker that ended early may have gone since, and its id to another.
+    const Fleet::Member& member = core_.fleet.member(worker.grant.node);
+    const bool is_there =
+        member.phase == Fleet::Phase::kLeaving ||
+        (member.phase == Fleet::Phase::kReady && member.since <= attempt.started_at);
+    if (is_there && (record.outcome != Outcome::kFailed || &worker == &attempt.worker(end.rank)))
+      withheld = health_.on_end(worker.grant.node, record, record.at - attempt.started_at);
+  }
+  return withheld;
+}
+
+void Results::confirm_due(Seconds until) {
+  while (due() != kNever && due() <= until)
+    confirm(core_.trials.all<Unconfirmed>().front().attempt->id.trial);
+}
+
+void Results::confirm_if_queued(TrialId trial) {
+  const auto* end = core_.trials.find<Unconfirmed>(trial);
+  if (end != nullptr && end->judgement.ended.state == State::kQueued) confirm(trial);
+}
+
+std::int64_t Results::revoke(const WorkerTest& was_signalled) {
+  std::vector<Unconfirmed> revoked;
+  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+    if (end.judgement.is_in_doubt && std::ranges::any_of(end.attempt->workers, was_signalled))
+      revoked.push_back(end);
+  }
+  std::set<ConfigId> reopened;
+  for (const Unconfirmed& end : revoked) {
+    const Attempt& attempt = *end.attempt;
+    core_.trials.move(attempt.id.trial, Stored{},
+                      AttemptRevoked{attempt.id, end.judgement.ended.outcome == Outcome::kFailed});
+    core_.scheduler.on_requeue(attempt.config, attempt.params, attempt.id.trial);
+    reopened.insert(attempt.config);
+  }
+  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+    if (reopened.contains(end.attempt->config))
+      core_.trials.find<Unconfirmed>(end.attempt->id.trial)->result = {};
+  }
+  return std::ssize(revoked);
+}
+
+Seconds Results::due() const {
+  const auto ends = core_.trials.all<Unconfirmed>();
+  return ends.empty() ? kNever : ends.front().due;
+}
+
+bool Results::may_end_soon() const {
+  const config::Sweep& sweep = core_.sweep;
+  const auto has_target = [](const Objective& objective) { return objective.target.has_value(); };
+  if (!sweep.limits.max_failures && std::ranges::none_of(sweep.objectives, has_target))
+    return false;
+  std::int64_t failures = 0;
+  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+    if (reaches_targets(sweep.objectives, end.result.objectives)) return true;
+    failures += end.judgement.ended.state == State::kFailed ? 1 : 0;
+  }
+  return failures > 0 && rules_.would_exceed(failures);
+}
+
+// Returns false if the precedent then shows that the attempt's configuration does not count.
+bool Results::add_to_precedent(const Attempt& attempt) {
   constexpr std::size_t kMostWatched = 5000;
+  const bool was_stopped_early = attempt.pruning() != nullptr;
   ResultKinds kinds;
-  for (const Objective& objective : sweep_.objectives) {
+  for (const Objective& objective : core_.sweep.objectives) {
     const MetricPoint* last = attempt.readings.last(objective.metric);
     if (last == nullptr) return true;  // An earlier attempt reported it.
-    if (kinds.empty() && !attempt.pruning && attempt.id.number == 1)
+    if (kinds.empty() && !was_stopped_early && attempt.id.number == 1)
       precedent_.add_last_step(last->step);
     kinds.push_back(last->kind);
   }
@@ -96,7 +192,7 @@ bool Driver::learn_from(const Attempt& attempt) {
   if (is_outranked || (unvalidated_.size() < kMostWatched && lacks_validation(kinds))) {
     // One that patience stopped may never have got to its first validation.
     unvalidated_.push_back(
-        {attempt.id.trial, attempt.config, attempt.params, kinds, attempt.pruning.has_value()});
+        {attempt.id.trial, attempt.config, attempt.params, kinds, was_stopped_early});
   }
   if (!has_risen && !is_outranked) return true;
   bool counts = true;
@@ -109,26 +205,16 @@ bool Driver::learn_from(const Attempt& attempt) {
   return counts;
 }
 
-void Driver::withdraw(const Unvalidated& one) {
-  tally_.on_withdrawn(one.trial, one.might_validate ? State::kQueued : State::kFailed);
+void Results::withdraw(const Unvalidated& one) {
+  if (leader_ && leader_->trial == one.trial) leader_.reset();
   if (one.might_validate) {
-    batch_.add(TrialReopened{one.trial, true});
-    scoreboard_.on_requeue(one.config, one.trial);
-    admission_.requeue(one.trial);
+    core_.reopen(one.trial, State::kCompleted, true);
+    core_.scheduler.on_requeue(one.config, one.params, one.trial);
     return;
   }
-  const std::string why(kLackedValidation);
-  batch_.add(TrialClosed{one.trial, State::kFailed, Reason::kNoMetric, why, advanced_at_});
-  note_result(one.config, one.params, {one.trial, State::kFailed});
-  rules_.on_failure(one.trial);
-  ports_.observer.failure({{{one.trial, 0}}, "", one.params, why, "", false});
-}
-
-void Driver::tell_of_method() {
-  const search::Method method = admission_.search().method();
-  if (std::exchange(method_, method) == method) return;
-  ports_.observer.notice(fmt::format(
-      "the search goes on with {}, which is quicker with this many trials", name_of(method)));
+  core_.trials.load(one.trial, State::kCompleted);
+  close({one.trial, State::kFailed, Reason::kNoMetric, std::string(kLackedValidation), core_.now},
+        one.config, one.params);
 }
 
 }  // namespace winnow::driver

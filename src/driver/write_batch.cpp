@@ -6,14 +6,14 @@ namespace winnow::driver {
 namespace {
 
 constexpr Seconds kReportsCanWait = 0.2;
-constexpr std::size_t kLargestBatch = 10'000;  // about 10 ms, for which other trials wait
+constexpr std::size_t kLargestBatch = 10'000;  // It takes about 10 ms, while other trials wait.
 constexpr std::size_t kMostPointsKept = 400'000;
 
 }  // namespace
 
 void WriteBatch::add(Change change) {
   changes_.push_back(std::move(change));
-  hurry();
+  due_ = 0;
 }
 
 void WriteBatch::expect(std::size_t points, Seconds now) {
@@ -22,16 +22,29 @@ void WriteBatch::expect(std::size_t points, Seconds now) {
 }
 
 void WriteBatch::commit() {
-  if (!changes_.empty() || locked_since_) store_.commit(changes_);
+  if (!changes_.empty() || is_locked()) store_.commit(changes_);
   changes_.clear();
   points_ = 0;
   due_ = kNever;
-  locked_since_.reset();
+  if (is_locked()) state_ = StoreState::kWritable;
 }
 
-void WriteBatch::note_locked(Seconds now) {
-  locked_since_ = locked_since_.value_or(now);
-  retry_at_ = now + std::clamp((now - *locked_since_) / 4, 0.002, 0.25);
+void WriteBatch::on_locked(Seconds now) {
+  if (state_ == StoreState::kWritable) {
+    state_ = StoreState::kLocked;
+    locked_since_ = now;
+  }
+  retry_at_ = now + std::clamp((now - locked_since_) / 4, 0.002, 0.25);
+}
+
+void WriteBatch::on_error(const StoreError& error) {
+  const bool is_full = dynamic_cast<const DiskFull*>(&error) != nullptr;
+  state_ = is_full ? StoreState::kFull : StoreState::kFailed;
+}
+
+Seconds WriteBatch::due() const {
+  if (has_failed()) return kNever;
+  return is_locked() ? retry_at_ : due_;
 }
 
 bool WriteBatch::is_overfull() const {

@@ -15,7 +15,7 @@ enum class Goal : std::uint8_t { kMin, kMax };
 template <>
 inline constexpr auto kNames<Goal> = std::to_array<std::string_view>({"min", "max"});
 
-/// How a trial's reports of the metric become one number.
+/// This says how a trial's reports of the metric become one number.
 enum class Reduce : std::uint8_t { kLast, kBest, kMean };
 template <>
 inline constexpr auto kNames<Reduce> = std::to_array<std::string_view>({"last", "best", "mean"});
@@ -26,13 +26,13 @@ struct Objective {
   Reduce reduce = Reduce::kLast;
   std::optional<double> target{};
 
-  /// Lower is better. It is its own inverse.
+  /// Returns a number for which lower is better. The function is its own inverse.
   [[nodiscard]] double loss(double value) const { return goal == Goal::kMin ? value : -value; }
   [[nodiscard]] bool better(double a, double b) const { return loss(a) < loss(b); }
   bool operator==(const Objective&) const = default;
 };
 
-/// Whether there is a target, and these values, one for each objective, reach all that there are.
+/// Returns whether there are targets, and these values, one for each objective, reach them all.
 inline bool reaches_targets(std::span<const Objective> objectives, std::span<const double> values) {
   bool any = false;
   for (std::size_t i = 0; i < objectives.size() && i < values.size(); ++i) {

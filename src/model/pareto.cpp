@@ -10,7 +10,7 @@ std::vector<std::vector<std::size_t>> pareto_fronts(std::span<const Losses> all,
                                                     std::size_t enough) {
   std::vector<std::size_t> left(all.size());
   std::iota(left.begin(), left.end(), 0);
-  // So that none can be beaten by a later one.
+  // In this order, no result can be dominated by a later one.
   std::ranges::stable_sort(left, [&](std::size_t a, std::size_t b) { return all[a] < all[b]; });
   std::vector<std::vector<std::size_t>> fronts;
   for (std::size_t taken = 0; taken < enough && !left.empty(); taken += fronts.back().size()) {

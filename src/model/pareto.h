@@ -9,9 +9,9 @@ namespace winnow {
 
 using Losses = std::vector<double>;
 
-/// The positions of those that no other beats in one loss and matches in the rest; then of those
-/// that only they beat, and so on, until there are `enough`. Each front is sorted by its losses,
-/// and then by position. None may be NaN.
+/// Returns the positions of the results that no other dominates; then of those
+/// that only they dominate, and so on, until there are `enough`. Each front is sorted by its
+/// losses, and then by position. None may be NaN.
 std::vector<std::vector<std::size_t>> pareto_fronts(std::span<const Losses> all,
                                                     std::size_t enough);
 

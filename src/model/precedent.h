@@ -11,15 +11,16 @@
 
 namespace winnow {
 
-/// For each objective, the kind of line that a trial's last value came from.
+/// Each objective's last value came from a line of this kind.
 using ResultKinds = std::vector<LineKind>;
 
-/// Whether a trial with validation lines would put this result out of the ranking.
+/// Returns whether a trial with validation lines would put this result out of the ranking.
 inline bool lacks_validation(const ResultKinds& kinds) {
   return std::ranges::any_of(kinds, [](LineKind kind) { return kind < LineKind::kTest; });
 }
 
-/// A completed trial with an objective that came from a training line or an unmarked one.
+/// An unvalidated trial completed with an objective that came from a training line or an unmarked
+/// one.
 struct Unvalidated {
   TrialId trial;
   ConfigId config;
@@ -28,7 +29,7 @@ struct Unvalidated {
   bool might_validate = false;  // Another attempt might print validation lines.
 };
 
-/// This is the detail of the failure of one that could not compete.
+/// Such a trial fails with this detail once others have validation lines.
 constexpr std::string_view kLackedValidation =
     "printed its objective on no validation line, as other trials did";
 
@@ -50,12 +51,12 @@ class Precedent {
     return has_risen;
   }
 
-  /// Whether all of them ended at this step. Before any has completed, `max_step` decides.
+  /// Returns whether all of them ended at this step. Until one has, `max_step` decides.
   [[nodiscard]] bool is_last_step(double step, std::optional<double> max_step) const {
     return lowest_ ? lowest_ == step && highest_ == step : max_step && step >= *max_step;
   }
 
-  /// Whether a result of these kinds cannot be compared with theirs.
+  /// Returns whether a result of these kinds cannot be compared with theirs.
   [[nodiscard]] bool outranks(const ResultKinds& kinds) const {
     for (std::size_t i = 0; i < std::min(kinds.size(), kinds_.size()); ++i) {
       const bool are_validated = kinds_[i] == LineKind::kTest || kinds_[i] == LineKind::kValidation;

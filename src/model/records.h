@@ -31,7 +31,7 @@ template <>
 inline constexpr auto kNames<State> = std::to_array<std::string_view>(
     {"running", "queued", "completed", "pruned", "failed", "cancelled", "discarded"});
 
-/// Why a trial failed.
+/// A failed trial has one of these reasons.
 enum class Reason : std::uint8_t {
   kExit,
   kSignal,
@@ -49,13 +49,13 @@ inline constexpr auto kNames<Reason> =
     std::to_array<std::string_view>({"exit", "signal", "timeout", "memory", "spawn", "no_metric",
                                      "not_finite", "unschedulable", "node_lost", "transfer"});
 
-/// How an attempt ended.
+/// An attempt ends with one of these outcomes.
 enum class Outcome : std::uint8_t { kCompleted, kFailed, kCancelled, kInterrupted, kLost, kPruned };
 template <>
 inline constexpr auto kNames<Outcome> = std::to_array<std::string_view>(
     {"completed", "failed", "cancelled", "interrupted", "lost", "pruned"});
 
-/// Trials by state.
+/// This counts trials by state.
 class Counts {
  public:
   std::int64_t& operator[](State state) { return counts_.at(static_cast<std::size_t>(state)); }
@@ -64,7 +64,7 @@ class Counts {
     (*this)[from] -= trials;
     (*this)[to] += trials;
   }
-  /// Those that have a result, good or bad.
+  /// Counts those that have a result, good or bad.
   [[nodiscard]] std::int64_t finished() const {
     return (*this)[State::kCompleted] + (*this)[State::kPruned] + (*this)[State::kFailed];
   }
@@ -74,7 +74,7 @@ class Counts {
   std::array<std::int64_t, kNames<State>.size()> counts_{};
 };
 
-/// Paths inside the sweep directory.
+// These two paths are relative to the sweep directory.
 inline std::string trial_folder(TrialId trial) {
   return "trials/" + std::to_string(trial.value);
 }
@@ -84,10 +84,9 @@ inline std::string worker_log(WorkerId worker) {
          (worker.rank > 0 ? "-rank" + std::to_string(worker.rank) : "") + ".log";
 }
 
-/// One reported value of one metric.
 struct MetricPoint {
   std::string name;
-  std::int64_t ordinal = 0;  // among this attempt's reports of this metric, from 1
+  std::int64_t ordinal = 0;  // It counts this attempt's reports of this metric, from 1.
   double step = 0;
   double value = 0;
   LineKind kind = LineKind::kTagged;
@@ -103,8 +102,8 @@ struct TrialAdmitted {
   std::int64_t repeat = 1;
 };
 
-/// A trial that ends apart from an attempt: cancelled, pruned, or failed because no node could ever
-/// hold it or its result has turned out not to count.
+/// A trial ends apart from an attempt. It is cancelled or pruned, or it fails because no node could
+/// ever hold it or its result has turned out not to count.
 struct TrialClosed {
   TrialId trial;
   State state = State::kCancelled;
@@ -113,14 +112,14 @@ struct TrialClosed {
   Seconds at = 0;
 };
 
-/// A trial that is to run again. One that had failed gets all its retries back.
+/// A trial is to run again. One that had failed gets all its retries back.
 struct TrialReopened {
   TrialId trial;
   bool starts_over = false;      // See AttemptCounts::starts_over.
   State state = State::kQueued;  // It is kRunning while its attempt is still being stopped.
 };
 
-/// An attempt that seemed to end by itself, but was cut short by a signal to the whole job. It
+/// An attempt seemed to end by itself, but was cut short by a signal to the whole job. It
 /// becomes interrupted, and its trial queued.
 struct AttemptRevoked {
   AttemptId attempt;
@@ -134,12 +133,12 @@ struct AttemptStarted {
   std::int64_t seed = 0;
   std::vector<std::string> command;
   std::string workdir;
-  std::vector<std::string> variables;  // those of [env], as "NAME=value"
+  std::vector<std::string> variables;  // These come from [env], as "NAME=value".
   Seconds at = 0;
   bool starts_over = false;
 };
 
-/// Only for an attempt that has several. The attempt's own node and command are those of rank 0.
+/// Only an attempt with several workers records them. Its own node and command are those of rank 0.
 struct WorkerStarted {
   WorkerId worker;
   std::string node;
@@ -148,12 +147,12 @@ struct WorkerStarted {
   Seconds at = 0;
 };
 
-/// What only the node could decide.
+/// This holds what only the node could decide.
 struct WorkerPlaced {
   WorkerId worker;
   bool one_of_several = false;
   std::vector<std::int64_t> cpus;
-  // With the port filled in. An empty command means that neither has changed.
+  // These two have the port filled in. An empty command means that neither has changed.
   std::vector<std::string> command{};
   std::vector<std::string> variables{};
 };
@@ -175,7 +174,7 @@ struct PointsWithdrawn {
 
 struct PointsReported {
   AttemptId attempt;
-  std::vector<MetricPoint> points;  // one that is already stored is skipped
+  std::vector<MetricPoint> points;  // A point that is already stored is skipped.
   Seconds at = 0;
 };
 
@@ -189,24 +188,24 @@ struct PointsThinned {
 
 struct MetricsSummarized {
   TrialId trial;
-  Table latest;  // null for a metric that only earlier attempts reported
-  std::vector<std::optional<double>> reduced;  // the objectives so far
+  Table latest;  // A null value stands for the metric's last stored point.
+  std::vector<std::optional<double>> reduced;  // These are the objectives so far.
 };
 
 struct AttemptEnded {
   AttemptId attempt;
   Outcome outcome = Outcome::kLost;
-  State state = State::kQueued;  // where it leaves the trial
+  State state = State::kQueued;  // The trial is left in this state.
   std::optional<Reason> reason{};
-  std::string detail{};  // the reason in words
+  std::string detail{};  // It gives the reason in words.
   std::optional<std::int64_t> exit_code{};
   std::optional<std::int64_t> signal{};
-  std::vector<double> objectives{};  // if it completed
+  std::vector<double> objectives{};  // Only a completed attempt has them.
   std::optional<Seconds> cpu_time{};
   std::optional<Bytes> max_rss{};
   Seconds duration = 0;
   Seconds at = 0;
-  bool node_vanished = false;  // see AttemptCounts::losses
+  bool node_vanished = false;  // See AttemptCounts::losses.
   std::int64_t stalls = 0;
   std::optional<double> furthest_step{};
 };
@@ -221,7 +220,7 @@ struct WorkerEnded {
   Seconds at = 0;
 };
 
-/// How long this run has been going, for a run that is killed before it can say so itself.
+/// This records how long the run has been going, in case it is killed before it can say so.
 struct TimeSpent {
   Seconds total = 0;
 };

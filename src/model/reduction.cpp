@@ -59,7 +59,7 @@ Reduction Reduction::then(const Reduction& later) const {
       all.recent_.resize(series_.size());
       all.recent_[i] = {(has_later ? later.recent_ : recent_)[i].back()};
     }
-    // Our last report, unless there is a later one up to the new best step.
+    // Our last report counts, unless there is a later one up to the new best step.
     if (improved && has_recent) series.chosen = recent_[i].back();
     if (more.count == 0) continue;
     if (!series.has_finite) series = {.chosen = series.chosen};

@@ -21,13 +21,13 @@ class Reduction {
   /// The objectives must outlive it.
   explicit Reduction(std::span<const Objective> objectives);
 
-  /// Passes over other metrics.
+  /// Ignores a metric that is not an objective.
   void add(std::string_view metric, double step, double value);
 
   void forget(std::string_view metric);
 
-  /// Nothing without a report. "best" passes over values that are not finite; the others do so
-  /// only before the first finite one.
+  /// Returns nothing without a report. "best" skips values that are not finite; the other rules
+  /// skip them only before the first finite one.
   [[nodiscard]] std::optional<double> value(std::size_t objective) const;
   [[nodiscard]] std::vector<std::optional<double>> values() const;
   [[nodiscard]] bool has_finite(std::size_t objective) const {
@@ -54,7 +54,8 @@ class Reduction {
 
   std::span<const Objective> objectives_;
   std::vector<Series> series_;
-  std::vector<std::deque<Report>> recent_;  // of each objective that follows the first one's best
+  /// Each objective that is taken at the first one's best step keeps its recent reports here.
+  std::vector<std::deque<Report>> recent_;
 };
 
 /// Folds stored points attempt by attempt, since the steps of attempts may overlap.

@@ -8,7 +8,7 @@ namespace winnow {
 Spread spread_of(std::vector<double> values) {
   std::ranges::sort(values);
   const auto count = static_cast<double>(values.size());
-  long double sum = 0;  // wide enough not to overflow
+  long double sum = 0;  // It is wide enough not to overflow.
   for (const double value : values) sum += value;
   Spread spread{std::clamp(static_cast<double>(sum / count), values.front(), values.back()), {}};
   double length = 0;

@@ -8,7 +8,7 @@ namespace winnow {
 
 struct Spread {
   double mean = 0;
-  std::optional<double> deviation;  // of a sample, so nothing for one value
+  std::optional<double> deviation;  // It is a sample's, so one value has none.
 };
 
 /// Needs at least one value. Their order makes no difference, and the mean of equal values is

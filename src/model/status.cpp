@@ -15,24 +15,24 @@ Table StatusSummary::json() const {
 }
 
 StatusSummary StatusSummary::from(const Value& json) {
-  StatusSummary gist;
+  StatusSummary summary;
   const List& counts = json["counts"].or_empty<List>();
   for (std::size_t state = 0; state < std::min(counts.size(), kNames<State>.size()); ++state)
-    gist.counts[static_cast<State>(state)] = counts[state].or_empty<std::int64_t>();
-  if (const auto* count = json["to_start"].get<std::int64_t>()) gist.to_start = *count;
-  gist.started_at = json["started_at"].number().value_or(0);
-  gist.ends_at = json["ends_at"].number();
+    summary.counts[static_cast<State>(state)] = counts[state].or_empty<std::int64_t>();
+  if (const auto* count = json["to_start"].get<std::int64_t>()) summary.to_start = *count;
+  summary.started_at = json["started_at"].number().value_or(0);
+  summary.ends_at = json["ends_at"].number();
   for (const Value& use : json["uses"].or_empty<List>()) {
     const List& parts = use.or_empty<List>();
     if (parts.size() < 3) continue;
-    gist.uses.push_back(
+    summary.uses.push_back(
         {to_text(parts[0]), parts[1].or_empty<double>(), parts[2].or_empty<double>()});
   }
   for (const auto& [state, count] : json["states"].or_empty<Table>())
-    gist.nodes[state] = count.or_empty<std::int64_t>();
+    summary.nodes[state] = count.or_empty<std::int64_t>();
   for (const Value& message : json["waiting"].or_empty<List>())
-    gist.waiting.push_back(to_text(message));
-  return gist;
+    summary.waiting.push_back(to_text(message));
+  return summary;
 }
 
 }  // namespace winnow

@@ -11,7 +11,7 @@ struct StopRequest {
   enum class Kind : std::uint8_t { kStop, kDrain, kCancel };
 
   Kind kind = Kind::kStop;
-  TrialId trial{};  // the one to cancel
+  TrialId trial{};  // Only kCancel names one.
 };
 
 }  // namespace winnow

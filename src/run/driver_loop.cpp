@@ -1,12 +1,10 @@
 #include "run/driver_loop.h"
 
-#include <fmt/core.h>
-
 #include <csignal>
 
-#include "base/json.h"
 #include "os/disk.h"
 #include "os/host.h"
+#include "run/log_replay.h"
 #include "store/stop_requests.h"
 #include "terminal/format.h"
 #include "terminal/live_view.h"
@@ -17,8 +15,13 @@ constexpr Seconds kReaderInterval = 0.1;
 
 DriverLoop::DriverLoop(Parts parts, const driver::Start& start)
     : parts_(parts),
-      driver_(parts.sweep, start,
-              {parts.ledger, *this, *this, [this](auto job) { run_aside(std::move(job)); }}),
+      reporter_(parts.sweep, start.time, {parts.console, parts.log, parts.lock}),
+      driver_(
+          parts.sweep, start,
+          {parts.store, *this, reporter_, [this](auto job) { run_in_background(std::move(job)); },
+           [&sweep = parts.sweep, directory = start.directory](const EarlierReports& earlier) {
+             return recover_reports(sweep, earlier, directory, read_in_pieces);
+           }}),
       advance_(parts.runtime.loop(), [this] { advance(); }),
       progress_(parts.runtime.loop(), [this] { show_progress(); }),
       poll_requests_(parts.runtime.loop(), [this] { take_requests(); }) {}
@@ -32,57 +35,38 @@ driver::ExitStatus DriverLoop::run() {
       },
       [this](int signal) { on_signal(signal); });
   advance();
-  if (!driver_.verdict()) watch_requests();
-  parts_.runtime.loop().run_until([this] { return driver_.verdict().has_value(); });
-  return driver_.verdict().value_or(driver::ExitStatus());
+  if (!driver_.exit_status()) watch_requests();
+  parts_.runtime.loop().run_until([this] { return driver_.exit_status().has_value(); });
+  return driver_.exit_status().value_or(driver::ExitStatus());
 }
 
-void DriverLoop::request(NodeId node, config::HostRef seat) {
-  parts_.runtime.pools()->request(node, seat.pool, seat.host);
+void DriverLoop::request(NodeId node, config::HostRef host) {
+  parts_.runtime.pools()->request(node, host.pool, host.host);
 }
 
-void DriverLoop::send(NodeId node, protocol::NodeCommand message) {
-  parts_.runtime.pools()->send(node, std::move(message));
+void DriverLoop::send(NodeId node, protocol::NodeCommand command) {
+  parts_.runtime.pools()->send(node, std::move(command));
 }
 
-void DriverLoop::release(NodeId node, bool shun) {
-  parts_.runtime.pools()->release(node, shun);
+void DriverLoop::release(NodeId node, bool avoid) {
+  parts_.runtime.pools()->release(node, avoid);
 }
 
-void DriverLoop::notice(const std::string& line) {
-  parts_.console.notice(line);
-  parts_.log.write(line);
-}
-
-void DriverLoop::failure(const Failure& failure) {
-  parts_.console.failure(failure, parts_.lock.paths().folder);
-  parts_.log.write(
-      fmt::format("trial {} failed: {}", failure.worker.attempt.trial.value, failure.why));
-}
-
-void DriverLoop::status(std::string json) {
-  if (pool::Pools* pools = parts_.runtime.pools())
-    pools->flush();  // trials need not wait for the file
-  gist_ = json.substr(0, json.find(kAfterGist)) + "}";
-  parts_.lock.publish(std::move(json));
-  progressed_ = true;
-}
-
-void DriverLoop::run_aside(std::function<void()> job) {
+void DriverLoop::run_in_background(std::function<void()> job) {
   if (!background_) background_.emplace(parts_.runtime.loop(), [this] { advance_.fire_soon(); });
   background_->run(std::move(job));
 }
 
 void DriverLoop::on_signal(int signal) {
   // `timeout` sends each signal twice: to us, and to our process group.
-  if (std::exchange(signalled_in_this_pass_, true)) return;
-  if (!std::exchange(signalled_, true)) {
-    driver_.stop({kExitSignal + signal, "got " + os::signal_name(signal)});
+  if (std::exchange(was_signalled_in_this_pass_, true)) return;
+  if (!std::exchange(was_signalled_, true)) {
+    driver_.stop({driver::ExitStatus::Cause::kSignal, signal});
     if (signal == SIGINT && counts()[State::kRunning] > 0) {
       parts_.console.notice("press Ctrl-C again to kill them at once");
     }
   } else if (signal == SIGINT) {
-    driver_.hurry();
+    driver_.escalate();
   }
   advance_.fire_soon();
 }
@@ -111,16 +95,18 @@ void DriverLoop::take_requests() {
   try {
     parts_.lock.check();
   } catch (const StoreError& error) {
-    driver_.stop({kExitStore, error.what()});
+    driver_.stop({driver::ExitStatus::Cause::kStoreFailed, 0, error.what()});
     advance_.fire_soon();
   }
 }
 
 void DriverLoop::advance() {
-  signalled_in_this_pass_ = false;
+  was_signalled_in_this_pass_ = false;
   const Seconds now = os::now();
   const Seconds next = driver_.advance(now);
   if (pool::Pools* pools = parts_.runtime.pools()) pools->flush();
+  // This comes second, so that trials need not wait for the file.
+  progressed_ = reporter_.publish() || progressed_;
   if (next <= now) {
     advance_.fire_soon();
   } else if (next != kNever) {
@@ -131,7 +117,7 @@ void DriverLoop::advance() {
 }
 
 void DriverLoop::show_progress() {
-  if (driver_.verdict()) return;
+  if (driver_.exit_status()) return;
   const auto& objectives = parts_.sweep.objectives;
   const Seconds now = os::now();
   parts_.console.show_progress(
@@ -149,11 +135,10 @@ std::vector<std::string> DriverLoop::draw_view(const os::Terminal& terminal) {
     snapshot_ = store::Reader(parts_.lock, false).snapshot();
   } catch (const std::exception& error) {
     // The view goes on with what it had. If the store is in trouble, the driver says so.
-    if (std::exchange(view_trouble_, error.what()) != error.what())
-      trace("the live view: " + view_trouble_);
+    if (std::exchange(view_error_, error.what()) != error.what())
+      parts_.log.write("the live view: " + view_error_);
   }
-  const StatusSummary gist = StatusSummary::from(parse_json(gist_).value_or(Value())["gist"]);
-  return terminal::draw_live_view(gist, snapshot_, terminal, os::now());
+  return terminal::draw_live_view(reporter_.summary(), snapshot_, terminal, os::now());
 }
 
 }  // namespace winnow::run

@@ -6,7 +6,7 @@
 
 #include "driver/driver.h"
 #include "os/background_executor.h"
-#include "run/run_log.h"
+#include "run/reporter.h"
 #include "run/runtime.h"
 #include "store/live_snapshot.h"
 #include "store/sweep_lock.h"
@@ -14,13 +14,13 @@
 
 namespace winnow::run {
 
-class DriverLoop final : private driver::Agents, private Observer {
+class DriverLoop final : private driver::Agents {
  public:
   struct Parts {
     const config::Sweep& sweep;
     Runtime& runtime;
     store::SweepLock& lock;
-    TrialStore& ledger;
+    TrialStore& store;
     terminal::Console& console;
     RunLog& log;
   };
@@ -35,16 +35,11 @@ class DriverLoop final : private driver::Agents, private Observer {
   [[nodiscard]] bool must_leave() const { return driver_.must_leave(); }
 
  private:
-  void request(NodeId node, config::HostRef seat) override;
-  void send(NodeId node, protocol::NodeCommand message) override;
-  void release(NodeId node, bool shun) override;
+  void request(NodeId node, config::HostRef host) override;
+  void send(NodeId node, protocol::NodeCommand command) override;
+  void release(NodeId node, bool avoid) override;
 
-  void notice(const std::string& line) override;
-  void trace(const std::string& line) override { parts_.log.write(line); }
-  void failure(const Failure& failure) override;
-  void status(std::string json) override;
-
-  void run_aside(std::function<void()> job);
+  void run_in_background(std::function<void()> job);
   void on_signal(int signal);
   void watch_requests();
   void take_requests();
@@ -53,18 +48,18 @@ class DriverLoop final : private driver::Agents, private Observer {
   std::vector<std::string> draw_view(const os::Terminal& terminal);
 
   Parts parts_;
+  Reporter reporter_;
   driver::Driver driver_;
   os::Timer advance_;
   os::Timer progress_;
   os::Timer poll_requests_;
   std::optional<os::Stream> request_events_;
   std::optional<os::BackgroundExecutor> background_;
-  std::string gist_;  // as JSON
   store::LiveSnapshot snapshot_;
-  std::string view_trouble_;
+  std::string view_error_;
   bool progressed_ = false;
-  bool signalled_ = false;
-  bool signalled_in_this_pass_ = false;
+  bool was_signalled_ = false;
+  bool was_signalled_in_this_pass_ = false;
 };
 
 }  // namespace winnow::run

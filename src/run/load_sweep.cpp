@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "config/spellings.h"
 #include "config/toml.h"
-#include "driver/scoreboard.h"
+#include "driver/core.h"
 #include "metrics/reader.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -148,8 +148,8 @@ store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming
           .retry_failed = resuming.retry_failed,
           .accept = resuming.accept,
           .make_rereader = rereader_factory(sweep, loaded.paths.folder, read_in_pieces),
-          .find_reprieved = [&sweep](auto history, auto departed) {
-            return driver::find_reprieved(sweep, history, departed);
+          .find_unpruned = [&sweep](auto history, auto departed) {
+            return search::find_unpruned(driver::search_spec(sweep), history, departed);
           }};
 }
 

@@ -25,9 +25,9 @@ class LogReader {
   void feed(std::string_view bytes);
   /// Unless the log `is_whole`, its last line may be cut short, and is read only if it has ended.
   void finish(bool is_whole);
-  /// After `finish`.
+  /// Call it after `finish`.
   void add_from_file(std::vector<protocol::Reading> readings);
-  /// Whether it has passed the part that a long log leaves out.
+  /// Returns whether it has passed the part that a long log leaves out.
   [[nodiscard]] bool is_past_gap() const { return is_past_gap_; }
 
  private:

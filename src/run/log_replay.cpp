@@ -1,66 +1,129 @@
 #include "run/log_replay.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/overloaded.h"
 #include "driver/readings.h"
 #include "metrics/file.h"
+#include "os/host.h"
 
 namespace winnow::run {
 namespace {
 
-class Replayer {
+// Gives one attempt's log to the same Readings that a live attempt has.
+class AttemptReplay {
  public:
-  Replayer(const config::Sweep& sweep, const store::StoredTrial& trial,
-           const std::string& directory, const ReadFile& read_file)
+  struct Last {
+    protocol::Reading reading;
+    bool is_past_gap = false;
+    std::int64_t ordinal_at_gap = 0;  // Points after this one have too low an ordinal.
+  };
+
+  /// With `most_reports`, an objective gets no more reports of one kind than that.
+  AttemptReplay(const config::Sweep& sweep, AttemptId id, EarlierReports earlier, Seconds at,
+                std::optional<std::int64_t> most_reports = std::nullopt)
+      : readings(id, sweep.objectives, std::move(earlier)),
+        log(sweep.metrics, [this](const protocol::Reading& reading) { add(reading); }),
+        id_(id),
+        at_(at),
+        most_reports_(most_reports) {}
+
+  /// Returns false if there is no log.
+  bool read(const std::string& directory, const ReadFile& read_file, bool ends_whole) {
+    const bool has_log = read_file(directory + "/" + worker_log({id_}), [this](auto bytes) {
+      log.feed(bytes);
+      readings.drain(changes, at_);
+    });
+    log.finish(ends_whole);
+    return has_log;
+  }
+
+  void close() {
+    readings.close();
+    readings.drain(changes, at_);
+  }
+
+  driver::Readings readings;
+  LogReader log;
+  std::vector<Change> changes;
+  std::map<std::string, Last> last;
+
+ private:
+  void add(const protocol::Reading& reading) {
+    const MetricPoint* before = readings.last(reading.name);
+    const bool is_same_series = before != nullptr && reading.kind <= before->kind;
+    const bool is_past_the_stop = is_same_series && most_reports_ &&
+                                  before->ordinal >= *most_reports_ &&
+                                  readings.is_objective(reading.name);
+    if (is_past_the_stop || !readings.accepts(reading) || !readings.add(reading)) return;
+    Last& entry = last[reading.name];
+    entry = {reading, log.is_past_gap(),
+             (is_same_series ? entry.ordinal_at_gap : 0) + (log.is_past_gap() ? 0 : 1)};
+  }
+
+  AttemptId id_;
+  Seconds at_;
+  std::optional<std::int64_t> most_reports_;
+};
+
+// Leaves the points that come after the last stored one, numbered on from that. Past a gap in the
+// log, only its value and step can show where that one is.
+void keep_later_points(std::vector<MetricPoint>& points, const MetricPoint& stored,
+                       std::int64_t ordinal_at_gap) {
+  const auto is_counted = [](const MetricPoint& point) {
+    return point.step == static_cast<double>(point.ordinal);
+  };
+  std::int64_t known = std::min(stored.ordinal, ordinal_at_gap);
+  for (const MetricPoint& point : points) {
+    const bool is_stored =
+        (point.value == stored.value || (std::isnan(point.value) && std::isnan(stored.value))) &&
+        (point.step == stored.step || is_counted(point));
+    if (stored.ordinal > ordinal_at_gap && point.ordinal > ordinal_at_gap && is_stored)
+      known = std::max(known, point.ordinal);
+  }
+  std::erase_if(points, [&](const MetricPoint& point) { return point.ordinal <= known; });
+  const std::int64_t shift = stored.ordinal - known;
+  for (MetricPoint& point : points) {
+    if (is_counted(point)) point.step += static_cast<double>(shift);
+    point.ordinal += shift;
+  }
+}
+
+class TrialReplayer {
+ public:
+  TrialReplayer(const config::Sweep& sweep, const store::StoredTrial& trial,
+                const std::string& directory, const ReadFile& read_file)
       : sweep_(sweep), trial_(trial), directory_(directory), read_file_(read_file) {}
 
   void replay(const store::StoredAttempt& attempt, bool is_last, bool was_stopped_early) {
-    driver::Readings readings(attempt.id, sweep_.objectives, {result_.names, result_.points});
-    const std::size_t first_change = result_.changes.size();
-    std::map<std::string, std::pair<protocol::Reading, bool>> last;
-    LogReader log(sweep_.metrics, [&](const protocol::Reading& reading) {
-      if (!readings.accepts(reading) ||
-          (is_last && was_stopped_early && is_past_the_stop(readings, reading)))
-        return;
-      readings.add(reading);
-      if (readings.is_objective(reading.name)) last[reading.name] = {reading, log.is_past_gap()};
-    });
-    const bool has_log = read_file_(directory_ + "/" + worker_log({attempt.id}), [&](auto bytes) {
-      log.feed(bytes);
-      readings.drain(result_.changes, attempt.finished_at);
-    });
-    log.finish(attempt.was_heard);
-    if (is_last) read_metrics_file(attempt.id, log);
-    readings.close();
-    readings.drain(result_.changes, attempt.finished_at);
+    const bool is_cut = is_last && was_stopped_early && !trial_.points.empty();
+    AttemptReplay replay(sweep_, attempt.id, {result_.names, result_.points}, attempt.finished_at,
+                         is_cut ? std::optional(trial_.points.back().ordinal) : std::nullopt);
+    const driver::Readings& readings = replay.readings;
+    const bool has_log = replay.read(directory_, read_file_, attempt.was_heard);
+    if (is_last) read_metrics_file(attempt.id, replay.log);
+    replay.close();
 
     // An attempt that printed nothing has no log. A trial that is to start over has no points left
     // to tell that from a log that was removed.
     const bool was_silent = !attempt.has_points && !attempt.ran_to_end && !trial_.is_restarting;
-    const bool is_whole = has_log ? !log.is_past_gap() : was_silent || result_.has_file;
+    const bool is_whole = has_log ? !replay.log.is_past_gap() : was_silent || result_.has_file;
     if (!is_whole) result_.at_end.clear();
-    for (const auto& [name, entry] : last) {
-      if (is_whole || entry.second) result_.at_end[name] = entry.first;
+    for (const auto& [name, last] : replay.last) {
+      if (is_whole || last.is_past_gap) result_.at_end[name] = last.reading;
     }
     result_.is_whole = result_.is_whole && is_whole;
     result_.names = readings.names();
     result_.reduced = readings.objectives();
     result_.points = readings.earlier_points();
-    collect_points(readings, std::span(result_.changes).subspan(first_change));
+    collect_points(readings, replay.changes);
+    std::ranges::move(replay.changes, std::back_inserter(result_.changes));
   }
 
   TrialReplay take() { return std::move(result_); }
 
  private:
-  [[nodiscard]] bool is_past_the_stop(const driver::Readings& readings,
-                                      const protocol::Reading& reading) const {
-    const MetricPoint* last =
-        readings.is_objective(reading.name) ? readings.last(reading.name) : nullptr;
-    return last != nullptr && reading.kind <= last->kind && !trial_.points.empty() &&
-           last->ordinal >= trial_.points.back().ordinal;
-  }
-
   void read_metrics_file(AttemptId attempt, LogReader& log) {
     const config::Command& command = sweep_.command;
     const auto bindings = sweep_.bindings(trial_.params, attempt, directory_, "", trial_.repeat);
@@ -103,10 +166,52 @@ class Replayer {
 TrialReplay replay_trial(const config::Sweep& sweep, const store::StoredTrial& trial,
                          const std::string& directory, const ReadFile& read_file,
                          bool was_stopped_early) {
-  Replayer replayer(sweep, trial, directory, read_file);
+  TrialReplayer replayer(sweep, trial, directory, read_file);
   for (const store::StoredAttempt& attempt : trial.attempts)
     replayer.replay(attempt, &attempt == &trial.attempts.back(), was_stopped_early);
   return replayer.take();
+}
+
+std::vector<Change> recover_reports(const config::Sweep& sweep, EarlierReports earlier,
+                                    const std::string& directory, const ReadFile& read_file) {
+  const UnfinishedAttempt attempt = earlier.unfinished.value_or(UnfinishedAttempt());
+  std::erase_if(earlier.objectives,
+                [&](const MetricPoint& point) { return point.attempt == attempt.id.number; });
+  AttemptReplay replay(sweep, attempt.id, std::move(earlier), os::now());
+  replay.read(directory, read_file, false);
+  if (replay.last.empty()) return {};
+  replay.close();
+
+  std::vector<Change> changes;
+  std::map<std::string, std::vector<MetricPoint>> series;
+  for (Change& change : replay.changes) {
+    const auto* withdrawn = std::get_if<PointsWithdrawn>(&change);
+    if (auto* reported = std::get_if<PointsReported>(&change)) {
+      for (MetricPoint& point : reported->points) series[point.name].push_back(std::move(point));
+    } else if (withdrawn != nullptr && !withdrawn->of_earlier) {
+      series.erase(withdrawn->name);
+    } else if (withdrawn != nullptr || std::holds_alternative<PointsReplaced>(change)) {
+      changes.push_back(std::move(change));
+    }
+  }
+  for (auto& [name, points] : series) {
+    const AttemptReplay::Last& last = replay.last.at(name);
+    const auto stored = std::ranges::find(attempt.last_points, name, &MetricPoint::name);
+    if (stored != attempt.last_points.end()) {
+      if (stored->kind > last.reading.kind) continue;
+      if (stored->kind == last.reading.kind)
+        keep_later_points(points, *stored, last.ordinal_at_gap);
+      if (stored->kind < last.reading.kind) changes.emplace_back(PointsWithdrawn{attempt.id, name});
+    }
+    points.erase(points.begin(),
+                 points.end() - std::min(std::ssize(points), driver::Readings::kMostPoints));
+    changes.emplace_back(PointsReported{attempt.id, std::move(points), os::now()});
+  }
+  Table latest;
+  for (std::string& name : replay.readings.names()) latest.emplace_back(std::move(name), Value());
+  changes.emplace_back(
+      MetricsSummarized{attempt.id.trial, std::move(latest), replay.readings.objectives()});
+  return changes;
 }
 
 std::vector<Change> changes_to(const std::set<std::string>& names, const TrialReplay& replay) {

@@ -1,4 +1,5 @@
-// A trial's reports as a driver would store them today, read from the logs of its attempts.
+// Reads the logs of a trial's attempts through the code that takes live reports. It touches neither
+// the store nor the driver, so any thread may call it.
 #pragma once
 
 #include <map>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "config/sweep.h"
+#include "model/trial_store.h"
 #include "run/log_reader.h"
 #include "store/revision.h"
 
@@ -21,7 +23,7 @@ struct TrialReplay {
   // These are of the objectives.
   std::vector<MetricPoint> points;
   std::vector<std::optional<double>> reduced;
-  /// Each one's last reading, if no part of a log is missing after it.
+  /// Each one's last reading is here, if no part of a log is missing after it.
   std::map<std::string, protocol::Reading> at_end;
 };
 
@@ -30,7 +32,12 @@ TrialReplay replay_trial(const config::Sweep& sweep, const store::StoredTrial& t
                          const std::string& directory, const ReadFile& read_file,
                          bool was_stopped_early);
 
-/// The changes that store the points of these metrics.
+/// Returns what the log of the unfinished attempt holds beyond its stored points. Call it only once
+/// that attempt's processes are gone.
+std::vector<Change> recover_reports(const config::Sweep& sweep, EarlierReports earlier,
+                                    const std::string& directory, const ReadFile& read_file);
+
+/// Returns the changes that store the points of these metrics.
 std::vector<Change> changes_to(const std::set<std::string>& names, const TrialReplay& replay);
 
 }  // namespace winnow::run

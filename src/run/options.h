@@ -9,7 +9,7 @@
 
 namespace winnow::run {
 
-/// Where a sweep's definition comes from.
+/// A sweep's definition comes from these.
 struct Source {
   std::optional<std::string> file;
   std::optional<std::string> pool_file;
@@ -17,14 +17,14 @@ struct Source {
   config::Flags flags;
 };
 
-/// What to do with what is already in the sweep directory.
+/// This says what to do with what is already in the sweep directory.
 struct Resuming {
   bool retry_failed = false;
   std::optional<store::Accept> accept;
   bool fresh = false;
 };
 
-/// A sweep file, its directory or its database. Nothing for the only one in the current folder.
+/// It is a sweep's file, directory or database. Nothing means the only one in the current folder.
 using SweepName = std::optional<std::string>;
 
 struct Options {

@@ -24,10 +24,10 @@ Value pattern_of(const Value& patterns, const std::string& name) {
   return {};
 }
 
-// How today's reading differs from that of the last run.
-class Difference {
+// Says how today's reading differs from that of the last run.
+class ReadingChange {
  public:
-  Difference(const config::Sweep& sweep, const store::RunMetadata& last, const Value& definition)
+  ReadingChange(const config::Sweep& sweep, const store::RunMetadata& last, const Value& definition)
       : before_(definition["metrics"]),
         after_(sweep.document.plain()["metrics"]),
         old_objectives_(last.objectives),
@@ -78,13 +78,13 @@ bool is_same_point(const MetricPoint& a, const MetricPoint& b) {
 // Works out one trial's revision.
 class Reviser {
  public:
-  Reviser(const config::Sweep& sweep, const Difference& difference, const StoredTrial& trial)
-      : sweep_(sweep), difference_(difference), trial_(trial) {}
+  Reviser(const config::Sweep& sweep, const ReadingChange& change, const StoredTrial& trial)
+      : sweep_(sweep), change_(change), trial_(trial) {}
 
   Revision revise(const std::string& directory, const ReadFile& read_file) {
     if (trial_.is_restarting && !has_run_to_end()) return {trial_.state};
-    if (was_stopped_early() && difference_.has_new_objectives()) return run_again();
-    if (!sweep_.metrics.names.empty() || difference_.in_file() || has_stale_objective()) {
+    if (was_stopped_early() && change_.has_new_objectives()) return run_again();
+    if (!sweep_.metrics.names.empty() || change_.in_file() || has_stale_objective()) {
       replay_ = replay_trial(sweep_, trial_, directory, read_file, was_stopped_early());
     }
     std::vector<MetricPoint> points;
@@ -133,20 +133,20 @@ class Reviser {
 
   // Replaced and thinned points are gone from the store, so another way to reduce needs the logs.
   [[nodiscard]] bool lacks_points(std::size_t objective) const {
-    if (!difference_.in_reducing(sweep_.objectives, objective)) return false;
+    if (!change_.in_reducing(sweep_.objectives, objective)) return false;
     const std::vector<MetricPoint> stored =
         points_of(sweep_.objectives[objective].metric, trial_.points);
     return stored.empty() || trial_.attempts.size() > 1 ||
            stored.back().ordinal != std::ssize(stored);
   }
 
-  // Whether what is stored of this objective cannot stand.
+  // What is stored of a stale objective cannot stand.
   [[nodiscard]] bool is_stale(std::size_t objective) const {
     const std::string& name = sweep_.objectives[objective].metric;
     const auto first = std::ranges::find(trial_.points, name, &MetricPoint::name);
     const bool is_tagged = first != trial_.points.end() && first->kind == LineKind::kTagged;
-    return trial_.is_restarting || difference_.in_file() || lacks_points(objective) ||
-           (!is_tagged && difference_.in_ordinary_output(name));
+    return trial_.is_restarting || change_.in_file() || lacks_points(objective) ||
+           (!is_tagged && change_.in_ordinary_output(name));
   }
 
   [[nodiscard]] bool has_stale_objective() const {
@@ -158,8 +158,8 @@ class Reviser {
 
   // A metrics file outside the trial's folder may be another trial's by now.
   [[nodiscard]] bool needs_missing_file(const std::string& name) const {
-    return difference_.has_file() && !replay_.has_file &&
-           (is_stored(name) || difference_.in_file() || trial_.is_restarting);
+    return change_.has_file() && !replay_.has_file &&
+           (is_stored(name) || change_.in_file() || trial_.is_restarting);
   }
 
   // The last value is still there when a long log has lost its middle.
@@ -177,12 +177,12 @@ class Reviser {
   [[nodiscard]] bool is_kept_as_tagged(std::size_t objective) const {
     const std::vector<MetricPoint> read =
         points_of(sweep_.objectives[objective].metric, replay_.points);
-    return !read.empty() && read.back().kind == LineKind::kTagged && !difference_.in_file() &&
+    return !read.empty() && read.back().kind == LineKind::kTagged && !change_.in_file() &&
            !lacks_points(objective) && is_stored(read.back().name);
   }
 
   [[nodiscard]] bool is_worth_replacing(const std::string& name) const {
-    const bool has_changed = difference_.in_file() || difference_.in_ordinary_output(name);
+    const bool has_changed = change_.in_file() || change_.in_ordinary_output(name);
     const bool is_found = std::ranges::count(replay_.names, name) > 0;
     const auto objective = std::ranges::find(sweep_.objectives, name, &Objective::metric);
     const bool is_objective = objective != sweep_.objectives.end();
@@ -193,7 +193,7 @@ class Reviser {
       is_readable = can_read(static_cast<std::size_t>(objective - sweep_.objectives.begin())) &&
                     (stored.empty() || stored.back().value != replay_.at_end.at(name).value);
     }
-    return is_readable && (is_found ? !is_stored(name) || has_changed || difference_.has_new_rules()
+    return is_readable && (is_found ? !is_stored(name) || has_changed || change_.has_new_rules()
                                     : has_changed && !is_objective);
   }
 
@@ -218,7 +218,7 @@ class Reviser {
       if (sweep_.objectives[i].reduce != Reduce::kMean) continue;
       if (replaced_.contains(sweep_.objectives[i].metric)) {
         values[i] = replay_.reduced[i];
-      } else if (!difference_.in_reducing(sweep_.objectives, i)) {
+      } else if (!change_.in_reducing(sweep_.objectives, i)) {
         values[i] = trial_.reduced[i];
       }
     }
@@ -263,7 +263,7 @@ class Reviser {
   }
 
   const config::Sweep& sweep_;
-  const Difference& difference_;
+  const ReadingChange& change_;
   const StoredTrial& trial_;
   TrialReplay replay_;
   std::set<std::string> replaced_;
@@ -274,10 +274,10 @@ class Reviser {
 std::function<store::Rereader(const store::RunMetadata&, const Value&)> rereader_factory(
     const config::Sweep& sweep, const std::string& directory, const ReadFile& read_file) {
   return [=, &sweep](const store::RunMetadata& last, const Value& definition) -> store::Rereader {
-    const Difference difference(sweep, last, definition);
-    if (difference.is_none()) return nullptr;
+    const ReadingChange change(sweep, last, definition);
+    if (change.is_none()) return nullptr;
     return [=, &sweep](const StoredTrial& trial) {
-      return Reviser(sweep, difference, trial).revise(directory, read_file);
+      return Reviser(sweep, change, trial).revise(directory, read_file);
     };
   };
 }

@@ -15,7 +15,7 @@
 
 namespace winnow::run {
 
-/// For ResumeRequest::make_rereader. The sweep must outlive what this returns.
+/// Returns a ResumeRequest::make_rereader. The sweep must outlive what this returns.
 std::function<store::Rereader(const store::RunMetadata&, const Value&)> rereader_factory(
     const config::Sweep& sweep, const std::string& directory, const ReadFile& read_file);
 

@@ -1,5 +1,5 @@
-// winnow.log: what runs printed, and why they waited, with times. It keeps under 1 MB in two files.
-// Failing to write it never stops a sweep.
+// winnow.log has what runs printed, and why they waited, with times. It keeps under 1 MB in two
+// files. Failing to write it never stops a sweep.
 #pragma once
 
 #include <memory>

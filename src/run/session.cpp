@@ -7,16 +7,17 @@
 
 #include "agent/node_lock.h"
 #include "base/text.h"
+#include "driver/stop_rules.h"
 #include "os/capture.h"
 #include "os/files.h"
 #include "run/describe_sweep.h"
 #include "run/driver_loop.h"
+#include "run/driver_messages.h"
 #include "run/load_sweep.h"
 #include "run/node_cleanup.h"
 #include "run/preflight_fit.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
-#include "run/salvage.h"
 #include "run/waiting.h"
 #include "store/writer.h"
 #include "terminal/format.h"
@@ -25,7 +26,7 @@
 namespace winnow::run {
 namespace {
 
-constexpr std::size_t kMostRecalled = 10'000;  // configurations, for a model to learn from
+constexpr std::size_t kMostRecalled = 10'000;  // A model learns from this many configurations.
 
 std::optional<std::string> git_commit(const std::string& folder) {
   std::filesystem::path above = folder;
@@ -50,23 +51,23 @@ class Session {
 
   int run() {
     for (const std::string& warning : sweep().warnings) warn(warning);
-    if (os::exists(paths().database()) || os::exists(paths().driver_lock())) take_directory();
+    if (os::exists(paths().database()) || os::exists(paths().driver_lock())) lock_directory();
     runtime_.emplace(deadlines_.kill);
     if (lock_)
       remove_leftovers(*runtime_, allocations_.emplace(read_allocations(paths())), console_);
-    if (lock_ && !options_.resuming.fresh) look_back(*runtime_);
-    if ((resume_plan_.new_repeats && !resume_plan_.resume_state.pending_repeats.empty()) ||
-        driver::has_work(sweep(), resume_plan_.resume_state))
-      check_start(*runtime_);
+    if (lock_ && !options_.resuming.fresh) plan_resume(*runtime_);
+    has_work_ = (resume_plan_.new_repeats && !resume_plan_.resume_state.pending_repeats.empty()) ||
+                driver::has_work(sweep(), resume_plan_.resume_state);
+    if (has_work_) check_start(*runtime_);
     // The local agent sees to this itself, if it is the only one and the directory stays.
-    if (lock_ && (options_.resuming.fresh || concurrency_.empty() || !sweep().is_local())) {
-      outlast_earlier_trials(*runtime_);
+    if (lock_ && (options_.resuming.fresh || !has_work_ || !sweep().is_local())) {
+      wait_for_earlier_trials(*runtime_);
     }
-    if (options_.resuming.fresh && allocations_) outlast_leases(*runtime_, *allocations_);
+    if (options_.resuming.fresh && allocations_) wait_for_leases(*runtime_, *allocations_);
     if (options_.resuming.fresh) move_aside();
     if (!lock_) {
-      take_directory();
-      look_back(*runtime_);  // in case another driver came and went meanwhile
+      lock_directory();
+      plan_resume(*runtime_);  // Another driver may have come and gone meanwhile.
     }
     if (!allocations_) allocations_.emplace(read_allocations(paths()));
     const int exit_code = drive(*runtime_, *lock_, *allocations_);
@@ -74,7 +75,7 @@ class Session {
     try {
       print_best(*lock_);
     } catch (const Error& error) {
-      warn(error.what());  // the sweep's own exit code matters more
+      warn(error.what());  // The sweep's own exit code matters more.
     }
     return exit_code;
   }
@@ -84,9 +85,9 @@ class Session {
   [[nodiscard]] const store::SweepPaths& paths() const { return loaded_.paths; }
   [[nodiscard]] std::string directory() const { return os::shown(paths().folder); }
   void warn(const std::string& text) { console_.notice("warning: " + text); }
-  void take_directory() { lock_ = std::make_unique<store::SweepLock>(paths(), deadlines_.kill); }
+  void lock_directory() { lock_ = std::make_unique<store::SweepLock>(paths(), deadlines_.kill); }
 
-  void look_back(Runtime& runtime) {
+  void plan_resume(Runtime& runtime) {
     if (!os::exists(paths().database())) return;
     resume_request_.make_rereader = rereader_factory(
         sweep(), paths().folder, [&runtime, logs = 0](auto& path, auto& take) mutable {
@@ -112,47 +113,47 @@ class Session {
 
   void check_start(Runtime& runtime) {
     if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
-    const Survey survey = survey_to_run(loaded_, runtime, prepare_home(), console_);
+    const Survey survey = survey_to_run(loaded_, runtime, prepare_paths(), console_);
     if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
     for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
-    if (resume_plan_.came_home)
+    if (resume_plan_.is_no_longer_remote)
       warn("the last run had a remote pool, but this one runs here; was --pool left out?");
     concurrency_ = describe_concurrency(sweep(), survey);
   }
 
-  pool::LocalPaths prepare_home() {
-    pool::LocalPaths home{paths().folder, os::absolute(sweep().command.working_folder())};
+  pool::LocalPaths prepare_paths() {
+    pool::LocalPaths local{paths().folder, os::absolute(sweep().command.working_folder())};
     if (std::ranges::none_of(sweep().pools, [](auto& pool) { return pool.engine.sync; }))
-      return home;
+      return local;
     std::string problem;
-    home.to_sync = pool::list_working_folder(home, problem);
+    local.to_sync = pool::list_working_folder(local, problem);
     if (!problem.empty()) warn("'sync' " + problem);
     std::int64_t files = 0;
     Bytes size = 0;
-    for (const protocol::Entry& entry : home.to_sync) {
+    for (const protocol::Entry& entry : local.to_sync) {
       files += entry.kind == protocol::Entry::Kind::kFolder ? 0 : 1;
       size += entry.size;
     }
     console_.notice(fmt::format("sync: {} of {} in {}", count_of(files, "file"), format_size(size),
-                                printable(home.working_folder)));
-    return home;
+                                printable(local.working_folder)));
+    return local;
   }
 
-  void outlast_earlier_trials(Runtime& runtime) {
+  void wait_for_earlier_trials(Runtime& runtime) {
     const Seconds since = os::now();
-    wait_telling(runtime, console_, "trials of an earlier run are still ending",
-                 [&] { return agent::clear_earlier_trials(paths().trials_lock(), since); });
+    wait_with_notice(runtime, console_, "trials of an earlier run are still ending",
+                     [&] { return agent::clear_earlier_trials(paths().trials_lock(), since); });
   }
 
   // On a shared file system, an old trial would write into the new one of the same number.
-  void outlast_leases(Runtime& runtime, const pool::AllocationLog& allocations) {
+  void wait_for_leases(Runtime& runtime, const pool::AllocationLog& allocations) {
     Seconds lease_expires_at = 0;
     for (const pool::Allocation& allocation : allocations.all())
       lease_expires_at = std::max(lease_expires_at, allocation.lease_expires_at);
-    wait_telling(runtime, console_,
-                 "trials of an earlier run may be alive on their nodes for up to " +
-                     format_duration(std::max(lease_expires_at - os::now(), 0.0)),
-                 [&] { return os::now() >= lease_expires_at; });
+    wait_with_notice(runtime, console_,
+                     "trials of an earlier run may be alive on their nodes for up to " +
+                         format_duration(std::max(lease_expires_at - os::now(), 0.0)),
+                     [&] { return os::now() >= lease_expires_at; });
   }
 
   void move_aside() {
@@ -164,7 +165,7 @@ class Session {
           fmt::format("--fresh would move {} aside, but it also holds {}; use another --dir",
                       directory(), quote(*other)));
     }
-    if (!lock_) take_directory();
+    if (!lock_) lock_directory();
     try {
       console_.notice("moved the old sweep to " + os::shown(lock_->move_aside()));
     } catch (const SystemError& error) {
@@ -173,23 +174,23 @@ class Session {
     lock_.reset();
   }
 
-  void introduce(const ResumeState& resume_state, RunLog& log) {
-    const auto tell = [&](const std::string& line) {
+  void print_start(const ResumeState& resume_state, RunLog& log) {
+    const auto print = [&](const std::string& line) {
       console_.notice(line);
       log.write(line);
     };
-    if (concurrency_.empty()) {
+    if (!has_work_) {
       if (resume_plan_.moves.empty() && resume_plan_.crossing.empty() && !resume_plan_.reread)
         return;
     } else {
-      tell(fmt::format("{}: {}; {}; results in {}", printable(sweep().name),
-                       describe_search(sweep()), concurrency_, directory()));
+      print(fmt::format("{}: {}; {}; results in {}", printable(sweep().name),
+                        describe_search(sweep()), concurrency_, directory()));
     }
     if (resume_state.last_trial.value > 0) {
-      tell("resuming: " +
-           terminal::describe_resume(resume_plan_, count_new(sweep(), resume_state)));
+      print("resuming: " +
+            terminal::describe_resume(resume_plan_, count_new(sweep(), resume_state)));
     }
-    if (const auto note = note_on_placeholders(sweep())) tell(*note);
+    if (const auto note = note_on_placeholders(sweep())) print(*note);
   }
 
   driver::Start start_from(const ResumeState& resume_state, const pool::AllocationLog& allocations,
@@ -198,7 +199,7 @@ class Session {
     const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
     const auto configs =
         static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
-    if (configs > 0 && !concurrency_.empty()) {
+    if (configs > 0 && has_work_) {
       when_unlocked(runtime, console_, [&] { start.history = writer.history(configs, curves); });
     }
     for (const pool::Allocation& allocation : allocations.all()) {
@@ -208,25 +209,25 @@ class Session {
     return start;
   }
 
-  driver::ExitStatus run_and_give_back(DriverLoop& runner, Runtime& runtime,
-                                       pool::AllocationLog& allocations) {
+  driver::ExitStatus run_and_release_nodes(DriverLoop& loop, Runtime& runtime,
+                                           pool::AllocationLog& allocations) {
     const auto finish = [&] {
       runtime.detach();
       // A local agent is worth waiting for only if it has an import, whose atexit functions now
       // run.
-      const bool awaits_import = sweep().command.function() && !runner.must_leave();
+      const bool awaits_import = sweep().command.function() && !loop.must_leave();
       if (runtime.pools() != nullptr && (!sweep().is_local() || awaits_import))
         give_back(runtime, allocations, console_, deadlines_.leave);
     };
-    driver::ExitStatus verdict;
+    driver::ExitStatus status;
     try {
-      verdict = runner.run();
+      status = loop.run();
     } catch (const std::exception&) {
       finish();
       throw;
     }
     finish();
-    return verdict;
+    return status;
   }
 
   int drive(Runtime& runtime, store::SweepLock& lock, pool::AllocationLog& allocations) {
@@ -240,33 +241,32 @@ class Session {
       resume_state = writer->begin_run(resume_request_, resume_plan_, record);
     });
     RunLog log(paths().run_log());
-    introduce(resume_state, log);
-    SalvagingLedger ledger(*writer, paths().folder, sweep().metrics);
+    print_start(resume_state, log);
     if (runtime.pools() != nullptr) runtime.pools()->open(allocations);
-    DriverLoop runner({sweep(), runtime, lock, ledger, console_, log},
-                      start_from(resume_state, allocations, *writer, runtime));
-    const driver::ExitStatus verdict = run_and_give_back(runner, runtime, allocations);
+    DriverLoop loop({sweep(), runtime, lock, *writer, console_, log},
+                    start_from(resume_state, allocations, *writer, runtime));
+    const driver::ExitStatus status = run_and_release_nodes(loop, runtime, allocations);
     try {
-      writer->end_run(verdict.exit_code, os::now());
+      writer->end_run(status.code(), os::now());
     } catch (const std::exception& error) {
       log.write(fmt::format("the end of this run is not in the runs view: {}", error.what()));
     }
-    const std::string summary = summarize(verdict, runner.counts());
+    const std::string summary = summarize(status, loop.counts());
     log.write(summary);
     console_.flush();
-    if (verdict.exit_code == kExitStore || verdict.exit_code == kExitBadInput)
-      throw Error(verdict.exit_code, verdict.why);
-    if (verdict.exit_code == kExitGaveUp) {
+    if (status.code() == kExitStore || status.code() == kExitBadInput)
+      throw Error(status.code(), describe(status, sweep()));
+    if (status.code() == kExitGaveUp) {
       terminal::say("winnow: " + summary);
     } else {
       console_.notice(summary);
     }
-    return verdict.exit_code;
+    return status.code();
   }
 
-  [[nodiscard]] bool has_more_to_try(const driver::ExitStatus& verdict) const {
-    return verdict.why.empty() && !resume_plan_.resume_state.used_up &&
-           sweep().search.budget != sweep().space.size();
+  [[nodiscard]] bool has_more_to_try(const driver::ExitStatus& status) const {
+    return status.cause == driver::ExitStatus::Cause::kSearchEnded &&
+           !resume_plan_.resume_state.used_up && sweep().search.budget != sweep().space.size();
   }
 
   [[nodiscard]] std::string hint_at_setup(const Counts& counts) const {
@@ -279,26 +279,27 @@ class Session {
     return "; if they need an environment, activate it in the pool's setup";
   }
 
-  [[nodiscard]] std::string summarize(const driver::ExitStatus& verdict,
+  [[nodiscard]] std::string summarize(const driver::ExitStatus& status,
                                       const Counts& counts) const {
-    const std::string tally = terminal::describe_counts(counts);
-    const std::string why = verdict.why.empty() ? "" : " (" + verdict.why + ")";
+    const std::string totals = terminal::describe_counts(counts);
+    const std::string cause = describe(status, sweep());
+    const std::string why = cause.empty() ? "" : " (" + cause + ")";
     const std::string took = format_duration(os::now() - started_at_);
     const std::string retry =
         counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
-    if ((verdict.exit_code == kExitGaveUp && counts == Counts()) ||
-        verdict.exit_code == kExitBadInput)
-      return verdict.why;
-    if (verdict.exit_code == kExitGaveUp)
-      return fmt::format("{} ({}){}{}", verdict.why, tally, hint_at_setup(counts), retry);
-    if (verdict.exit_code != kExitFinished) {
-      return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why, tally);
+    if ((status.code() == kExitGaveUp && counts == Counts()) || status.code() == kExitBadInput)
+      return cause;
+    if (status.code() == kExitGaveUp)
+      return fmt::format("{} ({}){}{}", cause, totals, hint_at_setup(counts), retry);
+    if (status.code() != kExitFinished) {
+      return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why,
+                         totals);
     }
-    if (concurrency_.empty()) {
-      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, tally,
-                         has_more_to_try(verdict) ? "; raise --trials to go on" : "", retry);
+    if (!has_work_) {
+      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, totals,
+                         has_more_to_try(status) ? "; raise --trials to go on" : "", retry);
     }
-    return fmt::format("finished in {}{}: {}", took, why, tally);
+    return fmt::format("finished in {}{}: {}", took, why, totals);
   }
 
   void print_best(const store::SweepLock& lock) {
@@ -328,7 +329,8 @@ class Session {
   std::optional<pool::AllocationLog> allocations_;
   std::optional<Runtime> runtime_;
   store::ResumePlan resume_plan_;
-  std::string concurrency_;  // empty if there is nothing to run
+  bool has_work_ = false;
+  std::string concurrency_;
 };
 
 }  // namespace

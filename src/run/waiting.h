@@ -1,5 +1,5 @@
 // Waits outside a driver's loop, where there is nothing else to do meanwhile. A signal or the
-// link's deadline ends them with an Error.
+// runtime's deadline ends them with an Error.
 #pragma once
 
 #include <string>
@@ -11,19 +11,20 @@
 
 namespace winnow::run {
 
-/// Asks until `done` holds. If that takes over a second, says why, once.
+/// Polls until `done` holds. If that takes over a second, it says why, once.
 template <class Done>
-void wait_telling(Runtime& runtime, terminal::Console& console, const std::string& why, Done done) {
-  const Seconds tell_at = os::now() + 1;
-  for (bool told = false; !done(); runtime.pause(0.02)) {
-    if (os::now() >= tell_at && !std::exchange(told, true)) console.notice("waiting: " + why);
+void wait_with_notice(Runtime& runtime, terminal::Console& console, const std::string& why,
+                      Done done) {
+  const Seconds print_at = os::now() + 1;
+  for (bool printed = false; !done(); runtime.pause(0.02)) {
+    if (os::now() >= print_at && !std::exchange(printed, true)) console.notice("waiting: " + why);
   }
 }
 
 /// Calls `work` until it does not throw StoreLocked.
 template <class Work>
 void when_unlocked(Runtime& runtime, terminal::Console& console, Work work) {
-  wait_telling(runtime, console, "another program holds a lock on sweep.db", [&] {
+  wait_with_notice(runtime, console, "another program holds a lock on sweep.db", [&] {
     try {
       work();
       return true;

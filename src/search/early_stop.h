@@ -14,7 +14,7 @@ namespace winnow::search {
 
 enum class Rule : std::uint8_t { kAsha, kMedian, kPatience };
 
-/// What [early_stop] says.
+/// These come from [early_stop].
 struct EarlyStopSettings {
   Rule rule = Rule::kAsha;
   double min_step = 1;
@@ -23,20 +23,20 @@ struct EarlyStopSettings {
   std::int64_t min_trials = 5;
   double steps = 0;
   double min_delta = 0;
-  std::vector<double> rungs{};  // ascending, in place of those from `min_step`
-  /// Whether ASHA judges by the latest report, or the best. Otherwise it takes the reduced one.
+  std::vector<double> rungs{};  // They ascend, and replace those from `min_step`.
+  /// ASHA judges by the latest report if true, the best if false, and the reduced one if unset.
   std::optional<bool> strict{};
 };
 
-/// One report of the objective. These are losses, so lower is better; NaN is the worst.
+/// A report of the objective holds losses, so lower is better; NaN is the worst.
 struct Report {
   double step = 0;
   double latest = 0;
-  double reduced = 0;           // what the trial's result would be if it ended here
+  double reduced = 0;           // This would be the trial's result if it ended here.
   bool has_been_finite = true;  // A report before the first finite one is not judged.
 };
 
-/// What is known of one learning curve.
+/// This is what a rule knows of one learning curve.
 struct Curve {
   struct Test {
     int rung = 0;
@@ -52,8 +52,8 @@ struct Curve {
 
 struct Cut {
   double loss = 0;
-  double threshold = 0;  // which that did not meet
-  std::string among;     // what the threshold is, in words
+  double threshold = 0;  // The loss did not meet this.
+  std::string among;     // It says in words what the threshold is.
 };
 
 class EarlyStop {
@@ -66,7 +66,7 @@ class EarlyStop {
 
   /// Takes a curve out of what others are compared with. Returns its loss at each rung that it had.
   virtual std::map<int, double> withdraw(std::int64_t /*curve*/) { return {}; }
-  /// Whether the curve would pass its latest test now.
+  /// Returns whether the curve would pass its latest test now.
   [[nodiscard]] virtual bool passes(const Curve& /*curve*/) const { return false; }
 
   static constexpr std::size_t kWindow = 2000;

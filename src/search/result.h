@@ -12,8 +12,8 @@ struct Result {
   enum class Kind : std::uint8_t { kCompleted, kPruned, kFailed, kPending, kUnknown };
 
   Kind kind = Kind::kPending;
-  Losses losses{};  // finite, one for each objective; only if completed or pruned
-  double step = 0;  // at which it was pruned
+  Losses losses{};  // A completed or pruned one has a finite loss for each objective.
+  double step = 0;  // A pruned one stopped at this step.
 
   [[nodiscard]] bool is_finished() const { return kind <= Kind::kFailed; }
 };

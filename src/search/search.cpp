@@ -60,7 +60,7 @@ void Search::observe(const space::Configuration& params, Result result) {
 }
 
 std::optional<Proposal> Search::next(const WasTried& was_tried) {
-  constexpr int kSlice = 2048;  // about a millisecond
+  constexpr int kSlice = 2048;  // This takes about a millisecond.
   constexpr int kLookUp = 8;
   waiting_ = false;
   for (int effort = 0; effort < kSlice && remaining_ > 0 && !waiting_; ++effort) {
@@ -107,16 +107,16 @@ void Search::propose_from(std::size_t index) {
     waiting_ = !advice;
     if (!advice) return;
     if (advice->method == Method::kTpe) method_ = Method::kTpe;
-    stratum.advised = true;  // also if this turns out to have been tried
+    stratum.advised = true;  // The advice may turn out to have been tried.
     if (advice->params) {
       unchecked_ = {*advice->params, space::key_of(*advice->params), cursor_};
       return;
     }
   }
   auto built = stratum.space->size() == 0 ? std::nullopt : stratum.sampler->propose();
-  const bool barren =
+  const bool is_over_constrained =
       built && built->excluded_by != nullptr && ++excluded_ >= settings_.max_rejected;
-  if (!built || (barren && queue_.size() > 1)) {
+  if (!built || (is_over_constrained && queue_.size() > 1)) {
     excluded_ = 0;
     queue_.erase(queue_.begin());
     if (queue_.empty()) remaining_ = 0;
@@ -126,7 +126,7 @@ void Search::propose_from(std::size_t index) {
     if (by_values_.empty()) cursor_ = proposer_->cursor();
     const Digest key = space::key_of(built->params);
     unchecked_ = {std::move(built->params), key, cursor_};
-  } else if (barren) {
+  } else if (is_over_constrained) {
     give_up(
         fmt::format("the constraints excluded {} in a row, the last by {}; loosen them, or raise "
                     "search.max_rejected",

@@ -11,7 +11,7 @@
 #include <set>
 #include <string>
 
-#include "model/trial_store.h"
+#include "model/resume_state.h"
 #include "search/advisor.h"
 #include "search/sampler.h"
 
@@ -22,7 +22,7 @@ inline constexpr std::size_t kMostStrata = 10'000;
 struct Proposal {
   space::Configuration params;
   Digest key;
-  std::string cursor;  // a sampler that starts from here proposes this again, unless it was tried
+  std::string cursor;  // A sampler that starts here proposes this again, unless it was tried.
 };
 
 class Search {
@@ -37,18 +37,18 @@ class Search {
   /// once, or if it `is_waiting`, when the executor has run the job. `was_tried` must also cover
   /// what this search has handed out. If it throws, no point is lost.
   std::optional<Proposal> next(const WasTried& was_tried);
-  /// What it hands out is pending until it hears otherwise.
+  /// A configuration that it hands out is pending until it hears otherwise.
   void observe(const space::Configuration& params, Result result);
 
   [[nodiscard]] std::int64_t remaining() const { return remaining_; }
   [[nodiscard]] bool is_waiting() const { return waiting_; }
-  /// Whether the space ran out before the budget.
+  /// Returns whether the space ran out before the budget.
   [[nodiscard]] bool is_used_up() const { return queue_.empty(); }
-  /// Why it gave up; empty unless it did.
+  /// Says why it gave up, and is empty unless it did.
   [[nodiscard]] const std::string& problem() const { return problem_; }
-  /// In a row, up to now.
+  /// Counts the points that the constraints have just excluded in a row.
   [[nodiscard]] std::int64_t excluded() const { return excluded_; }
-  /// The one that is in use.
+  /// Returns the method in use, which `auto` may change.
   [[nodiscard]] Method method() const { return method_; }
 
  private:
@@ -58,7 +58,7 @@ class Search {
     std::shared_ptr<const space::Space> space{};
     std::unique_ptr<Sampler> sampler{};
     std::optional<Advisor> advisor{};
-    bool advised = false;  // to leave the next one to the sampler
+    bool advised = false;  // The model has had its turn, so the sampler proposes next.
   };
 
   Stratum& open(std::size_t index);
@@ -75,11 +75,12 @@ class Search {
   std::size_t first_taken_ = 0;
   std::string cursor_;
   std::vector<Stratum> strata_;
-  std::map<std::string, std::size_t> by_values_;          // canonical; empty with one stratum
-  std::set<std::pair<std::int64_t, std::size_t>> queue_;  // `used` and index of those with points
+  std::map<std::string, std::size_t> by_values_;  // With one stratum it is empty.
+  /// Each stratum that has points left is here, as its `used` and its index.
+  std::set<std::pair<std::int64_t, std::size_t>> queue_;
   std::int64_t remaining_;
   std::optional<Proposal> unchecked_;
-  Sampler* proposer_ = nullptr;  // of that, if it is a sampler
+  Sampler* proposer_ = nullptr;  // It is null unless a sampler proposed `unchecked_`.
   std::int64_t excluded_ = 0;
   bool waiting_ = false;
   std::string problem_;

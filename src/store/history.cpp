@@ -46,7 +46,7 @@ class LastPoints {
   std::string sql_;
 };
 
-// The best and the latest configurations in scope, and some of those that are entering it.
+// Returns the best and the latest configurations in scope, and some of those that are entering it.
 std::set<ConfigId, std::greater<>> read_notable_configs(Database& database, Scope scope) {
   constexpr std::size_t kEach = 1000;
   std::set<ConfigId, std::greater<>> configs;

@@ -13,8 +13,8 @@ namespace winnow::store {
 std::vector<PastConfig> read_history(Database& database, std::span<const Objective> objectives,
                                      std::int64_t most, std::size_t with_curves, Scope scope = {});
 
-/// The curves of the latest trials that are leaving the space, and if asked of those that were
-/// discarded.
+/// Returns the curves of the latest trials that are leaving the space, and if asked of those that
+/// were discarded.
 std::vector<std::vector<MetricPoint>> read_departed_curves(Database& database,
                                                            std::span<const Objective> objectives,
                                                            std::int64_t most, Scope scope,
@@ -24,7 +24,7 @@ std::vector<std::vector<MetricPoint>> read_departed_curves(Database& database,
 void read_precedent(Database& database, std::span<const Objective> objectives, Scope scope,
                     ResumeState& resume_state);
 
-/// The trials that failed because others had validation lines. Their parameters are left out.
+/// Returns the trials that failed because others had validation lines, without their parameters.
 std::vector<Unvalidated> read_outranked(Database& database, std::span<const Objective> objectives);
 
 }  // namespace winnow::store

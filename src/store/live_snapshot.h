@@ -19,7 +19,7 @@ struct LiveSnapshot {
     Value gpus;
     Seconds started_at = 0;
     Table params;
-    std::string metric{};  // the objective if it has reported that, else its first; or empty
+    std::string metric{};  // It is the objective if that was reported, or else the first.
     Value step{};
     Value value{};
   };
@@ -29,13 +29,13 @@ struct LiveSnapshot {
   };
 
   RunMetadata metadata;
-  /// With several objectives, front by front in a small sweep, and by the first in a large one.
+  /// With several objectives, a small sweep goes front by front, and a large one by the first.
   std::vector<Ranked> best;
-  /// The best so far at even marks along the configurations, from the first that has a result.
+  /// This has the best so far at even marks along the configurations, from the first result on.
   /// In a large sweep it comes from the best results and a sample of the others.
   std::vector<double> best_so_far;
-  std::vector<Running> running;  // the oldest
-  std::vector<Failed> failed;    // the latest first
+  std::vector<Running> running;  // These are the oldest.
+  std::vector<Failed> failed;    // The latest comes first.
 };
 
 LiveSnapshot read_live_snapshot(Database& database);

@@ -10,17 +10,17 @@
 
 namespace winnow::store {
 
-/// Those of the last run.
+/// Reads that of the last run.
 std::optional<RunMetadata> read_metadata(Database& database);
-/// Empty if trials were discarded since.
+/// Returns an empty text if trials were discarded since.
 std::string read_last_search(Database& database);
 Counts read_counts(Database& database);
 std::int64_t read_budget_used(Database& database);
 std::optional<KnownConfig> find_config(Database& database, const Digest& key);
-/// The points of each, in the order reported.
+/// Returns the points of each, in the order reported.
 std::vector<MetricPoint> read_objectives(Database& database, TrialId trial,
                                          std::span<const Objective> objectives);
-/// Its step and value, if there is one.
+/// The query gives the point's step and value, if there is a point.
 Query query_last_point(Database& database, TrialId trial, const std::string& name);
 /// Throws StoreError for a word that is no state.
 State parse_state(const std::string& word);

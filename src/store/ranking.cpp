@@ -24,17 +24,17 @@ Means read_means(Database& database, std::span<const Objective> objectives, Scop
       "'completed' ORDER BY c.id",
       objective_columns(database, objectives, "t.objective"), kTrialsOfConfigs));
   Means means;
+  std::vector<TrialResult> repeats;
   while (rows.next()) {
     if (!scope.has({rows.integer(0)}, rows.integer(2) != 0)) continue;
-    if (means.configs.empty() || means.configs.back().value != rows.integer(0)) {
-      means.configs.push_back({rows.integer(0)});
-      means.losses.emplace_back(objectives.size());
-    }
-    for (int i = 0; double& loss : means.losses.back()) {
-      const Objective& objective = objectives[static_cast<std::size_t>(i)];
-      loss +=
-          objective.loss(rows[3 + i++].number().value_or(0)) / static_cast<double>(rows.integer(1));
-    }
+    Losses& losses = repeats.emplace_back(TrialResult{{}, State::kCompleted}).objectives;
+    for (int column = 3; const Objective& objective : objectives)
+      losses.push_back(objective.loss(rows[column++].number().value_or(0)));
+    if (std::ssize(repeats) < rows.integer(1)) continue;
+    means.configs.push_back({rows.integer(0)});
+    means.losses.emplace_back();
+    for (const Spread& spread : combine(std::exchange(repeats, {})).objectives)
+      means.losses.back().push_back(spread.mean);
   }
   return means;
 }
@@ -88,31 +88,16 @@ Table mean_metrics(Database& database, const std::vector<TrialId>& trials) {
   return means;
 }
 
-std::vector<double> completed_values(const PastConfig& past, std::size_t objective) {
-  std::vector<double> values;
-  for (const TrialResult& trial : past.trials) {
-    if (trial.state == State::kCompleted && !trial.objectives.empty())
-      values.push_back(trial.objectives[objective]);
-  }
-  return values;
-}
-
 std::optional<Ranked> describe(Database& database, ConfigId config,
                                std::span<const Objective> objectives) {
   const PastConfig past = read_past(database, config, objectives);
-  Ranked ranked;
-  ranked.config = config;
-  ranked.params = past.params;
-  ranked.in_space = past.in_space;
-  for (const TrialResult& trial : past.trials) {
-    if (trial.state == State::kCompleted && !trial.objectives.empty())
-      ranked.trials.push_back(trial.trial);
-  }
-  if (ranked.trials.empty()) return std::nullopt;
-  ranked.metrics = mean_metrics(database, ranked.trials);
+  const CombinedResult combined = combine(past.trials);
+  if (combined.trials.empty()) return std::nullopt;
+  Ranked ranked{config, combined.trials, past.params, mean_metrics(database, combined.trials),
+                {},     past.in_space};
   for (std::size_t i = 0; i < objectives.size(); ++i) {
-    const Spread spread = spread_of(completed_values(past, i));
-    ranked.objectives.push_back({objectives[i].metric, spread.mean, spread.deviation});
+    const auto [mean, deviation] = combined.objectives[i];
+    ranked.objectives.push_back({objectives[i].metric, mean, deviation});
   }
   return ranked;
 }
@@ -162,14 +147,15 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
 
 void rank_config(Database& database, ConfigId config, const RunMetadata& metadata) {
   const PastConfig past = read_past(database, config, metadata.objectives);
-  const std::vector<double> values = completed_values(past, 0);
+  const CombinedResult combined = combine(past.trials);
   const std::int64_t completed =
       std::ranges::count(past.trials, State::kCompleted, &TrialResult::state);
   std::optional<double> mean;
   std::optional<double> score;
-  const Spread spread = values.empty() ? Spread() : spread_of(values);
-  if (!values.empty()) mean = spread.mean;
-  if (std::ssize(values) >= metadata.repeats) score = metadata.objectives[0].loss(spread.mean);
+  const Spread spread = combined.trials.empty() ? Spread() : combined.objectives[0];
+  if (!combined.trials.empty()) mean = spread.mean;
+  if (std::ssize(combined.trials) >= metadata.repeats)
+    score = metadata.objectives[0].loss(spread.mean);
   database.run(
       "UPDATE _config SET discarded = ?, completed = ?, objective = ?, objective_std = ?, score = "
       "? WHERE id = ?",
@@ -239,9 +225,8 @@ std::vector<PendingRepeat> read_pending_repeats(Database& database, std::int64_t
     const Value numbers = rows.json(1);
     for (const Value& number : numbers.or_empty<List>())
       had.insert(number.or_empty<std::int64_t>());
-    for (std::int64_t repeat = 1; std::ssize(had) < repeats; ++repeat) {
-      if (had.insert(repeat).second) pending_repeats.push_back({{rows.integer(0)}, repeat});
-    }
+    for (const std::int64_t repeat : missing_repeats(std::move(had), repeats))
+      pending_repeats.push_back({{rows.integer(0)}, repeat});
   }
   return pending_repeats;
 }

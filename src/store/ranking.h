@@ -20,7 +20,7 @@ namespace winnow::store {
 constexpr std::string_view kTrialsOfConfigs =
     "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
 
-/// The configurations that compete. By default they are those in the space.
+/// A scope has the configurations that compete. By default they are those in the space.
 struct Scope {
   bool includes_outside = false;
   /// These are about to enter or leave the space, in ascending order.
@@ -32,7 +32,7 @@ struct Scope {
   }
 };
 
-/// For a select list over `_trial t`. `first` is that of the first objective, with {} for its
+/// Returns a select list over `_trial t`. `first` is that of the first objective, with {} for its
 /// metric's column.
 std::string objective_columns(Database& database, std::span<const Objective> objectives,
                               std::string_view first);
@@ -40,21 +40,20 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
 /// Brings a configuration's mean, spread and rank up to date with its trials.
 void rank_config(Database& database, ConfigId config, const RunMetadata& metadata);
 
-/// See Reader::best. Nothing if a result has no trial.
+/// See Reader::best. It returns nothing if a result has no trial.
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
                                                 std::span<const Objective> objectives,
                                                 std::optional<std::int64_t> count,
                                                 Scope scope = {});
-/// The best by the first objective.
 std::optional<Leader> read_leader(Database& database, Scope scope);
-/// The best of those outside the space, if its first objective is better than that of all in it.
+/// See Reader::better_outside.
 std::optional<Ranked> find_better_outside(Database& database,
                                           std::span<const Objective> objectives);
-/// The first trial of a ranked configuration that reaches the targets.
+/// Returns the first trial of a ranked configuration that reaches the targets.
 std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives,
                                       Scope scope);
 
-/// In order of their configurations, in the space or not.
+/// Returns them in order of their configurations, in the space or not.
 std::vector<PendingRepeat> read_pending_repeats(Database& database, std::int64_t repeats);
 PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives);
 

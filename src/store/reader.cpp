@@ -28,7 +28,7 @@ Table named_row(const Query& query, std::initializer_list<std::string_view> json
   return row;
 }
 
-// Of an attempt or of one of its workers.
+// The row is that of an attempt, or of one of its workers.
 Table row_of_attempt(const Query& query, bool driver_alive) {
   Table row = named_row(query, {"cpus", "gpus", "command", "variables", "templates"});
   for (auto& [name, value] : row) {
@@ -38,19 +38,19 @@ Table row_of_attempt(const Query& query, bool driver_alive) {
 }
 
 // Passes rows on, and notes that it is too late to start again.
-class Committing final : public RowSink {
+class StreamingSink final : public RowSink {
  public:
-  Committing(RowSink& sink, bool& committed) : sink_(sink), committed_(committed) {}
+  StreamingSink(RowSink& sink, bool& has_streamed) : sink_(sink), has_streamed_(has_streamed) {}
 
   void start(const std::vector<std::string>& columns) override {
-    committed_ = true;
+    has_streamed_ = true;
     sink_.start(columns);
   }
   void add(const List& row) override { sink_.add(row); }
 
  private:
   RowSink& sink_;
-  bool& committed_;
+  bool& has_streamed_;
 };
 
 }  // namespace
@@ -64,7 +64,7 @@ Reader::Reader(SweepPaths paths) : paths_(std::move(paths)), driver_(find_driver
   }
 }
 
-Reader::Reader(const SweepLock& lock, bool patient) : paths_(lock.paths()), patient_(patient) {}
+Reader::Reader(const SweepLock& lock, bool waits) : paths_(lock.paths()), waits_(waits) {}
 
 Reader::~Reader() = default;
 
@@ -72,22 +72,22 @@ void Reader::read(const std::function<void(Database&)>& work) {
   // Where locks do not reach between hosts, a commit in progress looks like damage.
   const bool unguarded = driver_ && driver_->elsewhere;
   const Seconds deadline = os::now() + 10;
-  committed_ = false;
+  has_streamed_ = false;
   while (true) {
     try {
       guarded(paths_.database(), [&] {
         if (!database_) database_ = open_to_read(paths_, !unguarded);
         database_->transact("BEGIN", [&] { work(*database_); });
       });
-      if (unguarded) database_.reset();  // only opening it anew is sure to show what has changed
+      if (unguarded) database_.reset();  // Only opening it anew is sure to show changes.
       return;
     } catch (const StoreLocked&) {
-      if (!patient_) throw;
-      if (committed_ || os::now() > deadline) {
+      if (!waits_) throw;
+      if (has_streamed_ || os::now() > deadline) {
         throw StoreError(os::shown(paths_.database()) + " is locked by another program");
       }
     } catch (const StoreError&) {
-      if (!unguarded || committed_ || os::now() > deadline) throw;
+      if (!unguarded || has_streamed_ || os::now() > deadline) throw;
     }
     database_.reset();
     os::sleep_for(0.003);
@@ -223,15 +223,15 @@ std::vector<std::vector<CurvePoint>> Reader::curves(std::span<const TrialId> tri
 }
 
 void Reader::results(const Selection& selection, RowSink& sink) {
-  Committing committing(sink, committed_);
+  StreamingSink streaming(sink, has_streamed_);
   read([&](Database& database) {
-    select_results(database, selection, driver_.has_value(), committing);
+    select_results(database, selection, driver_.has_value(), streaming);
   });
 }
 
 void Reader::sql(const std::string& text, RowSink& sink) {
-  Committing committing(sink, committed_);
-  read([&](Database& database) { run_sql(database, text, committing); });
+  StreamingSink streaming(sink, has_streamed_);
+  read([&](Database& database) { run_sql(database, text, streaming); });
 }
 
 }  // namespace winnow::store

@@ -31,28 +31,28 @@ class RowSink {
 
 struct Overview {
   RunMetadata metadata;
-  Counts counts;                          // without a live driver, none is running
-  std::optional<std::int64_t> unstarted;  // trials; nothing if only time ends the search
+  Counts counts;                          // Without a live driver, none is running.
+  std::optional<std::int64_t> unstarted;  // It is unknown if only time ends the search.
 };
 
 struct Ranked {
   ConfigId config;
   std::vector<TrialId> trials;
   Table params;
-  Table metrics;  // the latest, and with repeats their mean
+  Table metrics;  // These are the latest, and with repeats their means.
   struct Score {
     std::string metric;
     double mean = 0;
-    std::optional<double> deviation;  // with repeats
+    std::optional<double> deviation;  // Only repeats have one.
   };
   std::vector<Score> objectives;
   bool in_space = true;
 };
 
-/// Which rows of `results`. Both may also name the columns that only `trials` has.
+/// This selects rows of `results`. `where` and `sort` may also name columns that only `trials` has.
 struct Selection {
   std::optional<std::string> where{};
-  std::optional<std::string> sort{};  // a column; descending with a "-" before it
+  std::optional<std::string> sort{};  // A "-" before the column's name sorts descending.
   std::optional<std::int64_t> limit{};
   std::optional<TrialId> only{};
 };
@@ -60,33 +60,30 @@ struct Selection {
 class Reader {
  public:
   explicit Reader(SweepPaths paths);
-  /// For the sweep's owner. Unless `patient`, it throws StoreLocked where it would wait for a
-  /// lock.
-  explicit Reader(const SweepLock& lock, bool patient = true);
+  /// The sweep's driver uses this one. Unless it `waits`, it throws StoreLocked at a lock.
+  explicit Reader(const SweepLock& lock, bool waits = true);
   ~Reader();
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
   [[nodiscard]] const SweepPaths& paths() const { return paths_; }
-  /// As found when this reader was made.
+  /// Returns the driver that was alive when this reader was made.
   [[nodiscard]] const std::optional<DriverInfo>& driver() const { return driver_; }
 
   Overview overview();
   ResumePlan resume_plan(const ResumeRequest& request);
   std::optional<KnownConfig> find(const Digest& key);
-  /// Best first; of equals, the earlier. With several objectives, front by front. Without a count:
-  /// the best one, or the whole Pareto set. Only `with_outside` lets in those that an edit has
-  /// left outside the space.
+  /// Returns the best first, and the earlier of equals. Several objectives rank front by front.
+  /// Without a count it returns the best one, or the whole Pareto set. Only `with_outside` lets in
+  /// those that an edit has left outside the space.
   std::vector<Ranked> best(std::optional<std::int64_t> count = std::nullopt,
                            bool with_outside = false);
-  /// The best of those outside the space, if its first objective beats that of all in it.
+  /// Returns the best of those outside the space, if its first objective beats that of all in it.
   std::optional<Ranked> better_outside();
-  /// Its row of `trials` with JSON parsed, and `detail`. Its `attempts` are its rows of that view,
-  /// each also with `detail`, `seed`, `variables`, `workdir`, `templates`, its rows of `workers`,
-  /// and the sweep's `directory` at the time. Throws InputError if there is no such trial.
+  /// Returns the trial as docs/commands.md gives it for `show --json`, but without `command` and
+  /// `reproduce`. Throws InputError if there is no such trial.
   Value trial(TrialId id);
 
-  // See glance.h and outline.h.
   LiveSnapshot snapshot();
   /// Without a live driver, no trial is running.
   ReportData report_data(bool with_spans);
@@ -97,18 +94,18 @@ class Reader {
 
   // These also throw InputError.
   void results(const Selection& selection, RowSink& sink);
-  /// One statement that only reads.
+  /// Runs one statement that only reads.
   void sql(const std::string& text, RowSink& sink);
 
  private:
-  /// Runs `work` on one snapshot. It may run again, unless it has set `committed_`.
+  /// Runs `work` on one snapshot. It may run again, unless it has set `has_streamed_`.
   void read(const std::function<void(Database&)>& work);
 
   SweepPaths paths_;
   std::optional<DriverInfo> driver_;
   std::unique_ptr<Database> database_;
-  bool patient_ = true;
-  bool committed_ = false;
+  bool waits_ = true;
+  bool has_streamed_ = false;
 };
 
 }  // namespace winnow::store

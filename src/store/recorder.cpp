@@ -45,17 +45,17 @@ Recorder::Recorder(Database& database, RunId run, const RunMetadata& metadata)
       metadata_(metadata),
       columns_(database, metadata.objectives) {}
 
-void Recorder::resume(const ResumePlan& resume_plan, Seconds now) {
+void Recorder::resume(const ResumePlan& plan, Seconds now) {
   columns_.declare(metadata_.params);
-  for (const ConfigId config : resume_plan.crossing) {
+  for (const ConfigId config : plan.crossing) {
     database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
   }
-  if (resume_plan.reread) {
+  if (plan.reread) {
     for_each_stored_trial(database_, metadata_.objectives, [&](const StoredTrial& trial) {
-      revise(trial, resume_plan.reread(trial), now);
+      revise(trial, plan.reread(trial), now);
     });
   }
-  for (const auto& [trial, from, to] : resume_plan.moves) {
+  for (const auto& [trial, from, to] : plan.moves) {
     if (to == State::kCompleted || to == State::kFailed) continue;  // Its revision did that.
     const bool shelved = to == State::kCancelled;
     database_.run(
@@ -66,14 +66,14 @@ void Recorder::resume(const ResumePlan& resume_plan, Seconds now) {
         to, shelved, shelved ? Value("it is no longer in the space") : Value(),
         shelved ? Value(now) : Value(), trial);
   }
-  for (const TrialId trial : resume_plan.restarts) start_over(trial);
-  if (resume_plan.discards_all) {
+  for (const TrialId trial : plan.restarts) start_over(trial);
+  if (plan.discards_all) {
     database_.execute(
         "UPDATE _trial SET state = 'discarded', reason = NULL, objective = NULL;"
         "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, objective_std = NULL, "
         "score = NULL;"
         "UPDATE _run SET search = NULL, spent_s = 0");
-  } else if (resume_plan.new_repeats && !metadata_.objectives.empty()) {
+  } else if (plan.new_repeats && !metadata_.objectives.empty()) {
     database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
                   metadata_.repeats, metadata_.objectives[0].loss(1));
   }

@@ -16,8 +16,8 @@ class Recorder {
 
   /// Closes the attempts that a dead driver left open. Call it before a writer's first change.
   void close_open_attempts();
-  /// Does what the carryover says.
-  void resume(const ResumePlan& resume_plan, Seconds now);
+  /// Does what the plan says.
+  void resume(const ResumePlan& plan, Seconds now);
   void discard(std::span<const TrialId> trials);
   void record(std::span<const Change> changes);
 

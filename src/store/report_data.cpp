@@ -82,7 +82,7 @@ TrialDetails read_trial_details(Database& database, TrialId trial) {
 std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,
                                    std::int64_t most, bool& thinned) {
   std::vector<CurvePoint> points;
-  // Backwards from the end, with one look-up for each point that is kept.
+  // It goes backwards from the end, with one look-up for each point that is kept.
   std::int64_t attempt = INT64_MAX;
   std::int64_t ordinal = 0;
   std::int64_t stride = 1;

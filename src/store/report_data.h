@@ -1,4 +1,5 @@
-// A whole sweep for a report: a little of every trial, and then more of the few that are chosen.
+// Reads a whole sweep for a report: a little of every trial, and then more of the few that are
+// chosen.
 #pragma once
 
 #include <cstdint>
@@ -12,22 +13,22 @@
 namespace winnow::store {
 
 struct ReportData {
-  /// An attempt.
+  /// A span is an attempt.
   struct Span {
     TrialId trial;
-    std::size_t run = 0;             // from 0
-    std::size_t node = 0;            // a position in `nodes`
-    std::optional<Outcome> outcome;  // nothing while it runs
+    std::size_t run = 0;             // It counts from 0.
+    std::size_t node = 0;            // It is a position in `nodes`.
+    std::optional<Outcome> outcome;  // It has none while it runs.
     Seconds start = 0;
     std::optional<Seconds> end;
   };
 
   RunMetadata metadata;
-  Value definition;  // of the last run
+  Value definition;  // It is the last run's.
   // These three go by trial, from the first on.
   std::vector<State> states;
   std::vector<bool> in_space;
-  /// For each objective. A trial that did not complete has what it last reported, or NaN.
+  /// Each objective has a list. A trial that did not complete has what it last reported, or NaN.
   std::vector<std::vector<double>> objectives;
   std::vector<Span> spans;
   std::size_t runs = 0;
@@ -42,18 +43,18 @@ struct TrialDetails {
   std::int64_t attempts = 0;
   std::string reason;
   std::string detail;
-  std::int64_t failed_rank = 0;  // the first to fail in its last attempt
+  std::int64_t failed_rank = 0;  // This one was the first to fail in its last attempt.
 };
 
 struct CurvePoint {
   double step = 0;
-  double value = 0;  // NaN where none was stored
+  double value = 0;  // It is NaN where none was stored.
 };
 
 ReportData read_report_data(Database& database, bool with_spans);
 TrialDetails read_trial_details(Database& database, TrialId trial);
-/// With about `most` of each attempt's points, evenly spaced, and its last. Sets `thinned` if any
-/// is left out.
+/// Returns about `most` of each attempt's points, evenly spaced, and its last. Sets `thinned` if
+/// any is left out.
 std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,
                                    std::int64_t most, bool& thinned);
 

@@ -11,7 +11,7 @@
 namespace winnow::store {
 namespace {
 
-ResumeState read_standing(Database& database, const std::string& search) {
+ResumeState read_resume_state(Database& database, const std::string& search) {
   return {
       .counts = read_counts(database),
       .last_trial = {database.integer("SELECT max(id) FROM _trial")},
@@ -50,44 +50,40 @@ std::vector<Difference> compare(const Table& before, const Table& after) {
 class ResumePlanner {
  public:
   ResumePlanner(Database& database, const ResumeRequest& request, RunMetadata last)
-      : database_(database), resume_request_(request), last_(std::move(last)) {}
+      : database_(database), request_(request), last_(std::move(last)) {}
 
   ResumePlan run() {
-    result_.resume_state = read_standing(database_, resume_request_.search);
-    result_.resume_state.used_up =
-        last_.used_up && read_last_search(database_) == resume_request_.search;
-    const Counts before = result_.resume_state.counts;
-    result_.came_home = last_.is_remote && !resume_request_.metadata.is_remote;
+    state_ = read_resume_state(database_, request_.search);
+    state_.used_up = last_.used_up && read_last_search(database_) == request_.search;
+    const Counts before = state_.counts;
+    plan_.is_no_longer_remote = last_.is_remote && !request_.metadata.is_remote;
     find_outside();
-    if (before[State::kDiscarded] < result_.resume_state.last_trial.value) find_differences(before);
-    if (!result_.differences.empty() && resume_request_.accept == Accept::kDiscard) {
+    if (before[State::kDiscarded] < state_.last_trial.value) find_differences(before);
+    if (!plan_.differences.empty() && request_.accept == Accept::kDiscard) {
       discard_all();
-      return std::move(result_);
+      return std::move(plan_);
     }
     find_revisions();
-    if (!result_.reread)
-      read_precedent(database_, resume_request_.metadata.objectives, scope(), result_.resume_state);
-    if (resume_request_.make_rereader) find_outranked();
-    if (before[State::kPruned] > 0) find_reprieves(before);
+    if (!plan_.reread) read_precedent(database_, request_.metadata.objectives, scope(), state_);
+    if (request_.make_rereader) find_outranked();
+    if (before[State::kPruned] > 0) find_unpruned(before);
     find_moves();
-    result_.new_repeats = last_.repeats != resume_request_.metadata.repeats;
-    result_.resume_state.pending_repeats =
-        read_pending_repeats(database_, resume_request_.metadata.repeats);
-    std::erase_if(result_.resume_state.pending_repeats, [&](const PendingRepeat& pending_repeats) {
-      return !is_inside(pending_repeats.config);
-    });
-    if (!result_.reread && !result_.new_repeats) {
-      const std::span objectives(resume_request_.metadata.objectives);
-      result_.resume_state.leader = read_leader(database_, scope());
-      result_.resume_state.on_target = find_on_target(database_, objectives, scope());
+    plan_.new_repeats = last_.repeats != request_.metadata.repeats;
+    state_.pending_repeats = read_pending_repeats(database_, request_.metadata.repeats);
+    std::erase_if(state_.pending_repeats,
+                  [&](const PendingRepeat& repeat) { return !is_inside(repeat.config); });
+    if (!plan_.reread && !plan_.new_repeats) {
+      const std::span objectives(request_.metadata.objectives);
+      state_.leader = read_leader(database_, scope());
+      state_.on_target = find_on_target(database_, objectives, scope());
     }
     count_strata();
-    return std::move(result_);
+    return std::move(plan_);
   }
 
  private:
   void find_outside() {
-    if (last_.space != resume_request_.metadata.space) {
+    if (last_.space != request_.metadata.space) {
       place_in_edited_space();
     } else {
       Query rows = database_.query(
@@ -100,12 +96,12 @@ class ResumePlanner {
         "WHERE state IN ('completed', 'pruned', 'failed')");
     while (finished.next()) {
       if (is_inside({finished.integer(0)})) continue;
-      ++result_.finished_outside;
-      result_.resume_state.completed_outside += finished.integer(1);
+      ++plan_.finished_outside;
+      state_.completed_outside += finished.integer(1);
     }
   }
 
-  [[nodiscard]] Scope scope() const { return {.crossing = result_.crossing}; }
+  [[nodiscard]] Scope scope() const { return {.crossing = plan_.crossing}; }
 
   [[nodiscard]] bool is_inside(ConfigId config) const {
     return !std::ranges::binary_search(outside_, config);
@@ -115,21 +111,20 @@ class ResumePlanner {
     Query rows = database_.query("SELECT id, params, in_space, discarded FROM _config ORDER BY id");
     while (rows.next()) {
       const ConfigId config{rows.integer(0)};
-      const bool inside = resume_request_.space.contains(rows.json(1).or_empty<Table>());
+      const bool inside = request_.space.contains(rows.json(1).or_empty<Table>());
       if (!inside) outside_.push_back(config);
       if (inside == (rows.integer(2) != 0)) continue;
-      result_.crossing.push_back(config);
-      if (rows.integer(3) == 0) result_.resume_state.budget_used += inside ? 1 : -1;
+      plan_.crossing.push_back(config);
+      if (rows.integer(3) == 0) state_.budget_used += inside ? 1 : -1;
     }
   }
 
   void count_strata() {
-    if (std::ranges::none_of(resume_request_.space.parameters(), &space::Parameter::grid)) return;
+    if (std::ranges::none_of(request_.space.parameters(), &space::Parameter::grid)) return;
     for (Query rows = database_.query("SELECT id, params FROM _config WHERE NOT discarded");
          rows.next();) {
       if (!is_inside({rows.integer(0)})) continue;
-      ++result_.resume_state
-            .strata[canonical(resume_request_.space.stratum_of(rows.json(1).or_empty<Table>()))];
+      ++state_.strata[canonical(request_.space.stratum_of(rows.json(1).or_empty<Table>()))];
     }
   }
 
@@ -138,68 +133,65 @@ class ResumePlanner {
     if (to == State::kQueued && !is_inside(config)) to = State::kCancelled;
     moved_.insert(trial);
     if (from == to) return;
-    result_.moves.push_back({trial, from, to});
-    result_.resume_state.counts.move(from, to);
+    plan_.moves.push_back({trial, from, to});
+    state_.counts.move(from, to);
   }
 
   void restart(TrialId trial, ConfigId config, State from) {
-    result_.restarts.push_back(trial);
+    plan_.restarts.push_back(trial);
     move(trial, config, from, State::kQueued);
   }
 
   void find_revisions() {
-    if (!resume_request_.make_rereader) return;
+    if (!request_.make_rereader) return;
     Value definition;
     if (Query last = database_.query("SELECT definition FROM _run ORDER BY id DESC"); last.next())
       definition = last.json(0);
-    result_.reread = resume_request_.make_rereader(last_, definition);
-    if (!result_.reread) return;
-    for_each_stored_trial(database_, resume_request_.metadata.objectives,
-                          [&](const StoredTrial& trial) {
-                            const Revision revision = result_.reread(trial);
-                            if (revision.starts_over) result_.restarts.push_back(trial.id);
-                            if (is_inside(trial.config)) {
-                              result_.resume_state.precedent.add_kinds(revision.kinds);
-                              if (lacks_validation(revision.kinds))
-                                result_.resume_state.unvalidated.push_back(
-                                    {trial.id, trial.config, {}, revision.kinds});
-                            }
-                            if (revision.state == trial.state) return;
-                            move(trial.id, trial.config, trial.state, revision.state);
-                            if (trial.state == State::kPruned && revision.starts_over)
-                              reprieved_.insert(trial.config);
-                          });
+    plan_.reread = request_.make_rereader(last_, definition);
+    if (!plan_.reread) return;
+    for_each_stored_trial(database_, request_.metadata.objectives, [&](const StoredTrial& trial) {
+      const Revision revision = plan_.reread(trial);
+      if (revision.starts_over) plan_.restarts.push_back(trial.id);
+      if (is_inside(trial.config)) {
+        state_.precedent.add_kinds(revision.kinds);
+        if (lacks_validation(revision.kinds))
+          state_.unvalidated.push_back({trial.id, trial.config, {}, revision.kinds});
+      }
+      if (revision.state == trial.state) return;
+      move(trial.id, trial.config, trial.state, revision.state);
+      if (trial.state == State::kPruned && revision.starts_over) unpruned_.insert(trial.config);
+    });
   }
 
   // A result from training lines does not compete with one from validation lines.
   void find_outranked() {
-    std::erase_if(result_.resume_state.unvalidated, [this](const Unvalidated& one) {
-      if (!result_.resume_state.precedent.outranks(one.kinds)) return false;
+    std::erase_if(state_.unvalidated, [this](const Unvalidated& one) {
+      if (!state_.precedent.outranks(one.kinds)) return false;
       restart(one.trial, one.config, State::kCompleted);
       return true;
     });
     // The trials that had put one out may since have left the space.
-    for (const Unvalidated& one : read_outranked(database_, resume_request_.metadata.objectives)) {
+    for (const Unvalidated& one : read_outranked(database_, request_.metadata.objectives)) {
       if (!is_inside(one.config) || moved_.contains(one.trial) ||
-          result_.resume_state.precedent.outranks(one.kinds))
+          state_.precedent.outranks(one.kinds))
         continue;
       restart(one.trial, one.config, State::kFailed);
     }
   }
 
   // The repeats of a configuration were pruned together, so they run again together.
-  void find_reprieves(const Counts& before) {
+  void find_unpruned(const Counts& before) {
     constexpr std::int64_t kWindow = 2000;
     const bool has_discards = before[State::kDiscarded] > 0 && read_last_search(database_).empty();
-    const std::span objectives(resume_request_.metadata.objectives);
-    if (resume_request_.find_reprieved && (has_discards || !result_.crossing.empty())) {
+    const std::span objectives(request_.metadata.objectives);
+    if (request_.find_unpruned && (has_discards || !plan_.crossing.empty())) {
       const auto departed =
           read_departed_curves(database_, objectives, kWindow, scope(), has_discards);
       const auto history = read_history(database_, objectives, kWindow, kWindow, scope());
-      for (const ConfigId config : resume_request_.find_reprieved(history, departed))
-        reprieved_.insert(config);
+      for (const ConfigId config : request_.find_unpruned(history, departed))
+        unpruned_.insert(config);
     }
-    for (const ConfigId config : reprieved_) {
+    for (const ConfigId config : unpruned_) {
       for (const TrialResult& trial : read_past(database_, config, objectives).trials) {
         if (trial.state != State::kPruned || moved_.contains(trial.trial)) continue;
         restart(trial.trial, config, trial.state);
@@ -216,8 +208,8 @@ class ResumePlanner {
       if (moved_.contains({rows.integer(0)})) continue;
       const bool inside = is_inside({rows.integer(1)});
       const State from = parse_state(rows.text(2));
-      if (from == State::kFailed && !(inside && resume_request_.retry_failed)) {
-        if (inside) ++result_.resume_state.failures;
+      if (from == State::kFailed && !(inside && request_.retry_failed)) {
+        if (inside) ++state_.failures;
         continue;
       }
       move({rows.integer(0)}, {rows.integer(1)}, from, State::kQueued);
@@ -225,52 +217,53 @@ class ResumePlanner {
   }
 
   void find_differences(const Counts& before) {
-    const RunMetadata& metadata = resume_request_.metadata;
-    result_.differences = compare(last_.comparability_keys, metadata.comparability_keys);
+    const RunMetadata& metadata = request_.metadata;
+    plan_.differences = compare(last_.comparability_keys, metadata.comparability_keys);
     if (!std::ranges::is_permutation(last_.params, metadata.params) && before.finished() > 0 &&
-        result_.finished_outside == before.finished()) {
-      result_.differences.push_back(
+        plan_.finished_outside == before.finished()) {
+      plan_.differences.push_back(
           {"params", Value::list_of(last_.params), Value::list_of(metadata.params)});
     }
     for (const Difference& script : compare(last_.scripts, metadata.scripts)) {
       if (!script.before.is_null() && !script.after.is_null()) {
-        result_.changed_scripts.push_back(script.key);
+        plan_.changed_scripts.push_back(script.key);
       }
     }
   }
 
   void discard_all() {
-    result_.discards_all = true;
-    result_.changed_scripts.clear();
-    result_.finished_outside = 0;
+    plan_.discards_all = true;
+    plan_.changed_scripts.clear();
+    plan_.finished_outside = 0;
     ResumeState empty;
-    empty.last_trial = result_.resume_state.last_trial;
-    empty.last_config = result_.resume_state.last_config;
+    empty.last_trial = state_.last_trial;
+    empty.last_config = state_.last_config;
     empty.counts[State::kDiscarded] = empty.last_trial.value;
-    result_.resume_state = empty;
+    state_ = empty;
   }
 
   Database& database_;
-  const ResumeRequest& resume_request_;
+  const ResumeRequest& request_;
   RunMetadata last_;
-  std::vector<ConfigId> outside_;  // ascending
+  std::vector<ConfigId> outside_;  // These ascend.
   std::set<TrialId> moved_;
-  std::set<ConfigId> reprieved_;
-  ResumePlan result_;
+  std::set<ConfigId> unpruned_;
+  ResumePlan plan_;
+  ResumeState& state_ = plan_.resume_state;
 };
 
 }  // namespace
 
 std::string RunMetadata::json() const {
-  List aims;
+  List list;
   for (const Objective& objective : objectives) {
-    aims.emplace_back(Table{{"metric", objective.metric},
+    list.emplace_back(Table{{"metric", objective.metric},
                             {"goal", name_of(objective.goal)},
                             {"reduce", name_of(objective.reduce)}});
   }
   return to_json(Table{{"name", name},
                        {"meaning", comparability_keys},
-                       {"objectives", std::move(aims)},
+                       {"objectives", std::move(list)},
                        {"repeats", repeats},
                        {"params", Value::list_of(params)},
                        {"space", space},
@@ -290,10 +283,10 @@ RunMetadata RunMetadata::from(const Value& json) {
   RunMetadata metadata;
   metadata.name = json["name"].or_empty<std::string>();
   metadata.comparability_keys = json["meaning"].or_empty<Table>();
-  for (const Value& aim : json["objectives"].or_empty<List>()) {
+  for (const Value& entry : json["objectives"].or_empty<List>()) {
     metadata.objectives.push_back(
-        {to_text(aim["metric"]), from_name<Goal>(to_text(aim["goal"])).value_or(Goal::kMin),
-         from_name<Reduce>(to_text(aim["reduce"])).value_or(Reduce::kLast)});
+        {to_text(entry["metric"]), from_name<Goal>(to_text(entry["goal"])).value_or(Goal::kMin),
+         from_name<Reduce>(to_text(entry["reduce"])).value_or(Reduce::kLast)});
   }
   metadata.repeats = std::max<std::int64_t>(json["repeats"].or_empty<std::int64_t>(), 1);
   for (const Value& name : json["params"].or_empty<List>())

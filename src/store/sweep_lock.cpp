@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "model/status.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -19,9 +18,9 @@
 namespace winnow::store {
 namespace {
 
-constexpr Seconds kBeat = 0.5;
+constexpr Seconds kHeartbeatInterval = 0.5;
 constexpr Seconds kShortWatch = 3;
-constexpr Seconds kLongWatch = 10;  // before taking over from a driver that beat a moment ago
+constexpr Seconds kLongWatch = 10;  // A driver that was alive a moment ago is watched this long.
 constexpr Seconds kCheckInterval = 0.01;
 constexpr Seconds kRecent = 60;
 
@@ -30,58 +29,67 @@ bool needs_safe_mode(const SweepPaths& paths) {
   return forced == "1" || (forced != "0" && os::is_on_network(paths.folder));
 }
 
-// The file is a digest, JSON and padding. It is rewritten in place, so a reader may get half of
-// each version. Null if there is no file, or it makes no sense for a while.
-// Of a long one, the nodes are read only if they are wanted; the start changes little.
-Value read_note(const SweepPaths& paths, bool with_nodes = false) {
-  constexpr std::size_t kStart = 32 * kKiB;
+// The owner file has a digest and a line of JSON about the driver, then a digest and the lines of
+// its status, then padding. It is rewritten in place, so a reader may get half of each version.
+std::string with_digest(const std::string& text) {
+  return Digest::of(text).hex() + "\n" + text + "\n";
+}
+
+// Returns an empty text if there is no file, or that part of it makes no sense for a while.
+std::string read_part(const SweepPaths& paths, bool is_status) {
+  constexpr std::size_t kLongestHeader = 64 * kKiB;
   constexpr int kMostTries = 20;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    const auto text = os::read_file(paths.owner_file(), with_nodes ? SIZE_MAX : kStart);
+    const auto text = os::read_file(paths.owner_file(), is_status ? SIZE_MAX : kLongestHeader);
     if (!text) break;
-    const auto lines = split(*text, '\n');
-    if (!with_nodes && text->size() == kStart && lines.size() == 2) {
-      const std::string start(lines[1].substr(0, lines[1].find(kAfterGist)));
-      const auto note = parse_json(start + "}}");
-      return note ? *note : read_note(paths, true);
-    }
-    if (lines.size() > 1 && Digest::of(lines[1]).hex() == lines[0]) {
-      return parse_json(lines[1]).value_or(Value());
+    const std::vector<std::string_view> lines = split(*text, '\n');
+    const std::size_t first = is_status ? 3 : 1;
+    if (lines.size() > first + 1) {
+      // The last line is padding.
+      const std::string_view last = lines[is_status ? lines.size() - 2 : first];
+      std::string part(lines[first].begin(), last.end());
+      if (Digest::of(part).hex() == lines[first - 1]) return part;
     }
     os::sleep_for(0.002);
   }
-  return {};
+  return "";
 }
 
-bool is_from_here(const Value& note) {
-  return note["host"] == os::host_name() && note["boot"] == os::boot_id();
+Value read_header(const SweepPaths& paths) {
+  return parse_json(read_part(paths, false)).value_or(Value());
 }
 
-DriverInfo presence_of(const Value& note, bool elsewhere) {
-  return {.host = note["host"].or_empty<std::string>(),
-          .pid = note["pid"].or_empty<std::int64_t>(),
-          .safe_mode = note["safe_mode"] == true,
+bool is_from_here(const Value& header) {
+  return header["host"] == os::host_name() && header["boot"] == os::boot_id();
+}
+
+DriverInfo driver_of(const Value& header, bool elsewhere) {
+  return {.host = header["host"].or_empty<std::string>(),
+          .pid = header["pid"].or_empty<std::int64_t>(),
+          .safe_mode = header["safe_mode"] == true,
           .elsewhere = elsewhere,
-          .gist = note["status"]["gist"]};
+          .summary = header["summary"].is_null()
+                         ? std::nullopt
+                         : std::optional(StatusSummary::from(header["summary"]))};
 }
 
-bool is_dying_here(const Value& note) {
-  return is_from_here(note) &&
-         os::is_dying(static_cast<pid_t>(note["pid"].or_empty<std::int64_t>()));
+bool is_dying_here(const Value& header) {
+  return is_from_here(header) &&
+         os::is_dying(static_cast<pid_t>(header["pid"].or_empty<std::int64_t>()));
 }
 
-// For when no lock is seen. Watches the owner file for a heartbeat.
-std::optional<DriverInfo> watch(const SweepPaths& paths, Seconds patience) {
-  const Value first = read_note(paths);
+// Watches the owner file for a heartbeat, when no lock is seen.
+std::optional<DriverInfo> watch(const SweepPaths& paths, Seconds timeout) {
+  const Value first = read_header(paths);
   const bool may_beat = first.is_null() ? needs_safe_mode(paths) : first["safe_mode"] == true;
   if (!may_beat || is_dying_here(first)) return std::nullopt;
   if (os::now() - first["beat"].number().value_or(os::now()) > kRecent)
-    patience = std::min(patience, kShortWatch);
-  for (const Seconds end = os::now() + patience;
+    timeout = std::min(timeout, kShortWatch);
+  for (const Seconds end = os::now() + timeout;
        os::now() < end && os::exists(paths.owner_file());) {
-    os::sleep_for(kBeat / 10);
-    const Value note = read_note(paths);
-    if (!note.is_null() && note != first) return presence_of(note, true);
+    os::sleep_for(kHeartbeatInterval / 10);
+    const Value header = read_header(paths);
+    if (!header.is_null() && header != first) return driver_of(header, true);
   }
   return std::nullopt;
 }
@@ -89,20 +97,20 @@ std::optional<DriverInfo> watch(const SweepPaths& paths, Seconds patience) {
 // A killed driver holds its lock until its last thread has left the kernel.
 bool is_locked(const SweepPaths& paths) {
   for (const Seconds end = os::now() + kShortWatch; os::FileLock::is_held(paths.driver_lock());) {
-    if (os::now() > end || !is_dying_here(read_note(paths))) return true;
+    if (os::now() > end || !is_dying_here(read_header(paths))) return true;
     os::sleep_for(0.002);
   }
   return false;
 }
 
 DriverInfo lock_holder(const SweepPaths& paths) {
-  Value note = read_note(paths);
+  Value header = read_header(paths);
   // It writes the file right after it takes the lock.
-  for (int tries = 0; note.is_null() && tries < 20; ++tries) {
+  for (int tries = 0; header.is_null() && tries < 20; ++tries) {
     os::sleep_for(0.005);
-    note = read_note(paths);
+    header = read_header(paths);
   }
-  return presence_of(note, !note.is_null() && note["boot"] != os::boot_id());
+  return driver_of(header, !header.is_null() && header["boot"] != os::boot_id());
 }
 
 [[noreturn]] void refuse(const SweepPaths& paths, const DriverInfo& other) {
@@ -124,7 +132,14 @@ std::optional<DriverInfo> find_driver(const SweepPaths& paths) {
 }
 
 Value read_status(const SweepPaths& paths) {
-  return read_note(paths, true)["status"];
+  const std::string lines = read_part(paths, true);
+  Value waiting;
+  List nodes;
+  for (const std::string_view line : split(lines, '\n')) {
+    auto value = parse_json(line);
+    if (value) (waiting.is_null() ? waiting : nodes.emplace_back()) = std::move(*value);
+  }
+  return Table{{"waiting", std::move(waiting)}, {"nodes", std::move(nodes)}};
 }
 
 SweepLock::SweepLock(SweepPaths paths, Seconds deadline) : paths_(std::move(paths)) {
@@ -133,7 +148,7 @@ SweepLock::SweepLock(SweepPaths paths, Seconds deadline) : paths_(std::move(path
   } catch (const SystemError& error) {
     throw StoreError(error.what());
   }
-  if (safe_mode_) heartbeat_.emplace(kBeat, [this] { return beat(); }).request();
+  if (safe_mode_) heartbeat_.emplace(kHeartbeatInterval, [this] { return beat(); }).request();
 }
 
 void SweepLock::acquire(Seconds deadline) {
@@ -162,7 +177,7 @@ void SweepLock::acquire(Seconds deadline) {
                {"safe_mode", safe_mode_}};
   file_ = os::create_new_file(paths_.owner_file());
   if (!file_ && errno == EEXIST) refuse(paths_, lock_holder(paths_));
-  if (!file_ || !write_note()) os::throw_errno("cannot write " + quote(paths_.owner_file()));
+  if (!file_ || !write_file()) os::throw_errno("cannot write " + quote(paths_.owner_file()));
   file_identity_ = os::file_identity(paths_.owner_file());
 }
 
@@ -175,12 +190,13 @@ SweepLock::~SweepLock() {
   os::remove_folder(paths_.requests());
 }
 
-void SweepLock::publish(std::string status) {
+void SweepLock::publish(const StatusSummary& summary, std::span<const std::string> lines) {
   {
     const std::scoped_lock lock(mutex_);
-    status_ = std::move(status);
+    summary_ = summary.json();
+    lines_ = join(lines, "\n");
   }
-  if (!safe_mode_) write_note();  // if the disk is full, the next commit says so
+  if (!safe_mode_) write_file();  // If the disk is full, the next commit says so.
 }
 
 void SweepLock::check() const {
@@ -200,16 +216,15 @@ std::string SweepLock::move_aside() {
   return paths_.folder;
 }
 
-bool SweepLock::write_note() {
-  Table note = identity_;
-  note.emplace_back("beat", os::now());
-  std::string json = to_json(note);
-  json.pop_back();
+bool SweepLock::write_file() {
+  Table header = identity_;
+  header.emplace_back("beat", os::now());
+  std::string text;
   {
     const std::scoped_lock lock(mutex_);
-    json.append(R"(, "status": )").append(status_).append("}");
+    header.emplace_back("summary", summary_);
+    text = with_digest(to_json(header)) + with_digest(lines_);
   }
-  std::string text = Digest::of(json).hex() + "\n" + json + "\n";
   // Other hosts may cache the file's size, so that seldom changes.
   size_ = std::max(size_, std::bit_ceil(text.size()));
   if (safe_mode_) text.resize(size_, ' ');
@@ -217,10 +232,10 @@ bool SweepLock::write_note() {
 }
 
 bool SweepLock::beat() {
-  const Value note = read_note(paths_);
-  const bool gone = note.is_null() && !os::exists(paths_.owner_file()) && errno == ENOENT;
-  replaced_ = gone || (!note.is_null() && note["since"] != Value(identity_)["since"]);
-  if (!replaced_) write_note();
+  const Value header = read_header(paths_);
+  const bool gone = header.is_null() && !os::exists(paths_.owner_file()) && errno == ENOENT;
+  replaced_ = gone || (!header.is_null() && header["since"] != Value(identity_)["since"]);
+  if (!replaced_) write_file();
   return !replaced_;
 }
 

@@ -10,9 +10,11 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/value.h"
+#include "model/status.h"
 #include "os/background_task.h"
 #include "os/lock.h"
 #include "store/sweep_paths.h"
@@ -23,20 +25,20 @@ struct DriverInfo {
   std::string host;
   std::int64_t pid = 0;
   bool safe_mode = false;
-  bool elsewhere = false;  // it shares no memory with us, and perhaps no locks
-  Value gist;              // null until it has published one
+  bool elsewhere = false;  // It shares no memory with us, and perhaps no locks.
+  std::optional<StatusSummary> summary;
 
-  /// "process 4242 on gpu7".
+  /// Returns text like "process 4242 on gpu7".
   [[nodiscard]] std::string text() const;
 };
 
-/// The live driver. In the safe mode this may take a few seconds.
+/// Returns the live driver. In the safe mode this may take a few seconds.
 std::optional<DriverInfo> find_driver(const SweepPaths& paths);
 
-/// All that the driver last published.
+/// Returns the `waiting` and the `nodes` that the driver last published.
 Value read_status(const SweepPaths& paths);
 
-/// Being the sweep's only driver.
+/// Whoever holds this is the sweep's only driver.
 class SweepLock {
  public:
   /// Makes the directory if needed. Throws BusyError, naming the other driver, or StoreError.
@@ -48,18 +50,18 @@ class SweepLock {
 
   [[nodiscard]] const SweepPaths& paths() const { return paths_; }
   [[nodiscard]] bool safe_mode() const { return safe_mode_; }
-  /// What `read_status` gives from now on: a JSON object on one line.
-  void publish(std::string status);
+  /// The first of the `lines` is the JSON of `waiting`, and each other is empty or that of a node.
+  void publish(const StatusSummary& summary, std::span<const std::string> lines);
   /// Throws StoreError if a driver on another host took this one for dead, or the directory is
   /// gone.
   void check() const;
-  /// Renames the directory, and returns its new path. The owner is of no further use.
+  /// Renames the directory, and returns its new path. The lock is of no further use.
   /// Throws SystemError.
   std::string move_aside();
 
  private:
   void acquire(Seconds deadline);
-  bool write_note();
+  bool write_file();
   bool beat();
 
   SweepPaths paths_;
@@ -71,7 +73,8 @@ class SweepLock {
   std::size_t size_ = 4096;
   Table identity_;
   std::mutex mutex_;
-  std::string status_ = "{}";
+  Value summary_;
+  std::string lines_;
   std::atomic<bool> replaced_ = false;
   std::optional<os::BackgroundTask> heartbeat_;
 };

@@ -1,4 +1,4 @@
-// The files of a sweep directory. Those of single trials are named in base/records.h.
+// The files of a sweep directory. Those of single trials are named in model/records.h.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 namespace winnow::store {
 
 struct SweepPaths {
-  std::string folder;  // absolute
+  std::string folder;  // It is absolute.
 
   [[nodiscard]] std::string database() const { return folder + "/sweep.db"; }
   [[nodiscard]] std::string run_log() const { return folder + "/winnow.log"; }
@@ -21,7 +21,7 @@ struct SweepPaths {
   [[nodiscard]] std::string reserve() const { return folder + "/driver.reserve"; }
   [[nodiscard]] std::string requests() const { return folder + "/driver.requests"; }
 
-  /// Whether winnow makes something of this name in a sweep directory.
+  /// Returns whether winnow makes something of this name in a sweep directory.
   static bool owns(const std::string& name);
 };
 

@@ -14,7 +14,7 @@
 namespace winnow::store {
 namespace {
 
-// What a selection may name: the columns of `results`, then those that only `trials` has.
+// A selection may name the columns of `results`, then those that only `trials` has.
 class Names {
  public:
   explicit Names(Database& database)

@@ -93,7 +93,7 @@ void Writer::write(Work work) {
   });
 }
 
-ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& resume_plan,
+ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& plan,
                               const Invocation& invocation) {
   const SweepPaths& paths = lock_.paths();
   if (!os::take_room(paths.reserve(), kReserve)) throw_full(path_);
@@ -103,20 +103,20 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& re
   } catch (const SystemError& error) {
     throw StoreError(error.what());
   }
-  ResumeState resume_state = resume_plan.resume_state;
+  ResumeState resume_state = plan.resume_state;
   metadata_ = request.metadata;
   metadata_.used_up = resume_state.used_up;
   if (resume_state.last_config == ConfigId()) keys_.emplace();
   run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
   recorder_.reset();
   write([&](Recorder& recorder) {
-    recorder.resume(resume_plan, invocation.started_at);
+    recorder.resume(plan, invocation.started_at);
     database_->run(
         "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         run_, invocation.started_at, request.search, os::host_name(), invocation.version,
         invocation.git_commit, metadata_.json(), to_json(invocation.definition));
-    if (resume_plan.reread || resume_plan.new_repeats || !resume_plan.restarts.empty())
+    if (plan.reread || plan.new_repeats || !plan.restarts.empty())
       resume_state =
           plan_resume(*database_, {request.space, request.metadata, request.search}).resume_state;
   });
@@ -135,25 +135,23 @@ void Writer::discard(std::span<const TrialId> trials) {
   write([&](Recorder& recorder) { recorder.discard(trials); });
 }
 
-std::optional<UnfinishedAttempt> Writer::unfinished_attempt(TrialId trial) {
-  return guarded(path_, [&]() -> std::optional<UnfinishedAttempt> {
-    // Only an attempt's last message gives its CPU time.
-    Query last = database_->query(
-        "SELECT attempt, cpu_s FROM _attempt WHERE trial_id = ? ORDER BY attempt DESC LIMIT 1",
-        trial);
-    if (!last.next() || !last[1].is_null()) return std::nullopt;
-    UnfinishedAttempt unfinished{{trial, last.integer(0)}, {}};
-    Query points = database_->query(
-        "SELECT name, max(ordinal), step, value FROM _point WHERE trial_id = ? AND attempt = ? "
-        "GROUP BY name",
-        trial, unfinished.attempt.number);
-    while (points.next()) {
-      unfinished.last_points.push_back({points.text(0), points.integer(1),
-                                        points[2].number().value_or(0),
-                                        points[3].number().value_or(NAN)});
-    }
-    return unfinished;
-  });
+std::optional<UnfinishedAttempt> Writer::find_unfinished(TrialId trial) {
+  // Only an attempt's last message gives its CPU time.
+  Query last = database_->query(
+      "SELECT attempt, cpu_s FROM _attempt WHERE trial_id = ? ORDER BY attempt DESC LIMIT 1",
+      trial);
+  if (!last.next() || !last[1].is_null()) return std::nullopt;
+  UnfinishedAttempt unfinished{{trial, last.integer(0)}, {}};
+  Query points = database_->query(
+      "SELECT name, max(ordinal), step, value, kind FROM _point WHERE trial_id = ? AND attempt = ? "
+      "GROUP BY name",
+      trial, unfinished.id.number);
+  while (points.next()) {
+    unfinished.last_points.push_back(
+        {points.text(0), points.integer(1), points[2].number().value_or(0),
+         points[3].number().value_or(NAN), static_cast<LineKind>(points.integer(4))});
+  }
+  return unfinished;
 }
 
 std::optional<KnownConfig> Writer::find(const Digest& key) {
@@ -191,6 +189,7 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
       for (const auto& entry : latest.or_empty<Table>()) reports.names.push_back(entry.first);
     }
     reports.objectives = read_objectives(*database_, trial, metadata_.objectives);
+    reports.unfinished = find_unfinished(trial);
     return reports;
   });
 }

@@ -24,12 +24,6 @@ struct Invocation {
   Value definition{};
 };
 
-/// An attempt that no driver heard to its end.
-struct UnfinishedAttempt {
-  AttemptId attempt;
-  std::vector<MetricPoint> last_points;  // of each metric that it is known to have reported
-};
-
 class Writer final : public TrialStore {
  public:
   /// Creates the database if there is none. One that is foreign, newer or damaged is left as it is.
@@ -40,17 +34,15 @@ class Writer final : public TrialStore {
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
-  /// `resume_plan` must be for this intent and the database as it is now. Call it before the
+  /// The plan must be for this request and the database as it is now. Call it before the
   /// methods of TrialStore, unless all they commit is TrialClosed, or reports of finished attempts.
-  ResumeState begin_run(const ResumeRequest& request, const ResumePlan& resume_plan,
+  ResumeState begin_run(const ResumeRequest& request, const ResumePlan& plan,
                         const Invocation& invocation);
   void end_run(int exit_code, Seconds now);
   void discard(std::span<const TrialId> trials);
-  /// The trial's last attempt, if it is such.
-  std::optional<UnfinishedAttempt> unfinished_attempt(TrialId trial);
 
-  /// The latest `most` configurations and the best of the earlier ones, oldest first. The latest
-  /// `with_curves` of those in the space have them, as far as a million points go.
+  /// Returns the latest `most` configurations and the best of the earlier ones, oldest first. The
+  /// latest `with_curves` of those in the space have them, as far as a million points go.
   std::vector<PastConfig> history(std::int64_t most, std::size_t with_curves);
 
   std::optional<KnownConfig> find(const Digest& key) override;
@@ -63,6 +55,7 @@ class Writer final : public TrialStore {
 
  private:
   void open();
+  std::optional<UnfinishedAttempt> find_unfinished(TrialId trial);
   template <class Work>
   void write(Work work);
 
@@ -71,9 +64,9 @@ class Writer final : public TrialStore {
   RunId run_;
   bool has_written_ = false;
   RunMetadata metadata_;
-  std::optional<KeyFilter> keys_;  // only in a sweep's first run, which sees every key
+  std::optional<KeyFilter> keys_;  // Only a sweep's first run has it, as that sees every key.
   std::unique_ptr<Database> database_;
-  std::unique_ptr<WalCheckpointer> checkpointer_;  // none in the safe mode
+  std::unique_ptr<WalCheckpointer> checkpointer_;  // The safe mode has none.
   std::unique_ptr<Recorder> recorder_;
 };
 

@@ -12,7 +12,7 @@ namespace winnow::terminal {
 namespace {
 
 constexpr Seconds kRedrawInterval = 0.2;
-constexpr Seconds kIdleInterval = 0.5;  // for reports, times and the terminal's size
+constexpr Seconds kIdleInterval = 0.5;  // Reports, times and the terminal's size still change.
 constexpr Seconds kShortestPause = 5;
 
 }  // namespace

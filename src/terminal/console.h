@@ -24,8 +24,8 @@ class Console {
   void notice(const std::string& text);
   void failure(const Failure& failure, const std::string& directory);
 
-  /// When `show_progress` is next wanted, if ever. `changed` says that trials have started or ended
-  /// since the last call of that.
+  /// Returns when `show_progress` is next wanted, if ever. `changed` says that trials have started
+  /// or ended since the last call of that.
   [[nodiscard]] std::optional<Seconds> progress_due(bool changed) const;
   /// It calls one of the two, or neither.
   void show_progress(const std::function<std::string()>& line,
@@ -33,7 +33,7 @@ class Console {
                      Seconds now);
   /// Takes the live view away, and waits until all is written.
   void flush();
-  /// Writes what the reader has room for. True if some is left.
+  /// Writes what the reader has room for. Returns whether some is left.
   bool catch_up() { return write_until(0); }
 
  private:
@@ -50,7 +50,7 @@ class Console {
   bool live_;
   Seconds started_at_;
   Seconds shown_at_;
-  Seconds printed_at_;  // the last plain line
+  Seconds printed_at_;  // The last plain line was printed then.
   Screen screen_;
   std::string last_progress_;
   std::string last_tail_;

@@ -119,29 +119,27 @@ std::string describe_failure(const Failure& failure, const std::string& director
   return text + "\n  log: " + os::shown(directory + "/" + worker_log(failure.worker));
 }
 
-std::string describe_resume(const store::ResumePlan& resume_plan,
-                            std::optional<std::int64_t> to_draw) {
-  const Counts& counts = resume_plan.resume_state.counts;
-  std::string text = resume_plan.discards_all
-                         ? "discarding all earlier trials"
-                         : "keeping " + count_of(counts.finished(), "finished trial");
-  if (resume_plan.finished_outside > 0) {
-    text += fmt::format(" ({} now outside the space)", format_count(resume_plan.finished_outside));
+std::string describe_resume(const store::ResumePlan& plan, std::optional<std::int64_t> to_draw) {
+  const Counts& counts = plan.resume_state.counts;
+  std::string text = plan.discards_all ? "discarding all earlier trials"
+                                       : "keeping " + count_of(counts.finished(), "finished trial");
+  if (plan.finished_outside > 0) {
+    text += fmt::format(" ({} now outside the space)", format_count(plan.finished_outside));
   }
   const auto add = [&](std::int64_t count, std::string_view what) {
     if (count > 0) text += fmt::format("; {} {}", format_count(count), what);
   };
-  const std::int64_t revived = resume_plan.moved(State::kCancelled, State::kQueued);
-  const std::int64_t repeated = resume_plan.repeated();
-  const std::int64_t retried = resume_plan.moved(State::kFailed, State::kQueued) +
-                               resume_plan.moved(State::kPruned, State::kQueued) +
-                               resume_plan.moved(State::kCompleted, State::kQueued) - repeated;
-  if (resume_plan.reread) text += ", with their metrics read again";
+  const std::int64_t revived = plan.moved(State::kCancelled, State::kQueued);
+  const std::int64_t repeated = plan.repeated();
+  const std::int64_t retried = plan.moved(State::kFailed, State::kQueued) +
+                               plan.moved(State::kPruned, State::kQueued) +
+                               plan.moved(State::kCompleted, State::kQueued) - repeated;
+  if (plan.reread) text += ", with their metrics read again";
   add(counts[State::kQueued] - revived - retried - repeated, "to go on with");
   add(repeated, "to run again, as their logs or their pruning no longer settle them");
   add(retried, "failed to retry");
   add(revived, "revived");
-  add(resume_plan.cancelled(), "cancelled, as no longer in the space");
+  add(plan.cancelled(), "cancelled, as no longer in the space");
   return to_draw ? fmt::format("{}; {} new", text, format_count(*to_draw)) : text;
 }
 

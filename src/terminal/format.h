@@ -10,34 +10,32 @@
 
 namespace winnow::terminal {
 
-/// Floats to six digits.
+/// Rounds a float to six digits.
 std::string readable(const Value& value);
-/// A list's items, with commas between them.
+/// Joins a list's items with commas.
 std::string joined(const Value& list);
-/// As a terminal would show them: without colours, and a progress bar only as last drawn.
+/// Returns them as a terminal would show them: without colours, and a bar only as last drawn.
 std::vector<std::string> last_lines(std::string_view output);
-/// "lr=0.1 optimizer=adam", with exact values.
+/// Returns text like "lr=0.1 optimizer=adam", with exact values.
 std::string describe_values(const Table& values);
-/// "7 completed, 1 failed".
+/// Returns text like "7 completed, 1 failed".
 std::string describe_counts(const Counts& counts);
-/// "12/48 done, 1 failed, 2 running".
+/// Returns text like "12/48 done, 1 failed, 2 running".
 std::string describe_done(const Counts& counts, std::optional<std::int64_t> to_start);
-/// "12/48 done, 1 failed, 2 running | best loss 0.31 (trial 7) | 1m20s left".
+/// Adds to that text like "| best loss 0.31 (trial 7) | 1m20s left".
 std::string describe_progress(const Progress& progress, const std::string& metric);
 /// Its first line says what happened; the others are indented.
 std::string describe_failure(const Failure& failure, const std::string& directory,
                              bool with_output);
 
-/// "keeping 7 finished trials; 1 interrupted; 3 new". `to_draw` is the number of new
-/// configurations.
-std::string describe_resume(const store::ResumePlan& resume_plan,
-                            std::optional<std::int64_t> to_draw);
-/// A "-" and a "+" line for each.
+/// Returns text like "keeping 7 finished trials; 3 new". `to_draw` counts the new configurations.
+std::string describe_resume(const store::ResumePlan& plan, std::optional<std::int64_t> to_draw);
+/// Returns a "-" and a "+" line for each.
 std::string describe_differences(const std::vector<store::Difference>& differences);
 
-/// A command line to paste into a shell. Control characters are written as $'\n' is.
+/// Returns a command line to paste into a shell. Control characters are written as $'\n' is.
 std::string pasteable(std::span<const std::string> words);
-/// "GPU 2" and "CPU 0,1", from lists of ids, for those that have any.
+/// Returns text like "GPU 2" and "CPU 0,1", from lists of ids, for those that have any.
 std::vector<std::string> describe_devices(const Value& gpus, const Value& cpus);
 
 }  // namespace winnow::terminal

@@ -27,11 +27,11 @@ std::string brief(const Value& value) {
   return real != nullptr ? fmt::format("{:.4g}", *real) : readable(value);
 }
 
-class Painter {
+class LiveView {
  public:
-  Painter(const StatusSummary& gist, const store::LiveSnapshot& snapshot,
-          const os::Terminal& terminal, Seconds now)
-      : gist_(gist), snapshot_(snapshot), pen_(terminal), now_(now) {
+  LiveView(const StatusSummary& summary, const store::LiveSnapshot& snapshot,
+           const os::Terminal& terminal, Seconds now)
+      : summary_(summary), snapshot_(snapshot), text_(terminal), now_(now) {
     std::vector<const Table*> shown;
     for (const store::Ranked& ranked : snapshot.best) shown.push_back(&ranked.params);
     for (const auto& running : snapshot.running) shown.push_back(&running.params);
@@ -42,17 +42,17 @@ class Painter {
       };
       if (std::ranges::all_of(shown, has_it)) common_.push_back(entry);
     }
-    // As with repeats of one configuration.
+    // That happens with repeats of one configuration.
     if (std::ranges::all_of(shown, [&](const Table* params) { return *params == common_; }))
       common_.clear();
   }
 
-  Lines paint(std::size_t height) {
+  Lines draw(std::size_t height) {
     Lines lines{title(), progress()};
     if (!snapshot_.best_so_far.empty()) lines.push_back(trend());
     std::ranges::move(resources(), std::back_inserter(lines));
-    for (std::size_t i = 0; i < std::min(gist_.waiting.size(), kMostWaits); ++i)
-      lines.push_back(pen_.line({{"waiting: ", Style::kNote}, {printable(gist_.waiting[i])}}));
+    for (std::size_t i = 0; i < std::min(summary_.waiting.size(), kMostWaits); ++i)
+      lines.push_back(text_.line({{"waiting: ", Style::kNote}, {printable(summary_.waiting[i])}}));
     if (lines.size() > height) lines.resize(height);
 
     // The lists take turns for the rows that are left. The first of each brings its header.
@@ -70,49 +70,50 @@ class Painter {
       }
     }
     for (const auto& rows : {best(given[1]), running(given[0]), failed(given[2])}) {
-      if (rows.size() > 1) std::ranges::move(pen_.table(rows), std::back_inserter(lines));
+      if (rows.size() > 1) std::ranges::move(text_.table(rows), std::back_inserter(lines));
     }
     return lines;
   }
 
  private:
   [[nodiscard]] std::string title() const {
-    return pen_.line(
-        {{pen_.cut(printable(snapshot_.metadata.name), pen_.width() / 3), Style::kBold},
-         {": " + describe_done(gist_.counts, gist_.to_start)}});
+    return text_.line(
+        {{text_.cut(printable(snapshot_.metadata.name), text_.width() / 3), Style::kBold},
+         {": " + describe_done(summary_.counts, summary_.to_start)}});
   }
 
   [[nodiscard]] std::string progress() const {
-    const auto done = static_cast<double>(gist_.counts.finished());
-    const Seconds elapsed = std::max(now_ - gist_.started_at, 0.0);
+    const auto done = static_cast<double>(summary_.counts.finished());
+    const Seconds elapsed = std::max(now_ - summary_.started_at, 0.0);
     std::string words = format_duration(std::floor(elapsed)) + " so far";
-    const Seconds left = std::max(gist_.ends_at.value_or(now_) - now_, 0.0);
+    const Seconds left = std::max(summary_.ends_at.value_or(now_) - now_, 0.0);
     if (left > 0) words += ", " + format_duration(std::ceil(left)) + " left";
-    if (!gist_.to_start && !gist_.ends_at) return pen_.line({{words}});
+    if (!summary_.to_start && !summary_.ends_at) return text_.line({{words}});
     const double whole =
-        gist_.to_start ? done + static_cast<double>(gist_.counts[State::kRunning] + *gist_.to_start)
-                       : elapsed + left;
-    const double share = whole > 0 ? (gist_.to_start ? done : elapsed) / whole : 0;
-    Strokes strokes = pen_.bar(share, std::min<std::size_t>(pen_.width() * 2 / 5, 30));
+        summary_.to_start
+            ? done + static_cast<double>(summary_.counts[State::kRunning] + *summary_.to_start)
+            : elapsed + left;
+    const double share = whole > 0 ? (summary_.to_start ? done : elapsed) / whole : 0;
+    Strokes strokes = text_.bar(share, std::min<std::size_t>(text_.width() * 2 / 5, 30));
     strokes.push_back({fmt::format(" {:.0f}%  {}", std::floor(share * 100), words)});
-    return pen_.line(strokes);
+    return text_.line(strokes);
   }
 
   [[nodiscard]] std::string trend() const {
     const std::span values(snapshot_.best_so_far);
     std::vector<double> shown;
-    const std::size_t length = std::clamp<std::size_t>(pen_.width() * 2 / 5, 1, values.size());
+    const std::size_t length = std::clamp<std::size_t>(text_.width() * 2 / 5, 1, values.size());
     for (std::size_t i = 1; i <= length; ++i)
       shown.push_back(values[(i * values.size() / length) - 1]);
-    return pen_.line({{pen_.sparkline(shown), Style::kGood},
-                      {" best " + printable(snapshot_.metadata.objectives[0].metric) + " so far "},
-                      {readable(values.back()), Style::kBold},
-                      {values[0] != values.back() ? ", from " + brief(values[0]) : ""}});
+    return text_.line({{text_.sparkline(shown), Style::kGood},
+                       {" best " + printable(snapshot_.metadata.objectives[0].metric) + " so far "},
+                       {readable(values.back()), Style::kBold},
+                       {values[0] != values.back() ? ", from " + brief(values[0]) : ""}});
   }
 
   [[nodiscard]] Lines resources() const {
     std::vector<Strokes> items;
-    for (const auto& [name, used, total] : gist_.uses) {
+    for (const auto& [name, used, total] : summary_.uses) {
       const bool is_size = name == "memory";
       if (total <= 0 || (used <= 0 && (is_size || name == "CPUs"))) continue;
       const auto amount = [&](double value) {
@@ -120,20 +121,20 @@ class Painter {
                        : readable(std::round(value * 1e4) / 1e4);
       };
       Strokes& item = items.emplace_back(Strokes{{printable(name) + " "}});
-      append(item, pen_.bar(used / total, 8));
+      append(item, text_.bar(used / total, 8));
       item.push_back({" " + amount(used) + "/" + amount(total)});
     }
     std::vector<std::string> states;
-    for (const auto& [state, count] : gist_.nodes)
+    for (const auto& [state, count] : summary_.nodes)
       states.push_back(format_count(count) + " " + replace_all(printable(state), "_", " "));
     if (!states.empty() && states != Lines{"1 ready"})
       items.push_back({{"nodes " + join(states, ", ")}});
     std::vector<Strokes> rows;
-    std::size_t used = pen_.width();
+    std::size_t used = text_.width();
     for (const Strokes& item : items) {
       std::size_t width = 0;
-      for (const Span& stroke : item) width += pen_.width_of(stroke.text);
-      if (used + width > pen_.width()) {
+      for (const Span& stroke : item) width += text_.width_of(stroke.text);
+      if (used + width > text_.width()) {
         rows.emplace_back();
         used = 0;
       }
@@ -142,17 +143,17 @@ class Painter {
       used += width + 3;
     }
     Lines lines;
-    for (const Strokes& row : rows) lines.push_back(pen_.line(row));
+    for (const Strokes& row : rows) lines.push_back(text_.line(row));
     return lines;
   }
 
   [[nodiscard]] Span params_of(const Table& params) const {
     std::string text;
     for (const auto& entry : params) {
-      if (text.size() > 4 * pen_.width()) break;
+      if (text.size() > 4 * text_.width()) break;
       if (std::ranges::count(common_, entry) > 0) continue;
       text += (text.empty() ? "" : " ") + printable(entry.first) + "=" +
-              pen_.cut(brief(entry.second), 24);
+              text_.cut(brief(entry.second), 24);
     }
     return {text};
   }
@@ -184,7 +185,7 @@ class Painter {
     const auto shown = std::span(snapshot_.running).first(count);
     std::string metric;
     for (const auto& one : shown) metric = metric.empty() ? one.metric : metric;
-    const std::int64_t all = gist_.counts[State::kRunning];
+    const std::int64_t all = summary_.counts[State::kRunning];
     std::vector<Strokes> rows{
         header({"running", "node", "devices", "for", "step", printable(metric), ""})};
     for (const auto& one : shown) {
@@ -215,19 +216,19 @@ class Painter {
     return rows;
   }
 
-  const StatusSummary& gist_;
+  const StatusSummary& summary_;
   const store::LiveSnapshot& snapshot_;
-  TerminalText pen_;
+  TerminalText text_;
   Seconds now_;
-  Table common_;  // to all the configurations in view, and so left out
+  Table common_;  // All the configurations in view have these, so they are left out.
 };
 
 }  // namespace
 
-Lines draw_live_view(const StatusSummary& gist, const store::LiveSnapshot& snapshot,
+Lines draw_live_view(const StatusSummary& summary, const store::LiveSnapshot& snapshot,
                      const os::Terminal& terminal, Seconds now) {
   const std::size_t above = terminal.rows > 4 * kRowsAbove ? kRowsAbove : 1;
-  return Painter(gist, snapshot, terminal, now).paint(terminal.rows - above);
+  return LiveView(summary, snapshot, terminal, now).draw(terminal.rows - above);
 }
 
 }  // namespace winnow::terminal

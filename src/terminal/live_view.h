@@ -10,8 +10,9 @@
 
 namespace winnow::terminal {
 
-/// Lines that fit a Screen on this terminal, with room left for the latest messages above them.
-std::vector<std::string> draw_live_view(const StatusSummary& gist,
+/// Returns lines that fit a Screen on this terminal, with room left for the latest messages above
+/// them.
+std::vector<std::string> draw_live_view(const StatusSummary& summary,
                                         const store::LiveSnapshot& snapshot,
                                         const os::Terminal& terminal, Seconds now);
 

@@ -164,7 +164,7 @@ void print_status(const Value& status, Output& out) {
   bool pending = false;
   for (const Value& wait : status["waiting"].or_empty<List>()) {
     if (wait["reason"] == "pending") {
-      pending = true;  // each is listed above, with its reason
+      pending = true;  // Each is listed above, with its reason.
     } else {
       out.line("waiting: " + readable(wait["message"]));
     }

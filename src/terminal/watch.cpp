@@ -40,14 +40,14 @@ class Watcher {
     store::Reader reader(paths_);
     const auto& driver = reader.driver();
     if (!driver) return false;
-    if (driver->gist.is_null()) return true;  // it is still starting
-    const StatusSummary gist = StatusSummary::from(driver->gist);
+    if (!driver->summary) return true;  // It is still starting.
+    const StatusSummary& summary = *driver->summary;
     Output out;
     if (const auto terminal = os::find_terminal(STDOUT_FILENO)) {
-      out.write(screen_.draw(draw_live_view(gist, reader.snapshot(), *terminal, os::now())));
+      out.write(screen_.draw(draw_live_view(summary, reader.snapshot(), *terminal, os::now())));
     } else {
       screen_.forget();
-      const std::string line = describe_done(gist.counts, gist.to_start);
+      const std::string line = describe_done(summary.counts, summary.to_start);
       if (std::exchange(last_line_, line) != line) out.line(line);
     }
     if (!out.flush()) throw OutputClosed();

@@ -10,9 +10,11 @@
 #include <cstdio>
 
 #include "base/json.h"
-#include "base/overloaded.h"
+#include "base/text.h"
 #include "driver/driver.h"
+#include "run/status_file.h"
 #include "simulator/world.h"
+#include "support/memory_store.h"
 #include "support/sweeps.h"
 
 namespace winnow::simulator {
@@ -25,45 +27,11 @@ constexpr Seconds kLatency = 0.01;
 constexpr Seconds kMeanLife = 4 * 3600;
 constexpr Seconds kLease = 71;
 
-class MemoryLedger final : public TrialStore {
- public:
-  std::optional<KnownConfig> find(const Digest& /*key*/) override { return std::nullopt; }
-  std::optional<QueuedTrial> next_queued(TrialId after) override {
-    const auto next = queued_.upper_bound(after);
-    return next != queued_.end() ? std::optional(trials_[next->index() - 1]) : std::nullopt;
-  }
-  EarlierReports earlier_reports(TrialId /*trial*/) override { return {}; }
-  PastConfig recall(ConfigId config) override { return {config, {}, {}}; }
-  void commit(std::span<const Change> changes) override {
-    for (const Change& change : changes) {
-      match(
-          change,
-          [&](const TrialAdmitted& admitted) {
-            trials_.push_back({admitted.trial, {}, admitted.params});
-          },
-          [&](const AttemptStarted& started) {
-            ++trials_[started.attempt.trial.index() - 1].past.attempts;
-            queued_.erase(started.attempt.trial);
-          },
-          [&](const AttemptEnded& ended) {
-            if (ended.state == State::kQueued) queued_.insert(ended.attempt.trial);
-          },
-          [](const auto&) {});
-    }
-  }
-  void check_room() override {}
-  void use_reserve() override {}
-
- private:
-  std::vector<QueuedTrial> trials_;
-  std::set<TrialId> queued_;
-};
-
-class LargeCluster final : private driver::Agents, private Observer {
+class LargeCluster final : private driver::Agents, private driver::Observer {
  public:
   Table run() {
     advance_at(0);
-    while (!driver_.verdict()) check(world_.step(), "the sweep makes no progress");
+    while (!driver_.exit_status()) check(world_.step(), "the sweep makes no progress");
     for (NodeId node; node.index() < nodes_.size(); ++node.value) vacate(node);
     const double utilization = busy_ / (held_ * kSlots);
     check(driver_.progress(0).counts[State::kCompleted] == kTrials, "a trial did not complete");
@@ -192,10 +160,16 @@ class LargeCluster final : private driver::Agents, private Observer {
     }
   }
 
-  void notice(const std::string& /*line*/) override {}
-  void trace(const std::string& /*line*/) override {}
-  void failure(const Failure& /*failure*/) override {}
-  void status(std::string /*json*/) override {}
+  void on_notice(const driver::Notice& /*notice*/) override {}
+  void on_failure(const Failure& /*failure*/) override {}
+  void on_example(const protocol::MetricExample& /*example*/) override {}
+  void on_shutdown(const driver::ExitStatus& /*status*/, bool /*is_draining*/,
+                   std::int64_t /*running*/) override {}
+  // Making the text of the status counts toward the driver's time.
+  void on_status(const driver::Status& status) override {
+    status_file_.update(status);
+    status_text_ = winnow::join(status_file_.lines(), "\n");
+  }
 
   World world_{1, Bug::kNone};
   config::Sweep sweep_ = test::sweep_of(
@@ -203,7 +177,9 @@ class LargeCluster final : private driver::Agents, private Observer {
                   "params.x = {{ min = 1, max = {} }}\nresources.cpus = 1\n"
                   "pool = {{ type = 'slurm', cpus = {}, max_nodes = {}, max_pending = 500 }}",
                   kTrials, kSlots, kNodes));
-  MemoryLedger store_;
+  test::MemoryStore store_;
+  run::StatusFile status_file_{sweep_, 0};
+  std::string status_text_;
   driver::Driver driver_{sweep_, {{}, "/sweep", "/lock"}, {store_, *this, *this}};
   std::vector<Node> nodes_;
   std::vector<std::function<void()>> calls_;

@@ -3,47 +3,37 @@
 #include <algorithm>
 #include <cmath>
 
-#include "driver/attempt.h"
 #include "driver/backoff.h"
+#include "driver/judgement.h"
+#include "driver/shutdown.h"
 #include "driver/stop_rules.h"
-#include "store/writer.h"
+#include "run/driver_messages.h"
 #include "support/checks.h"
-#include "support/scratch.h"
-#include "support/sweeps.h"
+#include "support/stored_sweep.h"
 
 namespace winnow::driver {
 namespace {
 
 // One trial's attempts, recorded in a real store.
-class Reports : public ::testing::Test {
+class Reports : public ::testing::Test, protected test::StoredSweep {
  protected:
-  Reports() {
-    writer_.begin_run(run::resume_request_of(loaded_, {}), {}, {});
-    writer_.commit(std::array<Change, 1>{TrialAdmitted{kTrial, ConfigId{1}, {}, {}, ""}});
+  Reports() : StoredSweep("command = 'x'\nobjective = { metric = 'loss', goal = 'min' }") {
+    StoredSweep::commit({TrialAdmitted{kTrial, ConfigId{1}, {}, {}, ""}});
   }
 
   Readings next_attempt() {
-    return {{kTrial, ++attempts_}, {&objective_, 1}, writer_.earlier_reports(kTrial)};
+    return {{kTrial, ++attempts_}, {&objective_, 1}, writer.earlier_reports(kTrial)};
   }
   void commit(Readings& readings) {
     std::vector<Change> changes;
     readings.drain(changes, 0);
-    writer_.commit(changes);
-  }
-  std::string ask(const std::string& sql) {
-    store::Reader reader(lock_);
-    return to_json(Value::list_of(test::rows_of(reader, sql)));
+    writer.commit(changes);
   }
 
  private:
   static constexpr TrialId kTrial{1};
 
-  test::Scratch scratch_;
   Objective objective_{"loss", Goal::kMin, Reduce::kMean};
-  run::LoadedSweep loaded_ = test::load_text(
-      "command = 'x'\nobjective = { metric = 'loss', goal = 'min' }", scratch_.path());
-  store::SweepLock lock_{loaded_.paths};
-  store::Writer writer_{lock_};
   std::int64_t attempts_ = 0;
 };
 
@@ -72,7 +62,7 @@ TEST_F(Reports, CountedStepsStartOverForEachMetricAlone) {
             R"([["acc",1,1],["loss",2,1]])");
 }
 
-TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
+TEST_F(Reports, ATaggedReportDiscardsScrapedOnesAndWhatTheyWouldHaveReplaced) {
   Readings first = next_attempt();
   for (const double step : {1, 2}) first.add({"loss", 10, step});
   commit(first);
@@ -87,12 +77,12 @@ TEST_F(Reports, ATaggedReportDiscardsOrdinaryOnesAndWhatTheyWouldHaveReplaced) {
   EXPECT_EQ(ask("select step, value from metrics order by step"), "[[1,10.0],[2,10.0],[3,1.0]]");
 }
 
-TEST_F(Reports, OrdinaryOutputReplacesEarlierReportsOnceItsAttemptEnds) {
+TEST_F(Reports, ScrapedOutputReplacesEarlierReportsOnceItsAttemptEnds) {
   Readings first = next_attempt();
   for (const double step : {1, 2, 3}) first.add({"loss", 10, step, LineKind::kUnmarked});
   commit(first);
   Readings second = next_attempt();
-  second.add({"lr", 0.1, 0, LineKind::kUnmarked});  // it replaces only its own
+  second.add({"lr", 0.1, 0, LineKind::kUnmarked});  // It replaces only its own.
   second.add({"loss", 2, 2, LineKind::kUnmarked});
   second.close();
   commit(second);
@@ -128,7 +118,7 @@ TEST(StopRules, QuickFailuresDoNotEndASweepWhoseFirstTrialStillRuns) {
   const auto fail = [&](std::int64_t id) {
     rules.on_start({id});
     rules.on_end({id}, Outcome::kFailed, State::kFailed);
-    return rules.check(0).value_or(ExitStatus()).why;
+    return run::describe(rules.check(0).value_or(ExitStatus()), sweep);
   };
   rules.on_start({1});
   for (std::int64_t id = 2; id <= 50; ++id) ASSERT_EQ(fail(id), "");
@@ -139,10 +129,10 @@ TEST(Judge, ARepeatThatIsPrunedAgainBeforeItHasEndedDoesNotStartOver) {
   const config::Sweep sweep = test::sweep_of("command = 'x'");
   const AttemptId id{{1}, 1};
   Attempt attempt{id, {}, {}, {}, {}, {}, 0, Readings(id, sweep.objectives, {}), {1}, 1};
-  attempt.is_reprieved = true;
+  attempt.stop().was_unpruned = true;
   const protocol::Ended ended{.worker = {id}, .ending = protocol::Ending::kStopped};
   EXPECT_TRUE(judge(attempt, ended, sweep, {}, 0).must_start_over);
-  attempt.pruning = {"stopped with another repeat"};
+  attempt.stop().pruning = {{"stopped with another repeat"}};
   const Judgement judgement = judge(attempt, ended, sweep, {}, 0);
   EXPECT_EQ(judgement.ended.state, State::kPruned);
   EXPECT_FALSE(judgement.must_start_over);
@@ -168,7 +158,8 @@ TEST(StopRules, InARowGoesByTheOrderOfStarting) {
   }
   EXPECT_FALSE(rules.check(0));
   rules.on_end({81}, Outcome::kFailed, State::kFailed);
-  EXPECT_EQ(rules.check(0).value_or(ExitStatus()).why, "50 trials in a row failed");
+  EXPECT_EQ(run::describe(rules.check(0).value_or(ExitStatus()), sweep),
+            "50 trials in a row failed");
 }
 
 // Trials fail at once until the trouble ends. Returns how many did, and when the last had.

@@ -382,3 +382,16 @@ def test_failures_on_a_pool_without_setup_point_to_that(winnow, ssh):
     winnow.sweep("python3 -c 'import absent'")
     winnow.write("pool.toml", ssh.pool())
     assert "activate it in the pool's setup" in winnow(*RUN, code=1).stderr
+
+
+def test_a_broken_host_costs_an_adaptive_search_no_trial(winnow, ssh):
+    winnow.sweep(
+        "[ $(hostname) != node1 ] && for step in 1 2 3 4 5; do echo loss: {x}; done",
+        "params.x = { min = 0.0, max = 1.0 }\nearly_stop = { type = 'patience', steps = 3 }",
+    )
+    winnow.write("pool.toml", ssh.pool("cpus = 1"))
+    with_budget = ("--trials", 20, "--minimize", "loss")
+    winnow(*RUN, *with_budget)
+    assert winnow.rows("select state, node, count(*) from trials group by 1, 2") == [
+        ("completed", "node2", 20)
+    ]

@@ -13,8 +13,10 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "os/disk.h"
+#include "run/driver_messages.h"
+#include "run/log_replay.h"
 #include "run/revise_results.h"
-#include "run/salvage.h"
+#include "run/status_file.h"
 #include "simulator/nodes.h"
 #include "simulator/results.h"
 #include "store/writer.h"
@@ -26,21 +28,25 @@ namespace winnow::simulator {
 namespace {
 
 // One invocation of `winnow run`.
-class Run final : private Observer {
+class Run final : private driver::Observer {
  public:
   Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
       const store::SweepLock& lock, bool is_edited)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
+        lock_(lock),
         loaded_(test::load_text(scenario.toml(), lock.paths().folder)),
         writer_(lock),
-        salvaging_(writer_, "/sweep", loaded_.sweep.metrics, read_log()),
-        store_(world, salvaging_, written),
+        store_(world, writer_, written),
         driver_(loaded_.sweep,
                 {begin(lock, written, is_edited), "/sweep", "/lock", world.now(), nodes.leases(),
                  writer_.history(100, 100)},
-                {store_, nodes, *this, [this](auto job) { run_later(std::move(job)); }}) {
+                {store_, nodes, *this, [this](auto job) { run_later(std::move(job)); },
+                 [this](const EarlierReports& earlier) {
+                   ++world_.happened["log replays"];
+                   return run::recover_reports(loaded_.sweep, earlier, "/sweep", read_log());
+                 }}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
   ~Run() override { nodes_.detach(); }
@@ -51,21 +57,38 @@ class Run final : private Observer {
   std::optional<driver::ExitStatus> go(int faults) {
     for (; faults > 0; --faults) at(world_.now() + world_.up_to(25), [this] { inject(); });
     const Seconds deadline = world_.now() + 2000;
-    for (int steps = 0; !crashed_ && !driver_.verdict(); ++steps) {
+    const std::int64_t lost_before = count_lost_to_broken_host();
+    for (int steps = 0; !crashed_ && !driver_.exit_status(); ++steps) {
       check(world_.step() && world_.now() < deadline, "the sweep makes no progress");
       check(steps < 200'000, "the driver spins");
+      driver_.check_invariants();
       check_busy();
     }
     if (crashed_) return std::nullopt;
-    if (const auto& verdict = driver_.verdict(); verdict && verdict->exit_code == kExitStore) {
-      check(store_fault_, "the store failed by itself: " + verdict->why);
+    const bool was_stopped =
+        driver_.exit_status().value_or(driver::ExitStatus()).code() == kExitPaused;
+    // Nothing tells a broken host from a good one that has been quarantined too.
+    check(count_lost_to_broken_host() - lost_before <= (was_stopped ? 0 : 2) ||
+              nodes_.count_suspects() > 1,
+          "a broken host has cost trials");
+    if (const auto& exit_status = driver_.exit_status();
+        exit_status && exit_status->code() == kExitStore) {
+      check(store_fault_, "the store failed by itself: " + exit_status->detail);
     }
-    return driver_.verdict();
+    return driver_.exit_status();
   }
 
   [[nodiscard]] Progress progress() const { return driver_.progress(0); }
 
  private:
+  std::int64_t count_lost_to_broken_host() {
+    if (!scenario_.has_broken_host) return 0;
+    store::Reader reader(lock_);
+    return std::ssize(test::rows_of(reader,
+                                    "select 1 from results join trials t using (id) "
+                                    "where t.state = 'failed' and node = 'node0' and x % 7 <> 3"));
+  }
+
   run::ReadFile read_log() {
     return [&logs = nodes_.logs](const std::string& path, const run::TakeBytes& take) {
       if (logs.contains(path)) take(logs.at(path));
@@ -112,7 +135,7 @@ class Run final : private Observer {
   }
 
   void run_later(std::function<void()> job) {
-    ++world_.happened["suggestions"];
+    ++world_.happened["background jobs"];
     at(world_.now() + world_.up_to(0.02), [this, run = std::move(job)] {
       run();
       advance_at(world_.now());
@@ -150,13 +173,15 @@ class Run final : private Observer {
         {"stops",
          [&] {
            stop(StopRequest::Kind::kStop);
-           if (world_.chance(0.3)) driver_.hurry();
+           if (world_.chance(0.3)) driver_.escalate();
          }},
         {"drains", [&] { stop(StopRequest::Kind::kDrain); }},
         {"cancellations",
          [&] { driver_.on_request({StopRequest::Kind::kCancel, {world_.between(1, 15)}}); }}};
     const auto& [name, fault] =
         faults[static_cast<std::size_t>(world_.between(0, std::ssize(faults) - 1))];
+    // Other faults can leave a broken host's failures final.
+    if (scenario_.has_broken_host && name != "stops" && name != "drains") return;
     ++world_.happened[name];
     fault();
     advance_at(world_.now());
@@ -171,29 +196,43 @@ class Run final : private Observer {
       return;
     const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3;
     if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
-      throw Violation("a slot is idle while trials wait; the last status was " + status_);
+      throw Violation("a slot is idle while trials wait; the last status was " +
+                      join(status_file_.lines(), " "));
   }
 
-  void notice(const std::string& /*line*/) override {}
-  void trace(const std::string& /*line*/) override {}
-  void failure(const Failure& /*failure*/) override {}
-  void status(std::string json) override {
-    check(parse_json(json).has_value(), "status is not JSON");
-    status_ = std::move(json);
+  void on_notice(const driver::Notice& notice) override {
+    check(!run::describe(notice, loaded_.sweep).empty(), "a notice has no words");
+    if (notice.kind == driver::Notice::Kind::kNodeSetAside) ++world_.happened["nodes set aside"];
+  }
+  void on_failure(const Failure& /*failure*/) override {}
+  void on_example(const protocol::MetricExample& /*example*/) override {}
+  void on_shutdown(const driver::ExitStatus& /*status*/, bool /*is_draining*/,
+                   std::int64_t /*running*/) override {}
+  void on_status(const driver::Status& status) override {
+    status_file_.update(status);
+    check(parse_json(status_file_.lines()[0]).has_value(), "the waits are not JSON");
+    std::set<TrialId> shown;
+    for (const auto& node : status.nodes) {
+      if (!node) continue;
+      for (const driver::WorkerStatus& worker : node->workers)
+        shown.insert(worker.id.attempt.trial);
+    }
+    check(std::ssize(shown) == status.progress.counts[State::kRunning],
+          "the status shows other trials than run");
   }
 
   World& world_;
   const Scenario& scenario_;
   Nodes& nodes_;
+  const store::SweepLock& lock_;
   run::LoadedSweep loaded_;
   store::Writer writer_;
-  run::SalvagingLedger salvaging_;
-  FaultyLedger store_;
+  FaultyStore store_;
   driver::Driver driver_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   Seconds advance_at_ = kNever;
   Seconds signal_arrives_by_ = 0;
-  std::string status_;
+  run::StatusFile status_file_{loaded_.sweep, 0};
   bool crashed_ = false;
   bool stopping_ = false;
   bool store_fault_ = false;
@@ -257,10 +296,11 @@ void simulate(World& world, const std::string& keep_in) {
     is_edited = edit(world, scenario, written, nodes, lock);
   }
   Run last(world, scenario, nodes, written, lock, is_edited);
-  const auto verdict = last.go(0).value_or(driver::ExitStatus());
-  const bool has_winner = check_results(scenario, lock, last.progress());
-  check(verdict.exit_code == (has_winner ? kExitFinished : kExitGaveUp),
-        "a run without faults did not finish: " + verdict.why);
+  const auto exit_status = last.go(0).value_or(driver::ExitStatus());
+  const bool has_winner = check_results(scenario, written, lock, last.progress());
+  check(exit_status.code() == (has_winner ? kExitFinished : kExitGaveUp),
+        "a run without faults did not finish: " +
+            run::describe(exit_status, test::sweep_of(scenario.toml())));
 }
 
 int run(const std::vector<std::string>& words) {

@@ -253,6 +253,10 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
   const Seconds duration = world_.chance(0.3) ? world_.up_to(0.01) : world_.up_to(8);
   if (rank == 0 && (launch.starts_over || !scenario_.has_checkpoints))
     checkpoints_[attempt.trial] = 0;
+  if (scenario_.has_broken_host && node == NodeId()) {
+    world_.after(world_.up_to(0.01), [=, this] { end(pid, 1); });
+    return;
+  }
   for (std::int64_t step = checkpoints_[attempt.trial] + 1; step <= Scenario::kSteps && rank == 0;
        ++step) {
     world_.after(duration * static_cast<double>(step) / (Scenario::kSteps + 1),
@@ -345,8 +349,8 @@ bool Nodes::has_idle_slot() const {
     const Node& state = nodes_[node.index()];
     const auto running = std::ranges::count_if(
         processes_, [&](const auto& process) { return process.second.node == node; });
-    const bool may_be_benched = state.failures >= 3;
-    if (state.ready && !state.leaving && !state.told.low_memory && !may_be_benched &&
+    const bool may_be_quarantined = state.failures >= 3;
+    if (state.ready && !state.leaving && !state.told.low_memory && !may_be_quarantined &&
         running < scenario_.cpus_on(node)) {
       return true;
     }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/driver.h"
-#include "simulator/faulty_ledger.h"
+#include "simulator/faulty_store.h"
 #include "simulator/scenario.h"
 
 namespace winnow::simulator {
@@ -41,6 +41,11 @@ class Nodes final : public driver::Agents {
 
   /// Whether a trial that needs one CPU and no GPU could have started a while ago.
   [[nodiscard]] bool has_idle_slot() const;
+
+  /// Counts the nodes that have had enough failures in this run to be quarantined.
+  [[nodiscard]] std::int64_t count_suspects() const {
+    return std::ranges::count_if(nodes_, [](const Node& node) { return node.failures >= 3; });
+  }
 
   /// These are the trials' logs, by their paths.
   std::map<std::string, std::string> logs;

@@ -15,7 +15,7 @@ struct Tried {
   bool is_spoilt = false;  // One of them failed or was cancelled.
 };
 
-void check_trial(const Scenario& scenario, const List& row) {
+void check_trial(const Scenario& scenario, const Written& written, const List& row) {
   const std::int64_t x = row[0].or_empty<std::int64_t>();
   const Value& state = row[2];
   if (state == "completed") {
@@ -23,25 +23,30 @@ void check_trial(const Scenario& scenario, const List& row) {
           fmt::format("a result is wrong for x = {}", x));
     check(!Scenario::always_fails(x) || scenario.has_patience(), "a failing trial completed");
   } else if (state == "failed") {
-    // It runs again, twice at most, if its node is set aside. A flaky one fails for good only if it
-    // is cancelled meanwhile.
-    const bool is_due =
-        Scenario::always_fails(x) ? row[4].number() <= 3 * (scenario.retries + 1) : row[4] == 1;
-    check(is_due || row[5] == "timeout", "a trial failed without cause");
+    // It gets its retries again each time that its node is in doubt. A flaky one fails for good
+    // only if it is cancelled meanwhile.
+    const auto reruns = written.reruns.find({row[7].or_empty<std::int64_t>()});
+    const std::int64_t rounds = 1 + (reruns != written.reruns.end() ? reruns->second : 0);
+    const bool is_due = Scenario::always_fails(x)
+                            ? row[4].number() <= rounds * (scenario.retries + 1)
+                            : row[4] == 1;
+    const bool is_of_node = scenario.has_broken_host && row[8] == "node0";
+    check(is_due || is_of_node || row[5] == "timeout", "a trial failed without cause");
   } else {
     check(state == "cancelled" || (state == "pruned" && !scenario.has_patience()),
           "a trial is left " + to_text(state));
   }
 }
 
-std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, store::Reader& reader) {
+std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Written& written,
+                                           store::Reader& reader) {
   std::map<std::int64_t, Tried> tried;
   for (const List& row : test::rows_of(
            reader,
            "select x, data, t.state, t.objective, "
            "(select count(*) from attempts where trial_id = id and outcome = 'failed'), reason, "
-           "repeat from results join trials t using (id) where t.state <> 'discarded'")) {
-    check_trial(scenario, row);
+           "repeat, id, node from results join trials t using (id) where t.state <> 'discarded'")) {
+    check_trial(scenario, written, row);
     const std::int64_t x = row[0].or_empty<std::int64_t>();
     if (row[1] != scenario.data || !scenario.values.contains(x)) continue;
     Tried& one = tried[x];
@@ -81,11 +86,12 @@ std::set<std::int64_t> winners_of(const Scenario& scenario,
 
 }  // namespace
 
-bool check_results(const Scenario& scenario, const store::SweepLock& lock,
+bool check_results(const Scenario& scenario, const Written& written, const store::SweepLock& lock,
                    const Progress& progress) {
   store::Reader reader(lock);
   check(reader.overview().counts == progress.counts, "the driver's counts differ from the store's");
-  const std::set<std::int64_t> expected = winners_of(scenario, check_trials(scenario, reader));
+  const std::set<std::int64_t> expected =
+      winners_of(scenario, check_trials(scenario, written, reader));
   const std::vector<store::Ranked> best = reader.best();
   std::set<std::int64_t> named;
   for (const store::Ranked& ranked : best) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "model/status.h"
+#include "simulator/faulty_store.h"
 #include "simulator/scenario.h"
 #include "store/reader.h"
 
 namespace winnow::simulator {
 
 /// `progress` is the driver's last. Returns whether any configuration ranks. Throws Violation.
-bool check_results(const Scenario& scenario, const store::SweepLock& lock,
+bool check_results(const Scenario& scenario, const Written& written, const store::SweepLock& lock,
                    const Progress& progress);
 
 }  // namespace winnow::simulator

@@ -38,6 +38,7 @@ struct Scenario {
     if (world.chance(0.5)) early_stop = rules.at(static_cast<std::size_t>(world.between(0, 2)));
     has_cost = early_stop.empty() && world.chance(0.3);
     has_checkpoints = world.chance(0.5);
+    has_broken_host = host_cpus.size() > 1 && workers == 1 && world.chance(0.25);
     draw_reduce(world);
   }
 
@@ -128,6 +129,7 @@ struct Scenario {
   bool has_cost = false;  // It is a second objective.
   bool has_pattern = false;
   bool has_checkpoints = false;
+  bool has_broken_host = false;  // Every trial fails at once on node0.
 };
 
 }  // namespace winnow::simulator

@@ -1,0 +1,79 @@
+// Starts attempts, takes their workers' messages, and stops them. An attempt is launched only after
+// its start is committed.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <vector>
+
+#include "driver/admission.h"
+#include "driver/launch_spec.h"
+#include "driver/results.h"
+
+namespace winnow::driver {
+
+class Attempts {
+ public:
+  using When = protocol::Stop::When;
+
+  Attempts(Core& core, Admission& admission, Results& results, const std::string& directory)
+      : core_(core),
+        admission_(admission),
+        results_(results),
+        launch_spec_(core.sweep, core.fleet, directory) {}
+
+  /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
+  void start(Pick pick);
+  void on_claim_answered(Claims::Answered claim);
+  /// Commits the write batch, and launches what that has recorded. Throws what the store does.
+  void commit();
+
+  void on(NodeId node, const protocol::Placed& placed);
+  void on(NodeId node, const protocol::Reported& reported);
+  void on(NodeId node, const protocol::Returning& returning);
+  void on(NodeId node, protocol::Ended ended);
+
+  /// Tells its workers to stop. One that was not launched yet ends here and now.
+  void interrupt(Attempt& attempt, When when);
+  /// Notes that the time limit or a walltime, which began at `since`, is about to stop it.
+  void note_limit(Attempt& attempt, Seconds since) const;
+  /// Takes back the ends of workers that a signal to such a node may have caused. If any attempt
+  /// had ended, the notice is given with their count.
+  void revoke_ends(const std::function<bool(NodeId)>& was_signalled, Notice notice);
+  /// Stops what ran on a node that is gone. Its workers there stay on record until `mark_lost`.
+  void on_node_lost(NodeId node, const std::string& why, bool was_expected);
+  /// Ends the workers of a lost node, which are certainly gone, or will be before another run
+  /// starts.
+  void mark_lost(NodeId node);
+  /// Carries out the shutdown's phase.
+  void shut_down();
+
+  [[nodiscard]] std::vector<std::shared_ptr<Attempt>> on_node(NodeId node) const;
+  /// Returns when a shutdown next gives up on an attempt.
+  [[nodiscard]] Seconds due() const;
+
+ private:
+  TrialId admit(Candidate& candidate);
+  void begin(Pick pick, std::optional<std::int64_t> master_port);
+  Attempt* find(NodeId node, WorkerId worker);
+  void judge_report(Attempt& attempt, const protocol::Reading& reading);
+  void stop_early(Attempt& judged, const search::StopOrder& order);
+  void stop_workers(const Attempt& attempt, When when);
+  void abandon(Attempt& attempt);
+  void end_worker(Attempt& attempt, protocol::Ended ended);
+  void report_folders(const Attempt& attempt);
+  [[nodiscard]] bool is_launched(const Attempt& attempt) const {
+    return core_.trials.find<Running>(attempt.id.trial) != nullptr;
+  }
+  [[nodiscard]] Seconds overdue_at(const Attempt& attempt) const;
+
+  Core& core_;
+  Admission& admission_;
+  Results& results_;
+  LaunchSpec launch_spec_;
+  /// Until then, an attempt may be running on although one of its workers has ended in doubt.
+  Seconds partial_ends_in_doubt_until_ = -kNever;
+  std::set<TrialId> reporting_;  // These may have readings to add to the next commit.
+};
+
+}  // namespace winnow::driver

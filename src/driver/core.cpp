@@ -1,0 +1,69 @@
+#include "driver/core.h"
+
+namespace winnow::driver {
+
+Core::Core(const config::Sweep& definition, const Start& start, Ports effects)
+    : sweep(definition),
+      ports(std::move(effects)),
+      started_at(start.time),
+      now(start.time),
+      fleet(sweep, start.time),
+      provisioner(sweep, fleet, ports),
+      claims(fleet, ports.agents),
+      batch(ports.store),
+      trials(start.resume_state.counts, batch),
+      scheduler(search_spec(sweep), start.resume_state, start.history, &ports.store,
+                ports.executor),
+      shutdown(sweep, start.time) {}
+
+void Core::begin_shutdown(const ExitStatus& status, ShutdownPhase phase) {
+  if (shutdown.begin(status, phase) && running() > 0)
+    ports.observer.on_shutdown(status, phase == ShutdownPhase::kDrain, running());
+}
+
+void Core::on_store_error(const StoreError& error) {
+  if (batch.has_failed()) return;
+  batch.on_error(error);
+  begin_shutdown({ExitStatus::Cause::kStoreFailed, 0, error.what()});
+}
+
+bool Core::disk_is_full() {
+  try {
+    ports.store.check_room();
+    return false;
+  } catch (const StoreError& error) {
+    on_store_error(error);
+    return true;
+  }
+}
+
+void Core::release(const schedule::Grant& grant) {
+  fleet.cluster().release(grant);
+  fleet.note_change(grant.node);
+  provisioner.on_freed(grant.node, now);
+}
+
+void Core::reopen(TrialId trial, State state, bool starts_over) {
+  trials.load(trial, state);
+  trials.move(trial, Stored{}, TrialReopened{trial, starts_over});
+}
+
+void Core::resume(const search::ResumeTrial& order) {
+  const auto attempt = trials.attempt(order.trial);
+  if (attempt != nullptr && attempt->pruning() != nullptr) {
+    attempt->stop().pruning.reset();
+    attempt->stop().was_unpruned = true;
+    batch.add(TrialReopened{order.trial, false, State::kRunning});
+  } else if (order.has_ended) {
+    reopen(order.trial, State::kPruned, order.starts_over);
+  } else {
+    return;
+  }
+  notify({Notice::Kind::kUnpruned, order.trial});
+}
+
+void Core::resume_all() {
+  while (const auto order = scheduler.next_resumed()) resume(*order);
+}
+
+}  // namespace winnow::driver

@@ -1,0 +1,88 @@
+#include "driver/faults.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+
+namespace winnow::driver {
+namespace {
+
+using protocol::Ending;
+
+std::string list_some(std::span<const std::string> names) {
+  constexpr std::size_t kMostNamed = 20;
+  return printable(join(names.first(std::min(names.size(), kMostNamed)), ", ")) +
+         (names.size() > kMostNamed ? " and more" : "");
+}
+
+std::string describe_missing(const std::string& metric, const std::vector<std::string>& reported,
+                             const protocol::Ended& ended, const config::Sweep& sweep) {
+  const protocol::MetricRules& rules = sweep.metrics;
+  std::vector<std::string> seen = ended.names_seen;
+  std::string text = "exited 0 without reporting " + quote(metric);
+  if (std::ranges::count(rules.patterns, metric, &protocol::Pattern::name) > 0)
+    text += "; its pattern matched no number";
+  if (rules.names.empty()) text += "; with tagged_only, ordinary output is not read";
+  if (!ended.detail.empty()) text += "; " + printable(ended.detail);
+  std::erase_if(seen, [&](const std::string& name) {
+    return name == metric || name == "winnow" || name == "step" ||
+           std::ranges::count(reported, name) > 0;
+  });
+  if (!reported.empty()) text += "; it reported " + list_some(reported);
+  if (!seen.empty()) text += "; its output has " + list_some(seen);
+  seen.insert(seen.end(), reported.begin(), reported.end());
+  if (!seen.empty() || !ended.detail.empty()) return text + suggest(metric, seen);
+  if (sweep.command.function()) return text + "; the function must return or yield it";
+  return text + "; print a line such as " +
+         quote(metric.find(' ') == std::string::npos ? "winnow: " + metric + "=0.25"
+                                                     : "winnow: " + to_json(Table{{metric, 0.25}}));
+}
+
+}  // namespace
+
+std::optional<Fault> find_fault_in_objectives(const Attempt& attempt, const protocol::Ended& ended,
+                                              const config::Sweep& sweep) {
+  const std::vector<std::optional<double>> values = attempt.readings.objectives();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& metric = sweep.objectives[i].metric;
+    if (!values[i]) {
+      return Fault{Reason::kNoMetric,
+                   describe_missing(metric, attempt.readings.names(), ended, sweep)};
+    }
+    if (const double value = values[i].value_or(0); !std::isfinite(value)) {
+      return Fault{Reason::kNotFinite,
+                   fmt::format("ended with {} = {}", printable(metric), format_float(value))};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> find_fault_in_run(const Attempt& attempt, const protocol::Ended& ended,
+                                       const config::Sweep& sweep) {
+  const bool ran_well = ended.ending == Ending::kByItself && ended.exit_code == 0;
+  if (!ended.transfer_problem.empty() && (ran_well || ended.ending == Ending::kNotStarted)) {
+    return Fault{Reason::kTransfer, printable(ended.transfer_problem)};
+  }
+  if (ended.ending == Ending::kNotStarted) return Fault{Reason::kSpawn, printable(ended.detail)};
+  if (ended.ending == Ending::kTimedOut) {
+    return Fault{Reason::kTimeout, "ran past its trial_time of " +
+                                       format_duration(sweep.limits.trial_time.value_or(0))};
+  }
+  if (ended.ending == Ending::kOverMemory) {
+    return Fault{Reason::kMemory, fmt::format("used {} of memory, above its {}",
+                                              format_size(ended.max_rss.value_or(0)),
+                                              format_size(attempt.need.memory_limit.value_or(0)))};
+  }
+  if (ended.signal) return Fault{Reason::kSignal, "was killed by " + printable(ended.detail)};
+  if (ended.exit_code != 0) {
+    return Fault{Reason::kExit, fmt::format("exited with code {}", ended.exit_code.value_or(-1))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace winnow::driver

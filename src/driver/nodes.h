@@ -1,0 +1,68 @@
+// What the driver does as nodes come, leave, fail and are lost, and which of them it asks for.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "driver/attempts.h"
+
+namespace winnow::driver {
+
+class Nodes {
+ public:
+  Nodes(Core& core, Admission& admission, Attempts& attempts, Results& results, const Start& start);
+
+  void on(NodeId node, protocol::Pending pending);
+  void on(NodeId node, protocol::Joined joined);
+  void on(NodeId node, protocol::Ready ready);
+  void on(NodeId node, protocol::Conditions conditions);
+  void on(NodeId node, const protocol::ClaimAnswer& answer);
+  void on(NodeId node, const protocol::Imported& imported);
+  void on(NodeId node, const protocol::Expires& expires);
+  void on(NodeId node, const protocol::Leaving& leaving);
+  void on(NodeId node, const protocol::Gone& gone);
+  void on(NodeId node, const protocol::LeaseEnded& ended);
+
+  /// Does what time alone brings about: evictions, the ends of leases, and reconnections.
+  void on_time();
+  /// Does what the nodes' health calls for. Returns whether that may let trials start, or end the
+  /// run.
+  bool apply_health();
+  /// Asks for nodes and gives them back. Call it only when all that could be placed has been.
+  void provision();
+  /// Pauses or resumes the reports of all nodes.
+  void set_backpressure(bool paused);
+
+  [[nodiscard]] Seconds due() const;
+  [[nodiscard]] bool has_had_any() const { return has_had_any_; }
+  /// Returns until when the trials of each lost node may be alive.
+  [[nodiscard]] const std::map<NodeId, Seconds>& leases() const { return lease_expires_at_.all(); }
+  /// Returns until when the trials of earlier runs may be alive, or 0.
+  [[nodiscard]] Seconds earlier_leases_expire_at() const;
+
+ private:
+  void evict(NodeId node, const std::string& why);
+  void set_aside(NodeId node);
+  void mark_lost(NodeId node);
+  void on_import_failed(NodeId node, const std::string& problem);
+  void report_failed_imports();
+
+  Core& core_;
+  Admission& admission_;
+  Attempts& attempts_;
+  Results& results_;
+  std::string trials_lock_;
+  DueTimes<NodeId> evict_at_;
+  DueTimes<NodeId> lease_expires_at_;  // Only a lost node that still has workers on record is here.
+  std::vector<EarlierLease> earlier_leases_;
+  std::set<NodeId> importers_;          // The function's import has worked on these.
+  std::vector<Notice> failed_imports_;  // The user hears of these once an import has worked.
+  bool is_paused_ = false;
+  bool has_had_any_ = false;
+};
+
+/// A node that is starting is waited for this long before others are asked for.
+constexpr Seconds kTimeToGetReady = 5;
+
+}  // namespace winnow::driver

@@ -1,0 +1,52 @@
+// A configuration's repeats: which it still lacks, and how their results combine into one.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "model/records.h"
+#include "model/spread.h"
+
+namespace winnow {
+
+struct TrialResult {
+  TrialId trial;
+  State state = State::kQueued;
+  std::vector<double> objectives{};  // They are reduced, and left out unless all are finite.
+  double step = 0;                   // A pruned trial stopped at this step.
+  std::vector<MetricPoint> curve{};  // It is the first objective's, and is read only on request.
+  std::int64_t repeat = 1;
+};
+
+struct PastConfig {
+  ConfigId id;
+  Table params;
+  std::vector<TrialResult> trials;  // Discarded trials are left out.
+  bool in_space = true;
+};
+
+/// A pending repeat has no trial yet.
+struct PendingRepeat {
+  ConfigId config;
+  std::int64_t repeat = 1;
+
+  auto operator<=>(const PendingRepeat&) const = default;
+};
+
+struct CombinedResult {
+  std::vector<TrialId> trials;     // These count toward it.
+  std::vector<Spread> objectives;  // They are left out if no trial counts.
+};
+
+/// Combines the trials that are in this state and have all their objectives.
+CombinedResult combine(std::span<const TrialResult> trials, State state = State::kCompleted);
+
+/// Returns the lowest numbers that make `existing` up to that many repeats.
+std::vector<std::int64_t> missing_repeats(std::set<std::int64_t> existing, std::int64_t repeats);
+
+/// Returns `configs * repeats + more`, where the product stops short of overflowing.
+std::int64_t count_trials(std::int64_t configs, std::int64_t repeats, std::int64_t more);
+
+}  // namespace winnow

@@ -1,0 +1,41 @@
+// Where earlier runs left a sweep, as far as the next one needs to know.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/precedent.h"
+#include "model/repeats.h"
+
+namespace winnow {
+
+/// The leader is the configuration that is best by the first objective.
+struct Leader {
+  TrialId trial;  // This is the first of its repeats.
+  double objective = 0;
+};
+
+struct ResumeState {
+  Counts counts;
+  TrialId last_trial;
+  ConfigId last_config;
+  std::int64_t budget_used = 0;  // It counts configurations in the space that are not discarded.
+  std::int64_t failures = 0;     // It counts failed trials in the space.
+  std::string cursor;            // The sampler goes on from here, or from its start if it is empty.
+  std::optional<Leader> leader;
+  Seconds time_spent = 0;
+  std::optional<Seconds> usual_duration;  // It comes from the latest completed trials.
+  bool used_up = false;                   // The same search has found no point left in the space.
+  std::optional<TrialId> on_target;       // Its configuration reaches the targets.
+  std::vector<PendingRepeat> pending_repeats;
+  /// This splits `budget_used` by the canonical values of the parameters that are marked `grid`.
+  std::map<std::string, std::int64_t> strata;
+  std::int64_t completed_outside = 0;  // These trials are not in the space, and do not count.
+  Precedent precedent{};
+  std::vector<Unvalidated> unvalidated{};  // These are the best and the latest.
+};
+
+}  // namespace winnow
