@@ -2,7 +2,7 @@
 # they use; check_layers.cmake fails the build otherwise.
 function(winnow_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
   set(allowed ${name})
   foreach(used IN LISTS arg_USES)
     list(APPEND allowed ${allowed_in_${used}})
@@ -51,7 +51,10 @@ winnow_layer(cli USES run html help LINKS CLI11::CLI11)
 
 # Without pidfds, Boost.Process also works on kernels before 5.3, which clusters still run.
 target_compile_definitions(winnow_os PRIVATE
-  BOOST_PROCESS_V2_USE_STD_FS BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
+  BOOST_PROCESS_USE_STD_FS BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
+# GCC 12 wrongly warns of a vector's assignment in Boost.Process's launcher.
+set_source_files_properties(os/command.cpp PROPERTIES COMPILE_OPTIONS
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds>;$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
 set_source_files_properties(config/toml.cpp config/toml_library.cpp
   PROPERTIES COMPILE_DEFINITIONS TOML_HEADER_ONLY=0)
 target_compile_definitions(winnow_run PRIVATE SPDLOG_FMT_EXTERNAL)

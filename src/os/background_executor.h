@@ -1,32 +1,21 @@
-// Runs jobs on a thread of their own, one after another, and wakes the event loop after each.
+// Runs jobs on a thread of their own, one after another, and tells the event loop after each.
 #pragma once
 
-#include <deque>
 #include <functional>
-#include <mutex>
 
-#include "os/background_task.h"
 #include "os/loop.h"
 
 namespace winnow::os {
 
-/// Destroying it waits for the job that is running.
-class BackgroundExecutor {
+class BackgroundExecutor : Waiter<struct ExecutorState> {
  public:
+  /// `on_done` runs on the event loop, once for each job.
   BackgroundExecutor(Loop& loop, std::function<void()> on_done);
+  /// Waits for the job that is running, and drops those that have not started.
+  ~BackgroundExecutor();
 
   /// The job must not throw.
   void run(std::function<void()> job);
-
- private:
-  BackgroundExecutor(Loop& loop, std::function<void()> on_done, Pipe pipe);
-  bool work();
-
-  Fd bell_;
-  Stream ear_;
-  std::mutex mutex_;
-  std::deque<std::function<void()>> jobs_;
-  BackgroundTask task_{0, [this] { return work(); }};
 };
 
 }  // namespace winnow::os

@@ -1,10 +1,8 @@
-// Work that would stall the event loop, done on a thread of its own.
+// Repeats one piece of work that would stall the event loop, on a thread of its own.
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
-#include <thread>
+#include <memory>
 
 #include "base/units.h"
 
@@ -14,19 +12,15 @@ class BackgroundTask {
  public:
   /// `work` runs `delay` after a request, and must not throw. It returns whether to run again.
   BackgroundTask(Seconds delay, std::function<bool()> work);
+  /// Waits for work that has started, and drops a request that has not.
+  ~BackgroundTask();
 
-  /// Requests that come before the work starts are served together.
+  /// Requests that come before the work starts lead to a single run. Any thread may call this.
   void request();
 
  private:
-  void run(const std::stop_token& stop);
-
-  Seconds delay_;
-  std::function<bool()> work_;
-  std::mutex mutex_;
-  std::condition_variable_any wake_;
-  bool requested_ = false;
-  std::jthread thread_;  // last, so that it ends first
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace winnow::os

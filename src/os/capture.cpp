@@ -1,109 +1,65 @@
 #include "os/capture.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 
-#include <array>
-#include <csignal>
-
-#include "base/error.h"
 #include "base/text.h"
-#include "os/fd.h"
 #include "os/host.h"
-#include "os/poll.h"
-#include "os/spawn.h"
 
 namespace winnow::os {
-namespace {
 
-// Reads each pipe to its end. False if the deadline comes first.
-bool read_until_closed(std::array<Fd, 2>& pipes, std::array<std::string, 2>& texts,
-                       Seconds deadline) {
-  constexpr std::size_t kMostKept = kMiB;
-  std::array<char, 4096> buffer;
-  while (pipes[0] || pipes[1]) {
-    if (now() >= deadline) return false;
-    std::array watched{Watch{.fd = pipes[0].get()}, Watch{.fd = pipes[1].get()}};
-    poll(watched, deadline);
-    for (std::size_t i = 0; i < pipes.size(); ++i) {
-      if (!watched[i].readable) continue;
-      const std::size_t count = read_some(pipes[i].get(), buffer).value_or(0);
-      if (count == 0) pipes[i].close();
-      if (texts[i].size() < kMostKept) texts[i].append(buffer.data(), count);
-    }
-  }
-  return true;
+void AsyncCapture::start(CommandSpec spec, std::string_view input, Seconds timeout,
+                         const Callback& on_done) {
+  const std::string name = spec.argv.at(0);
+  const auto on_output = [this](std::string_view bytes) {
+    constexpr std::size_t kMostKept = 16 * kMiB;
+    if (result_.output.size() < kMostKept) result_.output += bytes;
+  };
+  const auto on_end = [this, name, on_done](bool succeeded) {
+    const std::string said = last_words(command_->stderr_tail());
+    if (!succeeded) result_.failure = said.empty() ? name + " failed" : said;
+    if (command_->was_started()) result_.stderr_tail = command_->stderr_tail();
+    finish(on_done);
+  };
+  spec.dies_with_parent = true;
+  command_ = std::make_unique<Command>(
+      loop_, spec,
+      Command::Callbacks{.on_output = on_output,
+                         .on_drained = [this] { command_->close_input(); },
+                         .on_end = on_end});
+  command_->write(input);
+  if (command_->backlog() == 0) command_->close_input();
+  const auto on_timeout = [this, name, timeout, on_done] {
+    result_.failure = fmt::format("{} gave no answer in {}", name, format_duration(timeout));
+    finish(on_done);
+  };
+  timeout_.emplace(loop_, on_timeout).fire_by(now() + timeout);
 }
 
-std::string no_answer(const std::string& program, Seconds timeout) {
-  return fmt::format("{} gave no answer in {}", program, format_duration(timeout));
+void AsyncCapture::finish(const Callback& on_done) {
+  command_.reset();
+  timeout_.reset();
+  on_done(std::exchange(result_, {}));
 }
-
-std::optional<int> wait_until(pid_t pid, Seconds deadline) {
-  int status = 0;
-  for (Seconds pause = 1e-4; ::waitpid(pid, &status, WNOHANG) == 0; pause *= 2) {
-    if (now() >= deadline) return std::nullopt;
-    sleep_for(std::min(pause, deadline - now()));
-  }
-  return status;
-}
-
-}  // namespace
 
 Captured capture(const std::vector<std::string>& argv, Seconds timeout,
                  const std::string& workdir) {
-  const Seconds deadline = now() + timeout;
-  pid_t pid = 0;
-  std::array<Fd, 2> pipes;
+  Captured result;
   try {
-    const Fd null = open_null();
-    Pipe out = make_pipe();
-    Pipe err = make_pipe();
-    pid = spawn({.argv = argv,
-                 .workdir = workdir,
-                 .in = null.get(),
-                 .out = out.write.get(),
-                 .err = err.write.get(),
-                 .dies_with_parent = true});
-    pipes = {std::move(out.read), std::move(err.read)};
-  } catch (const SystemError& error) {
-    return {.output = "", .failure = error.what()};
+    Loop loop;
+    AsyncCapture program(loop);
+    program.start({.argv = argv, .workdir = workdir}, "", timeout,
+                  [&](const Captured& captured) { result = captured; });
+    loop.run_until([&] { return !program.is_running(); });
+  } catch (const std::runtime_error& error) {
+    result.failure = error.what();  // Asio throws if it has no descriptors for the loop.
   }
-  std::array<std::string, 2> texts;
-  const auto status =
-      read_until_closed(pipes, texts, deadline) ? wait_until(pid, deadline) : std::nullopt;
-  if (!status) {
-    ::kill(-pid, SIGKILL);
-    wait_until(pid, now() + 0.1);
-    return {.output = "", .failure = no_answer(argv[0], timeout)};
-  }
-  if (*status == 0) return {.output = texts[0], .failure = ""};
-  const std::string both = texts[1] + texts[0];
+  if (!result.stderr_tail) return {.output = "", .failure = result.failure};
+  if (result.failure.empty()) return result;
+  // Some programs, such as nvidia-smi, print their errors on standard output.
+  const std::string both = *result.stderr_tail + result.output;
   const std::string_view said = split(trim(both), '\n')[0];
-  return {.output = texts[0],
-          .failure = argv[0] + " failed" + (said.empty() ? "" : ": " + quote(said))};
-}
-
-AsyncCapture::AsyncCapture(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
-                           Seconds timeout, std::function<void(const Captured&)> on_answer)
-    : on_answer_(std::move(on_answer)),
-      command_(loop, {.argv = argv, .dies_with_parent = true},
-               {.on_output = [this](std::string_view bytes) { output_ += bytes; },
-                .on_end =
-                    [this, name = argv[0]](bool succeeded) {
-                      const std::string said = last_words(command_.complaints());
-                      answer(succeeded ? "" : (said.empty() ? name + " failed" : said));
-                    }}),
-      timeout_(loop, [this, why = no_answer(argv[0], timeout)] { answer(why); }) {
-  command_.write(input);
-  command_.end_input();
-  timeout_.fire_by(now() + timeout);
-}
-
-void AsyncCapture::answer(std::string failure) {
-  if (const auto tell = std::exchange(on_answer_, nullptr)) {
-    tell({std::move(output_), std::move(failure)});
-  }
+  result.failure = argv[0] + " failed" + (said.empty() ? "" : ": " + quote(said));
+  return result;
 }
 
 }  // namespace winnow::os

@@ -1,4 +1,4 @@
-// Asks another program a short question.
+// Runs a short helper program to its end, and collects its output.
 #pragma once
 
 #include <string>
@@ -11,28 +11,34 @@ namespace winnow::os {
 
 struct Captured {
   std::string output;
-  std::string failure;  // empty if it exited 0 in time; else says why, with its own words
+  std::string failure;  // This says why the program did not exit 0 in time, or is empty.
+  std::optional<std::string> stderr_tail{};  // This is set if the program ran, and ended in time.
 };
 
-/// Blocks for `timeout` at most, even if the program cannot be killed. It needs no event loop, so
-/// a forked child may call it.
-Captured capture(const std::vector<std::string>& argv, Seconds timeout,
-                 const std::string& workdir = "");
-
-/// The same without blocking, and with `input` for the program to read. `on_answer` may destroy
-/// the question. Destroying it earlier kills the program.
+/// Runs one program at a time from the event loop. Destroying this kills the program.
 class AsyncCapture {
  public:
-  AsyncCapture(Loop& loop, const std::vector<std::string>& argv, std::string_view input,
-               Seconds timeout, std::function<void(const Captured&)> on_answer);
+  using Callback = std::function<void(const Captured&)>;
+
+  explicit AsyncCapture(Loop& loop) : loop_(loop) {}
+
+  /// The program reads `input`, and is killed after `timeout`. `on_done` may start another one, or
+  /// destroy this.
+  void start(CommandSpec spec, std::string_view input, Seconds timeout, const Callback& on_done);
+  [[nodiscard]] bool is_running() const { return command_ != nullptr; }
 
  private:
-  void answer(std::string failure);
+  void finish(const Callback& on_done);
 
-  std::function<void(const Captured&)> on_answer_;
-  std::string output_;
-  Command command_;
-  Timer timeout_;
+  Loop& loop_;
+  Captured result_;
+  std::unique_ptr<Command> command_;
+  std::optional<Timer> timeout_;
 };
+
+/// Blocks for `timeout` at most, even if the program cannot be killed. It runs a loop of its own,
+/// so a callback of another loop may call it, and so may a child of `fork_child` (see Loop).
+Captured capture(const std::vector<std::string>& argv, Seconds timeout,
+                 const std::string& workdir = "");
 
 }  // namespace winnow::os

@@ -1,12 +1,13 @@
 #include "os/loop.h"
 
+#include <unistd.h>
+
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/process/v2/process.hpp>
 #include <chrono>
 
 #include "base/error.h"
@@ -17,21 +18,39 @@ namespace winnow::os {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
-struct Loop::Core {
-  asio::io_context context{1};
+struct Loop::Core : asio::io_context {
+  Core() : io_context(1) {}
+  using io_context::shutdown;
+
+  static inline std::vector<Core*> all;
+  static inline pid_t owner = 0;
 };
 
-Loop::Loop() : core_(std::make_unique<Core>()) {}
-Loop::~Loop() = default;
+// Asio has one signal pipe for all the loops of a process, which `fork_child` closes. It opens
+// another only once the loops inherited from the parent have been shut down.
+Loop::Loop() : core_(std::make_unique<Core>()) {
+  if (const pid_t self = ::getpid(); std::exchange(Core::owner, self) != self) {
+    for (Core* inherited : std::exchange(Core::all, {})) inherited->shutdown();
+  }
+  Core::all.push_back(core_.get());
+}
+
+Loop::~Loop() {
+  std::erase(Core::all, core_.get());
+}
 
 void Loop::run_until(const std::function<bool()>& done) {
-  core_->context.restart();
-  while (!done()) ensure(core_->context.run_one() > 0, "the loop has something to wait for");
+  core_->restart();
+  while (!done()) ensure(core_->run_one() > 0, "the loop has something to wait for");
+}
+
+asio::io_context& Loop::context() {
+  return *core_;
 }
 
 struct TimerState : std::enable_shared_from_this<TimerState> {
-  TimerState(Loop& loop, std::function<void()> ring)
-      : timer(loop.core().context), callback(std::move(ring)) {}
+  TimerState(Loop& loop, std::function<void()> on_fire)
+      : timer(loop.context()), callback(std::move(on_fire)) {}
 
   void close() {
     closed = true;
@@ -70,8 +89,8 @@ void Timer::fire_soon() {
 }
 
 struct SignalsState : std::enable_shared_from_this<SignalsState> {
-  SignalsState(Loop& loop, std::function<void(int)> deliver)
-      : set(loop.core().context), callback(std::move(deliver)) {}
+  SignalsState(Loop& loop, std::function<void(int)> on_signal)
+      : set(loop.context()), callback(std::move(on_signal)) {}
 
   void wait() {
     set.async_wait([self = shared_from_this()](const error_code& error, int signal) {
@@ -102,9 +121,9 @@ Signals::~Signals() = default;
 
 struct StreamState : std::enable_shared_from_this<StreamState> {
   StreamState(Loop& loop, Fd in_fd, Fd out_fd, Stream::Callbacks events)
-      : in(loop.core().context, in_fd.release()), callbacks(std::move(events)) {
+      : in(loop.context(), in_fd.release()), callbacks(std::move(events)) {
     in.non_blocking(true);
-    if (out_fd) separate_out.emplace(loop.core().context, out_fd.release()).non_blocking(true);
+    if (out_fd) separate_out.emplace(loop.context(), out_fd.release()).non_blocking(true);
   }
 
   asio::posix::stream_descriptor& out() { return separate_out ? *separate_out : in; }
@@ -116,7 +135,7 @@ struct StreamState : std::enable_shared_from_this<StreamState> {
                        [self = shared_from_this()](const error_code& error, std::size_t count) {
                          if (self->closed) return;
                          if (error) {
-                           self->callbacks.on_end();  // `reading` stays set, so it reads no more
+                           self->callbacks.on_end();  // `reading` stays set, which ends reading.
                            return;
                          }
                          self->callbacks.on_data({self->buffer.data(), count});
@@ -190,30 +209,6 @@ void Stream::end_output() {
 void Stream::pause_reading(bool paused) {
   state().paused = paused;
   state().read();
-}
-
-struct ChildState : std::enable_shared_from_this<ChildState> {
-  // Boost's own launchers fork, or misbehave under vfork, so it only gets the pid.
-  ChildState(Loop& loop, const Program& program)
-      : process(loop.core().context.get_executor(), spawn(program)) {}
-
-  void close() { closed = true; }
-
-  boost::process::v2::process_handle process;
-  bool closed = false;
-};
-
-Child::Child(Loop& loop, const Program& program, std::function<void(bool)> on_exit)
-    : Waiter(std::make_shared<ChildState>(loop, program)) {
-  state().process.async_wait([self = state().shared_from_this(), on_exit = std::move(on_exit)](
-                                 const error_code& error, int status) {
-    if (!std::exchange(self->closed, true)) on_exit(!error && status == 0);
-  });
-}
-Child::~Child() = default;
-
-void Child::signal(int signal) {
-  if (!state().closed) ::kill(state().process.id(), signal);
 }
 
 }  // namespace winnow::os

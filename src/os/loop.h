@@ -1,8 +1,7 @@
-// A single-threaded event loop, and the things that wait on it. Asio and Boost.Process stay behind
-// this header.
+// A single-threaded event loop, and the things that wait on it. Asio stays behind this header.
 //
 // No callback runs from inside a call to one of these objects, or after its object is destroyed.
-// A callback may destroy its own object. An exception from a callback leaves `Loop::run`.
+// A callback may destroy its own object. An exception from a callback leaves `Loop::run_until`.
 #pragma once
 
 #include <cstddef>
@@ -16,22 +15,27 @@
 #include "os/fd.h"
 #include "os/spawn.h"
 
+namespace boost::asio {
+class io_context;  // NOLINT(readability-identifier-naming)
+}  // namespace boost::asio
+
 namespace winnow::os {
 
 class Loop {
  public:
+  /// A child of `fork_child` may make a loop of its own, before it opens any descriptor.
   Loop();
   ~Loop();
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
-  /// Runs callbacks until `done` holds. Sleeps when there is nothing to do.
+  /// Runs callbacks until `done` holds, and sleeps when there is nothing to do.
   void run_until(const std::function<bool()>& done);
 
-  struct Core;
-  Core& core() { return *core_; }
+  boost::asio::io_context& context();
 
  private:
+  struct Core;
   std::unique_ptr<Core> core_;
 };
 
@@ -52,14 +56,14 @@ class Waiter {
   std::shared_ptr<State> state_;
 };
 
-/// Calls back once, at the earliest of the times asked for since it last did.
+/// Calls back once, at the earliest of the times asked for since it last fired.
 class Timer : Waiter<struct TimerState> {
  public:
   Timer(Loop& loop, std::function<void()> callback);
   ~Timer();
 
   void fire_by(Seconds time);
-  /// After the events that are ready now, so that one call serves them all.
+  /// Fires after the events that are ready now, so that one callback handles them all.
   void fire_soon();
 };
 
@@ -69,17 +73,17 @@ class Signals : Waiter<struct SignalsState> {
   ~Signals();
 };
 
-/// A two-way byte stream over a socket or a pair of pipes. It reads a bounded amount per turn of
+/// Carries bytes both ways over a socket or a pair of pipes. It reads a bounded amount per turn of
 /// the loop and never blocks on a write.
 class Stream : Waiter<struct StreamState> {
  public:
   struct Callbacks {
     std::function<void(std::string_view)> on_data;
-    std::function<void()> on_end;      // once, when the other side has closed or broken
-    std::function<void()> on_drained;  // when a backlog has been written; may be empty
+    std::function<void()> on_end;      // This runs once, when the other side closes or breaks.
+    std::function<void()> on_drained;  // This runs when a backlog is written, and may be empty.
   };
 
-  /// Without `out`, it writes to `in`.
+  /// Without `out`, the stream writes to `in`.
   Stream(Loop& loop, Fd in, Fd out, Callbacks callbacks);
   ~Stream();
 
@@ -89,17 +93,6 @@ class Stream : Waiter<struct StreamState> {
   /// Drops any backlog, and lets the other side see the end. Reading goes on.
   void end_output();
   void pause_reading(bool paused);
-};
-
-/// A child process. Destroying this leaves it running.
-class Child : Waiter<struct ChildState> {
- public:
-  /// `on_exit` is told whether it exited 0. Throws SystemError.
-  Child(Loop& loop, const Program& program, std::function<void(bool)> on_exit);
-  ~Child();
-
-  /// Does nothing once it has exited.
-  void signal(int signal);
 };
 
 }  // namespace winnow::os
