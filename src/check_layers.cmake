@@ -1,13 +1,17 @@
-# Fails if a file in FOLDER includes a header from a folder that is not in ALLOWED.
+# Fails if a file in FOLDER includes a header from a folder that is not in ALLOWED, or if a
+# file outside pool/engines/ includes an engine's own header.
 cmake_minimum_required(VERSION 3.25)
 string(REPLACE "," ";" allowed "${ALLOWED}")
-file(GLOB files "${FOLDER}/*.cpp" "${FOLDER}/*.h")
+file(GLOB_RECURSE files "${FOLDER}/*.cpp" "${FOLDER}/*.h")
 foreach(file IN LISTS files)
   file(STRINGS "${file}" includes REGEX "^#include \"")
   foreach(include IN LISTS includes)
     string(REGEX REPLACE "^#include \"([^/]*)/.*" "\\1" layer "${include}")
     if(NOT layer IN_LIST allowed)
       message(FATAL_ERROR "${file}: ${include}: this folder may only use ${ALLOWED}")
+    endif()
+    if(include MATCHES "\"pool/engines/" AND NOT file MATCHES "/pool/engines/")
+      message(FATAL_ERROR "${file}: ${include}: reach engines through pool/engine.h")
     endif()
   endforeach()
 endforeach()

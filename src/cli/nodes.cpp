@@ -1,4 +1,4 @@
-// `winnow nodes`. It connects to hosts, but only rehearses a request to an elastic pool.
+// Implements `winnow nodes`. It connects to hosts, but asks an elastic pool only for a dry run.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,9 +7,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "os/host.h"
-#include "pool/kubernetes.h"
-#include "pool/slurm.h"
 #include "run/preflight_pools.h"
 #include "terminal/status_text.h"
 
@@ -19,17 +16,17 @@ namespace {
 struct Row {
   std::string state;
   config::Offer offer;
-  std::string reason{};  // why it cannot be used
+  std::string reason{};  // This says why the node cannot be used, or is empty.
   std::vector<std::string> notes{};
   std::optional<std::int64_t> max_nodes{};
 };
 
 Row describe_host(const config::Pool& pool, const std::string& name,
-                  const run::Runtime::Answer& answer) {
-  Row row{"unreachable", {}, answer.failure};
+                  const run::Runtime::HostReply& reply) {
+  Row row{"unreachable", {}, reply.failure};
   row.offer.name = name;
-  if (!answer.joined) return row;
-  const Hardware& hardware = answer.joined->hardware;
+  if (!reply.joined) return row;
+  const Hardware& hardware = reply.joined->hardware;
   row = {"ready", config::make_offer(pool, name, hardware)};
   if (!hardware.gpu_restriction.empty()) {
     row.notes.push_back("GPUs are limited by " + hardware.gpu_restriction);
@@ -41,18 +38,13 @@ Row describe_host(const config::Pool& pool, const std::string& name,
   return row;
 }
 
-Row rehearse(const config::Pool& pool, run::Runtime& runtime) {
-  const EngineSettings& engine = pool.engine;
-  const std::string name = "winnow-" + os::unique_token();
-  const os::Captured answer =
-      engine.type == EngineType::kSlurm
-          ? runtime.ask(pool::job_command(engine, name, {"--test-only"}))
-          : runtime.ask(pool::kubectl(pool::cluster_flags(engine),
-                                      {"create", "--dry-run=server", "--filename=-"}),
-                        to_json(pool::make_pod(engine, name, name, 0)));
-  return {answer.failure.empty() ? "on_demand" : "refused",
+Row try_request(const config::Pool& pool, run::Runtime& runtime) {
+  const auto dry_run =
+      pool::kind_of(pool.engine.type).groups->dry_run(pool.engine, pool::new_group_name());
+  const os::Captured reply = runtime.capture(dry_run.argv, dry_run.input);
+  return {reply.failure.empty() ? "on_demand" : "refused",
           config::make_offer(pool, pool.name, {}),
-          answer.failure,
+          reply.failure,
           {},
           pool.max_nodes};
 }
@@ -94,19 +86,20 @@ void print(const Row& row, terminal::Output& out) {
   for (const std::string& note : row.notes) out.line("  note: " + printable(note));
 }
 
-std::vector<Row> look_at(const std::vector<config::Pool>& pools) {
-  const std::vector<config::HostRef> seats = config::fixed_hosts(pools);
+std::vector<Row> probe_pools(const std::vector<config::Pool>& pools) {
+  const std::vector<config::HostRef> hosts = config::fixed_hosts(pools);
   run::Runtime runtime;
-  runtime.connect(run::pool_options(pools, true), seats);
-  runtime.wait(
-      [&] { return std::ranges::all_of(runtime.answers(), &run::Runtime::Answer::is_given); });
+  runtime.connect(run::pool_options(pools, true), hosts);
+  runtime.wait([&] {
+    return std::ranges::all_of(runtime.replies(), &run::Runtime::HostReply::has_arrived);
+  });
   std::vector<Row> rows;
-  for (const auto [pool, host] : seats) {
+  for (const auto [pool, host] : hosts) {
     rows.push_back(describe_host(pools[pool], pools[pool].engine.hosts[host].name,
-                                 runtime.answers()[rows.size()]));
+                                 runtime.replies()[rows.size()]));
   }
   for (const config::Pool& pool : pools) {
-    if (pool.elasticity) rows.push_back(rehearse(pool, runtime));
+    if (pool.elasticity) rows.push_back(try_request(pool, runtime));
   }
   return rows;
 }
@@ -119,7 +112,7 @@ int execute(const Nodes& nodes) {
       config::read_pools(document.find("pool"), pool::is_in_allocation());
   run::find_templates(nodes.source, pools);
   run::resolve_pools(pools);
-  const std::vector<Row> rows = look_at(pools);
+  const std::vector<Row> rows = probe_pools(pools);
 
   terminal::Output out;
   if (nodes.json) {

@@ -1,4 +1,5 @@
-// `winnow stop`. It returns when what it asked for has happened; with --drain, when that has begun.
+// Implements `winnow stop`. It returns when what it asked for has happened, or with --drain when
+// that has begun.
 #include <fmt/core.h>
 
 #include "cli/commands.h"
@@ -14,32 +15,32 @@ namespace {
 
 using Kind = StopRequest::Kind;
 
-constexpr Seconds kPause = 0.02;
-constexpr Seconds kTellAfter = 2;
-constexpr Seconds kPatience = 15;
+constexpr Seconds kPollInterval = 0.02;
+constexpr Seconds kNoticeDelay = 2;
+constexpr Seconds kDeliveryTimeout = 15;
 
-// Waits until a driver has taken the request, or none is left. Returns the last that was there.
+// Waits until a driver has taken the request, or none is left. Returns the last driver seen.
 store::DriverInfo deliver(const store::SweepPaths& paths, store::DriverInfo driver,
                           const StopRequest& request) {
   store::post_request(paths, request);
   const Seconds posted_at = os::now();
-  bool told = false;
-  for (bool pending = true; pending; os::sleep_for(kPause)) {
+  bool notified = false;
+  for (bool pending = true; pending; os::sleep_for(kPollInterval)) {
     pending = store::is_pending(paths, request);
     auto now = store::find_driver(paths);
     if (!now) break;
     driver = std::move(*now);
-    if (os::now() > posted_at + kTellAfter && !std::exchange(told, true)) {
+    if (os::now() > posted_at + kNoticeDelay && !std::exchange(notified, true)) {
       terminal::say("waiting: the driver, " + driver.text() + ", has not answered yet");
     }
-    if (os::now() > posted_at + kPatience) {
+    if (os::now() > posted_at + kDeliveryTimeout) {
       throw SystemError("the driver, " + driver.text() + ", does not answer; is it suspended?");
     }
   }
   return driver;
 }
 
-bool clear_up_after_driver(const store::SweepPaths& paths) {
+bool clean_up_without_driver(const store::SweepPaths& paths) {
   const store::SweepLock lock(paths);
   pool::AllocationLog allocations = run::read_allocations(paths);
   run::Runtime runtime;
@@ -51,7 +52,7 @@ int stop_sweep(const store::SweepPaths& paths, bool drain) {
   const auto driver = store::find_driver(paths);
   if (!driver) {
     terminal::say("this sweep is not running");
-    const bool clear = !os::exists(paths.allocations()) || clear_up_after_driver(paths);
+    const bool clear = !os::exists(paths.allocations()) || clean_up_without_driver(paths);
     return clear ? kExitFinished : kExitGaveUp;
   }
   const std::int64_t pid = deliver(paths, *driver, {drain ? Kind::kDrain : Kind::kStop}).pid;
@@ -62,7 +63,7 @@ int stop_sweep(const store::SweepPaths& paths, bool drain) {
   }
   for (auto now = store::find_driver(paths); now && now->pid == pid;
        now = store::find_driver(paths)) {
-    os::sleep_for(kPause);
+    os::sleep_for(kPollInterval);
   }
   terminal::say("stopped; run the same command to go on");
   return kExitFinished;
@@ -83,7 +84,7 @@ void cancel_without_driver(const store::SweepPaths& paths, TrialId trial) {
 }
 
 int cancel_trial(const store::SweepPaths& paths, TrialId trial) {
-  for (bool asked = false;; os::sleep_for(kPause)) {
+  for (bool asked = false;; os::sleep_for(kPollInterval)) {
     auto reader = std::make_unique<store::Reader>(paths);
     const Value state = reader->trial(trial)["state"];
     const auto driver = reader->driver();

@@ -1,5 +1,5 @@
-// How the nodes of a pool are reached: the part of [[pool]] that matters to ssh, Slurm or
-// Kubernetes.
+// Says how the nodes of a pool are reached. This is the part of [[pool]] that matters to ssh, Slurm
+// or Kubernetes.
 #pragma once
 
 #include <cstdint>
@@ -19,18 +19,18 @@ template <>
 inline constexpr auto kNames<EngineType> =
     std::to_array<std::string_view>({"local", "ssh", "slurm", "kubernetes"});
 
-/// A node that is there whether or not winnow uses it.
+/// A host is a node that is there whether or not winnow uses it.
 struct Host {
   std::string name;
-  std::int64_t allotted_cpus = 0;  // by the Slurm allocation that it is part of, if any
+  std::int64_t allotted_cpus = 0;  // This is set only for a host in a Slurm allocation.
 };
 
 struct EngineSettings {
   EngineType type = EngineType::kLocal;
-  std::vector<Host> hosts{};  // none where nodes are requested as needed
+  std::vector<Host> hosts{};  // This is empty where nodes are requested as needed.
   std::vector<std::string> args{};
 
-  // What to request for each node.
+  // These say what to request for each node.
   Amount cpus{};
   Bytes memory = 0;
   std::int64_t gpus = 0;
@@ -38,7 +38,7 @@ struct EngineSettings {
   std::string image{};
   std::string kube_namespace{};
   std::string context{};
-  Value pod_template{};  // a file's path, or the pod itself
+  Value pod_template{};  // This is a file's path, or the pod itself.
 
   std::string workdir{};
   bool sync = false;

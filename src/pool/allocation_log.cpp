@@ -7,61 +7,38 @@
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "pool/kubernetes.h"
-#include "pool/slurm.h"
 
 namespace winnow::pool {
 namespace {
 
-constexpr Seconds kWriteCovers = 2;     // the renewals of so long
-constexpr Seconds kClocksDiffer = 300;  // at most, between two machines
+// One write covers the renewals of this long.
+constexpr Seconds kRenewalWriteInterval = 2;
+// The clocks of two machines are taken to differ by no more than this.
+constexpr Seconds kMostClockSkew = 300;
 
 // The file may have come with a copy of the directory, so it cannot be allowed to name other
 // people's jobs, or to pass just any flag.
 bool is_plausible(const Allocation& allocation) {
-  const auto chooses_cluster = [](const std::string& flag) {
-    return flag.starts_with("--clusters=") || flag.starts_with("--context=") ||
-           flag.starts_with("--namespace=");
-  };
+  if (allocation.is_host()) return true;
+  const GroupCommands* commands = kind_of(allocation.type).groups;
   const auto parts = split(allocation.name, '-');
-  return allocation.is_host() ||
-         (allocation.type != EngineType::kLocal && parts.size() == 2 && parts[0] == "winnow" &&
-          std::ranges::all_of(parts[1], is_word_char) &&
-          std::ranges::all_of(allocation.cluster, chooses_cluster));
+  return commands != nullptr && parts.size() == 2 && parts[0] == "winnow" &&
+         std::ranges::all_of(parts[1], is_word_char) &&
+         std::ranges::all_of(allocation.cluster, commands->is_cluster_flag);
 }
 
 }  // namespace
 
-std::string Allocation::noun() const {
-  return type == EngineType::kSlurm ? "jobs" : "pods";
-}
-
-std::vector<std::string> Allocation::removal(bool gently) const {
-  if (type == EngineType::kSlurm) return about_jobs("scancel", name, cluster);
-  std::vector<std::string> words{"delete", "pods", selector(name), "--wait=false"};
-  if (!gently) words.emplace_back("--now");
-  return kubectl(cluster, words);
-}
-
-std::vector<std::string> Allocation::listing() const {
-  if (type != EngineType::kSlurm) {
-    return kubectl(cluster, {"get", "pods", selector(name), "--output=name"});
-  }
-  std::vector<std::string> argv = about_jobs("squeue", name, cluster);
-  argv.emplace_back("--format=/%i");
-  return argv;
+std::string new_group_name() {
+  return "winnow-" + os::unique_token();
 }
 
 AllocationLog::AllocationLog(std::string file, std::string directory)
     : file_(std::move(file)), directory_(std::move(directory)) {
-  read();
-}
-
-void AllocationLog::read() {
-  const Value note = parse_json(os::read_file(file_).value_or("")).value_or(Value());
-  origin_ = note["directory"].or_empty<std::string>();
-  const Seconds doubt = note["host"] == os::host_name() ? 0 : kClocksDiffer;
-  for (const Value& entry : note["holdings"].or_empty<List>()) {
+  const Value contents = parse_json(os::read_file(file_).value_or("")).value_or(Value());
+  origin_ = contents["directory"].or_empty<std::string>();
+  const Seconds skew = contents["host"] == os::host_name() ? 0 : kMostClockSkew;
+  for (const Value& entry : contents["holdings"].or_empty<List>()) {
     Allocation allocation{
         .type = from_name<EngineType>(to_text(entry["type"])).value_or(EngineType::kLocal),
         .name = to_text(entry["name"]),
@@ -69,20 +46,20 @@ void AllocationLog::read() {
     for (const Value& flag : entry["cluster"].or_empty<List>())
       allocation.cluster.push_back(to_text(flag));
     allocation.lease_expires_at =
-        std::min(entry["quiet_at"].number().value_or(0) + doubt, os::now() + allocation.term);
+        std::min(entry["quiet_at"].number().value_or(0) + skew, os::now() + allocation.term);
     if (is_plausible(allocation)) all_.push_back(std::move(allocation));
   }
 }
 
 void AllocationLog::add(Allocation allocation) {
-  const bool durably = !allocation.is_host();  // a power cut outlasts a lease, but not a queue
+  const bool durably = !allocation.is_host();  // A power cut outlasts a lease, but not a queue.
   drop(allocation.name);
   all_.push_back(std::move(allocation));
-  renewed_until_ = os::now() + kWriteCovers;
+  renewed_until_ = os::now() + kRenewalWriteInterval;
   if (!save(durably)) os::throw_errno("cannot write " + quote(file_));
 }
 
-void AllocationLog::let_lapse(const std::string& name, Seconds lease_expires_at) {
+void AllocationLog::set_expiry(const std::string& name, Seconds lease_expires_at) {
   for (Allocation& allocation : all_) {
     if (allocation.name == name && allocation.lease_expires_at == kNever)
       allocation.lease_expires_at = lease_expires_at;
@@ -95,8 +72,8 @@ void AllocationLog::drop(const std::string& name) {
 
 void AllocationLog::renew() {
   if (os::now() < renewed_until_ || all_.empty()) return;
-  renewed_until_ = os::now() + kWriteCovers;
-  save();  // if the disk is full, the run is about to end
+  renewed_until_ = os::now() + kRenewalWriteInterval;
+  save();  // If the disk is full, the run is about to end.
 }
 
 bool AllocationLog::save(bool durably) {
@@ -114,11 +91,11 @@ bool AllocationLog::save(bool durably) {
         {"term", allocation.term},
         {"quiet_at", renewed ? renewed_until_ + allocation.term : allocation.lease_expires_at}});
   }
-  const Table note{
+  const Table contents{
       {"directory", directory_}, {"host", os::host_name()}, {"holdings", std::move(entries)}};
   const std::string draft = file_ + ".new";
   const os::Fd file = os::create_file(draft);
-  return file && os::write_all(file.get(), to_json(note) + "\n") &&
+  return file && os::write_all(file.get(), to_json(contents) + "\n") &&
          (!durably || os::sync_file(file)) && os::rename_file(draft, file_);
 }
 

@@ -1,5 +1,5 @@
-// What a run has out on other machines, kept in a file for the case that it is killed: the hosts on
-// which its trials may be alive, and the name under which its jobs or pods were made.
+// Records what a run holds on other machines, for the case that it is killed: the hosts on which
+// its trials may be alive, and the name under which its jobs or pods were made.
 //
 // Each is written down before it is used. The file also says until when leases were renewed, so a
 // later run knows when those trials must have ended by themselves.
@@ -8,51 +8,50 @@
 #include <string>
 #include <vector>
 
-#include "model/engine_settings.h"
+#include "pool/engine.h"
 
 namespace winnow::pool {
 
+/// This is either one host, or the group of all the jobs or pods of one elastic pool.
 struct Allocation {
-  /// For a host, even one in a Slurm allocation, this is kSsh.
-  EngineType type = EngineType::kSsh;
-  /// Of the jobs or pods. For a host, the lock that its agent named.
-  std::string name;
-  std::vector<std::string> cluster{};  // flags for the engine's commands
-  Seconds term = 0;                    // from a renewal until its trials are dead
-  Seconds lease_expires_at = kNever;   // known once it is no longer renewed
+  /// The file gives this type to every host, even to one in a Slurm allocation.
+  static constexpr EngineType kHost = EngineType::kSsh;
 
-  [[nodiscard]] bool is_host() const { return type == EngineType::kSsh; }
-  /// "jobs", "pods".
-  [[nodiscard]] std::string noun() const;
-  /// Removes those jobs or pods, without waiting for them. Gently, trials get their grace.
-  [[nodiscard]] std::vector<std::string> removal(bool gently) const;
-  /// Prints a line for each that is left.
-  [[nodiscard]] std::vector<std::string> listing() const;
+  EngineType type = kHost;
+  std::string name;  // This is the group's name, or the lock that the host's agent named.
+  Argv cluster{};    // These flags send a command to the group's cluster.
+  Seconds term = 0;  // The trials are dead this long after a renewal.
+  Seconds lease_expires_at = kNever;  // This is known once the lease is no longer renewed.
+
+  [[nodiscard]] bool is_host() const { return type == kHost; }
+  /// Only a group has commands.
+  [[nodiscard]] const GroupCommands& commands() const { return *kind_of(type).groups; }
 };
+
+/// Returns a name for a group that no other has had.
+std::string new_group_name();
 
 class AllocationLog {
  public:
   /// Reads what an earlier run left in `file`.
   AllocationLog(std::string file, std::string directory);
 
-  /// The sweep directory in which that run was, which differs for a copy.
+  /// Returns the sweep directory of that run, which differs for a copy.
   [[nodiscard]] const std::string& origin() const { return origin_; }
   [[nodiscard]] const std::vector<Allocation>& all() const { return all_; }
 
-  /// Replaces one of the same name. Throws SystemError.
+  /// Replaces an allocation of the same name. Throws SystemError.
   void add(Allocation allocation);
-  /// It is no longer renewed, and its trials are gone by then.
-  void let_lapse(const std::string& name, Seconds lease_expires_at);
+  /// Notes that a lease is no longer renewed, and by when its trials are gone.
+  void set_expiry(const std::string& name, Seconds lease_expires_at);
   void drop(const std::string& name);
   void drop_all() { all_.clear(); }
-  /// Call before renewing a lease.
+  /// Call this before renewing a lease.
   void renew();
-  /// Writes what is still out, or removes the file. False if that fails; errno says why.
+  /// Writes what is still held, or removes the file. Returns false on failure, and errno says why.
   bool save(bool durably = false);
 
  private:
-  void read();
-
   std::string file_;
   std::string directory_;
   std::string origin_;

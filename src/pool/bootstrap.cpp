@@ -14,12 +14,11 @@
 namespace winnow::pool {
 namespace {
 
-constexpr std::string_view kMark = "winnow-node: ";
-constexpr auto kCues =
+constexpr auto kMarkerWords =
     std::to_array<std::string_view>({"here", "setup", "send", "starting", "failed"});
 
-// One compound command, so that the shell has read all of it before it runs any. The empty line
-// before it tells a pod that the driver has attached.
+// The script is one compound command, so that the shell has read all of it before it runs any. The
+// empty line before it tells a pod that the driver has attached.
 //
 // The setup may use `set -e` or `exit`, hence the trap. sshd sends no signal when its client goes,
 // so meanwhile a loop keeps writing to find that out. A whole binary is never replaced: on NFS that
@@ -88,21 +87,17 @@ std::string start_shell(bool login) {
                      login ? "-l -s" : "-s");
 }
 
-std::string announce_job() {
-  return fmt::format(R"(echo; echo "{}here $SLURM_JOB_ID $SLURMD_NODENAME")", kMark);
-}
-
 std::string bootstrap_script(const Binary& binary, const EngineSettings& settings) {
   constexpr std::size_t kDigitsInName = 12;
   return fmt::format(
-      kScript, fmt::arg("mark", kMark), fmt::arg("sha256", binary.sha256),
+      kScript, fmt::arg("mark", kMarkerPrefix), fmt::arg("sha256", binary.sha256),
       fmt::arg("setup", shell_quote(settings.setup)), fmt::arg("platform", os::platform()),
       fmt::arg("folder", binary.version + "-" + binary.sha256.substr(0, kDigitsInName)),
       fmt::arg("size", binary.bytes.size()),
       fmt::arg("lease", format_float(settings.node_timeout)));
 }
 
-std::optional<Cue> CueReader::read(std::string_view& bytes) {
+std::optional<BootstrapMarker> MarkerReader::read(std::string_view& bytes) {
   constexpr std::size_t kLongestLine = 4096;
   while (!bytes.empty()) {
     const std::size_t end = std::min(bytes.find('\n'), bytes.size());
@@ -111,11 +106,12 @@ std::optional<Cue> CueReader::read(std::string_view& bytes) {
     bytes.remove_prefix(whole ? end + 1 : end);
     if (!whole) break;
     const std::string line = std::exchange(line_, "");
-    if (!line.starts_with(kMark)) continue;
-    const std::string_view rest = std::string_view(line).substr(kMark.size());
-    for (std::size_t kind = 0; kind < kCues.size(); ++kind) {
-      if (!rest.starts_with(kCues[kind])) continue;
-      return Cue{static_cast<Cue::Kind>(kind), std::string(trim(rest.substr(kCues[kind].size())))};
+    if (!line.starts_with(kMarkerPrefix)) continue;
+    const std::string_view rest = std::string_view(line).substr(kMarkerPrefix.size());
+    for (std::size_t kind = 0; kind < kMarkerWords.size(); ++kind) {
+      if (!rest.starts_with(kMarkerWords[kind])) continue;
+      return BootstrapMarker{static_cast<BootstrapMarker::Kind>(kind),
+                             std::string(trim(rest.substr(kMarkerWords[kind].size())))};
     }
   }
   return std::nullopt;

@@ -14,7 +14,7 @@
 
 namespace winnow::pool {
 
-/// This program, as it is sent to nodes.
+/// Holds this program, as it is sent to nodes.
 struct Binary {
   std::string version;
   std::string bytes;
@@ -24,34 +24,33 @@ struct Binary {
   static Binary of_this_process(std::string version);
 };
 
-/// Shell text that starts the shell which reads the script. A login shell finds `module` and the
-/// user's PATH; in a container it would replace the image's.
+/// Returns shell text that starts the shell which reads the script. A login shell finds `module`
+/// and the user's PATH; in a container it would replace the image's.
 std::string start_shell(bool login);
-
-/// Shell text that gives the cue kHere.
-std::string announce_job();
 
 std::string bootstrap_script(const Binary& binary, const EngineSettings& settings);
 
-/// A line that the script printed.
-struct Cue {
+inline constexpr std::string_view kMarkerPrefix = "winnow-node: ";
+
+/// The node reports its progress in lines that start with `kMarkerPrefix`.
+struct BootstrapMarker {
   enum class Kind : std::uint8_t {
-    kHere,      // a Slurm job has begun; the text is its id and its node's name
-    kSetup,     // the shell has read the script
-    kSend,      // it waits for the binary
-    kStarting,  // all that follows is the agent's
-    kFailed,    // the text says why
+    kJobStarted,  // A queued job has begun. The text is its id and its node's name.
+    kSetup,       // The shell has read the script.
+    kSend,        // The script waits for the binary.
+    kStarting,    // All that follows comes from the agent.
+    kFailed,      // The script gave up, and the text says why.
   };
 
   Kind kind;
   std::string text;
 };
 
-/// Finds the cues among whatever else a node's profile prints.
-class CueReader {
+/// Finds the markers among whatever else a node's profile prints.
+class MarkerReader {
  public:
-  /// Consumes `bytes` up to the end of the next cue, or all of them.
-  std::optional<Cue> read(std::string_view& bytes);
+  /// Consumes `bytes` up to the end of the next marker, or all of them.
+  std::optional<BootstrapMarker> read(std::string_view& bytes);
 
  private:
   std::string line_;

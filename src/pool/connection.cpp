@@ -2,26 +2,22 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "base/text.h"
 #include "os/host.h"
 
 namespace winnow::pool {
 namespace {
 
-constexpr Seconds kTimeToConnect = 10;  // at least, whatever the node_timeout
+constexpr Seconds kTimeToConnect = 10;  // A shorter node_timeout does not cut this.
 constexpr Seconds kTimeForSetup = 30 * 60;
-constexpr Seconds kTimeToSurvey = 20;
+constexpr Seconds kTimeToDetectHardware = 20;
 constexpr Seconds kTimeToExit = 3;
-// For SIGKILL to take effect, and for clocks that run at different rates.
+// The margin lets SIGKILL take effect, and allows for clocks that run at different rates.
 constexpr Seconds kMargin = 1;
 
-const std::vector<std::string> kLocalAgent{"winnow", "agent"};
-
-// The path stays right even if the binary is replaced meanwhile.
-os::Program program_of(const Route& route) {
-  if (route.argv.empty()) return {.argv = kLocalAgent, .path = "/proc/self/exe"};
+// The local agent's path stays right even if the binary is replaced meanwhile.
+os::CommandSpec command_of(const Route& route) {
+  if (route.argv.empty()) return {.argv = {"winnow", "agent"}, .executable = "/proc/self/exe"};
   return {.argv = route.argv};
 }
 
@@ -34,42 +30,40 @@ Seconds lease_term(const EngineSettings& settings, Seconds grace) {
 Connection::Connection(os::Loop& loop, const Route& route, Options options, Callbacks callbacks)
     : options_(options),
       callbacks_(std::move(callbacks)),
-      alarm_(loop, [this] { on_alarm(); }),
-      pump_(loop, [this] { flush(); }),
-      transfer_(options.home, callbacks_.on_message),
-      command_(loop, program_of(route),
+      timer_(loop, [this] { on_timer(); }),
+      flush_(loop, [this] { flush(); }),
+      transfer_(options.paths, callbacks_.on_message),
+      command_(loop, command_of(route),
                {.on_output = [this](std::string_view bytes) { on_output(bytes); },
-                .on_complaint = [this] { callbacks_.on_complaint(command_.complaints()); },
+                .on_stderr = [this] { callbacks_.on_stderr(command_.stderr_tail()); },
                 .on_drained = [this] { flush(); },
                 .on_end = [this](bool /*succeeded*/) { on_end(); }}) {
-  if (options_.binary == nullptr) {
+  if (is_local()) {
     greet();
     return;
   }
-  cues_.emplace();
   command_.write(bootstrap_script(*options_.binary, options_.settings));
   if (route.is_queued) return;
-  expect(std::max(options_.settings.node_timeout, kTimeToConnect), "it gave no answer in");
+  set_timeout(std::max(options_.settings.node_timeout, kTimeToConnect), "it gave no answer in");
 }
 
 Connection::~Connection() {
-  if (options_.binary != nullptr) command_.signal(SIGTERM);
+  if (!is_local()) command_.signal(SIGTERM);
 }
 
 void Connection::send(protocol::ToAgent message) {
-  if (hung_up_) return;
+  if (!is_open()) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
     workers_.emplace(launch->worker, kNever);
     transfer_.prepare(*launch);
   }
-  if (const auto* stop = std::get_if<protocol::Stop>(&message)) note(*stop);
+  if (const auto* stop = std::get_if<protocol::Stop>(&message)) on_stop(*stop);
   protocol::encode(message, outbox_);
 }
 
-void Connection::note(const protocol::Stop& stop) {
+void Connection::on_stop(const protocol::Stop& stop) {
   using When = protocol::Stop::When;
-  if (options_.binary == nullptr)
-    command_.signal(SIGCONT);  // Someone may have suspended the agent.
+  if (is_local()) command_.signal(SIGCONT);  // Someone may have suspended the agent.
   const auto worker = workers_.find(stop.worker);
   if (worker == workers_.end() || stop.when == When::kAfterSave) return;
   const Seconds grace = stop.when == When::kKill ? 0 : options_.grace;
@@ -78,7 +72,7 @@ void Connection::note(const protocol::Stop& stop) {
 
 // Files go last, and one backlog of them at a time.
 void Connection::flush() {
-  if (hung_up_) return;
+  if (!is_open()) return;
   const auto has_files = [this] { return !unsent_binary_.empty() || transfer_.has_more(); };
   while (has_files() && command_.backlog() + outbox_.size() < transfer::kMostBacklog) {
     if (unsent_binary_.empty()) {
@@ -90,143 +84,149 @@ void Connection::flush() {
   }
   command_.write(outbox_);
   outbox_.clear();
-  if (has_files() && command_.backlog() == 0) pump_.fire_soon();
+  if (has_files() && command_.backlog() == 0) flush_.fire_soon();
 }
 
-void Connection::hang_up() {
-  if (!cues_) send(protocol::Release{});
+void Connection::close() {
+  if (!is_open()) return;
+  if (state_ != State::kBootstrapping) send(protocol::Release{});
   flush();
-  if (std::exchange(hung_up_, true)) return;
-  command_.cut_input();
-  if (options_.binary == nullptr) {
+  state_ = state_ == State::kJoined ? State::kClosing : State::kCancelling;
+  command_.close_input();
+  if (is_local()) {
     // The keepers of an agent that is stuck stop their trials only once it is gone.
     const auto is_overdue = [](const auto& worker) { return worker.second < os::now(); };
     command_.signal(std::ranges::any_of(workers_, is_overdue) ? SIGKILL : SIGCONT);
     return;
   }
-  deadline_ = joined_ ? os::now() + kTimeToExit + (has_workers() ? options_.grace : 0) : 0;
-  on_alarm();
+  deadline_ = has_joined() ? os::now() + kTimeToExit + (workers_.empty() ? 0 : options_.grace) : 0;
+  on_timer();
 }
 
 void Connection::on_output(std::string_view bytes) {
-  while (cues_ && !hung_up_) {
-    const auto cue = cues_->read(bytes);
-    if (!cue) return;
-    on(*cue);
+  while (state_ == State::kBootstrapping) {
+    const auto marker = markers_.read(bytes);
+    if (!marker) return;
+    callbacks_.on_marker(*marker);
+    if (is_open()) on_marker(*marker);
   }
-  if (cues_ || gone_) return;
+  const auto reads_messages = [this] { return state_ == State::kGreeting || has_joined(); };
+  if (!reads_messages()) return;
   decoder_.feed(bytes);
   try {
-    while (!gone_) {
+    while (reads_messages()) {
       auto message = decoder_.next();
       if (!message) break;
-      on(std::move(*message));
+      on_message(std::move(*message));
     }
   } catch (const protocol::BadFrame& error) {
-    lose(error.what());
+    abort(error.what());
   }
-  if (!outbox_.empty() || transfer_.has_more()) pump_.fire_soon();
+  if (!outbox_.empty() || transfer_.has_more()) flush_.fire_soon();
 }
 
-void Connection::on(const Cue& cue) {
-  callbacks_.on_cue(cue);
-  switch (cue.kind) {
-    case Cue::Kind::kHere:
-      expect(std::max(options_.settings.node_timeout, kTimeToConnect),
-             "its login shell gave no answer in");
+void Connection::on_marker(const BootstrapMarker& marker) {
+  switch (marker.kind) {
+    case BootstrapMarker::Kind::kJobStarted:
+      set_timeout(std::max(options_.settings.node_timeout, kTimeToConnect),
+                  "its login shell gave no answer in");
       break;
-    case Cue::Kind::kSetup:
-      expect(kTimeForSetup, "its setup and the copying of winnow took over");
+    case BootstrapMarker::Kind::kSetup:
+      set_timeout(kTimeForSetup, "its setup and the copying of winnow took over");
       break;
-    case Cue::Kind::kSend:
+    case BootstrapMarker::Kind::kSend:
       unsent_binary_ = options_.binary->bytes;
       flush();
       break;
-    case Cue::Kind::kStarting:
-      cues_.reset();
-      expect(options_.settings.node_timeout + kTimeToSurvey, "its agent gave no answer in");
+    case BootstrapMarker::Kind::kStarting:
+      set_timeout(options_.settings.node_timeout + kTimeToDetectHardware,
+                  "its agent gave no answer in");
       greet();
       break;
-    case Cue::Kind::kFailed:
-      why_ = printable(cue.text);  // told at the exit, with what it has still to complain of
-      expect(kTimeToExit, "its shell did not exit in");
+    case BootstrapMarker::Kind::kFailed:
+      failure_ = printable(marker.text);  // It is reported at the exit, with all of stderr.
+      set_timeout(kTimeToExit, "its shell did not exit in");
   }
 }
 
 void Connection::greet() {
+  state_ = State::kGreeting;
   send(protocol::Hello{});
-  send(options_.survey);
+  send(options_.hardware_query);
   flush();
 }
 
-void Connection::on(protocol::ToDriver message) {
+void Connection::on_message(protocol::ToDriver message) {
   if (const auto* refusal = std::get_if<protocol::Refusal>(&message)) {
-    lose(printable(refusal->reason));
+    abort(printable(refusal->reason));
   } else if (const auto* ping = std::get_if<protocol::Ping>(&message)) {
-    if (hung_up_) return;
+    if (!is_open()) return;
     callbacks_.before_renewal();
     renewed_at_ = os::now();
-    expect(options_.settings.node_timeout, "it has been silent for");
+    set_timeout(options_.settings.node_timeout, "it has been silent for");
     send(protocol::Pong{ping->sent_at});
-  } else if (std::holds_alternative<protocol::Welcome>(message) == joined_) {
+  } else if (std::holds_alternative<protocol::Welcome>(message) == has_joined()) {
     throw protocol::BadFrame();
   } else if (!transfer_.take(message)) {
-    if (!std::exchange(joined_, true)) command_.forget_complaints();
+    if (state_ == State::kGreeting) {
+      state_ = State::kJoined;
+      command_.clear_stderr_tail();
+    }
     if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
-    if (!hung_up_) callbacks_.on_message(std::move(message));
+    if (is_open()) callbacks_.on_message(std::move(message));
   }
 }
 
-void Connection::expect(Seconds patience, const char* what) {
-  deadline_ = os::now() + patience;
-  overdue_ = fmt::format("{} {}", what, format_duration(patience));
-  alarm_.fire_by(deadline_);
+void Connection::set_timeout(Seconds timeout, const char* what) {
+  deadline_ = os::now() + timeout;
+  timeout_reason_ = fmt::format("{} {}", what, format_duration(timeout));
+  timer_.fire_by(deadline_);
 }
 
-void Connection::on_alarm() {
+void Connection::on_timer() {
   const Seconds now = os::now();
   // If it is we who were frozen, what the node said meanwhile is still to be read.
-  if (!hung_up_ && now > deadline_ + kMargin) deadline_ = now + kMargin;
+  if (is_open() && now > deadline_ + kMargin) deadline_ = now + kMargin;
   if (now < deadline_) {
-    alarm_.fire_by(deadline_);
-  } else if (!hung_up_) {
-    lose(overdue_);
+    timer_.fire_by(deadline_);
+  } else if (is_open()) {
+    abort(timeout_reason_);
   } else {
-    command_.signal(std::exchange(terminated_, true) ? SIGKILL : SIGTERM);
+    command_.signal(std::exchange(next_signal_, SIGKILL));
     deadline_ = now + kTimeToExit;
-    alarm_.fire_by(deadline_);
+    timer_.fire_by(deadline_);
   }
 }
 
 void Connection::on_end() {
-  hung_up_ = true;
-  tell_gone();
+  report_gone();
   const auto on_exit = callbacks_.on_exit;
   on_exit();
 }
 
-void Connection::lose(const std::string& why) {
-  if (why_.empty()) why_ = why;
-  hang_up();
-  tell_gone();
+void Connection::abort(const std::string& why) {
+  if (failure_.empty()) failure_ = why;
+  close();
+  report_gone();
 }
 
-void Connection::tell_gone() {
-  if (std::exchange(gone_, true)) return;
-  const std::string said = last_words(command_.complaints());
-  std::string why = why_.empty() || said.empty() ? why_ + said : why_ + ": " + said;
-  if (why.empty())
+void Connection::report_gone() {
+  const bool joined = has_joined();
+  if (std::exchange(state_, State::kGone) == State::kGone) return;
+  const std::string said = last_words(command_.stderr_tail());
+  std::string why = failure_.empty() || said.empty() ? failure_ + said : failure_ + ": " + said;
+  if (why.empty()) {
     why =
-        joined_ ? "its agent or the connection to it ended" : "the connection ended without a word";
+        joined ? "its agent or the connection to it ended" : "the connection ended without a word";
+  }
   callbacks_.on_gone({std::move(why), lease_expires_at()});
 }
 
 // A lease runs from the sending of a ping, which is before it was answered.
 Seconds Connection::lease_expires_at() const {
-  if (!has_workers()) return 0;
+  if (workers_.empty()) return 0;
   // On this machine, the next agent says so much sooner.
-  return (options_.binary == nullptr ? os::now() : renewed_at_) +
-         lease_term(options_.settings, options_.grace);
+  return (is_local() ? os::now() : renewed_at_) + lease_term(options_.settings, options_.grace);
 }
 
 }  // namespace winnow::pool

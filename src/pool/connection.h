@@ -1,9 +1,9 @@
-// The conversation with one agent, over the streams of the command that reaches it.
+// Exchanges messages with one agent, over the streams of the command that reaches it.
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,32 +15,32 @@
 
 namespace winnow::pool {
 
-/// How to reach a node.
+/// Says how to reach a node.
 struct Route {
-  std::vector<std::string> argv;  // starts a shell there; empty for this machine
-  bool is_queued = false;         // it may take any time to answer
+  std::vector<std::string> argv;  // This starts a shell there, or is empty for this machine.
+  bool is_queued = false;         // The command may take any time to answer.
 };
 
-/// From the last renewal of a node's lease until its trials are certainly dead.
+/// Returns the time from the last renewal of a node's lease until its trials are certainly dead.
 Seconds lease_term(const EngineSettings& settings, Seconds grace);
 
 class Connection {
  public:
   struct Options {
     const EngineSettings& settings;
-    const Binary* binary;  // null for this machine
-    const LocalPaths& home;
-    protocol::HardwareQuery survey;
+    const Binary* binary;  // This is null for this machine.
+    const LocalPaths& paths;
+    protocol::HardwareQuery hardware_query;
     Seconds grace;
   };
 
   /// Only `on_exit` may destroy the connection.
   struct Callbacks {
-    std::function<void(std::string_view)> on_complaint;  // with the end of the standard error
-    std::function<void(const Cue&)> on_cue;
+    std::function<void(std::string_view)> on_stderr;  // This gets the tail of standard error.
+    std::function<void(const BootstrapMarker&)> on_marker;
     std::function<void()> before_renewal;
-    std::function<void(protocol::ToDriver)> on_message;  // the first is a Welcome
-    /// Once: nothing more will be heard. After `hang_up`, that is when the command has exited.
+    std::function<void(protocol::ToDriver)> on_message;  // The first message is a Welcome.
+    /// Runs once, when no more messages will come. After `close`, that is at the command's exit.
     std::function<void(protocol::Gone)> on_gone;
     std::function<void()> on_exit;
   };
@@ -54,44 +54,56 @@ class Connection {
   /// Queues a message; `flush` sends what is queued.
   void send(protocol::ToAgent message);
   void flush();
-  /// The agent stops any trial that it has, and exits.
-  void hang_up();
-  /// The same, but it is gone at once, for this reason.
-  void lose(const std::string& why);
-  [[nodiscard]] bool has_joined() const { return joined_; }
-  [[nodiscard]] bool has_workers() const { return !workers_.empty(); }
+  /// Has the agent stop any trial that it has, and exit.
+  void close();
+  /// Closes the connection, and reports the node as gone at once, for this reason.
+  void abort(const std::string& why);
+  [[nodiscard]] bool has_joined() const {
+    return state_ == State::kJoined || state_ == State::kClosing;
+  }
 
  private:
+  enum class State : std::uint8_t {
+    kBootstrapping,  // The node's shell runs the bootstrap script.
+    kGreeting,       // The agent has started, and its Welcome is still to come.
+    kJoined,
+    kClosing,     // It was closed after joining. Files and the ends of trials are still read.
+    kCancelling,  // It was closed before joining.
+    kGone,        // `on_gone` has run, though the command may not have exited.
+  };
+
+  [[nodiscard]] bool is_open() const { return state_ <= State::kJoined; }
+  [[nodiscard]] bool is_local() const { return options_.binary == nullptr; }
   void on_output(std::string_view bytes);
-  void on(const Cue& cue);
-  void on(protocol::ToDriver message);
-  void note(const protocol::Stop& stop);
+  void on_marker(const BootstrapMarker& marker);
+  void on_message(protocol::ToDriver message);
+  void on_stop(const protocol::Stop& stop);
   void greet();
-  void expect(Seconds patience, const char* what);
-  void on_alarm();
+  void set_timeout(Seconds timeout, const char* what);
+  void on_timer();
   void on_end();
-  void tell_gone();
+  void report_gone();
   [[nodiscard]] Seconds lease_expires_at() const;
 
   Options options_;
   Callbacks callbacks_;
-  os::Timer alarm_;
-  os::Timer pump_;
+  State state_ = State::kBootstrapping;
+  os::Timer timer_;
+  os::Timer flush_;
   FileTransfer transfer_;
   os::Command command_;
-  std::optional<CueReader> cues_;  // until the agent starts
+  MarkerReader markers_;
   std::string_view unsent_binary_;
   protocol::Decoder<protocol::ToDriver> decoder_;
   std::string outbox_;
   std::map<WorkerId, Seconds> workers_;  // Each should have ended by this time.
-  Seconds deadline_ = kNever;  // for a sign of life; after hanging up, for the command to exit
-  std::string overdue_;        // what it means if that passes
+  // While the connection is open, silence until the deadline aborts it with `timeout_reason_`. Once
+  // it is closed, a command that is still there at the deadline gets `next_signal_`.
+  Seconds deadline_ = kNever;
+  std::string timeout_reason_;
+  int next_signal_ = SIGTERM;
   Seconds renewed_at_ = 0;
-  std::string why_;
-  bool joined_ = false;
-  bool hung_up_ = false;
-  bool terminated_ = false;
-  bool gone_ = false;
+  std::string failure_;
 };
 
 }  // namespace winnow::pool

@@ -1,8 +1,10 @@
-// What differs between ssh, Slurm and Kubernetes: how a node is asked for, reached and given back.
+// The seam behind which ssh, Slurm and Kubernetes differ: how a node is requested, reached and
+// released. Only the files in pool/engines/ know one engine from another.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,51 +15,91 @@
 
 namespace winnow::pool {
 
-/// One request for a node. It is never used again.
-using Ticket = std::int64_t;
+/// Identifies one request for a node, and is never used again.
+using RequestId = std::int64_t;
 
-/// Where an engine's results go. It is never called from inside `request` or `dispose`, but `fail`
-/// may itself call `dispose`.
-class Requester {
- public:
-  virtual ~Requester() = default;
-  virtual void connect(Ticket ticket, const Route& route) = 0;
-  /// Pending, Expires or LeaseEnded.
-  virtual void report(Ticket ticket, protocol::NodeEvent event) = 0;
-  /// The engine will not meet the request.
-  virtual void fail(Ticket ticket, const std::string& why) = 0;
-  virtual void on_disposed(Ticket ticket) = 0;
+enum class ReleaseReason : std::uint8_t {
+  kUnneeded,   // The node has no trials.
+  kUnhealthy,  // The node has no trials, and should not be given to us again.
+  kLost,       // The node may still have trials.
 };
 
+/// Receives an engine's results. Only `on_released` may be called from inside `Engine::request` or
+/// `Engine::release`, and `fail` may itself call `Engine::release`.
+class EngineListener {
+ public:
+  virtual ~EngineListener() = default;
+  virtual void connect(RequestId id, const Route& route) = 0;
+  /// The event is Pending, Expires or LeaseEnded.
+  virtual void report(RequestId id, protocol::NodeEvent event) = 0;
+  /// Says that the engine will not meet the request.
+  virtual void fail(RequestId id, const std::string& why) = 0;
+  virtual void on_released(RequestId id) = 0;
+};
+
+/// Provides the nodes of one pool.
 class Engine {
  public:
-  enum class Parting : std::uint8_t {
-    kEmpty,    // no trial is on it
-    kShunned,  // likewise, and it should not be given to us again
-    kLost,     // trials may be
-  };
-
   virtual ~Engine() = default;
   /// `host` is null for an elastic pool.
-  virtual void request(Ticket ticket, const Host* host) = 0;
-  /// The command's standard error so far.
-  virtual void on_complaint(Ticket /*ticket*/, std::string_view /*complaints*/) {}
-  virtual void on_cue(Ticket ticket, const Cue& cue) = 0;
+  virtual void request(RequestId id, const Host* host) = 0;
+  /// Receives the standard error, so far, of the command that reaches the node.
+  virtual void on_stderr(RequestId /*id*/, std::string_view /*stderr_tail*/) {}
+  virtual void on_marker(RequestId id, const BootstrapMarker& marker) = 0;
   /// Gives the node its name, and corrects what its agent cannot know.
-  virtual void introduce(Ticket ticket, protocol::Joined& joined) = 0;
-  /// Once for each request. Leads to `on_disposed`.
-  virtual void dispose(Ticket ticket, Parting parting) = 0;
+  virtual void describe_node(RequestId id, protocol::Joined& joined) = 0;
+  /// Call this once for each request. It leads to `on_released`.
+  virtual void release(RequestId id, ReleaseReason reason) = 0;
 };
 
 struct EngineParts {
   os::Loop& loop;
-  Requester& requester;
+  EngineListener& listener;
   const EngineSettings& settings;
-  std::string name;  // of all its jobs or pods, and of no one else's
+  std::string group;  // This names all of the pool's jobs or pods, and no one else's.
   Seconds grace = 0;
 };
 
-/// For this machine, ssh hosts, and the nodes of a Slurm allocation.
-std::unique_ptr<Engine> make_host_engine(EngineParts parts);
+using Argv = std::vector<std::string>;
+
+/// Gives the commands for an elastic pool's jobs or pods, which work without a running engine.
+struct GroupCommands {
+  struct DryRun {
+    Argv argv;
+    std::string input{};
+  };
+
+  std::string_view noun;  // This is "jobs" or "pods".
+  /// Returns the flags that send a command to the pool's cluster.
+  Argv (*cluster_flags)(const EngineSettings& settings);
+  bool (*is_cluster_flag)(const std::string& flag);
+  /// The command removes a group without waiting. With `graceful`, trials get their grace period.
+  Argv (*remove)(const std::string& group, const Argv& cluster, bool graceful);
+  /// The command prints a line with a '/' in it for each job or pod that is left.
+  Argv (*list)(const std::string& group, const Argv& cluster);
+  /// The command succeeds if the cluster would accept a request for a node.
+  DryRun (*dry_run)(const EngineSettings& settings, const std::string& group);
+};
+
+/// Holds all that depends on a pool's type. A pointer is null where the type has no such thing.
+struct EngineKind {
+  std::unique_ptr<Engine> (*make_engine)(EngineParts parts);
+  bool is_remote = true;
+  /// Completes the settings before an engine or a command gets them. Blocks. Throws InputError,
+  /// without a place, or SystemError if the engine's commands do not work.
+  void (*resolve)(EngineSettings& settings) = nullptr;
+  /// Adds what an agent must know about the way in which it was started.
+  void (*configure_agent)(const EngineSettings& settings, protocol::Remote& remote) = nullptr;
+  const GroupCommands* groups = nullptr;
+  /// Lists the nodes of the allocation in which winnow was started. Blocks. Throws SystemError.
+  std::vector<Host> (*allocation_hosts)() = nullptr;
+  /// Blocks. Returns nothing if that allocation has no limit, or if the cluster does not answer.
+  std::optional<Seconds> (*allocation_time_left)() = nullptr;
+};
+
+EngineKind kind_of(EngineType type);
+
+/// Returns whether winnow was started inside a Slurm allocation.
+bool is_in_allocation();
 
 }  // namespace winnow::pool

@@ -1,5 +1,5 @@
-// The driver's end of one node's files: it sends the working folder and trials' folders, and stores
-// the output and the folders that come back.
+// Moves files between the driver and one node. It sends the working folder and trials' folders, and
+// stores the output and the folders that come back.
 //
 // Where things are stored follows from what was launched, never from what the node says.
 #pragma once
@@ -16,34 +16,34 @@
 
 namespace winnow::pool {
 
-/// The driver's own folders.
+/// Names the folders on the driver's machine.
 struct LocalPaths {
-  std::string directory;  // the sweep's
+  std::string directory;  // This is the sweep directory.
   std::string working_folder;
   transfer::Listing to_sync{};
-  std::string staging{};  // in `directory`, beside the trials' folders
+  std::string staging{};  // Folders arrive here, beside the trials' own.
 };
 
-/// What `sync` copies: all but sweep directories. `problem` is as for transfer::list. Throws
-/// InputError.
-transfer::Listing list_working_folder(const LocalPaths& home, std::string& problem);
+/// Lists what `sync` copies, which is all but sweep directories. `problem` is as for
+/// transfer::list. Throws InputError.
+transfer::Listing list_working_folder(const LocalPaths& paths, std::string& problem);
 
 class FileTransfer {
  public:
   using Warn = std::function<void(protocol::Warning)>;
 
-  FileTransfer(const LocalPaths& home, Warn warn) : home_(home), warn_(std::move(warn)) {}
+  FileTransfer(const LocalPaths& paths, Warn warn) : paths_(paths), warn_(std::move(warn)) {}
 
-  /// Call before the launch is sent.
+  /// Call this before the launch is sent.
   void prepare(protocol::Launch& launch);
-  /// Sees every message of the node's. True if it was for the courier alone.
+  /// Call this with each of the node's messages. Returns true if no one else needs the message.
   bool take(protocol::ToDriver& message);
 
   [[nodiscard]] bool has_more() const { return listed_ || !outgoing_.empty(); }
   protocol::ToAgent next();
 
  private:
-  struct Visit {
+  struct RemoteAttempt {
     std::int64_t workers_left = 0;
     std::unique_ptr<transfer::Incoming> incoming;
     std::string problem;
@@ -51,16 +51,17 @@ class FileTransfer {
 
   void store(const protocol::Printed& printed);
   void finish(const protocol::Sent& sent);
-  void see_off(protocol::Ended& ended);
-  protocol::Listed list_on(std::size_t first);
+  void on_ended(protocol::Ended& ended);
+  protocol::Listed next_listing(std::size_t first);
 
-  const LocalPaths& home_;
+  const LocalPaths& paths_;
   Warn warn_;
   bool shared_ = true;
-  std::optional<std::size_t> listed_;  // entries so far, while the working folder is being listed
+  // While the working folder is being listed, this counts the entries sent so far.
+  std::optional<std::size_t> listed_;
   transfer::Outgoing outgoing_;
-  std::map<AttemptId, Visit> visits_;
-  std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // nothing once it has failed
+  std::map<AttemptId, RemoteAttempt> attempts_;
+  std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // A failed write empties the entry.
 };
 
 }  // namespace winnow::pool

@@ -11,8 +11,6 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "os/spawn.h"
-#include "pool/kubernetes.h"
-#include "pool/slurm.h"
 
 namespace winnow::pool {
 namespace {
@@ -22,26 +20,19 @@ std::string token_of(const std::string& text) {
   return Digest::of(text).hex().substr(0, kDigits);
 }
 
-std::unique_ptr<Engine> make_engine(EngineParts parts) {
-  if (!parts.settings.hosts.empty()) return make_host_engine(std::move(parts));
-  if (parts.settings.type == EngineType::kSlurm) return make_slurm_engine(std::move(parts));
-  return make_kubernetes_engine(std::move(parts));
-}
-
 }  // namespace
 
 Pools::Pools(os::Loop& loop, Options options, Listener listener)
     : loop_(loop),
       options_(std::move(options)),
       listener_(std::move(listener)),
-      held_(options_.engines.size()),
-      tell_failures_(loop, [this] {
-        for (const auto& [ticket, why] : std::exchange(failures_, {})) fail(ticket, why);
+      run_deferred_(loop, [this] {
+        for (const auto& work : std::exchange(deferred_, {})) work();
       }) {
   for (const EngineSettings& settings : options_.engines) {
-    groups_.push_back("winnow-" + os::unique_token());
-    engines_.push_back(make_engine({loop, *this, settings, groups_.back(), options_.grace}));
-    if (settings.type == EngineType::kLocal || binary_) continue;
+    Pool& pool = pools_.emplace_back(Pool{settings, kind_of(settings.type), new_group_name()});
+    pool.engine = pool.kind.make_engine({loop, *this, settings, pool.group, options_.grace});
+    if (!pool.kind.is_remote || binary_) continue;
     binary_ = Binary::of_this_process(options_.version);
     os::raise_fd_limit();
   }
@@ -49,165 +40,164 @@ Pools::Pools(os::Loop& loop, Options options, Listener listener)
 
 Pools::~Pools() {
   requests_.clear();
-  if (options_.home.staging.empty()) return;
-  os::remove_tree(options_.home.staging);
-  os::remove_folder(std::filesystem::path(options_.home.staging).parent_path());
+  if (options_.paths.staging.empty()) return;
+  os::remove_tree(options_.paths.staging);
+  os::remove_folder(std::filesystem::path(options_.paths.staging).parent_path());
 }
 
 // The staging folder's name is new, so a node that can see it shares the very directory.
 void Pools::open(AllocationLog& allocations) {
   allocations_ = &allocations;
-  const std::string staging = options_.home.directory + "/trials/.incoming";
+  const std::string staging = options_.paths.directory + "/trials/.incoming";
   os::remove_tree(staging);
   if (!binary_) return;
-  options_.home.staging = staging + "/" + os::unique_token();
-  os::make_folder(options_.home.staging);
+  options_.paths.staging = staging + "/" + os::unique_token();
+  os::make_folder(options_.paths.staging);
 }
 
 void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
-  const Ticket ticket = ++last_ticket_;
-  tickets_.resize(std::max(tickets_.size(), node.index() + 1));
-  forget_if_over(std::exchange(tickets_[node.index()], ticket));
-  const std::vector<Host>& hosts = options_.engines.at(pool).hosts;
-  Request& request = requests_[ticket];
-  request = {node, pool, hosts.empty() ? nullptr : &hosts.at(host)};
+  const RequestId id = ++last_id_;
+  latest_.resize(std::max(latest_.size(), node.index() + 1));
+  erase_if_ended(std::exchange(latest_[node.index()], id));
+  const std::vector<Host>& hosts = pools_.at(pool).settings.hosts;
+  Request& request = requests_[id];
+  request = {node, &pools_[pool], hosts.empty() ? nullptr : &hosts.at(host)};
   try {
-    if (request.host == nullptr && !held_[pool]) hold(request);
-    engines_[pool]->request(ticket, request.host);
+    if (request.host == nullptr && !request.pool->is_recorded) record(request);
+    request.pool->engine->request(id, request.host);
   } catch (const SystemError& error) {
-    request.disposing = request.disposed = true;
-    failures_.emplace_back(ticket, error.what());
-    tell_failures_.fire_soon();
+    request.stage = Stage::kEnded;
+    defer([this, node, gone = protocol::Gone{error.what()}] { listener_(node, gone); });
   }
 }
 
-void Pools::hold(const Request& request) {
+void Pools::record(const Request& request) {
   ensure(allocations_ != nullptr, "the pools are open");
-  const EngineSettings& settings = settings_of(request);
-  Allocation allocation{.name = request.host != nullptr ? request.lock : groups_[request.pool],
-                        .term = lease_term(settings, options_.grace)};
+  Pool& pool = *request.pool;
+  Allocation allocation{.name = request.host != nullptr ? request.lock : pool.group,
+                        .term = lease_term(pool.settings, options_.grace)};
   if (request.host == nullptr) {
-    allocation.type = settings.type;
-    allocation.cluster =
-        settings.type == EngineType::kSlurm ? cluster_args(settings) : cluster_flags(settings);
+    allocation.type = pool.settings.type;
+    allocation.cluster = allocation.commands().cluster_flags(pool.settings);
   }
   allocations_->add(std::move(allocation));
-  held_[request.pool] = true;
+  pool.is_recorded = true;
+}
+
+void Pools::defer(std::function<void()> work) {
+  deferred_.push_back(std::move(work));
+  run_deferred_.fire_soon();
 }
 
 void Pools::send(NodeId node, protocol::NodeCommand message) {
-  const Ticket ticket = ticket_of(node);
-  const Request& request = requests_.at(ticket);
+  const RequestId id = latest_request(node);
+  const Request& request = requests_.at(id);
   if (!request.connection) return;
   auto* setup = std::get_if<protocol::Setup>(&message);
-  if (setup != nullptr && settings_of(request).type != EngineType::kLocal) {
-    setup->remote = remote_of(ticket);
-  }
+  if (setup != nullptr && request.pool->kind.is_remote) setup->remote = remote_of(request);
   match(message, [&](auto& command) { request.connection->send(std::move(command)); });
-  if (unflushed_.empty() || unflushed_.back() != ticket) unflushed_.push_back(ticket);
+  if (unflushed_.empty() || unflushed_.back() != id) unflushed_.push_back(id);
 }
 
-protocol::Remote Pools::remote_of(Ticket ticket) {
-  const Request& request = requests_.at(ticket);
-  const EngineSettings& settings = settings_of(request);
-  const LocalPaths& home = options_.home;
-  const bool is_slurm = settings.type == EngineType::kSlurm;
+protocol::Remote Pools::remote_of(const Request& request) const {
+  const EngineSettings& settings = request.pool->settings;
+  const LocalPaths& paths = options_.paths;
   protocol::Remote remote;
-  remote.sweep = token_of(os::host_name() + ":" + home.directory);
+  remote.sweep = token_of(os::host_name() + ":" + paths.directory);
   remote.has_successors = request.host != nullptr;
   remote.node = remote.has_successors ? token_of(request.host->name) : os::unique_token();
-  remote.proof = home.staging;
-  remote.working_folder = home.working_folder;
+  remote.proof = paths.staging;
+  remote.working_folder = paths.working_folder;
   remote.workdir = settings.workdir;
   remote.sync = settings.sync;
-  remote.signalled_as_a_job = is_slurm;
-  // A job whose srun was killed together with its watcher outlives its task.
-  if (is_slurm && request.host == nullptr) {
-    remote.if_abandoned = {"/bin/sh", "-c", R"(scancel "$SLURM_JOB_ID")"};
-  }
+  if (const auto configure = request.pool->kind.configure_agent) configure(settings, remote);
   return remote;
 }
 
 void Pools::flush() {
-  for (const Ticket ticket : std::exchange(unflushed_, {})) {
-    const auto request = requests_.find(ticket);
+  for (const RequestId id : std::exchange(unflushed_, {})) {
+    const auto request = requests_.find(id);
     if (request != requests_.end() && request->second.connection)
       request->second.connection->flush();
   }
 }
 
-void Pools::release(NodeId node, bool shun) {
-  const Ticket ticket = ticket_of(node);
-  Request& request = requests_.at(ticket);
-  if (request.disposing || std::exchange(request.released, true)) return;
-  request.shunned = shun;
-  ++parting_;
+void Pools::release(NodeId node, bool unhealthy) {
+  const RequestId id = latest_request(node);
+  Request& request = requests_.at(id);
+  if (request.stage != Stage::kActive) return;
+  request.stage = Stage::kDisconnecting;
+  if (unhealthy) request.reason = ReleaseReason::kUnhealthy;
   if (request.connection) {
-    request.connection->hang_up();
+    request.connection->close();
   } else {
-    on_gone(ticket, {});
+    on_gone(id, {});
   }
 }
 
 void Pools::release_all(bool only_pending) {
-  for (const auto& [ticket, request] : requests_) {
+  for (const auto& [id, request] : requests_) {
     const bool joined = request.connection && request.connection->has_joined();
-    if (ticket == ticket_of(request.node) && !(only_pending && joined))
+    if (id == latest_request(request.node) && !(only_pending && joined))
       release(request.node, false);
   }
 }
 
-void Pools::close() {
-  for (const auto& [ticket, request] : requests_) {
-    if (request.connection) request.connection->lose("the run has ended");
-  }
-  if (allocations_ == nullptr) return;
-  for (const std::string& group : groups_)
-    allocations_->let_lapse(group, elastic_lease_expires_at_);
+bool Pools::is_releasing() const {
+  return std::ranges::any_of(requests_, [](const auto& entry) {
+    return entry.second.stage == Stage::kDisconnecting || entry.second.stage == Stage::kReleasing;
+  });
 }
 
-void Pools::connect(Ticket ticket, const Route& route) {
-  Request& request = requests_.at(ticket);
-  if (request.disposing) return;
-  Engine& engine = *engines_[request.pool];
-  const Binary* binary = route.argv.empty() || !binary_ ? nullptr : &*binary_;
+void Pools::close() {
+  for (const auto& [id, request] : requests_) {
+    if (request.connection) request.connection->abort("the run has ended");
+  }
+  if (allocations_ == nullptr) return;
+  for (const Pool& pool : pools_) allocations_->set_expiry(pool.group, elastic_lease_expires_at_);
+}
+
+void Pools::connect(RequestId id, const Route& route) {
+  Request& request = requests_.at(id);
+  if (request.stage != Stage::kActive) return;
+  Engine& engine = *request.pool->engine;
+  const Binary* binary = request.pool->kind.is_remote && binary_ ? &*binary_ : nullptr;
   request.connection = std::make_unique<Connection>(
       loop_, route,
-      Connection::Options{settings_of(request), binary, options_.home, options_.survey,
+      Connection::Options{request.pool->settings, binary, options_.paths, options_.hardware_query,
                           options_.grace},
       Connection::Callbacks{
-          .on_complaint = [&engine, ticket](auto text) { engine.on_complaint(ticket, text); },
-          .on_cue = [&engine, ticket](const Cue& cue) { engine.on_cue(ticket, cue); },
+          .on_stderr = [&engine, id](auto text) { engine.on_stderr(id, text); },
+          .on_marker = [&engine, id](const auto& marker) { engine.on_marker(id, marker); },
           .before_renewal =
               [this] {
                 if (allocations_ != nullptr) allocations_->renew();
               },
-          .on_message = [this, ticket](auto message) { on_message(ticket, std::move(message)); },
-          .on_gone = [this, ticket](protocol::Gone gone) { on_gone(ticket, std::move(gone)); },
+          .on_message = [this, id](auto message) { on_message(id, std::move(message)); },
+          .on_gone = [this, id](protocol::Gone gone) { on_gone(id, std::move(gone)); },
           .on_exit =
-              [this, ticket] {
-                requests_.at(ticket).connection.reset();
-                forget_if_over(ticket);
+              [this, id] {
+                requests_.at(id).connection.reset();
+                erase_if_ended(id);
               }});
 }
 
-void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
-  Request& request = requests_.at(ticket);
+void Pools::on_message(RequestId id, protocol::ToDriver message) {
+  Request& request = requests_.at(id);
   if (auto* welcome = std::get_if<protocol::Welcome>(&message)) {
     protocol::Joined joined{"", printable(welcome->address), std::move(welcome->hardware)};
-    engines_[request.pool]->introduce(ticket, joined);
+    request.pool->engine->describe_node(id, joined);
     joined.name = printable(joined.name);
     listener_(request.node, std::move(joined));
     return;
   }
   const auto* ready = std::get_if<protocol::Ready>(&message);
-  if (ready != nullptr && request.host != nullptr &&
-      settings_of(request).type != EngineType::kLocal) {
+  if (ready != nullptr && request.host != nullptr && request.pool->kind.is_remote) {
     request.lock = ready->lock;
     try {
-      hold(request);
+      record(request);
     } catch (const SystemError& error) {
-      fail(ticket, error.what());
+      fail(id, error.what());
       return;
     }
   }
@@ -215,61 +205,56 @@ void Pools::on_message(Ticket ticket, protocol::ToDriver message) {
     listener_(request.node, std::move(*event));
 }
 
-void Pools::report(Ticket ticket, protocol::NodeEvent event) {
-  const auto found = requests_.find(ticket);
-  if (found == requests_.end() || ticket != ticket_of(found->second.node)) return;
+void Pools::report(RequestId id, protocol::NodeEvent event) {
+  const auto found = requests_.find(id);
+  if (found == requests_.end() || id != latest_request(found->second.node)) return;
   Request& request = found->second;
-  const auto* quiet = std::get_if<protocol::LeaseEnded>(&event);
-  if (quiet != nullptr) request.lease_expires_at = quiet->at;
-  if (request.gone == (quiet != nullptr)) listener_(request.node, std::move(event));
+  const auto* lease_ended = std::get_if<protocol::LeaseEnded>(&event);
+  if (lease_ended != nullptr) request.lease_expires_at = lease_ended->at;
+  // The listener gets LeaseEnded only after Gone, and anything else only before.
+  const bool is_gone = request.stage == Stage::kFailed || request.stage == Stage::kEnded;
+  if (is_gone == (lease_ended != nullptr)) listener_(request.node, std::move(event));
 }
 
-void Pools::fail(Ticket ticket, const std::string& why) {
-  const auto found = requests_.find(ticket);
-  if (found == requests_.end() || found->second.released || found->second.gone) return;
+void Pools::fail(RequestId id, const std::string& why) {
+  const auto found = requests_.find(id);
+  if (found == requests_.end() || found->second.stage != Stage::kActive) return;
   if (found->second.connection) {
-    found->second.connection->lose(why);
+    found->second.connection->abort(why);
   } else {
-    on_gone(ticket, {why});
+    on_gone(id, {why});
   }
 }
 
-// A node that was released counts as gone only once the engine has it back.
-void Pools::on_gone(Ticket ticket, protocol::Gone gone) {
-  using Parting = Engine::Parting;
-  Request& request = requests_.at(ticket);
+void Pools::on_gone(RequestId id, protocol::Gone gone) {
+  Request& request = requests_.at(id);
   gone.lease_expires_at = std::min(gone.lease_expires_at, request.lease_expires_at);
-  const bool has_trials = gone.lease_expires_at > os::now();
+  if (gone.lease_expires_at > os::now()) request.reason = ReleaseReason::kLost;
   if (request.host == nullptr)
     elastic_lease_expires_at_ = std::max(elastic_lease_expires_at_, gone.lease_expires_at);
   if (allocations_ != nullptr && request.host != nullptr) {
-    allocations_->let_lapse(request.lock, gone.lease_expires_at);
+    allocations_->set_expiry(request.lock, gone.lease_expires_at);
   }
-  if (!std::exchange(request.disposing, true)) {
-    const Parting empty = request.shunned ? Parting::kShunned : Parting::kEmpty;
-    engines_[request.pool]->dispose(ticket, has_trials ? Parting::kLost : empty);
-  }
-  if (request.released) return;
-  request.gone = true;
-  listener_(request.node, std::move(gone));
+  request.stage = request.stage == Stage::kActive ? Stage::kFailed : Stage::kReleasing;
+  request.pool->engine->release(id, request.reason);
+  if (request.stage == Stage::kFailed) listener_(request.node, std::move(gone));
 }
 
-void Pools::on_disposed(Ticket ticket) {
-  Request& request = requests_.at(ticket);
-  request.disposed = true;
-  if (request.released) {
-    --parting_;
-    request.gone = true;
-    listener_(request.node, protocol::Gone{"it was released"});
-  }
-  forget_if_over(ticket);
+void Pools::on_released(RequestId id) {
+  defer([this, id] {
+    Request& request = requests_.at(id);
+    if (std::exchange(request.stage, Stage::kEnded) == Stage::kReleasing) {
+      listener_(request.node, protocol::Gone{"it was released"});
+    }
+    erase_if_ended(id);
+  });
 }
 
-void Pools::forget_if_over(Ticket ticket) {
-  const auto found = requests_.find(ticket);
+void Pools::erase_if_ended(RequestId id) {
+  const auto found = requests_.find(id);
   if (found == requests_.end()) return;
   const Request& request = found->second;
-  if (request.disposed && !request.connection && ticket != ticket_of(request.node)) {
+  if (request.stage == Stage::kEnded && !request.connection && id != latest_request(request.node)) {
     requests_.erase(found);
   }
 }

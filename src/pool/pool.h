@@ -1,4 +1,4 @@
-// Provides the nodes of all of a sweep's pools, each as a conversation with an agent. It only does
+// Provides the nodes of all of a sweep's pools, each as a connection to an agent. It only does
 // as it is told: what to ask for, and when to try again, is the driver's decision.
 //
 // Calls return at once; what comes of them reaches the listener from the event loop.
@@ -16,12 +16,12 @@
 
 namespace winnow::pool {
 
-class Pools final : private Requester {
+class Pools final : private EngineListener {
  public:
   struct Options {
     std::vector<EngineSettings> engines;
-    protocol::HardwareQuery survey;
-    LocalPaths home;
+    protocol::HardwareQuery hardware_query;
+    LocalPaths paths;
     Seconds grace = 0;
     std::string version;
   };
@@ -33,8 +33,8 @@ class Pools final : private Requester {
   Pools(const Pools&) = delete;
   Pools& operator=(const Pools&) = delete;
 
-  /// Call once the sweep directory is ours, and before any Setup or request to an elastic pool.
-  /// `allocations` must outlive this. Throws SystemError.
+  /// Call this once the sweep directory is ours, and before any Setup or request to an elastic
+  /// pool. `allocations` must outlive this. Throws SystemError.
   void open(AllocationLog& allocations);
 
   /// `host` counts within a pool that has hosts. The node's last request must be Gone.
@@ -42,61 +42,68 @@ class Pools final : private Requester {
   /// Queues a message; `flush` sends what is queued.
   void send(NodeId node, protocol::NodeCommand message);
   void flush();
-  /// Cancels the request, or lets the agent go.
-  void release(NodeId node, bool shun);
-  /// All of them, or only those whose agent has not answered.
+  /// Cancels the request, or has the agent exit. An `unhealthy` node is not taken again.
+  void release(NodeId node, bool unhealthy);
+  /// Releases all nodes, or only those whose agent has not answered.
   void release_all(bool only_pending);
-  /// Whether all that was released has been given back.
-  [[nodiscard]] bool is_settled() const { return parting_ == 0; }
-  /// Notes in the holdings that no lease will be renewed any more.
+  /// Returns whether a node that was released is not yet back with its engine.
+  [[nodiscard]] bool is_releasing() const;
+  /// Notes in the allocation log that no lease will be renewed any more.
   void close();
 
  private:
-  struct Request {
-    NodeId node;
-    std::size_t pool = 0;
-    const Host* host = nullptr;
-    std::unique_ptr<Connection> connection{};
-    std::string lock{};  // a host's, once it is ready
-    Seconds lease_expires_at = kNever;
-    bool released = false;
-    bool shunned = false;
-    bool disposing = false;
-    bool disposed = false;
-    bool gone = false;
+  struct Pool {
+    const EngineSettings& settings;
+    EngineKind kind;
+    std::string group;
+    std::unique_ptr<Engine> engine{};
+    bool is_recorded = false;  // Its group is in the allocation log.
   };
 
-  void connect(Ticket ticket, const Route& route) override;
-  void report(Ticket ticket, protocol::NodeEvent event) override;
-  void fail(Ticket ticket, const std::string& why) override;
-  void on_disposed(Ticket ticket) override;
+  /// A released node is reported Gone when its engine has it back, and a failed one at once.
+  ///
+  ///     kActive -> kDisconnecting -> kReleasing -> kEnded
+  ///     kActive -> kFailed -> kEnded
+  enum class Stage : std::uint8_t { kActive, kDisconnecting, kReleasing, kFailed, kEnded };
 
-  void on_message(Ticket ticket, protocol::ToDriver message);
-  void on_gone(Ticket ticket, protocol::Gone gone);
-  void forget_if_over(Ticket ticket);
-  protocol::Remote remote_of(Ticket ticket);
-  void hold(const Request& request);
-  [[nodiscard]] Ticket ticket_of(NodeId node) const { return tickets_.at(node.index()); }
-  [[nodiscard]] const EngineSettings& settings_of(const Request& request) const {
-    return options_.engines[request.pool];
-  }
+  struct Request {
+    NodeId node;
+    Pool* pool = nullptr;
+    const Host* host = nullptr;
+    Stage stage = Stage::kActive;
+    ReleaseReason reason = ReleaseReason::kUnneeded;
+    std::unique_ptr<Connection> connection{};
+    std::string lock{};  // A host's agent names this once it is ready.
+    Seconds lease_expires_at = kNever;
+  };
+
+  void connect(RequestId id, const Route& route) override;
+  void report(RequestId id, protocol::NodeEvent event) override;
+  void fail(RequestId id, const std::string& why) override;
+  void on_released(RequestId id) override;
+
+  void on_message(RequestId id, protocol::ToDriver message);
+  void on_gone(RequestId id, protocol::Gone gone);
+  void erase_if_ended(RequestId id);
+  [[nodiscard]] protocol::Remote remote_of(const Request& request) const;
+  void record(const Request& request);
+  /// Runs `work` from the event loop, outside the call that is under way.
+  void defer(std::function<void()> work);
+  [[nodiscard]] RequestId latest_request(NodeId node) const { return latest_.at(node.index()); }
 
   os::Loop& loop_;
   Options options_;
   Listener listener_;
   std::optional<Binary> binary_;
   AllocationLog* allocations_ = nullptr;
-  std::vector<std::string> groups_;  // by pool: the name of its jobs or pods
-  std::vector<bool> held_;           // by pool: whether that is among the holdings
-  std::vector<std::unique_ptr<Engine>> engines_;
-  std::map<Ticket, Request> requests_;
-  std::vector<Ticket> tickets_;  // by node: its latest
-  Ticket last_ticket_ = 0;
-  std::vector<Ticket> unflushed_;
-  std::vector<std::pair<Ticket, std::string>> failures_;
-  os::Timer tell_failures_;
-  std::int64_t parting_ = 0;
-  Seconds elastic_lease_expires_at_ = 0;  // of the nodes that went with trials on them
+  std::vector<Pool> pools_;
+  std::map<RequestId, Request> requests_;
+  std::vector<RequestId> latest_;  // This is indexed by node.
+  RequestId last_id_ = 0;
+  std::vector<RequestId> unflushed_;
+  std::vector<std::function<void()>> deferred_;
+  os::Timer run_deferred_;
+  Seconds elastic_lease_expires_at_ = 0;  // This covers all elastic nodes that went with trials.
 };
 
 }  // namespace winnow::pool

@@ -13,20 +13,21 @@
 namespace winnow::run {
 namespace {
 
-constexpr Seconds kTimeToGo = 10;
-constexpr Seconds kTellAfter = 3;
+constexpr Seconds kTimeToEnd = 10;
+constexpr Seconds kNoticeDelay = 3;
 
-// False if some may be left at `until`.
-bool see_gone(Runtime& runtime, const pool::Allocation& allocation, terminal::Console& console,
-              Seconds until) {
-  Seconds tell_at = os::now() + kTellAfter;
+// Returns false if some jobs or pods may be left at `until`.
+bool wait_until_removed(Runtime& runtime, const pool::Allocation& allocation,
+                        terminal::Console& console, Seconds until) {
+  const pool::GroupCommands& commands = allocation.commands();
+  Seconds notice_at = os::now() + kNoticeDelay;
   for (Seconds pause = 0.1; os::now() < until; pause = std::min(pause * 1.5, 5.0)) {
-    const os::Captured left = runtime.ask(allocation.listing());
+    const os::Captured left = runtime.capture(commands.list(allocation.name, allocation.cluster));
     if (left.failure.empty() && left.output.find('/') == std::string::npos) return true;
-    if (os::now() > tell_at) {
-      tell_at = kNever;
-      console.notice(fmt::format("waiting: the {} of {} are still ending", allocation.noun(),
-                                 allocation.name));
+    if (os::now() > notice_at) {
+      notice_at = kNever;
+      console.notice(
+          fmt::format("waiting: the {} of {} are still ending", commands.noun, allocation.name));
     }
     runtime.pause(std::min(pause, until - os::now()));
   }
@@ -34,20 +35,23 @@ bool see_gone(Runtime& runtime, const pool::Allocation& allocation, terminal::Co
 }
 
 void remove_groups(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
-                   const std::function<Seconds(const pool::Allocation&)>& patience) {
+                   const std::function<Seconds(const pool::Allocation&)>& deadline_for) {
   for (const pool::Allocation& allocation : std::vector(allocations.all())) {
     if (allocation.is_host()) continue;
+    const pool::GroupCommands& commands = allocation.commands();
     const bool may_have_trials = allocation.lease_expires_at > os::now();
-    const std::string failure = runtime.ask(allocation.removal(may_have_trials)).failure;
-    const bool gone =
-        failure.empty() && see_gone(runtime, allocation, console, patience(allocation));
+    const std::string failure =
+        runtime.capture(commands.remove(allocation.name, allocation.cluster, may_have_trials))
+            .failure;
+    const bool gone = failure.empty() &&
+                      wait_until_removed(runtime, allocation, console, deadline_for(allocation));
     if (gone || (failure.empty() && os::now() >= allocation.lease_expires_at))
       allocations.drop(allocation.name);
     if (failure.empty()) continue;
     console.notice(
         fmt::format("warning: the {} of {} could not be removed, so the next run or "
                     "winnow stop tries again: {}",
-                    allocation.noun(), allocation.name, failure));
+                    commands.noun, allocation.name, failure));
   }
 }
 
@@ -68,11 +72,12 @@ pool::AllocationLog read_allocations(const store::SweepPaths& paths) {
 bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
                       terminal::Console& console) {
   for (const pool::Allocation& allocation : allocations.all()) {
-    if (!allocation.is_host())
-      console.notice("removing any " + allocation.noun() + " that the last run left");
+    if (allocation.is_host()) continue;
+    console.notice(
+        fmt::format("removing any {} that the last run left", allocation.commands().noun));
   }
   remove_groups(runtime, allocations, console, [](const pool::Allocation& allocation) {
-    return std::max(allocation.lease_expires_at, os::now() + kTimeToGo);
+    return std::max(allocation.lease_expires_at, os::now() + kTimeToEnd);
   });
   allocations.save();
   return std::ranges::all_of(allocations.all(), &pool::Allocation::is_host);
@@ -81,21 +86,21 @@ bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
 void give_back(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
                Seconds deadline) {
   pool::Pools& pools = *runtime.pools();
-  runtime.lift_deadline();
-  const auto soon = [&] { return std::min(os::now() + kTimeToGo, deadline); };
-  bool hurried = false;
+  runtime.clear_deadline();
+  const auto soon = [&] { return std::min(os::now() + kTimeToEnd, deadline); };
+  bool interrupted = false;
   try {
     for (const bool only_pending : {true, false}) {
       pools.release_all(only_pending);
-      runtime.wait([&] { return pools.is_settled(); }, soon());
+      runtime.wait([&] { return !pools.is_releasing(); }, soon());
     }
   } catch (const Error&) {
-    hurried = true;  // by a signal, which may have been meant for the trials
+    interrupted = true;  // A signal came, which may have been meant for the trials.
   }
   pools.close();
   try {
     remove_groups(runtime, allocations, console,
-                  [&](const auto& /*allocation*/) { return hurried ? 0 : soon(); });
+                  [&](const auto& /*allocation*/) { return interrupted ? 0 : soon(); });
   } catch (const Error& error) {
     console.notice(
         fmt::format("{} while giving nodes back; winnow stop removes what is left", error.what()));

@@ -8,16 +8,16 @@
 
 namespace winnow::run {
 
-/// What the last run left out. Nothing in a copy of a directory whose own driver is still alive.
+/// Reads what the last run left behind. A copy of a directory whose driver is alive has nothing.
 pool::AllocationLog read_allocations(const store::SweepPaths& paths);
 
-/// Removes the jobs and pods among `allocations`, and waits until their trials are gone. What
-/// cannot be removed is a warning, stays among them, and makes this false. Throws what
+/// Removes the jobs and pods among `allocations`, and waits until their trials are gone. Any that
+/// cannot be removed get a warning and stay in the log, and the result is then false. Throws what
 /// Runtime::wait does.
 bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
                       terminal::Console& console);
 
-/// Releases all of this run's nodes, and sees them gone unless `deadline` or a signal comes first.
+/// Releases all of this run's nodes, and waits for them to end, until `deadline` or a signal.
 void give_back(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
                Seconds deadline);
 

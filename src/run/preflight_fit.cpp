@@ -13,7 +13,7 @@ namespace {
 using schedule::Dimension;
 
 bool is_stated(const config::Pool& pool, Dimension dimension, const schedule::Shape& shape) {
-  if (!pool.is_local()) return true;  // or else it was asked, or assumed to have plenty
+  if (!pool.is_local()) return true;  // Its hosts were asked, or assumed to have plenty.
   if (dimension == Dimension::kCpus) return pool.cpus.has_value();
   if (dimension == Dimension::kMemory) return pool.memory.has_value();
   if (dimension != Dimension::kGpus || !(pool.gpu_count || pool.gpu_list)) return false;
@@ -30,7 +30,7 @@ std::string explain_gpus(const Hardware& hardware) {
   return hardware.gpu_problem.empty() ? "" : " (" + printable(hardware.gpu_problem) + ")";
 }
 
-std::string give_hint(const Surveyed& node, const config::Request& request, Dimension lacking) {
+std::string hint_for(const Surveyed& node, const config::Request& request, Dimension lacking) {
   const config::Pool& pool = *node.pool;
   if (lacking == Dimension::kCpus && !request.cpus_given) return "; say how many with --cpus";
   if (!pool.elasticity) {
@@ -44,9 +44,9 @@ std::string give_hint(const Surveyed& node, const config::Request& request, Dime
   return "; list them in the pool, as gpus = [{ id = 0, model = \"A100\", memory = \"40GB\" }]";
 }
 
-std::vector<schedule::NodeKind> kinds_of(const Survey& survey) {
+std::vector<schedule::NodeKind> kinds_of(const Survey& offers) {
   std::vector<schedule::NodeKind> kinds;
-  for (const Surveyed& node : survey)
+  for (const Surveyed& node : offers)
     kinds.push_back({node.offer.name, node.offer.capacity, node.count});
   return kinds;
 }
@@ -61,73 +61,73 @@ bool is_stated_enough(const Surveyed& node, const schedule::Shape& shape) {
 
 }  // namespace
 
-std::optional<Misfit> find_misfit(const config::Sweep& sweep, const Survey& survey) {
-  const std::vector<schedule::NodeKind> kinds = kinds_of(survey);
+std::optional<Misfit> find_misfit(const config::Sweep& sweep, const Survey& offers) {
+  const std::vector<schedule::NodeKind> kinds = kinds_of(offers);
   for (const config::Request& request : sweep.resources.requests()) {
     const std::string why = schedule::explain_misfit(request.shape, kinds);
     if (why.empty()) continue;
-    const Surveyed& first = survey.at(0);
+    const Surveyed& first = offers.at(0);
     const auto lacking = schedule::Node(first.offer.capacity).lacks(request.shape);
     const Dimension dimension = lacking.value_or(Dimension::kCpus);
     const auto place = lacking ? request.origins.find(dimension) : request.origins.end();
     const std::string& origin = place != request.origins.end() ? place->second : request.origin;
-    const bool anywhere = std::ranges::all_of(survey, [&](const Surveyed& node) {
+    const bool anywhere = std::ranges::all_of(offers, [&](const Surveyed& node) {
       return is_stated(*node.pool, dimension, request.shape);
     });
     return Misfit{fmt::format("{}{}a trial {}{}", origin, origin.empty() ? "" : ": ", why,
-                              lacking ? give_hint(first, request, dimension) : ""),
+                              lacking ? hint_for(first, request, dimension) : ""),
                   anywhere};
   }
   return std::nullopt;
 }
 
-std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& survey) {
+std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& offers) {
   const Value env = sweep.document.plain()["env"];
-  const auto idles_gpus = std::ranges::find_if(survey, [&](const Surveyed& node) {
+  const auto unused_gpus = std::ranges::find_if(offers, [&](const Surveyed& node) {
     return !node.offer.capacity.gpus.empty() && !sweep.resources.mentions_gpus() &&
            env[visibility_variable(node.offer.gpu_vendor)].is_null();
   });
-  const auto hides_gpus = std::ranges::find_if(survey, [](const Surveyed& node) {
+  const auto missed_gpus = std::ranges::find_if(offers, [](const Surveyed& node) {
     return !node.hardware.gpu_problem.empty() && !node.hardware.gpu_tool_missing;
   });
-  const auto overfills = std::ranges::find_if(survey, [](const Surveyed& node) {
+  const auto overstated = std::ranges::find_if(offers, [](const Surveyed& node) {
     return is_allocation(*node.pool) && node.offer.capacity.cpus > node.hardware.cpus;
   });
-  std::vector<std::string> doubts;
-  if (overfills != survey.end()) {
-    doubts.push_back(fmt::format("the pool states {} CPUs, but this allocation has {} on {}",
-                                 overfills->offer.capacity.cpus.text(),
-                                 overfills->hardware.cpus.text(), overfills->offer.name));
+  std::vector<std::string> warnings;
+  if (overstated != offers.end()) {
+    warnings.push_back(fmt::format("the pool states {} CPUs, but this allocation has {} on {}",
+                                   overstated->offer.capacity.cpus.text(),
+                                   overstated->hardware.cpus.text(), overstated->offer.name));
   }
-  if (idles_gpus != survey.end()) {
-    const config::Offer& offer = idles_gpus->offer;
-    doubts.push_back(
+  if (unused_gpus != offers.end()) {
+    const config::Offer& offer = unused_gpus->offer;
+    warnings.push_back(
         fmt::format("{} has {}, but trials get none; pass --gpus 1 to give each one, or --gpus 0 "
                     "if that is meant",
                     offer.name, count_of(std::ssize(offer.capacity.gpus), "GPU")));
   }
-  if (hides_gpus != survey.end()) {
-    doubts.push_back(fmt::format("GPUs may have been missed{}: {}",
-                                 sweep.is_local() ? "" : " on " + hides_gpus->offer.name,
-                                 printable(hides_gpus->hardware.gpu_problem)));
+  if (missed_gpus != offers.end()) {
+    warnings.push_back(fmt::format("GPUs may have been missed{}: {}",
+                                   sweep.is_local() ? "" : " on " + missed_gpus->offer.name,
+                                   printable(missed_gpus->hardware.gpu_problem)));
   }
-  return doubts;
+  return warnings;
 }
 
 std::optional<std::int64_t> count_at_once(const config::Sweep& sweep,
-                                          const config::Request& request, const Survey& survey) {
+                                          const config::Request& request, const Survey& offers) {
   constexpr std::int64_t kMostCounted = 100'000;
   const schedule::Shape& shape = request.shape;
-  if (!std::ranges::all_of(survey, [&](auto& node) { return is_stated_enough(node, shape); })) {
+  if (!std::ranges::all_of(offers, [&](auto& node) { return is_stated_enough(node, shape); })) {
     return std::nullopt;
   }
   const std::int64_t trials = std::min(sweep.limits.jobs.value_or(kMostCounted), kMostCounted);
   const std::int64_t limit = std::min(trials * shape.workers, 10 * kMostCounted);
-  return schedule::room_in(kinds_of(survey), shape, limit) / shape.workers;
+  return schedule::room_in(kinds_of(offers), shape, limit) / shape.workers;
 }
 
-std::string describe_concurrency(const config::Sweep& sweep, const Survey& survey) {
-  Survey known = survey;
+std::string describe_concurrency(const config::Sweep& sweep, const Survey& offers) {
+  Survey known = offers;
   const std::size_t silent =
       std::erase_if(known, [](const Surveyed& node) { return node.is_assumed; });
   if (known.empty()) return "no host has answered yet";

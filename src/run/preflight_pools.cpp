@@ -7,21 +7,19 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/host.h"
-#include "pool/kubernetes.h"
-#include "pool/slurm.h"
 #include "run/preflight_fit.h"
 
 namespace winnow::run {
 namespace {
 
-constexpr Seconds kPatientSurvey = 10;  // without its daemon, the driver takes seconds to wake
-constexpr Seconds kQuickSurvey = 2;
+constexpr Seconds kLongGpuTimeout = 10;  // Without its daemon, a GPU takes seconds to wake.
+constexpr Seconds kShortGpuTimeout = 2;
 constexpr Seconds kWaitForStragglers = 1;
-constexpr Seconds kTellAfter = 3;
-constexpr Seconds kTimeToClearOut = 10;
+constexpr Seconds kNoticeDelay = 3;
+constexpr Seconds kTimeToShutDown = 10;
 
-// Enough for any trial of the sweep.
-Hardware plenty(const config::Sweep& sweep) {
+// Returns enough for any trial of the sweep.
+Hardware ample_hardware(const config::Sweep& sweep) {
   constexpr std::int64_t kCpus = 100'000;
   Hardware hardware;
   hardware.cpus = Amount::whole(kCpus);
@@ -41,41 +39,42 @@ Hardware plenty(const config::Sweep& sweep) {
   return hardware;
 }
 
-// `answers` are for `asked`.
-Survey assemble(const config::Sweep& sweep, const std::vector<config::HostRef>& asked,
-                const std::vector<Runtime::Answer>& answers) {
-  Survey survey;
-  const Hardware assumed = plenty(sweep);
+// `replies` holds one entry for each host in `asked`.
+Survey collect_offers(const config::Sweep& sweep, const std::vector<config::HostRef>& asked,
+                      const std::vector<Runtime::HostReply>& replies) {
+  Survey offers;
+  const Hardware assumed = ample_hardware(sweep);
   std::size_t next = 0;
   for (const auto [index, host] : config::fixed_hosts(sweep.pools)) {
     const config::Pool& pool = sweep.pools[index];
     const bool was_asked = next < asked.size() && asked[next].pool == index;
-    const auto joined = was_asked ? answers[next++].joined : std::nullopt;
+    const auto joined = was_asked ? replies[next++].joined : std::nullopt;
     const Hardware& hardware = joined ? joined->hardware : assumed;
-    survey.push_back({&pool, config::make_offer(pool, pool.engine.hosts[host].name, hardware),
+    offers.push_back({&pool, config::make_offer(pool, pool.engine.hosts[host].name, hardware),
                       hardware, 1, !joined});
   }
   for (const config::Pool& pool : sweep.pools) {
     if (!pool.elasticity) continue;
     const schedule::NodeKind kind = config::planned_nodes(pool);
-    survey.push_back({&pool, config::make_offer(pool, kind.name, {}), {}, kind.count});
+    offers.push_back({&pool, config::make_offer(pool, kind.name, {}), {}, kind.count});
   }
-  return survey;
+  return offers;
 }
 
 }  // namespace
 
 bool is_allocation(const config::Pool& pool) {
-  return pool.engine.type == EngineType::kSlurm && !pool.elasticity;
+  return pool::kind_of(pool.engine.type).allocation_hosts != nullptr && !pool.elasticity;
 }
 
 void resolve_pools(std::vector<config::Pool>& pools) {
   for (config::Pool& pool : pools) {
-    if (pool.engine.type == EngineType::kKubernetes) {
-      config::DocumentNode{.origin = pool.origin}.locating(
-          [&] { pool::settle_cluster(pool.engine); });
-    } else if (is_allocation(pool)) {
-      std::vector<Host>& hosts = pool.engine.hosts = pool::allocation_hosts();
+    const pool::EngineKind kind = pool::kind_of(pool.engine.type);
+    if (kind.resolve != nullptr) {
+      config::DocumentNode{.origin = pool.origin}.locating([&] { kind.resolve(pool.engine); });
+    }
+    if (is_allocation(pool)) {
+      std::vector<Host>& hosts = pool.engine.hosts = kind.allocation_hosts();
       hosts.resize(static_cast<std::size_t>(
           std::min(std::ssize(hosts), pool.max_nodes.value_or(std::ssize(hosts)))));
     }
@@ -85,61 +84,63 @@ void resolve_pools(std::vector<config::Pool>& pools) {
 LoadedSweep ready_to_run(LoadedSweep loaded) {
   config::Sweep& sweep = loaded.sweep;
   resolve_pools(sweep.pools);
-  if (std::ranges::none_of(sweep.pools, is_allocation)) return loaded;
-  if (const auto left = pool::allocation_time_left(); left && *left > 0) {
-    const Seconds usable = *left - std::min(kTimeToClearOut, *left / 10);
+  const auto allocation = std::ranges::find_if(sweep.pools, is_allocation);
+  if (allocation == sweep.pools.end()) return loaded;
+  const pool::EngineKind kind = pool::kind_of(allocation->engine.type);
+  if (const auto left = kind.allocation_time_left(); left && *left > 0) {
+    const Seconds usable = *left - std::min(kTimeToShutDown, *left / 10);
     sweep.limits.time = std::min(sweep.limits.time.value_or(kNever), usable);
   }
   return loaded;
 }
 
-pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool patient) {
+pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool needs_gpus) {
   pool::Pools::Options options;
   for (const config::Pool& pool : pools) options.engines.push_back(pool.engine);
-  options.survey.gpu_timeout = patient ? kPatientSurvey : kQuickSurvey;
+  options.hardware_query.gpu_timeout = needs_gpus ? kLongGpuTimeout : kShortGpuTimeout;
   options.version = WINNOW_VERSION;
   return options;
 }
 
-Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths home,
+Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
                      terminal::Console& console) {
   const config::Sweep& sweep = loaded.sweep;
   pool::Pools::Options options = pool_options(sweep.pools, sweep.resources.needs_gpus());
-  options.home = std::move(home);
+  options.paths = std::move(paths);
   options.grace = sweep.limits.grace;
-  const std::vector<config::HostRef> seats = config::fixed_hosts(sweep.pools);
-  runtime.connect(std::move(options), seats);
+  const std::vector<config::HostRef> hosts = config::fixed_hosts(sweep.pools);
+  runtime.connect(std::move(options), hosts);
 
   const auto answered = [&] {
-    return std::ranges::count_if(runtime.answers(), &Runtime::Answer::is_given);
+    return std::ranges::count_if(runtime.replies(), &Runtime::HostReply::has_arrived);
   };
-  const auto all_answered = [&] { return answered() == std::ssize(seats); };
+  const auto all_answered = [&] { return answered() == std::ssize(hosts); };
   const auto suffices = [&] {
-    Survey known = assemble(sweep, seats, runtime.answers());
+    Survey known = collect_offers(sweep, hosts, runtime.replies());
     std::erase_if(known, [](const Surveyed& node) { return node.is_assumed; });
     return !known.empty() && !find_misfit(sweep, known);
   };
-  for (Seconds tell_at = sweep.is_local() ? kNever : os::now() + kTellAfter;
+  for (Seconds notice_at = sweep.is_local() ? kNever : os::now() + kNoticeDelay;
        !all_answered() && !suffices();) {
-    runtime.wait([&, before = answered()] { return answered() > before; }, tell_at);
-    if (os::now() < tell_at) continue;
+    runtime.wait([&, before = answered()] { return answered() > before; }, notice_at);
+    if (os::now() < notice_at) continue;
     console.notice(fmt::format("waiting: connecting to {}, and running any setup",
-                               count_of(std::ssize(seats) - answered(), "host")));
-    tell_at = kNever;
+                               count_of(std::ssize(hosts) - answered(), "host")));
+    notice_at = kNever;
   }
   runtime.wait(all_answered, os::now() + kWaitForStragglers);
-  return assemble(sweep, seats, runtime.answers());
+  return collect_offers(sweep, hosts, runtime.replies());
 }
 
 Survey survey_to_plan(const config::Sweep& sweep) {
   const auto local = std::ranges::find_if(sweep.pools, &config::Pool::is_local);
-  if (local == sweep.pools.end()) return assemble(sweep, {}, {});
+  if (local == sweep.pools.end()) return collect_offers(sweep, {}, {});
   Runtime runtime;
   runtime.connect(pool_options({*local}, sweep.resources.needs_gpus()), {{0, 0}});
-  runtime.wait([&] { return runtime.answers()[0].is_given(); });
-  if (!runtime.answers()[0].joined) throw SystemError(runtime.answers()[0].failure);
-  return assemble(sweep, {{static_cast<std::size_t>(local - sweep.pools.begin()), 0}},
-                  runtime.answers());
+  runtime.wait([&] { return runtime.replies()[0].has_arrived(); });
+  if (!runtime.replies()[0].joined) throw SystemError(runtime.replies()[0].failure);
+  return collect_offers(sweep, {{static_cast<std::size_t>(local - sweep.pools.begin()), 0}},
+                        runtime.replies());
 }
 
 }  // namespace winnow::run

@@ -9,11 +9,11 @@
 namespace winnow::run {
 namespace {
 
-constexpr Seconds kFarewell = 0.1;
-constexpr Seconds kTimeToAnswer = 30;
+constexpr Seconds kTimeToRelease = 0.1;
+constexpr Seconds kCommandTimeout = 30;
 
 std::vector<int> stopping_signals() {
-  if (os::is_ignored(SIGHUP)) return {SIGINT, SIGTERM};  // under nohup
+  if (os::is_ignored(SIGHUP)) return {SIGINT, SIGTERM};  // We run under nohup.
   return {SIGINT, SIGTERM, SIGHUP};
 }
 
@@ -29,34 +29,36 @@ Runtime::Runtime(Seconds deadline)
                  }
                }),
       deadline_(deadline),
-      listener_([this](NodeId node, protocol::NodeEvent event) { keep(node, std::move(event)); }) {}
+      listener_([this](NodeId node, protocol::NodeEvent event) {
+        buffer_event(node, std::move(event));
+      }) {}
 
 Runtime::~Runtime() {
   if (!pools_) return;
   try {
     detach();
-    lift_deadline();
+    clear_deadline();
     pools_->release_all(false);
-    wait([&] { return pools_->is_settled(); }, os::now() + kFarewell);
+    wait([&] { return !pools_->is_releasing(); }, os::now() + kTimeToRelease);
   } catch (const std::exception&) {
-    return;  // the agents end by themselves, whether or not we see it
+    return;  // The agents end by themselves, whether or not we see it.
   }
 }
 
-void Runtime::connect(pool::Pools::Options options, const std::vector<config::HostRef>& seats) {
+void Runtime::connect(pool::Pools::Options options, const std::vector<config::HostRef>& hosts) {
   pool::Pools& pools = pools_.emplace(loop_, std::move(options), [this](NodeId node, auto event) {
     listener_(node, std::move(event));
   });
-  answers_.resize(seats.size());
-  for (NodeId node; node.index() < seats.size(); ++node.value) {
-    pools.request(node, seats[node.index()].pool, seats[node.index()].host);
+  replies_.resize(hosts.size());
+  for (NodeId node; node.index() < hosts.size(); ++node.value) {
+    pools.request(node, hosts[node.index()].pool, hosts[node.index()].host);
   }
 }
 
-void Runtime::keep(NodeId node, protocol::NodeEvent event) {
-  Answer& answer = answers_.at(node.index());
-  if (const auto* joined = std::get_if<protocol::Joined>(&event)) answer.joined = *joined;
-  if (const auto* gone = std::get_if<protocol::Gone>(&event)) answer.failure = gone->why;
+void Runtime::buffer_event(NodeId node, protocol::NodeEvent event) {
+  HostReply& reply = replies_.at(node.index());
+  if (const auto* joined = std::get_if<protocol::Joined>(&event)) reply.joined = *joined;
+  if (const auto* gone = std::get_if<protocol::Gone>(&event)) reply.failure = gone->why;
   early_events_.emplace_back(node, std::move(event));
 }
 
@@ -68,7 +70,7 @@ void Runtime::wait(const std::function<bool()>& done, Seconds until) {
     const Seconds now = os::now();
     if (now >= deadline_)
       throw Error(kExitPaused, "the time limit came before a trial could start");
-    if (const Seconds next = std::min(deadline_, until); next != kNever) alarm_.fire_by(next);
+    if (const Seconds next = std::min(deadline_, until); next != kNever) timer_.fire_by(next);
     return now >= until || done();
   });
 }
@@ -77,12 +79,12 @@ void Runtime::pause(Seconds duration) {
   wait([] { return false; }, os::now() + duration);
 }
 
-os::Captured Runtime::ask(const std::vector<std::string>& argv, std::string_view input) {
-  std::optional<os::Captured> answer;
-  const os::AsyncCapture question(loop_, argv, input, kTimeToAnswer,
-                                  [&](const os::Captured& given) { answer = given; });
-  wait([&] { return answer.has_value(); });
-  return answer.value_or(os::Captured());
+os::Captured Runtime::capture(const std::vector<std::string>& argv, std::string_view input) {
+  os::Captured result;
+  os::AsyncCapture program(loop_);
+  program.start({argv}, input, kCommandTimeout, [&](const os::Captured& got) { result = got; });
+  wait([&] { return !program.is_running(); });
+  return result;
 }
 
 void Runtime::attach(pool::Pools::Listener listener, std::function<void(int)> on_signal) {

@@ -1,5 +1,5 @@
-// The event loop, with the pools and the signals that feed it. It exists before the driver does, so
-// that what the hosts offer can be checked before anything is written.
+// Owns the event loop, with the pools and the signals that feed it. It exists before the driver
+// does, so that what the hosts offer can be checked before anything is written.
 #pragma once
 
 #include <functional>
@@ -15,50 +15,50 @@ namespace winnow::run {
 
 class Runtime {
  public:
-  /// What a host has said so far.
-  struct Answer {
+  /// Holds what a host has said so far.
+  struct HostReply {
     std::optional<protocol::Joined> joined;
     std::string failure;
 
-    [[nodiscard]] bool is_given() const { return joined || !failure.empty(); }
+    [[nodiscard]] bool has_arrived() const { return joined || !failure.empty(); }
   };
 
   /// Waits are cut short at `deadline`, by an Error with the exit code of a time limit.
   explicit Runtime(Seconds deadline = kNever);
-  /// Lets the agents go, and waits a moment for them.
+  /// Releases all nodes, and waits a moment for them.
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
   /// Requests those hosts, as the nodes from 0 on. Throws SystemError.
-  void connect(pool::Pools::Options options, const std::vector<config::HostRef>& seats);
-  [[nodiscard]] const std::vector<Answer>& answers() const { return answers_; }
+  void connect(pool::Pools::Options options, const std::vector<config::HostRef>& hosts);
+  [[nodiscard]] const std::vector<HostReply>& replies() const { return replies_; }
 
-  // Unless attached, a signal or the deadline makes these three throw an Error.
+  // Unless a listener is attached, a signal or the deadline makes these three throw an Error.
   void wait(const std::function<bool()>& done, Seconds until = kNever);
   void pause(Seconds duration);
-  os::Captured ask(const std::vector<std::string>& argv, std::string_view input = "");
-  void lift_deadline() { deadline_ = kNever; }
+  os::Captured capture(const std::vector<std::string>& argv, std::string_view input = "");
+  void clear_deadline() { deadline_ = kNever; }
 
-  /// From now on events go there, starting with those that have come already.
+  /// Sends all events and signals to these callbacks, starting with those that have come already.
   void attach(pool::Pools::Listener listener, std::function<void(int)> on_signal);
   void detach();
 
   os::Loop& loop() { return loop_; }
-  /// Null before `connect`.
+  /// Returns null before `connect`.
   pool::Pools* pools() { return pools_ ? &*pools_ : nullptr; }
 
  private:
-  void keep(NodeId node, protocol::NodeEvent event);
+  void buffer_event(NodeId node, protocol::NodeEvent event);
 
   os::Loop loop_;
   os::Signals signals_;
-  os::Timer alarm_{loop_, [] {}};
+  os::Timer timer_{loop_, [] {}};
   Seconds deadline_;
   pool::Pools::Listener listener_;
   std::function<void(int)> on_signal_;
   std::vector<std::pair<NodeId, protocol::NodeEvent>> early_events_;
-  std::vector<Answer> answers_;
+  std::vector<HostReply> replies_;
   std::optional<int> signal_;
   std::optional<pool::Pools> pools_;
 };

@@ -1,6 +1,6 @@
 #include "base/json.h"
-#include "pool/kubernetes.h"
-#include "pool/slurm.h"
+#include "pool/engines/kubernetes_pod.h"
+#include "pool/engines/slurm_commands.h"
 #include "support/checks.h"
 
 namespace winnow::pool {
@@ -42,17 +42,17 @@ TEST(Kubernetes, OnlyAnEndThatTheKubeletSawCounts) {
   EXPECT_EQ(stage_of(R"({"waiting": {"reason": "ImagePullBackOff"}})"), Stage::kFailing);
 }
 
-TEST(Bootstrap, CuesSurviveChatterAndAnyCutOfTheStream) {
+TEST(Bootstrap, MarkersSurviveChatterAndAnyCutOfTheStream) {
   const std::string output = "Welcome!\n" + std::string(9000, 'x') +
                              "\nwinnow-node: here 14 node2\n\nwinnow-node: starting\nframes";
   for (const std::size_t piece : {std::size_t{1}, std::size_t{7}, output.size()}) {
-    CueReader reader;
+    MarkerReader reader;
     std::vector<std::string> texts;
     std::string rest;
     for (std::size_t at = 0; at < output.size(); at += piece) {
       std::string_view bytes = std::string_view(output).substr(at, piece);
       while (texts.size() < 2 && !bytes.empty()) {
-        if (const auto cue = reader.read(bytes)) texts.push_back(cue->text);
+        if (const auto marker = reader.read(bytes)) texts.push_back(marker->text);
       }
       rest += bytes;
     }

@@ -1,4 +1,4 @@
-#include "pool/slurm.h"
+#include "pool/engines/slurm_commands.h"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@
 namespace winnow::pool {
 namespace {
 
-constexpr Seconds kPatience = 30;
+constexpr Seconds kCommandTimeout = 30;
 
 bool has_option(const EngineSettings& settings, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(settings.args, [&](const std::string& arg) {
@@ -22,8 +22,8 @@ bool has_option(const EngineSettings& settings, std::initializer_list<std::strin
   });
 }
 
-// A second --gres would replace ours, so the GPUs go into it. False if there is none.
-bool add_to_gres(std::vector<std::string>& args, const std::string& gpus) {
+// A second --gres would replace ours, so the GPUs go into it. Returns false if there is none.
+bool add_to_gres(Argv& args, const std::string& gpus) {
   for (auto arg = args.rbegin(); arg != args.rend(); ++arg) {
     const auto before = std::next(arg);
     if (!arg->starts_with("--gres=") && (before == args.rend() || *before != "--gres")) continue;
@@ -38,10 +38,9 @@ bool add_to_gres(std::vector<std::string>& args, const std::string& gpus) {
 }
 
 // Of two values for one option srun takes the last, so `args` can undo all of `options`.
-std::vector<std::string> srun(const EngineSettings& settings, std::vector<std::string> options,
-                              const std::string& name) {
+Argv srun(const EngineSettings& settings, Argv options, const std::string& name) {
   // Without --unbuffered, output is held until a newline.
-  std::vector<std::string> argv{"srun", "--unbuffered", "--mpi=none"};
+  Argv argv{"srun", "--unbuffered", "--mpi=none"};
   // With nothing exported, a job has not even a HOME until a login shell gives it the rest.
   const bool exports = has_option(settings, {"--export"});
   if (!exports) options.emplace_back("--export=NONE");
@@ -49,14 +48,16 @@ std::vector<std::string> srun(const EngineSettings& settings, std::vector<std::s
   argv.insert(argv.end(), settings.args.begin(), settings.args.end());
   const std::string find_home =
       R"(USER=${USER:-$(id -un)}; [ -n "$HOME" ] || eval "HOME=~$USER"; export USER HOME; cd; )";
+  const std::string announce =
+      fmt::format(R"(echo; echo "{}here $SLURM_JOB_ID $SLURMD_NODENAME"; )", kMarkerPrefix);
   argv.insert(argv.end(), {"--nodes=1", "--ntasks=1", "--job-name=" + name, "/bin/sh", "-c",
-                           announce_job() + "; " + find_home + start_shell(!exports)});
+                           announce + find_home + start_shell(!exports)});
   return argv;
 }
 
-// Without the defaults that a user may have set for their own listings, which could hide our jobs.
-std::vector<std::string> unfiltered(const std::string& program) {
-  std::vector<std::string> argv;
+// Unsets the defaults that a user may have set for their own listings, which could hide our jobs.
+Argv unfiltered(const std::string& program) {
+  Argv argv;
   const std::string prefix = program == "squeue" ? "SQUEUE_" : "SCANCEL_";
   for (const char* filter :
        {"ACCOUNT", "INTERACTIVE", "LICENSES", "PARTITION", "QOS", "STATE", "STATES", "WCKEY"}) {
@@ -74,9 +75,8 @@ std::optional<std::int64_t> integer_variable(const char* name) {
 
 }  // namespace
 
-std::vector<std::string> job_command(EngineSettings settings, const std::string& name,
-                                     const std::vector<std::string>& extra) {
-  std::vector<std::string> options = extra;
+Argv job_command(EngineSettings settings, const std::string& name, const Argv& extra) {
+  Argv options = extra;
   options.push_back(fmt::format("--cpus-per-task={}", settings.cpus.ceil()));
   // Slurm refuses two ways of asking for the same thing.
   if (settings.memory > 0 && !has_option(settings, {"--mem-per-"})) {
@@ -92,7 +92,7 @@ std::vector<std::string> job_command(EngineSettings settings, const std::string&
   return srun(settings, std::move(options), name);
 }
 
-std::vector<std::string> cluster_args(const EngineSettings& settings) {
+Argv cluster_args(const EngineSettings& settings) {
   const auto& args = settings.args;
   for (std::size_t i = 0; i < args.size(); ++i) {
     const bool bare = args[i] == "-M" || args[i] == "--clusters" || args[i] == "--cluster";
@@ -105,11 +105,12 @@ std::vector<std::string> cluster_args(const EngineSettings& settings) {
   return {};
 }
 
-std::vector<std::string> about_jobs(const std::string& program, const std::string& name,
-                                    const std::vector<std::string>& cluster) {
-  std::vector<std::string> argv = unfiltered(program);
+Argv group_command(const std::string& program, const std::string& name, const Argv& cluster,
+                   const Argv& extra) {
+  Argv argv = unfiltered(program);
   argv.insert(argv.end(), {fmt::format("--user={}", os::user_id()), "--name=" + name});
   argv.insert(argv.end(), cluster.begin(), cluster.end());
+  argv.insert(argv.end(), extra.begin(), extra.end());
   return argv;
 }
 
@@ -148,7 +149,7 @@ std::vector<Host> allocation_hosts() {
   const auto cpus = parse_cpus_per_node(os::variable("SLURM_JOB_CPUS_PER_NODE").value_or(""));
   const os::Captured names = os::capture(
       {"scontrol", "show", "hostnames", os::variable("SLURM_JOB_NODELIST").value_or("")},
-      kPatience);
+      kCommandTimeout);
   if (!names.failure.empty()) throw SystemError("cannot list this job's nodes: " + names.failure);
   const auto lines = split(trim(names.output), '\n');
   if (lines.size() != cpus.size()) {
@@ -164,9 +165,9 @@ std::vector<Host> allocation_hosts() {
 
 std::optional<Seconds> allocation_time_left() {
   const std::string job = "--jobs=" + os::variable("SLURM_JOB_ID").value_or("");
-  std::vector<std::string> argv = unfiltered("squeue");
+  Argv argv = unfiltered("squeue");
   argv.insert(argv.end(), {job, "--format=%L"});
-  const os::Captured answer = os::capture(argv, kPatience);
+  const os::Captured answer = os::capture(argv, kCommandTimeout);
   // The id of an array's last task is also that of the whole array, and so lists all its tasks.
   std::optional<Seconds> least;
   for (const std::string_view line : split(answer.output, '\n')) {
@@ -176,15 +177,18 @@ std::optional<Seconds> allocation_time_left() {
   return least;
 }
 
-std::optional<Bytes> allotted_memory(const Host& host) {
+// Only a cluster that confines its jobs shows them no more than their share.
+void describe_allocated_host(const Host& host, protocol::Joined& joined) {
+  joined.address = host.name;
+  joined.hardware.cpus = Amount::whole(host.allotted_cpus);
   const std::int64_t mebibytes =
       integer_variable("SLURM_MEM_PER_NODE")
           .value_or(integer_variable("SLURM_MEM_PER_CPU").value_or(0) * host.allotted_cpus);
-  return mebibytes > 0 ? std::optional(mebibytes * kMiB) : std::nullopt;
+  if (mebibytes > 0) joined.hardware.memory = mebibytes * kMiB;
 }
 
-// With --overlap it does not wait for other steps, such as the one that runs winnow.
-std::vector<std::string> step_command(const EngineSettings& settings, const Host& host) {
+// With --overlap the step does not wait for other steps, such as the one that runs winnow.
+Argv step_command(const EngineSettings& settings, const Host& host) {
   return srun(settings,
               {"--overlap", "--nodelist=" + host.name,
                fmt::format("--cpus-per-task={}", host.allotted_cpus)},
