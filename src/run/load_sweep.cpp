@@ -11,7 +11,7 @@
 #include "metrics/reader.h"
 #include "os/files.h"
 #include "os/host.h"
-#include "pool/slurm.h"
+#include "pool/engine.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
 #include "run/wandb_file.h"
