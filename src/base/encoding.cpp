@@ -1,40 +1,38 @@
 #include "base/encoding.h"
 
-#include <locale>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
 
 #include "base/text.h"
 
 namespace winnow {
 namespace {
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
-    const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
-    units += static_cast<char16_t>((high * 256) + low);
+namespace conv = boost::locale::conv;
+
+// A static program cannot load iconv's modules, so Boost converts. Damaged input is returned as it
+// is, and its byte order mark then fails any check for UTF-8.
+std::string from_utf16(std::string_view bytes) {
+  if (bytes.size() % 2 != 0) return std::string(bytes);
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (units[0] != u'\uFEFF') {
+    for (char16_t& unit : units) boost::endian::endian_reverse_inplace(unit);
   }
-  using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
-  std::u8string text(units.size() * 3, 0);
-  std::mbstate_t state{};
-  const char16_t* read = nullptr;
-  char8_t* written = nullptr;
-  std::use_facet<Converter>(std::locale::classic())
-      .out(state, units.data(), units.data() + units.size(), read, text.data(),
-           text.data() + text.size(), written);
-  const bool whole = read == units.data() + units.size() && bytes.size() % 2 == 0;
-  return std::string(text.data(), written) + (whole ? "" : "\xFF");
+  try {
+    return conv::utf_to_utf<char>(units.substr(1), conv::stop);
+  } catch (const conv::conversion_error&) {
+    return std::string(bytes);
+  }
 }
 
 }  // namespace
 
 std::string decode_text(std::string_view bytes) {
-  std::string text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = from_utf16(bytes.substr(2), bytes[0] == '\xFE');
-  } else {
-    text = bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  }
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  const std::string text = is_utf16 ? from_utf16(bytes) : std::string(bytes);
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 

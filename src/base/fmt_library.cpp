@@ -1,4 +1,4 @@
-// The compiled part of fmt, made once here from its headers so that it can be linked statically.
+// Compiles fmt once from its headers, so that it can be linked statically.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t kDeepest = 100;
+constexpr std::size_t kMaxDepth = 100;
 
 // The parser has no token for NaN or infinity, so they pass through it as marked strings.
 constexpr char kMark = '\0';
@@ -46,8 +46,9 @@ class Builder {
   bool boolean(bool flag) { return add(flag); }
   bool number_integer(std::int64_t integer) { return add(integer); }
   bool number_unsigned(std::uint64_t integer) {
-    constexpr auto kLargest = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
-    return integer <= kLargest ? add(integer) : add(static_cast<double>(integer));
+    constexpr auto kMaxInteger =
+        static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
+    return integer <= kMaxInteger ? add(integer) : add(static_cast<double>(integer));
   }
   bool number_float(double real, const std::string& /*text*/) { return add(real); }
   bool string(std::string& text) {
@@ -83,7 +84,7 @@ class Builder {
   }
   bool open(Value container) {
     open_.push_back(std::move(container));
-    return open_.size() <= kDeepest;
+    return open_.size() <= kMaxDepth;
   }
   bool close() {
     Value container = std::move(open_.back());

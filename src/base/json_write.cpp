@@ -24,7 +24,7 @@ void write_text(std::string& out, std::string_view text) {
       out += "\\n";
     } else if (lead < 0x20 || lead == 0x7F) {
       out += fmt::format("\\u{:04x}", lead);
-    } else if (lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) {  // C1 controls
+    } else if (lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0) {  // It is a C1 control.
       out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
     } else {
       out += text.substr(0, length);
@@ -61,8 +61,8 @@ class JsonWriter {
   }
 
   void write(const List& list) {
-    const bool tall = indented_ && std::ranges::any_of(list, is_container);
-    write_items(list, "[]", tall, [&](const Value& item) { write(item); });
+    const bool multiline = indented_ && std::ranges::any_of(list, is_container);
+    write_items(list, "[]", multiline, [&](const Value& item) { write(item); });
   }
 
   void write(const Table& table) {
@@ -75,16 +75,17 @@ class JsonWriter {
 
  private:
   template <class Items, class WriteItem>
-  void write_items(const Items& items, std::string_view brackets, bool tall, WriteItem write_item) {
+  void write_items(const Items& items, std::string_view brackets, bool multiline,
+                   WriteItem write_item) {
     out_ += brackets[0];
     ++depth_;
     for (const auto& item : items) {
-      if (&item != items.data()) out_ += indented_ && !tall ? ", " : ",";
-      if (tall) new_line();
+      if (&item != items.data()) out_ += indented_ && !multiline ? ", " : ",";
+      if (multiline) new_line();
       write_item(item);
     }
     --depth_;
-    if (tall) new_line();
+    if (multiline) new_line();
     out_ += brackets[1];
   }
 
@@ -96,7 +97,7 @@ class JsonWriter {
 };
 
 template <class T>
-std::string written(const T& content, bool indented) {
+std::string serialize(const T& content, bool indented) {
   JsonWriter writer(indented);
   writer.write(content);
   return writer.take();
@@ -105,15 +106,15 @@ std::string written(const T& content, bool indented) {
 }  // namespace
 
 std::string to_json(const Value& value) {
-  return written(value, false);
+  return serialize(value, false);
 }
 
 std::string to_json(const Table& table) {
-  return written(table, false);
+  return serialize(table, false);
 }
 
 std::string to_indented_json(const Value& value) {
-  return written(value, true);
+  return serialize(value, true);
 }
 
 }  // namespace winnow

@@ -1,8 +1,9 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 
 #include "base/prefix.h"
@@ -14,13 +15,13 @@ unsigned byte_at(std::string_view text, std::size_t i) {
   return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U;
 }
 
-// The length of the ECMA-48 sequence that starts with the ESC at the front of `text`.
+// Returns the length of the ECMA-48 sequence that starts with the ESC at the front of `text`.
 std::size_t escape_length(std::string_view text) {
   std::size_t i = 2;
   if (byte_at(text, 1) == '[') {
     while (byte_at(text, i) >= 0x20 && byte_at(text, i) < 0x40) ++i;
     ++i;
-  } else if (byte_at(text, 1) == ']') {  // a string, up to BEL or ESC-backslash
+  } else if (byte_at(text, 1) == ']') {  // A string runs up to BEL or ESC-backslash.
     i = std::min(text.find_first_of("\a\x1b", 2), text.size());
     i += byte_at(text, i) == '\a' ? 1U : 2U;
   } else if (byte_at(text, 1) == '(') {
@@ -71,12 +72,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string joined;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) joined += separator;
-    joined += parts[i];
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -89,17 +85,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::size_t utf8_length(std::string_view text) {
-  const unsigned lead = byte_at(text, 0);
-  if (lead < 0x80) return text.empty() ? 0 : 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte_at(text, i) & 0xC0U) != 0x80) return 0;
-  }
-  const unsigned second = byte_at(text, 1);
-  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
-  const bool no_character = (lead == 0xED && second > 0x9F) || (lead == 0xF4 && second > 0x8F);
-  return overlong || no_character ? 0 : length;
+  namespace utf = boost::locale::utf;
+  const char* end = text.begin();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
+  return utf::is_valid_codepoint(code) ? static_cast<std::size_t>(end - text.begin()) : 0;
 }
 
 bool is_utf8(std::string_view text) {
@@ -171,8 +160,8 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 }
 
 std::string suggest(std::string_view given, std::span<const std::string> known) {
-  constexpr std::size_t kLongest = 200;
-  if (given.size() > kLongest) return "";
+  constexpr std::size_t kMaxLength = 200;
+  if (given.size() > kMaxLength) return "";
   const std::string wanted = lowercase(given);
   std::string hint;
   std::size_t nearest = std::max<std::size_t>(2, given.size() / 2) + 1;
@@ -187,16 +176,16 @@ std::string suggest(std::string_view given, std::span<const std::string> known) 
 }
 
 std::string last_words(std::string_view output) {
-  constexpr std::size_t kMostLines = 3;
-  constexpr std::size_t kLongestLine = 400;
+  constexpr std::size_t kMaxLines = 3;
+  constexpr std::size_t kMaxLineLength = 400;
   const std::string plain = strip_escapes(output);
   std::vector<std::string> lines;
   for (const std::string_view line : split(plain, '\n')) {
-    std::string shown = printable(utf8_prefix(trim(line), kLongestLine));
-    if (shown.ends_with('.')) shown.pop_back();  // more follows on the same line
+    std::string shown = printable(utf8_prefix(trim(line), kMaxLineLength));
+    if (shown.ends_with('.')) shown.pop_back();  // More text follows on the same line.
     if (!shown.empty() && std::ranges::count(lines, shown) == 0) lines.push_back(std::move(shown));
   }
-  return join(std::span(lines).last(std::min(lines.size(), kMostLines)), "; ");
+  return join(std::span(lines).last(std::min(lines.size(), kMaxLines)), "; ");
 }
 
 }  // namespace winnow

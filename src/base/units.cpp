@@ -39,8 +39,8 @@ constexpr auto kSizeUnits = std::to_array<Unit>({{"b", 1},
 constexpr auto kTimeUnits = std::to_array<Unit>(
     {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}});
 
-constexpr double kLargestSize = 0x1p49;  // 512 TiB
-constexpr double kLongestDuration = 1e9;
+constexpr double kMaxSize = 0x1p49;  // 512 TiB
+constexpr double kMaxDuration = 1e9;
 
 // Consumes one number and its unit from the front of `rest`.
 std::optional<double> take_quantity(std::string_view& rest, std::span<const Unit> units) {
@@ -68,7 +68,7 @@ Bytes parse_size(std::string_view text) {
         fmt::format(R"({} is not a size; write a number and a unit, such as "512MiB" or "1.5GB")",
                     quote(text)));
   }
-  if (*size > kLargestSize) throw InputError(fmt::format("{} is more than 512 TiB", quote(text)));
+  if (*size > kMaxSize) throw InputError(fmt::format("{} is more than 512 TiB", quote(text)));
   return std::llround(*size);
 }
 
@@ -85,7 +85,7 @@ Seconds parse_duration(std::string_view text) {
     }
     total += *part;
   } while (!rest.empty());
-  if (total > kLongestDuration) throw InputError(fmt::format("{} is over 30 years", quote(text)));
+  if (total > kMaxDuration) throw InputError(fmt::format("{} is over 30 years", quote(text)));
   return total;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/amount.h"
 #include "base/digest.h"
+#include "base/encoding.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -93,6 +94,25 @@ TEST(Text, EscapesNeverSurvive) {
   EXPECT_EQ(strip_escapes("\x1b[31mred\x1b[0m \x1b]0;title\x07!"), "red !");
   EXPECT_EQ(printable("a\x1b[2J\n\xff"), R"(a\x1b[2J\n\xff)");
   EXPECT_EQ(printable("naïve"), "naïve");
+}
+
+TEST(Text, OnlyWellFormedUtf8IsUtf8) {
+  EXPECT_TRUE(is_utf8("aé語😀\U0010FFFF"));
+  for (const char* bad :
+       {"\x80", "\xC3", "\xC0\x80", "\xE0\x9F\xBF", "\xED\xA0\x80", "\xF4\x90\x80\x80"}) {
+    EXPECT_FALSE(is_utf8(bad)) << printable(bad);
+  }
+}
+
+TEST(Encoding, AByteOrderMarkStatesTheEncoding) {
+  using namespace std::string_view_literals;
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFé\r\n😀"), "é\n😀");
+  EXPECT_EQ(decode_text("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"sv), "é\n😀");
+  EXPECT_EQ(decode_text("\xFE\xFF\0\xE9\0\r\0\n\xD8\x3D\xDE\0"sv), "é\n😀");
+  EXPECT_EQ(decode_text("\xFF\xFE"), "");
+  for (const std::string_view damaged : {"\xFF\xFEx\0y"sv, "\xFF\xFE\x3D\xD8x\0"sv, "\xE9"sv}) {
+    EXPECT_FALSE(is_utf8(decode_text(damaged))) << printable(damaged);
+  }
 }
 
 TEST(Reduction, FoldsReports) {
