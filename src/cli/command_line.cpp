@@ -1,4 +1,4 @@
-// The commands and flags, with their help. The only file that knows CLI11.
+// Defines the commands and flags, with their help. This is the only file that uses CLI11.
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
@@ -19,7 +19,7 @@ constexpr const char* kVersion = "winnow " WINNOW_VERSION;
 
 using Read = std::function<void(const std::string&)>;
 
-// Given twice, the last counts.
+// If an option is given twice, the last value counts.
 CLI::Option* option(CLI::App& app, const std::string& names, const std::string& type,
                     const std::string& help, const Read& read) {
   const CLI::callback_t take = [read](const CLI::results_t& given) {
@@ -69,7 +69,7 @@ void repeated(CLI::App& app, const std::string& names, const std::string& type,
       ->each(read);
 }
 
-// A flag that stands for a key of the sweep file.
+// Adds a flag that stands for a key of the sweep file.
 void setting(CLI::App& app, const std::string& names, const std::string& type,
              const std::string& key, const std::string& help, run::Source& source) {
   option(app, names, type, help, [&source, names, key](const std::string& given) {
@@ -157,10 +157,10 @@ class Parser {
     app_.footer("For a command's flags and an example: winnow COMMAND --help");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(34);
-    add_running();
-    add_reading();
-    add_changing();
-    add_describing();
+    add_run_commands();
+    add_query_commands();
+    add_control_commands();
+    add_help_commands();
   }
 
   Command parse(std::vector<std::string> words) {
@@ -217,7 +217,7 @@ class Parser {
     return command == "run" ? &run_.source : nullptr;
   }
 
-  void add_running() {
+  void add_run_commands() {
     add_run_options(add("run", "Run a sweep, or resume it",
                         "winnow run -p lr=0.1,0.01 -p layers=1..4 --minimize loss -- "
                         "python train.py {@flags}",
@@ -250,7 +250,7 @@ class Parser {
              [&function](const std::string& name) { function.objectives.push_back(name); });
   }
 
-  void add_reading() {
+  void add_query_commands() {
     CLI::App& status = add("status", "Show progress, resources, and why the next trial waits",
                            "winnow status --watch", status_);
     status.add_flag("-w,--watch", status_.watch, "Follow the sweep until it ends")
@@ -297,7 +297,7 @@ class Parser {
     });
   }
 
-  void add_changing() {
+  void add_control_commands() {
     CLI::App& stop =
         add("stop", "Stop a running sweep, or one trial", "winnow stop --drain", stop_);
     stop.add_flag("--drain", stop_.drain, "Let running trials finish")
@@ -308,7 +308,7 @@ class Parser {
     text(discard, "--where", "EXPR", "Those for which this holds", discard_.where)->required();
   }
 
-  void add_describing() {
+  void add_help_commands() {
     CLI::App& completion = add("completion", "Print the script that lets a shell complete winnow",
                                "winnow completion fish > ~/.config/fish/completions/winnow.fish");
     choice<help::Shell>(completion, "SHELL", "The shell to complete in", shell_)->required();

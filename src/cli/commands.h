@@ -1,5 +1,5 @@
-// One struct for each command, as the command line gives it, and the function that carries it out.
-// Each returns the exit code, or throws an Error.
+// Each command has a struct, which the command line fills in, and a function that carries it out.
+// The function returns the exit code, or throws an Error.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,7 @@ struct Import {
 
 struct Call {
   protocol::Function function{.python = std::string(config::kDefaultPython)};
-  std::optional<std::string> params;  // JSON
+  std::optional<std::string> params;  // This is a JSON object.
 };
 
 struct Nodes {
@@ -97,7 +97,7 @@ struct Discard {
   std::string where;
 };
 
-/// Help, or the version.
+/// Prints fixed text, such as the help or the version.
 struct Print {
   std::string text;
 };

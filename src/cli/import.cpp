@@ -1,17 +1,16 @@
-// `winnow import`.
+// Implements `winnow import`.
 #include "base/text.h"
 #include "cli/commands.h"
 #include "config/toml.h"
 #include "config/toml_writer.h"
 #include "run/load_sweep.h"
-#include "run/wandb_file.h"
 
 namespace winnow::cli {
 namespace {
 
-// Checks all but its gaps, and says whether it has an end.
-bool check(config::DocumentNode document, const config::LoadContext& context,
-           std::vector<std::string>& warnings) {
+// Validates the document apart from what is missing, and returns whether the search has an end.
+bool validate(config::DocumentNode document, const config::LoadContext& context,
+              std::vector<std::string>& warnings) {
   const auto fill = [&](const std::vector<std::string>& path, Value value) {
     document.set(path, config::scalar_node(std::move(value), document.origin));
   };
@@ -20,7 +19,7 @@ bool check(config::DocumentNode document, const config::LoadContext& context,
   if (!has_budget) fill({"search", "trials"}, 1);
   const config::Sweep sweep = config::read_sweep(std::move(document), context);
   warnings.insert(warnings.end(), sweep.warnings.begin(), sweep.warnings.end());
-  return has_budget || sweep.space.size() || sweep.search.time || sweep.ends_at_target();
+  return has_budget || sweep.space.size() || sweep.search.time || sweep.ends_at_target;
 }
 
 }  // namespace
@@ -30,21 +29,23 @@ int execute(const Import& import) {
   if (!wandb::is_sweep_file(file))
     throw InputError("import reads a W&B sweep file, whose name ends in .yaml, .yml or .json");
   const config::LoadContext context = run::load_context_of(import.source);
-  auto [document, warnings, labels, gaps, words] = run::translate_file(import.source, context);
-  if (!check(document, context, warnings)) {
-    gaps.push_back(document.origin + ": the search has no end; pass --trials N");
+  auto [document, warnings, descriptions, missing, words] =
+      run::translate_file(import.source, context);
+  if (!validate(document, context, warnings)) {
+    missing.push_back(document.origin + ": the search has no end; pass --trials N");
   }
   std::string text = "# Imported from " + printable(file) + ".\n";
-  for (const std::string& label : labels) {
-    for (const std::string_view line : split(trim(label), '\n'))
+  for (const std::string& description : descriptions) {
+    for (const std::string_view line : split(trim(description), '\n'))
       text += "# " + printable(line) + "\n";
   }
   if (file.find('/') != std::string::npos && document.find("command") != nullptr)
     text += "# Paths start from this file's folder, so keep it where winnow import was run.\n";
   text += "\n" + std::string(trim(config::write_toml(document))) + "\n";
-  std::ignore = config::parse_toml(text, "the TOML for " + file);  // which has limits of its own
+  // The output must also meet the limits on a TOML file.
+  std::ignore = config::parse_toml(text, "the TOML for " + file);
 
-  for (const auto* list : {&warnings, &gaps}) {
+  for (const auto* list : {&warnings, &missing}) {
     for (const std::string& warning : *list) terminal::say("warning: " + warning);
   }
   terminal::Output out;

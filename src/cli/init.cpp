@@ -1,4 +1,4 @@
-// `winnow init`.
+// Implements `winnow init`.
 #include <cerrno>
 
 #include "base/text.h"

@@ -44,13 +44,14 @@ std::string hydra_value(const Value& value, const Spelling& spelling) {
   }
   const auto* text = value.get<std::string>();
   if (text == nullptr || reads_as_text_in_hydra(*text)) return to_text(value);
-  std::string quoted = escape(spelling.typed.contains(*text) ? *text : escape(*text, "${"), "'");
+  std::string quoted =
+      escape(spelling.as_written.contains(*text) ? *text : escape(*text, "${"), "'");
   const std::size_t trailing = quoted.size() - (quoted.find_last_not_of('\\') + 1);
   return "'" + quoted.append(trailing, '\\') + "'";
 }
 
 // Among several items none can be joined to its flag, and argparse takes -1.0e-05 for a flag.
-std::string spell_among_others(const Value& item, std::string text) {
+std::string list_item_text(const Value& item, std::string text) {
   if (item.get<double>() == nullptr || text[0] != '-' || text.find('e') == std::string::npos)
     return text;
   std::array<char, 400> digits{};
@@ -66,14 +67,15 @@ const Spelling& spelling_of(const std::string& name, const Spellings& spellings)
   return own != spellings.end() ? own->second : usual;
 }
 
-std::string spell_in(const Spelling& spelling, const Value& value) {
+std::string value_text(const Spelling& spelling, const Value& value) {
   const bool* flag = value.get<bool>();
   if (flag != nullptr && spelling.booleans == Booleans::kPython) return *flag ? "True" : "False";
   if (flag != nullptr && spelling.booleans == Booleans::kDigit) return *flag ? "1" : "0";
   std::string text = to_text(value);
-  const bool is_settled = flag != nullptr ? spelling.booleans.has_value() : !value.number();
-  const auto typed = is_settled ? spelling.typed.end() : spelling.typed.find(text);
-  return typed != spelling.typed.end() ? typed->second : text;
+  const bool ignores_written = flag != nullptr ? spelling.booleans.has_value() : !value.number();
+  const auto as_written =
+      ignores_written ? spelling.as_written.end() : spelling.as_written.find(text);
+  return as_written != spelling.as_written.end() ? as_written->second : text;
 }
 
 void add_flag(const std::string& name, bool on, const Spelling& spelling,
@@ -88,7 +90,7 @@ Value to_value(const Spellings& spellings) {
   for (const auto& [name, spelling] : spellings) {
     all.emplace_back(
         name, Table{{"booleans", spelling.booleans ? Value(name_of(*spelling.booleans)) : Value()},
-                    {"typed", Table(spelling.typed.begin(), spelling.typed.end())}});
+                    {"typed", Table(spelling.as_written.begin(), spelling.as_written.end())}});
   }
   return all;
 }
@@ -98,20 +100,20 @@ Spellings spellings_from(const Value& stored) {
   for (const auto& [name, entry] : stored.or_empty<Table>()) {
     Spelling& spelling = spellings[name];
     spelling.booleans = from_name<Booleans>(to_text(entry["booleans"]));
-    for (const auto& [usual, typed] : entry["typed"].or_empty<Table>())
-      spelling.typed[usual] = to_text(typed);
+    for (const auto& [usual, as_written] : entry["typed"].or_empty<Table>())
+      spelling.as_written[usual] = to_text(as_written);
   }
   return spellings;
 }
 
 std::string as_text(const std::string& name, const Value& value, const Spellings& spellings) {
-  return spell_in(spelling_of(name, spellings), value);
+  return value_text(spelling_of(name, spellings), value);
 }
 
 std::vector<std::string> as_word(const std::string& name, const Value& value,
                                  const Spellings& spellings) {
   const Spelling& spelling = spelling_of(name, spellings);
-  if (value.get<bool>() == nullptr || !spelling.is_flag()) return {spell_in(spelling, value)};
+  if (value.get<bool>() == nullptr || !spelling.is_flag()) return {value_text(spelling, value)};
   std::vector<std::string> words;
   add_flag(name, value == true, spelling, words);
   return words;
@@ -123,18 +125,18 @@ std::vector<std::string> as_flags(const Table& params, const Spellings& spelling
     if (value.is_null()) continue;
     const Spelling& spelling = spelling_of(name, spellings);
     if (value.get<bool>() != nullptr &&
-        (spelling.booleans ? spelling.is_flag() : !spelling.typed.contains(to_text(value)))) {
+        (spelling.booleans ? spelling.is_flag() : !spelling.as_written.contains(to_text(value)))) {
       add_flag(name, value == true, spelling, words);
       continue;
     }
     words.push_back("--" + name);
     const List items = value.get<List>() != nullptr ? *value.get<List>() : List{value};
     for (const Value& item : items) {
-      std::string text = spell_in(spelling, item);
+      std::string text = value_text(spelling, item);
       if (items.size() == 1 && text.starts_with('-')) {
         words.back() += "=" + text;
       } else {
-        words.push_back(spell_among_others(item, std::move(text)));
+        words.push_back(list_item_text(item, std::move(text)));
       }
     }
   }
@@ -148,7 +150,7 @@ std::vector<std::string> as_args(const Table& params, const Spellings& spellings
     if (value.get<bool>() != nullptr && spelling.is_flag()) {
       add_flag(name, value == true, spelling, words);
     } else {
-      words.push_back("--" + name + "=" + spell_in(spelling, value));
+      words.push_back("--" + name + "=" + value_text(spelling, value));
     }
   }
   return words;

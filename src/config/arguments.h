@@ -1,4 +1,4 @@
-// Values as command-line arguments, in the spellings that parsers expect.
+// Writes values as command-line arguments, in the spellings that parsers expect.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,12 @@ namespace winnow::config {
 
 enum class Booleans : std::uint8_t { kSwitch, kNegate, kLower, kPython, kDigit };
 
-/// How one parameter's values are written, where that is not the default.
+/// Says how one parameter's values are written, where that is not the default.
 struct Spelling {
   std::optional<Booleans> booleans{};
-  std::map<std::string, std::string> typed{};  // The keys are the default spellings.
+  std::map<std::string, std::string> as_written{};  // The keys are the default spellings.
 
-  /// Whether a boolean is a flag, and not a value.
+  /// Returns whether a boolean is a flag, and not a value.
   [[nodiscard]] bool is_flag() const {
     return booleans == Booleans::kSwitch || booleans == Booleans::kNegate;
   }
@@ -31,16 +31,17 @@ using Spellings = std::map<std::string, Spelling>;
 Value to_value(const Spellings& spellings);
 Spellings spellings_from(const Value& stored);
 
-/// One value within other text, where a boolean cannot be a flag.
+/// Writes one value within other text, where a boolean cannot be a flag.
 std::string as_text(const std::string& name, const Value& value, const Spellings& spellings);
-/// One value as an argument of its own, which a false switch leaves out.
+/// Writes one value as an argument of its own, which a false switch leaves out.
 std::vector<std::string> as_word(const std::string& name, const Value& value,
                                  const Spellings& spellings);
-/// `--name value`, as argparse takes it. Null is left out, and booleans are switches by default.
+/// Writes `--name value`, as argparse takes it. Null is left out, and booleans are switches by
+/// default.
 std::vector<std::string> as_flags(const Table& params, const Spellings& spellings = {});
-/// `--name=value`, with every value spelled out by default.
+/// Writes `--name=value`, with every value spelled out by default.
 std::vector<std::string> as_args(const Table& params, const Spellings& spellings = {});
-/// `name=value`, in Hydra's override grammar.
+/// Writes `name=value`, in Hydra's override grammar.
 std::vector<std::string> as_hydra(const Table& params, const Spellings& spellings = {});
 
 }  // namespace winnow::config

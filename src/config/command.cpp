@@ -18,10 +18,10 @@ namespace {
 
 // Numbers and booleans need no quotes in a command or in [env].
 std::string text_of(const DocumentNode& node) {
-  return node.kind == DocumentNode::Kind::kScalar ? to_text(node.scalar) : node.text();
+  return node.is_scalar() ? to_text(node.scalar) : node.text();
 }
 
-constexpr std::size_t kMostForms = 100;
+constexpr std::size_t kMaxTemplates = 100;
 
 // An item is dropped where its parameter is absent, which may leave the flag before it without a
 // value. `before` is empty for the program.
@@ -54,6 +54,11 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
   });
 }
 
+[[noreturn]] void refuse_file_name(const std::string& name, const std::string& origin) {
+  throw InputError(origin + ": " + quote(name) +
+                   " cannot be the name of a file of its own in the trial's folder");
+}
+
 }  // namespace
 
 Command::Command(const DocumentNode& document, const space::Space& space,
@@ -62,9 +67,9 @@ Command::Command(const DocumentNode& document, const space::Space& space,
     : context_(context),
       names_(space.names()),
       spellings_(read_spellings(document, space)),
-      function_(read_function(document, objectives)) {
-  if (const DocumentNode* params = document.find("params")) paths_ = paths_of(*params);
-  if (const DocumentNode* wandb = document.find("wandb")) read_wandb(*wandb);
+      function_(read_function(document, objectives)),
+      tracker_(read_tracker(document, context)) {
+  if (const DocumentNode* params = document.find("params")) key_paths_ = key_paths_of(*params);
   if (!function_) read_command(document, space, warnings);
   if (const DocumentNode* env = document.find("env")) read_env(*env);
   if (const DocumentNode* metrics = document.find("metrics");
@@ -75,7 +80,7 @@ Command::Command(const DocumentNode& document, const space::Space& space,
   }
   if (const DocumentNode* templates = document.find("templates")) {
     templates->for_each_leaf(
-        [&](const std::string& name, const DocumentNode& node) { read_form(name, node); });
+        [&](const std::string& name, const DocumentNode& node) { read_template(name, node); });
   }
   if (const DocumentNode* workdir = document.find("workdir")) {
     workdir_ = parse(*workdir, workdir->text());
@@ -83,6 +88,8 @@ Command::Command(const DocumentNode& document, const space::Space& space,
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
+  tracker_files_ = tracker_files(tracker_.has_value(), used_);
+  check_template_names();
   if (function_ && !workdir_.placeholders.empty()) function_->folder = context_.base_folder;
   if (uses(Builtin::kFlags)) check_false_is_spelled(document, space, spellings_);
 }
@@ -107,7 +114,7 @@ void Command::read_command(const DocumentNode& document, const space::Space& spa
         R"(there is no command; add one such as command = ["python", "train.py", "{@flags}"], )"
         R"(or function = "train.py:objective")");
   }
-  if (command->kind == DocumentNode::Kind::kArray) {
+  if (command->is_array()) {
     read_array(*command, space, warnings);
   } else {
     read_script(*command);
@@ -184,50 +191,41 @@ void Command::read_env(const DocumentNode& env) {
   }
 }
 
-void Command::read_wandb(const DocumentNode& table) {
-  table.allow_keys("in [wandb]", {"project", "entity"});
-  if (function_)
-    table.fail(
-        "[wandb] is for a command; a function is given its parameters, and returns its metrics");
-  protocol::Wandb& wandb = wandb_.emplace();
-  wandb.sweep_id =
-      Digest::of(context_.base_folder + "/" + context_.default_name).hex().substr(0, 8);
-  if (const DocumentNode* project = table.find("project")) wandb.project = project->text();
-  if (const DocumentNode* entity = table.find("entity")) wandb.entity = entity->text();
+// Any template may use a placeholder that reserves a name, so this runs after all are read.
+void Command::check_template_names() const {
+  for (const TemplateFile& file : templates_) {
+    if ((file.name == kConfigName && uses(Builtin::kConfig)) ||
+        std::ranges::count(tracker_files_, file.name, &TrackerFile::name) > 0)
+      refuse_file_name(file.name, file.origin);
+  }
 }
 
-void Command::read_form(const std::string& name, const DocumentNode& node) {
-  const auto is_bad = [](std::string_view part) {
-    return part.empty() || part == "." || part == "..";
-  };
-  if (std::ranges::any_of(split(name, '/'), is_bad) ||
-      (name == kConfigName && uses(Builtin::kConfig)) ||
-      (name == kWandbJsonName && uses(WandbMacro::kJsonFile)) ||
-      (name == kWandbConfigName && wandb_)) {
-    node.fail(quote(name) + " cannot be the name of a file of its own in the trial's folder");
+void Command::read_template(const std::string& name, const DocumentNode& node) {
+  for (const std::string_view part : split(name, '/')) {
+    if (part.empty() || part == "." || part == "..") refuse_file_name(name, node.origin);
   }
-  for (const TemplateFile& other : forms_) {
-    const std::string& longer = name.size() > other.name.size() ? name : other.name;
-    if ((longer + "/").starts_with((&longer == &name ? other.name : name) + "/")) {
+  for (const TemplateFile& other : templates_) {
+    if ((name + "/").starts_with(other.name + "/") || other.name.starts_with(name + "/")) {
       node.fail(quote(name) + " and " + quote(other.name) + " cannot both be files");
     }
   }
-  if (forms_.size() == kMostForms) node.fail("there may be 100 templates at most");
+  if (templates_.size() == kMaxTemplates) node.fail("there may be 100 templates at most");
   const std::string& source = node.text();
   const std::string bytes = node.locating(
       [&] { return context_.read_file(std::filesystem::path(context_.base_folder) / source); });
-  form_bytes_ += bytes.size();
-  if (form_bytes_ > kLargestFile)
-    node.fail("templates may have " + format_size(kLargestFile) + " in all");
+  template_bytes_ += bytes.size();
+  if (template_bytes_ > kMaxFileSize)
+    node.fail("templates may have " + format_size(kMaxFileSize) + " in all");
   const std::string text = decode_text(bytes);
   if (text.find('\0') != std::string::npos)
     node.fail(quote(source) + " is not text: it has a NUL byte");
-  TemplateFile& form = forms_.emplace_back(TemplateFile{name, source, Digest::of(text).hex(), {}});
-  // Line by line, for the place of an error. No placeholder spans two.
+  TemplateFile& file =
+      templates_.emplace_back(TemplateFile{name, source, node.origin, Digest::of(text).hex(), {}});
+  // Each line is parsed alone, so that an error can name it. No placeholder spans two lines.
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     const DocumentNode place{.origin = fmt::format("{}:{}", printable(source), ++number)};
-    form.text.append(parse(place, (number > 1 ? "\n" : "") + std::string(line)));
+    file.text.append(parse(place, (number > 1 ? "\n" : "") + std::string(line)));
   }
 }
 
@@ -246,10 +244,8 @@ std::vector<std::string> Command::argv(const Bindings& bindings) const {
 }
 
 std::vector<std::string> Command::variables(const Bindings& bindings) const {
-  std::vector<std::string> all;
-  all.reserve(env_.size() + 1);
-  if (wandb_)
-    all.push_back(fmt::format("WANDB_SWEEP_PARAM_PATH={}/{}", bindings.dir, kWandbConfigName));
+  std::vector<std::string> all =
+      tracker_ ? tracker_variables(bindings) : std::vector<std::string>();
   for (const auto& [name, value] : env_) all.push_back(name + "=" + value.render(bindings));
   return all;
 }
@@ -263,7 +259,7 @@ protocol::Function Command::function_for(const Table& params) const {
     });
     if (value.placeholders.empty() || (is_of_params && is_read_on_loading(name))) {
       function.variables.push_back(name + "=" +
-                                   value.render({params, {}, 0, "", "", &paths_, &spellings_}));
+                                   value.render({params, {}, 0, "", "", &key_paths_, &spellings_}));
     } else {
       function.late.push_back(name);
     }
@@ -277,8 +273,8 @@ std::string Command::working_folder() const {
   return std::filesystem::path(context_.base_folder) / folder;
 }
 
-std::string Command::workdir(const Bindings& bindings, const std::string& stand_in) const {
-  std::string start = stand_in.empty() ? working_folder() : stand_in;
+std::string Command::workdir(const Bindings& bindings, const std::string& node_folder) const {
+  std::string start = node_folder.empty() ? working_folder() : node_folder;
   const std::string folder = workdir_.placeholders.empty() ? "" : workdir_.render(bindings);
   return folder.empty() ? start : (std::filesystem::path(start) / folder).string();
 }
@@ -288,21 +284,18 @@ std::vector<protocol::File> Command::files(const Bindings& bindings) const {
   if (uses(Builtin::kConfig)) {
     all.push_back({std::string(kConfigName), to_indented_json(nest(bindings.params)) + "\n"});
   }
-  if (wandb_) {
-    all.push_back({std::string(kWandbConfigName),
-                   wandb_config_file(group_as_written(bindings.params, paths_))});
-  }
-  if (uses(WandbMacro::kJsonFile))
-    all.push_back({std::string(kWandbJsonName), expand(WandbMacro::kJson, bindings)[0]});
-  for (const TemplateFile& form : forms_) all.push_back({form.name, form.text.render(bindings)});
+  for (const TrackerFile& file : tracker_files_)
+    all.push_back({std::string(file.name), file.content(bindings)});
+  for (const TemplateFile& file : templates_)
+    all.push_back({file.name, file.text.render(bindings)});
   return all;
 }
 
 std::vector<std::string> Command::file_names() const {
   std::vector<std::string> names;
-  if (wandb_) names.emplace_back(kWandbConfigName);
-  if (uses(WandbMacro::kJsonFile)) names.emplace_back(kWandbJsonName);
-  for (const TemplateFile& form : forms_) names.push_back(form.name);
+  names.reserve(tracker_files_.size() + templates_.size());
+  for (const TrackerFile& file : tracker_files_) names.emplace_back(file.name);
+  for (const TemplateFile& file : templates_) names.push_back(file.name);
   return names;
 }
 
@@ -316,27 +309,23 @@ bool Command::shares_metrics_file() const {
          (workdir_.placeholders.empty() || metrics_file_->literals[0].starts_with('/'));
 }
 
-bool Command::uses(const Placeholder& placeholder) const {
-  return used_.contains(placeholder);
-}
-
-std::vector<std::string> Command::uncarried(const space::Space& space) const {
-  const auto carries_all = [](const Placeholder& one) {
-    return std::holds_alternative<WandbMacro>(one) ||
+std::vector<std::string> Command::unpassed_params(const space::Space& space) const {
+  const auto passes_all = [](const Placeholder& one) {
+    return std::holds_alternative<const Macro*>(one) ||
            (is_many_words(one) && !std::holds_alternative<Flag>(one));
   };
-  if (function_ || wandb_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
-      std::ranges::any_of(used_, carries_all))
+  if (function_ || tracker_ || uses(Builtin::kJson) || uses(Builtin::kConfig) ||
+      std::ranges::any_of(used_, passes_all))
     return {};
   const std::vector<space::Parameter>& parameters = space.parameters();
-  std::vector<bool> carried(parameters.size());
+  std::vector<bool> passed(parameters.size());
   std::vector<std::string> names;
   for (std::size_t index = parameters.size(); index-- > 0;) {
     const space::Parameter& parameter = parameters[index];
-    if (!carried[index] && !uses(parameter.name)) {
+    if (!passed[index] && !uses(parameter.name)) {
       names.insert(names.begin(), parameter.name);
     } else if (parameter.expr) {
-      for (const std::size_t input : parameter.expr->positions()) carried[input] = true;
+      for (const std::size_t input : parameter.expr->positions()) passed[input] = true;
     }
   }
   return names;

@@ -1,4 +1,4 @@
-// How a configuration becomes a process: its arguments, its own variables, its folder and files.
+// Turns a configuration into what its process needs: arguments, variables, a folder and files.
 #pragma once
 
 #include <optional>
@@ -8,64 +8,65 @@
 #include <vector>
 
 #include "config/document.h"
-#include "config/load_context.h"
 #include "config/shell_script.h"
-#include "config/template.h"
+#include "config/tracker.h"
 #include "model/objective.h"
-#include "protocol/messages.h"
 #include "space/space.h"
 
 namespace winnow::config {
 
 class Command {
  public:
-  /// One entry of [templates].
+  /// Holds one entry of [templates].
   struct TemplateFile {
-    std::string name;    // in the trial's folder
-    std::string source;  // as written
+    std::string name;    // This is its path in the trial's folder.
+    std::string source;  // This is the path that the sweep file gives.
+    std::string origin;
     std::string digest;
     Template text;
   };
 
-  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]`, `[wandb]` and
-  /// `metrics.file`. Throws InputError.
+  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]`, `metrics.file` and the
+  /// tracker's table. Throws InputError.
   Command(const DocumentNode& document, const space::Space& space,
           std::span<const Objective> objectives, const LoadContext& context,
           std::vector<std::string>& warnings);
 
-  /// For a function, a `winnow call` that does the same.
+  /// For a function, returns the `winnow call` that does the same.
   [[nodiscard]] std::vector<std::string> argv(const Bindings& bindings) const;
-  /// "NAME=value" for each entry of [env], and for the file that W&B's client loads.
+  /// Returns "NAME=value" for the tracker's variables and for each entry of [env].
   [[nodiscard]] std::vector<std::string> variables(const Bindings& bindings) const;
-  /// With those entries of [env] that it is imported under, and the names of the others.
+  /// Returns the function with the entries of [env] that its import needs, and the others' names.
   [[nodiscard]] protocol::Function function_for(const Table& params) const;
-  /// Where every trial runs; or, if `workdir` has placeholders, where that starts from.
+  /// Returns the folder where every trial runs, or the base of a `workdir` with placeholders.
   [[nodiscard]] std::string working_folder() const;
-  /// Absolute. On a node that has the working folder elsewhere, pass that.
+  /// Returns an absolute path. Pass `node_folder` if the node has the working folder elsewhere.
   [[nodiscard]] std::string workdir(const Bindings& bindings,
-                                    const std::string& stand_in = "") const;
+                                    const std::string& node_folder = "") const;
 
-  /// The templates filled in, and the files that hold the parameters.
+  /// Returns the files that hold the parameters, and the rendered templates.
   [[nodiscard]] std::vector<protocol::File> files(const Bindings& bindings) const;
-  /// Their names, but for that of {@config}.
+  /// Returns the names of those files, except that of {@config}.
   [[nodiscard]] std::vector<std::string> file_names() const;
-  /// Absolute; empty if there is none.
+  /// Returns an absolute path, or nothing if the sweep has no metrics file.
   [[nodiscard]] std::string metrics_file(const Bindings& bindings,
                                          const std::string& workdir) const;
 
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
-  [[nodiscard]] const std::optional<protocol::Wandb>& wandb() const { return wandb_; }
-  [[nodiscard]] const Paths& paths() const { return paths_; }
-  [[nodiscard]] const std::vector<TemplateFile>& forms() const { return forms_; }
+  [[nodiscard]] const std::optional<TrackerSettings>& wandb() const { return tracker_; }
+  [[nodiscard]] const KeyPaths& key_paths() const { return key_paths_; }
+  [[nodiscard]] const std::vector<TemplateFile>& templates() const { return templates_; }
   [[nodiscard]] bool shares_metrics_file() const;
-  [[nodiscard]] bool uses(const Placeholder& placeholder) const;
-  /// The parameters that reach a trial by no placeholder, even through one that they decide.
-  [[nodiscard]] std::vector<std::string> uncarried(const space::Space& space) const;
+  [[nodiscard]] bool uses(const Placeholder& placeholder) const {
+    return used_.contains(placeholder);
+  }
+  /// Returns the parameters that no placeholder passes, even through one computed from them.
+  [[nodiscard]] std::vector<std::string> unpassed_params(const space::Space& space) const;
   [[nodiscard]] const Spellings& spellings() const { return spellings_; }
-  /// The style of each parameter whose booleans it passes otherwise than it would by default.
+  /// Returns the style of each parameter whose booleans are not passed in the default way.
   [[nodiscard]] Table changed_booleans() const;
   [[nodiscard]] bool is_shell_text() const { return script_.has_value(); }
-  /// The program that every trial starts with, if that can be told from the text.
+  /// Returns the program that every trial starts with, if that can be told from the text.
   [[nodiscard]] const std::optional<std::string>& program() const { return program_; }
   [[nodiscard]] const Template& workdir_template() const { return workdir_; }
 
@@ -80,22 +81,23 @@ class Command {
   /// that precedes it.
   void make_flag(const DocumentNode& node, Placeholder& placeholder, std::string_view before);
   void read_env(const DocumentNode& env);
-  void read_wandb(const DocumentNode& table);
-  void read_form(const std::string& name, const DocumentNode& node);
+  void read_template(const std::string& name, const DocumentNode& node);
+  void check_template_names() const;
 
   LoadContext context_;
   std::vector<std::string> names_;
-  Paths paths_;
+  KeyPaths key_paths_;
   Spellings spellings_;
-  std::optional<protocol::Wandb> wandb_;
   std::optional<protocol::Function> function_;
+  std::optional<TrackerSettings> tracker_;
+  std::vector<TrackerFile> tracker_files_;
   std::vector<Template> words_;
   std::optional<ShellScript> script_;
   std::optional<std::string> program_;
   std::vector<std::pair<std::string, Template>> env_;
   Template workdir_;
-  std::vector<TemplateFile> forms_;
-  std::size_t form_bytes_ = 0;
+  std::vector<TemplateFile> templates_;
+  std::size_t template_bytes_ = 0;
   std::optional<Template> metrics_file_;
   std::set<Placeholder> used_;
 };

@@ -8,19 +8,16 @@
 #include "base/text.h"
 
 namespace winnow::config {
-namespace {
-
-void name_items(DocumentNode& node, const std::string& key) {
-  node.key = key;
-  if (node.kind != DocumentNode::Kind::kArray) return;
-  for (DocumentNode& item : node.children) name_items(item, key);
-}
-
-}  // namespace
 
 DocumentNode scalar_node(Value value, std::string origin) {
   return {
       .kind = DocumentNode::Kind::kScalar, .origin = std::move(origin), .scalar = std::move(value)};
+}
+
+DocumentNode array_node(std::string origin, const List& scalars) {
+  DocumentNode array{.kind = DocumentNode::Kind::kArray, .origin = std::move(origin)};
+  for (const Value& item : scalars) array.children.push_back(scalar_node(item, array.origin));
+  return array;
 }
 
 const DocumentNode* DocumentNode::find(std::string_view name) const {
@@ -28,27 +25,32 @@ const DocumentNode* DocumentNode::find(std::string_view name) const {
   return is_table() && child != children.end() ? &*child : nullptr;
 }
 
-void DocumentNode::set(std::span<const std::string> path, DocumentNode value) {
-  if (path.empty()) {
-    name_items(value, key);
-    *this = std::move(value);
-  } else if (kind == Kind::kArray && children.size() == 1 && children[0].is_table()) {
-    children[0].set(path, std::move(value));  // the only [[objective]] or [[pool]]
-  } else if (is_table()) {
-    const auto known = std::ranges::find(children, path[0], &DocumentNode::key);
-    DocumentNode& child =
-        known != children.end()
-            ? *known
-            : children.emplace_back(DocumentNode{.origin = value.origin, .key = path[0]});
-    child.set(path.subspan(1), std::move(value));
-  } else {
-    value.fail(
-        fmt::format("{} is not one table, so {} cannot be set in it", quote(key), quote(path[0])));
+void DocumentNode::set(const std::vector<std::string>& path, DocumentNode value) {
+  DocumentNode* node = this;
+  for (const std::string& name : path) {
+    // The only [[objective]] or [[pool]] counts as a table.
+    if (node->is_array() && node->children.size() == 1 && node->children[0].is_table())
+      node = node->children.data();
+    if (!node->is_table())
+      value.fail(quote(node->key) + " is not one table, so " + quote(name) +
+                 " cannot be set in it");
+    if (node->find(name) == nullptr)
+      node->children.push_back({.origin = value.origin, .key = name});
+    node = &*std::ranges::find(node->children, name, &DocumentNode::key);
   }
+  value.set_key(node->key);
+  *node = std::move(value);
+}
+
+void DocumentNode::set_key(const std::string& name) {
+  key = name;
+  if (!is_array()) return;
+  // An item needs the key only for messages, which is not worth a copy of a long one.
+  for (DocumentNode& item : children) item.set_key(name.substr(0, 100));
 }
 
 Value DocumentNode::plain() const {
-  if (kind == Kind::kScalar) return scalar;
+  if (is_scalar()) return scalar;
   List list;
   Table table;
   for (const DocumentNode& child : children) {
@@ -65,8 +67,8 @@ void DocumentNode::fail(std::string_view problem) const {
   throw InputError(fmt::format("{}: {}", origin, problem));
 }
 
-void DocumentNode::expected(std::string_view what) const {
-  std::string found = kind == Kind::kScalar ? to_text(scalar) : (is_table() ? "a table" : "a list");
+void DocumentNode::fail_expected(std::string_view what) const {
+  std::string found = is_scalar() ? to_text(scalar) : (is_table() ? "a table" : "a list");
   if (const auto* written = scalar.get<std::string>()) {
     found = "the text " + quote(*written);
     if (parse_float(replace_all(*written, ",", ".")) && what.ends_with("number")) {
@@ -79,34 +81,38 @@ void DocumentNode::expected(std::string_view what) const {
 
 const std::string& DocumentNode::text() const {
   const auto* content = scalar.get<std::string>();
-  if (content == nullptr) expected("text in quotes");
+  if (content == nullptr) fail_expected("text in quotes");
   return *content;
+}
+
+std::string DocumentNode::text_or_number() const {
+  return scalar.number() ? to_text(scalar) : text();
 }
 
 bool DocumentNode::flag() const {
   const auto* content = scalar.get<bool>();
-  if (content == nullptr) expected("true or false");
+  if (content == nullptr) fail_expected("true or false");
   return *content;
 }
 
 const Value& DocumentNode::number() const {
-  if (!scalar.number()) expected("a number");
+  if (!scalar.number()) fail_expected("a number");
   return scalar;
 }
 
-std::int64_t DocumentNode::integer(std::int64_t least) const {
+std::int64_t DocumentNode::integer(std::int64_t min, std::int64_t max) const {
   auto whole = exact_integer(scalar.number().value_or(0.5));
   if (const auto* exact = scalar.get<std::int64_t>()) whole = *exact;
-  if (!whole) expected("a whole number");
-  if (*whole < least) expected(fmt::format("at least {}", least));
+  if (!whole) fail_expected("a whole number");
+  if (*whole < min) fail_expected(fmt::format("at least {}", min));
+  if (*whole > max) fail(quote(key) + " may be " + format_count(max) + " at most");
   return *whole;
 }
 
 Amount DocumentNode::amount() const {
-  const double real = number().number().value_or(0);
-  if (!(real >= 0 && real <= Amount::kLargest)) expected("from 0 to a billion");
-  const Amount rounded = Amount::at_most(real);
-  if (real > 0 && rounded.units == 0) expected("at least 0.0001");
+  if (!(real() >= 0 && real() <= Amount::kLargest)) fail_expected("from 0 to a billion");
+  const Amount rounded = Amount::at_most(real());
+  if (real() > 0 && rounded.units == 0) fail_expected("at least 0.0001");
   return rounded;
 }
 
@@ -119,7 +125,7 @@ Seconds DocumentNode::duration() const {
 }
 
 const std::vector<DocumentNode>& DocumentNode::entries() const {
-  if (!is_table()) expected("a table");
+  if (!is_table()) fail_expected("a table");
   return children;
 }
 
@@ -137,7 +143,12 @@ void DocumentNode::for_each_leaf(
 }
 
 std::span<const DocumentNode> DocumentNode::one_or_more() const {
-  return kind == Kind::kArray ? std::span(children) : std::span(this, 1);
+  return is_array() ? std::span(children) : std::span(this, 1);
+}
+
+std::span<const DocumentNode> DocumentNode::items_of(std::string_view name) const {
+  const DocumentNode* entry = find(name);
+  return entry != nullptr ? entry->one_or_more() : std::span<const DocumentNode>();
 }
 
 std::size_t DocumentNode::one_of(std::span<const std::string_view> words) const {
@@ -148,7 +159,7 @@ std::size_t DocumentNode::one_of(std::span<const std::string_view> words) const 
     options +=
         fmt::format("{}\"{}\"", i == 0 ? "" : (i + 1 < words.size() ? ", " : " or "), words[i]);
   }
-  expected(options);
+  fail_expected(options);
 }
 
 void DocumentNode::allow_keys(std::string_view where,

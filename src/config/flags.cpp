@@ -28,7 +28,7 @@ void add_parameter(const std::string& assignment, DocumentNode& document,
   std::vector<std::string> path{"params"};
   const DocumentNode* params = document.find("params");
   if (params != nullptr && params->find(name) != nullptr) {
-    path.push_back(name);  // the file has it as one quoted key
+    path.push_back(name);  // The file has it as one quoted key.
   } else {
     for (const std::string_view part : split(name, '.')) path.emplace_back(part);
   }
@@ -38,26 +38,25 @@ void add_parameter(const std::string& assignment, DocumentNode& document,
 DocumentNode command_node(const Flags& flags) {
   const std::string origin = "the command after --";
   if (flags.command_is_shell_text) return scalar_node(flags.command.at(0), origin);
-  DocumentNode node{.kind = DocumentNode::Kind::kArray, .origin = origin};
-  for (const std::string& word : flags.command) node.children.push_back(scalar_node(word, origin));
-  return node;
+  return array_node(origin, List(flags.command.begin(), flags.command.end()));
+}
+
+// Reads the text as TOML if it is that, and otherwise keeps it as text.
+DocumentNode read_setting(const DocumentNode& node, const std::string& table) {
+  const std::string& text = node.text();
+  if (auto value = parse_toml_value(text, node.origin)) return std::move(*value);
+  if (table == "params" && (text.starts_with('[') || text.starts_with("{ ")))
+    node.fail(R"(this is not valid TOML; text in a list needs quotes, as in ["a", "b"])");
+  // TOML wants a digit before the point. A shell user does not expect that.
+  const auto real = text.starts_with('.') ? parse_float(text) : std::nullopt;
+  return real ? scalar_node(*real, node.origin) : node;
 }
 
 void apply_setting(const Setting& setting, DocumentNode& document) {
   const DocumentNode as_text = text_node(setting.value, setting.origin);
   const auto path = parse_toml_key(setting.key);
   if (!path) as_text.fail(quote(setting.key) + " is not a key");
-  auto value = setting.always_text ? std::nullopt : parse_toml_value(setting.value, setting.origin);
-  if (!value && !setting.always_text && path->front() == "params" &&
-      (setting.value.starts_with('[') || setting.value.starts_with("{ "))) {
-    as_text.fail("this is not valid TOML; text in a list needs quotes, as in [\"a\", \"b\"]");
-  }
-  // TOML wants a digit before the point. A shell user does not expect that.
-  if (const auto real = parse_float(setting.value);
-      !value && !setting.always_text && real && setting.value.starts_with('.')) {
-    value = scalar_node(*real, setting.origin);
-  }
-  document.set(*path, value.value_or(as_text));
+  document.set(*path, setting.always_text ? as_text : read_setting(as_text, path->front()));
 }
 
 }  // namespace
@@ -72,8 +71,7 @@ Setting parse_setting(const std::string& assignment) {
 void apply(const Flags& flags, DocumentNode& document) {
   std::vector<std::string> seen;
   for (const std::string& assignment : flags.params) add_parameter(assignment, document, seen);
-  if (!flags.command.empty())
-    document.set(std::vector<std::string>{"command"}, command_node(flags));
+  if (!flags.command.empty()) document.set({"command"}, command_node(flags));
   for (const Setting& setting : flags.settings) apply_setting(setting, document);
 }
 

@@ -1,4 +1,4 @@
-// What the command line says about a sweep, as changes to its document.
+// Applies what the command line says about a sweep to its document.
 #pragma once
 
 #include <string>
@@ -9,20 +9,20 @@
 namespace winnow::config {
 
 struct Setting {
-  std::string origin;  // the flag, for errors
-  std::string key;     // dotted
-  std::string value;   // TOML if it reads as that, else text
+  std::string origin;  // Errors name this flag.
+  std::string key;     // The key may have dots.
+  std::string value;   // The value is TOML if it parses as that, and text otherwise.
   bool always_text = false;
 };
 
 struct Flags {
-  std::vector<std::string> params;   // NAME=SPEC
-  std::vector<std::string> command;  // after "--"
+  std::vector<std::string> params;   // Each is NAME=SPEC.
+  std::vector<std::string> command;  // These words follow "--".
   bool command_is_shell_text = false;
-  std::vector<Setting> settings;  // later ones win
+  std::vector<Setting> settings;  // Later settings win.
 };
 
-/// "KEY=VALUE", as given to --set. Throws InputError.
+/// Parses "KEY=VALUE", as given to --set. Throws InputError.
 Setting parse_setting(const std::string& assignment);
 /// Throws InputError.
 void apply(const Flags& flags, DocumentNode& document);

@@ -24,14 +24,14 @@ bool is_dotted_name(std::string_view text) {
 
 void check_target(const std::string& target) {
   const std::size_t colon = target.rfind(':');
-  const std::string place = target.substr(0, colon);
-  const bool is_file = place.ends_with(".py");
+  const std::string source = target.substr(0, colon);
+  const bool is_file = source.ends_with(".py");
   if (colon != std::string::npos && is_dotted_name(std::string_view(target).substr(colon + 1)) &&
-      (is_file || is_dotted_name(place))) {
+      (is_file || is_dotted_name(source))) {
     return;
   }
   throw InputError(quote(target) + " must be a file or a module, a colon and a function's name, " +
-                   "such as " + quote((is_file ? place : "train.py") + ":objective") +
+                   "such as " + quote((is_file ? source : "train.py") + ":objective") +
                    (is_file ? "" : " or 'pkg.mod:fn'"));
 }
 
@@ -41,8 +41,9 @@ std::optional<protocol::Function> read_function(const DocumentNode& document,
   const DocumentNode* python = document.find("python");
   const DocumentNode* fork = document.find("fork");
   if (target == nullptr) {
-    for (const DocumentNode* idle : {python, fork}) {
-      if (idle != nullptr) idle->fail(quote(idle->key) + " is only for a sweep with a 'function'");
+    for (const DocumentNode* unused : {python, fork}) {
+      if (unused != nullptr)
+        unused->fail(quote(unused->key) + " is only for a sweep with a 'function'");
     }
     return std::nullopt;
   }

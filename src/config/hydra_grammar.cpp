@@ -12,7 +12,7 @@ namespace {
 
 using Kind = Term::Kind;
 
-constexpr int kDeepest = 32;
+constexpr int kMaxDepth = 32;
 constexpr char kEnd = '\0';
 
 bool is_one_of(char c, std::string_view set) {
@@ -25,7 +25,7 @@ class Parser {
 
   // Reads terms up to and including `closer`. With `separator`, a term may have a key before that.
   std::vector<Term> terms(char closer, char separator, int depth) {
-    if (depth > kDeepest) throw InputError("values may be nested 32 deep at most");
+    if (depth > kMaxDepth) throw InputError("values may be nested 32 deep at most");
     std::vector<Term> all;
     if (closer != kEnd && take(closer)) return all;
     do {

@@ -13,7 +13,7 @@ struct Term {
 
   Kind kind = Kind::kBare;
   std::string text{};  // For a call, this is the function's name.
-  std::string key{};   // It has one as a dict's entry or as a named argument.
+  std::string key{};   // A dict's entry and a named argument have a key.
   std::vector<Term> parts{};
 };
 

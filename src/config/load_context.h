@@ -1,4 +1,4 @@
-// What a sweep's definition depends on, besides its document.
+// Holds what a sweep's definition depends on, besides its document.
 #pragma once
 
 #include <functional>
@@ -9,12 +9,14 @@ namespace winnow::config {
 
 struct LoadContext {
   std::string default_name;
-  std::string base_folder;     // absolute; relative paths start there
-  bool in_allocation = false;  // of Slurm's
-  /// Gives a file's bytes, or at least more than kLargestFile of them. Throws InputError.
+  std::string base_folder;     // Relative paths start from this absolute one.
+  bool in_allocation = false;  // This is true inside a Slurm allocation.
+  /// Returns a file's bytes, or at least more than kMaxFileSize of them. Throws InputError.
   std::function<std::string(const std::string& path)> read_file{};
   std::function<std::optional<std::string>(const std::string& name)> variable{};
-  bool is_wandb_file = false;  // so advice must be in its terms
+  /// If the document was translated from another format, advice names that format's key for the
+  /// number of trials.
+  std::string foreign_budget_key{};
 };
 
 }  // namespace winnow::config

@@ -9,19 +9,19 @@
 namespace winnow::config {
 namespace {
 
-constexpr std::size_t kMostNames = 1000;
-constexpr std::size_t kLongestPattern = 10'000;
+constexpr std::size_t kMaxNames = 1000;
+constexpr std::size_t kMaxPatternSize = 10'000;
 
-void watch(const DocumentNode& place, const std::string& name, protocol::MetricRules& rules) {
+void add_name(const DocumentNode& place, const std::string& name, protocol::MetricRules& rules) {
   check_metric_name(place, name, false);
   if (std::ranges::count(rules.names, name) == 0) rules.names.push_back(name);
-  if (rules.names.size() > kMostNames) place.fail("there may be 1,000 metrics at most");
+  if (rules.names.size() > kMaxNames) place.fail("there may be 1,000 metrics at most");
 }
 
 void read_patterns(const DocumentNode& table, protocol::MetricRules& rules) {
   table.for_each_leaf([&](const std::string& name, const DocumentNode& node) {
-    if (node.text().size() > kLongestPattern) node.fail("a pattern may have 10,000 bytes at most");
-    if (name != rules.step) watch(node, name, rules);
+    if (node.text().size() > kMaxPatternSize) node.fail("a pattern may have 10,000 bytes at most");
+    if (name != rules.step) add_name(node, name, rules);
     const protocol::Pattern& pattern =
         rules.patterns.emplace_back(protocol::Pattern{name, node.text()});
     node.locating([&] { return metrics::Scanner({.names = {name}, .patterns = {pattern}}); });
@@ -52,9 +52,7 @@ protocol::MetricRules read_metrics(const DocumentNode& table,
     return rules;
   }
   rules.names = rules.objectives;
-  if (const DocumentNode* also = table.find("also")) {
-    for (const DocumentNode& item : also->one_or_more()) watch(item, item.text(), rules);
-  }
+  for (const DocumentNode& item : table.items_of("also")) add_name(item, item.text(), rules);
   if (const DocumentNode* patterns = table.find("patterns")) read_patterns(*patterns, rules);
   return rules;
 }

@@ -10,7 +10,7 @@
 
 namespace winnow::config {
 
-/// Throws InputError unless a trial could report it.
+/// Throws InputError unless a trial could report a metric of this name.
 void check_metric_name(const DocumentNode& place, const std::string& name, bool may_be_step);
 /// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
 protocol::MetricRules read_metrics(const DocumentNode& table,

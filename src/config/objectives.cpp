@@ -11,7 +11,7 @@
 namespace winnow::config {
 namespace {
 
-constexpr std::size_t kMostObjectives = 8;
+constexpr std::size_t kMaxObjectives = 8;
 
 Objective read_objective(const DocumentNode& table) {
   table.allow_keys("in [objective]", {"metric", "goal", "reduce", "target"});
@@ -24,8 +24,8 @@ Objective read_objective(const DocumentNode& table) {
   if (const DocumentNode* reduce = table.find("reduce"))
     objective.reduce = reduce->choice<Reduce>();
   if (const DocumentNode* target = table.find("target")) {
-    objective.target = target->number().number();
-    if (!std::isfinite(objective.target.value_or(0))) target->fail("'target' must be finite");
+    objective.target = target->real();
+    if (!std::isfinite(target->real())) target->fail("'target' must be finite");
   }
   return objective;
 }
@@ -34,7 +34,7 @@ std::optional<double> read_above(const DocumentNode& table, std::string_view key
                                  bool or_equal = false) {
   const DocumentNode* node = table.find(key);
   if (node == nullptr) return std::nullopt;
-  const double number = node->number().number().value_or(0);
+  const double number = node->real();
   if (!std::isfinite(number) || number < least || (number == least && !or_equal)) {
     node->fail(fmt::format("'{}' must be {} {}", key, or_equal ? "at least" : "above", least));
   }
@@ -44,7 +44,7 @@ std::optional<double> read_above(const DocumentNode& table, std::string_view key
 std::vector<double> read_rungs(const DocumentNode& list) {
   std::vector<double> rungs;
   for (const DocumentNode& item : list.one_or_more()) {
-    const double step = item.number().number().value_or(0);
+    const double step = item.real();
     if (!std::isfinite(step) || step <= (rungs.empty() ? 0 : rungs.back()))
       item.fail("'rungs' must be steps above 0, in rising order");
     rungs.push_back(step);
@@ -55,11 +55,10 @@ std::vector<double> read_rungs(const DocumentNode& list) {
 
 }  // namespace
 
-std::vector<Objective> read_objectives(const DocumentNode* node) {
+std::vector<Objective> read_objectives(std::span<const DocumentNode> tables) {
   std::vector<Objective> objectives;
-  for (const DocumentNode& table :
-       node != nullptr ? node->one_or_more() : std::span<const DocumentNode>()) {
-    if (objectives.size() == kMostObjectives) table.fail("there may be 8 objectives at most");
+  for (const DocumentNode& table : tables) {
+    if (objectives.size() == kMaxObjectives) table.fail("there may be 8 objectives at most");
     const Objective& objective = objectives.emplace_back(read_objective(table));
     if (std::ranges::count(objectives, objective.metric, &Objective::metric) > 1) {
       table.fail(quote(objective.metric) + " is an objective already");

@@ -10,9 +10,10 @@
 
 namespace winnow::config {
 
-// Each node may be null. These throw InputError.
+// These throw InputError.
 
-std::vector<Objective> read_objectives(const DocumentNode* node);
+std::vector<Objective> read_objectives(std::span<const DocumentNode> tables);
+/// `node` may be null.
 std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* node,
                                                          std::size_t objectives);
 

@@ -9,7 +9,7 @@
 namespace winnow::config {
 namespace {
 
-// An elastic node has as many as were requested, under ids of the engine's choosing.
+// An elastic node has as many GPUs as were requested, under ids of the engine's choosing.
 std::vector<Gpu> stated_gpus(const Pool& pool, const Hardware& hardware) {
   std::vector<Gpu> gpus = pool.gpu_list.value_or(hardware.gpus);
   if (!pool.elasticity || gpus.size() > hardware.gpus.size()) return gpus;

@@ -1,4 +1,4 @@
-// What a node offers, from what its pool states and what it has.
+// Works out what a node offers, from its hardware and from what its pool states.
 #pragma once
 
 #include <string>
@@ -20,7 +20,7 @@ struct Offer {
 /// Throws InputError if the pool states GPUs that the node was told not to use.
 Offer make_offer(const Pool& pool, const std::string& name, const Hardware& hardware);
 
-/// The nodes that an elastic pool could bring.
+/// Describes the nodes that an elastic pool could bring.
 schedule::NodeKind planned_nodes(const Pool& pool);
 
 }  // namespace winnow::config

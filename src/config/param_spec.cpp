@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <set>
@@ -19,7 +18,7 @@ namespace {
 
 using Kind = Term::Kind;
 
-constexpr std::int64_t kMostListed = 100'000;
+constexpr std::int64_t kMaxListed = 100'000;
 
 bool is_digits(std::string_view text) {
   return std::ranges::all_of(text, is_digit);
@@ -48,8 +47,8 @@ std::optional<Value> read_number(std::string_view text) {
   return real && (std::isfinite(*real) || is_named) ? std::optional<Value>(*real) : std::nullopt;
 }
 
-// Whether they are versions, in which 3.10 is not 3.1: two differ only in their zeros, or one ends
-// in .10 after a number above 0, and they are not round hundredths as in 1.05,1.10.
+// Returns whether the terms are versions, in which 3.10 is not 3.1: two differ only in their zeros,
+// or one ends in .10 after a number above 0, and they are not round hundredths as in 1.05,1.10.
 bool are_versions(std::span<const Term> terms) {
   std::set<std::string> texts;
   std::set<double> numbers;
@@ -89,17 +88,14 @@ class SpecReader {
     return scalar_node(std::move(value), place_.origin);
   }
 
-  [[nodiscard]] DocumentNode empty_list() const {
-    return {.kind = DocumentNode::Kind::kArray, .origin = place_.origin};
-  }
-
   [[nodiscard]] DocumentNode table(const Table& entries) const {
     DocumentNode node{.kind = DocumentNode::Kind::kInline, .origin = place_.origin};
-    for (const auto& [key, value] : entries) node.set({&key, 1}, scalar(value));
+    for (const auto& [key, value] : entries) node.set({key}, scalar(value));
     return node;
   }
 
-  // "1..8", "0..1:0.1", "1e-5..1e-1:log" or "16..256:log:5". Text such as "../data" is no range.
+  // Reads "1..8", "0..1:0.1", "1e-5..1e-1:log" or "16..256:log:5". Text such as "../data" is no
+  // range.
   [[nodiscard]] std::optional<DocumentNode> read_dotted_range(std::string_view spec) const {
     const auto parts = split(spec, ':');
     const std::size_t dots = parts[0].find("..");
@@ -133,7 +129,7 @@ class SpecReader {
     const double low = min.number().value_or(0);
     const double high = max.number().value_or(0);
     const std::int64_t count = points.or_empty<std::int64_t>();
-    if (count < 2 || count > kMostListed) {
+    if (count < 2 || count > kMaxListed) {
       place_.fail(
           "after :log comes the number of points, from 2 to 100,000; for a step, write "
           "MIN..MAX:STEP:log");
@@ -141,7 +137,7 @@ class SpecReader {
     if (!(low > 0 && high > low && std::isfinite(high)))
       place_.fail("a log scale needs ends above 0, the lower one first");
     const bool whole = min.get<double>() == nullptr && max.get<double>() == nullptr;
-    DocumentNode list = empty_list();
+    DocumentNode list = array_node(place_.origin);
     list.children.push_back(scalar(whole ? min : Value(low)));
     for (std::int64_t i = 1; i < count; ++i) {
       const double share = static_cast<double>(i) / static_cast<double>(count - 1);
@@ -160,7 +156,7 @@ class SpecReader {
   }
 
   [[nodiscard]] DocumentNode values(std::span<const Term> terms) const {
-    DocumentNode list = empty_list();
+    DocumentNode list = array_node(place_.origin);
     const bool versions = are_versions(terms);
     for (const Term& term : terms) {
       const bool is_version = versions && term.kind == Kind::kBare && is_digit(term.text[0]);
@@ -173,13 +169,13 @@ class SpecReader {
     if (term.kind == Kind::kQuoted || term.kind == Kind::kBare) {
       DocumentNode node = term.kind == Kind::kQuoted ? scalar(term.text) : bare_value(term.text);
       // In Hydra's grammar this is an interpolation, which {@hydra} must not escape.
-      if (term.text.find("${") != std::string::npos) node.typed = term.text;
+      if (term.text.find("${") != std::string::npos) node.as_written = term.text;
       return node;
     }
     if (term.kind == Kind::kList) return values(term.parts);
     if (term.kind == Kind::kDict) {
       DocumentNode dict = table({});
-      for (const Term& entry : term.parts) dict.set({&entry.key, 1}, value(entry));
+      for (const Term& entry : term.parts) dict.set({entry.key}, value(entry));
       return dict;
     }
     if (term.parts.size() == 1 && term.parts[0].kind != Kind::kCall) {
@@ -199,7 +195,7 @@ class SpecReader {
         scalar(is_boolean ? Value(lower == "true") : read_number(text).value_or(text));
     const bool is_decimal = node.scalar.get<double>() != nullptr &&
                             text.find_first_not_of("-.0123456789") == std::string::npos;
-    if ((is_boolean || is_decimal) && text != to_text(node.scalar)) node.typed = text;
+    if ((is_boolean || is_decimal) && text != to_text(node.scalar)) node.as_written = text;
     return node;
   }
 
@@ -209,7 +205,7 @@ class SpecReader {
 
   [[nodiscard]] DocumentNode call(const Term& term) const {
     const std::string& name = term.text;
-    if (name == "choice") return values(positional(term, {}));
+    if (name == "choice") return values(arguments(term, {}));
     if (name == "range") return range(term);
     if (name == "interval") return interval(term);
     if (name == "tag") return tag(term);
@@ -226,10 +222,10 @@ class SpecReader {
         name));
   }
 
-  // Its arguments, without those that are named `option`. Any other name must be in `allowed`.
-  [[nodiscard]] std::vector<Term> positional(const Term& term,
-                                             std::initializer_list<std::string_view> allowed,
-                                             std::string_view option = "?") const {
+  // Returns a call's arguments except those named `option`. Any other name must be in `allowed`.
+  [[nodiscard]] std::vector<Term> arguments(const Term& term,
+                                            std::initializer_list<std::string_view> allowed,
+                                            std::string_view option = "?") const {
     std::vector<Term> parts = term.parts;
     std::erase_if(parts, [&](const Term& part) { return part.key == option; });
     for (const Term& part : parts) {
@@ -240,11 +236,11 @@ class SpecReader {
     return parts;
   }
 
-  // Its arguments in the order of `names`, with null for those that are left out.
+  // Returns a call's arguments in the order of `names`, with null for those that are left out.
   [[nodiscard]] List numbers(const Term& term,
                              std::initializer_list<std::string_view> names) const {
     List all(names.size());
-    for (std::size_t next = 0; const Term& part : positional(term, names)) {
+    for (std::size_t next = 0; const Term& part : arguments(term, names)) {
       const auto named = std::ranges::find(names, part.key) - names.begin();
       const std::size_t at = part.key.empty() ? next++ : static_cast<std::size_t>(named);
       if (at >= all.size() || !all[at].is_null())
@@ -256,7 +252,7 @@ class SpecReader {
     return all;
   }
 
-  // It leaves out its stop, as Python's does.
+  // A range leaves out its stop, as Python's does.
   [[nodiscard]] DocumentNode range(const Term& term) const {
     List given = numbers(term, {"start", "stop", "step"});
     if (given[1].is_null() && term.parts[0].key.empty()) given[1] = std::exchange(given[0], 0);
@@ -280,8 +276,8 @@ class SpecReader {
     };
     if (step > 0 && count > 1)
       return table({{"min", at(0)}, {"max", at(count - 1)}, {"step", given[2]}});
-    if (count > kMostListed) place_.fail("a falling range may have 100,000 values at most");
-    DocumentNode list = empty_list();
+    if (count > kMaxListed) place_.fail("a falling range may have 100,000 values at most");
+    DocumentNode list = array_node(place_.origin);
     while (std::ssize(list.children) < std::llround(count))
       list.children.push_back(scalar(at(static_cast<double>(list.children.size()))));
     return list;
@@ -294,26 +290,26 @@ class SpecReader {
   }
 
   [[nodiscard]] DocumentNode tag(const Term& term) const {
-    const std::vector<Term> parts = positional(term, {"sweep"});
+    const std::vector<Term> parts = arguments(term, {"sweep"});
     DocumentNode tagged = sweep(parts.back());
     for (const Term& label : std::span(parts).first(parts.size() - 1)) {
       if (lowercase(label.text) != "log")
         place_.fail("the only tag with a meaning is log, not " + quote(label.text));
       if (!tagged.is_table()) place_.fail("tag(log, ...) is for an interval or a rising range");
-      tagged.set(std::array<std::string, 1>{"log"}, scalar(true));
+      tagged.set({"log"}, scalar(true));
     }
     return tagged;
   }
 
-  [[nodiscard]] DocumentNode listed(DocumentNode swept, const std::string& function) const {
+  [[nodiscard]] DocumentNode as_list(DocumentNode swept, const std::string& function) const {
     if (!swept.is_table()) return swept;
     const Value range = swept.plain();
     const double start = range["min"].number().value_or(0);
     const double last = range["max"].number().value_or(0);
     const double count = std::round((last - start) / range["step"].number().value_or(0)) + 1;
-    if (!(count <= kMostListed))
+    if (!(count <= kMaxListed))
       place_.fail(function + "(...) takes up to 100,000 values, and no interval");
-    DocumentNode list = empty_list();
+    DocumentNode list = array_node(place_.origin);
     for (std::int64_t i = 0; i < std::llround(count); ++i) {
       const double point = std::lerp(start, last, static_cast<double>(i) / (count - 1));
       list.children.push_back(
@@ -325,8 +321,8 @@ class SpecReader {
   }
 
   [[nodiscard]] DocumentNode sort(const Term& term) const {
-    const std::vector<Term> parts = positional(term, {"sweep", "list"}, "reverse");
-    DocumentNode sorted = parts.size() == 1 ? listed(sweep(parts[0]), term.text) : values(parts);
+    const std::vector<Term> parts = arguments(term, {"sweep", "list"}, "reverse");
+    DocumentNode sorted = parts.size() == 1 ? as_list(sweep(parts[0]), term.text) : values(parts);
     const bool is_one_list = parts.size() == 1 && parts[0].kind == Kind::kList;
     std::vector<DocumentNode>& items = (is_one_list ? sorted.children[0] : sorted).children;
     std::ranges::stable_sort(items, {}, [](const DocumentNode& item) {
@@ -338,17 +334,17 @@ class SpecReader {
   }
 
   [[nodiscard]] DocumentNode cast(const Term& term) const {
-    const std::vector<Term> parts = positional(term, {"value"});
+    const std::vector<Term> parts = arguments(term, {"value"});
     DocumentNode swept = parts.size() == 1 ? sweep(parts[0]) : values(parts);
     const bool is_interval = swept.is_table() && swept.find("step") == nullptr;
     if (is_interval && (term.text == "int" || term.text == "float")) {
       for (DocumentNode& entry : swept.children) {
         if (entry.key != "log") convert(entry, term.text);
       }
-      swept.set(std::array<std::string, 1>{"type"}, scalar(term.text));
+      swept.set({"type"}, scalar(term.text));
       return swept;
     }
-    swept = listed(std::move(swept), term.text);
+    swept = as_list(std::move(swept), term.text);
     for (DocumentNode& item : swept.children) convert(item, term.text);
     return swept;
   }
@@ -356,9 +352,9 @@ class SpecReader {
   void convert(DocumentNode& node, const std::string& type) const {
     if (type == "json_str") node = scalar(to_json(node.plain()));
     for (DocumentNode& inner : node.children) convert(inner, type);
-    if (node.kind != DocumentNode::Kind::kScalar || type == "json_str") return;
-    const std::string text = node.typed.empty() ? to_text(node.scalar) : node.typed;
-    node.typed.clear();
+    if (!node.is_scalar() || type == "json_str") return;
+    const std::string text = node.as_written.empty() ? to_text(node.scalar) : node.as_written;
+    node.as_written.clear();
     const Value plain = bare_value(text).scalar;
     const bool is_flag = plain.get<bool>() != nullptr;
     const auto number = is_flag ? std::optional(plain == true ? 1.0 : 0.0) : parse_float(text);

@@ -1,4 +1,4 @@
-// What follows `-p NAME=`: a range such as 1..8, or values and sweeps as Hydra writes them.
+// Reads what follows `-p NAME=`: a range such as 1..8, or values and sweeps as Hydra writes them.
 #pragma once
 
 #include <string>

@@ -13,11 +13,10 @@
 namespace winnow::config {
 namespace {
 
-constexpr std::size_t kMostParameters = 1000;
+constexpr std::size_t kMaxParameters = 1000;
+constexpr std::size_t kMaxConstraints = 1000;
 
-constexpr std::size_t kMostConstraints = 1000;
-
-// The keys that give a parameter its values, and those that may stand beside each.
+// Checks the keys that give a parameter its values, and which others stand beside each.
 void check_keys(const DocumentNode& node, const std::string& name) {
   if (node.find("low") != nullptr || node.find("high") != nullptr) {
     node.fail("the ends of a range are called 'min' and 'max'");
@@ -42,8 +41,8 @@ void check_keys(const DocumentNode& node, const std::string& name) {
 
 class SpaceReader {
  public:
-  SpaceReader(bool for_wandb, std::vector<std::string>& warnings)
-      : for_wandb_(for_wandb), warnings_(warnings) {}
+  SpaceReader(bool is_lenient, std::vector<std::string>& warnings)
+      : is_lenient_(is_lenient), warnings_(warnings) {}
 
   space::Space read(const DocumentNode& params, const DocumentNode& search) {
     read_group(params, "");
@@ -52,14 +51,13 @@ class SpaceReader {
     for (std::size_t index = 0; index < parameters_.size(); ++index) warn_of_repeats(index);
     for (std::size_t index = 0; index < parameters_.size(); ++index) check_grid(index);
     std::vector<space::Expression> constraints;
-    const DocumentNode* written = search.find("constraints");
-    for (const DocumentNode& item :
-         written != nullptr ? written->one_or_more() : std::span<const DocumentNode>()) {
+    for (const DocumentNode& item : search.items_of("constraints")) {
       if (parameters_.empty()) item.fail("there is no parameter to constrain");
-      if (constraints.size() == kMostConstraints)
+      if (constraints.size() == kMaxConstraints)
         item.fail("there may be 1,000 constraints at most");
       constraints.push_back(read_expression(item, parameters_.size()));
     }
+    const DocumentNode* written = search.find("constraints");
     return (written != nullptr ? *written : params).locating([&] {
       return space::Space(std::move(parameters_), constraints);
     });
@@ -69,8 +67,8 @@ class SpaceReader {
   void read_group(const DocumentNode& group, const std::string& prefix) {
     for (const DocumentNode& node : group.entries()) {
       const std::string name = prefix + node.key;
-      if (node.kind == DocumentNode::Kind::kGroup) {
-        if (!for_wandb_) warn_if_meant_as_range(node, name);
+      if (node.is_group()) {
+        if (!is_lenient_) warn_if_meant_as_range(node, name);
         read_group(node, name + ".");
       } else {
         declare(node, name);
@@ -79,9 +77,10 @@ class SpaceReader {
       }
     }
   }
+
   void declare(const DocumentNode& node, const std::string& name) {
-    if (names_.size() == kMostParameters) {
-      node.fail("a sweep may have " + count_of(kMostParameters, "parameter") + " at most");
+    if (names_.size() == kMaxParameters) {
+      node.fail("a sweep may have " + count_of(kMaxParameters, "parameter") + " at most");
     }
     const auto parts = split(name, '.');
     if (std::ranges::count(parts, "") > 0 || name.starts_with('@') || printable(name) != name ||
@@ -94,7 +93,7 @@ class SpaceReader {
       const std::string& group = *groups_.insert(name.substr(0, dot)).first;
       if (names_.contains(group)) clash = group;
     }
-    if (!clash.empty() && !for_wandb_)
+    if (!clash.empty() && !is_lenient_)
       node.fail(quote(clash) + " cannot be both a parameter and a group of them");
   }
 
@@ -110,7 +109,7 @@ class SpaceReader {
   }
 
   // On the command line, whatever is not a number, a boolean or null is text.
-  void warn_if_meant_as_range(const DocumentNode& list) {
+  void warn_of_range_in_list(const DocumentNode& list) {
     for (const DocumentNode& item : list.children) {
       const auto& text = item.scalar.or_empty<std::string>();
       if (text.find("..") == std::string::npos || !is_digit(text[0])) continue;
@@ -122,15 +121,16 @@ class SpaceReader {
 
   static void check_step(const DocumentNode& node, const space::Parameter& parameter) {
     const DocumentNode* step = node.find("step");
-    const Value range = step != nullptr ? node.plain() : Value();
-    if (parameter.domain.size() != 1 || range["min"].is_null() || range["max"].is_null() ||
-        range["min"].number() == range["max"].number() || step == nullptr)
+    if (step == nullptr || parameter.domain.size() != 1) return;
+    const Value range = node.plain();
+    if (range["min"].is_null() || range["max"].is_null() ||
+        range["min"].number() == range["max"].number())
       return;
     step->fail(fmt::format("the step of {} is wider than its range, which would give only {}",
                            quote(parameter.name), to_text(range["min"])));
   }
 
-  // It may name only the parameters before `end`.
+  // The expression may name only the parameters before `end`.
   [[nodiscard]] space::Expression read_expression(const DocumentNode& node, std::size_t end) const {
     const std::string& text = node.text();
     space::Expression expression =
@@ -149,10 +149,10 @@ class SpaceReader {
     const DocumentNode& node = *nodes_[index];
     const std::string& name = names_in_order_[index];
     if (node.is_table()) check_keys(node, name);
-    if (node.origin.starts_with("-p ")) warn_if_meant_as_range(node);
+    if (node.origin.starts_with("-p ")) warn_of_range_in_list(node);
     space::Parameter& parameter =
         parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
-    if (!for_wandb_) check_step(node, parameter);
+    if (!is_lenient_) check_step(node, parameter);
     if (const DocumentNode* when = node.find("when"))
       parameter.when = read_expression(*when, index);
     if (const DocumentNode* expr = node.find("expr"))
@@ -198,7 +198,7 @@ class SpaceReader {
                                     list->origin, quote(parameter.name)));
   }
 
-  bool for_wandb_;
+  bool is_lenient_;
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_in_order_;
   std::vector<const DocumentNode*> nodes_;
@@ -209,19 +209,19 @@ class SpaceReader {
 
 }  // namespace
 
-space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool for_wandb,
+space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool is_lenient,
                         std::vector<std::string>& warnings) {
-  return SpaceReader(for_wandb, warnings).read(params, search);
+  return SpaceReader(is_lenient, warnings).read(params, search);
 }
 
-Paths paths_of(const DocumentNode& params) {
-  Paths paths;
+KeyPaths key_paths_of(const DocumentNode& params) {
+  KeyPaths paths;
   for (const DocumentNode& child : params.children) {
-    if (child.kind != DocumentNode::Kind::kGroup) {
+    if (!child.is_group()) {
       paths[child.key] = {child.key};
       continue;
     }
-    for (auto& [name, path] : paths_of(child)) {
+    for (auto& [name, path] : key_paths_of(child)) {
       path.insert(path.begin(), child.key);
       paths[child.key + "." + name] = std::move(path);
     }
@@ -232,7 +232,7 @@ Paths paths_of(const DocumentNode& params) {
 const DocumentNode* definition_of(const DocumentNode& params, std::string_view name) {
   for (const DocumentNode& child : params.children) {
     if (name == child.key) return &child;
-    if (child.kind != DocumentNode::Kind::kGroup || !name.starts_with(child.key + ".")) continue;
+    if (!child.is_group() || !name.starts_with(child.key + ".")) continue;
     if (const DocumentNode* inner = definition_of(child, name.substr(child.key.size() + 1)))
       return inner;
   }

@@ -5,18 +5,19 @@
 #include <vector>
 
 #include "config/document.h"
-#include "config/wandb_spelling.h"
+#include "config/template.h"
 #include "space/space.h"
 
 namespace winnow::config {
 
 /// Throws InputError. Doubts that need not stop the sweep go to `warnings`.
-/// For W&B, a parameter's name may be the start of a quoted one, as with a and "a.b".
-space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool for_wandb,
+/// `is_lenient` accepts what a tracker's own sweeps may have: a name that starts a quoted one, as
+/// with a and "a.b", a group with the keys of a range, and a step wider than its range.
+space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool is_lenient,
                         std::vector<std::string>& warnings);
 
-/// Where a parameter was defined; null if it was not.
+/// Returns the node that defines a parameter, or null.
 const DocumentNode* definition_of(const DocumentNode& params, std::string_view name);
-Paths paths_of(const DocumentNode& params);
+KeyPaths key_paths_of(const DocumentNode& params);
 
 }  // namespace winnow::config

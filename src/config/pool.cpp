@@ -11,7 +11,8 @@
 namespace winnow::config {
 namespace {
 
-constexpr std::int64_t kMostGpus = 1024;
+constexpr std::int64_t kMaxGpus = 1024;
+constexpr std::int64_t kMaxNodes = 100'000;
 
 Gpu read_gpu(const DocumentNode& node) {
   Gpu gpu;
@@ -32,9 +33,9 @@ Gpu read_gpu(const DocumentNode& node) {
 
 void read_gpus(const DocumentNode& node, Pool& pool) {
   pool.gpus_origin = node.origin;
-  const bool listed = node.kind == DocumentNode::Kind::kArray;
+  const bool listed = node.is_array();
   const std::int64_t count = listed ? std::ssize(node.children) : node.integer(0);
-  if (count > kMostGpus) node.fail("a node may have " + count_of(kMostGpus, "GPU") + " at most");
+  if (count > kMaxGpus) node.fail("a node may have " + count_of(kMaxGpus, "GPU") + " at most");
   if (!listed) {
     pool.gpu_count = count;
     return;
@@ -47,8 +48,6 @@ void read_gpus(const DocumentNode& node, Pool& pool) {
     gpus.push_back(std::move(gpu));
   }
 }
-
-constexpr std::int64_t kMostNodes = 100'000;
 
 void check_keys(const DocumentNode& table, EngineType type) {
   std::vector<std::string_view> keys{"type", "cpus", "gpus", "memory", "custom", "labels"};
@@ -113,12 +112,12 @@ std::vector<Host> read_hosts(const DocumentNode& table, std::set<std::string>& s
 }
 
 std::vector<std::string> read_args(const DocumentNode& node) {
-  if (node.kind != DocumentNode::Kind::kArray) {
+  if (!node.is_array()) {
     node.fail(R"('args' must be a list with one item for each argument, such as ["-p", "x"])");
   }
   std::vector<std::string> args;
   for (const DocumentNode& item : node.children) {
-    args.push_back(item.scalar.number() ? to_text(item.scalar) : item.text());
+    args.push_back(item.text_or_number());
   }
   if (!args.empty() && !args[0].starts_with('-')) {
     node.fail("'args' takes options only, and " + quote(args[0]) + " is not one");
@@ -128,19 +127,19 @@ std::vector<std::string> read_args(const DocumentNode& node) {
 
 // srun's input and output are the connection to the node, and jobs are found by their name.
 void check_srun_args(const DocumentNode& args) {
-  constexpr auto kTaken =
+  constexpr auto kReserved =
       std::to_array<std::string_view>({"--output", "-o", "--input", "-i", "--error", "-e",
                                        "--label", "-l", "--pty", "--job-name", "-J"});
   for (const DocumentNode& item : args.children) {
     const std::string arg = to_text(item.scalar);
     const std::string option = arg.substr(0, arg.starts_with("--") ? arg.find('=') : 2);
-    if (std::ranges::count(kTaken, option) == 0) continue;
+    if (std::ranges::count(kReserved, option) == 0) continue;
     item.fail("leave " + option +
               " out of 'args': winnow names the jobs, and keeps each trial's log");
   }
 }
 
-Seconds read_span(const DocumentNode& node) {
+Seconds read_duration(const DocumentNode& node) {
   if (to_text(node.scalar).find(':') != std::string::npos) {
     node.fail(quote(node.key) + R"( takes units in place of colons, such as "4h" or "1h30m")");
   }
@@ -162,9 +161,10 @@ void read_engine(const DocumentNode& table, EngineSettings& engine) {
     if (engine.type == EngineType::kSlurm) check_srun_args(*args);
   }
   if (const DocumentNode* sync = table.find("sync")) engine.sync = sync->flag();
-  if (const DocumentNode* walltime = table.find("walltime")) engine.walltime = read_span(*walltime);
+  if (const DocumentNode* walltime = table.find("walltime"))
+    engine.walltime = read_duration(*walltime);
   if (const DocumentNode* timeout = table.find("node_timeout"))
-    engine.node_timeout = read_span(*timeout);
+    engine.node_timeout = read_duration(*timeout);
   if (const DocumentNode* pod = table.find("pod_template")) {
     engine.pod_template = pod->is_table() ? pod->plain() : pod->text();
   }
@@ -172,10 +172,8 @@ void read_engine(const DocumentNode& table, EngineSettings& engine) {
 
 schedule::Elasticity read_elasticity(const DocumentNode& table, Pool& pool) {
   schedule::Elasticity limits;
-  if (const DocumentNode* most = table.find("max_nodes")) {
-    pool.max_nodes = limits.max_nodes = most->integer(1);
-    if (limits.max_nodes > kMostNodes) most->fail("'max_nodes' may be 100,000 at most");
-  }
+  if (const DocumentNode* most = table.find("max_nodes"))
+    pool.max_nodes = limits.max_nodes = most->integer(1, kMaxNodes);
   if (const DocumentNode* least = table.find("min_nodes")) {
     limits.min_nodes = least->integer(0);
     if (pool.max_nodes && limits.min_nodes > limits.max_nodes) {
@@ -242,13 +240,13 @@ std::vector<Pool> read_pools(const DocumentNode* node, bool in_allocation) {
 }
 
 std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools) {
-  std::vector<HostRef> seats;
+  std::vector<HostRef> hosts;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     for (std::size_t host = 0; host < pools[pool].engine.hosts.size(); ++host) {
-      seats.push_back({pool, host});
+      hosts.push_back({pool, host});
     }
   }
-  return seats;
+  return hosts;
 }
 
 }  // namespace winnow::config

@@ -15,15 +15,15 @@
 namespace winnow::config {
 
 struct Pool {
-  std::string name;  // "slurm", or "slurm pool 2" among several
+  std::string name;  // This is "slurm", or "slurm pool 2" among several.
   std::string origin;
-  /// For a Slurm allocation, its hosts are still to be filled in.
+  /// The caller fills in the hosts of a Slurm allocation.
   EngineSettings engine;
-  /// Set if its nodes are requested as needed.
+  /// This is set if the pool's nodes are requested as needed.
   std::optional<schedule::Elasticity> elasticity;
   std::optional<std::int64_t> max_nodes;
 
-  // What it states of each node.
+  // The pool may state these for each of its nodes.
   std::optional<Amount> cpus;
   std::optional<Bytes> memory;
   std::optional<std::int64_t> gpu_count;
@@ -35,17 +35,17 @@ struct Pool {
   [[nodiscard]] bool is_local() const { return engine.type == EngineType::kLocal; }
 };
 
-/// At least one. `node` may be null. Inside a Slurm allocation, a slurm pool stands for that.
-/// Throws InputError.
+/// Returns at least one pool, even if `node` is null. Inside a Slurm allocation, a slurm pool
+/// stands for that allocation. Throws InputError.
 std::vector<Pool> read_pools(const DocumentNode* node, bool in_allocation);
 
-/// Where a node comes from.
+/// Identifies the pool and host that a node comes from.
 struct HostRef {
   std::size_t pool = 0;
-  std::size_t host = 0;  // in a pool that has hosts
+  std::size_t host = 0;  // This matters only in a pool that has hosts.
 };
 
-/// The hosts of all pools. Their positions here are their NodeIds.
+/// Returns the hosts of all pools. Their positions here are their NodeIds.
 std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools);
 
 }  // namespace winnow::config

@@ -8,13 +8,17 @@ namespace {
 
 using schedule::Dimension;
 
-constexpr std::size_t kMostOverrides = 100;
-constexpr std::int64_t kMostWorkers = 4096;
-constexpr std::int64_t kMostProbes = 20'000;
+constexpr std::size_t kMaxOverrides = 100;
+constexpr std::int64_t kMaxWorkers = 4096;
+constexpr std::int64_t kMaxProbes = 20'000;
 
 void check_keys(const DocumentNode& table, std::string_view where, std::string_view own_key) {
   table.allow_keys(where, {"cpus", "gpus", "gpu_memory", "gpu_model", "memory", "enforce_memory",
                            "custom", "labels", "per_node", "pin", "workers", own_key});
+}
+
+bool has_gpu_keys(const DocumentNode& table) {
+  return table.find("gpus") != nullptr || table.find("gpu_memory") != nullptr;
 }
 
 Amount read_gpus(const DocumentNode& node) {
@@ -45,23 +49,20 @@ void apply(const DocumentNode& table, std::size_t group, Request& request) {
     if (shape.cpus.units == 0) cpus->fail("'cpus' must be at least 0.0001; or leave it out");
     request.cpus_given = true;
   }
-  if (const DocumentNode* gpus = setting("gpus", Dimension::kGpus)) {
-    shape.gpus = read_gpus(*gpus);
-    if (shape.gpus.units == 0) {
-      shape.gpu_memory = 0;
-      shape.gpu_models.clear();
-    }
-  }
+  const DocumentNode* gpus = setting("gpus", Dimension::kGpus);
+  if (gpus != nullptr) shape.gpus = read_gpus(*gpus);
+  // `gpus = 0` cancels what earlier tables say of GPUs. As a flag, it overrides its own table too.
+  const auto cancel_gpus = [&] {
+    shape.gpu_memory = 0;
+    shape.gpu_models.clear();
+  };
+  const bool is_zero = gpus != nullptr && shape.gpus.units == 0;
+  if (is_zero) cancel_gpus();
   if (const DocumentNode* size = setting("gpu_memory", Dimension::kGpus))
     shape.gpu_memory = size->size();
   if (const DocumentNode* model = setting("gpu_model", Dimension::kGpus))
     shape.gpu_models = read_texts(*model);
-  // As a flag, it also overrides what the same table says of GPUs.
-  if (const DocumentNode* gpus = table.find("gpus");
-      gpus != nullptr && gpus->origin.starts_with("--") && shape.gpus.units == 0) {
-    shape.gpu_memory = 0;
-    shape.gpu_models.clear();
-  }
+  if (is_zero && gpus->origin.starts_with("--")) cancel_gpus();
   if (const DocumentNode* size = setting("memory", Dimension::kMemory)) shape.memory = size->size();
   if (const DocumentNode* custom = setting("custom", Dimension::kCustom))
     read_custom(*custom, shape.custom);
@@ -69,10 +70,8 @@ void apply(const DocumentNode& table, std::size_t group, Request& request) {
     shape.labels = read_labels(*labels);
   if (const DocumentNode* limit = table.find("per_node"))
     shape.per_node = {group, limit->integer(1)};
-  if (const DocumentNode* workers = table.find("workers")) {
-    shape.workers = workers->integer(1);
-    if (shape.workers > kMostWorkers) workers->fail("'workers' may be 4,096 at most");
-  }
+  if (const DocumentNode* workers = table.find("workers"))
+    shape.workers = workers->integer(1, kMaxWorkers);
   if (const DocumentNode* pin = table.find("pin")) request.pin = pin->flag();
   if (const DocumentNode* enforce = table.find("enforce_memory"))
     request.enforce_memory = enforce->flag();
@@ -105,32 +104,25 @@ std::vector<std::string> read_labels(const DocumentNode& node) {
   return labels;
 }
 
-Resources::Resources(const DocumentNode* table, const space::Space& space,
+Resources::Resources(const DocumentNode& table, const space::Space& space,
                      std::span<const space::Configuration> first, bool jobs_limited,
                      std::vector<std::string>& warnings) {
   base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
-  const auto note_gpus = [&](const DocumentNode& node) {
-    mentions_gpus_ =
-        mentions_gpus_ || node.find("gpus") != nullptr || node.find("gpu_memory") != nullptr;
-  };
-  if (table != nullptr) {
-    check_keys(*table, "in [resources]", "override");
-    apply(*table, 0, base_);
-    note_gpus(*table);
-  }
-  const DocumentNode* overrides = table != nullptr ? table->find("override") : nullptr;
-  for (const DocumentNode& node :
-       overrides != nullptr ? overrides->one_or_more() : std::span<const DocumentNode>()) {
+  check_keys(table, "in [resources]", "override");
+  apply(table, 0, base_);
+  mentions_gpus_ = has_gpu_keys(table);
+  for (const DocumentNode& node : table.items_of("override")) {
     check_keys(node, "in [[resources.override]]", "when");
-    if (overrides_.size() == kMostOverrides) node.fail("there may be 100 overrides at most");
+    if (overrides_.size() == kMaxOverrides) node.fail("there may be 100 overrides at most");
     const DocumentNode* when = node.find("when");
     if (when == nullptr) node.fail("an override needs 'when', such as when = \"layers > 4\"");
     const std::string& text = when->text();
     overrides_.push_back(
         {node, when->locating([&] { return space::Expression(text, space.names()); })});
+    // An override's errors must not depend on whether it ever matches.
     Request scratch;
-    apply(node, 0, scratch);  // for its errors, which must not depend on whether it ever matches
-    note_gpus(node);
+    apply(node, 0, scratch);
+    mentions_gpus_ = mentions_gpus_ || has_gpu_keys(node);
   }
   find_requests(space, first, warnings);
   std::ranges::for_each(requests_, check);
@@ -168,12 +160,12 @@ void Resources::find_requests(const space::Space& space,
     std::ranges::copy(one.when.uses(), std::back_inserter(used));
   bool complete = true;
   const space::Space probed = space.outline(used, 1000, complete);
-  const std::int64_t size = probed.size().value_or(kMostProbes + 1);
-  complete = complete && size <= kMostProbes;
+  const std::int64_t size = probed.size().value_or(kMaxProbes + 1);
+  complete = complete && size <= kMaxProbes;
   std::set<Matches> found;
-  for (std::int64_t i = 0; i < std::min(size, kMostProbes); ++i) {
+  for (std::int64_t i = 0; i < std::min(size, kMaxProbes); ++i) {
     const space::Built point =
-        size <= kMostProbes ? probed.build(probed.census().at(i)) : probed.sample(0, i);
+        size <= kMaxProbes ? probed.build(probed.census().at(i)) : probed.sample(0, i);
     if (point.excluded_by == nullptr) found.insert(matches(point.params));
   }
   for (const space::Configuration& params : first) found.insert(matches(params));

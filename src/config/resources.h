@@ -13,28 +13,28 @@ namespace winnow::config {
 
 struct Request {
   schedule::Shape shape;
-  bool cpus_given = false;  // if not, the shape's CPUs only count trials
+  bool cpus_given = false;  // If this is false, the shape's CPUs only count trials.
   bool pin = true;
   bool enforce_memory = false;
-  std::string origin;  // of the last table that shaped it
-  /// Where each part of the shape was set, for an error that points at the very key.
+  std::string origin;  // This points at the last table that applied.
+  /// These say where each part of the shape was set, so that an error can point at the key.
   std::map<schedule::Dimension, std::string> origins;
 };
 
 class Resources {
  public:
-  /// `table` may be null. Throws InputError.
-  Resources(const DocumentNode* table, const space::Space& space,
+  /// Throws InputError.
+  Resources(const DocumentNode& table, const space::Space& space,
             std::span<const space::Configuration> first, bool jobs_limited,
             std::vector<std::string>& warnings);
 
   /// Every override that matches applies, in file order.
   [[nodiscard]] Request request_for(const space::Configuration& params) const;
-  /// One for each combination of overrides that was found in the space: all of them, unless the
-  /// conditions depend on very many values.
+  /// Returns one request for each combination of overrides that was found in the space. All are
+  /// found, unless the conditions depend on very many values.
   [[nodiscard]] const std::vector<Request>& requests() const { return requests_; }
   [[nodiscard]] bool varies() const { return !overrides_.empty(); }
-  /// Whether any table says something about GPUs, even that it needs none.
+  /// Returns whether any table says something about GPUs, even that it needs none.
   [[nodiscard]] bool mentions_gpus() const { return mentions_gpus_; }
   [[nodiscard]] bool needs_gpus() const;
 
@@ -43,7 +43,7 @@ class Resources {
     DocumentNode table;
     space::Expression when;
   };
-  using Matches = std::vector<bool>;  // one per override
+  using Matches = std::vector<bool>;  // It has one entry for each override.
 
   [[nodiscard]] Matches matches(const space::Configuration& params) const;
   [[nodiscard]] Request combine(const Matches& matching) const;
@@ -56,9 +56,9 @@ class Resources {
   bool mentions_gpus_ = false;
 };
 
-/// `custom = { licence = 1 }`, of a trial or a node.
+/// Reads `custom = { licence = 1 }`, of a trial or a node.
 void read_custom(const DocumentNode& node, std::map<std::string, Amount>& amounts);
-/// `labels = ["ssd"]`, or `labels = { zone = "a" }` for the label "zone=a".
+/// Reads `labels = ["ssd"]`, or `labels = { zone = "a" }` for the label "zone=a".
 std::vector<std::string> read_labels(const DocumentNode& node);
 
 }  // namespace winnow::config

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/text.h"
 #include "config/params.h"
@@ -16,8 +15,8 @@ namespace {
 
 using search::Method;
 
-constexpr std::size_t kMostFirst = 10'000;
-constexpr std::int64_t kMostRepeats = 10'000;
+constexpr std::size_t kMaxFirst = 10'000;
+constexpr std::int64_t kMaxRepeats = 10'000;
 
 std::optional<Method> read_sampler(const DocumentNode* node) {
   if (node == nullptr) return std::nullopt;
@@ -27,9 +26,10 @@ std::optional<Method> read_sampler(const DocumentNode* node) {
 }
 
 void check_end(const space::Space& space, const DocumentNode& params, bool has_end, bool is_grid,
-               bool is_wandb_file) {
-  const std::string ends = is_wandb_file ? "pass --trials N, or add run_cap"
-                                         : "pass --trials N, or set 'trials' or 'time' in [search]";
+               const std::string& foreign_key) {
+  const std::string ends =
+      "pass --trials N, or " +
+      (foreign_key.empty() ? "set 'trials' or 'time' in [search]" : "add " + foreign_key);
   if (const space::Parameter* range = space.continuous()) {
     const DocumentNode& place = *definition_of(params, range->name);
     const bool is_beta = place.find("alpha") != nullptr;
@@ -41,7 +41,7 @@ void check_end(const space::Space& space, const DocumentNode& params, bool has_e
     if (is_grid) place.fail(is + ", so a grid cannot walk it; give it " + remedy);
     if (has_end) return;
     place.fail(is + ", so the search has no end; " + ends +
-               (is_wandb_file ? "" : ", or give it " + remedy));
+               (foreign_key.empty() ? ", or give it " + remedy : ""));
   }
   if (!space.size() && !has_end) {
     params.fail("the grid has too many points to count; " + ends);
@@ -73,7 +73,7 @@ void read_given(const DocumentNode& table, const std::string& prefix, const spac
 }
 
 void read_first(const DocumentNode& list, const space::Space& space, search::Settings& settings) {
-  if (list.one_or_more().size() > kMostFirst) list.fail("'first' may have 10,000 entries at most");
+  if (list.one_or_more().size() > kMaxFirst) list.fail("'first' may have 10,000 entries at most");
   for (const DocumentNode& entry : list.one_or_more()) {
     Table values;
     read_given(entry, "", space, values);
@@ -98,8 +98,7 @@ std::optional<Seconds> read_time_limit(const DocumentNode* node) {
 }
 
 search::Settings read_search(const DocumentNode& table, const DocumentNode& params,
-                             const space::Space& space, const Aims& aims) {
-  const bool has_objective = aims.has_objective;
+                             const space::Space& space, const SearchContext& context) {
   table.allow_keys("in [search]", {"sampler", "trials", "time", "seed", "constraints",
                                    "max_rejected", "zip", "first", "shuffle", "repeats"});
   search::Settings settings;
@@ -112,28 +111,24 @@ search::Settings read_search(const DocumentNode& table, const DocumentNode& para
   }
   const DocumentNode* trials = table.find("trials");
   settings.time = read_time_limit(table.find("time"));
-  check_end(space, params, trials != nullptr || settings.time || aims.ends_at_target,
-            method == Method::kGrid, aims.is_wandb_file);
+  check_end(space, params, trials != nullptr || settings.time || context.ends_at_target,
+            method == Method::kGrid, context.foreign_budget_key);
   settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
                              space.size().value_or(search::kEndless));
-  const Method sampling = has_objective ? search::choose_adaptive(space) : Method::kSobol;
+  const Method sampling = context.has_objective ? search::choose_adaptive(space) : Method::kSobol;
   settings.method = method.value_or(settings.budget == space.size() ? Method::kGrid : sampling);
   settings.automatic = !method;
-  if (settings.is_adaptive() && !has_objective) {
+  if (settings.is_adaptive() && !context.has_objective) {
     table.find("sampler")->fail(fmt::format(
         "the {} sampler needs an objective; add [objective], or pass --minimize or --maximize",
         name_of(settings.method)));
   }
-  if (const DocumentNode* repeats = table.find("repeats")) {
-    settings.repeats = repeats->integer(1);
-    if (settings.repeats > kMostRepeats) repeats->fail("'repeats' may be 10,000 at most");
-  }
+  if (const DocumentNode* repeats = table.find("repeats"))
+    settings.repeats = repeats->integer(1, kMaxRepeats);
   if (space.strata(search::kMostStrata + 1).size() > search::kMostStrata) {
     params.fail("the parameters with grid = true may have 10,000 combinations at most");
   }
-  if (const DocumentNode* seed = table.find("seed")) {
-    settings.seed = seed->integer(std::numeric_limits<std::int64_t>::min());
-  }
+  if (const DocumentNode* seed = table.find("seed")) settings.seed = seed->integer();
   if (const DocumentNode* most = table.find("max_rejected"))
     settings.max_rejected = most->integer(1);
   if (const DocumentNode* first = table.find("first")) read_first(*first, space, settings);

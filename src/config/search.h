@@ -8,18 +8,18 @@
 
 namespace winnow::config {
 
-/// What the search's settings depend on in the rest of the sweep.
-struct Aims {
+/// Holds what the search's settings depend on in the rest of the sweep.
+struct SearchContext {
   bool has_objective = false;
   bool ends_at_target = false;
-  bool is_wandb_file = false;
+  std::string foreign_budget_key;  // See LoadContext.
 };
 
-/// Throws InputError. `params` is there for the places of errors.
+/// Throws InputError, which may point into `params`.
 search::Settings read_search(const DocumentNode& table, const DocumentNode& params,
-                             const space::Space& space, const Aims& aims);
+                             const space::Space& space, const SearchContext& context);
 
-/// A duration above 0. `node` may be null. Throws InputError.
+/// Reads a duration above 0. `node` may be null. Throws InputError.
 std::optional<Seconds> read_time_limit(const DocumentNode* node);
 
 }  // namespace winnow::config

@@ -12,9 +12,9 @@ namespace {
 using Quoting = ShellScript::Quoting;
 using Site = ShellScript::Site;
 
-constexpr char kHole = '\0';  // where a placeholder stands; no script can hold one
+constexpr char kPlaceholder = '\0';  // No script can hold this character.
 
-// Follows the quoting rules of POSIX sh through a script, and notes how each hole is quoted.
+// Follows the quoting rules of POSIX sh through a script, and notes each placeholder's quotes.
 // It copies the script as it goes, changing only what would keep a variable from expanding.
 class Scanner {
  public:
@@ -25,7 +25,7 @@ class Scanner {
 
  private:
   static constexpr int kNoEnd = -1;
-  static constexpr int kDeepest = 200;
+  static constexpr int kMaxDepth = 200;
 
   struct HereDocument {
     std::string delimiter;
@@ -33,7 +33,7 @@ class Scanner {
     bool strips_tabs = false;
   };
 
-  // Unquoted text, up to `end`.
+  // Scans unquoted text, up to `end`.
   void commands(int end) {
     while (!rest_.empty() && rest_[0] != end) {
       if (copy_if("'")) {
@@ -50,7 +50,7 @@ class Scanner {
         for (const HereDocument& document : std::exchange(pending_, {})) body(document);
         in_document_ = outer;
       } else if (!copy_if("<<<") && copy_if("<<")) {
-        announce_here_document();
+        start_here_document();
       } else if (!rest_.empty() && rest_[0] != end) {
         expandable(Quoting::kNone);
       }
@@ -58,12 +58,12 @@ class Scanner {
     copy(1);
   }
 
-  // One character, escape or substitution, in a place where `$` and backslash are special.
+  // Scans one character, escape or substitution, in a place where `$` and backslash are special.
   void expandable(Quoting quoting) {
-    if (rest_[0] == kHole) {
-      hole(quoting);
-    } else if (rest_.starts_with(std::string{'\\', kHole})) {
-      rest_.remove_prefix(1);  // it would escape the first character of what we put there
+    if (rest_[0] == kPlaceholder) {
+      placeholder(quoting);
+    } else if (rest_.starts_with(std::string{'\\', kPlaceholder})) {
+      rest_.remove_prefix(1);  // The backslash would escape the value's first character.
       if (quoting == Quoting::kDouble) out += "\\\\";
     } else if (rest_[0] == '\\') {
       copy(2);
@@ -87,17 +87,17 @@ class Scanner {
 
   void verbatim(char end, Quoting quoting) {
     while (!rest_.empty() && rest_[0] != end) {
-      if (rest_[0] == kHole) {
-        hole(quoting);
+      if (rest_[0] == kPlaceholder) {
+        placeholder(quoting);
       } else {
         copy(1);
       }
     }
   }
 
-  // A quoted delimiter turns expansion off. Where the body may have holes, the quotes are dropped,
-  // and `body` escapes what they protected.
-  void announce_here_document() {
+  // A quoted delimiter turns expansion off. Where the body may have placeholders, the quotes are
+  // dropped, and `body` escapes what they protected.
+  void start_here_document() {
     HereDocument document;
     document.strips_tabs = copy_if("-");
     copy(rest_.find_first_not_of(" \t"));
@@ -131,9 +131,9 @@ class Scanner {
     }
   }
 
-  void hole(Quoting quoting) {
-    const auto before = std::find_if_not(out.rbegin(), out.rend(),
-                                         [](char c) { return is_word_char(c) || c == kHole; });
+  void placeholder(Quoting quoting) {
+    const auto before = std::find_if_not(
+        out.rbegin(), out.rend(), [](char c) { return is_word_char(c) || c == kPlaceholder; });
     const bool after_name = before != out.rend() && (*before == '$' || *before == '~');
     copy(1);
     sites.push_back(
@@ -142,7 +142,7 @@ class Scanner {
 
   template <class Scan>
   void nested(Scan scan) {
-    if (depth_ == kDeepest) return;
+    if (depth_ == kMaxDepth) return;
     ++depth_;
     scan();
     --depth_;
@@ -172,10 +172,10 @@ class Scanner {
 
 class Renderer {
  public:
-  std::string insert(const std::string& word, bool harmless, Site site) {
-    if (harmless && site.quoting == Quoting::kSingle) return word;
-    if (harmless && site.quoting == Quoting::kDouble && !site.would_merge) return word;
-    if (harmless && site.quoting == Quoting::kNone) {
+  std::string insert(const std::string& word, bool is_safe, Site site) {
+    if (is_safe && site.quoting == Quoting::kSingle) return word;
+    if (is_safe && site.quoting == Quoting::kDouble && !site.would_merge) return word;
+    if (is_safe && site.quoting == Quoting::kNone) {
       const bool like_assignment = word[0] != '-' && word.find('=') != std::string::npos;
       return site.would_merge || like_assignment ? "'" + word + "'" : word;
     }
@@ -196,9 +196,9 @@ class Renderer {
 
 ShellScript::ShellScript(const Template& source) : text_(source) {
   if (source.placeholders.empty()) return;
-  const std::string script = join(source.literals, std::string_view(&kHole, 1));
+  const std::string script = join(source.literals, std::string_view(&kPlaceholder, 1));
   Scanner scanner(script);
-  const auto literals = split(scanner.out, kHole);
+  const auto literals = split(scanner.out, kPlaceholder);
   text_.literals.assign(literals.begin(), literals.end());
   sites_ = std::move(scanner.sites);
 }

@@ -1,4 +1,4 @@
-// A string command, in which each value arrives as literal text whatever quotes surround it.
+// Renders a string command so that each value arrives as literal text whatever quotes surround it.
 //
 // A value that no shell gives a meaning to is written in place. Any other is assigned to a shell
 // variable ahead of the script, and the placeholder becomes a reference to that variable, quoted to
@@ -17,23 +17,23 @@ class ShellScript {
  public:
   explicit ShellScript(const Template& source);
 
-  /// The text for `sh -c`.
+  /// Returns the text for `sh -c`.
   [[nodiscard]] std::string render(const Bindings& bindings) const;
 
   enum class Quoting : std::uint8_t {
     kNone,
     kSingle,
-    kDouble,  // or anywhere else where variables expand but are not split
+    kDouble,  // This covers any place where variables expand but are not split.
   };
   struct Site {
     Quoting quoting;
-    bool would_merge;  // bare, it would lengthen a $name before it or be a redirection's number
-    bool in_document;  // a here-document, which any word could end
+    bool would_merge;  // A bare value would lengthen a $name or be a redirection's number.
+    bool in_document;  // Any word could end a here-document.
   };
 
  private:
   Template text_;
-  std::vector<Site> sites_;  // one per placeholder
+  std::vector<Site> sites_;  // There is one for each placeholder.
 };
 
 }  // namespace winnow::config

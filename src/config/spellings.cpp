@@ -34,9 +34,9 @@ bool can_be(const space::Space& space, const space::Parameter& parameter, bool w
 }
 
 // An item of a list is spelled like a value of its own.
-void collect_typed(const DocumentNode& node, Spelling& spelling) {
-  if (!node.typed.empty()) spelling.typed.emplace(to_text(node.scalar), node.typed);
-  for (const DocumentNode& inner : node.children) collect_typed(inner, spelling);
+void collect_as_written(const DocumentNode& node, Spelling& spelling) {
+  if (!node.as_written.empty()) spelling.as_written.emplace(to_text(node.scalar), node.as_written);
+  for (const DocumentNode& inner : node.children) collect_as_written(inner, spelling);
 }
 
 }  // namespace
@@ -59,8 +59,8 @@ Spellings read_spellings(const DocumentNode& document, const space::Space& space
     } else if (usual && can_be_boolean(space, parameter)) {
       spelling.booleans = usual;
     }
-    collect_typed(definition, spelling);
-    if (spelling.booleans || !spelling.typed.empty()) spellings[parameter.name] = spelling;
+    collect_as_written(definition, spelling);
+    if (spelling.booleans || !spelling.as_written.empty()) spellings[parameter.name] = spelling;
   }
   return spellings;
 }
@@ -69,7 +69,8 @@ void check_false_is_spelled(const DocumentNode& document, const space::Space& sp
                             const Spellings& spellings) {
   for (const space::Parameter& parameter : space.parameters()) {
     const auto own = spellings.find(parameter.name);
-    if (own != spellings.end() && (own->second.booleans || own->second.typed.contains("false")))
+    if (own != spellings.end() &&
+        (own->second.booleans || own->second.as_written.contains("false")))
       continue;
     if (!can_be(space, parameter, false)) continue;
     const std::string flag = "--" + printable(parameter.name);

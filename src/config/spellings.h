@@ -12,11 +12,10 @@ namespace winnow::config {
 /// A top-level `booleans` applies to each parameter that can be one. Throws InputError.
 Spellings read_spellings(const DocumentNode& document, const space::Space& space);
 
-/// For a command with {@flags}. Throws InputError if that would have to guess how to say false.
+/// Checks a command with {@flags}. Throws InputError if it would have to guess how to pass false.
 void check_false_is_spelled(const DocumentNode& document, const space::Space& space,
                             const Spellings& spellings);
 
-/// Whether it can be true or false.
 bool can_be_boolean(const space::Space& space, const space::Parameter& parameter);
 
 }  // namespace winnow::config

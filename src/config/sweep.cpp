@@ -18,7 +18,7 @@ namespace {
 std::string read_name(const DocumentNode& document, const std::string& default_name) {
   const DocumentNode* node = document.find("name");
   if (node == nullptr) return default_name;
-  std::string name = node->scalar.number() ? to_text(node->scalar) : node->text();
+  std::string name = node->text_or_number();
   if (name.empty() || name.size() > 200 || name.find('/') != std::string::npos ||
       printable(name) != name) {
     node->fail(quote(name) + " cannot be a folder's name, so it cannot be the sweep's");
@@ -68,19 +68,13 @@ void warn_of_fixed_port(const DocumentNode& command, std::vector<std::string>& w
                      "the number, or leave the flag out for torchrun");
 }
 
-bool is_ended_by_target(const Command& command, std::span<const Objective> objectives) {
-  return command.wandb() && std::ranges::any_of(objectives, [](const Objective& objective) {
-           return objective.target.has_value();
-         });
-}
-
 }  // namespace
 
 Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   document.allow_keys("at the top level",
                       {"command", "name", "workdir", "env", "objective", "params", "search",
                        "resources", "limits", "pool", "templates", "metrics", "early_stop",
-                       "function", "python", "fork", "wandb", "booleans"});
+                       "function", "python", "fork", tracker_key(), "booleans"});
   const DocumentNode absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const DocumentNode& {
     const DocumentNode* node = document.find(name);
@@ -88,9 +82,9 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   };
   std::vector<std::string> warnings;
   std::string name = read_name(document, context.default_name);
-  space::Space space =
-      read_space(section("params"), section("search"), document.find("wandb") != nullptr, warnings);
-  std::vector<Objective> objectives = read_objectives(document.find("objective"));
+  const bool has_tracker = document.find(tracker_key()) != nullptr;
+  space::Space space = read_space(section("params"), section("search"), has_tracker, warnings);
+  std::vector<Objective> objectives = read_objectives(document.items_of("objective"));
   Command command(document, space, objectives, context, warnings);
   const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
   const Limits limits = read_limits(section("limits"));
@@ -103,33 +97,35 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   if (const DocumentNode* written = document.find("command");
       written != nullptr && limits.jobs != 1)
     warn_of_fixed_port(*written, warnings);
-  search::Settings search = read_search(
-      section("search"), section("params"), space,
-      {!objectives.empty(), is_ended_by_target(command, objectives), context.is_wandb_file});
-  Resources resources(document.find("resources"), space, search.first, limits.jobs.has_value(),
-                      warnings);
+  const bool ends_at_target =
+      has_tracker &&
+      std::ranges::any_of(objectives, [](const Objective& one) { return one.target.has_value(); });
+  search::Settings search =
+      read_search(section("search"), section("params"), space,
+                  {!objectives.empty(), ends_at_target, context.foreign_budget_key});
+  // Without [resources], the default request has no origin.
+  const DocumentNode* needs = document.find("resources");
+  Resources resources(needs != nullptr ? *needs : DocumentNode(), space, search.first,
+                      limits.jobs.has_value(), warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
   return {std::move(document), std::move(name),      std::move(space), std::move(objectives),
           std::move(search),   early_stop,           limits,           std::move(metrics),
-          std::move(command),  std::move(resources), std::move(pools), std::move(warnings)};
+          std::move(command),  std::move(resources), std::move(pools), std::move(warnings),
+          ends_at_target};
 }
 
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,
                          std::string_view port, std::int64_t repeat) const {
-  // The same for every configuration, so that they compare on equal terms.
+  // The seed is the same for every configuration, so that they compare on equal terms.
   const std::uint64_t seed = space::Random(search.seed, "@seed", repeat).bits() >> 33U;
   return {params,
           attempt,
           static_cast<std::int64_t>(seed),
           directory + "/" + trial_folder(attempt.trial),
           port,
-          &command.paths(),
+          &command.key_paths(),
           &command.spellings()};
-}
-
-bool Sweep::ends_at_target() const {
-  return is_ended_by_target(command, objectives);
 }
 
 std::string Sweep::search_fingerprint() const {

@@ -1,4 +1,4 @@
-// A sweep's definition, validated.
+// Reads and validates a sweep's whole definition.
 #pragma once
 
 #include <optional>
@@ -27,30 +27,29 @@ struct Limits {
 };
 
 struct Sweep {
-  DocumentNode document;  // as written, with the flags applied
+  DocumentNode document;  // This is what was written, with the flags applied.
   std::string name;
   space::Space space;
   std::vector<Objective> objectives;
   search::Settings search;
   std::optional<search::EarlyStopSettings> early_stop;
   Limits limits;
-  protocol::MetricRules metrics;  // without the file, which the command has
+  protocol::MetricRules metrics;  // The path of the metrics file is in `command`.
   Command command;
   Resources resources;
   std::vector<Pool> pools;
   std::vector<std::string> warnings;
+  bool ends_at_target = false;  // With a tracker, a search that has a target needs no other end.
 
-  /// What placeholders stand for in an attempt, given the absolute sweep directory.
+  /// Returns what placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
                                   const std::string& directory, std::string_view port,
                                   std::int64_t repeat = 1) const;
-  /// Whether every node is this machine.
+  /// Returns whether every node is this machine.
   [[nodiscard]] bool is_local() const { return pools.size() == 1 && pools[0].is_local(); }
-  /// As in W&B, where a target is end enough for a search.
-  [[nodiscard]] bool ends_at_target() const;
   /// Over the same space, equal fingerprints propose the same configurations in the same order.
   [[nodiscard]] std::string search_fingerprint() const;
-  /// What gives a result its meaning: results from before a change to this may not compare.
+  /// Returns the settings whose change makes earlier results incomparable with new ones.
   [[nodiscard]] Table comparability_keys() const;
 };
 

@@ -5,19 +5,18 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "config/arguments.h"
+#include "config/tracker.h"
 
 namespace winnow::config {
 namespace {
 
-// In the order of Builtin.
+// These are in the order of Builtin.
 constexpr auto kBuiltins = std::to_array<std::string_view>(
     {"@flags", "@args", "@hydra", "@json", "@config", "@id", "@dir", "@seed", "@attempt", "@port"});
 
-// Not what shells, awk and JSON put in braces: {1..3}, {a,b}, {print $1}, {"a": 1}.
+// Rejects what shells, awk and JSON put in braces: {1..3}, {a,b}, {print $1}, {"a": 1}.
 bool looks_like_name(std::string_view text) {
   if (text.starts_with('@')) text.remove_prefix(1);
   return !text.empty() && !is_digit(text[0]) && text[0] != '-' && text[0] != '.' &&
@@ -26,10 +25,11 @@ bool looks_like_name(std::string_view text) {
          });
 }
 
-// The name in the braces that open at the front of `text`; empty if they hold no name.
+// Returns the name in the braces at the front of `text`, or nothing if they hold no name.
 std::string_view braced_name(std::string_view text, std::span<const std::string> names) {
+  if (!text.starts_with('{')) return {};
   const std::size_t end = text.find_first_of("{}", 1);
-  if (!text.starts_with('{') || end == std::string_view::npos || text[end] != '}') return {};
+  if (end == std::string_view::npos || text[end] != '}') return {};
   const std::string_view name = text.substr(1, end - 1);
   return looks_like_name(name) || std::ranges::count(names, name) > 0 ? name : std::string_view();
 }
@@ -37,20 +37,13 @@ std::string_view braced_name(std::string_view text, std::span<const std::string>
 Placeholder look_up(std::string_view name, std::span<const std::string> names,
                     const LoadContext& context) {
   if (std::ranges::count(names, name) > 0) return std::string(name);
-  if (name.starts_with(kVariablePrefix)) {
-    const std::string variable(name.substr(kVariablePrefix.size()));
-    return Variable{context.variable ? context.variable(variable).value_or(variable) : variable};
-  }
-  if (name.starts_with(kWandbPrefix)) {
-    if (const auto macro = from_name<WandbMacro>(name.substr(kWandbPrefix.size()))) return *macro;
-  }
+  if (auto placeholder = find_tracker_placeholder(name, context)) return std::move(*placeholder);
   if (const auto* builtin = std::ranges::find(kBuiltins, name); builtin != kBuiltins.end()) {
     return static_cast<Builtin>(builtin - kBuiltins.begin());
   }
   std::vector<std::string> known(names.begin(), names.end());
   known.insert(known.end(), kBuiltins.begin(), kBuiltins.end());
-  for (const std::string_view macro : kNames<WandbMacro>)
-    known.push_back(fmt::format("{}{}", kWandbPrefix, macro));
+  for (const Macro& macro : tracker_macros()) known.emplace_back(macro.name);
   std::string hint = suggest(name, known);
   if (hint.empty()) hint = fmt::format("; to pass it on as it is, write {{{{{}}}}}", name);
   throw InputError(fmt::format("unknown placeholder {{{}}}{}", name, hint));
@@ -59,8 +52,7 @@ Placeholder look_up(std::string_view name, std::span<const std::string> names,
 }  // namespace
 
 bool is_many_words(const Placeholder& placeholder) {
-  if (const auto* macro = std::get_if<WandbMacro>(&placeholder))
-    return *macro != WandbMacro::kJson && *macro != WandbMacro::kJsonFile;
+  if (const auto* macro = std::get_if<const Macro*>(&placeholder)) return !(*macro)->is_one_word;
   return std::holds_alternative<Flag>(placeholder) || placeholder == Placeholder(Builtin::kFlags) ||
          placeholder == Placeholder(Builtin::kArgs) || placeholder == Placeholder(Builtin::kHydra);
 }
@@ -77,10 +69,8 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
     return value != nullptr ? as_word(flag->name, *value, spellings) : std::vector<std::string>();
   }
   if (const auto* variable = std::get_if<Variable>(&placeholder)) return {variable->value};
-  if (const auto* macro = std::get_if<WandbMacro>(&placeholder)) {
-    ensure(bindings.paths != nullptr, "W&B's macros know the groups");
-    return expand_macro(*macro, group_as_written(bindings.params, *bindings.paths), bindings.dir);
-  }
+  if (const auto* macro = std::get_if<const Macro*>(&placeholder))
+    return (*macro)->expand(bindings);
   switch (std::get<Builtin>(placeholder)) {
     case Builtin::kFlags: return as_flags(bindings.params, spellings);
     case Builtin::kArgs: return as_args(bindings.params, spellings);
@@ -102,7 +92,7 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
   while (!text.empty()) {
     std::string& literal = parsed.literals.back();
     std::size_t length = 1;
-    const std::string_view name = text[0] == '{' ? braced_name(text, names) : "";
+    const std::string_view name = braced_name(text, names);
     const std::string_view inner = text[0] == '{' ? braced_name(text.substr(1), names) : "";
     if (text.starts_with("${")) {
       length = 2;
@@ -125,7 +115,7 @@ Template Template::parse(std::string_view text, std::span<const std::string> nam
 std::string Template::escape(std::string_view text, std::span<const std::string> names) {
   std::string escaped;
   while (!text.empty()) {
-    const std::string_view name = text[0] == '{' ? braced_name(text, names) : "";
+    const std::string_view name = braced_name(text, names);
     const std::size_t length = !name.empty() ? name.size() + 2 : (text.starts_with("${") ? 2 : 1);
     escaped += name.empty() ? std::string(text.substr(0, length)) : fmt::format("{{{{{}}}}}", name);
     text.remove_prefix(length);

@@ -1,4 +1,5 @@
-// Text with placeholders: `{name}` for a parameter, `{@name}` for what winnow provides.
+// A template is text with placeholders: `{name}` for a parameter, `{@name}` for what winnow
+// provides.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,6 @@
 #include "base/value.h"
 #include "config/arguments.h"
 #include "config/load_context.h"
-#include "config/wandb_spelling.h"
 
 namespace winnow::config {
 
@@ -29,17 +29,23 @@ enum class Builtin : std::uint8_t {
   kPort
 };
 
-inline constexpr std::string_view kWandbPrefix = "@wandb.";
-inline constexpr std::string_view kVariablePrefix = "@wandb.envvar.";
+struct Bindings;
 
-/// The value of one of the driver's variables.
+/// A macro is a placeholder that a tracker adds. It passes all the parameters.
+struct Macro {
+  std::string_view name;
+  std::vector<std::string> (*expand)(const Bindings&);
+  bool is_one_word = false;
+};
+
+/// Holds the value of one of the driver's environment variables.
 struct Variable {
   std::string value;
 
   auto operator<=>(const Variable&) const = default;
 };
 
-/// A parameter that is an argument of its own, and whose booleans are flags.
+/// Names a parameter that is an argument of its own, and whose booleans are flags.
 struct Flag {
   std::string name;
 
@@ -47,39 +53,42 @@ struct Flag {
 };
 
 /// A string is a parameter's name.
-using Placeholder = std::variant<std::string, Builtin, WandbMacro, Variable, Flag>;
+using Placeholder = std::variant<std::string, Builtin, const Macro*, Variable, Flag>;
 
-/// The file in a trial's folder that {@config} names.
+/// {@config} names this file in a trial's folder.
 inline constexpr std::string_view kConfigName = "params.json";
 
-/// What placeholders stand for in one attempt.
+/// Maps a parameter's name to the groups that it was written in, followed by its own key.
+using KeyPaths = std::map<std::string, std::vector<std::string>>;
+
+/// Holds what placeholders stand for in one attempt.
 struct Bindings {
   const Table& params;
   AttemptId attempt;
   std::int64_t seed = 0;
   std::string dir;
   std::string_view port;
-  const Paths* paths = nullptr;  // needed for W&B's macros
+  const KeyPaths* key_paths = nullptr;
   const Spellings* spellings = nullptr;
 };
 
-/// One word, or any number for those that `is_many_words`.
+/// Returns exactly one word, unless the placeholder `is_many_words`.
 std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& bindings);
 bool is_many_words(const Placeholder& placeholder);
 
 struct Template {
-  /// One more than there are placeholders: the text before, between and after them.
+  /// These come before, between and after the placeholders, so there is one more of them.
   std::vector<std::string> literals{""};
   std::vector<Placeholder> placeholders;
 
   /// Throws InputError, without a place, for a name that is not in `names`.
   static Template parse(std::string_view text, std::span<const std::string> names,
                         const LoadContext& context = {});
-  /// What `parse` reads as this very text.
+  /// Returns a template's source that renders as exactly `text`.
   static std::string escape(std::string_view text, std::span<const std::string> names);
 
   void append(const Template& more);
-  /// Many words are joined by spaces.
+  /// Joins the words of one placeholder with spaces.
   [[nodiscard]] std::string render(const Bindings& bindings) const;
 };
 

@@ -1,9 +1,11 @@
 #include "config/toml.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <functional>
 #include <sstream>
 
@@ -13,27 +15,53 @@
 namespace winnow::config {
 namespace {
 
-constexpr int kDeepest = 32;
-// The library recurses once for each part of a dotted key, with no limit of its own.
-constexpr std::size_t kMostKeyParts = 1000;
-
 using Locate = std::function<std::string(const toml::source_region&)>;
 
-DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate, int depth);
+// The library's test for a space has undefined behaviour for characters in these ranges, which hold
+// accented letters, Greek and Cyrillic. They cannot just be refused, because valid files reach that
+// test too, after a backslash that continues a line. So they pass through the library as code
+// points of plane 13, which Unicode leaves unassigned.
+bool needs_mask(char32_t code) {
+  return (code > 0xA0 && code < 0x500) || (code >= 0x2C00 && code < 0x3100 && code != 0x3000) ||
+         (code >= 0xFB00 && code < 0xFEFF);
+}
+
+constexpr char32_t kPlane13 = 0xD0000;
+
+// Moves those characters from one plane to another. The text must be valid UTF-8.
+std::string move_plane(std::string_view text, char32_t from, char32_t to) {
+  using boost::locale::conv::utf_to_utf;
+  std::u32string codes = utf_to_utf<char32_t>(text.begin(), text.end());
+  for (char32_t& code : codes) {
+    if (code >= from && needs_mask(code - from)) code = code - from + to;
+  }
+  return utf_to_utf<char>(codes);
+}
+
+std::string unmask(std::string_view text) {
+  return move_plane(text, kPlane13, 0);
+}
+
+toml::table parse_masked(std::string_view text) {
+  return toml::parse(move_plane(text, 0, kPlane13));
+}
+
+DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate,
+                     std::size_t depth);
 
 Value scalar_of(const toml::node& source) {
   if (const auto* flag = source.as_boolean()) return flag->get();
   if (const auto* integer = source.as_integer()) return integer->get();
   if (const auto* real = source.as_floating_point()) return real->get();
-  if (const auto* text = source.as_string()) return text->get();
-  std::ostringstream written;  // a date or a time
+  if (const auto* text = source.as_string()) return unmask(text->get());
+  std::ostringstream written;  // The node is a date or a time.
   source.visit([&](const auto& content) { written << content; });
   return written.str();
 }
 
-// The library sorts keys. Where they stood in the file says their order.
+// The library sorts keys. Their positions in the file give their order.
 std::vector<DocumentNode> convert_entries(const toml::table& table, const Locate& locate,
-                                          int depth) {
+                                          std::size_t depth) {
   std::vector<std::pair<const toml::key*, const toml::node*>> entries;
   for (const auto& [key, value] : table) entries.emplace_back(&key, &value);
   std::ranges::sort(entries, [](const auto& a, const auto& b) {
@@ -42,14 +70,15 @@ std::vector<DocumentNode> convert_entries(const toml::table& table, const Locate
   std::vector<DocumentNode> children;
   children.reserve(entries.size());
   for (const auto& [key, value] : entries) {
-    children.push_back(convert(
-        *value, {.origin = locate(key->source()), .key = std::string(key->str())}, locate, depth));
+    children.push_back(convert(*value, {.origin = locate(key->source()), .key = unmask(key->str())},
+                               locate, depth));
   }
   return children;
 }
 
-DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate, int depth) {
-  if (depth > kDeepest) node.fail(fmt::format("values may nest {} deep at most", kDeepest));
+DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& locate,
+                     std::size_t depth) {
+  if (depth > kMaxDepth) node.fail(fmt::format("values may nest {} deep at most", kMaxDepth));
   if (const auto* table = source.as_table()) {
     node.kind = table->is_inline() ? DocumentNode::Kind::kInline : DocumentNode::Kind::kGroup;
     node.children = convert_entries(*table, locate, depth + 1);
@@ -69,26 +98,25 @@ DocumentNode convert(const toml::node& source, DocumentNode node, const Locate& 
   return node;
 }
 
-// Whether the line has a run of key parts long enough to exhaust the library's stack.
-bool has_endless_key(std::string_view line) {
-  const std::string_view key = line.substr(0, line.rfind('='));
-  std::size_t parts = 0;
-  char quote_mark = 0;
-  for (const char c : key) {
-    if (quote_mark != 0) {
-      if (c == quote_mark) quote_mark = 0;
-    } else if (c == '"' || c == '\'') {
-      quote_mark = c;
-    } else if (c == ',') {
-      parts = 0;
-    } else if (c == '.' && ++parts > kMostKeyParts) {
-      return true;
-    }
-  }
-  return false;
+// The library recurses once for each part of a dotted key, with no limit of its own.
+bool has_overlong_key(std::string_view line) {
+  constexpr int kMaxParts = 100;
+  if (std::ranges::count(line, '.') < kMaxParts) return false;
+  static const RE2 parts(
+      fmt::format(R"((?:\.\s*(?:[\w-]+|"(?:\\.|[^"\\])*"|'[^']*')\s*){{{}}})", kMaxParts));
+  return RE2::PartialMatch(line, parts);
 }
 
-// What people who write Python, or whose editor has ideas of its own, most likely meant.
+// Returns why the line must not reach the library, or nothing if it may.
+std::string reason_to_refuse(std::string_view line) {
+  if (has_overlong_key(line)) return fmt::format("keys may nest {} deep at most", kMaxDepth);
+  if (unmask(line) != line || line.find("\\U000D") != std::string_view::npos ||
+      line.find("\\U000d") != std::string_view::npos)
+    return "Unicode has no characters from U+D0000 to U+DFFFF";
+  return "";
+}
+
+// Names the usual mistakes of people who write Python, and of editors that replace characters.
 std::string_view likely_cause(std::string_view line) {
   const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
   if (has("“") || has("”") || has("‘") || has("’")) return "; it has curly quotes, write \"";
@@ -107,9 +135,10 @@ std::string_view likely_cause(std::string_view line) {
 }
 
 std::optional<toml::table> try_parse(const std::string& line) {
-  if (line.find('\n') != std::string::npos || has_endless_key(line)) return std::nullopt;
+  if (line.find('\n') != std::string::npos || !is_utf8(line) || !reason_to_refuse(line).empty())
+    return std::nullopt;
   try {
-    return toml::parse(line);
+    return parse_masked(line);
   } catch (const toml::parse_error&) {
     return std::nullopt;
   }
@@ -118,9 +147,9 @@ std::optional<toml::table> try_parse(const std::string& line) {
 }  // namespace
 
 std::string decode_file(std::string_view bytes, const std::string& printable_name) {
-  if (bytes.size() > kLargestFile) {
+  if (bytes.size() > kMaxFileSize) {
     throw InputError(
-        fmt::format("{}: a file may have {} at most", printable_name, format_size(kLargestFile)));
+        fmt::format("{}: a file may have {} at most", printable_name, format_size(kMaxFileSize)));
   }
   std::string text = decode_text(bytes);
   const auto lines = split(text, '\n');
@@ -134,26 +163,26 @@ DocumentNode parse_toml(std::string_view bytes, const std::string& file_name) {
   const std::string name = printable(file_name);
   const std::string text = decode_file(bytes, name);
   const auto lines = split(text, '\n');
-  if (const auto bad = std::ranges::find_if(lines, has_endless_key); bad != lines.end()) {
-    throw InputError(fmt::format("{}:{}: keys may nest {} deep at most", name,
-                                 bad - lines.begin() + 1, kDeepest));
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string reason = reason_to_refuse(lines[index]);
+    if (!reason.empty()) throw InputError(fmt::format("{}:{}: {}", name, index + 1, reason));
   }
   const Locate locate = [&](const toml::source_region& region) {
     return fmt::format("{}:{}", name, region.begin.line);
   };
   try {
-    return convert(toml::parse(text), {.origin = name + ":1"}, locate, 0);
+    return convert(parse_masked(text), {.origin = name + ":1"}, locate, 0);
   } catch (const toml::parse_error& error) {
     const std::size_t index =
         std::clamp<std::size_t>(error.source().begin.line, 1, lines.size()) - 1;
     throw InputError(fmt::format("{}: this is not valid TOML{}\n  {}\n  {}", locate(error.source()),
                                  likely_cause(lines[index]), quote(trim(lines[index])),
-                                 printable(error.description())));
+                                 printable(unmask(error.description()))));
   }
 }
 
 std::optional<DocumentNode> parse_toml_value(std::string_view text, const std::string& origin) {
-  // In an array, so that "1 # one" is not taken for a number and a comment.
+  // The value goes in an array, so that "1 # one" is not taken for a number and a comment.
   const auto table = try_parse(fmt::format("v = [{}, 0]", text));
   const toml::array* items = table ? table->get_as<toml::array>("v") : nullptr;
   if (items == nullptr || items->size() != 2) return std::nullopt;
@@ -168,7 +197,7 @@ std::optional<std::vector<std::string>> parse_toml_key(std::string_view text) {
   std::vector<std::string> path;
   for (const toml::table* level = &*table; level != nullptr && !level->empty();
        level = level->begin()->second.as_table()) {
-    path.emplace_back(level->begin()->first.str());
+    path.push_back(unmask(level->begin()->first.str()));
   }
   return path;
 }

@@ -10,19 +10,15 @@ namespace {
 
 constexpr std::size_t kWidth = 100;
 
-bool is_group(const DocumentNode& node) {
-  return node.kind == DocumentNode::Kind::kGroup;
-}
-
 bool has_header(const DocumentNode& node) {
-  return std::ranges::any_of(node.one_or_more(), is_group);
+  return std::ranges::any_of(node.one_or_more(), &DocumentNode::is_group);
 }
 
-std::string ending_of(const DocumentNode& node) {
-  return node.remark.empty() ? "\n" : " # " + printable(node.remark) + "\n";
+std::string line_end(const DocumentNode& node) {
+  return node.comment.empty() ? "\n" : " # " + printable(node.comment) + "\n";
 }
 
-std::string filled_list(const DocumentNode& list) {
+std::string wrapped_list(const DocumentNode& list) {
   std::string text = "[";
   std::size_t used = kWidth;
   for (const DocumentNode& item : list.children) {
@@ -39,15 +35,14 @@ std::string filled_list(const DocumentNode& list) {
 
 void write_entry(const DocumentNode& entry, std::vector<std::string> path, std::string& out) {
   path.push_back(entry.key);
-  if (is_group(entry)) {
+  if (entry.is_group()) {
     for (const DocumentNode& inner : entry.children) write_entry(inner, path, out);
     return;
   }
   const std::string start = toml_key(path) + " = ";
   const std::string value = toml_value(entry.plain());
-  const bool is_long =
-      entry.kind == DocumentNode::Kind::kArray && start.size() + value.size() > kWidth;
-  out += start + (is_long ? filled_list(entry) : value) + ending_of(entry);
+  const bool is_long = entry.is_array() && start.size() + value.size() > kWidth;
+  out += start + (is_long ? wrapped_list(entry) : value) + line_end(entry);
 }
 
 }  // namespace
@@ -61,7 +56,7 @@ std::string write_toml(const DocumentNode& document) {
     if (!has_header(entry)) continue;
     const std::string header = "[" + toml_key({&entry.key, 1}) + "]";
     for (const DocumentNode& table : entry.one_or_more()) {
-      out += "\n" + (is_group(entry) ? header : "[" + header + "]") + ending_of(table);
+      out += "\n" + (entry.is_group() ? header : "[" + header + "]") + line_end(table);
       for (const DocumentNode& inner : table.children) write_entry(inner, {}, out);
     }
   }

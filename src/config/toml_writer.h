@@ -1,4 +1,4 @@
-// A document as the TOML that a person would write for it.
+// Writes a document as the TOML that a person would write for it.
 #pragma once
 
 #include <string>
@@ -7,7 +7,8 @@
 
 namespace winnow::config {
 
-/// `parse_toml` reads it back with the same values and groups, in the same order within a table.
+/// `parse_toml` reads the text back with the same values and groups, in the same order within a
+/// table.
 std::string write_toml(const DocumentNode& document);
 
 }  // namespace winnow::config

@@ -9,13 +9,13 @@ namespace winnow::config {
 namespace {
 
 std::vector<double> read_weights(const DocumentNode& node, std::size_t count) {
-  if (node.kind != DocumentNode::Kind::kArray || node.children.size() != count) {
+  if (!node.is_array() || node.children.size() != count) {
     node.fail("'weights' must be a list of " +
               count_of(static_cast<std::int64_t>(count), "number") + ", one for each value");
   }
   std::vector<double> weights;
   for (const DocumentNode& item : node.children) {
-    weights.push_back(item.number().number().value_or(0));
+    weights.push_back(item.real());
     if (!(weights.back() >= 0 && weights.back() <= 1e100))
       item.fail("a weight must be 0 or more, and finite");
   }
@@ -42,7 +42,7 @@ bool holds_integers(const DocumentNode& node, const std::string& name, const spa
 }  // namespace
 
 Value read_value(const DocumentNode& node) {
-  if (node.kind == DocumentNode::Kind::kScalar) {
+  if (node.is_scalar()) {
     if (std::isnan(node.scalar.number().value_or(0))) {
       node.fail("nan equals nothing, so it cannot identify a configuration; write \"nan\" as text");
     }
@@ -63,10 +63,9 @@ Value read_value(const DocumentNode& node) {
 }
 
 std::optional<Listed> read_listed(const DocumentNode& definition, const std::string& name) {
-  const DocumentNode* values =
-      definition.kind == DocumentNode::Kind::kArray ? &definition : definition.find("values");
+  const DocumentNode* values = definition.is_array() ? &definition : definition.find("values");
   if (values == nullptr) return std::nullopt;
-  if (values->kind != DocumentNode::Kind::kArray) values->fail("'values' must be a list");
+  if (!values->is_array()) values->fail("'values' must be a list");
   if (values->children.empty())
     values->fail(quote(name) + " is an empty list, so there is nothing to try");
   Listed listed{read_value(*values).or_empty<List>(), {}};

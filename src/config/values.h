@@ -1,4 +1,4 @@
-// The values that one parameter's definition allows.
+// Reads the values that one parameter's definition allows.
 #pragma once
 
 #include <string>
@@ -11,18 +11,18 @@ namespace winnow::config {
 
 // These throw InputError.
 
-/// Any TOML value, with { null = true } for null.
+/// Reads any TOML value, with { null = true } for null.
 Value read_value(const DocumentNode& node);
 
-/// A list as it was written, repeats included.
+/// Holds a list as it was written, repeats included.
 struct Listed {
   List values;
-  std::vector<double> weights;  // empty if none were given
+  std::vector<double> weights;  // This is empty if no weights were given.
 };
-/// Nothing unless the definition is a list or has 'values'.
+/// Returns nothing unless the definition is a list or has 'values'.
 std::optional<Listed> read_listed(const DocumentNode& definition, const std::string& name);
 
-/// For a definition in braces that has a range or a normal distribution.
+/// Reads a definition in braces that has a range or a normal distribution.
 space::Domain read_range(const DocumentNode& definition, const std::string& name);
 
 }  // namespace winnow::config

@@ -13,20 +13,20 @@
 namespace winnow::config {
 namespace {
 
-using Columns = std::map<std::size_t, Listed>;  // by parameter
+using Columns = std::map<std::size_t, Listed>;  // The keys are the parameters' indices.
 
 Listed column_of(const space::Parameter& parameter, const DocumentNode& definition,
                  const DocumentNode& place) {
-  constexpr std::int64_t kLongest = 1'000'000;
+  constexpr std::int64_t kMaxRows = 1'000'000;
   if (auto listed = read_listed(definition, parameter.name)) return std::move(*listed);
-  if (parameter.expr || parameter.domain.size().value_or(kLongest + 1) > kLongest) {
+  if (parameter.expr || parameter.domain.size().value_or(kMaxRows + 1) > kMaxRows) {
     place.fail(quote(parameter.name) +
                " cannot be zipped: it must be a list, or a range of up to a million steps");
   }
-  return {parameter.domain.examples(kLongest), {}};
+  return {parameter.domain.examples(kMaxRows), {}};
 }
 
-// Its values are row numbers. Equal rows all stand for the first of them.
+// The domain's values are row numbers. Equal rows all stand for the first of them.
 space::Domain domain_of_rows(const Columns& columns, const DocumentNode& group) {
   std::vector<List> rows(columns.begin()->second.values.size());
   std::vector<double> weights;
@@ -72,10 +72,7 @@ void zip_together(const Columns& columns, const DocumentNode& group,
 
 void apply_zips(const DocumentNode& zips, std::span<const DocumentNode* const> definitions,
                 std::vector<space::Parameter>& parameters) {
-  const auto is_list = [](const DocumentNode& node) {
-    return node.kind == DocumentNode::Kind::kArray;
-  };
-  if (!is_list(zips) || !std::ranges::all_of(zips.children, is_list)) {
+  if (!zips.is_array() || !std::ranges::all_of(zips.children, &DocumentNode::is_array)) {
     zips.fail(R"('zip' must be a list of groups, such as [["model", "image_size"]])");
   }
   std::vector<std::string> names;

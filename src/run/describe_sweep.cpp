@@ -18,7 +18,7 @@ std::optional<std::int64_t> count_new(const config::Sweep& sweep, const ResumeSt
 }
 
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
-  std::vector<std::string> names = sweep.command.uncarried(sweep.space);
+  std::vector<std::string> names = sweep.command.unpassed_params(sweep.space);
   if (names.empty()) return std::nullopt;
   for (std::string& name : names) name = quote(name);
   return fmt::format(
@@ -48,7 +48,7 @@ std::string describe_search(const config::Sweep& sweep) {
   }
   if (sweep.early_stop)
     text += fmt::format(", stopped early by {}", name_of(sweep.early_stop->rule));
-  if (search.budget == search::kEndless && sweep.ends_at_target())
+  if (search.budget == search::kEndless && sweep.ends_at_target)
     text += ", until the target is reached";
   return search.time ? text + ", for at most " + format_duration(*search.time) : text;
 }

@@ -1,4 +1,4 @@
-// What `run` and `plan` both say of a sweep before it starts.
+// Produces what `run` and `plan` both say of a sweep before it starts.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,11 @@
 
 namespace winnow::run {
 
-/// The trials that a run would add to those it has; nothing if only time ends the search.
+/// Counts the trials that a run would add. Returns nothing if the search has no budget.
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const ResumeState& resume_state);
 /// Names the parameters that the command would not see without asking for them.
 std::optional<std::string> note_on_placeholders(const config::Sweep& sweep);
-/// "48 trials, the whole grid".
+/// Returns text such as "48 trials, the whole grid".
 std::string describe_search(const config::Sweep& sweep);
 
 }  // namespace winnow::run

@@ -9,12 +9,12 @@
 #include "config/toml.h"
 #include "driver/scoreboard.h"
 #include "metrics/reader.h"
+#include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "pool/slurm.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
-#include "run/wandb_file.h"
 
 namespace winnow::run {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string read_input(const std::string& path) {
-  auto bytes = os::read_file(path, config::kLargestFile + 1);
+  auto bytes = os::read_file(path, config::kMaxFileSize + 1);
   if (bytes) return std::move(*bytes);
   const std::string why = os::error_text(errno);
   throw InputError("cannot read " + quote(os::shorten(path)) + ": " + why);
@@ -32,9 +32,17 @@ bool is_wandb(const Source& source) {
   return source.file && wandb::is_sweep_file(*source.file);
 }
 
+config::DocumentNode load_pools(const Source& source) {
+  if (!source.pool_file) return {};
+  config::DocumentNode pools = read_toml(*source.pool_file);
+  pools.allow_keys("in a pool file", {"pool"});
+  if (pools.children.empty()) pools.fail("there is no [[pool]] table");
+  return pools;
+}
+
 config::Sweep read_wandb_sweep(const Source& source, const config::LoadContext& context) {
   wandb::Translation translation = translate_file(source, context);
-  if (!translation.gaps.empty()) throw InputError(join(translation.gaps, "\n"));
+  if (!translation.missing.empty()) throw InputError(join(translation.missing, "\n"));
   config::Sweep sweep = config::read_sweep(std::move(translation.document), context);
   sweep.warnings.insert(sweep.warnings.begin(), translation.warnings.begin(),
                         translation.warnings.end());
@@ -53,21 +61,35 @@ std::string folder_of(const std::string& file) {
   return os::absolute(fs::path(file).parent_path());
 }
 
+std::string default_directory(const std::string& file, const std::string& name) {
+  return os::resolve(folder_of(file), name + std::string(kSweepSuffix));
+}
+
 config::LoadContext load_context_of(const Source& source) {
   return {.default_name = fs::path(source.file.value_or("sweep")).stem(),
           .base_folder = folder_of(is_wandb(source) ? "" : source.file.value_or("")),
           .in_allocation = pool::is_in_allocation(),
           .read_file = read_input,
           .variable = [](const std::string& name) { return os::variable(name.c_str()); },
-          .is_wandb_file = is_wandb(source)};
+          .foreign_budget_key = is_wandb(source) ? wandb::kBudgetKey : ""};
 }
 
-config::DocumentNode load_pools(const Source& source) {
-  if (!source.pool_file) return {};
-  config::DocumentNode pools = read_toml(*source.pool_file);
-  pools.allow_keys("in a pool file", {"pool"});
-  if (pools.children.empty()) pools.fail("there is no [[pool]] table");
-  return pools;
+wandb::Translation translate_file(const Source& source, const config::LoadContext& context) {
+  const std::string file = source.file.value_or("");
+  wandb::Translation translation =
+      wandb::translate(context.read_file(file), file, source.flags, context, load_pools(source));
+  const auto names_a_file_in = [&](const std::string& folder) {
+    return std::ranges::any_of(translation.command_words, [&](const std::string& word) {
+      return !word.starts_with('/') && os::file_size(os::resolve(folder, word));
+    });
+  };
+  const std::string beside = fs::path(file).parent_path();
+  config::DocumentNode& document = translation.document;
+  if (document.find("workdir") == nullptr && !beside.empty() && !names_a_file_in(".") &&
+      names_a_file_in(beside)) {
+    document.set({"workdir"}, config::scalar_node(beside, document.origin));
+  }
+  return translation;
 }
 
 config::DocumentNode load_document(const Source& source) {
@@ -75,7 +97,7 @@ config::DocumentNode load_document(const Source& source) {
                                       ? read_toml(*source.file)
                                       : config::DocumentNode{.origin = "the command line"};
   for (const config::DocumentNode& pools : load_pools(source).children)
-    document.set(std::vector<std::string>{"pool"}, pools);
+    document.set({"pool"}, pools);
   config::apply(source.flags, document);
   return document;
 }
@@ -89,7 +111,8 @@ config::Spellings flag_spellings(const config::Sweep& sweep) {
         !(command.uses(config::Builtin::kArgs) || command.uses(parameter.name)) ||
         !config::can_be_boolean(sweep.space, parameter))
       continue;
-    for (const char* word : {"true", "false"}) spellings[parameter.name].typed.emplace(word, word);
+    for (const char* word : {"true", "false"})
+      spellings[parameter.name].as_written.emplace(word, word);
   }
   return spellings;
 }
@@ -115,8 +138,8 @@ LoadedSweep load(const Source& source) {
   config::Sweep sweep = is_wandb(source) ? read_wandb_sweep(source, context)
                                          : config::read_sweep(load_document(source), context);
   find_templates(source, sweep.pools);
-  const std::string directory = os::absolute(source.directory.value_or(
-      os::resolve(folder_of(source.file.value_or("")), sweep.name + std::string(kSweepSuffix))));
+  const std::string directory = os::absolute(
+      source.directory.value_or(default_directory(source.file.value_or(""), sweep.name)));
   if (os::exists(directory) && !os::is_folder(directory)) {
     throw InputError(quote(os::shorten(directory)) +
                      " is a file, so it cannot be the sweep directory");

@@ -1,4 +1,4 @@
-// From the command line to a sweep's definition and its directory.
+// Loads the sweep that the command line names, and finds its directory.
 #pragma once
 
 #include <string>
@@ -6,6 +6,7 @@
 #include "config/sweep.h"
 #include "run/options.h"
 #include "store/sweep_paths.h"
+#include "wandb/translate.h"
 
 namespace winnow::run {
 
@@ -14,27 +15,28 @@ inline constexpr std::string_view kSweepSuffix = ".winnow";
 struct LoadedSweep {
   config::Sweep sweep;
   store::SweepPaths paths;
-  std::string base_folder;  // where its relative paths start
+  std::string base_folder;  // The sweep's relative paths start here.
   bool is_wandb_file = false;
 };
 
-/// That of the path as given: a link to a shared sweep file runs where the link is.
+/// Does not follow links, so a link to a shared sweep file runs where the link is.
 std::string folder_of(const std::string& file);
+std::string default_directory(const std::string& file, const std::string& name);
 
 // All of these throw InputError.
 
 config::DocumentNode read_toml(const std::string& path);
 config::LoadContext load_context_of(const Source& source);
-/// The sweep file, if there is one, with the pool file and the flags applied. Of a W&B file, which
-/// has no pool, nothing is read.
+/// Returns the sweep file, if there is one, with the pool file and the flags applied. A W&B file is
+/// not read, because it has no pool.
 config::DocumentNode load_document(const Source& source);
-/// The pool file as a document; an empty one without it.
-config::DocumentNode load_pools(const Source& source);
+/// Translates a W&B file. Its paths start from the current folder, as they do for W&B's agent.
+wandb::Translation translate_file(const Source& source, const config::LoadContext& context);
 /// Makes each `pod_template` path start from the file that has it.
 void find_templates(const Source& source, std::vector<config::Pool>& pools);
 LoadedSweep load(const Source& source);
 
-/// It refers to `loaded`.
+/// The request refers to `loaded`, which must outlive it.
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming);
 
 }  // namespace winnow::run

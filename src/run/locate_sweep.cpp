@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "run/load_sweep.h"
-#include "wandb/translate.h"
 
 namespace winnow::run {
 namespace {
@@ -31,16 +30,15 @@ std::string only_sweep_here() {
 // A file that is being edited may be broken, and its sweep can still be asked about.
 std::string directory_beside(const std::string& file) {
   std::string name = fs::path(file).stem();
-  if (wandb::is_sweep_file(file)) return os::resolve(folder_of(file), name.append(kSweepSuffix));
   try {
-    const config::DocumentNode document = read_toml(file);
+    const config::DocumentNode document =
+        wandb::is_sweep_file(file) ? config::DocumentNode() : read_toml(file);
     if (const config::DocumentNode* written = document.find("name"))
       name = to_text(written->scalar);
   } catch (const InputError&) {
-    if (!holds_sweep(os::resolve(folder_of(file), name.append(kSweepSuffix)))) throw;
-    return os::resolve(folder_of(file), name);
+    if (!holds_sweep(default_directory(file, name))) throw;
   }
-  return os::resolve(folder_of(file), name.append(kSweepSuffix));
+  return default_directory(file, name);
 }
 
 std::string directory_named(const std::string& name) {

@@ -1,4 +1,4 @@
-// From the name that a user gives a sweep to its directory.
+// Finds a sweep's directory from the name that a user gives.
 #pragma once
 
 #include "run/options.h"

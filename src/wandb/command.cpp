@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "config/params.h"
-#include "config/template.h"
-#include "config/wandb_spelling.h"
+#include "config/python_text.h"
+#include "config/tracker.h"
 #include "wandb/nodes.h"
 
 namespace winnow::wandb {
@@ -16,10 +16,14 @@ using config::DocumentNode;
 
 constexpr std::string_view kEnv = "/usr/bin/env";
 
+// W&B writes the placeholder {@wandb.args} as ${args}.
+std::string wandb_syntax(const config::Macro& macro) {
+  return fmt::format("${{{}}}", macro.name.substr(macro.name.find('.') + 1));
+}
+
 std::vector<std::string> macros() {
   std::vector<std::string> all{"${env}", "${interpreter}", "${program}"};
-  for (const std::string_view name : kNames<config::WandbMacro>)
-    all.push_back(fmt::format("${{{}}}", name));
+  for (const config::Macro& macro : config::tracker_macros()) all.push_back(wandb_syntax(macro));
   return all;
 }
 
@@ -28,13 +32,13 @@ class Translator {
   Translator(const DocumentNode& params, const Program& program, const config::LoadContext& context,
              std::vector<std::string>& warnings)
       : program_(program), context_(context), warnings_(warnings) {
-    for (const auto& [name, path] : config::paths_of(params)) names_.push_back(name);
+    for (const auto& [name, path] : config::key_paths_of(params)) names_.push_back(name);
   }
 
   Command translate(const DocumentNode& written) {
-    if (written.kind != DocumentNode::Kind::kArray)
+    if (!written.is_array())
       written.fail("'command' must be a list with one item for each argument");
-    command_.items = {.kind = DocumentNode::Kind::kArray, .origin = written.origin};
+    command_.items = config::array_node(written.origin);
     command_.env.origin = written.origin;
     for (const DocumentNode& item : written.children) translate_item(item);
     return std::move(command_);
@@ -71,7 +75,7 @@ class Translator {
       if (result.ends_with('$') || result.ends_with('{'))
         item.fail("winnow cannot put a variable right after " +
                   quote(result.substr(result.size() - 1)));
-      result += fmt::format("{{{}{}}}", config::kVariablePrefix, name);
+      result += fmt::format("{{@wandb.envvar.{}}}", name);
       if (context_.variable && context_.variable(name)) continue;
       warn(item, fmt::format("{0} is not set, so the command gets the text {0}", name));
     }
@@ -86,7 +90,7 @@ class Translator {
         warn(item, macro + " is passed as it is, since a macro must be an item of its own");
     }
     result += escape(std::string(rest));
-    // Here it would replace the path through which wandb.log is heard.
+    // In the command, PYTHONPATH would replace the path of the hook that records wandb.log.
     constexpr std::string_view kPath = "PYTHONPATH=";
     if (sets_variables_ && result.starts_with(kPath)) {
       put(command_.env, "PYTHONPATH", result.substr(kPath.size()), item);
@@ -120,7 +124,7 @@ class Translator {
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_;
   Command command_;
-  bool sets_variables_ = false;  // so far it is `env` and assignments
+  bool sets_variables_ = false;  // This holds while the items are `env` and assignments.
 };
 
 }  // namespace
@@ -132,9 +136,8 @@ Command translate_command(const DocumentNode& written, const DocumentNode& param
 }
 
 std::optional<std::string> placeholder_for(const std::string& item) {
-  for (const std::string_view name : kNames<config::WandbMacro>) {
-    if (item == fmt::format("${{{}}}", name))
-      return fmt::format("{{{}{}}}", config::kWandbPrefix, name);
+  for (const config::Macro& macro : config::tracker_macros()) {
+    if (item == wandb_syntax(macro)) return fmt::format("{{{}}}", macro.name);
   }
   return std::nullopt;
 }

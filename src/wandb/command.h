@@ -1,4 +1,4 @@
-// W&B's `command`, with its macros as placeholders.
+// Translates W&B's `command`, turning its macros into placeholders.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace winnow::wandb {
 
-/// What ${interpreter} and ${program} stand for.
+/// Holds what ${interpreter} and ${program} stand for.
 struct Program {
   std::string interpreter = "python";
   std::optional<std::string> file{};
@@ -18,17 +18,17 @@ struct Program {
 
 struct Command {
   config::DocumentNode items;
-  config::DocumentNode env;          // what had to leave the command
-  std::vector<std::string> literal;  // the items without placeholders, as they will run
+  config::DocumentNode env;          // These variables had to move out of the command.
+  std::vector<std::string> literal;  // These items have no placeholders, and are not escaped.
   bool lacks_program = false;
 };
 
-/// `params` has been translated. Throws InputError.
+/// `params` must already be translated. Throws InputError.
 Command translate_command(const config::DocumentNode& written, const config::DocumentNode& params,
                           const Program& program, const config::LoadContext& context,
                           std::vector<std::string>& warnings);
 
-/// The placeholder for an item that is one of the macros for arguments.
+/// Returns the placeholder for an item that is one of the macros for arguments.
 std::optional<std::string> placeholder_for(const std::string& item);
 
 }  // namespace winnow::wandb

@@ -29,12 +29,12 @@ Value whole_if_possible(double number) {
 
 class RangeTranslator {
  public:
-  RangeTranslator(const DocumentNode& parameter, const Numeric& numeric,
+  RangeTranslator(const DocumentNode& parameter, const std::string& name, bool for_grid,
                   std::vector<std::string>& warnings)
       : node_(parameter),
-        name_(numeric.name),
-        distribution_(numeric.distribution),
-        for_grid_(numeric.for_grid),
+        name_(name),
+        distribution_(distribution_of(parameter, name)),
+        for_grid_(for_grid),
         warnings_(warnings),
         range_{.kind = DocumentNode::Kind::kInline, .origin = parameter.origin} {}
 
@@ -81,7 +81,7 @@ class RangeTranslator {
   [[nodiscard]] double number(std::string_view key, std::optional<double> otherwise = {}) const {
     if (otherwise && node_.find(key) == nullptr) return *otherwise;
     const DocumentNode& entry = required(node_, key, name_);
-    const double value = entry.number().number().value_or(0);
+    const double value = entry.real();
     if (!std::isfinite(value)) entry.fail(quote(key) + " must be finite");
     return value;
   }
@@ -138,18 +138,17 @@ class RangeTranslator {
   }
 
   void integers() {
-    const auto end = [&](const char* key) {
-      return node_.find(key)->integer(std::numeric_limits<std::int64_t>::min());
-    };
-    set("min", end("min"));
-    set("max", end("max"));
-    if (end("min") != 0 || end("max") != 1) return;
+    const std::int64_t min = node_.find("min")->integer();
+    const std::int64_t max = node_.find("max")->integer();
+    set("min", min);
+    set("max", max);
+    if (min != 0 || max != 1) return;
     set("type", "int");
     if (node_.find("distribution") == nullptr && !for_grid_)
       warn(quote(name_) + " is only ever 0 or 1; for fractions, write 0.0 and 1.0");
   }
 
-  // W&B counts them in binary, and so sometimes reaches max after all.
+  // W&B counts the steps in floating point, and so sometimes reaches max after all.
   void grid_steps(double min, double max) {
     const double q = positive("q");
     const bool is_whole = exact_integer(min) && exact_integer(q);
@@ -161,7 +160,7 @@ class RangeTranslator {
     set("min", first);
     set("max", last);
     set("step", step);
-    if (last.number() != max) range_.remark = fmt::format("W&B's grid stops short of {}", max);
+    if (last.number() != max) range_.comment = fmt::format("W&B's grid stops short of {}", max);
   }
 
   void exponents(double min, double max) {
@@ -170,7 +169,7 @@ class RangeTranslator {
     const double high = inverse ? power_of_e("min", -min) : power_of_e("max", max);
     set("min", low);
     set("max", high);
-    range_.remark = fmt::format("{} with exponents {} to {}", distribution_, min, max);
+    range_.comment = fmt::format("{} with exponents {} to {}", distribution_, min, max);
     // Nobody means a range within 1..e, or one that goes past e^25.
     if ((min >= 0 && max < 1) || (min > 0 && (max <= 1 || min <= 0.1)) || max > 25) {
       warn(fmt::format(
@@ -201,7 +200,7 @@ class RangeTranslator {
 
   const DocumentNode& node_;
   const std::string& name_;
-  const std::string& distribution_;
+  std::string distribution_;
   bool for_grid_;
   std::vector<std::string>& warnings_;
   DocumentNode range_;
@@ -241,9 +240,9 @@ const DocumentNode& required(const DocumentNode& parameter, std::string_view key
   return *entry;
 }
 
-DocumentNode translate_range(const DocumentNode& parameter, const Numeric& numeric,
+DocumentNode translate_range(const DocumentNode& parameter, const std::string& name, bool for_grid,
                              std::vector<std::string>& warnings) {
-  return RangeTranslator(parameter, numeric, warnings).translate();
+  return RangeTranslator(parameter, name, for_grid, warnings).translate();
 }
 
 }  // namespace winnow::wandb

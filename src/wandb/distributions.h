@@ -1,4 +1,4 @@
-// W&B's distributions: which one a parameter has, and the range that draws the same numbers.
+// Finds which of W&B's distributions a parameter has, and the range that draws the same numbers.
 #pragma once
 
 #include <string>
@@ -11,18 +11,13 @@ namespace winnow::wandb {
 
 // All of these throw InputError.
 
-/// As stated, or as its keys imply.
+/// Returns the distribution that the parameter states, or that its keys imply.
 std::string distribution_of(const config::DocumentNode& parameter, const std::string& name);
 const config::DocumentNode& required(const config::DocumentNode& parameter, std::string_view key,
                                      const std::string& name);
 
-struct Numeric {
-  std::string name;
-  std::string distribution;
-  bool for_grid = false;
-};
-
-config::DocumentNode translate_range(const config::DocumentNode& parameter, const Numeric& numeric,
-                                     std::vector<std::string>& warnings);
+/// Translates any distribution but a constant or a categorical one.
+config::DocumentNode translate_range(const config::DocumentNode& parameter, const std::string& name,
+                                     bool for_grid, std::vector<std::string>& warnings);
 
 }  // namespace winnow::wandb

@@ -12,7 +12,7 @@ namespace {
 
 using config::DocumentNode;
 
-constexpr int kMostBands = 100;
+constexpr int kMaxBands = 100;
 constexpr double kBeyondAnyRun = 1e9;
 
 // Each band comes from the last, as in W&B's engine, whose rounding errors then are ours too.
@@ -42,7 +42,7 @@ DocumentNode translate_hyperband(const DocumentNode& early_terminate,
   const DocumentNode* max_iter = given(early_terminate, "max_iter");
   const DocumentNode* s = given(early_terminate, "s");
   const DocumentNode* rate = given(early_terminate, "eta");
-  const double eta = rate != nullptr ? rate->number().number().value_or(0) : 3;
+  const double eta = rate != nullptr ? rate->real() : 3;
   if (!(eta > 1 && eta < kBeyondAnyRun)) rate->fail("'eta' must be above 1");
 
   DocumentNode stop{.origin = early_terminate.origin};
@@ -50,10 +50,10 @@ DocumentNode translate_hyperband(const DocumentNode& early_terminate,
   if (max_iter != nullptr) {
     if (s == nullptr) max_iter->fail("'max_iter' needs 's', the number of bands below it");
     const List bands = bands_from(static_cast<double>(max_iter->integer(1)) / eta,
-                                  std::min<std::int64_t>(s->integer(1), kMostBands),
+                                  std::min<std::int64_t>(s->integer(1), kMaxBands),
                                   [&](double band) { return band / eta; });
     if (bands.empty()) max_iter->fail("there is no band between 1 and 'max_iter' divided by 'eta'");
-    put(stop, "rungs", list_node(bands, *max_iter));
+    stop.set({"rungs"}, config::array_node(max_iter->origin, bands));
     if (min_iter != nullptr)
       warnings.push_back(min_iter->origin + ": beside 'max_iter', 'min_iter' has no effect");
   } else if (min_iter == nullptr) {
@@ -61,10 +61,9 @@ DocumentNode translate_hyperband(const DocumentNode& early_terminate,
   } else if (exact_integer(eta)) {
     put(stop, "min_step", min_iter->integer(1), *min_iter);
   } else {
-    put(stop, "rungs",
-        list_node(bands_from(static_cast<double>(min_iter->integer(1)), kMostBands,
-                             [&](double band) { return band * eta; }),
-                  *min_iter));
+    const List bands = bands_from(static_cast<double>(min_iter->integer(1)), kMaxBands,
+                                  [&](double band) { return band * eta; });
+    stop.set({"rungs"}, config::array_node(min_iter->origin, bands));
   }
   put(stop, "eta", rate != nullptr ? rate->scalar : 3, early_terminate);
   const DocumentNode* strict = given(early_terminate, "strict");

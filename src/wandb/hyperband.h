@@ -1,4 +1,4 @@
-// W&B's `early_terminate` as ASHA at the same bands.
+// Translates W&B's `early_terminate` into ASHA at the same bands.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace winnow::wandb {
 
-/// The [early_stop] table. Throws InputError.
+/// Returns the [early_stop] table. Throws InputError.
 config::DocumentNode translate_hyperband(const config::DocumentNode& early_terminate,
                                          std::vector<std::string>& warnings);
 

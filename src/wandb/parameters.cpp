@@ -17,14 +17,14 @@ namespace {
 using config::DocumentNode;
 
 std::vector<double> read_probabilities(const DocumentNode& list, std::size_t count) {
-  if (list.kind != DocumentNode::Kind::kArray || list.children.size() != count) {
+  if (!list.is_array() || list.children.size() != count) {
     list.fail("'probabilities' must be a list of " +
               count_of(static_cast<std::int64_t>(count), "number") + ", one for each value");
   }
   std::vector<double> shares;
   double sum = 0;
   for (const DocumentNode& item : list.children) {
-    sum += shares.emplace_back(item.number().number().value_or(0));
+    sum += shares.emplace_back(item.real());
     if (shares.back() < 0) item.fail("a probability cannot be negative");
   }
   if (!(std::abs(sum - 1) < 2e-5))
@@ -58,7 +58,7 @@ class Translator {
   DocumentNode parameter(const DocumentNode& node, const std::string& name) {
     if (!node.is_table()) {
       node.fail(fmt::format("{} needs a key that says what it is, such as '{}'", quote(name),
-                            node.kind == DocumentNode::Kind::kArray ? "values" : "value"));
+                            node.is_array() ? "values" : "value"));
     }
     if (const DocumentNode* inner = node.find("parameters")) {
       node.allow_keys("in the group " + quote(name), {"parameters"});
@@ -77,7 +77,7 @@ class Translator {
       return choices(required(node, "values", name),
                      is_weighted ? &required(node, "probabilities", name) : nullptr, name);
     }
-    DocumentNode range = translate_range(node, {name, distribution, for_grid_}, warnings_);
+    DocumentNode range = translate_range(node, name, for_grid_, warnings_);
     const bool has_steps = range.find("step") != nullptr || distribution == "int_uniform" ||
                            (range.find("round") != nullptr && range.find("mean") == nullptr);
     is_finite_ = is_finite_ && has_steps;
@@ -86,16 +86,16 @@ class Translator {
 
   DocumentNode constant(const DocumentNode& value, const std::string& name) {
     warn_of_text(value, name);
-    if (value.kind == DocumentNode::Kind::kScalar) return value;
+    if (value.is_scalar()) return value;
     DocumentNode definition{.kind = DocumentNode::Kind::kInline, .origin = value.origin};
-    put(definition, "value", value);
+    definition.set({"value"}, value);
     return definition;
   }
 
   // A value that is listed again is drawn more often.
   DocumentNode choices(const DocumentNode& values, const DocumentNode* probabilities,
                        const std::string& name) {
-    if (values.kind != DocumentNode::Kind::kArray || values.children.empty())
+    if (!values.is_array() || values.children.empty())
       values.fail("'values' of " + quote(name) + " must be a list of at least one value");
     if (probabilities != nullptr && for_grid_)
       probabilities->fail("a grid takes every value, so 'probabilities' need method: random");
@@ -103,12 +103,12 @@ class Translator {
     const std::vector<double> shares = probabilities != nullptr
                                            ? read_probabilities(*probabilities, count)
                                            : std::vector<double>(count, 1);
-    DocumentNode distinct{.kind = DocumentNode::Kind::kArray, .origin = values.origin};
+    DocumentNode distinct = config::array_node(values.origin);
     std::vector<double> weights;
     std::unordered_map<std::string, std::size_t> positions;
     for (std::size_t i = 0; i < count; ++i) {
       const DocumentNode& item = values.children[i];
-      std::ignore = config::read_value(item);  // NaN would pass for null below
+      std::ignore = config::read_value(item);  // This refuses NaN, which would pass for null below.
       const auto [position, is_new] = positions.emplace(canonical(item.plain()), weights.size());
       if (is_new) {
         warn_of_text(item, name);
@@ -119,8 +119,9 @@ class Translator {
     }
     if (for_grid_ || (probabilities == nullptr && weights.size() == count)) return distinct;
     DocumentNode definition{.kind = DocumentNode::Kind::kInline, .origin = values.origin};
-    put(definition, "values", std::move(distinct));
-    put(definition, "weights", list_node(List(weights.begin(), weights.end()), values));
+    definition.set({"values"}, std::move(distinct));
+    definition.set({"weights"},
+                   config::array_node(values.origin, List(weights.begin(), weights.end())));
     return definition;
   }
 

@@ -1,4 +1,4 @@
-// W&B's `parameters` as winnow's [params].
+// Translates W&B's `parameters` into winnow's [params].
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 namespace winnow::wandb {
 
 struct Parameters {
-  config::DocumentNode params;  // in W&B's order, which is by name
+  config::DocumentNode params;  // They are sorted by name, as in W&B.
   bool is_finite = true;
 };
 

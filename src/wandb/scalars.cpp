@@ -17,7 +17,7 @@ std::string_view without_sign(std::string_view text) {
   return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
 }
 
-// 1:30 is 90.
+// YAML 1.1 reads 1:30 as 90.
 double in_base_60(std::string_view text) {
   double sum = 0;
   for (const std::string_view part : split(without_sign(text), ':'))
@@ -75,7 +75,7 @@ Value read_plain(const std::string& text) {
 }  // namespace
 
 // The client writes such a text without quotes, since it is no float to YAML 1.1.
-Value as_the_service_reads(const Value& scalar) {
+Value reread_as_service(const Value& scalar) {
   static const RE2 form(R"([-+]?([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+)");
   const auto& text = scalar.or_empty<std::string>();
   if (!RE2::FullMatch(text, form) || as_float(text)) return scalar;

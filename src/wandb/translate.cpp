@@ -22,7 +22,7 @@ constexpr auto kKeys = std::to_array<std::string_view>(
      "run_cap", "name", "description", "project", "entity", "apiVersion", "kind", "controller",
      "job", "image_uri", "scheduler"});
 
-// Takes it out of the flags.
+// Removes a setting from the flags, and returns its last value.
 std::optional<std::string> take_setting(config::Flags& flags, std::string_view key) {
   std::optional<std::string> value;
   for (const config::Setting& setting : flags.settings) {
@@ -41,7 +41,7 @@ class Translator {
   void translate() {
     if (file_.find("parameters") == nullptr)
       file_.fail("this is no W&B sweep file: it has no 'parameters' at its top level");
-    read_labels();
+    read_descriptions();
     const std::string method = read_method();
     Parameters parameters =
         translate_parameters(*file_.find("parameters"), method == "grid", warnings());
@@ -49,21 +49,20 @@ class Translator {
     add_command(parameters.params);
     add_client();
     add_objectives(method);
-    put(document(), "params", std::move(parameters.params));
+    document().set({"params"}, std::move(parameters.params));
     add_search(method, parameters.is_finite);
     if (const DocumentNode* hyperband = given(file_, "early_terminate"))
-      put(document(), "early_stop", translate_hyperband(*hyperband, warnings()));
-    document().set(std::array<std::string, 2>{"limits", "grace"},
-                   config::scalar_node("30s", file_.origin));
+      document().set({"early_stop"}, translate_hyperband(*hyperband, warnings()));
+    document().set({"limits", "grace"}, config::scalar_node("30s", file_.origin));
     config::apply(flags_, document());
-    find_gaps(method);
+    find_missing(method);
   }
 
  private:
   DocumentNode& document() { return result_.document; }
   std::vector<std::string>& warnings() { return result_.warnings; }
 
-  void read_labels() {
+  void read_descriptions() {
     warn_of_unknown_keys(file_, kKeys, warnings());
     for (const char* key : {"job", "image_uri", "scheduler"}) {
       if (const DocumentNode* entry = given(file_, key)) {
@@ -74,7 +73,7 @@ class Translator {
     }
     for (const char* key : {"name", "description"}) {
       if (const DocumentNode* label = given(file_, key))
-        result_.labels.push_back(to_text(label->plain()));
+        result_.descriptions.push_back(to_text(label->plain()));
     }
   }
 
@@ -92,48 +91,50 @@ class Translator {
 
   void add_command(const DocumentNode& params) {
     Program program;
-    if (const DocumentNode* file = given(file_, "program")) program.file = text_of(*file);
-    if (auto file = take_setting(flags_, "program")) program.file = std::move(file);
+    const DocumentNode* file = given(file_, "program");
+    if (file != nullptr) program.file = file->text_or_number();
+    if (auto flag = take_setting(flags_, "program")) program.file = std::move(flag);
     if (auto python = take_setting(flags_, "python")) program.interpreter = std::move(*python);
     if (!flags_.command.empty()) {
       for (std::string& word : flags_.command) word = placeholder_for(word).value_or(word);
-      result_.words = flags_.command;
+      result_.command_words = flags_.command;
       return;
     }
     const DocumentNode* written = given(file_, "command");
-    const DocumentNode usual = list_node(
-        {"${env}", "${interpreter}", "${program}", "${args}"},
-        program.file && given(file_, "program") != nullptr ? *file_.find("program") : file_);
+    const DocumentNode usual =
+        config::array_node((file != nullptr ? *file : file_).origin,
+                           {"${env}", "${interpreter}", "${program}", "${args}"});
     const bool is_usual = written == nullptr || written->plain() == Value(List());
     Command command =
         translate_command(is_usual ? usual : *written, params, program, context_, warnings());
     if (command.lacks_program) return;
-    put(document(), "command", std::move(command.items));
-    if (!command.env.children.empty()) put(document(), "env", std::move(command.env));
-    result_.words = std::move(command.literal);
+    document().set({"command"}, std::move(command.items));
+    if (!command.env.children.empty()) document().set({"env"}, std::move(command.env));
+    result_.command_words = std::move(command.literal);
   }
 
   void add_client() {
     DocumentNode client{.origin = file_.origin};
     for (const char* key : {"project", "entity"}) {
-      if (const DocumentNode* label = given(file_, key)) put(client, key, text_of(*label), *label);
+      if (const DocumentNode* label = given(file_, key))
+        put(client, key, label->text_or_number(), *label);
     }
-    client.remark = "scripts get wandb.config, and wandb.log is recorded";
-    put(document(), "wandb", std::move(client));
+    client.comment = "scripts get wandb.config, and wandb.log is recorded";
+    document().set({"wandb"}, std::move(client));
   }
 
   void add_objectives(const std::string& method) {
     const DocumentNode* several = given(file_, "metrics");
     if (const DocumentNode* metric = given(file_, "metric")) {
       if (several != nullptr) several->fail("a sweep has 'metric' or 'metrics', but not both");
-      put(document(), "objective", objective(*metric, method));
+      document().set({"objective"}, objective(*metric, method));
     } else if (several != nullptr && method != "custom") {
       several->fail("'metrics' needs method: custom; for one objective, write 'metric'");
     } else if (several != nullptr) {
-      DocumentNode list{.kind = DocumentNode::Kind::kArray, .origin = several->origin};
+      DocumentNode list = config::array_node(several->origin);
       for (const DocumentNode& one : several->one_or_more())
         list.children.push_back(objective(one, method));
-      put(document(), "objective", std::move(list));
+      document().set({"objective"}, std::move(list));
     }
   }
 
@@ -152,7 +153,7 @@ class Translator {
           "{}: '{}' has no effect; winnow's search avoids failures and allows for running trials",
           impute->origin, key));
     }
-    if (text_of(*name).starts_with('_'))
+    if (name->text_or_number().starts_with('_'))
       warnings().push_back(name->origin +
                            ": winnow does not hear W&B's own metrics, whose names start with _");
     const DocumentNode* goal = given(metric, "goal");
@@ -162,10 +163,10 @@ class Translator {
     if (goal != nullptr && aim != "min" && aim != "max")
       goal->fail("the goal must be minimize or maximize, not " + quote(to_text(goal->plain())));
     DocumentNode table{.origin = metric.origin};
-    put(table, "metric", text_of(*name), *name);
+    put(table, "metric", name->text_or_number(), *name);
     put(table, "goal", aim, metric);
     if (method == "bayes") put(table, "reduce", "best", metric);
-    if (const DocumentNode* target = given(metric, "target")) put(table, "target", *target);
+    if (const DocumentNode* target = given(metric, "target")) table.set({"target"}, *target);
     return table;
   }
 
@@ -176,21 +177,22 @@ class Translator {
     put(search, "sampler", method == "bayes" ? adaptive : method, *file_.find("method"));
     if (const DocumentNode* cap = given(file_, "run_cap"))
       put(search, "trials", cap->integer(1), *cap);
-    put(document(), "search", std::move(search));
+    document().set({"search"}, std::move(search));
   }
 
-  void find_gaps(const std::string& method) {
+  void find_missing(const std::string& method) {
     if (document().find("command") == nullptr) {
-      result_.gaps.push_back(file_.origin +
-                             ": there is no program; pass --set program=train.py, or a whole "
-                             "command after --, as in -- python3 train.py");
+      result_.missing.push_back(file_.origin +
+                                ": there is no program; pass --set program=train.py, or a whole "
+                                "command after --, as in -- python3 train.py");
     }
     if (document().find("objective") != nullptr) return;
-    const DocumentNode* user =
+    const DocumentNode* needing_metric =
         method == "bayes" ? file_.find("method") : given(file_, "early_terminate");
-    if (user == nullptr) return;
-    user->fail((method == "bayes" ? method : user->key) +
-               " needs a metric; add 'metric', or pass --minimize NAME or --maximize NAME");
+    if (needing_metric == nullptr) return;
+    needing_metric->fail(
+        (method == "bayes" ? method : needing_metric->key) +
+        " needs a metric; add 'metric', or pass --minimize NAME or --maximize NAME");
   }
 
   const DocumentNode& file_;

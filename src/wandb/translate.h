@@ -1,4 +1,4 @@
-// A Weights & Biases sweep file as a document of ours, which is then validated like any other.
+// Translates a Weights & Biases sweep file into a document, which is then validated like any other.
 #pragma once
 
 #include <string>
@@ -11,20 +11,22 @@
 
 namespace winnow::wandb {
 
+/// This key of a W&B file limits the number of trials.
+inline constexpr const char* kBudgetKey = "run_cap";
+
 struct Translation {
   config::DocumentNode document;
   std::vector<std::string> warnings;
-  std::vector<std::string> labels;  // its name and description
-  /// What it cannot run without, each with its place and the flag that gives it.
-  std::vector<std::string> gaps;
-  std::vector<std::string> words;  // of its command, which may name files
+  std::vector<std::string> descriptions;  // These are the file's `name` and `description`.
+  /// Each names something that the sweep cannot run without, and the flag that gives it.
+  std::vector<std::string> missing;
+  std::vector<std::string> command_words;  // Some of these may name files.
 };
 
 bool is_sweep_file(std::string_view path);
 
-/// Added to what `start` has, and with the flags applied. Two settings are for W&B files alone:
-/// `program`, and `python` for
-/// ${interpreter}. Throws InputError.
+/// Adds the translation to `start`, and applies the flags. Two settings are for W&B files alone:
+/// `program`, and `python` for ${interpreter}. Throws InputError.
 Translation translate(std::string_view bytes, const std::string& file_name, config::Flags flags,
                       const config::LoadContext& context, config::DocumentNode start = {});
 

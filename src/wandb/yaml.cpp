@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/node/node.h>  // or clang-tidy takes its declaration for a misplaced one of ours
+#include <yaml-cpp/node/node.h>  // Without it, clang-tidy reports a misplaced declaration.
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
@@ -22,38 +22,31 @@ namespace winnow::wandb {
 namespace {
 
 using config::DocumentNode;
+using config::kMaxDepth;
 
-constexpr std::size_t kDeepest = 32;
-// Once aliases are expanded.
-constexpr std::size_t kMostValues = 250'000;
-constexpr std::size_t kMostText = 4 * config::kLargestFile;
+// These two limits apply after aliases are expanded.
+constexpr std::size_t kMaxValues = 250'000;
+constexpr std::size_t kMaxText = 4 * config::kMaxFileSize;
 // The library reads ahead to the end of whatever brackets it is in, and keeps all that it finds.
-constexpr std::ptrdiff_t kMostOpenBrackets = 1000;
+constexpr std::ptrdiff_t kMaxOpenBrackets = 1000;
 
-// A node, and what it costs to copy.
-struct Piece {
+// Holds a node and what it costs to copy.
+struct Subtree {
   DocumentNode node;
-  std::string as_key{};  // a scalar as it was written
+  std::string as_key{};  // A key uses the scalar as it was written.
   std::size_t values = 1;
   std::size_t text = 0;
   std::size_t height = 0;
 };
 
-struct Open {
-  Piece piece;
+struct OpenContainer {
+  Subtree subtree;
   YAML::anchor_t anchor = 0;
   int line = 1;
-  std::optional<Piece> key{};  // that awaits its value
+  std::optional<Subtree> key{};  // This key awaits its value.
   std::unordered_map<std::string, std::size_t> positions{};
   std::vector<DocumentNode> merged{};
 };
-
-void give_key(DocumentNode& node, const std::string& key) {
-  node.key = key;
-  if (node.kind != DocumentNode::Kind::kArray) return;
-  // Only for messages, and so not worth a long key's memory for each item.
-  for (DocumentNode& item : node.children) give_key(item, key.substr(0, 100));
-}
 
 class Builder final : public YAML::EventHandler {
  public:
@@ -62,7 +55,7 @@ class Builder final : public YAML::EventHandler {
 
   DocumentNode take() { return std::move(root_); }
   [[nodiscard]] int line() const { return line_; }
-  /// Where the innermost list or map starts.
+  /// Returns the line where the innermost list or map starts.
   [[nodiscard]] int open_line() const { return open_.empty() ? line_ : open_.back().line; }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
@@ -71,10 +64,10 @@ class Builder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const DocumentNode node = config::scalar_node({}, origin(mark));
     const auto at = std::min(static_cast<std::size_t>(mark.pos), source_.size());
-    if (!open_.empty() && !open_.back().piece.node.is_table() &&
+    if (!open_.empty() && !open_.back().subtree.node.is_table() &&
         source_.substr(at).starts_with(','))
       node.fail("there is no value before this comma");
-    add(charged({node, "null"}), anchor);
+    add(counted({node, "null"}), anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -83,19 +76,19 @@ class Builder final : public YAML::EventHandler {
     if (text.find('\0') != std::string::npos || !is_utf8(text))
       node.fail(quote(text) + " has a character that no program could receive");
     if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
-    // The agent reads the command only once.
-    if (!awaits_key() && !is_in_command()) node.scalar = as_the_service_reads(node.scalar);
+    // W&B's agent reads the command only once.
+    if (!awaits_key() && !is_in_command()) node.scalar = reread_as_service(node.scalar);
     if (tag == "?" && (text.starts_with("“") || text.starts_with("‘") || text.starts_with("−"))) {
       warn(node, quote(text) + " is text that starts with a curly quote or a long dash");
     }
-    add(charged({std::move(node), text, 1, text.size()}), anchor);
+    add(counted({std::move(node), text, 1, text.size()}), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const DocumentNode place{.origin = origin(mark)};
     const auto known = anchors_.find(anchor);
     if (known == anchors_.end()) place.fail("this alias is part of what it stands for");
-    charge(known->second, place);
+    count_against_limits(known->second, place);
     add(known->second, 0);
   }
 
@@ -117,34 +110,34 @@ class Builder final : public YAML::EventHandler {
   }
 
   void warn(const DocumentNode& place, const std::string& text) {
-    constexpr std::size_t kMostWarnings = 20;
-    if (warnings_.size() < kMostWarnings) warnings_.push_back(place.origin + ": " + text);
+    constexpr std::size_t kMaxWarnings = 20;
+    if (warnings_.size() < kMaxWarnings) warnings_.push_back(place.origin + ": " + text);
   }
 
   [[nodiscard]] bool is_in_command() const {
     if (open_.empty()) return false;
-    const std::optional<Piece>& key = open_[0].key;
+    const std::optional<Subtree>& key = open_[0].key;
     return key && key->as_key == "command";
   }
 
   [[nodiscard]] bool awaits_key() const {
-    return !open_.empty() && open_.back().piece.node.is_table() && !open_.back().key;
+    return !open_.empty() && open_.back().subtree.node.is_table() && !open_.back().key;
   }
 
-  void charge(const Piece& piece, const DocumentNode& place) {
-    values_ += piece.values;
-    text_ += piece.text;
-    if (values_ > kMostValues || text_ > kMostText) {
+  void count_against_limits(const Subtree& subtree, const DocumentNode& place) {
+    values_ += subtree.values;
+    text_ += subtree.text;
+    if (values_ > kMaxValues || text_ > kMaxText) {
       place.fail(fmt::format("with its aliases expanded, a file may have {} values and {} at most",
-                             format_count(kMostValues), format_size(kMostText)));
+                             format_count(kMaxValues), format_size(kMaxText)));
     }
-    if (open_.size() + piece.height > kDeepest)
-      place.fail(fmt::format("values may nest {} deep at most", kDeepest));
+    if (open_.size() + subtree.height > kMaxDepth)
+      place.fail(fmt::format("values may nest {} deep at most", kMaxDepth));
   }
 
-  Piece charged(Piece piece) {
-    charge(piece, piece.node);
-    return piece;
+  Subtree counted(Subtree subtree) {
+    count_against_limits(subtree, subtree.node);
+    return subtree;
   }
 
   void open(DocumentNode::Kind kind, const YAML::Mark& mark, const std::string& tag,
@@ -152,48 +145,48 @@ class Builder final : public YAML::EventHandler {
     const DocumentNode node{.kind = kind, .origin = origin(mark)};
     if (tag.size() > 1 && tag != "tag:yaml.org,2002:map" && tag != "tag:yaml.org,2002:seq")
       node.fail("W&B does not read the tag " + quote(tag));
-    open_.push_back({charged({.node = node, .height = 1}), anchor, line_});
+    open_.push_back({counted({.node = node, .height = 1}), anchor, line_});
   }
 
   void close() {
-    Open done = std::move(open_.back());
+    OpenContainer done = std::move(open_.back());
     open_.pop_back();
     // A map's own keys win over merged ones, and of those the first.
     for (DocumentNode& entry : done.merged) {
       if (done.positions.emplace(entry.key, 0).second)
-        done.piece.node.children.push_back(std::move(entry));
+        done.subtree.node.children.push_back(std::move(entry));
     }
-    add(std::move(done.piece), done.anchor);
+    add(std::move(done.subtree), done.anchor);
   }
 
-  void add(Piece piece, YAML::anchor_t anchor) {
-    if (anchor != 0) anchors_.insert_or_assign(anchor, piece);
+  void add(Subtree subtree, YAML::anchor_t anchor) {
+    if (anchor != 0) anchors_.insert_or_assign(anchor, subtree);
     if (open_.empty()) {
-      take_root(std::move(piece.node));
+      take_root(std::move(subtree.node));
       return;
     }
-    Open& parent = open_.back();
-    parent.piece.values += piece.values;
-    parent.piece.text += piece.text;
-    parent.piece.height = std::max(parent.piece.height, piece.height + 1);
-    if (!parent.piece.node.is_table()) {
-      parent.piece.node.children.push_back(std::move(piece.node));
+    OpenContainer& parent = open_.back();
+    parent.subtree.values += subtree.values;
+    parent.subtree.text += subtree.text;
+    parent.subtree.height = std::max(parent.subtree.height, subtree.height + 1);
+    if (!parent.subtree.node.is_table()) {
+      parent.subtree.node.children.push_back(std::move(subtree.node));
     } else if (const auto key = std::exchange(parent.key, std::nullopt)) {
-      add_entry(parent, *key, std::move(piece.node));
+      add_entry(parent, *key, std::move(subtree.node));
     } else {
-      if (piece.node.kind != DocumentNode::Kind::kScalar)
-        piece.node.fail("a key must be text; put quotes around text that has braces or brackets");
-      parent.key = std::move(piece);
+      if (!subtree.node.is_scalar())
+        subtree.node.fail("a key must be text; put quotes around text that has braces or brackets");
+      parent.key = std::move(subtree);
     }
   }
 
   void take_root(DocumentNode node) {
-    if (node.kind == DocumentNode::Kind::kScalar && node.scalar.is_null()) return;
+    if (node.is_scalar() && node.scalar.is_null()) return;
     if (std::exchange(has_root_, true)) node.fail("a second document starts here; W&B reads one");
     root_ = std::move(node);
   }
 
-  void add_entry(Open& map, const Piece& key, DocumentNode value) {
+  void add_entry(OpenContainer& map, const Subtree& key, DocumentNode value) {
     if (key.as_key == "<<") {
       for (const DocumentNode& source : value.one_or_more()) {
         if (!source.is_table()) key.node.fail("'<<' merges only maps");
@@ -201,9 +194,9 @@ class Builder final : public YAML::EventHandler {
       }
       return;
     }
-    give_key(value, key.as_key);
+    value.set_key(key.as_key);
     value.origin = key.node.origin;
-    std::vector<DocumentNode>& entries = map.piece.node.children;
+    std::vector<DocumentNode>& entries = map.subtree.node.children;
     const auto [position, is_new] = map.positions.emplace(key.as_key, entries.size());
     if (is_new) {
       entries.push_back(std::move(value));
@@ -219,14 +212,14 @@ class Builder final : public YAML::EventHandler {
   std::vector<std::string>& warnings_;
   DocumentNode root_;
   bool has_root_ = false;
-  std::vector<Open> open_;
-  std::map<YAML::anchor_t, Piece> anchors_;
+  std::vector<OpenContainer> open_;
+  std::map<YAML::anchor_t, Subtree> anchors_;
   std::size_t values_ = 0;
   std::size_t text_ = 0;
   int line_ = 1;
 };
 
-// What would make the library read far, or misread without a word.
+// Refuses what would make the library read far ahead, or misread silently.
 void check_lines(std::span<const std::string_view> lines, const std::string& name) {
   std::ptrdiff_t brackets = 0;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -234,12 +227,12 @@ void check_lines(std::span<const std::string_view> lines, const std::string& nam
     for (const char c : lines[i]) {
       if (c == '[' || c == '{') ++brackets;
       if (c == ']' || c == '}') brackets = std::max<std::ptrdiff_t>(brackets - 1, 0);
-      if (brackets > kMostOpenBrackets)
-        place.fail(fmt::format("values may nest {} deep at most", kDeepest));
+      if (brackets > kMaxOpenBrackets)
+        place.fail(fmt::format("values may nest {} deep at most", kMaxDepth));
       if (c == '\0' || c == '\x04') place.fail("this is not text: it has a control character");
     }
-    static const RE2 false_space(R"( *(-|[\w.-]+:)?\x{A0}.*)");
-    if (RE2::FullMatch(lines[i], false_space))
+    static const RE2 no_break_space(R"( *(-|[\w.-]+:)?\x{A0}.*)");
+    if (RE2::FullMatch(lines[i], no_break_space))
       place.fail("this line has a no-break space where YAML needs an ordinary one");
   }
 }
@@ -265,10 +258,10 @@ DocumentNode parse_yaml(std::string_view bytes, const std::string& file_name,
   Builder builder(text, name, warnings);
   try {
     YAML::Parser parser(stream);
-    // On some mistakes it finds empty documents without end.
-    constexpr int kMostDocuments = 4;
+    // On some mistakes the library finds empty documents without end.
+    constexpr int kMaxDocuments = 4;
     for (int count = 0; parser.HandleNextDocument(builder); ++count) {
-      if (count == kMostDocuments)
+      if (count == kMaxDocuments)
         throw YAML::ParserException(YAML::Mark::null_mark(), "unexpected text");
     }
   } catch (const YAML::Exception& error) {

@@ -9,8 +9,8 @@
 
 namespace winnow::wandb {
 
-/// A file's bytes, as for TOML. Every map becomes a table in braces, with aliases and merges
-/// expanded. Throws InputError with file and line.
+/// Takes a file's bytes, as `parse_toml` does. Every map becomes a table in braces, with aliases
+/// and merges expanded. Throws InputError with file and line.
 config::DocumentNode parse_yaml(std::string_view bytes, const std::string& file_name,
                                 std::vector<std::string>& warnings);
 

@@ -200,7 +200,7 @@ TEST(SweepFile, ParametersThatNoPlaceholderCarriesAreFound) {
   const Sweep sweep = test::sweep_of(
       "command = 'go {a} {twice}'\n[params]\na = [1, 2]\nb = [1, 2]\nc = 3\n"
       "twice = { expr = '2 * c' }\nd = 1");
-  EXPECT_THAT(sweep.command.uncarried(sweep.space), ElementsAre("b", "d"));
+  EXPECT_THAT(sweep.command.unpassed_params(sweep.space), ElementsAre("b", "d"));
 }
 
 TEST(SweepFile, KeywordsWorkInAnyLetterCase) {

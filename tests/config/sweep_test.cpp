@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "config/arguments.h"
 #include "os/capture.h"
 #include "support/checks.h"
@@ -79,6 +80,11 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"a = [}", "sweep.toml:2: this is not valid TOML"},
       {"a = 1 é", "sweep.toml:2: this is not valid TOML"},
       {"a = 1 \u2FB4", "sweep.toml:2: this is not valid TOML"},
+      {"größe = 1", "saw 'ö'"},
+      {"a = \"\"\"\\é\"\"\"", "sweep.toml:2: this is not valid TOML"},
+      {"a = '\U000D00E9'", "sweep.toml:2: Unicode has no characters"},
+      {R"(a = "\U000d00e9")", "sweep.toml:2: Unicode has no characters"},
+      {"search.repeats = 10001", "sweep.toml:2: 'repeats' may be 10,000 at most"},
       {"params.a = [1]\nsearch.constraints = ['a % 0.5 = 0']", "write mod(a, b)"},
       {"search.sampler = 'tpe'", "sweep.toml:2: the tpe sampler needs an objective"},
       {"early_stop.type = 'asha'", "needs exactly one objective"},
@@ -97,6 +103,25 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"[[resources.override]]\nwhen = 'y > 1'", "sweep.toml:3: in 'y > 1': unknown name 'y'"}};
   for (const auto& one : cases) {
     EXPECT_THAT(refusal([&] { sweep_of(kCommand + one.first); }), HasSubstr(one.second));
+  }
+}
+
+TEST(SweepFile, AnyLetterMayStartAContinuedLine) {
+  for (const std::string word : {"école", "λ", "Жук", "あ", "ﬁn", "\uFE70", "語", "😀"}) {
+    const std::string toml = fmt::format("'{0}' = \"\"\"a \\\n  {0}\"\"\" # {0}", word);
+    EXPECT_EQ(parse_toml(toml, "s.toml").plain(), Value(Table{{word, "a " + word}}));
+  }
+}
+
+TEST(SweepFile, ATemplateCannotTakeAFileThatItNamesItself) {
+  for (const auto& [name, placeholder] :
+       {std::pair("params.json", "{@config}"),
+        std::pair("wandb-params.json", "{@wandb.args_json_file}")}) {
+    const std::string toml = kCommand + fmt::format("templates.'{}' = '{}'", name, placeholder);
+    // Each template's content is the name of its source.
+    const LoadContext context{"s", "", false, [](const std::string& path) { return path; }};
+    EXPECT_THAT(refusal([&] { read_sweep(parse_toml(toml, "s.toml"), context); }),
+                HasSubstr("s.toml:2: " + quote(name) + " cannot be the name of a file"));
   }
 }
 

@@ -51,6 +51,13 @@ import pytest
         pytest.param("#" * 5_000_000, "4 MiB", id="huge"),
         pytest.param("a = " + "[" * 100_000, "sweep.toml:1", id="deep"),
         pytest.param("a." * 100_000 + "a = 1", "sweep.toml:1", id="dotted"),
+        pytest.param('"\\""' + ".a" * 500_000 + " = 1", "sweep.toml:1", id="dotted after a quote"),
+        pytest.param('["="' + '.",=" ' * 500_000 + "]", "sweep.toml:1", id="dotted header"),
+        pytest.param(
+            "a = [\n" + ("{" + "a." * 999 + "a = [\n") * 120 + "]}" * 120 + "]",
+            "sweep.toml:2",
+            id="dotted in braces",
+        ),
     ],
 )
 def test_a_bad_file(winnow, text, message):
