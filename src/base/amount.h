@@ -1,5 +1,5 @@
-// A quantity of a divisible resource, in ten-thousandths. Sums are exact, so a hundred shares of
-// 0.01 fill one CPU and giving them all back leaves exactly one.
+// An amount is a quantity of a divisible resource, in ten-thousandths. Sums are exact, so a hundred
+// shares of 0.01 fill one CPU and giving them all back leaves exactly one.
 #pragma once
 
 #include <compare>
@@ -22,7 +22,7 @@ struct Amount {
   [[nodiscard]] std::int64_t floor() const { return units / kScale; }
   [[nodiscard]] std::int64_t ceil() const { return (units + kScale - 1) / kScale; }
   [[nodiscard]] double real() const { return static_cast<double>(units) / kScale; }
-  /// "4", "0.25".
+  /// Returns text such as "4" or "0.25".
   [[nodiscard]] std::string text() const;
 
   auto operator<=>(const Amount&) const = default;

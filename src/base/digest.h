@@ -1,4 +1,4 @@
-// A 128-bit fingerprint (XXH3), the same on every machine and in every release.
+// A digest is a 128-bit hash (XXH3) that is the same on every machine and in every release.
 #pragma once
 
 #include <compare>
@@ -13,7 +13,7 @@ struct Digest {
   std::uint64_t low = 0;
 
   static Digest of(std::string_view bytes);
-  /// 16 bytes, most significant first.
+  /// Returns 16 bytes, most significant first.
   [[nodiscard]] std::string bytes() const;
   [[nodiscard]] std::string hex() const;
 

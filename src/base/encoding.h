@@ -1,4 +1,4 @@
-// Text files as editors save them.
+// Turns a file's bytes into text, however an editor saved it.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 
 namespace winnow {
 
-/// Without a byte order mark, with LF for any line ending, and as UTF-8 if it was marked as UTF-16.
-/// Bytes that make no sense stay invalid, for the caller to point at.
+/// Returns UTF-8 with LF line endings and no byte order mark. The input is UTF-8 unless its mark
+/// says UTF-16. Invalid input stays invalid, so that the caller can report it.
 std::string decode_text(std::string_view bytes);
 
 }  // namespace winnow

@@ -1,5 +1,5 @@
-// The errors that end a command. `main` prints the message and exits with the code.
-// A failed trial is not one of them: it is a value (see records.h).
+// These errors end a command. `main` prints the message and exits with the code.
+// A failed trial is not one of them: it is a value (see model/records.h).
 #pragma once
 
 #include <source_location>
@@ -15,7 +15,7 @@ inline constexpr int kExitStore = 3;
 inline constexpr int kExitBusy = 4;
 inline constexpr int kExitBug = 70;
 inline constexpr int kExitPaused = 75;
-inline constexpr int kExitSignal = 128;  // plus the signal's number
+inline constexpr int kExitSignal = 128;  // The signal's number is added to this.
 
 class Error : public std::runtime_error {
  public:
@@ -49,7 +49,7 @@ struct DiskFull : StoreError {
 /// Another driver holds the sweep.
 using BusyError = ErrorWithCode<kExitBusy>;
 
-/// An invariant that stays checked in releases.
+/// Checks an invariant, in release builds too.
 inline void ensure(bool holds, const char* what,
                    std::source_location where = std::source_location::current()) {
   if (!holds) {

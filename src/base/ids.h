@@ -1,4 +1,4 @@
-// Distinct types for things that are numbered.
+// Each kind of numbered thing has its own type of id, so that ids cannot be mixed up.
 #pragma once
 
 #include <compare>
@@ -24,7 +24,7 @@ using RunId = Id<struct RunTag>;
 using NodeId = Id<struct NodeTag>;
 using ShapeId = Id<struct ShapeTag>;
 
-/// One execution of a trial.
+/// Identifies one execution of a trial.
 struct AttemptId {
   TrialId trial;
   std::int64_t number = 0;
@@ -32,7 +32,7 @@ struct AttemptId {
   auto operator<=>(const AttemptId&) const = default;
 };
 
-/// One of an attempt's processes. Most attempts have only rank 0.
+/// Identifies one of an attempt's processes. Most attempts have only rank 0.
 struct WorkerId {
   AttemptId attempt;
   std::int64_t rank = 0;

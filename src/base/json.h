@@ -1,4 +1,4 @@
-// Values as JSON. Floats keep every bit and keep their dot, which SQLite's functions do not.
+// Reads and writes values as JSON. Floats keep every bit and their dot, unlike in SQLite's JSON.
 #pragma once
 
 #include <optional>
@@ -9,14 +9,15 @@
 
 namespace winnow {
 
-/// Always valid JSON, on one line. NaN becomes null, infinity 1e999, a stray byte U+FFFD.
+/// Returns valid JSON on one line. NaN becomes null, infinity 1e999, and a stray byte U+FFFD.
+/// Stored keys hash this output, so its bytes must never change.
 std::string to_json(const Value& value);
 std::string to_json(const Table& table);
-/// The same, indented for people.
+/// Returns the same JSON, indented for people.
 std::string to_indented_json(const Value& value);
 
-/// Also takes NaN and Infinity, as Python writes them, and 1e999. Nothing for text that is not
-/// JSON or that nests over 100 deep.
+/// Also takes NaN and Infinity, as Python writes them, and 1e999. Returns nothing for text that is
+/// not JSON or that nests over 100 deep.
 std::optional<Value> parse_json(std::string_view text);
 
 }  // namespace winnow

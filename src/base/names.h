@@ -1,4 +1,4 @@
-// The words that stand for an enumeration's values in files, views and JSON.
+// Maps an enumeration's values to the words that stand for them in files, views and JSON.
 // Specialize kNames with one word per value, in order.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Values and keys as TOML.
+// Writes values and keys as TOML.
 #pragma once
 
 #include <span>
@@ -8,9 +8,9 @@
 
 namespace winnow {
 
-/// Joined by dots, each in quotes if it needs them.
+/// Joins the parts with dots, and quotes those that need it.
 std::string toml_key(std::span<const std::string> parts);
-/// On one line. Null is `{ null = true }`.
+/// Returns one line. Null is `{ null = true }`.
 std::string toml_value(const Value& value);
 
 }  // namespace winnow

@@ -1,4 +1,4 @@
-// What a parameter can be, which is also what JSON can be: null, a boolean, an integer, a float,
+// A value is what a parameter or a piece of JSON can be: null, a boolean, an integer, a float,
 // text, a list, or a table that keeps its order. Integers and floats stay apart.
 #pragma once
 
@@ -50,16 +50,16 @@ class Value {
   [[nodiscard]] T* get() {
     return std::get_if<T>(&data_);
   }
-  /// The content, or an empty T where the value is something else.
+  /// Returns the content, or an empty T if the value is something else.
   template <class T>
   [[nodiscard]] const T& or_empty() const {
     static const T empty{};
     const T* content = get<T>();
     return content != nullptr ? *content : empty;
   }
-  /// An integer or a float.
+  /// Returns the value of an integer or a float.
   [[nodiscard]] std::optional<double> number() const;
-  /// A table's entry; null where there is none.
+  /// Returns a table's entry, or null if there is none.
   const Value& operator[](std::string_view name) const;
 
   bool operator==(const Value& other) const;
@@ -70,18 +70,18 @@ class Value {
 
 const Value* find(const Table& table, std::string_view name);
 
-/// As a trial gets it: text as it is, numbers exactly, `true`, `null`, lists and tables as JSON.
+/// Writes a value as a trial gets it: text as it is, numbers exactly, and the rest as JSON.
 std::string to_text(const Value& value);
 
-/// Equal for values that mean the same: 1 and 1.0, or tables in another order, but not "1" or true.
-/// Stored keys derive from this text, so it must never change.
+/// Returns equal text for values that mean the same: 1 and 1.0, or tables in another order, but not
+/// "1" or true. Stored keys derive from this text, so it must never change.
 std::string canonical(const Value& value);
 
-/// Makes tables on the way. None of those may be there already as something else.
+/// Makes the tables along `path`. None of those keys may already hold something else.
 void insert_at(Table& table, std::span<const std::string> path, const Value& value);
-/// The name cut at its dots; or whole, if the start of it is a name in `flat` too.
+/// Splits the name at its dots, unless the part before some dot is a name in `flat` too.
 std::vector<std::string> path_in(const Table& flat, const std::string& name);
-/// {"model.lr": 1} as {"model": {"lr": 1}}.
+/// Turns {"model.lr": 1} into {"model": {"lr": 1}}.
 Table nest(const Table& flat);
 
 }  // namespace winnow

@@ -36,7 +36,7 @@ CLI::Option* text(CLI::App& app, const std::string& names, const std::string& ty
   return option(app, names, type, help, [&target](const std::string& given) { target = given; });
 }
 
-// CLI11 would read 010 as octal.
+// Numbers are parsed here, because CLI11 would read 010 as octal.
 CLI::Option* number(CLI::App& app, const std::string& names, const std::string& help,
                     std::int64_t least, auto& target) {
   return option(app, names, "N", help, [&target, names, least](const std::string& given) {

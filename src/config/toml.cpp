@@ -107,7 +107,8 @@ bool has_overlong_key(std::string_view line) {
   return RE2::PartialMatch(line, parts);
 }
 
-// Returns why the line must not reach the library, or nothing if it may.
+// Returns why the line must not reach the library, or nothing if it may. Unmasking would change a
+// code point of plane 13, whether the line has it raw or as an escape.
 std::string reason_to_refuse(std::string_view line) {
   if (has_overlong_key(line)) return fmt::format("keys may nest {} deep at most", kMaxDepth);
   if (unmask(line) != line || line.find("\\U000D") != std::string_view::npos ||
