@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "config/arguments.h"
-#include "html/study.h"
+#include "html/sweep_results.h"
 #include "model/spread.h"
 #include "run/locate_sweep.h"
 #include "space/expression.h"
@@ -30,7 +30,7 @@ class OneRow final : public store::RowSink {
 };
 
 // Its trials' rows in `results` as one, with the mean of each float.
-OneRow row_of(store::Reader& reader, const store::Ranked& ranked) {
+OneRow mean_row(store::Reader& reader, const store::Ranked& ranked) {
   std::vector<OneRow> rows(ranked.trials.size());
   for (std::size_t i = 0; i < rows.size(); ++i) reader.results({.only = ranked.trials[i]}, rows[i]);
   OneRow first = rows[0];
@@ -47,9 +47,9 @@ OneRow row_of(store::Reader& reader, const store::Ranked& ranked) {
 }
 
 // Why the requirement does not hold of the configuration; nothing if it does.
-std::optional<std::string> check(store::Reader& reader, const store::Ranked& ranked,
-                                 const std::string& requirement) {
-  OneRow row = row_of(reader, ranked);
+std::optional<std::string> explain_unmet(store::Reader& reader, const store::Ranked& ranked,
+                                         const std::string& requirement) {
+  OneRow row = mean_row(reader, ranked);
   const space::Expression expression(requirement, row.names);
   if (expression.holds(row.values)) return std::nullopt;
   std::erase_if(row.values, [&](const auto& entry) {
@@ -84,11 +84,11 @@ void print(std::span<const store::Ranked> ranking, BestFormat format,
 void print_importance(store::Reader& reader, BestFormat format) {
   if (format != BestFormat::kTable && format != BestFormat::kJson)
     throw InputError("--importance has the formats table and json");
-  const html::Study study(reader, false);
+  const html::SweepResults sweep(reader, false);
   std::vector<List> rows;
-  for (std::size_t i = 0; i < study.objectives().size(); ++i) {
-    const std::string& metric = study.objectives()[i].metric;
-    const insight::Importance importance = study.importance(i);
+  for (std::size_t i = 0; i < sweep.objectives().size(); ++i) {
+    const std::string& metric = sweep.objectives()[i].metric;
+    const insight::Importance importance = sweep.importance(i);
     if (importance.results < insight::kFewestResults) {
       throw Error(kExitGaveUp,
                   fmt::format("importance needs {} trials with a value of {}, and there are {}",
@@ -100,7 +100,7 @@ void print_importance(store::Reader& reader, BestFormat format) {
       terminal::say("warning: the parameters predict " + quote(metric) +
                     " poorly, so these shares are uncertain");
     for (const auto& share : importance.shares)
-      rows.push_back({metric, share.parameter, std::round(share.alone * 1e4) / 1e4});
+      rows.push_back({metric, share.parameter, std::round(share.main_effect * 1e4) / 1e4});
   }
   terminal::Output out;
   const auto writer = terminal::make_row_writer(
@@ -126,9 +126,9 @@ int execute(const Best& best) {
     return kExitFinished;
   }
   const std::vector<store::Ranked> ranking = reader.best(best.top, best.all);
-  const auto older = best.all ? std::nullopt : reader.better_outside();
+  const auto outside = best.all ? std::nullopt : reader.better_outside();
   std::optional<std::string> problem;
-  if (ranking.empty() && older) {
+  if (ranking.empty() && outside) {
     problem = "no trial in the space has completed; for those from before an edit, pass --all";
   } else if (ranking.empty()) {
     problem = metadata.repeats > 1 ? "no configuration has completed all its repeats"
@@ -136,9 +136,11 @@ int execute(const Best& best) {
                                          quote(metadata.objectives.back().metric);
   } else if (best.require) {
     const std::vector<store::Ranked> winners = reader.best(std::nullopt, best.all);
-    const auto meets = [&](const store::Ranked& one) { return !check(reader, one, *best.require); };
+    const auto meets = [&](const store::Ranked& one) {
+      return !explain_unmet(reader, one, *best.require);
+    };
     if (winners.size() == 1) {
-      problem = check(reader, winners[0], *best.require);
+      problem = explain_unmet(reader, winners[0], *best.require);
     } else if (std::ranges::none_of(winners, meets)) {
       problem = quote(*best.require) + " holds for no configuration in the Pareto set";
     }
@@ -149,8 +151,8 @@ int execute(const Best& best) {
     if (!problem) throw;
   }
   if (problem) throw Error(kExitGaveUp, *problem);
-  if (older && best.format == BestFormat::kTable)
-    terminal::say(terminal::describe_better_outside(*older));
+  if (outside && best.format == BestFormat::kTable)
+    terminal::say(terminal::describe_better_outside(*outside));
   return kExitFinished;
 }
 

@@ -8,7 +8,7 @@
 namespace winnow::cli {
 namespace {
 
-class Matches final : public store::RowSink {
+class MatchingTrials final : public store::RowSink {
  public:
   void start(const std::vector<std::string>& /*columns*/) override {}
   void add(const List& row) override {
@@ -22,15 +22,15 @@ class Matches final : public store::RowSink {
 
 int execute(const Discard& discard) {
   const store::SweepLock lock(run::locate(discard.sweep));
-  Matches matches;
+  MatchingTrials matches;
   store::Reader(lock).results({.where = discard.where}, matches);
   if (matches.trials.empty()) {
     terminal::say("no trial matches, so none was discarded");
     return kExitFinished;
   }
-  run::Runtime link;
+  run::Runtime runtime;
   terminal::Console console(false, os::now());
-  run::when_unlocked(link, console, [&] { store::Writer(lock).discard(matches.trials); });
+  run::when_unlocked(runtime, console, [&] { store::Writer(lock).discard(matches.trials); });
   terminal::say("discarded " + count_of(std::ssize(matches.trials), "trial") +
                 "; the next run is free to try the same again");
   return kExitFinished;

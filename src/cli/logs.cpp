@@ -44,9 +44,11 @@ int execute(const Logs& logs) {
     throw InputError(
         fmt::format("trial {} has had {}", logs.trial.value, count_of(count, "attempt")));
   }
-  const auto look = [&] { return attempts().at(static_cast<std::size_t>(attempt.number - 1)); };
+  const auto read_attempt = [&] {
+    return attempts().at(static_cast<std::size_t>(attempt.number - 1));
+  };
   const std::int64_t workers =
-      std::max<std::int64_t>(std::ssize(look()["workers"].or_empty<List>()), 1);
+      std::max<std::int64_t>(std::ssize(read_attempt()["workers"].or_empty<List>()), 1);
   if (logs.rank >= workers) {
     throw InputError(fmt::format("trial {} has {}, and ranks count from 0", logs.trial.value,
                                  count_of(workers, "worker")));
@@ -54,7 +56,7 @@ int execute(const Logs& logs) {
   const std::string path = paths.folder + "/" + worker_log({attempt, logs.rank});
   terminal::Output out;
   for (Bytes offset = 0;; os::sleep_for(0.1)) {
-    const bool more = logs.follow && look()["outcome"] == "running";
+    const bool more = logs.follow && read_attempt()["outcome"] == "running";
     offset = copy_from(path, offset, out);
     if (!more) return kExitFinished;
   }

@@ -1,8 +1,8 @@
 // `winnow report`.
 #include "base/text.h"
 #include "cli/commands.h"
-#include "html/content.h"
 #include "html/document.h"
+#include "html/report_json.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "run/locate_sweep.h"
@@ -20,7 +20,7 @@ int execute(const Report& options) {
       !lower.ends_with(".htm") && file != "/dev/stdout") {
     throw InputError(quote(file) + " is there already, and is not named like an HTML file");
   }
-  const std::string html = html::make_document(html::gather_content(reader, [&](TrialId trial) {
+  const std::string html = html::make_document(html::build_report_json(reader, [&](TrialId trial) {
     return terminal::reproduce(reader.trial(trial), reader.paths().folder).value_or("");
   }));
   if (file == "-") {

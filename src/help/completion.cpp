@@ -20,12 +20,12 @@ Operand first_argument(const Command& command) {
   return command.arguments.empty() ? Operand() : command.arguments[0].operand;
 }
 
-std::string offer_in_bash(const Operand& operand) {
+std::string complete_in_bash(const Operand& operand) {
   if (operand.is_path()) return "compopt -o default";
   return operand.has_choices() ? "words='" + choices(operand) + "'" : ":";
 }
 
-std::string for_bash(const Program& program) {
+std::string bash_script(const Program& program) {
   std::string names;
   std::string cases;
   for (const Command& command : program.commands) {
@@ -36,10 +36,10 @@ std::string for_bash(const Program& program) {
       if (flag.operand.name.empty()) continue;
       cases += fmt::format("  {}:{}:*) {} ;;\n", command.name,
                            join(spellings(flag), ":* | " + command.name + ":"),
-                           offer_in_bash(flag.operand));
+                           complete_in_bash(flag.operand));
     }
     cases += fmt::format("  {0}:*:-) words='{1}--help' ;;\n  {0}:*) {2} ;;\n", command.name, flags,
-                         offer_in_bash(first_argument(command)));
+                         complete_in_bash(first_argument(command)));
   }
   return fmt::format(R"sh(# shellcheck shell=bash
 _winnow() {{
@@ -64,7 +64,7 @@ complete -F _winnow winnow
                      trim(names), cases);
 }
 
-std::string offer_in_zsh(const Operand& operand) {
+std::string complete_in_zsh(const Operand& operand) {
   if (operand.has_choices()) return ":choice:(" + choices(operand) + ")";
   return ":" + operand.name + (operand.is_path() ? ":_files" : ": ");
 }
@@ -77,18 +77,18 @@ std::string specs_in_zsh(const Command& command) {
       specs.push_back(flag.operand.name.empty()
                           ? spelling + help
                           : fmt::format("*{}{}{}{}", spelling, spelling[1] == '-' ? '=' : '+', help,
-                                        offer_in_zsh(flag.operand)));
+                                        complete_in_zsh(flag.operand)));
     }
   }
   for (const Argument& argument : command.arguments)
-    specs.push_back(offer_in_zsh(argument.operand));
+    specs.push_back(complete_in_zsh(argument.operand));
   if (command.takes_command) specs.emplace_back("*:command:_files");
   std::string lines;
   for (const std::string& spec : specs) lines += " \\\n    " + shell_quote(spec);
   return lines;
 }
 
-std::string for_zsh(const Program& program) {
+std::string zsh_script(const Program& program) {
   std::string names;
   std::string cases;
   for (const Command& command : program.commands) {
@@ -117,12 +117,12 @@ std::string quote_for_fish(std::string_view text) {
   return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
 }
 
-std::string offer_in_fish(const Operand& operand) {
+std::string complete_in_fish(const Operand& operand) {
   if (operand.is_path()) return " -F";
   return operand.has_choices() ? " -f -a '" + choices(operand) + "'" : " -f";
 }
 
-std::string for_fish(const Program& program) {
+std::string fish_script(const Program& program) {
   std::string script = R"sh(function __winnow_in
     set -l words (commandline -opc)
     test "$words[2]" = "$argv[1]"; and not contains -- -- $words
@@ -135,11 +135,11 @@ complete -c winnow -l help -d 'Print help'
                           quote_for_fish(command.help));
     const std::string start = "complete -c winnow -n '__winnow_in " + command.name + "'";
     if (const Operand first = first_argument(command); !first.is_path())
-      script += start + offer_in_fish(first) + "\n";
+      script += start + complete_in_fish(first) + "\n";
     for (const Flag& flag : command.flags) {
       script += fmt::format("{}{} -l {}{} -d {}\n", start,
                             flag.letter.empty() ? "" : " -s " + flag.letter, flag.word,
-                            flag.operand.name.empty() ? "" : " -r" + offer_in_fish(flag.operand),
+                            flag.operand.name.empty() ? "" : " -r" + complete_in_fish(flag.operand),
                             quote_for_fish(flag.help));
     }
   }
@@ -149,8 +149,8 @@ complete -c winnow -l help -d 'Print help'
 }  // namespace
 
 std::string completion(const Program& program, Shell shell) {
-  if (shell == Shell::kBash) return for_bash(program);
-  return shell == Shell::kZsh ? for_zsh(program) : for_fish(program);
+  if (shell == Shell::kBash) return bash_script(program);
+  return shell == Shell::kZsh ? zsh_script(program) : fish_script(program);
 }
 
 }  // namespace winnow::help

@@ -8,22 +8,22 @@ namespace winnow::help {
 namespace {
 
 // So that what is copied from the page works in a shell.
-std::string roff(std::string_view text) {
+std::string escape_roff(std::string_view text) {
   const std::string plain = replace_all(replace_all(text, "\\", "\\e"), "-", "\\-");
   return replace_all(plain, "'", "\\(aq");
 }
 
 std::string entry(const std::string& heading, std::string_view help) {
-  return fmt::format(".TP\n{}\n\\&{}.\n", heading, roff(help));
+  return fmt::format(".TP\n{}\n\\&{}.\n", heading, escape_roff(help));
 }
 
 std::string italic(const Operand& operand) {
-  return "\\fI" + roff(operand.name) + "\\fR";
+  return "\\fI" + escape_roff(operand.name) + "\\fR";
 }
 
 std::string describe(const Flag& flag) {
   std::string heading = flag.letter.empty() ? "" : "\\fB\\-" + flag.letter + "\\fR, ";
-  heading += "\\fB" + roff("--" + flag.word) + "\\fR";
+  heading += "\\fB" + escape_roff("--" + flag.word) + "\\fR";
   if (!flag.operand.name.empty()) heading += " " + italic(flag.operand);
   return entry(heading, flag.help);
 }
@@ -39,7 +39,8 @@ std::string describe(const Command& command) {
   if (command.takes_command) synopsis += R"( [\fB\-\-\fR \fICMD\fR...])";
   for (const Flag& flag : command.flags) entries += describe(flag);
   return fmt::format(".SS {0}\n\\fBwinnow {0}\\fR{1}\n.PP\n{2}. For example:\n.IP\n{3}\n{4}",
-                     command.name, synopsis, roff(command.help), roff(command.example), entries);
+                     command.name, synopsis, escape_roff(command.help),
+                     escape_roff(command.example), entries);
 }
 
 std::string describe_exit_codes() {
@@ -86,7 +87,7 @@ its output in \fBlogs/\fR.
 The manual, which covers sweep files, metrics, searching, clusters and the database, starts at
 \fBshare/doc/winnow/README.md\fR under the prefix where winnow is installed, such as \fB/usr\fR.
 )",
-                     program.version, roff(program.help), commands, describe_exit_codes());
+                     program.version, escape_roff(program.help), commands, describe_exit_codes());
 }
 
 }  // namespace winnow::help

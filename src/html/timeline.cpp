@@ -5,7 +5,7 @@
 #include <map>
 #include <queue>
 
-#include "html/numbers.h"
+#include "html/short_number.h"
 
 namespace winnow::html {
 namespace {
@@ -21,13 +21,13 @@ struct Bar {
   std::int64_t count = 1;
 };
 
-struct Clock {
+struct RunningTime {
   std::vector<Bar> bars;        // by their start
   std::vector<Seconds> starts;  // of the runs that had any
   Seconds length = 0;
 };
 
-Clock in_running_time(const store::ReportData& report_data, std::optional<Seconds> now) {
+RunningTime in_running_time(const store::ReportData& report_data, std::optional<Seconds> now) {
   // A run counts from its first attempt to its last.
   std::vector<std::pair<Seconds, Seconds>> extents(report_data.runs, {kNever, -kNever});
   for (const auto& span : report_data.spans) {
@@ -36,21 +36,21 @@ Clock in_running_time(const store::ReportData& report_data, std::optional<Second
     first = std::min(first, span.start);
     last = std::max({last, span.start, span.end.value_or(is_live ? *now : span.start)});
   }
-  Clock clock;
+  RunningTime running;
   std::vector<Seconds> shifts;
   for (const auto& [first, last] : extents) {
-    shifts.push_back(clock.length - first);
+    shifts.push_back(running.length - first);
     if (first > last) continue;
-    clock.starts.push_back(clock.length);
-    clock.length += last - first;
+    running.starts.push_back(running.length);
+    running.length += last - first;
   }
-  clock.bars.reserve(report_data.spans.size());
+  running.bars.reserve(report_data.spans.size());
   for (const auto& span : report_data.spans) {
     const Seconds end = std::max(span.end.value_or(extents[span.run].second), span.start);
-    clock.bars.push_back({span.start + shifts[span.run], end + shifts[span.run], &span});
+    running.bars.push_back({span.start + shifts[span.run], end + shifts[span.run], &span});
   }
-  std::ranges::stable_sort(clock.bars, {}, &Bar::start);
-  return clock;
+  std::ranges::stable_sort(running.bars, {}, &Bar::start);
+  return running;
 }
 
 // Each takes the lowest slot of its node that is free.
@@ -69,17 +69,17 @@ class Slots {
 
  private:
   template <class T>
-  using Least = std::priority_queue<T, std::vector<T>, std::greater<>>;
+  using MinHeap = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
-  Least<std::pair<Seconds, std::size_t>> busy_;
-  Least<std::size_t> free_;
+  MinHeap<std::pair<Seconds, std::size_t>> busy_;
+  MinHeap<std::size_t> free_;
 };
 
 // The mean number of attempts that ran in each bin.
-List busy_over_time(const Clock& clock) {
+List busy_over_time(const RunningTime& running) {
   std::vector<double> busy(kBins);
-  const double width = clock.length / kBins;
-  for (const Bar& bar : clock.bars) {
+  const double width = running.length / kBins;
+  for (const Bar& bar : running.bars) {
     for (double bin = std::max(std::floor(bar.start / width), 0.0);
          bin < kBins && bin * width < bar.end; ++bin) {
       busy[static_cast<std::size_t>(bin)] +=
@@ -91,16 +91,16 @@ List busy_over_time(const Clock& clock) {
 
 }  // namespace
 
-Timeline lay_out(const store::ReportData& report_data, std::optional<Seconds> now) {
-  const Clock clock = in_running_time(report_data, now);
+Timeline build_timeline(const store::ReportData& report_data, std::optional<Seconds> now) {
+  const RunningTime running = in_running_time(report_data, now);
   Timeline timeline{{}, std::vector<Seconds>(report_data.states.size(), NAN)};
-  const Seconds too_short = clock.bars.size() > kMostSingleBars ? clock.length / kBins : 0;
+  const Seconds too_short = running.bars.size() > kMostSingleBars ? running.length / kBins : 0;
   std::vector<Slots> by_node(report_data.nodes.size());
   Slots overall;
   std::size_t peak = 0;
   Seconds held = 0;
   std::map<std::pair<std::size_t, std::size_t>, std::vector<Bar>> lanes;
-  for (const Bar& bar : clock.bars) {
+  for (const Bar& bar : running.bars) {
     timeline.ends[static_cast<std::size_t>(bar.span->trial.value - 1)] = bar.end;
     overall.take(bar);
     peak = std::max(peak, overall.busy());
@@ -127,15 +127,15 @@ Timeline lay_out(const store::ReportData& report_data, std::optional<Seconds> no
     }
     shown.emplace_back(Table{{"node", report_data.nodes[place.first]}, {"bars", std::move(drawn)}});
   }
-  const bool took_time = clock.length > 0;
-  timeline.json = {
-      {"length", clock.length},
-      {"starts", short_numbers(clock.starts)},
-      {"peak", peak},
-      {"utilization", took_time ? Value(held / clock.length / static_cast<double>(peak)) : Value()},
-      {"busy", took_time ? busy_over_time(clock) : List()},
-      {"lanes", std::move(shown)},
-      {"slots", lanes.size()}};
+  const bool took_time = running.length > 0;
+  timeline.json = {{"length", running.length},
+                   {"starts", short_numbers(running.starts)},
+                   {"peak", peak},
+                   {"utilization",
+                    took_time ? Value(held / running.length / static_cast<double>(peak)) : Value()},
+                   {"busy", took_time ? busy_over_time(running) : List()},
+                   {"lanes", std::move(shown)},
+                   {"slots", lanes.size()}};
   return timeline;
 }
 

@@ -17,6 +17,6 @@ struct Timeline {
 };
 
 /// `now` is given if a driver is running it.
-Timeline lay_out(const store::ReportData& report_data, std::optional<Seconds> now);
+Timeline build_timeline(const store::ReportData& report_data, std::optional<Seconds> now);
 
 }  // namespace winnow::html

@@ -16,24 +16,25 @@ constexpr std::size_t kEnoughResults = 30;
 constexpr std::size_t kFewestFailures = 4;
 
 // From 0 at the axis's min to 1 at its max.
-std::vector<double> places_of(const Axis& axis, std::span<const Result> results) {
-  const auto scaled = [&](double x) { return axis.log ? std::log(x) : x; };
-  const double low = scaled(axis.min.value_or(0));
-  const double high = scaled(axis.max.value_or(0));
-  std::vector<double> places;
-  for (const Result& result : results) {
-    const Value* value = find(result.params, axis.name);
-    places.push_back(value != nullptr ? (scaled(value->number().value_or(NAN)) - low) / (high - low)
-                                      : NAN);
+std::vector<double> relative_positions(const ParameterInfo& parameter,
+                                       std::span<const DataPoint> results) {
+  const auto scaled = [&](double x) { return parameter.log ? std::log(x) : x; };
+  const double low = scaled(parameter.min.value_or(0));
+  const double high = scaled(parameter.max.value_or(0));
+  std::vector<double> positions;
+  for (const DataPoint& result : results) {
+    const Value* value = find(result.params, parameter.name);
+    positions.push_back(
+        value != nullptr ? (scaled(value->number().value_or(NAN)) - low) / (high - low) : NAN);
   }
-  return places;
+  return positions;
 }
 
 // The first within `reach` of it, and most of them near.
-bool sit_at(double bound, std::span<const double> places, double reach) {
-  const auto is_near = [&](double place) { return std::abs(place - bound) <= 0.2; };
-  return std::abs(places[0] - bound) <= reach &&
-         std::ranges::count_if(places, is_near) * 2 > std::ssize(places);
+bool cluster_at(double bound, std::span<const double> positions, double reach) {
+  const auto is_near = [&](double position) { return std::abs(position - bound) <= 0.2; };
+  return std::abs(positions[0] - bound) <= reach &&
+         std::ranges::count_if(positions, is_near) * 2 > std::ssize(positions);
 }
 
 struct Cause {
@@ -42,58 +43,64 @@ struct Cause {
 };
 
 // The longest run of failures from either end, or the value with the most.
-Cause find_cause(const Axis& axis, std::span<const Result> finished) {
-  struct Tally {
+Cause find_cause(const ParameterInfo& parameter, std::span<const DataPoint> finished) {
+  struct ValueStats {
     std::size_t failed = 0;
     bool any_other = false;
     std::string text;
   };
-  std::map<std::pair<double, std::string>, Tally> tallies;
+  std::map<std::pair<double, std::string>, ValueStats> by_value;
   bool is_numeric = true;
-  for (const Result& result : finished) {
-    const Value* value = find(result.params, axis.name);
+  for (const DataPoint& result : finished) {
+    const Value* value = find(result.params, parameter.name);
     if (value == nullptr) continue;
     is_numeric = is_numeric && value->number();
-    Tally& tally = tallies[{value->number().value_or(0), value->number() ? "" : canonical(*value)}];
-    tally.text = value->number() ? to_text(*value) : quote(to_text(*value));
-    if (const auto* real = value->get<double>()) tally.text = format_rounded(*real);
-    tally.failed += result.value > 0 ? 1 : 0;
-    tally.any_other = tally.any_other || result.value == 0;
+    ValueStats& stats =
+        by_value[{value->number().value_or(0), value->number() ? "" : canonical(*value)}];
+    stats.text = value->number() ? to_text(*value) : quote(to_text(*value));
+    if (const auto* real = value->get<double>()) stats.text = format_rounded(*real);
+    stats.failed += result.value > 0 ? 1 : 0;
+    stats.any_other = stats.any_other || result.value == 0;
   }
   Cause best;
-  const auto consider = [&](std::size_t failed, std::string_view relation, const Tally& tally) {
+  const auto consider = [&](std::size_t failed, std::string_view relation,
+                            const ValueStats& stats) {
     if (failed > best.failed)
-      best = {failed, fmt::format("{} {} {}", axis.name, relation, tally.text)};
+      best = {failed, fmt::format("{} {} {}", parameter.name, relation, stats.text)};
   };
-  for (const auto& [key, tally] : tallies) consider(tally.any_other ? 0 : tally.failed, "=", tally);
+  for (const auto& [key, stats] : by_value)
+    consider(stats.any_other ? 0 : stats.failed, "=", stats);
   const auto run_from = [&](auto at, const auto& end, std::string_view relation) {
     for (std::size_t failed = 0; is_numeric && at != end && !at->second.any_other; ++at)
       consider(failed += at->second.failed, relation, at->second);
   };
-  run_from(tallies.begin(), tallies.end(), "≤");
-  run_from(tallies.rbegin(), tallies.rend(), "≥");
+  run_from(by_value.begin(), by_value.end(), "≤");
+  run_from(by_value.rbegin(), by_value.rend(), "≥");
   return best;
 }
 
 }  // namespace
 
-std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<const Result> best,
+std::vector<std::string> advise_on_bounds(std::span<const ParameterInfo> parameters,
+                                          std::span<const DataPoint> best,
                                           const Importance& importance) {
   if (best.empty() || !importance.is_reliable()) return {};
   std::vector<std::string> advice;
   for (const Importance::Share& share : importance.shares) {
-    const Axis& axis = *std::ranges::find(axes, share.parameter, &Axis::name);
-    if (!axis.min || !axis.max || share.alone < 0.05) continue;
-    std::vector<double> places = places_of(axis, best);
-    if (importance.shares.size() == 1) places.resize(1);  // in such a grid, no other can be there
-    const double reach = axis.is_range ? 0.05 : 0;
+    const ParameterInfo& parameter =
+        *std::ranges::find(parameters, share.parameter, &ParameterInfo::name);
+    if (!parameter.min || !parameter.max || share.main_effect < 0.05) continue;
+    std::vector<double> positions = relative_positions(parameter, best);
+    if (importance.shares.size() == 1)
+      positions.resize(1);  // in such a grid, no other can be there
+    const double reach = parameter.is_range ? 0.05 : 0;
     const auto advise = [&](const char* bound, double value, const char* direction) {
       advice.push_back(fmt::format(
           "The best values of {} sit at its {} bound, {}. If it can go {}, widen the range.",
-          axis.name, bound, format_rounded(value), direction));
+          parameter.name, bound, format_rounded(value), direction));
     };
-    if (sit_at(1, places, reach)) advise("upper", axis.max.value_or(0), "higher");
-    if (sit_at(0, places, reach)) advise("lower", axis.min.value_or(0), "lower");
+    if (cluster_at(1, positions, reach)) advise("upper", parameter.max.value_or(0), "higher");
+    if (cluster_at(0, positions, reach)) advise("lower", parameter.min.value_or(0), "lower");
   }
   return advice;
 }
@@ -101,7 +108,7 @@ std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<
 std::vector<std::string> advise_on_importance(const Importance& importance,
                                               const std::string& metric) {
   if (importance.results < kEnoughResults || importance.shares.empty()) return {};
-  if (std::ranges::count(importance.shares, 0.0, &Importance::Share::in_all) ==
+  if (std::ranges::count(importance.shares, 0.0, &Importance::Share::total_effect) ==
       std::ssize(importance.shares)) {
     return {fmt::format("No parameter changed {}. Check that they reach the program.", metric)};
   }
@@ -110,30 +117,32 @@ std::vector<std::string> advise_on_importance(const Importance& importance,
         "The parameters do not predict {} in these trials. If it is noisy, raise search.repeats.",
         metric)};
   }
-  std::vector<std::string> idle;
+  std::vector<std::string> unimportant;
   for (const Importance::Share& share : importance.shares) {
-    if (share.alone < 0.005 && share.in_all < 0.02) idle.push_back(share.parameter);
+    if (share.main_effect < 0.005 && share.total_effect < 0.02)
+      unimportant.push_back(share.parameter);
   }
-  if (importance.fit < 0.7 || idle.empty()) return {};
-  const std::size_t count = idle.size();
-  idle.resize(std::min<std::size_t>(count, 8));
+  if (importance.fit < 0.7 || unimportant.empty()) return {};
+  const std::size_t count = unimportant.size();
+  unimportant.resize(std::min<std::size_t>(count, 8));
   return {fmt::format(
       "Beside the other parameters, {}{} made little difference to {} over the ranges tried.",
-      join(idle, ", "), count > idle.size() ? fmt::format(" and {} more", count - idle.size()) : "",
+      join(unimportant, ", "),
+      count > unimportant.size() ? fmt::format(" and {} more", count - unimportant.size()) : "",
       metric)};
 }
 
-std::vector<std::string> advise_on_failures(std::span<const Axis> axes,
-                                            std::span<const Result> finished, bool is_sample) {
-  const auto failed = static_cast<std::size_t>(std::ranges::count(finished, 1, &Result::value));
+std::vector<std::string> advise_on_failures(std::span<const ParameterInfo> parameters,
+                                            std::span<const DataPoint> finished, bool is_sample) {
+  const auto failed = static_cast<std::size_t>(std::ranges::count(finished, 1, &DataPoint::value));
   if (failed < kFewestFailures || failed == finished.size()) return {};
   Cause best;
-  for (const Axis& axis : axes) {
-    if (Cause cause = find_cause(axis, finished); cause.failed > best.failed)
+  for (const ParameterInfo& parameter : parameters) {
+    if (Cause cause = find_cause(parameter, finished); cause.failed > best.failed)
       best = std::move(cause);
   }
   const double rate = static_cast<double>(failed) / static_cast<double>(finished.size());
-  const double by_chance = std::pow(rate, best.failed) * 2 * static_cast<double>(axes.size());
+  const double by_chance = std::pow(rate, best.failed) * 2 * static_cast<double>(parameters.size());
   if (best.failed < kFewestFailures || best.failed * 2 < failed || by_chance > 0.05) return {};
   return {fmt::format("All {} {}trials with {} failed, against {} of the other {}.",
                       format_count(static_cast<std::int64_t>(best.failed)),

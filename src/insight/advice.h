@@ -10,13 +10,14 @@
 namespace winnow::insight {
 
 /// `best` has the best completed results, in order.
-std::vector<std::string> advise_on_bounds(std::span<const Axis> axes, std::span<const Result> best,
+std::vector<std::string> advise_on_bounds(std::span<const ParameterInfo> parameters,
+                                          std::span<const DataPoint> best,
                                           const Importance& importance);
 std::vector<std::string> advise_on_importance(const Importance& importance,
                                               const std::string& metric);
 /// A sample of the finished trials, each with the value 1 if it failed and otherwise 0.
-std::vector<std::string> advise_on_failures(std::span<const Axis> axes,
-                                            std::span<const Result> finished, bool is_sample);
+std::vector<std::string> advise_on_failures(std::span<const ParameterInfo> parameters,
+                                            std::span<const DataPoint> finished, bool is_sample);
 /// The loss of each completed trial in turn, for a search that could go on.
 std::vector<std::string> advise_on_budget(std::span<const double> losses, bool is_spent);
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "insight/forest.h"
+#include "insight/fanova.h"
 #include "space/random.h"
 
 namespace winnow::insight {
@@ -14,9 +14,9 @@ namespace {
 using Column = std::vector<const Value*>;  // null where the parameter is absent
 
 // A few diverged trials would otherwise be all the variance that there is.
-std::vector<double> without_far_outliers(std::span<const Result> results) {
+std::vector<double> without_far_outliers(std::span<const DataPoint> results) {
   std::vector<double> values;
-  for (const Result& result : results) values.push_back(result.value);
+  for (const DataPoint& result : results) values.push_back(result.value);
   std::vector<double> sorted = values;
   std::ranges::sort(sorted);
   const double low = sorted[sorted.size() / 10];
@@ -57,7 +57,7 @@ std::vector<double> positions_of(const Column& column, std::span<const double> v
   return positions;
 }
 
-std::optional<Feature> make_feature(const Axis& axis, const Column& column,
+std::optional<Feature> make_feature(const ParameterInfo& parameter, const Column& column,
                                     std::span<const double> values, space::Random& random) {
   bool is_numeric = false;
   const std::vector<double> positions = positions_of(column, values, is_numeric);
@@ -70,9 +70,9 @@ std::optional<Feature> make_feature(const Axis& axis, const Column& column,
   if (levels.size() < 2) return std::nullopt;
 
   // Distances count in a range, where a search may have crowded its trials into one corner.
-  const bool by_distance = is_numeric && axis.is_range &&
+  const bool by_distance = is_numeric && parameter.is_range &&
                            levels.size() * 2 > std::min(present.size(), 2 * Feature::kMostCells);
-  const bool log = axis.log && levels[0] > 0;
+  const bool log = parameter.log && levels[0] > 0;
   const auto scaled = [&](double x) { return log ? std::log(x) : x / 2; };
   Feature feature{by_distance ? Feature::kMostCells : std::min(levels.size(), Feature::kMostCells),
                   {}};
@@ -93,27 +93,28 @@ std::optional<Feature> make_feature(const Axis& axis, const Column& column,
 
 }  // namespace
 
-Importance measure_importance(std::span<const Axis> axes, std::span<const Result> results) {
+Importance measure_importance(std::span<const ParameterInfo> parameters,
+                              std::span<const DataPoint> results) {
   Importance importance{.shares = {}, .results = results.size()};
   if (results.size() < kFewestResults) return importance;
   const std::vector<double> values = without_far_outliers(results);
   space::Random random(0);
   std::vector<Feature> features;
-  for (const Axis& axis : axes) {
-    if (axis.is_derived) continue;
+  for (const ParameterInfo& parameter : parameters) {
+    if (parameter.is_derived) continue;
     Column column;
-    for (const Result& result : results) column.push_back(find(result.params, axis.name));
-    auto feature = make_feature(axis, column, values, random);
+    for (const DataPoint& result : results) column.push_back(find(result.params, parameter.name));
+    auto feature = make_feature(parameter, column, values, random);
     if (!feature) continue;
     features.push_back(std::move(*feature));
-    importance.shares.push_back({axis.name});
+    importance.shares.push_back({parameter.name});
   }
   const Decomposition parts = decompose(features, values);
   for (std::size_t i = 0; i < features.size(); ++i) {
-    importance.shares[i].alone = parts.main_effects[i];
-    importance.shares[i].in_all = parts.gains[i];
+    importance.shares[i].main_effect = parts.main_effects[i];
+    importance.shares[i].total_effect = parts.gains[i];
   }
-  std::ranges::stable_sort(importance.shares, std::greater(), &Importance::Share::alone);
+  std::ranges::stable_sort(importance.shares, std::greater(), &Importance::Share::main_effect);
   importance.fit = parts.fit;
   return importance;
 }

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "insight/axes.h"
+#include "insight/parameter_info.h"
 
 namespace winnow::insight {
 
 inline constexpr std::size_t kFewestResults = 8;
 
-struct Result {
+struct DataPoint {
   Table params;
   double value = 0;
 };
@@ -19,8 +19,8 @@ struct Result {
 struct Importance {
   struct Share {
     std::string parameter;
-    double alone = 0;
-    double in_all = 0;  // roughly, with its interactions
+    double main_effect = 0;
+    double total_effect = 0;  // roughly, with its interactions
   };
 
   std::vector<Share> shares;  // the largest first; none for too few results
@@ -31,6 +31,7 @@ struct Importance {
 };
 
 /// Parameters that never vary, or that are derived from others, are left out.
-Importance measure_importance(std::span<const Axis> axes, std::span<const Result> results);
+Importance measure_importance(std::span<const ParameterInfo> parameters,
+                              std::span<const DataPoint> results);
 
 }  // namespace winnow::insight

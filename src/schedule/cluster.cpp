@@ -22,16 +22,16 @@ ShapeId Cluster::add_shape(const Shape& shape) {
 
 NodeId Cluster::add_node(Capacity capacity) {
   const NodeId id{std::ssize(nodes_)};
-  nodes_.push_back({.books = Node(std::move(capacity))});
+  nodes_.push_back({.resources = Node(std::move(capacity))});
   for (NodeSet& nodes : may_fit_) nodes.grow(nodes_.size());
   on_change(id, false);
   return id;
 }
 
 void Cluster::set_capacity(NodeId node, Capacity capacity) {
-  Member& member = nodes_[node.index()];
-  ensure(!member.open && member.books.trials() == 0, "only an unused node changes its size");
-  member.books = Node(std::move(capacity));
+  Entry& entry = nodes_[node.index()];
+  ensure(!entry.open && entry.resources.trials() == 0, "only an unused node changes its size");
+  entry.resources = Node(std::move(capacity));
 }
 
 void Cluster::set_open(NodeId node, bool open) {
@@ -40,21 +40,21 @@ void Cluster::set_open(NodeId node, bool open) {
 }
 
 void Cluster::set_share(NodeId node, std::int64_t workers) {
-  nodes_[node.index()].books.set_share(workers);
+  nodes_[node.index()].resources.set_share(workers);
   on_change(node, true);
 }
 
 void Cluster::block_device(NodeId node, std::size_t device, bool blocked) {
-  Node& books = nodes_[node.index()].books;
-  if (books.is_blocked(device) == blocked) return;
-  books.block(device, blocked);
+  Node& resources = nodes_[node.index()].resources;
+  if (resources.is_blocked(device) == blocked) return;
+  resources.block(device, blocked);
   on_change(node, blocked);
 }
 
 void Cluster::on_change(NodeId node, bool shrinks) {
-  if (shrinks && reservation_ && reservation_->rests.contains(node)) cancel_reservation();
+  if (shrinks && reservation_ && reservation_->remainders.contains(node)) cancel_reservation();
   unreservable_.clear();
-  reconsider(node);
+  mark_may_fit(node);
 }
 
 std::int64_t Cluster::room(ShapeId id) {
@@ -80,16 +80,16 @@ Placement Cluster::place_some(ShapeId id) {
   while (std::ssize(placement) < needs.workers) {
     const auto node = find_room(id);
     if (!node) break;
-    Node& books = nodes_[node->index()].books;
+    Node& resources = nodes_[node->index()].resources;
     Grant& grant = placement.emplace_back(Grant{.node = *node, .shape = id, .devices = {}});
-    if (Node* rest = restriction(id, *node)) {
-      grant.devices = books.shared_with(*rest).choose(needs);
+    if (Node* remainder = remainder_for(id, *node)) {
+      grant.devices = resources.intersected_with(*remainder).choose(needs);
       grant.reservation = reservations_made_;
-      rest->take(needs, grant.devices);
+      remainder->take(needs, grant.devices);
     } else {
-      grant.devices = books.choose(needs);
+      grant.devices = resources.choose(needs);
     }
-    books.take(needs, grant.devices);
+    resources.take(needs, grant.devices);
     drop_if_full(*node);
   }
   return placement;
@@ -97,42 +97,43 @@ Placement Cluster::place_some(ShapeId id) {
 
 void Cluster::release(const Grant& grant) {
   const Shape& needs = shapes_[grant.shape.index()];
-  nodes_[grant.node.index()].books.give_back(needs, grant.devices);
+  nodes_[grant.node.index()].resources.release(needs, grant.devices);
   if (reservation_ && grant.reservation == reservations_made_) {
-    reservation_->rests.at(grant.node).give_back(needs, grant.devices);
+    reservation_->remainders.at(grant.node).release(needs, grant.devices);
   }
-  reconsider(grant.node);
+  mark_may_fit(grant.node);
 }
 
 bool Cluster::reserve(ShapeId id) {
   if (reservation_ && reservation_->shape == id) return true;
   if (unreservable_.contains(id)) return false;
   const Shape& needs = shape(id);
-  std::map<NodeId, Node> rests;
+  std::map<NodeId, Node> remainders;
   for (std::int64_t left = needs.workers; left > 0;) {
-    std::optional<NodeId> quietest;
+    std::optional<NodeId> least_busy;
     for (NodeId at; at.index() < nodes_.size(); ++at.value) {
-      const bool quieter = !quietest || node(at).trials() < node(*quietest).trials();
-      if (is_open(at) && quieter && !rests.contains(at) && node(at).emptied().fits(needs))
-        quietest = at;
+      const bool less_busy = !least_busy || node(at).trials() < node(*least_busy).trials();
+      if (is_open(at) && less_busy && !remainders.contains(at) && node(at).emptied().fits(needs))
+        least_busy = at;
     }
-    if (!quietest) {
+    if (!least_busy) {
       unreservable_.insert(id);
       return false;
     }
-    Node& rest = rests.emplace(*quietest, node(*quietest).emptied()).first->second;
-    rest.take(needs, node(*quietest).soonest_free(needs));
-    for (--left; left > 0 && rest.fits(needs); --left) rest.take(needs, rest.choose(needs));
+    Node& remainder = remainders.emplace(*least_busy, node(*least_busy).emptied()).first->second;
+    remainder.take(needs, node(*least_busy).soonest_free(needs));
+    for (--left; left > 0 && remainder.fits(needs); --left)
+      remainder.take(needs, remainder.choose(needs));
   }
   cancel_reservation();
   ++reservations_made_;
-  reservation_ = Reservation{id, std::move(rests)};
+  reservation_ = Reservation{id, std::move(remainders)};
   return true;
 }
 
 void Cluster::cancel_reservation() {
   if (!reservation_) return;
-  for (const auto& [node, rest] : reservation_->rests) reconsider(node);
+  for (const auto& [node, remainder] : reservation_->remainders) mark_may_fit(node);
   reservation_.reset();
 }
 
@@ -140,29 +141,30 @@ std::optional<NodeId> Cluster::find_room(ShapeId shape) {
   const Shape& needs = shapes_[shape.index()];
   NodeSet& candidates = may_fit_[shape.index()];
   while (const auto node = candidates.first()) {
-    const Member& member = nodes_[node->index()];
-    if (member.open && member.books.fits(needs)) {
-      const Node* rest = restriction(shape, *node);
-      if (rest == nullptr || member.books.shared_with(*rest).fits(needs)) return node;
+    const Entry& entry = nodes_[node->index()];
+    if (entry.open && entry.resources.fits(needs)) {
+      const Node* remainder = remainder_for(shape, *node);
+      if (remainder == nullptr || entry.resources.intersected_with(*remainder).fits(needs))
+        return node;
     }
     candidates.erase(*node);
   }
   return std::nullopt;
 }
 
-Node* Cluster::restriction(ShapeId shape, NodeId node) {
+Node* Cluster::remainder_for(ShapeId shape, NodeId node) {
   if (!reservation_ || reservation_->shape == shape) return nullptr;
-  const auto rest = reservation_->rests.find(node);
-  return rest != reservation_->rests.end() ? &rest->second : nullptr;
+  const auto remainder = reservation_->remainders.find(node);
+  return remainder != reservation_->remainders.end() ? &remainder->second : nullptr;
 }
 
-void Cluster::reconsider(NodeId node) {
+void Cluster::mark_may_fit(NodeId node) {
   for (NodeSet& nodes : may_fit_) nodes.insert(node);
 }
 
 // Spares every shape the visit in which it would find that out.
 void Cluster::drop_if_full(NodeId node) {
-  if (nodes_[node.index()].books.fits(smallest_)) return;
+  if (nodes_[node.index()].resources.fits(smallest_)) return;
   for (NodeSet& nodes : may_fit_) nodes.erase(node);
 }
 

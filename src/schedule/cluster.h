@@ -57,33 +57,33 @@ class Cluster {
   void cancel_reservation();
 
   [[nodiscard]] const Shape& shape(ShapeId id) const { return shapes_[id.index()]; }
-  [[nodiscard]] const Node& node(NodeId id) const { return nodes_[id.index()].books; }
+  [[nodiscard]] const Node& node(NodeId id) const { return nodes_[id.index()].resources; }
   [[nodiscard]] bool is_open(NodeId id) const { return nodes_[id.index()].open; }
   [[nodiscard]] std::size_t shape_count() const { return shapes_.size(); }
 
  private:
-  struct Member {
+  struct Entry {
     bool open = true;
-    Node books;
+    Node resources;
   };
   struct Reservation {
     ShapeId shape;
     // Each empty node, less the reserved placement and what was placed beside it since.
-    std::map<NodeId, Node> rests;
+    std::map<NodeId, Node> remainders;
   };
 
   std::optional<NodeId> find_room(ShapeId shape);
   Placement place_some(ShapeId id);
   /// What the reservation leaves, if it restricts this shape on this node.
-  Node* restriction(ShapeId shape, NodeId node);
+  Node* remainder_for(ShapeId shape, NodeId node);
   void on_change(NodeId node, bool shrinks);
-  void reconsider(NodeId node);
+  void mark_may_fit(NodeId node);
   void drop_if_full(NodeId node);
 
   std::deque<Shape> shapes_;
   std::vector<NodeSet> may_fit_;  // by shape; holds at least the nodes on which it does fit
   Shape smallest_;                // what every shape needs at least
-  std::vector<Member> nodes_;
+  std::vector<Entry> nodes_;
   std::optional<Reservation> reservation_;
   std::int64_t reservations_made_ = 0;  // and so the number of the current one
   std::set<ShapeId> unreservable_;      // until a node changes

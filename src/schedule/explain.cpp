@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <utility>
 
@@ -11,10 +10,6 @@
 
 namespace winnow::schedule {
 namespace {
-
-constexpr std::array kDimensions{Dimension::kCpus,   Dimension::kGpus,   Dimension::kMemory,
-                                 Dimension::kCustom, Dimension::kLabels, Dimension::kPerNode,
-                                 Dimension::kShare};
 
 Value number(Amount amount) {
   return amount.is_whole() ? Value(amount.floor()) : Value(amount.real());
@@ -25,9 +20,11 @@ std::string amount_of(Amount amount, std::string_view noun) {
   return fmt::format("{} {}{}", amount.text(), noun, plural ? "s" : "");
 }
 
-std::string listed(std::span<const std::string> items, std::string_view last_joint = " and ") {
+std::string join_in_words(std::span<const std::string> items,
+                          std::string_view last_separator = " and ") {
   if (items.size() < 2) return join(items, "");
-  return fmt::format("{}{}{}", join(items.first(items.size() - 1), ", "), last_joint, items.back());
+  return fmt::format("{}{}{}", join(items.first(items.size() - 1), ", "), last_separator,
+                     items.back());
 }
 
 std::string gpu_need(const Shape& shape) {
@@ -36,7 +33,7 @@ std::string gpu_need(const Shape& shape) {
   if (shape.gpus.units > 0 && shape.gpu_memory > 0) need += " with at least " + size;
   std::vector<std::string> models;
   for (const std::string& model : shape.gpu_models) models.push_back(quote(model));
-  return models.empty() ? need : need + " of model " + listed(models, " or ");
+  return models.empty() ? need : need + " of model " + join_in_words(models, " or ");
 }
 
 // One thing that a shape needs and a node lacks.
@@ -70,7 +67,8 @@ Shortage gpu_shortage(const Shape& shape, const Node& node) {
   Shortage shortage{.need = gpu_need(shape),
                     .total = suitable == 0 ? "none" : std::to_string(suitable),
                     .free = fmt::format("{} of {} free", idle, suitable)};
-  if (suitable < std::ssize(gpus)) shortage.total += " such (its GPUs: " + listed(kinds) + ")";
+  if (suitable < std::ssize(gpus))
+    shortage.total += " such (its GPUs: " + join_in_words(kinds) + ")";
   if (shape.shares_gpu()) {
     shortage.free =
         fmt::format("at most {} free on any one GPU",
@@ -83,59 +81,45 @@ Shortage gpu_shortage(const Shape& shape, const Node& node) {
   return shortage;
 }
 
-Shortage counted(std::string need, const std::string& free, const std::string& total,
-                 std::function<bool(const Holder&)> holds) {
+Shortage make_shortage(std::string need, const std::string& free, const std::string& total,
+                       std::function<bool(const Holder&)> holds) {
   return {std::move(need), total, fmt::format("{} of {} free", free, total), std::move(holds)};
 }
 
-void add_shortages(std::vector<Shortage>& all, const Shape& shape, const Node& node,
-                   Dimension dimension) {
-  const Capacity& capacity = node.capacity();
-  switch (dimension) {
-    case Dimension::kCpus:
-      all.push_back(counted(amount_of(shape.cpus, "CPU"), node.free_cpus().text(),
-                            capacity.cpus.text(),
-                            [](const Holder& holder) { return holder.shape->cpus.units > 0; }));
-      break;
-    case Dimension::kGpus: all.push_back(gpu_shortage(shape, node)); break;
-    case Dimension::kMemory:
-      all.push_back(counted(format_size(shape.memory) + " of memory",
-                            format_size(node.free_memory()), format_size(capacity.memory),
-                            [](const Holder& holder) { return holder.shape->memory > 0; }));
-      break;
-    case Dimension::kCustom:
-      for (const auto& wanted : shape.custom) {
-        const std::string& name = wanted.first;
-        if (wanted.second <= node.free_custom(name)) continue;
-        all.push_back(
-            counted(wanted.second.text() + " of " + quote(name), node.free_custom(name).text(),
-                    node.emptied().free_custom(name).text(),
-                    [&](const Holder& holder) { return holder.shape->custom.contains(name); }));
-      }
-      break;
-    case Dimension::kLabels:
-      for (const std::string& label : shape.labels) {
-        if (std::ranges::count(capacity.labels, label) > 0) continue;
-        all.push_back({"the label " + quote(label), "no such label", "no such label"});
-      }
-      break;
-    case Dimension::kShare:
-      all.push_back({"a place", "its share of jobs", "its share of jobs"});
-      break;
-    case Dimension::kPerNode: {
-      const std::string limit = std::to_string(shape.per_node.value_or(PerNode{}).trials);
-      all.push_back(
-          counted("a place under per_node = " + limit, "0", limit,
-                  [&](const Holder& holder) { return holder.shape->per_node == shape.per_node; }));
-    }
-  }
-}
-
 std::vector<Shortage> shortages(const Shape& shape, const Node& node) {
+  const Capacity& capacity = node.capacity();
   std::vector<Shortage> all;
-  for (const Dimension dimension : kDimensions) {
-    if (node.lacks(shape, dimension)) add_shortages(all, shape, node, dimension);
+  if (node.lacks(shape, Dimension::kCpus)) {
+    all.push_back(make_shortage(amount_of(shape.cpus, "CPU"), node.free_cpus().text(),
+                                capacity.cpus.text(),
+                                [](const Holder& holder) { return holder.shape->cpus.units > 0; }));
   }
+  if (node.lacks(shape, Dimension::kGpus)) all.push_back(gpu_shortage(shape, node));
+  if (node.lacks(shape, Dimension::kMemory)) {
+    all.push_back(make_shortage(format_size(shape.memory) + " of memory",
+                                format_size(node.free_memory()), format_size(capacity.memory),
+                                [](const Holder& holder) { return holder.shape->memory > 0; }));
+  }
+  for (const auto& wanted : shape.custom) {
+    const std::string& name = wanted.first;
+    if (wanted.second <= node.free_custom(name)) continue;
+    all.push_back(
+        make_shortage(wanted.second.text() + " of " + quote(name), node.free_custom(name).text(),
+                      node.emptied().free_custom(name).text(),
+                      [&](const Holder& holder) { return holder.shape->custom.contains(name); }));
+  }
+  for (const std::string& label : shape.labels) {
+    if (std::ranges::count(capacity.labels, label) > 0) continue;
+    all.push_back({"the label " + quote(label), "no such label", "no such label"});
+  }
+  if (node.lacks(shape, Dimension::kPerNode)) {
+    const std::string limit = std::to_string(shape.per_node.value_or(PerNode{}).trials);
+    all.push_back(make_shortage(
+        "a place under per_node = " + limit, "0", limit,
+        [&](const Holder& holder) { return holder.shape->per_node == shape.per_node; }));
+  }
+  if (node.lacks(shape, Dimension::kShare))
+    all.push_back({"a place", "its share of jobs", "its share of jobs"});
   return all;
 }
 
@@ -154,7 +138,7 @@ std::string held_by(const Shortage& shortage, std::span<const Holder> holders) {
   }
   if (trials.empty()) return "";
   if (unnamed > 0) trials.push_back(format_count(unnamed) + " more");
-  return fmt::format(" (held by trial{} {})", trials.size() > 1 ? "s" : "", listed(trials));
+  return fmt::format(" (held by trial{} {})", trials.size() > 1 ? "s" : "", join_in_words(trials));
 }
 
 Table numbers(const std::map<std::string, Amount>& amounts) {
@@ -173,7 +157,7 @@ std::string describe(const Shape& shape) {
   for (const auto& [name, amount] : shape.custom) {
     parts.push_back(amount.text() + " of " + quote(name));
   }
-  const std::string each = parts.empty() ? "no set resources" : listed(parts);
+  const std::string each = parts.empty() ? "no set resources" : join_in_words(parts);
   return shape.workers == 1 ? each : fmt::format("{} workers with {} each", shape.workers, each);
 }
 

@@ -25,11 +25,11 @@ std::int64_t demand(const Gpu& gpu, const Shape& shape) {
 }  // namespace
 
 bool suits(const Gpu& gpu, const Shape& shape) {
-  const auto names_it = [&](const std::string& model) {
+  const auto is_in_model_name = [&](const std::string& model) {
     return lowercase(gpu.model).find(lowercase(model)) != std::string::npos;
   };
   return gpu.memory >= shape.gpu_memory &&
-         (shape.gpu_models.empty() || std::ranges::any_of(shape.gpu_models, names_it));
+         (shape.gpu_models.empty() || std::ranges::any_of(shape.gpu_models, is_in_model_name));
 }
 
 double share_of(const Gpu& gpu, const Shape& shape) {
@@ -64,7 +64,10 @@ bool Node::lacks(const Shape& shape, Dimension dimension) const {
     case Dimension::kCpus: return shape.cpus > cpus_;
     case Dimension::kMemory: return shape.memory > memory_;
     case Dimension::kGpus: return shape.devices() > 0 && lacks_gpus(shape);
-    case Dimension::kCustom: return !shape.custom.empty() && lacks_custom(shape);
+    case Dimension::kCustom:
+      return std::ranges::any_of(shape.custom, [&](const auto& wanted) {
+        return wanted.second > free_custom(wanted.first);
+      });
     case Dimension::kLabels:
       return std::ranges::any_of(shape.labels, [&](const std::string& label) {
         return std::ranges::count(capacity_->labels, label) == 0;
@@ -89,11 +92,6 @@ bool Node::lacks_gpus(const Shape& shape) const {
     if (has_room(shape, device)) ++found;
   }
   return found < shape.devices();
-}
-
-bool Node::lacks_custom(const Shape& shape) const {
-  return std::ranges::any_of(
-      shape.custom, [&](const auto& wanted) { return wanted.second > free_custom(wanted.first); });
 }
 
 Devices Node::choose(const Shape& shape) const {
@@ -135,7 +133,7 @@ void Node::take(const Shape& shape, const Devices& devices) {
   ensure(cpus_.units >= 0 && memory_ >= 0, "a node is never over-committed");
 }
 
-void Node::give_back(const Shape& shape, const Devices& devices) {
+void Node::release(const Shape& shape, const Devices& devices) {
   add(shape, devices, -1);
   ensure(trials_ >= 0, "only what was taken is given back");
 }
@@ -155,10 +153,6 @@ void Node::add(const Shape& shape, const Devices& devices, std::int64_t trials) 
   }
 }
 
-void Node::block(std::size_t device, bool blocked) {
-  gpus_.at(device).blocked = blocked;
-}
-
 Node Node::emptied() const {
   Node empty(capacity_);
   empty.share_ = share_;
@@ -168,7 +162,7 @@ Node Node::emptied() const {
   return empty;
 }
 
-Node Node::shared_with(const Node& other) const {
+Node Node::intersected_with(const Node& other) const {
   Node both = *this;
   both.cpus_ = std::min(cpus_, other.cpus_);
   both.trials_ = std::max(trials_, other.trials_);

@@ -31,10 +31,10 @@ class Node {
   /// The suitable devices that are nearest to being free, for a shape that fits once it is emptied.
   [[nodiscard]] Devices soonest_free(const Shape& shape) const;
   void take(const Shape& shape, const Devices& devices);
-  void give_back(const Shape& shape, const Devices& devices);
+  void release(const Shape& shape, const Devices& devices);
 
   /// A blocked device is not handed out. Whoever holds it keeps it.
-  void block(std::size_t device, bool blocked);
+  void block(std::size_t device, bool blocked) { gpus_.at(device).blocked = blocked; }
 
   /// Trials that ask for no CPUs start only while it has fewer workers than this, or than one such
   /// trial has.
@@ -43,7 +43,7 @@ class Node {
   /// This node with nothing running on it.
   [[nodiscard]] Node emptied() const;
   /// What is free both here and on `other`, a copy of this node.
-  [[nodiscard]] Node shared_with(const Node& other) const;
+  [[nodiscard]] Node intersected_with(const Node& other) const;
   /// How many trials of this shape could start now, counting to `limit` at most.
   [[nodiscard]] std::int64_t room_for(const Shape& shape, std::int64_t limit) const;
 
@@ -68,7 +68,6 @@ class Node {
   explicit Node(std::shared_ptr<const Capacity> capacity);
   [[nodiscard]] bool has_room(const Shape& shape, std::size_t device) const;
   [[nodiscard]] bool lacks_gpus(const Shape& shape) const;
-  [[nodiscard]] bool lacks_custom(const Shape& shape) const;
   void add(const Shape& shape, const Devices& devices, std::int64_t trials);
 
   Amount cpus_;

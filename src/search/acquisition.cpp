@@ -12,7 +12,7 @@ using Eigen::VectorXd;
 
 constexpr std::size_t kDrawsAnywhere = 64;
 constexpr std::size_t kDrawsNearby = 48;
-constexpr Effort kEffort{.evaluations = 16, .tolerance = 0.003, .first_step = 0.03};
+constexpr MinimizeOptions kAscentOptions{.evaluations = 16, .tolerance = 0.003, .first_step = 0.03};
 
 constexpr double kFar = 1e9;
 
@@ -26,47 +26,48 @@ double squared_distance(const Coordinates& a, const Coordinates& b) {
   return sum;
 }
 
-class Climber {
+class AcquisitionOptimizer {
  public:
-  Climber(const Prospects& prospects, const History& history, space::Random& random)
-      : prospects_(prospects),
+  AcquisitionOptimizer(const AcquisitionInputs& inputs, const History& history,
+                       space::Random& random)
+      : inputs_(inputs),
         history_(history),
         axes_(history.encoder().axes()),
         random_(random),
-        wary_(history.count(Result::Kind::kFailed) > 1) {}
+        avoids_failures_(history.count(Result::Kind::kFailed) > 1) {}
 
   std::optional<Scored> run() {
     std::vector<Scored> spread = score_all(draw_anywhere());
     std::vector<Scored> near = score_all(draw_nearby());
     std::optional<Scored> best;
-    const auto climb_from = [&](std::vector<Scored>& starts, std::size_t count) {
+    const auto optimize_from = [&](std::vector<Scored>& starts, std::size_t count) {
       for (Scored& start : std::span(starts).first(std::min(count, starts.size()))) {
-        climb(start);
+        optimize_locally(start);
         if (!best || start.score > best->score) best = start;
       }
     };
-    climb_from(near, 2);
-    climb_from(spread, 1);
+    optimize_from(near, 2);
+    optimize_from(spread, 1);
     return best;
   }
 
  private:
-  void offer(Coordinates point, std::vector<Coordinates>& points) {
-    if (history_.encoder().settle(point, random_) && !history_.has(point) &&
-        is_in_the_clear(point)) {
+  void add_if_allowed(Coordinates point, std::vector<Coordinates>& points) {
+    if (history_.encoder().snap(point, random_) && !history_.has(point) &&
+        avoids_pending_and_failed(point)) {
       points.push_back(std::move(point));
     }
   }
 
-  [[nodiscard]] bool is_in_the_clear(const Coordinates& point) const {
-    constexpr double kRoom = 0.005;
+  [[nodiscard]] bool avoids_pending_and_failed(const Coordinates& point) const {
+    constexpr double kLeastDistance = 0.005;
     std::pair<double, bool> nearest{kFar, false};  // and whether it failed
     std::pair<double, bool> second = nearest;
-    for (const Observation* other : prospects_.known) {
+    for (const Observation* other : inputs_.known) {
       const Result::Kind kind = other->result.kind;
       if (kind == Result::Kind::kPending) {
-        if (squared_distance(point, other->point) < kRoom * kRoom) return false;
-      } else if (wary_) {
+        if (squared_distance(point, other->point) < kLeastDistance * kLeastDistance) return false;
+      } else if (avoids_failures_) {
         second = std::min(second,
                           {squared_distance(point, other->point), kind == Result::Kind::kFailed});
         if (second < nearest) std::swap(nearest, second);
@@ -79,7 +80,7 @@ class Climber {
     std::vector<Coordinates> points;
     for (std::size_t drawn = 0; points.size() < kDrawsAnywhere && drawn < 8 * kDrawsAnywhere;
          ++drawn) {
-      offer(history_.encoder().draw(random_), points);
+      add_if_allowed(history_.encoder().draw(random_), points);
     }
     return points;
   }
@@ -88,8 +89,8 @@ class Climber {
     const double change = std::max(1.0 / static_cast<double>(axes_.size()), 0.3);
     std::vector<Coordinates> points;
     for (std::size_t drawn = 0; points.size() < kDrawsNearby && drawn < 4 * kDrawsNearby; ++drawn) {
-      const double rank = std::pow(random_.unit(), 2) * static_cast<double>(prospects_.centres);
-      Coordinates point = prospects_.known[static_cast<std::size_t>(rank)]->point;
+      const double rank = std::pow(random_.unit(), 2) * static_cast<double>(inputs_.centres);
+      Coordinates point = inputs_.known[static_cast<std::size_t>(rank)]->point;
       const double width = 0.3 * std::pow(0.03, random_.unit());
       for (std::size_t i = 0; i < point.size(); ++i) {
         const Axis& axis = axes_[i];
@@ -101,7 +102,7 @@ class Climber {
                                       : point[i] + (gap * random_.normal());
         }
       }
-      offer(std::move(point), points);
+      add_if_allowed(std::move(point), points);
     }
     return points;
   }
@@ -110,24 +111,24 @@ class Climber {
   [[nodiscard]] std::vector<Scored> score_all(std::vector<Coordinates> points) const {
     Eigen::MatrixXd rows(points.size(), axes_.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
-      rows.row(static_cast<Index>(i)) = prospects_.processes[0].row_of(points[i]);
+      rows.row(static_cast<Index>(i)) = inputs_.processes[0].row_of(points[i]);
     }
-    std::vector<std::vector<GaussianProcess::Forecast>> forecasts;
-    for (const GaussianProcess& process : prospects_.processes)
-      forecasts.push_back(process.forecast_all(rows));
+    std::vector<std::vector<GaussianProcess::Prediction>> predictions;
+    for (const GaussianProcess& process : inputs_.processes)
+      predictions.push_back(process.predict_all(rows));
     std::vector<Scored> scored;
-    std::vector<Improvement::Guess> guesses(forecasts.size());
+    std::vector<ExpectedImprovement::NormalLoss> losses(predictions.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
-      for (std::size_t k = 0; k < guesses.size(); ++k)
-        guesses[k] = {forecasts[k][i].mean, forecasts[k][i].deviation};
-      const double score = prospects_.improvement.log_expected(guesses);
+      for (std::size_t k = 0; k < losses.size(); ++k)
+        losses[k] = {predictions[k][i].mean, predictions[k][i].deviation};
+      const double score = inputs_.improvement.log_expected(losses);
       if (!std::isnan(score)) scored.push_back({std::move(points[i]), score});
     }
     std::ranges::stable_sort(scored, std::greater(), &Scored::score);
     return scored;
   }
 
-  void climb(Scored& scored) {
+  void optimize_locally(Scored& scored) {
     follow_gradient(scored);
     if (!take_best(neighbours_of(scored.point), scored)) return;
     follow_gradient(scored);
@@ -144,7 +145,7 @@ class Climber {
 
   // Levels are taken for continuous on the way up, and rounded at the top.
   void follow_gradient(Scored& scored) {
-    VectorXd row = prospects_.processes[0].row_of(scored.point);
+    VectorXd row = inputs_.processes[0].row_of(scored.point);
     Box box{row, row};
     for (std::size_t i = 0; i < axes_.size(); ++i) {
       if (axes_[i].is_category || std::isnan(scored.point[i])) continue;
@@ -152,31 +153,32 @@ class Climber {
       box.high[static_cast<Index>(i)] = axes_[i].high;
     }
     if (box.low == box.high) return;
-    minimize([this](const VectorXd& at, VectorXd& gradient) { return descend(at, gradient); }, box,
-             kEffort, row);
+    minimize([this](const VectorXd& at, VectorXd& gradient) { return negated_score(at, gradient); },
+             box, kAscentOptions, row);
     // The top may be excluded, or have been tried. Then a point on the way there may do.
     std::vector<Coordinates> points;
     for (double share = 1; points.empty() && share > 0.1; share *= 0.7) {
       Coordinates point = scored.point;
       for (std::size_t i = 0; i < point.size(); ++i)
         point[i] = std::lerp(point[i], row[static_cast<Index>(i)], share);
-      offer(std::move(point), points);
+      add_if_allowed(std::move(point), points);
     }
     take_best(std::move(points), scored);
   }
 
-  double descend(const VectorXd& row, VectorXd& gradient) const {
-    std::vector<GaussianProcess::Forecast> forecasts;
-    std::vector<Improvement::Guess> guesses;
-    for (const GaussianProcess& process : prospects_.processes) {
-      const GaussianProcess::Forecast& forecast = forecasts.emplace_back(process.forecast(row));
-      guesses.push_back({forecast.mean, forecast.deviation});
+  double negated_score(const VectorXd& row, VectorXd& gradient) const {
+    std::vector<GaussianProcess::Prediction> predictions;
+    std::vector<ExpectedImprovement::NormalLoss> losses;
+    for (const GaussianProcess& process : inputs_.processes) {
+      const GaussianProcess::Prediction& prediction =
+          predictions.emplace_back(process.predict(row));
+      losses.push_back({prediction.mean, prediction.deviation});
     }
-    const double score = prospects_.improvement.log_expected(guesses);
+    const double score = inputs_.improvement.log_expected(losses);
     gradient.setZero();
-    for (std::size_t k = 0; k < guesses.size(); ++k) {
-      gradient -= (guesses[k].by_mean * forecasts[k].mean_slope) +
-                  (guesses[k].by_deviation * forecasts[k].deviation_slope);
+    for (std::size_t k = 0; k < losses.size(); ++k) {
+      gradient -= (losses[k].by_mean * predictions[k].mean_gradient) +
+                  (losses[k].by_deviation * predictions[k].deviation_gradient);
     }
     return -score;
   }
@@ -188,7 +190,7 @@ class Climber {
       if (level >= axes_[axis].levels.size() || axes_[axis].levels[level] == point[axis]) return;
       Coordinates other = point;
       other[axis] = axes_[axis].levels[level];
-      offer(std::move(other), points);
+      add_if_allowed(std::move(other), points);
     };
     for (std::size_t i = 0; i < axes_.size(); ++i) {
       const std::size_t levels = axes_[i].levels.size();
@@ -205,18 +207,18 @@ class Climber {
     return points;
   }
 
-  const Prospects& prospects_;
+  const AcquisitionInputs& inputs_;
   const History& history_;
   const std::vector<Axis>& axes_;
   space::Random& random_;
-  bool wary_;
+  bool avoids_failures_;
 };
 
 }  // namespace
 
-std::optional<Scored> find_most_promising(const Prospects& prospects, const History& history,
-                                          space::Random& random) {
-  return Climber(prospects, history, random).run();
+std::optional<Scored> maximize_acquisition(const AcquisitionInputs& inputs, const History& history,
+                                           space::Random& random) {
+  return AcquisitionOptimizer(inputs, history, random).run();
 }
 
 }  // namespace winnow::search

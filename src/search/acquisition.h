@@ -7,15 +7,15 @@
 #include <optional>
 #include <span>
 
+#include "search/expected_improvement.h"
 #include "search/gaussian_process.h"
 #include "search/history.h"
-#include "search/improvement.h"
 
 namespace winnow::search {
 
-struct Prospects {
+struct AcquisitionInputs {
   std::span<const GaussianProcess> processes;  // one for each objective
-  const Improvement& improvement;
+  const ExpectedImprovement& improvement;
   std::span<const Observation* const> known;  // those with a result, best first; then the pending
   std::size_t centres = 0;                    // how many of the first to look around
 };
@@ -25,7 +25,7 @@ struct Scored {
   double score = 0;  // the logarithm of its expected improvement
 };
 
-std::optional<Scored> find_most_promising(const Prospects& prospects, const History& history,
-                                          space::Random& random);
+std::optional<Scored> maximize_acquisition(const AcquisitionInputs& inputs, const History& history,
+                                           space::Random& random);
 
 }  // namespace winnow::search

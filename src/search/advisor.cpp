@@ -1,8 +1,7 @@
 #include "search/advisor.h"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
+#include <chrono>
 
 #include "search/model.h"
 
@@ -11,7 +10,7 @@ namespace {
 
 constexpr std::int64_t kMostAxesForGp = 40;
 constexpr std::size_t kMostPendingForGp = 64;
-constexpr std::size_t kFewestRecalled = 8;
+constexpr std::size_t kFewestEarlierResults = 8;
 constexpr double kWidestUntriedEnd = 0.25;
 
 // A model that has settled in the old part of a widened range would only creep into the new one.
@@ -28,7 +27,7 @@ std::optional<Coordinates> suggest_at_an_untried_end(const History& history,
         continue;
       Coordinates point = history.ranked(1)[0]->point;
       point[i] = start + (kWidestUntriedEnd * random.unit());
-      if (history.encoder().settle(point, random) && is_there(point) && !history.has(point))
+      if (history.encoder().snap(point, random) && is_there(point) && !history.has(point))
         return point;
     }
   }
@@ -43,17 +42,17 @@ Method choose_adaptive(const space::Space& space) {
                                                                              : Method::kTpe;
 }
 
-struct Advisor::Desk {
-  Desk(std::shared_ptr<const space::Space> points, const Settings& settings)
-      : space(std::move(points)),
+struct Advisor::SharedState {
+  SharedState(std::shared_ptr<const space::Space> searched_space, const Settings& settings)
+      : space(std::move(searched_space)),
         method(settings.method),
         automatic(settings.automatic),
         seed(settings.seed) {}
 
-  void work() {
+  Advice advise(Results new_results) {
     const bool is_first = !history;
     if (!history) history.emplace(*space);
-    for (auto& [params, result] : std::exchange(news, {})) history->add(params, std::move(result));
+    for (auto& [params, result] : new_results) history->add(params, std::move(result));
     if (automatic && method == Method::kGp &&
         (std::cmp_greater_equal(history->finished(), kMostForGp) ||
          history->count(Result::Kind::kPending) > kMostPendingForGp)) {
@@ -61,60 +60,50 @@ struct Advisor::Desk {
       model.reset();
     }
     if (!model) model = method == Method::kGp ? make_gp() : make_tpe();
-    turn = std::max(turn + 1, std::ssize(history->all()));
-    space::Random random(seed, "@model", turn);
-    advice = {std::nullopt, method};
-    may_be_widened = (is_first || may_be_widened) && history->finished() >= kFewestRecalled;
+    job_number = std::max(job_number + 1, std::ssize(history->all()));
+    space::Random random(seed, "@model", job_number);
+    may_be_widened = (is_first || may_be_widened) && history->finished() >= kFewestEarlierResults;
     auto point = may_be_widened ? suggest_at_an_untried_end(*history, random) : std::nullopt;
     may_be_widened = point.has_value();
     if (!point) point = model->suggest(*history, random);
-    if (point) {
-      advice.params = history->encoder().decode(*point);
-      history->note_suggested(*advice.params);
-    }
+    if (!point) return {std::nullopt, method};
+    space::Configuration params = history->encoder().decode(*point);
+    history->note_suggested(params);
+    return {std::move(params), method};
   }
 
   std::shared_ptr<const space::Space> space;
   Method method;
   bool automatic;
   std::int64_t seed;
-  std::int64_t turn = 0;
+  std::int64_t job_number = 0;
   bool may_be_widened = false;  // only at the start of a resumed search
   std::optional<History> history;
   std::unique_ptr<Model> model;
-
-  std::vector<std::pair<space::Configuration, Result>> news;
-  Advice advice;
-  std::exception_ptr failure;
-  std::atomic<bool> done = false;
 };
 
 Advisor::Advisor(std::shared_ptr<const space::Space> space, const Settings& settings,
                  Executor executor)
-    : desk_(std::make_shared<Desk>(std::move(space), settings)), executor_(std::move(executor)) {
+    : state_(std::make_shared<SharedState>(std::move(space), settings)),
+      executor_(std::move(executor)) {
   if (!executor_) executor_ = [](const std::function<void()>& job) { job(); };
 }
 
 void Advisor::observe(space::Configuration params, Result result) {
-  news_.emplace_back(std::move(params), std::move(result));
+  new_results_.emplace_back(std::move(params), std::move(result));
 }
 
 std::optional<Advisor::Advice> Advisor::ask() {
-  if (!std::exchange(asked_, true)) {
-    desk_->news = std::exchange(news_, {});
-    executor_([desk = desk_] {
-      try {
-        desk->work();
-      } catch (...) {
-        desk->failure = std::current_exception();
-      }
-      desk->done = true;
-    });
+  if (!advice_.valid()) {
+    auto task = std::make_shared<std::packaged_task<Advice()>>(
+        [state = state_, results = std::exchange(new_results_, {})]() mutable {
+          return state->advise(std::move(results));
+        });
+    advice_ = task->get_future();
+    executor_([task] { (*task)(); });
   }
-  if (!desk_->done.exchange(false)) return std::nullopt;
-  asked_ = false;
-  if (desk_->failure) std::rethrow_exception(std::exchange(desk_->failure, nullptr));
-  return std::move(desk_->advice);
+  if (advice_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
+  return advice_.get();
 }
 
 }  // namespace winnow::search

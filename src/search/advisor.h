@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -36,12 +37,13 @@ class Advisor {
   std::optional<Advice> ask();
 
  private:
-  struct Desk;
+  using Results = std::vector<std::pair<space::Configuration, Result>>;
+  struct SharedState;
 
-  std::shared_ptr<Desk> desk_;
+  std::shared_ptr<SharedState> state_;
   Executor executor_;
-  std::vector<std::pair<space::Configuration, Result>> news_;
-  bool asked_ = false;
+  Results new_results_;
+  std::future<Advice> advice_;
 };
 
 }  // namespace winnow::search

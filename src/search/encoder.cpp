@@ -109,13 +109,13 @@ Coordinates Encoder::encode(const space::Configuration& configuration) const {
   return point;
 }
 
-bool Encoder::is_foreign(const space::Configuration& configuration,
-                         const Coordinates& point) const {
-  space::Draft draft(space_.parameters());
+bool Encoder::is_incompatible(const space::Configuration& configuration,
+                              const Coordinates& point) const {
+  space::ConfigurationBuilder builder(space_.parameters());
   for (std::size_t index = 0; index < axis_of_.size(); ++index) {
     const space::Parameter& parameter = space_.parameters()[index];
     List choices{Value()};
-    if (draft.turn_to(index)) {
+    if (builder.seek(index)) {
       const auto axis = axis_of_[index];
       const Value* value = find(configuration, parameter.name);
       const bool is_on_a_scale = axis && !axes_[*axis].is_category && !parameter.zip &&
@@ -123,9 +123,9 @@ bool Encoder::is_foreign(const space::Configuration& configuration,
       choices = is_on_a_scale ? List{*value} : space_.choices_for(index, configuration);
     }
     if (choices.empty()) return true;
-    draft.set(choices[0]);
+    builder.set(choices[0]);
   }
-  return canonical(draft.configuration()) != canonical(configuration);
+  return canonical(builder.configuration()) != canonical(configuration);
 }
 
 space::Configuration Encoder::decode(const Coordinates& point) const {
@@ -146,7 +146,7 @@ double Encoder::draw(const Axis& axis, space::Random& random) const {
 Coordinates Encoder::draw(space::Random& random) const {
   std::vector<double> shares(space_.census().sparse_groups());
   for (double& share : shares) share = random.unit();
-  const space::Digits digits = space_.census().steer(shares);
+  const space::Digits digits = space_.census().choose_boxes(shares);
   Coordinates point;
   point.reserve(axes_.size());
   for (const Axis& axis : axes_) {
@@ -158,7 +158,7 @@ Coordinates Encoder::draw(space::Random& random) const {
   return point;
 }
 
-bool Encoder::settle(Coordinates& point, space::Random& random) const {
+bool Encoder::snap(Coordinates& point, space::Random& random) const {
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     const Axis& axis = axes_[i];
     if (std::isnan(point[i]) || (axis.is_category && point[i] < 0)) point[i] = draw(axis, random);
@@ -170,18 +170,18 @@ bool Encoder::settle(Coordinates& point, space::Random& random) const {
     }
   }
   if (std::ranges::count(tied_, true) == 0) return true;
-  space::Draft draft(space_.parameters());
+  space::ConfigurationBuilder builder(space_.parameters());
   for (std::size_t index = 0; index < tied_.size(); ++index) {
     if (!tied_[index]) continue;
     const auto axis = axis_of_[index];
     Value choice;
-    if (draft.turn_to(index)) {
+    if (builder.seek(index)) {
       choice =
           axis ? choice_at(axes_[*axis], point[*axis]) : space_.parameters()[index].domain.at(0);
     } else if (axis) {
       point[*axis] = kAbsent;
     }
-    if (draft.set(choice) != nullptr) return false;
+    if (builder.set(choice) != nullptr) return false;
   }
   return true;
 }

@@ -42,8 +42,8 @@ class Encoder {
   /// Whether more than a range or a constraint has moved since it was in the space: a category is
   /// gone, a constant or a derived value is another, or a parameter has come or gone. Its result
   /// then says nothing of today's.
-  [[nodiscard]] bool is_foreign(const space::Configuration& configuration,
-                                const Coordinates& point) const;
+  [[nodiscard]] bool is_incompatible(const space::Configuration& configuration,
+                                     const Coordinates& point) const;
   /// Needs a point that `settle` has accepted.
   [[nodiscard]] space::Configuration decode(const Coordinates& point) const;
 
@@ -52,7 +52,7 @@ class Encoder {
   [[nodiscard]] double draw(const Axis& axis, space::Random& random) const;
   /// Moves each position to the nearest value, and makes those NaN that are absent. One that is NaN
   /// but present is drawn. False if a constraint excludes the point.
-  bool settle(Coordinates& point, space::Random& random) const;
+  bool snap(Coordinates& point, space::Random& random) const;
 
  private:
   [[nodiscard]] double position_of(const Axis& axis, const Value& value) const;

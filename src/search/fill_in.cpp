@@ -14,8 +14,9 @@ bool has_all(const space::Built& built, const Table& values) {
          });
 }
 
-std::optional<space::Configuration> look_through(const space::Space& part, const Settings& settings,
-                                                 const Table& values) {
+std::optional<space::Configuration> find_by_sampling(const space::Space& part,
+                                                     const Settings& settings,
+                                                     const Table& values) {
   constexpr int kMostTries = 100'000;
   const auto sampler = make_sampler(part, settings, "", 0);
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -47,8 +48,8 @@ std::optional<space::Configuration> fill_in(const space::Space& space, const Set
   }
   const space::Space part = space.narrowed(values);
   if (part.size() == 0) return std::nullopt;
-  if (auto found = in_order ? look_through(part, {}, values) : std::nullopt) return found;
-  return look_through(part, {.method = Method::kRandom, .seed = seed}, values);
+  if (auto found = in_order ? find_by_sampling(part, {}, values) : std::nullopt) return found;
+  return find_by_sampling(part, {.method = Method::kRandom, .seed = seed}, values);
 }
 
 }  // namespace winnow::search

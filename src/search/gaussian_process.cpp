@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "search/lbfgs.h"
-#include "search/warp.h"
+#include "search/power_transform.h"
 
 namespace winnow::search {
 namespace {
@@ -16,7 +16,7 @@ using Eigen::VectorXd;
 
 // The settings are the logarithms of the length scales, and then these. All but the power are
 // logarithms of variances.
-enum Setting : std::uint8_t { kSignal, kTrend, kNoise, kPower, kOthers };
+enum Hyperparameter : std::uint8_t { kSignal, kTrend, kNoise, kPower, kNonScales };
 
 // A trend that is a slope puts the best point at an edge, so it is trusted less than a bowl.
 constexpr double kLinearShare = 0.3;
@@ -43,13 +43,13 @@ struct GaussianProcess::Kernel {
     [[nodiscard]] auto sum() const { return matern + trend; }
   };
 
-  Kernel(const std::vector<bool>& kinds, const VectorXd& settings)
+  Kernel(const std::vector<bool>& kinds, const VectorXd& hyperparameters)
       : categories(kinds),
         axes(std::ssize(kinds)),
-        stretch((-2 * settings.head(axes)).array().exp()),
-        signal(std::exp(settings[axes + kSignal])),
-        trend(std::exp(settings[axes + kTrend]) / static_cast<double>(axes)),
-        noise(std::exp(settings[axes + kNoise])) {}
+        inverse_square_scales((-2 * hyperparameters.head(axes)).array().exp()),
+        signal(std::exp(hyperparameters[axes + kSignal])),
+        trend(std::exp(hyperparameters[axes + kTrend]) / static_cast<double>(axes)),
+        noise(std::exp(hyperparameters[axes + kNoise])) {}
 
   [[nodiscard]] bool is_category(Index axis) const {
     return categories[static_cast<std::size_t>(axis)];
@@ -62,10 +62,10 @@ struct GaussianProcess::Kernel {
       const auto column = rows.col(axis).array();
       const double x = row[axis];
       if (is_category(axis)) {
-        squared += stretch[axis] * (column - x).square().min(1);
+        squared += inverse_square_scales[axis] * (column - x).square().min(1);
         alike += 1 - (column - x).square().min(1);
       } else {
-        squared += stretch[axis] * (column - x).square();
+        squared += inverse_square_scales[axis] * (column - x).square();
         alike += (kLinearShare * linear(x) * linear(column)) + (quadratic(x) * quadratic(column));
       }
     }
@@ -87,7 +87,7 @@ struct GaussianProcess::Kernel {
 
   const std::vector<bool>& categories;
   Index axes;
-  ArrayXd stretch;
+  ArrayXd inverse_square_scales;
   double signal;
   double trend;
   double noise;
@@ -97,10 +97,10 @@ struct GaussianProcess::Kernel {
 class GaussianProcess::Posterior {
  public:
   Posterior(const GaussianProcess& process, const VectorXd& losses)
-      : process_(process), rows_(process.rows_.topRows(losses.size())), warp_(losses) {}
+      : process_(process), rows_(process.rows_.topRows(losses.size())), transform_(losses) {}
 
-  double operator()(const VectorXd& settings, VectorXd& gradient) const {
-    const Kernel kernel(process_.categories_, settings);
+  double operator()(const VectorXd& hyperparameters, VectorXd& gradient) const {
+    const Kernel kernel(process_.categories_, hyperparameters);
     const Index count = rows_.rows();
     std::vector<Kernel::Parts> columns;
     MatrixXd covariance(count, count);
@@ -111,25 +111,27 @@ class GaussianProcess::Posterior {
     }
     const Eigen::LLT<Eigen::Ref<MatrixXd>> cholesky(covariance);
     if (cholesky.info() != Eigen::Success) return std::numeric_limits<double>::infinity();
-    const double power = settings[kernel.axes + kPower];
-    const auto misfit = [&](double at) {
-      const Warp::Warped warped = warp_.with(at);
-      return (cholesky.matrixL().solve(warped.values).squaredNorm() / 2) - warped.log_stretch;
+    const double power = hyperparameters[kernel.axes + kPower];
+    const auto fit_cost = [&](double at) {
+      const PowerTransform::Transformed transformed = transform_.apply(at);
+      return (cholesky.matrixL().solve(transformed.values).squaredNorm() / 2) -
+             transformed.log_jacobian;
     };
-    const VectorXd weights = cholesky.solve(warp_.with(power).values);
+    const VectorXd weights = cholesky.solve(transform_.apply(power).values);
     const MatrixXd inverse = invert(covariance);
     gradient.setZero();
     for (Index i = 0; i < count; ++i) {
       // Entries below the diagonal stand for those above it too.
-      ArrayXd pull = inverse.col(i).tail(count - i) - (weights[i] * weights.tail(count - i));
-      pull[0] /= 2;
-      add_column(kernel, columns[static_cast<std::size_t>(i)], pull, gradient);
+      ArrayXd sensitivity = inverse.col(i).tail(count - i) - (weights[i] * weights.tail(count - i));
+      sensitivity[0] /= 2;
+      add_column(kernel, columns[static_cast<std::size_t>(i)], sensitivity, gradient);
     }
-    constexpr double kNudge = 1e-4;
+    constexpr double kDifferenceStep = 1e-4;
     gradient[kernel.axes + kPower] =
-        (misfit(power + kNudge) - misfit(power - kNudge)) / (2 * kNudge);
-    return misfit(power) + covariance.diagonal().array().log().sum() +
-           add_prior(settings, gradient);
+        (fit_cost(power + kDifferenceStep) - fit_cost(power - kDifferenceStep)) /
+        (2 * kDifferenceStep);
+    return fit_cost(power) + covariance.diagonal().array().log().sum() +
+           add_prior(hyperparameters, gradient);
   }
 
  private:
@@ -149,26 +151,26 @@ class GaussianProcess::Posterior {
     return inverse;
   }
 
-  void add_column(const Kernel& kernel, const Kernel::Parts& parts, const ArrayXd& pull,
+  void add_column(const Kernel& kernel, const Kernel::Parts& parts, const ArrayXd& sensitivity,
                   VectorXd& gradient) const {
-    const ArrayXd sloped = pull * parts.slope;
+    const ArrayXd sloped = sensitivity * parts.slope;
     for (Index axis = 0; axis < kernel.axes; ++axis) {
-      const auto column = rows_.col(axis).tail(pull.size()).array();
+      const auto column = rows_.col(axis).tail(sensitivity.size()).array();
       const auto apart = (column - column[0]).square();
       gradient[axis] -=
-          2 * kernel.stretch[axis] *
+          2 * kernel.inverse_square_scales[axis] *
           (kernel.is_category(axis) ? (sloped * apart.min(1)).sum() : (sloped * apart).sum());
     }
-    gradient[kernel.axes + kSignal] += (pull * parts.matern).sum();
-    gradient[kernel.axes + kTrend] += (pull * parts.trend).sum();
-    gradient[kernel.axes + kNoise] += pull[0] * kernel.noise;
+    gradient[kernel.axes + kSignal] += (sensitivity * parts.matern).sum();
+    gradient[kernel.axes + kTrend] += (sensitivity * parts.trend).sum();
+    gradient[kernel.axes + kNoise] += sensitivity[0] * kernel.noise;
   }
 
   // Normal in each setting, but wider toward long scales: an axis may not matter at all.
-  double add_prior(const VectorXd& settings, VectorXd& gradient) const {
-    const ArrayXd offsets = settings - process_.usual_settings();
+  double add_prior(const VectorXd& hyperparameters, VectorXd& gradient) const {
+    const ArrayXd offsets = hyperparameters - process_.default_hyperparameters();
     ArrayXd deviations = 1 + (offsets > 0).cast<double>();
-    deviations.tail(kOthers) << 1, 2, 4, 0.35;
+    deviations.tail(kNonScales) << 1, 2, 4, 0.35;
     const ArrayXd scores = offsets / deviations;
     gradient.array() += scores / deviations;
     return scores.square().sum() / 2;
@@ -176,24 +178,24 @@ class GaussianProcess::Posterior {
 
   const GaussianProcess& process_;
   MatrixXd rows_;
-  Warp warp_;
+  PowerTransform transform_;
 };
 
 GaussianProcess::GaussianProcess(const std::vector<Axis>& axes) {
   for (const Axis& axis : axes) categories_.push_back(axis.is_category);
-  settings_ = usual_settings();
+  hyperparameters_ = default_hyperparameters();
 }
 
-VectorXd GaussianProcess::usual_settings() const {
+VectorXd GaussianProcess::default_hyperparameters() const {
   const Index axes = std::ssize(categories_);
-  VectorXd usual(axes + kOthers);
+  VectorXd defaults(axes + kNonScales);
   // Points are further apart in more dimensions (Hvarfner et al. 2024).
-  usual.head(axes).setConstant(std::log(0.25 * std::sqrt(static_cast<double>(axes))));
+  defaults.head(axes).setConstant(std::log(0.25 * std::sqrt(static_cast<double>(axes))));
   for (Index axis = 0; axis < axes; ++axis) {
-    if (categories_[static_cast<std::size_t>(axis)]) usual[axis] += 0.7;
+    if (categories_[static_cast<std::size_t>(axis)]) defaults[axis] += 0.7;
   }
-  usual.tail(kOthers) << -0.5, 0, -8, 1;
-  return usual;
+  defaults.tail(kNonScales) << -0.5, 0, -8, 1;
+  return defaults;
 }
 
 VectorXd GaussianProcess::row_of(const Coordinates& point) const {
@@ -206,24 +208,24 @@ VectorXd GaussianProcess::row_of(const Coordinates& point) const {
 }
 
 void GaussianProcess::fit(const VectorXd& losses) {
-  Box box{VectorXd::Constant(settings_.size(), std::log(0.01)),
-          VectorXd::Constant(settings_.size(), std::log(100.0))};
-  box.low.tail(kOthers) << -5, -12, -14, -1.5;
-  box.high.tail(kOthers) << 6, 6, 1, 2.5;
+  Box box{VectorXd::Constant(hyperparameters_.size(), std::log(0.01)),
+          VectorXd::Constant(hyperparameters_.size(), std::log(100.0))};
+  box.low.tail(kNonScales) << -5, -12, -14, -1.5;
+  box.high.tail(kNonScales) << 6, 6, 1, 2.5;
   const Posterior posterior(*this, losses);
-  const Effort effort{.evaluations = 20, .tolerance = 0.02, .first_step = 0.5};
-  const double kept = minimize(posterior, box, effort, settings_);
+  const MinimizeOptions options{.evaluations = 20, .tolerance = 0.02, .first_step = 0.5};
+  const double kept = minimize(posterior, box, options, hyperparameters_);
   // With little data the last optimum may no longer be the best one.
-  constexpr Index kLittle = 40;
-  if (std::isfinite(kept) && losses.size() > kLittle) return;
-  VectorXd fresh = usual_settings();
-  if (!(minimize(posterior, box, effort, fresh) >= kept)) settings_ = fresh;
+  constexpr Index kFewResults = 40;
+  if (std::isfinite(kept) && losses.size() > kFewResults) return;
+  VectorXd fresh = default_hyperparameters();
+  if (!(minimize(posterior, box, options, fresh) >= kept)) hyperparameters_ = fresh;
 }
 
-void GaussianProcess::learn(const MatrixXd& rows, const VectorXd& losses, bool refit) {
+void GaussianProcess::train(const MatrixXd& rows, const VectorXd& losses, bool refit) {
   rows_ = rows;
   if (refit) fit(losses);
-  const Kernel kernel(categories_, settings_);
+  const Kernel kernel(categories_, hyperparameters_);
   const Index count = rows.rows();
   const Index known = losses.size();
   MatrixXd covariance(count, count);
@@ -237,41 +239,43 @@ void GaussianProcess::learn(const MatrixXd& rows, const VectorXd& losses, bool r
     factor_.diagonal().array() += noise;
     if (Eigen::LLT<Eigen::Ref<MatrixXd>>(factor_).info() == Eigen::Success) break;
   }
-  const VectorXd warped = Warp(losses).with(settings_[kernel.axes + kPower]).values;
+  const VectorXd transformed =
+      PowerTransform(losses).apply(hyperparameters_[kernel.axes + kPower]).values;
   const auto lower =
       std::as_const(factor_).topLeftCorner(known, known).triangularView<Eigen::Lower>();
-  weights_ = lower.transpose().solve(lower.solve(warped));
+  weights_ = lower.transpose().solve(lower.solve(transformed));
   fitted_.resize(count);
-  fitted_ << warped - (noise * weights_),
+  fitted_ << transformed - (noise * weights_),
       covariance.bottomLeftCorner(count - known, known) * weights_;
 }
 
-std::vector<GaussianProcess::Forecast> GaussianProcess::forecast_all(const MatrixXd& rows) const {
+std::vector<GaussianProcess::Prediction> GaussianProcess::predict_all(const MatrixXd& rows) const {
   if (rows.rows() == 0) return {};  // Eigen would take the address of their first
-  const Kernel kernel(categories_, settings_);
-  MatrixXd shared(rows_.rows(), rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) shared.col(i) = kernel.between(rows_, rows.row(i)).sum();
-  const VectorXd means = shared.topRows(weights_.size()).transpose() * weights_;
-  factor_.triangularView<Eigen::Lower>().solveInPlace(shared);
-  std::vector<Forecast> all;
+  const Kernel kernel(categories_, hyperparameters_);
+  MatrixXd cross_covariance(rows_.rows(), rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i)
+    cross_covariance.col(i) = kernel.between(rows_, rows.row(i)).sum();
+  const VectorXd means = cross_covariance.topRows(weights_.size()).transpose() * weights_;
+  factor_.triangularView<Eigen::Lower>().solveInPlace(cross_covariance);
+  std::vector<Prediction> all;
   for (Index i = 0; i < rows.rows(); ++i) {
-    const double variance = kernel.variance_at(rows.row(i)) - shared.col(i).squaredNorm();
+    const double variance = kernel.variance_at(rows.row(i)) - cross_covariance.col(i).squaredNorm();
     all.push_back({means[i], std::sqrt(std::max(variance, 1e-12))});
   }
   return all;
 }
 
-GaussianProcess::Forecast GaussianProcess::forecast(const VectorXd& row) const {
-  const Kernel kernel(categories_, settings_);
+GaussianProcess::Prediction GaussianProcess::predict(const VectorXd& row) const {
+  const Kernel kernel(categories_, hyperparameters_);
   const Kernel::Parts parts = kernel.between(rows_, row);
-  const VectorXd shared = parts.sum();
+  const VectorXd cross_covariance = parts.sum();
   const auto lower = factor_.triangularView<Eigen::Lower>();
-  const VectorXd solved = lower.solve(shared);
-  const VectorXd pull = lower.transpose().solve(solved);
+  const VectorXd solved = lower.solve(cross_covariance);
+  const VectorXd sensitivity = lower.transpose().solve(solved);
   const Index known = weights_.size();
-  Forecast result{shared.head(known).dot(weights_),
-                  std::sqrt(std::max(kernel.variance_at(row) - solved.squaredNorm(), 1e-12)),
-                  VectorXd::Zero(kernel.axes), VectorXd::Zero(kernel.axes)};
+  Prediction result{cross_covariance.head(known).dot(weights_),
+                    std::sqrt(std::max(kernel.variance_at(row) - solved.squaredNorm(), 1e-12)),
+                    VectorXd::Zero(kernel.axes), VectorXd::Zero(kernel.axes)};
   for (Index axis = 0; axis < kernel.axes; ++axis) {
     if (kernel.is_category(axis)) continue;
     const double x = row[axis];
@@ -279,11 +283,11 @@ GaussianProcess::Forecast GaussianProcess::forecast(const VectorXd& row) const {
     const double on_linear = kernel.trend * 2 * kLinearShare;
     const double on_quadratic = kernel.trend * 6 * linear(x);
     const ArrayXd column = rows_.col(axis);
-    const VectorXd slope = (2 * kernel.stretch[axis] * parts.slope * (x - column)) +
+    const VectorXd slope = (2 * kernel.inverse_square_scales[axis] * parts.slope * (x - column)) +
                            (on_linear * linear(column)) + (on_quadratic * quadratic(column));
     const double own_slope = (on_linear * linear(x)) + (on_quadratic * quadratic(x));
-    result.mean_slope[axis] = slope.head(known).dot(weights_);
-    result.deviation_slope[axis] = (own_slope - slope.dot(pull)) / result.deviation;
+    result.mean_gradient[axis] = slope.head(known).dot(weights_);
+    result.deviation_gradient[axis] = (own_slope - slope.dot(sensitivity)) / result.deviation;
   }
   return result;
 }

@@ -15,11 +15,11 @@ namespace winnow::search {
 class GaussianProcess {
  public:
   /// Of the warped loss.
-  struct Forecast {
+  struct Prediction {
     double mean = 0;
     double deviation = 0;
-    Eigen::VectorXd mean_slope{};
-    Eigen::VectorXd deviation_slope{};
+    Eigen::VectorXd mean_gradient{};
+    Eigen::VectorXd deviation_gradient{};
   };
 
   explicit GaussianProcess(const std::vector<Axis>& axes);
@@ -31,24 +31,24 @@ class GaussianProcess {
   /// `rows` starts with one for each loss. The rest are pending: they are taken to turn out as
   /// forecast, which leaves the mean as it is and takes the doubt away around them. Without `refit`
   /// the last settings are kept.
-  void learn(const Eigen::MatrixXd& rows, const Eigen::VectorXd& losses, bool refit);
+  void train(const Eigen::MatrixXd& rows, const Eigen::VectorXd& losses, bool refit);
 
   /// The mean at each row that it learnt.
   [[nodiscard]] const Eigen::VectorXd& fitted() const { return fitted_; }
 
-  [[nodiscard]] std::vector<Forecast> forecast_all(const Eigen::MatrixXd& rows) const;
+  [[nodiscard]] std::vector<Prediction> predict_all(const Eigen::MatrixXd& rows) const;
   /// With slopes.
-  [[nodiscard]] Forecast forecast(const Eigen::VectorXd& row) const;
+  [[nodiscard]] Prediction predict(const Eigen::VectorXd& row) const;
 
  private:
   struct Kernel;
   class Posterior;
 
-  [[nodiscard]] Eigen::VectorXd usual_settings() const;
+  [[nodiscard]] Eigen::VectorXd default_hyperparameters() const;
   void fit(const Eigen::VectorXd& losses);
 
   std::vector<bool> categories_;
-  Eigen::VectorXd settings_;
+  Eigen::VectorXd hyperparameters_;
   Eigen::MatrixXd rows_;
   Eigen::MatrixXd factor_;   // Cholesky's, of their covariance
   Eigen::VectorXd weights_;  // of the rows with a loss, in the mean

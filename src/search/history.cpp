@@ -14,7 +14,7 @@ constexpr std::size_t kMostKept = 20'000;
 constexpr std::size_t kMostContenders = 256;  // for the Pareto front
 
 // Deb's crowding distance: the ends of a front first, then those with the widest gap around them.
-void spread_out(std::vector<std::size_t>& front, const std::vector<Losses>& losses) {
+void sort_by_crowding_distance(std::vector<std::size_t>& front, const std::vector<Losses>& losses) {
   std::map<std::size_t, double> room;
   for (std::size_t objective = 0; objective < losses[front[0]].size(); ++objective) {
     const auto loss = [&](std::size_t one) { return losses[one][objective] / 2; };
@@ -31,7 +31,7 @@ void spread_out(std::vector<std::size_t>& front, const std::vector<Losses>& loss
 
 void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best) {
   const auto others = std::ranges::stable_partition(finished, [](const Observation* one) {
-    return !one->result.losses.empty() && !one->outclassed;
+    return !one->result.losses.empty() && !one->far_from_front;
   });
   const std::vector<const Observation*> scored(finished.begin(), others.begin());
   std::vector<Losses> losses;
@@ -40,7 +40,7 @@ void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best)
   std::vector<bool> placed(scored.size());
   auto next = finished.begin();
   for (std::vector<std::size_t>& front : pareto_fronts(losses, best)) {
-    spread_out(front, losses);
+    sort_by_crowding_distance(front, losses);
     for (const std::size_t one : front) {
       *next++ = scored[one];
       placed[one] = true;
@@ -50,7 +50,7 @@ void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best)
     if (!placed[one]) *next++ = scored[one];
   }
   for (std::size_t rank = kMostContenders; rank < scored.size(); ++rank)
-    finished[rank]->outclassed = true;
+    finished[rank]->far_from_front = true;
 }
 
 }  // namespace
@@ -72,25 +72,21 @@ void History::add(const space::Configuration& configuration, Result result) {
     Observation& added = all_.emplace_back(
         Observation{key, encoder_.encode(configuration), space_.contains(configuration), {}});
     ++counts_.at(static_cast<std::size_t>(added.result.kind));
-    added.foreign = !added.inside && encoder_.is_foreign(configuration, added.point);
-    if (added.inside) points_.insert(hash_of(added.point));
+    added.incompatible = !added.in_space && encoder_.is_incompatible(configuration, added.point);
+    if (added.in_space) points_.insert(hash_of(added.point));
   }
   Observation& observation = all_[entry->second];
-  set_result(observation, observation.foreign ? Result{Kind::kUnknown} : std::move(result));
-  if (all_.size() > kMostKept && count(Kind::kPending) < kMostKept / 4) forget_some();
+  --counts_.at(static_cast<std::size_t>(observation.result.kind));
+  observation.result = observation.incompatible ? Result{Kind::kUnknown} : std::move(result);
+  ++counts_.at(static_cast<std::size_t>(observation.result.kind));
+  if (all_.size() > kMostKept && count(Kind::kPending) < kMostKept / 4) drop_old_results();
 }
 
 void History::note_suggested(const space::Configuration& configuration) {
   if (!positions_.contains(space::key_of(configuration))) add(configuration, {Kind::kUnknown});
 }
 
-void History::set_result(Observation& observation, Result result) {
-  --counts_.at(static_cast<std::size_t>(observation.result.kind));
-  ++counts_.at(static_cast<std::size_t>(result.kind));
-  observation.result = std::move(result);
-}
-
-void History::forget_some() {
+void History::drop_old_results() {
   constexpr std::size_t kBestKept = 1000;
   auto ranking = ranked(kBestKept);
   ranking.resize(std::min(kBestKept, ranking.size()));
@@ -103,7 +99,7 @@ void History::forget_some() {
     if (i < all_.size() / 2 && all_[i].result.kind != Kind::kPending && !best.contains(&all_[i]))
       continue;
     positions_.emplace(all_[i].key, kept.size());
-    if (all_[i].inside) points_.insert(hash_of(all_[i].point));
+    if (all_[i].in_space) points_.insert(hash_of(all_[i].point));
     ++counts_.at(static_cast<std::size_t>(all_[i].result.kind));
     kept.push_back(std::move(all_[i]));
   }
@@ -128,13 +124,13 @@ std::vector<const Observation*> History::ranked(std::size_t best,
     rank_by_fronts(order, best);
     return order;
   }
-  const auto standing = [](const Observation* one) {
+  const auto sort_key = [](const Observation* one) {
     const Result& result = one->result;
     return std::tuple(result.kind, -result.step, result.losses.empty() ? 0 : result.losses[0], one);
   };
   std::ranges::partial_sort(
       order, order.begin() + static_cast<std::ptrdiff_t>(std::min(best, order.size())), {},
-      standing);
+      sort_key);
   return order;
 }
 

@@ -14,10 +14,10 @@ namespace winnow::search {
 struct Observation {
   Digest key;
   Coordinates point;
-  bool inside = true;  // the space as it is now
+  bool in_space = true;  // the space as it is now
   Result result;
-  bool foreign = false;             // see Encoder::is_foreign
-  mutable bool outclassed = false;  // it is too far from the Pareto front to be ranked again
+  bool incompatible = false;            // see Encoder::is_foreign
+  mutable bool far_from_front = false;  // it is too far from the Pareto front to be ranked again
 };
 
 /// The points that have one value on one axis.
@@ -56,8 +56,7 @@ class History {
 
  private:
   static std::uint64_t hash_of(const Coordinates& point);
-  void set_result(Observation& observation, Result result);
-  void forget_some();
+  void drop_old_results();
 
   const space::Space& space_;
   Encoder encoder_;

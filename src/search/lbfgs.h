@@ -11,17 +11,17 @@ struct Box {
   Eigen::VectorXd high;
 };
 
-struct Effort {
+struct MinimizeOptions {
   int evaluations = 0;
   double tolerance = 0;  // a step that gains less is the last
   double first_step = 0;
 };
 
 /// Gives the value at a point and sets the gradient. It may give infinity or NaN.
-using Smooth = std::function<double(const Eigen::VectorXd&, Eigen::VectorXd&)>;
+using Differentiable = std::function<double(const Eigen::VectorXd&, Eigen::VectorXd&)>;
 
 /// Moves `point`, and returns the value there.
-double minimize(const Smooth& function, const Box& box, const Effort& effort,
+double minimize(const Differentiable& function, const Box& box, const MinimizeOptions& options,
                 Eigen::VectorXd& point);
 
 }  // namespace winnow::search

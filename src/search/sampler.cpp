@@ -21,9 +21,9 @@ class GridSampler final : public Sampler {
 };
 
 // One whose proposals have numbers.
-class Series : public Sampler {
+class IndexedSampler : public Sampler {
  public:
-  Series(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
+  IndexedSampler(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
       : space(points),
         seed(from_seed),
         next(std::max<std::int64_t>(parse_integer(cursor).value_or(0), 0)) {}
@@ -36,9 +36,9 @@ class Series : public Sampler {
   std::int64_t next;
 };
 
-class ShuffledSampler final : public Series {
+class ShuffledSampler final : public IndexedSampler {
  public:
-  using Series::Series;
+  using IndexedSampler::IndexedSampler;
 
   std::optional<space::Built> propose() override {
     const auto size = space.size();
@@ -48,7 +48,7 @@ class ShuffledSampler final : public Series {
     space::Random random(seed, "@shuffle", next++);
     std::vector<double> shares(space.census().sparse_groups());
     for (double& share : shares) share = random.unit();
-    return space.build(space.census().steer(shares), [&](std::size_t index) {
+    return space.build(space.census().choose_boxes(shares), [&](std::size_t index) {
       const space::Domain& domain = space.parameters()[index].domain;
       const auto width = static_cast<std::uint64_t>(domain.size().value_or(1));
       return domain.at(static_cast<std::int64_t>(random.below(width)));
@@ -56,23 +56,23 @@ class ShuffledSampler final : public Series {
   }
 };
 
-class RandomSampler final : public Series {
+class RandomSampler final : public IndexedSampler {
  public:
-  using Series::Series;
+  using IndexedSampler::IndexedSampler;
 
   std::optional<space::Built> propose() override { return space.sample(seed, next++); }
 };
 
-class SobolSampler final : public Series {
+class SobolSampler final : public IndexedSampler {
  public:
   SobolSampler(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
-      : Series(points, from_seed, cursor),
+      : IndexedSampler(points, from_seed, cursor),
         dimensions_(number_dimensions(points)),
         sobol_(dimensions_.back(), from_seed) {}
 
   std::optional<space::Built> propose() override {
     const std::vector<double> shares = sobol_.point(next++);
-    return space.build(space.census().steer(shares), [&](std::size_t index) {
+    return space.build(space.census().choose_boxes(shares), [&](std::size_t index) {
       const space::Domain& domain = space.parameters()[index].domain;
       return domain.size() == 1 ? domain.at(0) : domain.quantile(shares[dimensions_[index]]);
     });
@@ -94,39 +94,40 @@ class SobolSampler final : public Series {
 
 // The last points of a finite space could take any number of draws to hit, above all on a log
 // scale. When the draws keep repeating, this walks the grid for whatever is left.
-class WithLeftovers final : public Sampler {
+class WithGridFallback final : public Sampler {
  public:
-  WithLeftovers(std::unique_ptr<Sampler> draws, const space::Space& space, std::string_view cursor,
-                std::int64_t tried)
+  WithGridFallback(std::unique_ptr<Sampler> draws, const space::Space& space,
+                   std::string_view cursor, std::int64_t tried)
       : draws_(std::move(draws)), space_(space), tried_(tried) {
-    if (cursor.starts_with(kWalking)) leftovers_.emplace(space, cursor.substr(kWalking.size()));
+    if (cursor.starts_with(kFallbackPrefix))
+      fallback_.emplace(space, cursor.substr(kFallbackPrefix.size()));
   }
 
   std::optional<space::Built> propose() override {
-    if (leftovers_) return leftovers_->next();
+    if (fallback_) return fallback_->next();
     // After an edit or a discard, the draws may retrace all that earlier runs drew.
     if (repeats_ < kMostRepeats + (2 * tried_)) {
       ++draws_since_;
       return draws_->propose();
     }
     if (space_.continuous() != nullptr) return std::nullopt;  // only a few values are ever drawn
-    return leftovers_.emplace(space_).next();
+    return fallback_.emplace(space_).next();
   }
 
   void note(bool repeated) override {
     // A repeat that took many excluded draws to find counts for more, where the grid can take over.
-    const std::int64_t effort = space_.size() ? draws_since_ / kDrawsForARepeat : 0;
-    repeats_ = repeated ? repeats_ + 1 + effort : 0;
+    const std::int64_t extra = space_.size() ? draws_since_ / kDrawsForARepeat : 0;
+    repeats_ = repeated ? repeats_ + 1 + extra : 0;
     draws_since_ = 0;
     if (!repeated) ++tried_;
   }
 
   [[nodiscard]] std::string cursor() const override {
-    return leftovers_ ? std::string(kWalking) + leftovers_->position() : draws_->cursor();
+    return fallback_ ? std::string(kFallbackPrefix) + fallback_->position() : draws_->cursor();
   }
 
  private:
-  static constexpr std::string_view kWalking = "grid ";
+  static constexpr std::string_view kFallbackPrefix = "grid ";
   static constexpr std::int64_t kMostRepeats = 10'000;
   static constexpr std::int64_t kDrawsForARepeat = 100;
 
@@ -135,7 +136,7 @@ class WithLeftovers final : public Sampler {
   std::int64_t tried_;
   std::int64_t repeats_ = 0;
   std::int64_t draws_since_ = 0;
-  std::optional<space::Grid> leftovers_;
+  std::optional<space::Grid> fallback_;
 };
 
 }  // namespace
@@ -150,7 +151,7 @@ std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings&
   } else {
     draws = std::make_unique<SobolSampler>(space, settings.seed, cursor);
   }
-  return std::make_unique<WithLeftovers>(std::move(draws), space, cursor, tried);
+  return std::make_unique<WithGridFallback>(std::move(draws), space, cursor, tried);
 }
 
 }  // namespace winnow::search

@@ -1,7 +1,6 @@
 #include "search/sobol.h"
 
 #include <algorithm>
-#include <boost/random/sobol.hpp>
 
 #include "space/random.h"
 
@@ -22,25 +21,19 @@ std::uint64_t scramble(std::uint64_t bits, std::uint64_t key) {
 
 }  // namespace
 
-struct Sobol::Engine : boost::random::sobol {
-  using boost::random::sobol::sobol;
-};
-
 Sobol::Sobol(std::size_t dimensions, std::int64_t seed)
-    : engine_(std::make_unique<Engine>(std::max<std::size_t>(dimensions, 1))), keys_(dimensions) {
+    : engine_(std::max<std::size_t>(dimensions, 1)), keys_(dimensions) {
   space::Random random(seed, "@sobol", 0);
   for (std::uint64_t& key : keys_) key = random.bits();
 }
 
-Sobol::~Sobol() = default;
-
 std::vector<double> Sobol::point(std::int64_t index) {
   // Boost leaves out the origin, without which the first 2^k points are not balanced.
-  if (index > 0) engine_->seed(static_cast<std::uint64_t>(index - 1));
+  if (index > 0) engine_.seed(static_cast<std::uint64_t>(index - 1));
   std::vector<double> shares;
   shares.reserve(keys_.size());
   for (const std::uint64_t key : keys_) {
-    shares.push_back(static_cast<double>(scramble(index > 0 ? (*engine_)() : 0, key) >> 11U) *
+    shares.push_back(static_cast<double>(scramble(index > 0 ? engine_() : 0, key) >> 11U) *
                      0x1p-53);
   }
   return shares;

@@ -1,8 +1,8 @@
 // A Sobol sequence with Owen's nested scrambling, from which any point can be had directly.
 #pragma once
 
+#include <boost/random/sobol.hpp>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace winnow::search {
@@ -11,17 +11,12 @@ class Sobol {
  public:
   /// Up to 3,667 dimensions.
   Sobol(std::size_t dimensions, std::int64_t seed);
-  ~Sobol();
-  Sobol(const Sobol&) = delete;
-  Sobol& operator=(const Sobol&) = delete;
 
   /// Each coordinate is in [0, 1).
   std::vector<double> point(std::int64_t index);
 
  private:
-  struct Engine;
-
-  std::unique_ptr<Engine> engine_;
+  boost::random::sobol engine_;
   std::vector<std::uint64_t> keys_;
 };
 

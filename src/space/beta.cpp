@@ -16,7 +16,7 @@ Beta::Beta(double alpha, double beta) : alpha_(alpha), beta_(beta) {
     throw InputError("a beta distribution's two shapes must be from 0.001 to a million");
 }
 
-double Beta::share_below(double value) const {
+double Beta::cdf(double value) const {
   using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   return boost::math::ibeta(alpha_, beta_, std::clamp(value, 0.0, 1.0), InDoubles());
 }
@@ -27,7 +27,7 @@ double Beta::quantile(double share) const {
   auto high = std::bit_cast<std::uint64_t>(1.0);
   while (low < high) {
     const std::uint64_t middle = (low + high) / 2;
-    if (share_below(std::bit_cast<double>(middle)) < share) {
+    if (cdf(std::bit_cast<double>(middle)) < share) {
       low = middle + 1;
     } else {
       high = middle;

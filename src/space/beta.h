@@ -11,7 +11,7 @@ class Beta {
   Beta(double alpha, double beta);
 
   /// The share of draws below `value`.
-  [[nodiscard]] double share_below(double value) const;
+  [[nodiscard]] double cdf(double value) const;
   [[nodiscard]] double quantile(double share) const;
   [[nodiscard]] std::string signature() const;
 

@@ -17,26 +17,27 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-double real(const Value& number) {
+double number_of(const Value& number) {
   return number.number().value_or(0);
 }
 
 void check_positive(std::string_view key, const Value& number) {
-  if (number.is_null() || real(number) > 0) return;
+  if (number.is_null() || number_of(number) > 0) return;
   throw InputError(fmt::format("{} must be above 0, not {}", key, to_text(number)));
 }
 
 void check(const Range& range) {
   for (const Value* number : {&range.min, &range.max, &range.step, &range.mean, &range.deviation,
                               &range.alpha, &range.beta, &range.round}) {
-    if (!std::isfinite(real(*number))) throw InputError("a range's numbers must be finite");
+    if (!std::isfinite(number_of(*number))) throw InputError("a range's numbers must be finite");
   }
   if (!range.round.is_null() && !range.step.is_null())
     throw InputError("a range has 'step' or 'round', but not both");
   for (const Value* number : {&range.min, &range.max, &range.step, &range.round}) {
     const bool must_be_whole = range.integer && (range.round.is_null() || number == &range.round);
-    if (must_be_whole && number->get<double>() != nullptr && !exact_integer(real(*number))) {
-      throw InputError(fmt::format("{} is not an integer, but the type is \"int\"", real(*number)));
+    if (must_be_whole && number->get<double>() != nullptr && !exact_integer(number_of(*number))) {
+      throw InputError(
+          fmt::format("{} is not an integer, but the type is \"int\"", number_of(*number)));
     }
   }
   const auto* low = range.min.get<std::int64_t>();
@@ -85,9 +86,9 @@ Domain::Domain(const Range& range) : log_(range.log) {
   check(range);
   const bool stepped = range.round.is_null() && (range.integer || !range.step.is_null());
   const bool bounded = !range.min.is_null() && !range.max.is_null();
-  if (bounded && !stepped && real(range.min) == real(range.max)) {
+  if (bounded && !stepped && number_of(range.min) == number_of(range.max)) {
     if (!range.round.is_null()) throw InputError("with 'round', min must be below max");
-    *this = Domain(List{real(range.min)});
+    *this = Domain(List{number_of(range.min)});
     return;
   }
   if (bounded && stepped) {
@@ -98,45 +99,46 @@ Domain::Domain(const Range& range) : log_(range.log) {
         range.max.number().value_or(kInfinity)};
   }
   if (!range.mean.is_null()) make_normal(range);
-  if (!range.alpha.is_null()) beta_.emplace(real(range.alpha), real(range.beta));
+  if (!range.alpha.is_null()) beta_.emplace(number_of(range.alpha), number_of(range.beta));
   if (range.round.is_null()) return;
-  endless_ = !bounded;
+  unbounded_ = !bounded;
   round_to(range.round, range.integer);
 }
 
 void Domain::round_to(const Value& step, bool integer) {
-  const Interval ends = unrounded_.emplace(span());
-  const double low = endless_ ? draw(ends, 0) : ends.min;
-  const double high = endless_ ? draw(ends, 1) : ends.max;
-  const double reach = real(step) * 0.499999;  // not to a multiple that only a tie would give
+  const Interval ends = unrounded_.emplace(draw_range());
+  const double low = unbounded_ ? draw(ends, 0) : ends.min;
+  const double high = unbounded_ ? draw(ends, 1) : ends.max;
+  const double reach = number_of(step) * 0.499999;  // not to a multiple that only a tie would give
   const Steps steps = Steps::around(0, step, integer, low - reach, high + reach);
   const auto count = static_cast<double>(steps.count());
-  if (!endless_ &&
+  if (!unbounded_ &&
       std::max(-steps.index_near(low), steps.index_near(high) - count) > 1 + (count * 1e-9))
     throw InputError("the range has too many multiples to count; round to a larger number");
   kind_ = steps;
 }
 
 void Domain::make_normal(const Range& range) {
-  const auto cut_to = [&](Interval ends) {
-    return TruncatedNormal(real(range.mean), real(range.deviation), log_, ends.min, ends.max);
+  const auto truncated_to = [&](Interval ends) {
+    return TruncatedNormal(number_of(range.mean), number_of(range.deviation), log_, ends.min,
+                           ends.max);
   };
   const auto* ends = std::get_if<Interval>(&kind_);
   if (ends != nullptr && range.round.is_null() && (range.integer || !range.step.is_null())) {
     const Value step = range.step.is_null() ? 1 : range.step;
-    const TruncatedNormal bell = cut_to(*ends);
-    const double low = std::max(bell.quantile(0) - real(step), ends->min);
-    const double high = std::min(bell.quantile(1) + real(step), ends->max);
+    const TruncatedNormal normal = truncated_to(*ends);
+    const double low = std::max(normal.quantile(0) - number_of(step), ends->min);
+    const double high = std::min(normal.quantile(1) + number_of(step), ends->max);
     kind_ = Steps::around(range.min.is_null() ? 0 : range.min, step, range.integer, low, high);
-    endless_ = true;
+    unbounded_ = true;
   }
-  bell_ = cut_to(span());
+  normal_ = truncated_to(draw_range());
 }
 
 std::optional<std::int64_t> Domain::size() const {
   if (const auto* choices = std::get_if<Choices>(&kind_)) return std::ssize(choices->values);
   const auto* steps = std::get_if<Steps>(&kind_);
-  return steps != nullptr && !endless_ ? std::optional(steps->count()) : std::nullopt;
+  return steps != nullptr && !unbounded_ ? std::optional(steps->count()) : std::nullopt;
 }
 
 Value Domain::at(std::int64_t index) const {
@@ -156,15 +158,16 @@ std::optional<std::int64_t> Domain::index_of(const Value& value) const {
 std::optional<Value> Domain::find(const Value& value) const {
   if (const auto index = index_of(value)) return std::make_optional(at(*index));
   const auto* range = std::get_if<Interval>(&kind_);
-  if (range == nullptr || !value.number() || real(value) < range->min || real(value) > range->max) {
+  if (range == nullptr || !value.number() || number_of(value) < range->min ||
+      number_of(value) > range->max) {
     return std::nullopt;
   }
-  return std::make_optional<Value>(real(value));
+  return std::make_optional<Value>(number_of(value));
 }
 
 Value Domain::sample(Random& random) const {
   const auto* choices = std::get_if<Choices>(&kind_);
-  const bool even = choices != nullptr ? choices->totals.empty() : !log_ && !bell_ && !unrounded_;
+  const bool even = choices != nullptr ? choices->totals.empty() : !log_ && !normal_ && !unrounded_;
   const auto count = even ? size() : std::nullopt;
   if (!count) return quantile(random.unit());
   return at(static_cast<std::int64_t>(random.below(static_cast<std::uint64_t>(*count))));
@@ -183,27 +186,27 @@ Value Domain::quantile(double share) const {
         return at(std::min(index, std::ssize(choices.values) - 1));
       },
       [&](const Steps& steps) {
-        if (bell_ || unrounded_)
-          return steps.at(steps.nearest(steps.index_near(draw(span(), share))));
+        if (normal_ || unrounded_)
+          return steps.at(steps.nearest(steps.index_near(draw(draw_range(), share))));
         if (log_) return steps.at(steps.index_on_log_scale(share));
         return steps.at(steps.nearest((share * static_cast<double>(steps.count())) - 0.5));
       },
       [&](const Interval& range) {
         const double width =
-            bell_ ? bell_->quantile(0.99) - bell_->quantile(0.01) : range.max - range.min;
+            normal_ ? normal_->quantile(0.99) - normal_->quantile(0.01) : range.max - range.min;
         return Value(std::clamp(rounded(draw(range, share), width), range.min, range.max));
       });
 }
 
 double Domain::draw(Interval range, double share) const {
-  if (bell_) return bell_->quantile(share);
+  if (normal_) return normal_->quantile(share);
   if (beta_) return beta_->quantile(share);
   return log_ ? std::exp(std::lerp(std::log(range.min), std::log(range.max), share))
               : std::lerp(range.min, range.max, share);
 }
 
 // The numbers that draws are made from, before they are rounded to a step.
-Domain::Interval Domain::span() const {
+Domain::Interval Domain::draw_range() const {
   if (unrounded_) return *unrounded_;
   const auto* steps = std::get_if<Steps>(&kind_);
   if (steps == nullptr) return std::get<Interval>(kind_);
@@ -212,10 +215,10 @@ Domain::Interval Domain::span() const {
           steps->number_at(static_cast<double>(steps->count()) - 0.5)};
 }
 
-double Domain::share_below(double number) const {
-  if (bell_) return bell_->share_below(number);
-  if (beta_) return beta_->share_below(number);
-  const auto [low, high] = span();
+double Domain::cdf(double number) const {
+  if (normal_) return normal_->cdf(number);
+  if (beta_) return beta_->cdf(number);
+  const auto [low, high] = draw_range();
   if (log_) return (std::log(number) - std::log(low)) / (std::log(high) - std::log(low));
   return ((number / 2) - (low / 2)) / ((high / 2) - (low / 2));  // halved, or it could overflow
 }
@@ -235,12 +238,11 @@ std::optional<Cell> Domain::cell_of(const Value& value) const {
   const auto* steps = std::get_if<Steps>(&kind_);
   const double half = steps != nullptr ? steps->number_at(0.5) - steps->number_at(0) : 0;
   if (unrounded_ && index_of(value)) {
-    return Cell{share_below(std::max(number - half, unrounded_->min)),
-                share_below(std::min(number + half, unrounded_->max))};
+    return Cell{cdf(std::max(number - half, unrounded_->min)),
+                cdf(std::min(number + half, unrounded_->max))};
   }
   if (!std::isfinite(number) || (log_ && number <= 0)) return std::nullopt;
-  return Cell{share_below(log_ ? std::max(number - half, number / 2) : number - half),
-              share_below(number + half)};
+  return Cell{cdf(log_ ? std::max(number - half, number / 2) : number - half), cdf(number + half)};
 }
 
 List Domain::examples(std::int64_t most) const {
@@ -252,7 +254,7 @@ List Domain::examples(std::int64_t most) const {
   }
   const auto* range = std::get_if<Interval>(&kind_);
   if (count) values = {at(0), at(*count - 1)};
-  if (range != nullptr && !bell_) values = {range->min, range->max};
+  if (range != nullptr && !normal_) values = {range->min, range->max};
   for (Random random(0); std::ssize(values) < most;) values.push_back(sample(random));
   return values;
 }
@@ -268,7 +270,7 @@ std::string Domain::signature() const {
       [&](const Interval& range) { return fmt::format("{}..{} {}", range.min, range.max, log_); });
   if (beta_) values += beta_->signature();
   if (unrounded_) values += fmt::format(" rounded from {}..{}", unrounded_->min, unrounded_->max);
-  return bell_ ? values + bell_->signature() : values;
+  return normal_ ? values + normal_->signature() : values;
 }
 
 }  // namespace winnow::space

@@ -48,7 +48,7 @@ class Domain {
   /// Nothing for a continuous or endless range.
   [[nodiscard]] std::optional<std::int64_t> size() const;
   [[nodiscard]] bool is_listed() const { return std::holds_alternative<Choices>(kind_); }
-  [[nodiscard]] bool is_normal() const { return bell_.has_value(); }
+  [[nodiscard]] bool is_normal() const { return normal_.has_value(); }
   [[nodiscard]] bool is_weighted() const {
     return is_listed() && !std::get<Choices>(kind_).totals.empty();
   }
@@ -84,13 +84,13 @@ class Domain {
   void make_normal(const Range& range);
   void round_to(const Value& step, bool integer);
   [[nodiscard]] double draw(Interval range, double share) const;
-  [[nodiscard]] Interval span() const;
-  [[nodiscard]] double share_below(double number) const;
+  [[nodiscard]] Interval draw_range() const;
+  [[nodiscard]] double cdf(double number) const;
 
   std::variant<Choices, Steps, Interval> kind_;
   bool log_ = false;
-  bool endless_ = false;  // its steps stop only where no draw would land
-  std::optional<TruncatedNormal> bell_;
+  bool unbounded_ = false;  // its steps stop only where no draw would land
+  std::optional<TruncatedNormal> normal_;
   std::optional<Beta> beta_;
   std::optional<Interval> unrounded_;  // what is drawn from, if that is then rounded
 };

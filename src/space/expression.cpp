@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
-#include <algorithm>
 #include <cmath>
 #include <mutex>
 
@@ -12,12 +11,11 @@
 #include "base/number.h"
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "space/expression_sql.h"
 
 namespace winnow::space {
 namespace {
 
-void give(sqlite3_context* context, double number, bool whole) {
+void set_result(sqlite3_context* context, double number, bool whole) {
   if (const auto integer = whole ? exact_integer(number) : std::nullopt) {
     sqlite3_result_int64(context, *integer);
   } else {
@@ -35,7 +33,7 @@ void to_whole(sqlite3_context* context, int /*count*/, sqlite3_value** arguments
   if (sqlite3_value_numeric_type(arguments[0]) == SQLITE_INTEGER) {
     sqlite3_result_value(context, arguments[0]);
   } else if (is_number(arguments[0])) {
-    give(context, Round(sqlite3_value_double(arguments[0])), true);
+    set_result(context, Round(sqlite3_value_double(arguments[0])), true);
   }
 }
 
@@ -43,14 +41,14 @@ void power(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
   if (!is_number(arguments[0]) || !is_number(arguments[1])) return;
   const double result =
       std::pow(sqlite3_value_double(arguments[0]), sqlite3_value_double(arguments[1]));
-  give(context, result,
-       sqlite3_value_type(arguments[0]) == SQLITE_INTEGER &&
-           sqlite3_value_type(arguments[1]) == SQLITE_INTEGER);
+  set_result(context, result,
+             sqlite3_value_type(arguments[0]) == SQLITE_INTEGER &&
+                 sqlite3_value_type(arguments[1]) == SQLITE_INTEGER);
 }
 
 // Shared by all expressions. It has no table, and the translation lets no query through.
-struct Calculator {
-  Calculator() {
+struct SharedConnection {
+  SharedConnection() {
     constexpr int kLongestText = 1 << 20;
     sqlite3_limit(database.getHandle(), SQLITE_LIMIT_LENGTH, kLongestText);
     // SQLite's own give 256.0, which a script that wants an integer refuses.
@@ -70,9 +68,9 @@ struct Calculator {
   SQLite::Database database{":memory:", SQLite::OPEN_READWRITE | SQLite::OPEN_NOMUTEX};
 };
 
-std::shared_ptr<Calculator> shared_calculator() {
-  static const auto calculator = std::make_shared<Calculator>();
-  return calculator;
+std::shared_ptr<SharedConnection> shared_connection() {
+  static const auto connection = std::make_shared<SharedConnection>();
+  return connection;
 }
 
 void bind(SQLite::Statement& statement, int slot, const Value* value) {
@@ -94,52 +92,48 @@ bool is_true(const Value& value) {
 }  // namespace
 
 struct Expression::Prepared {
-  Prepared(std::string_view source, std::span<const std::string> names)
-      : text(source), translation(translate(source, names)) {
-    const std::scoped_lock lock(calculator->mutex);
-    statement = std::make_unique<SQLite::Statement>(calculator->database,
+  explicit Prepared(const Translation& translation) {
+    const std::scoped_lock lock(connection->mutex);
+    statement = std::make_unique<SQLite::Statement>(connection->database,
                                                     "SELECT (" + translation.sql + ")");
     for (std::size_t i = 0; i < translation.reals.size(); ++i) {
       statement->bind(fmt::format(":real{}", i), translation.reals[i]);
     }
-    for (const std::string& name : translation.uses) {
+    while (slots.size() < translation.uses.size())
       slots.push_back(statement->getIndex(fmt::format(":name{}", slots.size()).c_str()));
-      positions.push_back(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));
-    }
   }
   ~Prepared() {
-    const std::scoped_lock lock(calculator->mutex);
+    const std::scoped_lock lock(connection->mutex);
     statement.reset();
   }
   Prepared(const Prepared&) = delete;
   Prepared& operator=(const Prepared&) = delete;
 
-  std::string text;
-  Translation translation;
-  std::shared_ptr<Calculator> calculator = shared_calculator();
+  std::shared_ptr<SharedConnection> connection = shared_connection();
   std::unique_ptr<SQLite::Statement> statement;
   std::vector<int> slots;  // of each name that it uses
-  std::vector<std::size_t> positions;
 };
 
-Expression::Expression(std::string_view text, std::span<const std::string> names) {
+Expression::Expression(std::string_view text, std::span<const std::string> names)
+    : text_(text), translation_(translate(text, names)) {
   try {
-    prepared_ = std::make_shared<Prepared>(text, names);
+    prepared_ = std::make_shared<Prepared>(translation_);
   } catch (const SQLite::Exception& error) {
     // SQLite would quote the translation, which the user has never seen.
-    const std::string_view said = error.what();
-    const bool syntax = said.ends_with("syntax error") || said == "incomplete input";
-    throw InputError(fmt::format("{} is not a valid expression: {}", quote(text),
-                                 syntax ? "an operator or a value is missing" : printable(said)));
+    const std::string_view message = error.what();
+    const bool syntax = message.ends_with("syntax error") || message == "incomplete input";
+    throw InputError(
+        fmt::format("{} is not a valid expression: {}", quote(text),
+                    syntax ? "an operator or a value is missing" : printable(message)));
   }
 }
 
 Value Expression::evaluate(const Table& values) const {
-  if (prepared_->translation.sql == ":name0 ") {
+  if (translation_.sql == ":name0 ") {
     const Value* value = find(values, uses()[0]);
     return value != nullptr ? *value : Value();
   }
-  const std::scoped_lock lock(prepared_->calculator->mutex);
+  const std::scoped_lock lock(prepared_->connection->mutex);
   SQLite::Statement& statement = *prepared_->statement;
   statement.tryReset();
   for (std::size_t i = 0; i < uses().size(); ++i) {
@@ -151,7 +145,7 @@ Value Expression::evaluate(const Table& values) const {
   }
   const SQLite::Column result = statement.getColumn(0);
   if (result.isInteger()) {
-    return prepared_->translation.is_condition ? Value(result.getInt64() != 0) : result.getInt64();
+    return translation_.is_condition ? Value(result.getInt64() != 0) : result.getInt64();
   }
   if (result.isFloat()) return result.getDouble();
   return result.isNull() ? Value() : Value(result.getString());
@@ -164,26 +158,6 @@ bool Expression::holds(const Table& values) const {
 bool Expression::is_false(const Table& values) const {
   const Value value = evaluate(values);
   return !value.is_null() && !is_true(value);
-}
-
-const std::string& Expression::text() const {
-  return prepared_->text;
-}
-
-const std::vector<std::string>& Expression::conjuncts() const {
-  return prepared_->translation.conjuncts;
-}
-
-const std::vector<std::string>& Expression::uses() const {
-  return prepared_->translation.uses;
-}
-
-const std::vector<std::size_t>& Expression::positions() const {
-  return prepared_->positions;
-}
-
-bool Expression::sees_nulls() const {
-  return prepared_->translation.sees_nulls;
 }
 
 }  // namespace winnow::space

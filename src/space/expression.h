@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/value.h"
+#include "space/expression_sql.h"
 
 namespace winnow::space {
 
@@ -25,19 +26,21 @@ class Expression {
   [[nodiscard]] bool holds(const Table& values) const;
   [[nodiscard]] bool is_false(const Table& values) const;
 
-  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] const std::string& text() const { return text_; }
   /// The texts that an outermost "and" joins, or else all of it.
-  [[nodiscard]] const std::vector<std::string>& conjuncts() const;
+  [[nodiscard]] const std::vector<std::string>& conjuncts() const { return translation_.conjuncts; }
   /// The names that it refers to, each once, and where they are in those it was given.
-  [[nodiscard]] const std::vector<std::string>& uses() const;
-  [[nodiscard]] const std::vector<std::size_t>& positions() const;
+  [[nodiscard]] const std::vector<std::string>& uses() const { return translation_.uses; }
+  [[nodiscard]] const std::vector<std::size_t>& positions() const { return translation_.positions; }
   /// Unless this is so, whatever it gives while some values are absent it also gives with any in
   /// their place, if that is not NULL.
-  [[nodiscard]] bool sees_nulls() const;
+  [[nodiscard]] bool sees_nulls() const { return translation_.sees_nulls; }
 
  private:
   struct Prepared;
 
+  std::string text_;
+  Translation translation_;
   std::shared_ptr<Prepared> prepared_;
 };
 

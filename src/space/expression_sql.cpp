@@ -26,15 +26,15 @@ constexpr std::string_view kFunctions =
     " json_array_length json_extract length ln log10 log2 lower ltrim max min mod nullif pi pow"
     " power printf replace round rtrim sign sin sinh sqrt substr tan tanh trim trunc typeof upper ";
 
-constexpr std::string_view kSeeingNulls =
+constexpr std::string_view kNullAware =
     " is isnull notnull null case coalesce ifnull iif nullif typeof format printf ";
 
-struct Advice {
+struct Hint {
   std::string_view found;
   std::string_view text;
 };
 
-constexpr auto kOperatorAdvice = std::to_array<Advice>({
+constexpr auto kOperatorHints = std::to_array<Hint>({
     {"||", "write 'or'; to join text, write format('%s%s', a, b)"},
     {"&&", "write 'and'"},
     {"**", "write pow(a, b)"},
@@ -45,7 +45,7 @@ constexpr auto kOperatorAdvice = std::to_array<Advice>({
     {"!", "write 'not'"},
     {"[", "write a list in parentheses: x in (1, 2)"},
 });
-constexpr auto kFunctionAdvice = std::to_array<Advice>({
+constexpr auto kFunctionHints = std::to_array<Hint>({
     {"log", "write ln() or log10()"},
     {"random", "a condition must give the same answer each time"},
     {"len", "write length(), or json_array_length() for a list"},
@@ -53,12 +53,12 @@ constexpr auto kFunctionAdvice = std::to_array<Advice>({
     {"float", "write cast(x as real)"},
     {"str", "write cast(x as text)"},
 });
-constexpr auto kWordAdvice = std::to_array<Advice>({
+constexpr auto kWordHints = std::to_array<Hint>({
     {"none", "write 'x is null' or 'x is not null'"},
     {"if", "write iif(condition, a, b)"},
 });
 
-bool is_among(std::string_view words, std::string_view word) {
+bool has_word(std::string_view words, std::string_view word) {
   return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
 }
 
@@ -83,7 +83,7 @@ class Translator {
     }
     result_.conjuncts.emplace_back(trim(text_.substr(conjunct_start_)));
     result_.is_condition =
-        result_.is_condition || (wrapped_ && inner_condition_) || ends_in_a_boolean();
+        result_.is_condition || (is_parenthesized_ && inner_condition_) || ends_in_a_boolean();
     return std::move(result_);
   }
 
@@ -99,7 +99,7 @@ class Translator {
   }
   void next_token() {
     const char first = rest_[0];
-    if (compared_.size() == 1 && !last_.empty()) wrapped_ = false;
+    if (compared_.size() == 1 && !last_.empty()) is_parenthesized_ = false;
     if (first == '\'' || first == '"') {
       emit("'" + replace_all(take_quoted(), "'", "''") + "'");
     } else if (first == '`') {
@@ -107,11 +107,11 @@ class Translator {
     } else if (const std::size_t length = declared_name_length()) {
       refer_to(std::string(take(length)));
     } else if (is_digit(first) || first == '.') {
-      number();
+      read_number();
     } else if (is_name_char(first)) {
-      word();
+      read_word();
     } else {
-      symbol();
+      read_symbol();
     }
   }
 
@@ -129,13 +129,16 @@ class Translator {
   }
 
   void refer_to(const std::string& name) {
-    if (std::ranges::count(names_, name) == 0) unknown(name);
+    const auto declared = std::ranges::find(names_, name);
+    if (declared == names_.end()) fail_unknown_name(name);
     const auto known = std::ranges::find(result_.uses, name);
     emit(fmt::format(":name{}", known - result_.uses.begin()));
-    if (known == result_.uses.end()) result_.uses.push_back(name);
+    if (known != result_.uses.end()) return;
+    result_.uses.push_back(name);
+    result_.positions.push_back(static_cast<std::size_t>(declared - names_.begin()));
   }
 
-  void number() {
+  void read_number() {
     double real = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), real);
     const std::string_view digits = take(static_cast<std::size_t>(end - rest_.begin()));
@@ -151,49 +154,49 @@ class Translator {
     }
   }
 
-  void word() {
+  void read_word() {
     const std::string_view written = take_word();
     const std::string lower = lowercase(written);
-    if (is_among(kSeeingNulls, lower)) result_.sees_nulls = true;
+    if (has_word(kNullAware, lower)) result_.sees_nulls = true;
     open_cases_ += (lower == "case" ? 1 : 0) - (lower == "end" ? 1 : 0);
-    if (is_among(" and or not isnull notnull ", lower)) note_condition();
+    if (has_word(" and or not isnull notnull ", lower)) note_condition();
     if (compared_.size() == 1 && open_cases_ == 0) note_outermost(lower);
-    if (is_among(kSeparators, lower)) {
+    if (has_word(kSeparators, lower)) {
       compared_.back() = false;
-    } else if (is_among(kComparisons, lower)) {
+    } else if (has_word(kComparisons, lower)) {
       compare();
     } else if (lower == "null" &&
                (last_ == "=" || last_ == "==" || last_ == "!=" || last_ == "<>")) {
       fail("a comparison with null is never true; write 'is null' or 'is not null'");
-    } else if (!is_among(kOtherKeywords, lower)) {
+    } else if (!has_word(kOtherKeywords, lower)) {
       check_function(written, lower);
     }
     emit(lower);
   }
 
   void check_function(std::string_view written, const std::string& lower) {
-    for (const Advice& advice : kWordAdvice) {
-      if (advice.found == lower) refuse(written, advice);
+    for (const Hint& hint : kWordHints) {
+      if (hint.found == lower) fail_with_hint(written, hint);
     }
-    if (!trim(rest_).starts_with('(')) unknown(std::string(written));
-    for (const Advice& advice : kFunctionAdvice) {
-      if (advice.found == lower) refuse(lower + "()", advice);
+    if (!trim(rest_).starts_with('(')) fail_unknown_name(std::string(written));
+    for (const Hint& hint : kFunctionHints) {
+      if (hint.found == lower) fail_with_hint(lower + "()", hint);
     }
-    if (is_among(kFunctions, lower)) return;
+    if (has_word(kFunctions, lower)) return;
     const auto parts = split(trim(kFunctions), ' ');
     fail("unknown function " + quote(written) +
          suggest(split(written, '.').back(), std::vector<std::string>(parts.begin(), parts.end())));
   }
 
-  void symbol() {
+  void read_symbol() {
     for (const std::string_view comparison : {"<=", ">=", "==", "!=", "<>", "<", ">", "="}) {
       if (!rest_.starts_with(comparison)) continue;
       compare();
       emit(take(comparison.size()));
       return;
     }
-    for (const Advice& advice : kOperatorAdvice) {
-      if (rest_.starts_with(advice.found)) refuse(advice.found, advice);
+    for (const Hint& hint : kOperatorHints) {
+      if (rest_.starts_with(hint.found)) fail_with_hint(hint.found, hint);
     }
     const std::string_view token = take(1);
     if (token == "(") {
@@ -263,7 +266,7 @@ class Translator {
     last_ = token;
   }
 
-  [[noreturn]] void unknown(const std::string& name) const {
+  [[noreturn]] void fail_unknown_name(const std::string& name) const {
     if (text_.find("\u00A0") != std::string_view::npos) fail("it has a no-break space");
     if (name.starts_with("‘") || name.starts_with("“")) fail("it has curly quotes; write 'text'");
     // "batch" is all that was read of a misspelt "batch-sise".
@@ -273,8 +276,8 @@ class Translator {
     fail("unknown name " + quote(name) + hint);
   }
 
-  [[noreturn]] void refuse(std::string_view found, const Advice& advice) const {
-    fail(fmt::format("{} cannot be used; {}", quote(found), advice.text));
+  [[noreturn]] void fail_with_hint(std::string_view found, const Hint& hint) const {
+    fail(fmt::format("{} cannot be used; {}", quote(found), hint.text));
   }
 
   [[noreturn]] void fail(const std::string& problem) const {
@@ -287,7 +290,7 @@ class Translator {
   Translation result_;
   std::string last_;
   int open_cases_ = 0;
-  bool wrapped_ = true;  // nothing has followed a ")" that closed everything
+  bool is_parenthesized_ = true;  // nothing has followed a ")" that closed everything
   bool inner_condition_ = false;
   std::size_t conjunct_start_ = 0;
   bool has_alternatives_ = false;

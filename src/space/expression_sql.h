@@ -14,6 +14,7 @@ struct Translation {
   std::vector<std::string> uses;  // the name that :name0 stands for, then :name1, and so on
   /// What :real0 and so on stand for. SQLite can read a literal as a neighbouring float.
   std::vector<double> reals;
+  std::vector<std::size_t> positions;
   std::vector<std::string> conjuncts;
   bool is_condition = false;  // its outermost operator compares, or joins conditions
   bool sees_nulls = false;    // it has a word such as "is" or "coalesce"

@@ -11,7 +11,7 @@ namespace winnow::space {
 
 Grid::Grid(const Space& space, std::string_view position)
     : parameters_(&space.parameters()),
-      draft_(space.parameters()),
+      builder_(space.parameters()),
       digits_(space.parameters().size()),
       widths_(digits_.size()) {
   const auto parts = split(position, ',');
@@ -33,14 +33,14 @@ std::optional<Built> Grid::next() {
   while (reached_ < digits_.size()) {
     const std::size_t index = reached_++;
     const Domain& domain = (*parameters_)[index].domain;
-    const bool chosen = draft_.turn_to(index);
+    const bool chosen = builder_.seek(index);
     widths_[index] = chosen ? domain.size().value_or(0) : 1;
     digits_[index] = std::min(digits_[index], widths_[index] - 1);
-    if (const Expression* excluding = draft_.set(chosen ? domain.at(digits_[index]) : Value())) {
+    if (const Expression* excluding = builder_.set(chosen ? domain.at(digits_[index]) : Value())) {
       return Built{{}, excluding};
     }
   }
-  return Built{draft_.configuration()};
+  return Built{builder_.configuration()};
 }
 
 std::string Grid::position() const {

@@ -24,7 +24,7 @@ class Grid {
   bool advance();
 
   const std::vector<Parameter>* parameters_;
-  Draft draft_;
+  ConfigurationBuilder builder_;
   Digits digits_;
   Digits widths_;
   std::size_t reached_ = 0;  // the digits before this one have been set

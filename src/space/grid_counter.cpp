@@ -15,16 +15,16 @@ std::int64_t digit_in(const Digits& box, std::size_t member) {
   return member < box.size() ? box[member] : GridCounter::kOpen;
 }
 
-class Splitter {
+class BoxSplitter {
  public:
-  explicit Splitter(std::span<const Parameter> parameters)
-      : parameters_(parameters), matters_(parameters.size()) {
+  explicit BoxSplitter(std::span<const Parameter> parameters)
+      : parameters_(parameters), is_relevant_(parameters.size()) {
     for (std::size_t index = parameters.size(); index-- > 0;) {
       const Parameter& parameter = parameters[index];
-      if (!parameter.checks.empty()) matters_[index] = true;
+      if (!parameter.checks.empty()) is_relevant_[index] = true;
       // A derived value that nothing looks at need not be known.
-      if (!matters_[index] && !(parameter.when && parameter.domain.size() != 1)) continue;
-      for (const std::size_t input : inputs_of(parameters, index)) matters_[input] = true;
+      if (!is_relevant_[index] && !(parameter.when && parameter.domain.size() != 1)) continue;
+      for (const std::size_t input : inputs_of(parameters, index)) is_relevant_[input] = true;
     }
   }
 
@@ -41,7 +41,7 @@ class Splitter {
     return true;
   }
 
-  [[nodiscard]] const Expression* last_obstacle() const { return obstacle_; }
+  [[nodiscard]] const Expression* last_excluding() const { return last_excluding_; }
 
  private:
   bool split_box(const std::vector<std::size_t>& members, const Digits& box,
@@ -52,18 +52,18 @@ class Splitter {
       finer.emplace_back(box).push_back(digit);
       return finer.size() * finer.back().size() <= kMostDigits;
     };
-    if (!matters_[index] && (!parameters_[index].when || domain.size() == 1))
+    if (!is_relevant_[index] && (!parameters_[index].when || domain.size() == 1))
       return keep(GridCounter::kOpen);
-    Draft draft = replay(members, box);
-    const bool chosen = draft.turn_to(index);
-    if (!matters_[index]) return keep(chosen ? GridCounter::kOpen : 0) && tries_left_ > 0;
+    ConfigurationBuilder builder = replay(members, box);
+    const bool chosen = builder.seek(index);
+    if (!is_relevant_[index]) return keep(chosen ? GridCounter::kOpen : 0) && tries_left_ > 0;
     const std::int64_t width = chosen ? domain.size().value_or(kMostTries + 1) : 1;
     if (width > tries_left_) return false;
     for (std::int64_t digit = 0; digit < width; ++digit) {
       tries_left_ -= cost_of(index);
       if (tries_left_ < 0) return false;
-      if (const Expression* excluding = draft.set(chosen ? domain.at(digit) : Value())) {
-        obstacle_ = excluding;
+      if (const Expression* excluding = builder.set(chosen ? domain.at(digit) : Value())) {
+        last_excluding_ = excluding;
       } else if (!keep(digit)) {
         return false;
       }
@@ -71,15 +71,15 @@ class Splitter {
     return true;
   }
 
-  Draft replay(const std::vector<std::size_t>& members, const Digits& box) {
-    Draft draft(parameters_);
+  ConfigurationBuilder replay(const std::vector<std::size_t>& members, const Digits& box) {
+    ConfigurationBuilder builder(parameters_);
     for (std::size_t member = 0; member < box.size(); ++member) {
       const std::size_t index = members[member];
-      if (!matters_[index]) continue;
-      draft.set(draft.turn_to(index) ? parameters_[index].domain.at(box[member]) : Value());
+      if (!is_relevant_[index]) continue;
+      builder.set(builder.seek(index) ? parameters_[index].domain.at(box[member]) : Value());
       tries_left_ -= cost_of(index);
     }
-    return draft;
+    return builder;
   }
 
   [[nodiscard]] std::int64_t cost_of(std::size_t index) const {
@@ -87,26 +87,26 @@ class Splitter {
   }
 
   std::span<const Parameter> parameters_;
-  std::vector<bool> matters_;  // to a constraint, or to whether another is present
+  std::vector<bool> is_relevant_;  // to a constraint, or to whether another is present
   std::int64_t tries_left_ = kMostTries;
-  const Expression* obstacle_ = nullptr;
+  const Expression* last_excluding_ = nullptr;
 };
 
 // The share of free draws that land in the box. A digit of an absent parameter is no choice.
-double mass_of(std::span<const Parameter> parameters, const GridCounter::Group& group,
-               const Digits& box) {
-  double mass = 1;
-  Draft draft(parameters);
+double probability_of(std::span<const Parameter> parameters, const GridCounter::Group& group,
+                      const Digits& box) {
+  double probability = 1;
+  ConfigurationBuilder builder(parameters);
   for (std::size_t member = 0; member < box.size(); ++member) {
     if (box[member] == GridCounter::kOpen) continue;
     const Domain& domain = parameters[group.members[member]].domain;
-    const bool chosen = draft.turn_to(group.members[member]);
+    const bool chosen = builder.seek(group.members[member]);
     const Value choice = chosen ? domain.at(box[member]) : Value();
-    draft.set(choice);
+    builder.set(choice);
     const Cell cell = chosen ? domain.cell_of(choice).value_or(Cell()) : Cell{0, 1};
-    mass *= cell.high - cell.low;
+    probability *= cell.high - cell.low;
   }
-  return mass;
+  return probability;
 }
 
 }  // namespace
@@ -119,24 +119,24 @@ GridCounter::GridCounter(std::span<const Parameter> parameters) {
     widths_.push_back(parameter.domain.size().value_or(0));
     if (parameter.zip && parameter.zip->always_chosen) exact_ = false;
   }
-  Splitter splitter(parameters);
+  BoxSplitter splitter(parameters);
   for (auto& [first, group] : by_first) {
     if (!splitter.split(group)) exact_ = false;
     if (group.boxes.empty()) {
       size_ = 0;
       exact_ = true;
-      obstacle_ = splitter.last_obstacle()->text();
+      blocking_constraint_ = splitter.last_excluding()->text();
       return;
     }
-    measure(parameters, groups_.emplace_back(std::move(group)));
+    add_totals(parameters, groups_.emplace_back(std::move(group)));
   }
 }
 
-void GridCounter::measure(std::span<const Parameter> parameters, Group& group) {
+void GridCounter::add_totals(std::span<const Parameter> parameters, Group& group) {
   const bool constrained = std::ranges::any_of(
       group.members, [&](std::size_t index) { return !parameters[index].checks.empty(); });
   std::int64_t total = 0;
-  double mass = 0;
+  double probability = 0;
   bool countable = true;
   for (const Digits& box : group.boxes) {
     std::int64_t places = 1;
@@ -147,10 +147,10 @@ void GridCounter::measure(std::span<const Parameter> parameters, Group& group) {
     }
     countable = countable && !__builtin_add_overflow(total, places, &total);
     group.totals.push_back(total);
-    if (constrained && mass < kSparse)
-      group.masses.push_back(mass += mass_of(parameters, group, box));
+    if (constrained && probability < kSparse)
+      group.probabilities.push_back(probability += probability_of(parameters, group, box));
   }
-  if (constrained && mass < kSparse) sparse_.push_back(groups_.size() - 1);
+  if (constrained && probability < kSparse) sparse_.push_back(groups_.size() - 1);
   if (!countable || (size_ && __builtin_mul_overflow(*size_, total, &*size_))) size_.reset();
 }
 
@@ -172,12 +172,13 @@ Digits GridCounter::at(std::int64_t index) const {
   return digits;
 }
 
-Digits GridCounter::steer(std::span<const double> shares) const {
+Digits GridCounter::choose_boxes(std::span<const double> shares) const {
   Digits digits(widths_.size(), kOpen);
   for (std::size_t i = 0; i < sparse_.size(); ++i) {
     const Group& group = groups_[sparse_[i]];
-    const auto found = std::ranges::lower_bound(group.masses, shares[i] * group.masses.back());
-    const Digits& box = group.boxes[static_cast<std::size_t>(found - group.masses.begin())];
+    const auto found =
+        std::ranges::lower_bound(group.probabilities, shares[i] * group.probabilities.back());
+    const Digits& box = group.boxes[static_cast<std::size_t>(found - group.probabilities.begin())];
     for (std::size_t member = 0; member < box.size(); ++member)
       digits[group.members[member]] = box[member];
   }

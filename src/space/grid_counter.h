@@ -30,32 +30,32 @@ class GridCounter {
   /// Whether each of those is a point, and no two are the same.
   [[nodiscard]] bool is_exact() const { return exact_; }
   /// Where the size is 0: a constraint that is to blame.
-  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
+  [[nodiscard]] const std::string& obstacle() const { return blocking_constraint_; }
 
   /// Needs 0 <= index < size().
   [[nodiscard]] Digits at(std::int64_t index) const;
   /// The choices to fix in groups where a free draw would nearly always be excluded. Each box comes
   /// as often as free draws would hit it.
-  [[nodiscard]] Digits steer(std::span<const double> shares) const;
+  [[nodiscard]] Digits choose_boxes(std::span<const double> shares) const;
   /// How many shares `steer` takes, each from 0 to 1.
   [[nodiscard]] std::size_t sparse_groups() const { return sparse_.size(); }
 
   struct Group {
     std::vector<std::size_t> members;
-    std::vector<Digits> boxes;         // a digit for each member that has been looked at
-    std::vector<std::int64_t> totals;  // of their sizes
-    std::vector<double> masses;        // totals too
+    std::vector<Digits> boxes;          // a digit for each member that has been looked at
+    std::vector<std::int64_t> totals;   // of their sizes
+    std::vector<double> probabilities;  // totals too
   };
 
  private:
-  void measure(std::span<const Parameter> parameters, Group& group);
+  void add_totals(std::span<const Parameter> parameters, Group& group);
 
   Digits widths_;  // 0 for an endless domain
   std::vector<Group> groups_;
   std::vector<std::size_t> sparse_;
   std::optional<std::int64_t> size_ = 1;
   bool exact_ = true;
-  std::string obstacle_;
+  std::string blocking_constraint_;
 };
 
 }  // namespace winnow::space

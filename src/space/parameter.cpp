@@ -5,13 +5,13 @@
 
 namespace winnow::space {
 
-Draft::Draft(std::span<const Parameter> parameters)
+ConfigurationBuilder::ConfigurationBuilder(std::span<const Parameter> parameters)
     : parameters_(parameters), rows_(parameters.size()) {
   configuration_.reserve(parameters.size());
   owners_.reserve(parameters.size());
 }
 
-bool Draft::turn_to(std::size_t index) {
+bool ConfigurationBuilder::seek(std::size_t index) {
   while (!owners_.empty() && owners_.back() >= index) {
     owners_.pop_back();
     configuration_.pop_back();
@@ -24,7 +24,7 @@ bool Draft::turn_to(std::size_t index) {
   return present_ && !parameter.expr;
 }
 
-const Expression* Draft::set(const Value& choice) {
+const Expression* ConfigurationBuilder::set(const Value& choice) {
   const Parameter& parameter = parameters_[current_];
   if (parameter.zip) rows_[current_] = static_cast<std::size_t>(choice.or_empty<std::int64_t>());
   if (present_) {

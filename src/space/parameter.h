@@ -39,14 +39,14 @@ struct Parameter {
   [[nodiscard]] bool is_constant() const { return domain.size() == 1 && !when && !expr && !zip; }
 };
 
-class Draft {
+class ConfigurationBuilder {
  public:
   /// The parameters must outlive it.
-  explicit Draft(std::span<const Parameter> parameters);
+  explicit ConfigurationBuilder(std::span<const Parameter> parameters);
 
   /// Forgets parameter `index` and all later ones, and makes it the next to be set. Those before it
   /// that it depends on must have been set. Returns whether a choice matters here.
-  bool turn_to(std::size_t index);
+  bool seek(std::size_t index);
   /// Returns the constraint that excludes all that starts like this, if there is one.
   const Expression* set(const Value& choice);
 

@@ -11,8 +11,8 @@ namespace {
 
 // A constraint is tested once all that it names is set; and before that too, where a part of it
 // may already decide.
-std::vector<Parameter> with_checks(std::vector<Parameter> parameters,
-                                   const std::vector<Expression>& constraints) {
+std::vector<Parameter> attach_constraints(std::vector<Parameter> parameters,
+                                          const std::vector<Expression>& constraints) {
   std::vector<std::string> names;
   for (const Parameter& parameter : parameters) names.push_back(parameter.name);
   std::vector<Expression> parts;
@@ -35,7 +35,7 @@ Digest key_of(const Configuration& configuration) {
 }
 
 Space::Space(std::vector<Parameter> parameters, const std::vector<Expression>& constraints)
-    : parameters_(with_checks(std::move(parameters), constraints)), census_(parameters_) {}
+    : parameters_(attach_constraints(std::move(parameters), constraints)), counter_(parameters_) {}
 
 std::vector<std::string> Space::names() const {
   std::vector<std::string> all;
@@ -46,20 +46,19 @@ std::vector<std::string> Space::names() const {
 
 const Parameter* Space::continuous() const {
   if (size()) return nullptr;
-  for (const Parameter& parameter : parameters_) {
-    if (!parameter.domain.size()) return &parameter;
-  }
-  return nullptr;
+  const auto found =
+      std::ranges::find_if(parameters_, [](const Parameter& one) { return !one.domain.size(); });
+  return found != parameters_.end() ? &*found : nullptr;
 }
 
 Built Space::build(const Chooser& choose) const {
-  Draft draft(parameters_);
+  ConfigurationBuilder builder(parameters_);
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
-    if (const Expression* excluding = draft.set(draft.turn_to(index) ? choose(index) : Value())) {
-      return {draft.configuration(), excluding};
+    if (const Expression* excluding = builder.set(builder.seek(index) ? choose(index) : Value())) {
+      return {builder.configuration(), excluding};
     }
   }
-  return {draft.configuration()};
+  return {builder.configuration()};
 }
 
 Built Space::build(const Digits& digits, const Chooser& choose) const {
@@ -71,10 +70,10 @@ Built Space::build(const Digits& digits, const Chooser& choose) const {
 
 Built Space::sample(std::int64_t seed, std::int64_t index) const {
   std::vector<double> shares;
-  while (shares.size() < census_.sparse_groups()) {
+  while (shares.size() < counter_.sparse_groups()) {
     shares.push_back(Random(seed, "@group " + std::to_string(shares.size()), index).unit());
   }
-  return build(census_.steer(shares), [&](std::size_t position) {
+  return build(counter_.choose_boxes(shares), [&](std::size_t position) {
     Random random(seed, parameters_[position].name, index);
     return parameters_[position].domain.sample(random);
   });
@@ -102,15 +101,15 @@ List Space::choices_for(std::size_t index, const Table& values) const {
 }
 
 bool Space::contains(const Configuration& configuration) const {
-  Draft draft(parameters_);
-  bool follows = false;  // whether any value was not taken from the configuration itself
+  ConfigurationBuilder builder(parameters_);
+  bool has_derived = false;  // whether any value was not taken from the configuration itself
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
-    const List choices = draft.turn_to(index) ? choices_for(index, configuration) : List{Value()};
-    if (choices.empty() || draft.set(choices[0]) != nullptr) return false;
-    follows = follows || parameters_[index].expr || parameters_[index].zip;
+    const List choices = builder.seek(index) ? choices_for(index, configuration) : List{Value()};
+    if (choices.empty() || builder.set(choices[0]) != nullptr) return false;
+    has_derived = has_derived || parameters_[index].expr || parameters_[index].zip;
   }
-  if (follows) return canonical(draft.configuration()) == canonical(configuration);
-  return draft.configuration().size() == configuration.size();
+  if (has_derived) return canonical(builder.configuration()) == canonical(configuration);
+  return builder.configuration().size() == configuration.size();
 }
 
 bool Space::may_meet(const Expression& condition) const {

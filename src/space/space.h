@@ -39,8 +39,8 @@ class Space {
   /// The first parameter with no end to its values; null if the space is finite.
   [[nodiscard]] const Parameter* continuous() const;
   /// At least the number of points. Nothing if it is infinite or beyond 2^63.
-  [[nodiscard]] std::optional<std::int64_t> size() const { return census_.size(); }
-  [[nodiscard]] const GridCounter& census() const { return census_; }
+  [[nodiscard]] std::optional<std::int64_t> size() const { return counter_.size(); }
+  [[nodiscard]] const GridCounter& census() const { return counter_; }
 
   [[nodiscard]] Built build(const Chooser& choose) const;
   /// An open digit is left to `choose`.
@@ -74,7 +74,7 @@ class Space {
 
  private:
   std::vector<Parameter> parameters_;
-  GridCounter census_;
+  GridCounter counter_;
 };
 
 }  // namespace winnow::space

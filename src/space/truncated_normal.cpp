@@ -28,7 +28,7 @@ double TruncatedNormal::tail(double value) const {
   return std::erfc((mean_ - scaled) / deviation_ / std::numbers::sqrt2) / 2;
 }
 
-double TruncatedNormal::share_below(double value) const {
+double TruncatedNormal::cdf(double value) const {
   return std::clamp((tail(value) - first_) / (last_ - first_), 0.0, 1.0);
 }
 

@@ -12,7 +12,7 @@ class TruncatedNormal {
   TruncatedNormal(double mean, double deviation, bool log, double low, double high);
 
   /// The share of draws below `value`.
-  [[nodiscard]] double share_below(double value) const;
+  [[nodiscard]] double cdf(double value) const;
   /// Its inverse, which is always finite.
   [[nodiscard]] double quantile(double share) const;
   [[nodiscard]] std::string signature() const;

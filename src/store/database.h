@@ -21,9 +21,9 @@ namespace winnow::store {
 /// One use of a prepared statement. It holds no lock once it is gone.
 class Query {
  public:
-  explicit Query(SQLite::Statement& statement) : statement_(statement) {}
   template <class... Arguments>
-  Query(SQLite::Statement& statement, const Arguments&... arguments) : statement_(statement) {
+  explicit Query(SQLite::Statement& statement, const Arguments&... arguments)
+      : statement_(statement) {
     (bind(arguments), ...);
   }
   ~Query() { statement_.tryReset(); }

@@ -168,16 +168,16 @@ std::unique_ptr<Database> open_checked(const std::string& path, int flags,
 }  // namespace
 
 void create_database(const SweepPaths& paths) {
-  const std::string draft = paths.database() + ".new";
-  os::remove_file(draft);
+  const std::string temporary = paths.database() + ".new";
+  os::remove_file(temporary);
   {
-    Database database(draft, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    Database database(temporary, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
     database.execute(fmt::format(
         "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = {};"
         "PRAGMA user_version = {}; {} {} COMMIT",
         kPageSize, kApplicationId, kFormat, kTables, kViews));
   }
-  if (!os::rename_file(draft, paths.database())) {
+  if (!os::rename_file(temporary, paths.database())) {
     const std::string why = os::error_text(errno);
     throw StoreError("cannot make " + quote(paths.database()) + ": " + why);
   }

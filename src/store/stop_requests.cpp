@@ -15,7 +15,7 @@ namespace {
 using Kind = StopRequest::Kind;
 
 // A trial is cancelled by its id.
-std::string name_of(const StopRequest& request) {
+std::string file_name_of(const StopRequest& request) {
   if (request.kind == Kind::kCancel) return std::to_string(request.trial.value);
   return request.kind == Kind::kDrain ? "drain" : "stop";
 }
@@ -23,14 +23,14 @@ std::string name_of(const StopRequest& request) {
 }  // namespace
 
 void post_request(const SweepPaths& paths, const StopRequest& request) {
-  if (os::create_file(paths.requests() + "/" + name_of(request)) || errno == ENOENT) return;
+  if (os::create_file(paths.requests() + "/" + file_name_of(request)) || errno == ENOENT) return;
   const std::string why = os::error_text(errno);
   throw StoreError("cannot leave a request in " + quote(paths.requests()) + ": " + why);
 }
 
 bool is_pending(const SweepPaths& paths, const StopRequest& request) {
   // A listing is fresh on a network file system, where the answer for one name may be cached.
-  return std::ranges::count(os::list_folder(paths.requests()), name_of(request)) > 0;
+  return std::ranges::count(os::list_folder(paths.requests()), file_name_of(request)) > 0;
 }
 
 std::vector<StopRequest> take_requests(const SweepPaths& paths) {

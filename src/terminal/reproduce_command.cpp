@@ -13,14 +13,14 @@ namespace {
 
 constexpr std::string_view kFolderVariable = "WINNOW_DIR=";
 
-std::string literally(std::string word) {
+std::string shell_word(std::string word) {
   return pasteable(std::array{std::move(word)});
 }
 
 // Puts "$dir" for the trial's folder, which is known by one path at home and another on a node.
-class Relocation {
+class FolderReplacer {
  public:
-  Relocation(const Value& trial, const Value& attempt)
+  FolderReplacer(const Value& trial, const Value& attempt)
       : folders_{to_text(attempt["directory"]) + "/" + to_text(trial["dir"])} {
     for (const Value& variable : attempt["variables"].or_empty<List>()) {
       if (to_text(variable).starts_with(kFolderVariable))
@@ -36,10 +36,10 @@ class Relocation {
         return word.compare(at, folder.size(), folder) == 0 && !is_digit(word[at + folder.size()]);
       });
       if (found == folders_.end()) continue;
-      text += (at > done ? literally(word.substr(done, at - done)) : "") + "\"$dir\"";
+      text += (at > done ? shell_word(word.substr(done, at - done)) : "") + "\"$dir\"";
       done = at + found->size();
     }
-    return done > 0 && done == word.size() ? text : text + literally(word.substr(done));
+    return done > 0 && done == word.size() ? text : text + shell_word(word.substr(done));
   }
 
   /// A command that does it in these files of the new folder.
@@ -49,7 +49,7 @@ class Relocation {
       if (std::string_view("\\.[*^$:\n").find(c) != std::string_view::npos) pattern += '\\';
       pattern += c == '\n' ? 'n' : c;
     }
-    return "env -C \"$dir\" sed -i " + literally("s:" + pattern + "\\b:") + "\"$dir\":g -- " +
+    return "env -C \"$dir\" sed -i " + shell_word("s:" + pattern + "\\b:") + "\"$dir\":g -- " +
            pasteable(names);
   }
 
@@ -57,7 +57,7 @@ class Relocation {
   std::vector<std::string> folders_;
 };
 
-std::string command_of(const Value& trial, const Value& attempt, const Relocation& relocation) {
+std::string command_of(const Value& trial, const Value& attempt, const FolderReplacer& replacer) {
   std::vector<std::string> words{"WINNOW_TRIAL=" + to_text(trial["id"]), "WINNOW_ATTEMPT=1",
                                  "WINNOW_SEED=" + to_text(attempt["seed"]),
                                  "WINNOW_PARAMS=" + to_json(trial["params"])};
@@ -75,7 +75,7 @@ std::string command_of(const Value& trial, const Value& attempt, const Relocatio
   if (command.size() > 1 && to_text(command[0]) == "winnow" && to_text(command[1]) == "call")
     command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
   for (const Value& word : command) words.push_back(to_text(word));
-  for (const std::string& word : words) line += " " + relocation.in_word(word);
+  for (const std::string& word : words) line += " " + replacer.in_word(word);
   return line;
 }
 
@@ -85,22 +85,22 @@ std::optional<std::string> reproduce(const Value& trial, const std::string& dire
   const List& attempts = trial["attempts"].or_empty<List>();
   if (attempts.empty()) return std::nullopt;
   const Value& attempt = attempts.back();
-  const Relocation relocation(trial, attempt);
-  const std::string command = command_of(trial, attempt, relocation);
+  const FolderReplacer replacer(trial, attempt);
+  const std::string command = command_of(trial, attempt, replacer);
   std::vector<std::string> templates;
   for (const Value& name : attempt["templates"].or_empty<List>())
     templates.push_back(to_text(name));
 
   std::vector<std::string> steps{"dir=$(mktemp -d)",
-                                 "cd " + relocation.in_word(to_text(attempt["workdir"]))};
+                                 "cd " + replacer.in_word(to_text(attempt["workdir"]))};
   if (!templates.empty()) {
-    steps.push_back("env -C " + literally(directory + "/" + to_text(trial["dir"])) +
+    steps.push_back("env -C " + shell_word(directory + "/" + to_text(trial["dir"])) +
                     " cp --parents -t \"$dir\" -- " + pasteable(templates));
-    steps.push_back(relocation.in_files(templates));
+    steps.push_back(replacer.in_files(templates));
   }
   if (!templates.empty() || command.find("/params.json") != std::string::npos) {  // for {@config}
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
-    steps.insert(steps.begin() + 2, "printf %s " + literally(json) + " > \"$dir\"/params.json");
+    steps.insert(steps.begin() + 2, "printf %s " + shell_word(json) + " > \"$dir\"/params.json");
   }
   steps.push_back(command);
   return "(" + join(steps, " && ") + ")";

@@ -18,27 +18,27 @@ class TableWriter final : public RowWriter {
   void start(const std::vector<std::string>& columns) override {
     widths_.resize(columns.size());
     has_text_.resize(columns.size());
-    std::vector<std::string>& header = held_.emplace_back();
+    std::vector<std::string>& header = buffered_.emplace_back();
     for (const std::string& name : columns) header.push_back(printable(name));
   }
 
   void add(const List& row) override {
-    std::vector<std::string>& cells = held_.emplace_back();
+    std::vector<std::string>& cells = buffered_.emplace_back();
     for (const Value& value : row) {
       if (!measured_ && !value.is_null() && !value.number()) has_text_[cells.size()] = true;
       cells.push_back(value.is_null() ? "-" : readable(value));
     }
-    if (held_.size() == kRowsMeasured) finish();
+    if (buffered_.size() == kRowsMeasured) finish();
   }
 
   void finish() override {
-    for (std::size_t row = 0; !measured_ && row < held_.size(); ++row) {
+    for (std::size_t row = 0; !measured_ && row < buffered_.size(); ++row) {
       for (std::size_t i = 0; i < widths_.size(); ++i) {
-        widths_[i] = std::max(widths_[i], os::display_width(held_[row][i]));
+        widths_[i] = std::max(widths_[i], os::display_width(buffered_[row][i]));
       }
     }
     measured_ = true;
-    for (const auto& cells : std::exchange(held_, {})) write(cells);
+    for (const auto& cells : std::exchange(buffered_, {})) write(cells);
   }
 
  private:
@@ -54,7 +54,7 @@ class TableWriter final : public RowWriter {
   }
 
   Output& out_;
-  std::vector<std::vector<std::string>> held_;
+  std::vector<std::vector<std::string>> buffered_;
   std::vector<std::size_t> widths_;
   std::vector<bool> has_text_;
   bool measured_ = false;

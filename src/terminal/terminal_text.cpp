@@ -1,5 +1,7 @@
 #include "terminal/terminal_text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -16,12 +18,6 @@ constexpr std::size_t kWidestCell = 20;  // but for the last
 
 std::string_view first_character(std::string_view text) {
   return text.substr(0, std::max<std::size_t>(utf8_length(text), 1));
-}
-
-std::string repeated(std::string_view text, std::size_t count) {
-  std::string all;
-  while (count-- > 0) all += text;
-  return all;
 }
 
 }  // namespace
@@ -54,14 +50,14 @@ std::string TerminalText::cut(const std::string& text, std::size_t most) const {
   return shown.substr(0, end) + (terminal_.unicode ? "…" : "~");
 }
 
-std::string TerminalText::line(const Strokes& strokes) const {
+std::string TerminalText::line(const Strokes& spans) const {
   std::string out;
   std::size_t left = width();
-  for (const auto& [text, ink] : strokes) {
+  for (const auto& [text, style] : spans) {
     const std::string shown = cut(text, left);
     left -= std::min(left, width_of(text));
-    if (terminal_.color && ink != Style::kPlain && !shown.empty()) {
-      out.append(kCodes.at(static_cast<std::size_t>(ink))).append(shown).append("\x1b[0m");
+    if (terminal_.color && style != Style::kPlain && !shown.empty()) {
+      out.append(kCodes.at(static_cast<std::size_t>(style))).append(shown).append("\x1b[0m");
     } else {
       out += shown;
     }
@@ -80,21 +76,24 @@ std::vector<std::string> TerminalText::table(std::span<const Strokes> rows) cons
     widest = std::min(widest, is_last ? width() : kWidestCell);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::string text = cut(rows[i][column].text, widest);
-      lines[i].push_back({text, rows[i][column].ink});
+      lines[i].push_back({text, rows[i][column].style});
       if (!is_last)
         lines[i].push_back({std::string(widest + 2 - std::min(widest, width_of(text)), ' ')});
     }
   }
   std::vector<std::string> drawn;
-  for (const Strokes& strokes : lines) drawn.push_back(line(strokes));
+  for (const Strokes& spans : lines) drawn.push_back(line(spans));
   return drawn;
 }
 
 Strokes TerminalText::bar(double share, std::size_t length) const {
   const auto full = static_cast<std::size_t>(
       std::round(std::clamp(share, 0.0, 1.0) * static_cast<double>(length)));
-  return {{repeated(terminal_.unicode ? "█" : "#", full), Style::kGood},
-          {repeated(terminal_.unicode ? "░" : ".", length - full), Style::kFaint}};
+  const std::size_t rest = length - full;
+  return {
+      {terminal_.unicode ? fmt::format("{:█<{}}", "", full) : std::string(full, '#'), Style::kGood},
+      {terminal_.unicode ? fmt::format("{:░<{}}", "", rest) : std::string(rest, '.'),
+       Style::kFaint}};
 }
 
 std::string TerminalText::sparkline(std::span<const double> values) const {

@@ -14,7 +14,7 @@ enum class Style : std::uint8_t { kPlain, kBold, kFaint, kGood, kBad, kNote };
 
 struct Span {
   std::string text;  // printable
-  Style ink = Style::kPlain;
+  Style style = Style::kPlain;
 };
 using Strokes = std::vector<Span>;
 
@@ -27,7 +27,7 @@ class TerminalText {
   /// No wider than `most`, and marked if it was cut.
   [[nodiscard]] std::string cut(const std::string& text, std::size_t most) const;
 
-  [[nodiscard]] std::string line(const Strokes& strokes) const;
+  [[nodiscard]] std::string line(const Strokes& spans) const;
   /// Cells in columns, under a header. A column that only the header has text in is left out.
   [[nodiscard]] std::vector<std::string> table(std::span<const Strokes> rows) const;
   [[nodiscard]] Strokes bar(double share, std::size_t length) const;

@@ -23,17 +23,17 @@ struct Sample {
   Sample(const std::string& params, int count, const Function& function) {
     const config::Sweep sweep =
         test::sweep_of("command = 'true'\nsearch.trials = 1\n[params]\n" + params);
-    axes = read_axes(sweep.document.plain(), sweep.space.names());
+    parameters = read_parameters(sweep.document.plain(), sweep.space.names());
     for (int i = 0; i < count; ++i) {
       const Table drawn = sweep.space.sample(1, i).params;
       results.push_back({drawn, function(drawn)});
     }
-    importance = measure_importance(axes, results);
-    for (const auto& share : importance.shares) shares[share.parameter] = share.alone;
+    importance = measure_importance(parameters, results);
+    for (const auto& share : importance.shares) shares[share.parameter] = share.main_effect;
   }
 
-  std::vector<Axis> axes;
-  std::vector<Result> results;
+  std::vector<ParameterInfo> parameters;
+  std::vector<DataPoint> results;
   Importance importance;
   std::map<std::string, double> shares;
 };
@@ -99,21 +99,22 @@ TEST(Importance, IsNotLedAstrayByADivergedTrialOrByNoise) {
 TEST(Advice, NamesTheBoundThatTheBestSitAt) {
   Sample sample(kCube, 200,
                 [](const Value& x) { return std::abs(at(x, "b") - 0.5) - (2 * at(x, "a")); });
-  std::ranges::sort(sample.results, {}, &Result::value);
-  EXPECT_THAT(advise_on_bounds(sample.axes, std::span(sample.results).first(10), sample.importance),
-              ElementsAre(HasSubstr("values of a sit at its upper bound, 1.")));
+  std::ranges::sort(sample.results, {}, &DataPoint::value);
+  EXPECT_THAT(
+      advise_on_bounds(sample.parameters, std::span(sample.results).first(10), sample.importance),
+      ElementsAre(HasSubstr("values of a sit at its upper bound, 1.")));
 }
 
 TEST(Advice, BlamesAParameterForFailuresOnlyIfChanceCannotExplainThem) {
   const Sample large(kCube, 60, [](const Value& x) { return at(x, "c") > 0.8; });
-  EXPECT_THAT(advise_on_failures(large.axes, large.results, false),
+  EXPECT_THAT(advise_on_failures(large.parameters, large.results, false),
               ElementsAre(HasSubstr("c ≥ 0.8")));
   int wrong = 0;
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     space::Random random(seed);
     const Sample luck(kCube, 7 + static_cast<int>(seed),
                       [&](const Value& /*x*/) { return random.unit() < 0.4; });
-    wrong += advise_on_failures(luck.axes, luck.results, false).empty() ? 0 : 1;
+    wrong += advise_on_failures(luck.parameters, luck.results, false).empty() ? 0 : 1;
   }
   EXPECT_LE(wrong, 2);
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "model/pareto.h"
-#include "search/improvement.h"
+#include "search/expected_improvement.h"
 #include "support/checks.h"
 #include "support/studies.h"
 
@@ -250,18 +250,18 @@ TEST(Pareto, FrontsHoldWhatOnlyEarlierOnesBeat) {
   }
 }
 
-TEST(Improvement, HasTheRightValuesAndSlopes) {
+TEST(ExpectedImprovement, HasTheRightValuesAndSlopes) {
   space::Random random(0);
-  const Improvement single(std::array{Losses{0}}, random);
-  std::array<Improvement::Guess, 1> centred{{{0, 2}}};
+  const ExpectedImprovement single(std::array{Losses{0}}, random);
+  std::array<ExpectedImprovement::NormalLoss, 1> centred{{{0, 2}}};
   EXPECT_NEAR(std::exp(single.log_expected(centred)), 2 * 0.3989423, 1e-6);
   // A sure result adds the area that it alone dominates.
-  const Improvement pair(std::array{Losses{0, 4}, Losses{4, 0}}, random);
-  std::array<Improvement::Guess, 2> sure{{{1, 1e-6}, {2, 1e-6}}};
+  const ExpectedImprovement pair(std::array{Losses{0, 4}, Losses{4, 0}}, random);
+  std::array<ExpectedImprovement::NormalLoss, 2> sure{{{1, 1e-6}, {2, 1e-6}}};
   EXPECT_NEAR(std::exp(pair.log_expected(sure)), 6, 1e-4);
   for (const double mean : {-3.0, 0.5, 24.99, 25.01, 300.0}) {
     const auto value = [&](double more, double wider) {
-      std::array<Improvement::Guess, 2> guesses{{{mean + more, 1 + wider}, {3, 2}}};
+      std::array<ExpectedImprovement::NormalLoss, 2> guesses{{{mean + more, 1 + wider}, {3, 2}}};
       return std::pair(pair.log_expected(guesses), guesses[0]);
     };
     const auto slopes = value(0, 0).second;

@@ -132,7 +132,7 @@ const beyondNote = (axis) =>
   axis.beyond > 0 &&
   `${plural(axis.beyond, "value")} beyond the axis ${axis.beyond === 1 ? "is" : "are"} drawn at its edge.`;
 
-const pensFor = (group) => ({
+const axisPainter = (group) => ({
   label: (text, x, y, anchor = "end") =>
     group.append("text").attr("x", x).attr("y", y).attr("text-anchor", anchor).text(text),
   rule: (x1, y1, x2, y2) =>
@@ -145,7 +145,7 @@ function plot(parent, { width = 550, height = 290, xName, yName, makeX, makeY })
   const svg = makeSvg(parent, width, height, `${yName} against ${xName}`);
   const x = makeX([left + 10, right - 10]);
   const y = makeY([bottom - 8, top + 6]);
-  const { label, rule } = pensFor(svg.append("g").attr("class", "axis"));
+  const { label, rule } = axisPainter(svg.append("g").attr("class", "axis"));
   for (const [pixel, text] of y.ticks(Math.round(height / 55))) {
     rule(left, pixel, right, pixel);
     label(text, left - 6, pixel + 4, "end");
@@ -182,7 +182,7 @@ function drawMarks(svg, points) {
   }
 }
 
-function explainNearest(svg, points) {
+function addTooltips(svg, points) {
   svg.on("mouseleave", hideTip).on("mousemove", () => {
     const [x, y] = d3.mouse(svg.node());
     const distance = (point) => Math.hypot(point.x - x, point.y - y);

@@ -158,12 +158,12 @@ function trialTable(parent, columns, onFocus) {
   const body = table.append("tbody").on("mouseleave", () => onFocus());
   const foot = parent.append("div").attr("class", "bar");
   const where = foot.append("span").attr("class", "note");
-  const [back, on] = ["Previous", "Next"].map((words) => foot.append("button").text(words));
+  const [previous, next] = ["Previous", "Next"].map((words) => foot.append("button").text(words));
   let sorted = objectives[0] ?? ids;
   let sign = sorted.goal === "max" ? -1 : 1;
   let chosen = [];
 
-  const turnTo = (first) => {
+  const showPage = (first) => {
     const page = chosen.slice(first, first + pageSize);
     body
       .selectAll("tr")
@@ -181,9 +181,9 @@ function trialTable(parent, columns, onFocus) {
         ? `Rows ${count(first + 1)} to ${count(first + page.length)}`
         : "No trial matches.",
     );
-    back.property("disabled", first === 0).on("click", () => turnTo(first - pageSize));
-    on.property("disabled", first + pageSize >= chosen.length).on("click", () =>
-      turnTo(first + pageSize),
+    previous.property("disabled", first === 0).on("click", () => showPage(first - pageSize));
+    next.property("disabled", first + pageSize >= chosen.length).on("click", () =>
+      showPage(first + pageSize),
     );
   };
   const show = (some) => {
@@ -195,7 +195,7 @@ function trialTable(parent, columns, onFocus) {
     heads.attr("aria-sort", (column) =>
       column === sorted ? (sign > 0 ? "ascending" : "descending") : null,
     );
-    turnTo(0);
+    showPage(0);
   };
   heads
     .append("button")
@@ -221,12 +221,12 @@ function drawExplorer() {
     const chosen = rows.filter((row) => tests.brush(row) && tests.text(row));
     lines?.show(chosen);
     showRows(chosen);
-    tally.text(`${count(chosen.length)} of ${plural(rows.length, "trial")}`);
+    counter.text(`${count(chosen.length)} of ${plural(rows.length, "trial")}`);
   };
   const hasLines = parameters.length && parameters.length + outcomes.length > 1;
   const lines = hasLines ? parallelCoordinates(body, (brush) => update({ brush })) : undefined;
   const bar = body.append("p").attr("class", "bar");
-  const tally = bar.append("b").attr("id", "tally").attr("aria-live", "polite");
+  const counter = bar.append("b").attr("id", "tally").attr("aria-live", "polite");
   const input = bar
     .append("input")
     .attr("type", "search")

@@ -29,7 +29,7 @@ function scatter(svg, shown, placeX, placeY, more = []) {
   }));
   points.push(...more);
   drawMarks(svg, points);
-  explainNearest(svg, points);
+  addTooltips(svg, points);
   return points;
 }
 
@@ -134,7 +134,7 @@ function drawCurves() {
         .filter((line) => line.state !== "completed" || line.points.length === 1)
         .flatMap((line) => pointsOf(line).slice(-1)),
     );
-    explainNearest(svg, lines.flatMap(pointsOf));
+    addTooltips(svg, lines.flatMap(pointsOf));
     legend(
       body,
       [...new Set(drawn.map(kindOfLine))].map((kind) => [`curve ${kind}`, kinds[kind]]),

@@ -15,7 +15,7 @@ function drawHeader() {
 
   const { counts, timeline } = content;
   const left = counts.queued + (content.unstarted ?? 0);
-  const standing = content.alive
+  const status = content.alive
     ? "Still running"
     : left
       ? `Not running, with ${plural(left, "trial")} not done`
@@ -24,7 +24,7 @@ function drawHeader() {
     dateStyle: "medium",
     timeStyle: "short",
   });
-  header.append("p").attr("class", "lead").text(`${standing}, as of ${written}.`);
+  header.append("p").attr("class", "lead").text(`${status}, as of ${written}.`);
 
   const tiles = header.append("div").attr("class", "tiles");
   const tile = (above, figure, below) => {

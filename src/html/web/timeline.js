@@ -17,7 +17,7 @@ function drawTimeline() {
     .append("path")
     .attr("d", "M0,4L4,0");
   const x = timeAxis(length, [left, width - 20]);
-  const { label, rule } = pensFor(svg.append("g").attr("class", "axis"));
+  const { label, rule } = axisPainter(svg.append("g").attr("class", "axis"));
   for (const [pixel, text] of x.ticks(9)) {
     rule(pixel, 8, pixel, bottom + 4);
     label(text, pixel, bottom + 18, "middle");

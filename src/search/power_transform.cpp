@@ -1,11 +1,11 @@
-#include "search/warp.h"
+#include "search/power_transform.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace winnow::search {
 
-Warp::Warp(const Eigen::VectorXd& losses) {
+PowerTransform::PowerTransform(const Eigen::VectorXd& losses) {
   constexpr double kFarthest = 1e9;
   const Eigen::ArrayXd halves = losses.array() / 2;  // so that no difference overflows
   Eigen::ArrayXd sorted = halves;
@@ -21,7 +21,7 @@ Warp::Warp(const Eigen::VectorXd& losses) {
   logs_ = scaled.abs().log1p();
 }
 
-Warp::Warped Warp::with(double power) const {
+PowerTransform::Transformed PowerTransform::apply(double power) const {
   constexpr double kPessimism = 1.5;
   Eigen::ArrayXd values(logs_.size());
   for (Eigen::Index i = 0; i < values.size(); ++i) {

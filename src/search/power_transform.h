@@ -8,16 +8,16 @@
 
 namespace winnow::search {
 
-class Warp {
+class PowerTransform {
  public:
-  struct Warped {
+  struct Transformed {
     Eigen::VectorXd values;
-    double log_stretch = 0;  // of the Jacobian, by which likelihoods compare between powers
+    double log_jacobian = 0;  // of the Jacobian, by which likelihoods compare between powers
   };
 
-  explicit Warp(const Eigen::VectorXd& losses);
+  explicit PowerTransform(const Eigen::VectorXd& losses);
 
-  [[nodiscard]] Warped with(double power) const;
+  [[nodiscard]] Transformed apply(double power) const;
 
  private:
   Eigen::ArrayXd signs_;

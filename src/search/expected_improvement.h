@@ -12,10 +12,10 @@
 
 namespace winnow::search {
 
-class Improvement {
+class ExpectedImprovement {
  public:
   /// A loss that is normally distributed, and how the result changes with it.
-  struct Guess {
+  struct NormalLoss {
     double mean = 0;
     double deviation = 1;
     double by_mean = 0;
@@ -23,20 +23,21 @@ class Improvement {
   };
 
   /// Over these results, of which there is at least one.
-  Improvement(std::span<const Losses> results, space::Random& random);
+  ExpectedImprovement(std::span<const Losses> results, space::Random& random);
 
   /// Takes one for each objective, and sets their slopes.
-  double log_expected(std::span<Guess> guesses) const;
+  double log_expected(std::span<NormalLoss> losses) const;
 
  private:
-  struct Span {
+  struct Interval {
     double low;
     double high;
   };
-  using Tile = std::vector<Span>;
+  using Tile = std::vector<Interval>;
 
-  void touch(const std::vector<const Losses*>& front, const Losses& ideal, space::Random& random);
-  void cut(std::vector<const Losses*> front, const Losses& worst, Tile& tile);
+  void add_random_tile(const std::vector<const Losses*>& front, const Losses& ideal,
+                       space::Random& random);
+  void add_exact_tiles(std::vector<const Losses*> front, const Losses& worst, Tile& tile);
 
   std::vector<Tile> tiles_;
 };

@@ -1,4 +1,4 @@
-#include "search/improvement.h"
+#include "search/expected_improvement.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,9 +17,9 @@ struct Gain {
 };
 
 // Of the expected amount by which the loss is below `bound`.
-Gain gain_below(double bound, const Improvement::Guess& guess) {
+Gain gain_below(double bound, const ExpectedImprovement::NormalLoss& loss) {
   if (bound == -kInfinity) return {};
-  const double z = (bound - guess.mean) / guess.deviation;
+  const double z = (bound - loss.mean) / loss.deviation;
   const double log_density = (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2);
   // The gain is the deviation times density + z * share. Far out those cancel, and a series serves.
   double log_gain = 0;
@@ -37,13 +37,13 @@ Gain gain_below(double bound, const Improvement::Guess& guess) {
     log_gain = log_density - std::log(density_over_gain);
     share_over_gain = (1 - density_over_gain) / z;
   }
-  return {log_gain + std::log(guess.deviation), -share_over_gain / guess.deviation,
-          density_over_gain / guess.deviation};
+  return {log_gain + std::log(loss.deviation), -share_over_gain / loss.deviation,
+          density_over_gain / loss.deviation};
 }
 
-Gain gain_between(double low, double high, const Improvement::Guess& guess) {
-  const Gain all = gain_below(high, guess);
-  const Gain below = gain_below(low, guess);
+Gain gain_between(double low, double high, const ExpectedImprovement::NormalLoss& loss) {
+  const Gain all = gain_below(high, loss);
+  const Gain below = gain_below(low, loss);
   const double lost = std::min(std::exp(below.log - all.log), 1 - 1e-12);
   return {all.log + std::log1p(-lost), (all.by_mean - (lost * below.by_mean)) / (1 - lost),
           (all.by_deviation - (lost * below.by_deviation)) / (1 - lost)};
@@ -51,7 +51,7 @@ Gain gain_between(double low, double high, const Improvement::Guess& guess) {
 
 }  // namespace
 
-Improvement::Improvement(std::span<const Losses> results, space::Random& random) {
+ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space::Random& random) {
   constexpr double kMostTiles = 300;
   constexpr int kDirections = 16;
   const std::vector<std::size_t> positions = pareto_fronts(results, 1)[0];
@@ -71,13 +71,13 @@ Improvement::Improvement(std::span<const Losses> results, space::Random& random)
       tiles *= static_cast<double>(front.size() + objective) / static_cast<double>(objective);
   }
   Tile tile;
-  if (tiles <= kMostTiles) cut(front, worst, tile);
-  while (tiles > kMostTiles && tiles_.size() < kDirections) touch(front, ideal, random);
+  if (tiles <= kMostTiles) add_exact_tiles(front, worst, tile);
+  while (tiles > kMostTiles && tiles_.size() < kDirections) add_random_tile(front, ideal, random);
 }
 
 // Goes from the ideal in a random direction, up to the first point that a result dominates.
-void Improvement::touch(const std::vector<const Losses*>& front, const Losses& ideal,
-                        space::Random& random) {
+void ExpectedImprovement::add_random_tile(const std::vector<const Losses*>& front,
+                                          const Losses& ideal, space::Random& random) {
   Losses direction(ideal.size());
   for (double& part : direction) part = 0.01 + std::abs(random.normal());
   double reach = kInfinity;
@@ -93,7 +93,8 @@ void Improvement::touch(const std::vector<const Losses*>& front, const Losses& i
 }
 
 // Slices along the next objective. In a slice, only results that are below it can dominate.
-void Improvement::cut(std::vector<const Losses*> front, const Losses& worst, Tile& tile) {
+void ExpectedImprovement::add_exact_tiles(std::vector<const Losses*> front, const Losses& worst,
+                                          Tile& tile) {
   const std::size_t objective = tile.size();
   const auto loss = [&](const Losses* one) { return (*one)[objective]; };
   std::ranges::stable_sort(front, {}, loss);
@@ -106,27 +107,28 @@ void Improvement::cut(std::vector<const Losses*> front, const Losses& worst, Til
     tile.push_back({below > 0 ? loss(front[below - 1]) : -kInfinity,
                     below < front.size() ? loss(front[below]) : worst[objective]});
     if (tile.back().low < tile.back().high) {
-      cut({front.begin(), front.begin() + static_cast<std::ptrdiff_t>(below)}, worst, tile);
+      add_exact_tiles({front.begin(), front.begin() + static_cast<std::ptrdiff_t>(below)}, worst,
+                      tile);
     }
     tile.pop_back();
   }
 }
 
-double Improvement::log_expected(std::span<Guess> guesses) const {
-  for (Guess& guess : guesses) guess.by_mean = guess.by_deviation = 0;
+double ExpectedImprovement::log_expected(std::span<NormalLoss> losses) const {
+  for (NormalLoss& loss : losses) loss.by_mean = loss.by_deviation = 0;
   double total = -kInfinity;
-  std::vector<Gain> gains(guesses.size());
+  std::vector<Gain> gains(losses.size());
   for (const Tile& tile : tiles_) {
     double own = 0;
-    for (std::size_t i = 0; i < guesses.size(); ++i) {
-      gains[i] = gain_between(tile[i].low, tile[i].high, guesses[i]);
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      gains[i] = gain_between(tile[i].low, tile[i].high, losses[i]);
       own += gains[i].log;
     }
     total = std::max(total, own) + std::log1p(std::exp(-std::abs(total - own)));
     const double share = std::exp(own - total);
-    for (std::size_t i = 0; i < guesses.size(); ++i) {
-      guesses[i].by_mean = std::lerp(guesses[i].by_mean, gains[i].by_mean, share);
-      guesses[i].by_deviation = std::lerp(guesses[i].by_deviation, gains[i].by_deviation, share);
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      losses[i].by_mean = std::lerp(losses[i].by_mean, gains[i].by_mean, share);
+      losses[i].by_deviation = std::lerp(losses[i].by_deviation, gains[i].by_deviation, share);
     }
   }
   return total;

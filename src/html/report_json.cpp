@@ -1,4 +1,4 @@
-#include "html/content.h"
+#include "html/report_json.h"
 
 #include <fmt/core.h>
 
@@ -6,28 +6,28 @@
 #include <cmath>
 
 #include "base/number.h"
-#include "html/columns.h"
 #include "html/document.h"
-#include "html/failures.h"
-#include "html/numbers.h"
+#include "html/failure_groups.h"
+#include "html/short_number.h"
+#include "html/trial_columns.h"
 #include "insight/advice.h"
 #include "os/host.h"
 
 namespace winnow::html {
 namespace {
 
-using Trials = Study::Trials;
+using Trials = SweepResults::Trials;
 
 constexpr std::size_t kMostRows = 10'000;
 constexpr std::size_t kMostRowBytes = 5'000'000;
 constexpr std::size_t kMostBest = 10;
 constexpr std::size_t kMostOfFront = 500;
-constexpr std::size_t kMostRecords = 500;
+constexpr std::size_t kMostImprovements = 500;
 constexpr std::size_t kMostCurves = 200;
 constexpr std::int64_t kMostCurvePoints = 100;
 constexpr std::size_t kMostCurveMetrics = 4;
 
-Trials united(Trials trials, const Trials& more) {
+Trials merged(Trials trials, const Trials& more) {
   trials.insert(trials.end(), more.begin(), more.end());
   std::ranges::sort(trials);
   trials.erase(std::ranges::unique(trials).begin(), trials.end());
@@ -36,33 +36,33 @@ Trials united(Trials trials, const Trials& more) {
 
 // Evenly spaced, with both ends.
 template <class T>
-std::vector<T> spaced(std::vector<T> all, std::size_t most) {
+std::vector<T> evenly_spaced(std::vector<T> all, std::size_t most) {
   if (all.size() <= most) return all;
   std::vector<T> kept;
   for (std::size_t i = 0; i < most; ++i) kept.push_back(all[i * (all.size() - 1) / (most - 1)]);
   return kept;
 }
 
-class Gatherer {
+class ReportBuilder {
  public:
-  explicit Gatherer(store::Reader& reader)
-      : study_(reader, true),
-        timeline_(lay_out(study_.report_data(),
-                          reader.driver() ? std::optional(os::now()) : std::nullopt)),
-        kept_(study_.all(
-            [this](TrialId trial) { return study_.state_of(trial) != State::kDiscarded; })),
-        results_(study_.all([this](TrialId trial) { return study_.has_result(trial); })),
+  explicit ReportBuilder(store::Reader& reader)
+      : sweep_(reader, true),
+        timeline_(build_timeline(sweep_.report_data(),
+                                 reader.driver() ? std::optional(os::now()) : std::nullopt)),
+        kept_(sweep_.select(
+            [this](TrialId trial) { return sweep_.state_of(trial) != State::kDiscarded; })),
+        results_(sweep_.select([this](TrialId trial) { return sweep_.has_result(trial); })),
         ranking_(reader.best(is_multi() ? std::nullopt : std::optional<std::int64_t>(kMostBest))) {
     for (std::size_t i = 0; i < objectives().size(); ++i)
-      importances_.push_back(study_.importance(i));
+      importances_.push_back(sweep_.importance(i));
     // Trials may have ended since the outline was read.
     std::erase_if(ranking_, [&](const store::Ranked& ranked) {
-      return ranked.trials[0].value > std::ssize(study_.report_data().states);
+      return ranked.trials[0].value > std::ssize(sweep_.report_data().states);
     });
   }
 
-  Table gather(const std::function<std::string(TrialId)>& reproduce) {
-    const store::Overview overview = study_.reader().overview();
+  Table build(const std::function<std::string(TrialId)>& reproduce) {
+    const store::Overview overview = sweep_.reader().overview();
     Table counts;
     for (const std::string_view state : kNames<State>)
       counts.emplace_back(state, overview.counts[from_name<State>(state).value_or(State())]);
@@ -73,7 +73,7 @@ class Gatherer {
     List all_curves = curves(all_columns);
     return {{"name", overview.metadata.name},
             {"written_at", os::now()},
-            {"alive", study_.reader().driver().has_value()},
+            {"alive", sweep_.reader().driver().has_value()},
             {"counts", std::move(counts)},
             {"unstarted", overview.unstarted},
             {"repeats", overview.metadata.repeats},
@@ -82,43 +82,43 @@ class Gatherer {
             {"advice", Value::list_of(advice(overview.unstarted == 0))},
             {"best", best(reproduce)},
             {"front", front()},
-            {"records", records()},
+            {"records", best_so_far()},
             {"importance", importance()},
             {"columns", std::move(all_columns)},
             {"curves", std::move(all_curves)},
             {"timeline", timeline_.json},
-            {"failures", group_failures(study_)}};
+            {"failures", group_failures(sweep_)}};
   }
 
  private:
-  [[nodiscard]] const std::vector<Objective>& objectives() const { return study_.objectives(); }
+  [[nodiscard]] const std::vector<Objective>& objectives() const { return sweep_.objectives(); }
   [[nodiscard]] bool is_multi() const { return objectives().size() > 1; }
   [[nodiscard]] double loss_of(TrialId trial) const {
-    return objectives()[0].loss(study_.value_of(trial));
+    return objectives()[0].loss(sweep_.value_of(trial));
   }
 
   [[nodiscard]] Trials leaders(std::size_t most) const {
     Trials trials;
     for (const store::Ranked& ranked : ranking_) trials.push_back(ranked.trials[0]);
-    return spaced(std::move(trials), most);
+    return evenly_spaced(std::move(trials), most);
   }
 
   [[nodiscard]] List columns() const {
-    for (std::size_t most = std::min(study_.affordable(150'000), kMostRows);; most /= 2) {
+    for (std::size_t most = std::min(sweep_.trial_limit(150'000), kMostRows);; most /= 2) {
       const Trials leading =
-          united(study_.best(most / 20), leaders(std::max<std::size_t>(most / 20, 2)));
+          merged(sweep_.best(most / 20), leaders(std::max<std::size_t>(most / 20, 2)));
       const Trials trials =
           kept_.size() <= most
               ? kept_
-              : united(Study::sample(kept_, most - std::min(most, leading.size())), leading);
-      List all = make_columns(study_, trials, timeline_);
+              : merged(SweepResults::sample(kept_, most - std::min(most, leading.size())), leading);
+      List all = make_columns(sweep_, trials, timeline_);
       if (most < 10 || as_script_data(all).size() <= kMostRowBytes) return all;
     }
   }
 
   [[nodiscard]] List best(const std::function<std::string(TrialId)>& reproduce) const {
     List entries;
-    for (const store::Ranked& ranked : spaced(ranking_, kMostBest)) {
+    for (const store::Ranked& ranked : evenly_spaced(ranking_, kMostBest)) {
       List scores;
       for (const auto& score : ranked.objectives)
         scores.emplace_back(List{score.mean, score.deviation});
@@ -136,7 +136,7 @@ class Gatherer {
   [[nodiscard]] Value front() const {
     if (!is_multi()) return {};
     List points;
-    for (const store::Ranked& ranked : spaced(ranking_, kMostOfFront)) {
+    for (const store::Ranked& ranked : evenly_spaced(ranking_, kMostOfFront)) {
       List point{ranked.trials[0].value};
       for (const auto& score : ranked.objectives) point.emplace_back(score.mean);
       points.emplace_back(std::move(point));
@@ -145,18 +145,21 @@ class Gatherer {
   }
 
   // Each trial that was the best when it ended.
-  [[nodiscard]] List records() const {
-    const auto end_of = [this](TrialId trial) { return timeline_.ends[Study::position_of(trial)]; };
+  [[nodiscard]] List best_so_far() const {
+    const auto end_of = [this](TrialId trial) {
+      return timeline_.ends[SweepResults::position_of(trial)];
+    };
     Trials by_end = results_;
     std::erase_if(by_end, [&](TrialId trial) { return std::isnan(end_of(trial)); });
     std::ranges::stable_sort(by_end, {}, end_of);
-    Trials holders;
+    Trials improvements;
     for (const TrialId trial : by_end) {
-      if (holders.empty() || loss_of(trial) < loss_of(holders.back())) holders.push_back(trial);
+      if (improvements.empty() || loss_of(trial) < loss_of(improvements.back()))
+        improvements.push_back(trial);
     }
     List points;
-    for (const TrialId trial : spaced(std::move(holders), kMostRecords))
-      points.emplace_back(List{short_number(end_of(trial)), study_.value_of(trial)});
+    for (const TrialId trial : evenly_spaced(std::move(improvements), kMostImprovements))
+      points.emplace_back(List{short_number(end_of(trial)), sweep_.value_of(trial)});
     return points;
   }
 
@@ -164,7 +167,8 @@ class Gatherer {
     List all;
     for (const insight::Importance& one : importances_) {
       List shares;
-      for (const auto& share : one.shares) shares.emplace_back(List{share.parameter, share.alone});
+      for (const auto& share : one.shares)
+        shares.emplace_back(List{share.parameter, share.main_effect});
       all.emplace_back(Table{{"shares", std::move(shares)},
                              {"fit", one.fit},
                              {"reliable", one.is_reliable()},
@@ -175,27 +179,27 @@ class Gatherer {
   }
 
   [[nodiscard]] List curves(const List& columns) const {
-    const Trials leading = united(study_.best(kMostBest), leaders(kMostBest));
-    const Trials trials =
-        united(Study::sample(study_.all([this](TrialId trial) { return study_.counts(trial); }),
-                             kMostCurves),
-               leading);
+    const Trials leading = merged(sweep_.best(kMostBest), leaders(kMostBest));
+    const Trials trials = merged(
+        SweepResults::sample(
+            sweep_.select([this](TrialId trial) { return sweep_.is_counted(trial); }), kMostCurves),
+        leading);
     List all;
     for (const Value& column : columns) {
       if (column["kind"] != "objective" && column["kind"] != "metric") continue;
       bool thinned = false;
       const auto found =
-          study_.reader().curves(trials, to_text(column["name"]), kMostCurvePoints, thinned);
+          sweep_.reader().curves(trials, to_text(column["name"]), kMostCurvePoints, thinned);
       if (std::ranges::none_of(found, [](const auto& points) { return points.size() > 1; }))
         continue;
       List lines;
       for (std::size_t i = 0; i < trials.size(); ++i) {
         List points;
-        for (const auto [step, value] : spaced(found[i], 2 * kMostCurvePoints))
+        for (const auto [step, value] : evenly_spaced(found[i], 2 * kMostCurvePoints))
           points.emplace_back(List{short_number(step), short_number(value)});
         if (points.empty()) continue;
         lines.emplace_back(Table{{"trial", trials[i].value},
-                                 {"state", name_of(study_.state_of(trials[i]))},
+                                 {"state", name_of(sweep_.state_of(trials[i]))},
                                  {"points", std::move(points)}});
       }
       all.emplace_back(Table{{"metric", column["name"]},
@@ -212,34 +216,34 @@ class Gatherer {
     const auto add = [&](const std::vector<std::string>& more) {
       all.insert(all.end(), more.begin(), more.end());
     };
-    if (const auto older = study_.reader().better_outside()) {
+    if (const auto older = sweep_.reader().better_outside()) {
       all.push_back(fmt::format(
           "Trial {} was better, at {}, but does not rank because it is no longer in the space.",
           older->trials[0].value, format_rounded(older->objectives[0].mean)));
     }
     if (objectives().size() == 1) {
-      const Trials top = study_.best(std::clamp<std::size_t>(results_.size() / 10, 3, 10));
-      add(insight::advise_on_bounds(study_.axes(), study_.results(top, [](TrialId) { return 0; }),
-                                    importances_[0]));
+      const Trials top = sweep_.best(std::clamp<std::size_t>(results_.size() / 10, 3, 10));
+      add(insight::advise_on_bounds(
+          sweep_.parameters(), sweep_.results(top, [](TrialId) { return 0; }), importances_[0]));
       add(insight::advise_on_importance(importances_[0], objectives()[0].metric));
-      if (!study_.report_data().metadata.is_grid) {
+      if (!sweep_.report_data().metadata.is_grid) {
         std::vector<double> losses;
         for (const TrialId trial : results_) losses.push_back(loss_of(trial));
         add(insight::advise_on_budget(losses, budget_is_spent));
       }
       add(advise_on_ties());
     }
-    if (std::ranges::count(study_.report_data().states, State::kFailed) == 0) return all;
+    if (std::ranges::count(sweep_.report_data().states, State::kFailed) == 0) return all;
     const auto is_failed = [this](TrialId trial) {
-      return study_.state_of(trial) == State::kFailed;
+      return sweep_.state_of(trial) == State::kFailed;
     };
-    const Trials finished = study_.all([&](TrialId trial) {
-      return study_.counts(trial) &&
-             (is_failed(trial) || study_.state_of(trial) == State::kCompleted ||
-              study_.state_of(trial) == State::kPruned);
+    const Trials finished = sweep_.select([&](TrialId trial) {
+      return sweep_.is_counted(trial) &&
+             (is_failed(trial) || sweep_.state_of(trial) == State::kCompleted ||
+              sweep_.state_of(trial) == State::kPruned);
     });
-    const Trials sample = Study::sample(finished, study_.affordable(30'000));
-    add(insight::advise_on_failures(study_.axes(), study_.results(sample, is_failed),
+    const Trials sample = SweepResults::sample(finished, sweep_.trial_limit(30'000));
+    add(insight::advise_on_failures(sweep_.parameters(), sweep_.results(sample, is_failed),
                                     sample.size() < finished.size()));
     return all;
   }
@@ -258,7 +262,7 @@ class Gatherer {
                     std::abs(first.mean - second.mean), error)};
   }
 
-  Study study_;
+  SweepResults sweep_;
   Timeline timeline_;
   Trials kept_;
   Trials results_;
@@ -268,8 +272,9 @@ class Gatherer {
 
 }  // namespace
 
-Table gather_content(store::Reader& reader, const std::function<std::string(TrialId)>& reproduce) {
-  return Gatherer(reader).gather(reproduce);
+Table build_report_json(store::Reader& reader,
+                        const std::function<std::string(TrialId)>& reproduce) {
+  return ReportBuilder(reader).build(reproduce);
 }
 
 }  // namespace winnow::html

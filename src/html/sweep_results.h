@@ -11,42 +11,44 @@
 
 namespace winnow::html {
 
-class Study {
+class SweepResults {
  public:
   using Trials = std::vector<TrialId>;
 
   /// Throws StoreError, as do its methods.
-  Study(store::Reader& reader, bool with_spans);
+  SweepResults(store::Reader& reader, bool with_spans);
 
   [[nodiscard]] store::Reader& reader() const { return reader_; }
-  [[nodiscard]] const store::ReportData& report_data() const { return outline_; }
+  [[nodiscard]] const store::ReportData& report_data() const { return data_; }
   [[nodiscard]] const std::vector<Objective>& objectives() const {
-    return outline_.metadata.objectives;
+    return data_.metadata.objectives;
   }
-  [[nodiscard]] const std::vector<insight::Axis>& axes() const { return axes_; }
+  [[nodiscard]] const std::vector<insight::ParameterInfo>& parameters() const {
+    return parameters_;
+  }
 
-  [[nodiscard]] State state_of(TrialId trial) const { return outline_.states[position_of(trial)]; }
+  [[nodiscard]] State state_of(TrialId trial) const { return data_.states[position_of(trial)]; }
   [[nodiscard]] double value_of(TrialId trial, std::size_t objective = 0) const {
-    return outline_.objectives[objective][position_of(trial)];
+    return data_.objectives[objective][position_of(trial)];
   }
   /// Whether it is in the space and not discarded. Any other is listed, but decides nothing.
-  [[nodiscard]] bool counts(TrialId trial) const {
-    return outline_.in_space[position_of(trial)] && state_of(trial) != State::kDiscarded;
+  [[nodiscard]] bool is_counted(TrialId trial) const {
+    return data_.in_space[position_of(trial)] && state_of(trial) != State::kDiscarded;
   }
   /// Whether it counts, and completed with a value of every objective.
   [[nodiscard]] bool has_result(TrialId trial) const;
 
   /// In their order.
-  [[nodiscard]] Trials all(const std::function<bool(TrialId)>& wanted) const;
+  [[nodiscard]] Trials select(const std::function<bool(TrialId)>& wanted) const;
   /// At random, since every nth trial of a grid may share a value. Always the same, and a smaller
   /// sample is part of a larger one.
   [[nodiscard]] static Trials sample(Trials trials, std::size_t most);
   /// Of those with a result, by the first objective.
   [[nodiscard]] Trials best(std::size_t most) const;
   /// As many trials as have about this many values of parameters.
-  [[nodiscard]] std::size_t affordable(std::size_t values) const;
+  [[nodiscard]] std::size_t trial_limit(std::size_t values) const;
 
-  [[nodiscard]] std::vector<insight::Result> results(
+  [[nodiscard]] std::vector<insight::DataPoint> results(
       const Trials& trials, const std::function<double(TrialId)>& value) const;
   /// From completed trials, and the last reports of pruned ones.
   [[nodiscard]] insight::Importance importance(std::size_t objective) const;
@@ -57,8 +59,8 @@ class Study {
 
  private:
   store::Reader& reader_;
-  store::ReportData outline_;
-  std::vector<insight::Axis> axes_;
+  store::ReportData data_;
+  std::vector<insight::ParameterInfo> parameters_;
 };
 
 }  // namespace winnow::html

@@ -1,4 +1,4 @@
-#include "insight/forest.h"
+#include "insight/fanova.h"
 
 #include <algorithm>
 #include <array>
@@ -21,7 +21,7 @@ struct Split {
 };
 
 // What the trees have in common, and add to.
-struct Totals {
+struct ForestTotals {
   Decomposition sums;
   std::vector<double> predicted;  // by row, over the trees that left it out
   std::vector<double> predictions;
@@ -31,7 +31,7 @@ struct Totals {
 class Tree {
  public:
   Tree(std::span<const Feature> features, std::span<const double> results, space::Random& random,
-       Totals& totals)
+       ForestTotals& totals)
       : features_(features), results_(results), random_(random), totals_(totals) {
     for (const Feature& feature : features) {
       box_.emplace_back(0, feature.cells);
@@ -43,11 +43,11 @@ class Tree {
     std::vector<std::size_t> drawn(results_.size());
     std::vector<bool> is_drawn(results_.size());
     for (std::size_t& row : drawn) is_drawn[row = random_.below(results_.size())] = true;
-    std::vector<std::size_t> others;
+    std::vector<std::size_t> out_of_bag;
     for (std::size_t row = 0; row < results_.size(); ++row) {
-      if (!is_drawn[row]) others.push_back(row);
+      if (!is_drawn[row]) out_of_bag.push_back(row);
     }
-    grow(drawn, others, 1, 0);
+    grow(drawn, out_of_bag, 1, 0);
     const double variance = squares_ - (mean_ * mean_);
     if (variance < 1e-12) return;
     for (std::size_t i = 0; i < features_.size(); ++i) {
@@ -62,7 +62,7 @@ class Tree {
   }
 
  private:
-  void grow(Rows rows, Rows others, double volume, std::size_t depth) {
+  void grow(Rows rows, Rows out_of_bag, double volume, std::size_t depth) {
     double sum = 0;
     for (const std::size_t row : rows) sum += results_[row];
     Split best;
@@ -70,9 +70,9 @@ class Tree {
     const std::size_t first = random_.below(features_.size());
     const std::size_t fewest = std::max<std::size_t>(results_.size() / 500, 2);
     for (std::size_t i = 0; i < features_.size() && depth < kDeepest && rows.size() >= fewest; ++i)
-      improve(best, (first + i) % features_.size(), rows, sum);
+      try_splits(best, (first + i) % features_.size(), rows, sum);
     if (best.gain == 0) {
-      add_leaf(sum / static_cast<double>(rows.size()), others, volume);
+      add_leaf(sum / static_cast<double>(rows.size()), out_of_bag, volume);
       return;
     }
     totals_.sums.gains[best.feature] += best.gain;
@@ -83,17 +83,18 @@ class Tree {
       return all.size() - std::ranges::partition(all, is_below).size();
     };
     const std::size_t below = divide(rows);
-    const std::size_t others_below = divide(others);
+    const std::size_t out_of_bag_below = divide(out_of_bag);
     const auto [low, high] = box_[best.feature];
     const double share = static_cast<double>(best.cell - low) / static_cast<double>(high - low);
     box_[best.feature] = {low, best.cell};
-    grow(rows.first(below), others.first(others_below), volume * share, depth + 1);
+    grow(rows.first(below), out_of_bag.first(out_of_bag_below), volume * share, depth + 1);
     box_[best.feature] = {best.cell, high};
-    grow(rows.subspan(below), others.subspan(others_below), volume * (1 - share), depth + 1);
+    grow(rows.subspan(below), out_of_bag.subspan(out_of_bag_below), volume * (1 - share),
+         depth + 1);
     box_[best.feature] = {low, high};
   }
 
-  void improve(Split& best, std::size_t feature, Rows rows, double sum) const {
+  void try_splits(Split& best, std::size_t feature, Rows rows, double sum) const {
     std::array<double, Feature::kMostCells> counts{};
     std::array<double, Feature::kMostCells> sums{};
     for (const std::size_t row : rows) {
@@ -117,7 +118,7 @@ class Tree {
     }
   }
 
-  void add_leaf(double value, Rows others, double volume) {
+  void add_leaf(double value, Rows out_of_bag, double volume) {
     mean_ += value * volume;
     squares_ += value * value * volume;
     for (std::size_t i = 0; i < features_.size(); ++i) {
@@ -127,7 +128,7 @@ class Tree {
       marginals_[i][low] += part;
       marginals_[i][high] -= part;
     }
-    for (const std::size_t row : others) {
+    for (const std::size_t row : out_of_bag) {
       totals_.predicted[row] += value;
       ++totals_.predictions[row];
     }
@@ -136,7 +137,7 @@ class Tree {
   std::span<const Feature> features_;
   std::span<const double> results_;
   space::Random& random_;
-  Totals& totals_;
+  ForestTotals& totals_;
   std::vector<std::pair<std::size_t, std::size_t>> box_;  // the cells of the node being grown
   std::vector<std::vector<double>> marginals_;            // as changes from cell to cell
   double mean_ = 0;
@@ -162,7 +163,7 @@ Decomposition decompose(std::span<const Feature> features, std::span<const doubl
   const std::vector<double> scaled = standardized(results);
   const std::vector<double> by_feature(features.size());
   const std::vector<double> by_row(results.size());
-  Totals totals{{by_feature, by_feature}, by_row, by_row};
+  ForestTotals totals{{by_feature, by_feature}, by_row, by_row};
   space::Random random(0);
   for (std::size_t tree = 0; tree < kTrees; ++tree) Tree(features, scaled, random, totals).fit();
 

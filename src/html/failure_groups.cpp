@@ -1,4 +1,4 @@
-#include "html/failures.h"
+#include "html/failure_groups.h"
 
 #include <algorithm>
 #include <map>
@@ -24,8 +24,8 @@ struct Group {
   List trials{};
 };
 
-std::vector<std::string> last_output(const Study& study, const store::TrialDetails& row) {
-  const std::string path = study.reader().paths().folder + "/" +
+std::vector<std::string> last_output(const SweepResults& sweep, const store::TrialDetails& row) {
+  const std::string path = sweep.reader().paths().folder + "/" +
                            worker_log({{row.trial, row.attempts}, row.failed_rank});
   const auto size = os::file_size(path);
   if (!size) return {};
@@ -64,18 +64,18 @@ std::string without_numbers(std::string_view text) {
 
 }  // namespace
 
-Table group_failures(const Study& study) {
-  const Study::Trials failed =
-      study.all([&](TrialId trial) { return study.state_of(trial) == State::kFailed; });
-  const Study::Trials read = Study::sample(failed, kMostRead);
+Table group_failures(const SweepResults& sweep) {
+  const SweepResults::Trials failed =
+      sweep.select([&](TrialId trial) { return sweep.state_of(trial) == State::kFailed; });
+  const SweepResults::Trials read = SweepResults::sample(failed, kMostRead);
   std::vector<Group> groups;
   std::map<std::string, std::size_t> positions;
-  for (const store::TrialDetails& row : study.reader().details(read)) {
-    std::vector<std::string> output = last_output(study, row);
-    const bool by_itself = row.reason == "exit";
-    std::string message = by_itself ? message_in(output, row.metrics) : "";
+  for (const store::TrialDetails& row : sweep.reader().details(read)) {
+    std::vector<std::string> output = last_output(sweep, row);
+    const bool exited = row.reason == "exit";
+    std::string message = exited ? message_in(output, row.metrics) : "";
     const std::string key = row.reason + "\n" +
-                            (by_itself ? row.detail : without_numbers(row.detail)) + "\n" +
+                            (exited ? row.detail : without_numbers(row.detail)) + "\n" +
                             without_numbers(message);
     const auto [position, is_new] = positions.emplace(key, groups.size());
     if (is_new) groups.push_back({row.reason, row.detail, std::move(message), std::move(output)});

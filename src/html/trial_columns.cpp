@@ -1,4 +1,4 @@
-#include "html/columns.h"
+#include "html/trial_columns.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "base/prefix.h"
 #include "base/text.h"
-#include "html/numbers.h"
+#include "html/short_number.h"
 
 namespace winnow::html {
 namespace {
@@ -30,8 +30,8 @@ bool is_drawable(const Value* value) {
           std::abs(static_cast<double>(value->or_empty<std::int64_t>())) < 0x1p53);
 }
 
-Table parameter_column(const insight::Axis& axis, const Cells& cells) {
-  Table column{{"name", axis.name}, {"kind", "parameter"}, {"log", axis.log}};
+Table parameter_column(const insight::ParameterInfo& parameter, const Cells& cells) {
+  Table column{{"name", parameter.name}, {"kind", "parameter"}, {"log", parameter.log}};
   List values;
   if (std::ranges::all_of(cells, is_drawable)) {
     for (const Value* cell : cells) values.push_back(cell != nullptr ? *cell : Value());
@@ -58,26 +58,27 @@ Table parameter_column(const insight::Axis& axis, const Cells& cells) {
 }
 
 // With those of earlier definitions, which finished trials may still have.
-std::vector<insight::Axis> axes_of(const Study& study, std::span<const store::TrialDetails> rows) {
-  std::vector<insight::Axis> axes = study.axes();
-  std::set<std::string> known(study.report_data().metadata.params.begin(),
-                              study.report_data().metadata.params.end());
+std::vector<insight::ParameterInfo> parameters_of(const SweepResults& sweep,
+                                                  std::span<const store::TrialDetails> rows) {
+  std::vector<insight::ParameterInfo> parameters = sweep.parameters();
+  std::set<std::string> known(sweep.report_data().metadata.params.begin(),
+                              sweep.report_data().metadata.params.end());
   for (const store::TrialDetails& row : rows) {
     for (const auto& [name, value] : row.params) {
-      if (known.insert(name).second) axes.push_back({name});
+      if (known.insert(name).second) parameters.push_back({name});
     }
   }
-  return axes;
+  return parameters;
 }
 
-std::vector<std::string> other_metrics(const Study& study,
+std::vector<std::string> other_metrics(const SweepResults& sweep,
                                        std::span<const store::TrialDetails> rows) {
   std::vector<std::string> names;
   for (const store::TrialDetails& row : rows) {
     for (const auto& [name, value] : row.metrics) {
       if (names.size() == kMostMetrics) return names;
       if (std::ranges::count(names, name) +
-              std::ranges::count(study.objectives(), name, &Objective::metric) ==
+              std::ranges::count(sweep.objectives(), name, &Objective::metric) ==
           0)
         names.push_back(name);
     }
@@ -87,9 +88,10 @@ std::vector<std::string> other_metrics(const Study& study,
 
 }  // namespace
 
-List make_columns(const Study& study, const Study::Trials& trials, const Timeline& timeline) {
+List make_columns(const SweepResults& sweep, const SweepResults::Trials& trials,
+                  const Timeline& timeline) {
   using Row = store::TrialDetails;
-  const std::vector<Row> rows = study.reader().details(trials);
+  const std::vector<Row> rows = sweep.reader().details(trials);
   List columns;
   const auto add = [&](const std::string& name, const char* kind, auto value_of) {
     List values;
@@ -100,20 +102,20 @@ List make_columns(const Study& study, const Study::Trials& trials, const Timelin
   List states = Value::list_of(kNames<State>).or_empty<List>();
   states.emplace_back("outside the space");
   add("state", "state", [&](const Row& row) {
-    return study.counts(row.trial) ? static_cast<std::size_t>(study.state_of(row.trial))
-                                   : states.size() - 1;
+    return sweep.is_counted(row.trial) ? static_cast<std::size_t>(sweep.state_of(row.trial))
+                                       : states.size() - 1;
   });
   columns.back().get<Table>()->emplace_back("levels", states);
-  for (std::size_t i = 0; i < study.objectives().size(); ++i) {
-    add(study.objectives()[i].metric, "objective",
-        [&](const Row& row) { return study.value_of(row.trial, i); });
+  for (std::size_t i = 0; i < sweep.objectives().size(); ++i) {
+    add(sweep.objectives()[i].metric, "objective",
+        [&](const Row& row) { return sweep.value_of(row.trial, i); });
   }
-  for (const insight::Axis& axis : axes_of(study, rows)) {
+  for (const insight::ParameterInfo& parameter : parameters_of(sweep, rows)) {
     Cells cells;
-    for (const Row& row : rows) cells.push_back(find(row.params, axis.name));
-    columns.emplace_back(parameter_column(axis, cells));
+    for (const Row& row : rows) cells.push_back(find(row.params, parameter.name));
+    columns.emplace_back(parameter_column(parameter, cells));
   }
-  for (const std::string& name : other_metrics(study, rows)) {
+  for (const std::string& name : other_metrics(sweep, rows)) {
     add(name, "metric", [&](const Row& row) {
       const Value* value = find(row.metrics, name);
       return short_number(value != nullptr ? value->number().value_or(NAN) : NAN);
@@ -121,8 +123,9 @@ List make_columns(const Study& study, const Study::Trials& trials, const Timelin
   }
   add("duration_s", "duration",
       [](const Row& row) { return short_number(row.duration.number().value_or(NAN)); });
-  add("end", "end",
-      [&](const Row& row) { return short_number(timeline.ends[Study::position_of(row.trial)]); });
+  add("end", "end", [&](const Row& row) {
+    return short_number(timeline.ends[SweepResults::position_of(row.trial)]);
+  });
   return columns;
 }
 

@@ -10,7 +10,7 @@
 
 namespace winnow::insight {
 
-struct Axis {
+struct ParameterInfo {
   std::string name;
   bool log = false;
   bool is_derived = false;
@@ -20,6 +20,7 @@ struct Axis {
   std::optional<double> max{};
 };
 
-std::vector<Axis> read_axes(const Value& definition, std::span<const std::string> names);
+std::vector<ParameterInfo> read_parameters(const Value& definition,
+                                           std::span<const std::string> names);
 
 }  // namespace winnow::insight

@@ -10,6 +10,7 @@
 namespace winnow::html {
 
 /// `reproduce` gives a trial's command. Throws StoreError.
-Table gather_content(store::Reader& reader, const std::function<std::string(TrialId)>& reproduce);
+Table build_report_json(store::Reader& reader,
+                        const std::function<std::string(TrialId)>& reproduce);
 
 }  // namespace winnow::html

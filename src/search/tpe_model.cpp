@@ -185,17 +185,17 @@ std::optional<Coordinates> suggest_in(const History& history, std::optional<Bran
   }
   const Encoder& encoder = history.encoder();
   const std::vector<double> widths = choose_widths(encoder, good, ranking.size());
-  const Density liked(encoder, good, std::move(weights), widths);
-  const Density disliked(encoder, others, std::vector<double>(others.size(), 1), widths);
+  const Density good_density(encoder, good, std::move(weights), widths);
+  const Density other_density(encoder, others, std::vector<double>(others.size(), 1), widths);
 
   std::optional<Coordinates> best;
   double highest = 0;
   for (std::size_t drawn = 0, taken = 0; taken < kCandidates && drawn < kMostDraws; ++drawn) {
-    Coordinates point = liked.draw(random);
+    Coordinates point = good_density.draw(random);
     if (branch) point[branch->axis] = branch->level;
-    if (!encoder.settle(point, random) || history.has(point)) continue;
+    if (!encoder.snap(point, random) || history.has(point)) continue;
     ++taken;
-    const double score = liked.log_at(point) - disliked.log_at(point);
+    const double score = good_density.log_at(point) - other_density.log_at(point);
     if (best && score <= highest) continue;
     best = std::move(point);
     highest = score;
@@ -203,7 +203,7 @@ std::optional<Coordinates> suggest_in(const History& history, std::optional<Bran
   return best;
 }
 
-class Tpe final : public Model {
+class TpeModel final : public Model {
  public:
   std::optional<Coordinates> suggest(const History& history, space::Random& random) override {
     if (history.finished() < 4 || history.all().size() < kFirstDraws) return std::nullopt;
@@ -222,7 +222,7 @@ std::optional<Coordinates> suggest_in_a_branch(const History& history, space::Ra
 }
 
 std::unique_ptr<Model> make_tpe() {
-  return std::make_unique<Tpe>();
+  return std::make_unique<TpeModel>();
 }
 
 }  // namespace winnow::search

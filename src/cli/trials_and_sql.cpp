@@ -5,12 +5,12 @@
 namespace winnow::cli {
 namespace {
 
-template <class Ask>
-int print_rows(const run::SweepName& sweep, terminal::RowFormat format, Ask ask) {
+template <class RunQuery>
+int print_rows(const run::SweepName& sweep, terminal::RowFormat format, RunQuery run_query) {
   store::Reader reader(run::locate(sweep));
   terminal::Output out;
   const auto rows = terminal::make_row_writer(format, out);
-  ask(reader, *rows);
+  run_query(reader, *rows);
   rows->finish();
   out.flush();
   return kExitFinished;

@@ -11,7 +11,7 @@ using Eigen::Index;
 using Kind = Result::Kind;
 using Observations = std::vector<const Observation*>;
 
-constexpr std::size_t kMostLearnt = 256;
+constexpr std::size_t kMostTrainingPoints = 256;
 constexpr std::size_t kMostPending = 64;
 constexpr std::size_t kResultsForARefit = 12;  // one new result among this many
 
@@ -21,44 +21,44 @@ constexpr double kMarginOverPending = 0.01;  // or, sure of itself, it would sta
 constexpr double kMarginToExplore = 0.03;
 
 // Best first. Of too many: the better half, a quarter that are the latest, and a fixed sample.
-Observations choose_lessons(const History& history) {
-  Observations ranking = history.ranked(kMostLearnt / 2);
-  if (ranking.size() <= kMostLearnt) return ranking;
-  const auto latest = ranking.begin() + (kMostLearnt / 2);
-  const auto sampled = latest + (kMostLearnt / 4);
+Observations choose_training_set(const History& history) {
+  Observations ranking = history.ranked(kMostTrainingPoints / 2);
+  if (ranking.size() <= kMostTrainingPoints) return ranking;
+  const auto latest = ranking.begin() + (kMostTrainingPoints / 2);
+  const auto sampled = latest + (kMostTrainingPoints / 4);
   std::partial_sort(latest, sampled, ranking.end(), std::greater<>());
-  std::ranges::partial_sort(sampled, ranking.begin() + kMostLearnt, ranking.end(), {},
+  std::ranges::partial_sort(sampled, ranking.begin() + kMostTrainingPoints, ranking.end(), {},
                             &Observation::key);
-  ranking.resize(kMostLearnt);
+  ranking.resize(kMostTrainingPoints);
   return ranking;
 }
 
 // A pruned trial is taken to be no better than the usual completed one, and a failed one to be
 // worse than any.
-Eigen::VectorXd losses_of(const Observations& lessons, std::size_t objective) {
+Eigen::VectorXd losses_of(const Observations& training_set, std::size_t objective) {
   std::vector<double> completed;
   std::vector<double> known;
-  for (const Observation* one : lessons) {
+  for (const Observation* one : training_set) {
     if (one->result.kind == Kind::kFailed) continue;
     known.push_back(one->result.losses[objective] / 4);  // leaves room for worse
     if (one->result.kind == Kind::kCompleted) completed.push_back(known.back());
   }
   std::ranges::sort(completed);
   const auto [best, worst] = std::ranges::minmax(known);
-  const double usual = completed.empty() ? best : completed[completed.size() / 2];
-  Eigen::VectorXd losses(lessons.size());
-  for (Index i = 0; const Observation* one : lessons) {
+  const double median = completed.empty() ? best : completed[completed.size() / 2];
+  Eigen::VectorXd losses(training_set.size());
+  for (Index i = 0; const Observation* one : training_set) {
     if (one->result.kind == Kind::kFailed) {
       losses[i++] = worst + (worst > best ? (worst - best) / 4 : std::max(std::abs(worst), 1.0));
     } else {
       losses[i++] = std::max(one->result.losses[objective] / 4,
-                             one->result.kind == Kind::kPruned ? usual : best);
+                             one->result.kind == Kind::kPruned ? median : best);
     }
   }
   return losses;
 }
 
-class Gp final : public Model {
+class GpModel final : public Model {
  public:
   std::optional<Coordinates> suggest(const History& history, space::Random& random) override {
     const std::size_t axes = history.encoder().axes().size();
@@ -73,25 +73,26 @@ class Gp final : public Model {
     if (exploring && random.below(3) > 0) {
       if (auto point = suggest_in_a_branch(history, random)) return point;
     }
-    const Observations lessons = choose_lessons(history);
-    Observations all = lessons;
+    const Observations training_set = choose_training_set(history);
+    Observations all = training_set;
     std::ranges::copy(history.pending(kMostPending), std::back_inserter(all));
-    while (processes_.size() < lessons[0]->result.losses.size())
+    while (processes_.size() < training_set[0]->result.losses.size())
       processes_.emplace_back(history.encoder().axes());
     Eigen::MatrixXd rows(all.size(), axes);
     for (Index i = 0; const Observation* one : all)
       rows.row(i++) = processes_[0].row_of(one->point);
     // Settings move less the more there is to learn from, and cost more.
     const bool refit =
-        finished < fitted_at_ || finished - fitted_at_ > lessons.size() / kResultsForARefit;
+        finished < fitted_at_ || finished - fitted_at_ > training_set.size() / kResultsForARefit;
     if (refit) fitted_at_ = finished;
     for (std::size_t k = 0; k < processes_.size(); ++k)
-      processes_[k].learn(rows, losses_of(lessons, k), refit);
+      processes_[k].train(rows, losses_of(training_set, k), refit);
 
-    const Improvement improvement(results_to_beat(all, exploring ? kMarginToExplore : 0), random);
+    const ExpectedImprovement improvement(results_to_beat(all, exploring ? kMarginToExplore : 0),
+                                          random);
     const std::size_t centres =
-        std::min<std::size_t>(processes_.size() == 1 ? 8 : 32, lessons.size());
-    auto found = find_most_promising({processes_, improvement, all, centres}, history, random);
+        std::min<std::size_t>(processes_.size() == 1 ? 8 : 32, training_set.size());
+    auto found = maximize_acquisition({processes_, improvement, all, centres}, history, random);
     if (!found) return std::nullopt;
     if (!exploring) exhausted_ = processes_.size() == 1 && found->score < std::log(kNothingToGain);
     return std::move(found->point);
@@ -101,10 +102,10 @@ class Gp final : public Model {
   // As fitted, since the lowest of noisy losses is partly luck. Those outside the space cannot be
   // had again, and count only if there is no other.
   [[nodiscard]] std::vector<Losses> results_to_beat(const Observations& all, double margin) const {
-    const bool any_inside = std::ranges::any_of(all, &Observation::inside);
+    const bool any_in_space = std::ranges::any_of(all, &Observation::in_space);
     std::vector<Losses> results;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      if (any_inside && !all[i]->inside) continue;
+      if (any_in_space && !all[i]->in_space) continue;
       const double gain = margin + (all[i]->result.kind == Kind::kPending ? kMarginOverPending : 0);
       Losses& losses = results.emplace_back();
       for (const GaussianProcess& process : processes_)
@@ -121,7 +122,7 @@ class Gp final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> make_gp() {
-  return std::make_unique<Gp>();
+  return std::make_unique<GpModel>();
 }
 
 }  // namespace winnow::search
