@@ -1,4 +1,4 @@
-// `winnow best`.
+// `winnow best` prints the best configurations, or the importance of each parameter.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -29,7 +29,7 @@ class OneRow final : public store::RowSink {
   Table values;
 };
 
-// Its trials' rows in `results` as one, with the mean of each float.
+// Merges the configuration's rows of `results` into one, with the mean of each float.
 OneRow mean_row(store::Reader& reader, const store::Ranked& ranked) {
   std::vector<OneRow> rows(ranked.trials.size());
   for (std::size_t i = 0; i < rows.size(); ++i) reader.results({.only = ranked.trials[i]}, rows[i]);
@@ -46,7 +46,7 @@ OneRow mean_row(store::Reader& reader, const store::Ranked& ranked) {
   return first;
 }
 
-// Why the requirement does not hold of the configuration; nothing if it does.
+// Says why the requirement does not hold for the configuration, or returns nothing if it does.
 std::optional<std::string> explain_unmet(store::Reader& reader, const store::Ranked& ranked,
                                          const std::string& requirement) {
   OneRow row = mean_row(reader, ranked);

@@ -1,4 +1,4 @@
-// `winnow discard`.
+// `winnow discard` drops the matching trials from the results, so that they can run again.
 #include "base/text.h"
 #include "cli/commands.h"
 #include "run/locate_sweep.h"

@@ -1,4 +1,4 @@
-// `winnow logs`. The output is passed on byte for byte.
+// `winnow logs` prints a trial's output, byte for byte.
 #include <fmt/core.h>
 
 #include <cerrno>

@@ -1,4 +1,4 @@
-// `winnow report`.
+// `winnow report` writes a sweep's results as one HTML file.
 #include "base/text.h"
 #include "cli/commands.h"
 #include "html/document.h"
@@ -15,7 +15,7 @@ int execute(const Report& options) {
   const std::string file = options.file.value_or(reader.overview().metadata.name + "-report.html");
   if (file.empty()) throw InputError("--output needs a path");
   const std::string lower = lowercase(file);
-  // Not by its content: opening sweep.db would drop our locks on it.
+  // Only the name is checked, because opening sweep.db to read it would drop SQLite's locks.
   if (file != "-" && os::file_size(file) > 0 && !lower.ends_with(".html") &&
       !lower.ends_with(".htm") && file != "/dev/stdout") {
     throw InputError(quote(file) + " is there already, and is not named like an HTML file");

@@ -1,4 +1,4 @@
-// `winnow show`.
+// `winnow show` prints all that is stored about one trial.
 #include "base/json.h"
 #include "cli/commands.h"
 #include "run/locate_sweep.h"

@@ -1,4 +1,4 @@
-// `winnow trials` and `winnow sql`, which differ only in who writes the query.
+// `winnow trials` and `winnow sql` print rows. They differ only in who writes the query.
 #include "cli/commands.h"
 #include "run/locate_sweep.h"
 

@@ -1,4 +1,4 @@
-// The command definitions as plain data, and the texts that are generated from them.
+// The man page and the shell completions are generated from these definitions of the commands.
 #pragma once
 
 #include <array>
@@ -11,16 +11,16 @@
 
 namespace winnow::help {
 
-/// What may be typed at some place.
+/// An operand is what may be typed as an argument or as a flag's value.
 struct Operand {
-  std::string name{};  // such as FILE, or its choices as `keep|discard`; empty for nothing
+  std::string name{};  // This is a word such as FILE, choices as in `keep|discard`, or empty.
 
   [[nodiscard]] bool is_path() const { return name == "FILE" || name == "DIR" || name == "SWEEP"; }
   [[nodiscard]] bool has_choices() const { return name.find('|') != std::string::npos; }
 };
 
 struct Flag {
-  std::string letter;  // without dashes, and empty if it has none
+  std::string letter;  // It has no dash, and is empty if there is no short form.
   std::string word;
   Operand operand;
   std::string help;
@@ -36,7 +36,7 @@ struct Command {
   std::string name;
   std::string help;
   std::string example;
-  bool takes_command = false;  // after --
+  bool takes_command = false;  // A user's command line may follow "--".
   std::vector<Argument> arguments{};
   std::vector<Flag> flags{};
 };
@@ -49,9 +49,9 @@ struct Program {
 
 enum class Shell : std::uint8_t { kBash, kZsh, kFish };
 
-/// In roff, for section 1.
+/// Returns the page in roff, for section 1.
 std::string man_page(const Program& program);
-/// A script that works both from the shell's folder of completions and when it is sourced.
+/// Returns a script that works both from the shell's folder of completions and when sourced.
 std::string completion(const Program& program, Shell shell);
 
 }  // namespace winnow::help

@@ -7,7 +7,7 @@
 namespace winnow::help {
 namespace {
 
-// So that what is copied from the page works in a shell.
+// Dashes and quotes are escaped so that text copied from the page works in a shell.
 std::string escape_roff(std::string_view text) {
   const std::string plain = replace_all(replace_all(text, "\\", "\\e"), "-", "\\-");
   return replace_all(plain, "'", "\\(aq");

@@ -1,4 +1,4 @@
-// The report as one HTML file, with its scripts and styles inside.
+// This assembles the report as one HTML file, with its scripts and styles inside.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 namespace winnow::html {
 
 std::string make_document(const Table& content);
-/// JSON that nothing in it can end a <script> element from.
+/// Returns JSON that is safe inside a <script> element, whatever text it holds.
 std::string as_script_data(const Value& value);
 
 }  // namespace winnow::html

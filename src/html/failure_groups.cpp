@@ -20,7 +20,7 @@ struct Group {
   std::string reason;
   std::string detail;
   std::string message;
-  std::vector<std::string> output;  // of its first trial
+  std::vector<std::string> output;  // This is from the group's first trial.
   List trials{};
 };
 
@@ -35,7 +35,7 @@ std::vector<std::string> last_output(const SweepResults& sweep, const store::Tri
   return terminal::last_lines(tail);
 }
 
-// The last line that names an error, since libraries have their say after a traceback.
+// Returns the last line that names an error, since libraries often print more after a traceback.
 std::string message_in(const std::vector<std::string>& lines, const Table& metrics) {
   const auto names_error = [](std::string_view text) {
     const std::string lower = lowercase(text);
@@ -43,7 +43,8 @@ std::string message_in(const std::vector<std::string>& lines, const Table& metri
   };
   const auto named = std::find_if(lines.rbegin(), lines.rend(), [&](std::string line) {
     for (const auto& [name, value] : metrics) {
-      if (names_error(name)) line = replace_all(line, name, "");  // such as val_error
+      // A metric such as val_error is no error.
+      if (names_error(name)) line = replace_all(line, name, "");
     }
     return names_error(line);
   });

@@ -34,7 +34,7 @@ Trials merged(Trials trials, const Trials& more) {
   return trials;
 }
 
-// Evenly spaced, with both ends.
+// Returns up to `most` items, including the first and the last.
 template <class T>
 std::vector<T> evenly_spaced(std::vector<T> all, std::size_t most) {
   if (all.size() <= most) return all;
@@ -55,7 +55,7 @@ class ReportBuilder {
         ranking_(reader.best(is_multi() ? std::nullopt : std::optional<std::int64_t>(kMostBest))) {
     for (std::size_t i = 0; i < objectives().size(); ++i)
       importances_.push_back(sweep_.importance(i));
-    // Trials may have ended since the outline was read.
+    // The ranking was read later, so it may have trials that `sweep_` lacks.
     std::erase_if(ranking_, [&](const store::Ranked& ranked) {
       return ranked.trials[0].value > std::ssize(sweep_.report_data().states);
     });
@@ -144,7 +144,7 @@ class ReportBuilder {
     return Table{{"points", std::move(points)}, {"of", ranking_.size()}};
   }
 
-  // Each trial that was the best when it ended.
+  // Returns the end time and value of each trial that was the best when it ended.
   [[nodiscard]] List best_so_far() const {
     const auto end_of = [this](TrialId trial) {
       return timeline_.ends[SweepResults::position_of(trial)];

@@ -1,5 +1,5 @@
-// All that a report shows, as the JSON that its scripts draw. Its size is bounded: figures for the
-// whole sweep come from every trial, and the plots of a large one from its best and a sample.
+// This gathers all that a report shows, as the JSON that its scripts draw. The size is bounded:
+// summary figures use every trial, but the plots of a large sweep use its best and a sample.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace winnow::html {
 
-/// `reproduce` gives a trial's command. Throws StoreError.
+/// `reproduce` returns the command that runs a trial again. Throws StoreError.
 Table build_report_json(store::Reader& reader,
                         const std::function<std::string(TrialId)>& reproduce);
 

@@ -1,4 +1,4 @@
-// Numbers that are only drawn, and so need few digits.
+// These shorten numbers that are only drawn, and so need few digits.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@
 
 namespace winnow::html {
 
-/// Null if it is not finite.
+/// Returns null if the number is not finite.
 inline Value short_number(double number) {
   if (!std::isfinite(number)) return {};
   if (const auto whole = exact_integer(number)) return *whole;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kMostForImportance = 4000;
 
-// The first `most` in order of their keys.
+// Returns the first `most` trials in order of their keys.
 template <class Key>
 SweepResults::Trials least_by(SweepResults::Trials trials, std::size_t most, Key key) {
   const auto end = trials.begin() + static_cast<std::ptrdiff_t>(std::min(most, trials.size()));

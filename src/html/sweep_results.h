@@ -1,4 +1,4 @@
-// A sweep as a report reads it: the outline of every trial, and samples that can be afforded.
+// SweepResults holds the state and objectives of every trial, and reads details of bounded samples.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,7 @@ class SweepResults {
  public:
   using Trials = std::vector<TrialId>;
 
-  /// Throws StoreError, as do its methods.
+  /// The constructor and the methods throw StoreError.
   SweepResults(store::Reader& reader, bool with_spans);
 
   [[nodiscard]] store::Reader& reader() const { return reader_; }
@@ -31,26 +31,26 @@ class SweepResults {
   [[nodiscard]] double value_of(TrialId trial, std::size_t objective = 0) const {
     return data_.objectives[objective][position_of(trial)];
   }
-  /// Whether it is in the space and not discarded. Any other is listed, but decides nothing.
+  /// A trial that is outside the space or discarded is listed, but decides nothing.
   [[nodiscard]] bool is_counted(TrialId trial) const {
     return data_.in_space[position_of(trial)] && state_of(trial) != State::kDiscarded;
   }
-  /// Whether it counts, and completed with a value of every objective.
+  /// Returns whether the trial is counted, and completed with a value of every objective.
   [[nodiscard]] bool has_result(TrialId trial) const;
 
-  /// In their order.
+  /// Returns the wanted trials in order of their ids.
   [[nodiscard]] Trials select(const std::function<bool(TrialId)>& wanted) const;
-  /// At random, since every nth trial of a grid may share a value. Always the same, and a smaller
-  /// sample is part of a larger one.
+  /// Samples at random, since every nth trial of a grid may share a value. The sample is always the
+  /// same, and a smaller one is part of a larger one.
   [[nodiscard]] static Trials sample(Trials trials, std::size_t most);
-  /// Of those with a result, by the first objective.
+  /// Returns the best trials that have a result, by the first objective.
   [[nodiscard]] Trials best(std::size_t most) const;
-  /// As many trials as have about this many values of parameters.
+  /// Returns how many trials hold about this many parameter values in all.
   [[nodiscard]] std::size_t trial_limit(std::size_t values) const;
 
   [[nodiscard]] std::vector<insight::DataPoint> results(
       const Trials& trials, const std::function<double(TrialId)>& value) const;
-  /// From completed trials, and the last reports of pruned ones.
+  /// Uses the completed trials, and the last reports of pruned ones.
   [[nodiscard]] insight::Importance importance(std::size_t objective) const;
 
   static std::size_t position_of(TrialId trial) {

@@ -22,8 +22,8 @@ struct Bar {
 };
 
 struct RunningTime {
-  std::vector<Bar> bars;        // by their start
-  std::vector<Seconds> starts;  // of the runs that had any
+  std::vector<Bar> bars;        // They are sorted by their start.
+  std::vector<Seconds> starts;  // Each run that had an attempt starts here.
   Seconds length = 0;
 };
 
@@ -53,7 +53,7 @@ RunningTime in_running_time(const store::ReportData& report_data, std::optional<
   return running;
 }
 
-// Each takes the lowest slot of its node that is free.
+// Each bar takes the lowest free slot of its node.
 class Slots {
  public:
   std::size_t take(const Bar& bar) {
@@ -75,7 +75,7 @@ class Slots {
   MinHeap<std::size_t> free_;
 };
 
-// The mean number of attempts that ran in each bin.
+// Returns the mean number of attempts that ran in each bin.
 List busy_over_time(const RunningTime& running) {
   std::vector<double> busy(kBins);
   const double width = running.length / kBins;

@@ -1,5 +1,5 @@
-// Attempts laid out in slots along the sweep's running time, which leaves out the pauses between
-// its runs.
+// The timeline lays attempts out in slots along the sweep's running time, which leaves out the
+// pauses between its runs.
 #pragma once
 
 #include <optional>
@@ -12,11 +12,11 @@ namespace winnow::html {
 
 struct Timeline {
   Table json;
-  /// By trial: when it last ended, in running time. NaN if it never started.
+  /// Each trial last ended at this running time, which is NaN if it never started.
   std::vector<Seconds> ends;
 };
 
-/// `now` is given if a driver is running it.
+/// `now` is given only if a driver is running the sweep.
 Timeline build_timeline(const store::ReportData& report_data, std::optional<Seconds> now);
 
 }  // namespace winnow::html

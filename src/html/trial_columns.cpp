@@ -36,7 +36,7 @@ Table parameter_column(const insight::ParameterInfo& parameter, const Cells& cel
   if (std::ranges::all_of(cells, is_drawable)) {
     for (const Value* cell : cells) values.push_back(cell != nullptr ? *cell : Value());
   } else {
-    // Numbers first, and in their order.
+    // Numbers come first, in numeric order.
     const auto key_of = [](const Value& value) {
       return std::tuple(!value.number(), value.number().value_or(0), level_of(value));
     };
@@ -57,7 +57,7 @@ Table parameter_column(const insight::ParameterInfo& parameter, const Cells& cel
   return column;
 }
 
-// With those of earlier definitions, which finished trials may still have.
+// Includes the parameters of earlier definitions, which finished trials may still have.
 std::vector<insight::ParameterInfo> parameters_of(const SweepResults& sweep,
                                                   std::span<const store::TrialDetails> rows) {
   std::vector<insight::ParameterInfo> parameters = sweep.parameters();

@@ -1,4 +1,4 @@
-// The trials that a page has, column by column.
+// This makes the report's table of trials, column by column.
 #pragma once
 
 #include "html/sweep_results.h"
@@ -6,8 +6,8 @@
 
 namespace winnow::html {
 
-/// Each has `name`, `kind` and `values`. Where it has `levels`, its values are positions in those.
-/// Null is for what a trial lacks.
+/// Each column has `name`, `kind` and `values`. If it has `levels`, its values are positions in
+/// those. A value is null where the trial lacks it.
 List make_columns(const SweepResults& sweep, const SweepResults::Trials& trials,
                   const Timeline& timeline);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kEnoughResults = 30;
 constexpr std::size_t kFewestFailures = 4;
 
-// From 0 at the axis's min to 1 at its max.
+// Returns where each result lies, from 0 at the parameter's min to 1 at its max.
 std::vector<double> relative_positions(const ParameterInfo& parameter,
                                        std::span<const DataPoint> results) {
   const auto scaled = [&](double x) { return parameter.log ? std::log(x) : x; };
@@ -30,7 +30,7 @@ std::vector<double> relative_positions(const ParameterInfo& parameter,
   return positions;
 }
 
-// The first within `reach` of it, and most of them near.
+// Returns whether the first position is within `reach` of the bound, and most are near it.
 bool cluster_at(double bound, std::span<const double> positions, double reach) {
   const auto is_near = [&](double position) { return std::abs(position - bound) <= 0.2; };
   return std::abs(positions[0] - bound) <= reach &&
@@ -38,11 +38,11 @@ bool cluster_at(double bound, std::span<const double> positions, double reach) {
 }
 
 struct Cause {
-  std::size_t failed = 0;  // which is all that have it
+  std::size_t failed = 0;  // Every trial that meets the condition failed.
   std::string condition;
 };
 
-// The longest run of failures from either end, or the value with the most.
+// Finds the longest run of failures from either end of a range, or the value with the most.
 Cause find_cause(const ParameterInfo& parameter, std::span<const DataPoint> finished) {
   struct ValueStats {
     std::size_t failed = 0;
@@ -92,7 +92,8 @@ std::vector<std::string> advise_on_bounds(std::span<const ParameterInfo> paramet
     if (!parameter.min || !parameter.max || share.main_effect < 0.05) continue;
     std::vector<double> positions = relative_positions(parameter, best);
     if (importance.shares.size() == 1)
-      positions.resize(1);  // in such a grid, no other can be there
+      // In a grid of one parameter, only the best result can be at the bound.
+      positions.resize(1);
     const double reach = parameter.is_range ? 0.05 : 0;
     const auto advise = [&](const char* bound, double value, const char* direction) {
       advice.push_back(fmt::format(
@@ -160,7 +161,7 @@ std::vector<std::string> advise_on_budget(std::span<const double> losses, bool i
         count_of(since, "completed trial"))};
   }
   if (!is_spent) return {};
-  // By more than a tenth of what the search had gained over its median until then.
+  // The last fifth must improve by over a tenth of the earlier gap between the best and the median.
   std::vector<double> earlier(losses.begin(), losses.end() - (std::ssize(losses) / 5));
   std::ranges::sort(earlier);
   if (earlier[0] - std::ranges::min(losses) <= (earlier[earlier.size() / 2] - earlier[0]) / 10)

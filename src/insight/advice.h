@@ -1,4 +1,4 @@
-// What a sweep's results suggest for the next one. Each rule keeps quiet without enough evidence.
+// These rules turn a sweep's results into advice. Each says nothing without enough evidence.
 #pragma once
 
 #include <span>
@@ -15,10 +15,10 @@ std::vector<std::string> advise_on_bounds(std::span<const ParameterInfo> paramet
                                           const Importance& importance);
 std::vector<std::string> advise_on_importance(const Importance& importance,
                                               const std::string& metric);
-/// A sample of the finished trials, each with the value 1 if it failed and otherwise 0.
+/// `finished` has all or a sample of the finished trials, valued 1 if they failed and otherwise 0.
 std::vector<std::string> advise_on_failures(std::span<const ParameterInfo> parameters,
                                             std::span<const DataPoint> finished, bool is_sample);
-/// The loss of each completed trial in turn, for a search that could go on.
+/// `losses` has the loss of each completed trial in turn, for a search that could go on.
 std::vector<std::string> advise_on_budget(std::span<const double> losses, bool is_spent);
 
 }  // namespace winnow::insight

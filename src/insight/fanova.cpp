@@ -16,18 +16,18 @@ using Rows = std::span<std::size_t>;
 
 struct Split {
   std::size_t feature = 0;
-  std::size_t cell = 0;  // the first on the upper side
+  std::size_t cell = 0;  // This is the first cell on the upper side.
   double gain = 0;
 };
 
-// What the trees have in common, and add to.
+// All trees add to these totals.
 struct ForestTotals {
   Decomposition sums;
-  std::vector<double> predicted;  // by row, over the trees that left it out
+  std::vector<double> predicted;  // Each row sums the trees that were not fitted to it.
   std::vector<double> predictions;
 };
 
-// Nothing of it is stored: each leaf adds to the tree's marginals as it is made.
+// The tree is not stored: each leaf adds to the marginals as it is made.
 class Tree {
  public:
   Tree(std::span<const Feature> features, std::span<const double> results, space::Random& random,
@@ -66,7 +66,7 @@ class Tree {
     double sum = 0;
     for (const std::size_t row : rows) sum += results_[row];
     Split best;
-    // From a random feature on, so that ties favour none.
+    // Starting at a random feature keeps ties from favouring any.
     const std::size_t first = random_.below(features_.size());
     const std::size_t fewest = std::max<std::size_t>(results_.size() / 500, 2);
     for (std::size_t i = 0; i < features_.size() && depth < kDeepest && rows.size() >= fewest; ++i)
@@ -138,13 +138,13 @@ class Tree {
   std::span<const double> results_;
   space::Random& random_;
   ForestTotals& totals_;
-  std::vector<std::pair<std::size_t, std::size_t>> box_;  // the cells of the node being grown
-  std::vector<std::vector<double>> marginals_;            // as changes from cell to cell
+  std::vector<std::pair<std::size_t, std::size_t>> box_;  // The current node spans these cells.
+  std::vector<std::vector<double>> marginals_;  // These are stored as changes from cell to cell.
   double mean_ = 0;
   double squares_ = 0;
 };
 
-// With a mean of 0 and all within 1 of that, so that no square overflows or vanishes.
+// Scales the results to a mean of 0 and a range of 1, so that no square overflows or vanishes.
 std::vector<double> standardized(std::span<const double> results) {
   const auto [low, high] = std::ranges::minmax(results);
   std::vector<double> scaled;

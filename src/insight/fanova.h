@@ -1,4 +1,4 @@
-// Functional ANOVA (Hutter, Hoos and Leyton-Brown 2014): fits a random forest, and takes from each
+// Functional ANOVA (Hutter, Hoos and Leyton-Brown 2014) fits a random forest, and takes from each
 // tree the share of its variance that one input explains when all others are averaged out.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 namespace winnow::insight {
 
-/// One input, cut into cells that are equally likely.
+/// A feature is one input, cut into cells that are equally likely.
 struct Feature {
   static constexpr std::size_t kMostCells = 64;
 
@@ -17,9 +17,9 @@ struct Feature {
 };
 
 struct Decomposition {
-  std::vector<double> main_effects;  // by feature, as shares of the variance
-  std::vector<double> gains;         // its share of what all splits gained, interactions included
-  double fit = 0;                    // R squared, on the rows that each tree was not fitted to
+  std::vector<double> main_effects;  // Each feature alone explains this share of the variance.
+  std::vector<double> gains;  // Each has this share of all splits' gain, interactions included.
+  double fit = 0;             // This is R squared on the out-of-bag rows.
 };
 
 /// The same rows always give the same result.

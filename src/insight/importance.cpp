@@ -11,9 +11,9 @@
 namespace winnow::insight {
 namespace {
 
-using Column = std::vector<const Value*>;  // null where the parameter is absent
+using Column = std::vector<const Value*>;  // A cell is null where the parameter is absent.
 
-// A few diverged trials would otherwise be all the variance that there is.
+// A few diverged trials would otherwise account for all the variance.
 std::vector<double> without_far_outliers(std::span<const DataPoint> results) {
   std::vector<double> values;
   for (const DataPoint& result : results) values.push_back(result.value);
@@ -27,7 +27,7 @@ std::vector<double> without_far_outliers(std::span<const DataPoint> results) {
   return values;
 }
 
-// For each row that has a value, a number that puts it in order: text goes by its mean result.
+// Returns a sort key for each row that has a value. Text is ordered by its mean result.
 std::vector<double> positions_of(const Column& column, std::span<const double> values,
                                  bool& is_numeric) {
   is_numeric = std::ranges::all_of(column, [](const Value* value) {
@@ -77,7 +77,7 @@ std::optional<Feature> make_feature(const ParameterInfo& parameter, const Column
   Feature feature{by_distance ? Feature::kMostCells : std::min(levels.size(), Feature::kMostCells),
                   {}};
   for (double position : positions) {
-    // As a value of its own, absence would take the credit from the condition's parameter.
+    // If absence were a value of its own, it would take the credit from the condition's parameter.
     if (std::isnan(position)) position = present[random.below(present.size())];
     const auto rank =
         static_cast<double>(std::ranges::lower_bound(levels, position) - levels.begin());

@@ -1,4 +1,4 @@
-// How much of the variation in an objective each parameter explains by itself.
+// This measures how much of the variation in an objective each parameter explains.
 #pragma once
 
 #include <span>
@@ -20,11 +20,11 @@ struct Importance {
   struct Share {
     std::string parameter;
     double main_effect = 0;
-    double total_effect = 0;  // roughly, with its interactions
+    double total_effect = 0;  // This is a rough share that includes interactions.
   };
 
-  std::vector<Share> shares;  // the largest first; none for too few results
-  double fit = 0;             // how well the model predicts results that it has not seen
+  std::vector<Share> shares;  // The largest comes first. Too few results give none.
+  double fit = 0;             // This says how well the model predicts unseen results.
   std::size_t results = 0;
 
   [[nodiscard]] bool is_reliable() const { return fit >= 0.25; }

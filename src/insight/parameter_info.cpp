@@ -33,7 +33,7 @@ ParameterInfo read_parameter(const std::string& name, const Value& written) {
   const auto [low, high] = std::ranges::minmax(numbers);
   parameter.min = low;
   parameter.max = high;
-  // Such as 0.001, 0.01, 0.1, whose middle is nearer that of a log scale.
+  // A list such as 0.001, 0.01, 0.1 is logarithmic, because its median is near its low end.
   std::ranges::sort(numbers);
   parameter.log =
       low > 0 && high >= 8 * low && numbers[(numbers.size() - 1) / 2] < low + ((high - low) / 4);

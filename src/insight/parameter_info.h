@@ -1,4 +1,4 @@
-// What a sweep's stored definition says of each parameter.
+// This reads what a sweep's stored definition says of each parameter.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,8 @@ struct ParameterInfo {
   std::string name;
   bool log = false;
   bool is_derived = false;
-  bool is_range = false;  // and not a list
-  // Of a range, or of a list of three or more numbers.
+  bool is_range = false;  // Otherwise it is a list.
+  // Only a range, or a list of three or more numbers, has these.
   std::optional<double> min{};
   std::optional<double> max{};
 };

@@ -12,7 +12,8 @@ ShapeId Cluster::add_shape(const Shape& shape) {
   if (known != shapes_.end()) return id;
   smallest_.cpus = shapes_.empty() ? shape.cpus : std::min(smallest_.cpus, shape.cpus);
   smallest_.memory = shapes_.empty() ? shape.memory : std::min(smallest_.memory, shape.memory);
-  smallest_.workers = std::max(smallest_.workers, shape.workers);  // more may exceed a share
+  // The largest count of workers is the least restricted by a node's share of jobs.
+  smallest_.workers = std::max(smallest_.workers, shape.workers);
   shapes_.push_back(shape);
   NodeSet& nodes = may_fit_.emplace_back();
   nodes.grow(nodes_.size());
@@ -162,7 +163,7 @@ void Cluster::mark_may_fit(NodeId node) {
   for (NodeSet& nodes : may_fit_) nodes.insert(node);
 }
 
-// Spares every shape the visit in which it would find that out.
+// This spares every shape a visit to a node on which none can fit.
 void Cluster::drop_if_full(NodeId node) {
   if (nodes_[node.index()].resources.fits(smallest_)) return;
   for (NodeSet& nodes : may_fit_) nodes.erase(node);

@@ -1,4 +1,4 @@
-// Places shapes on nodes. No I/O and no clock.
+// The cluster places shapes on nodes. It does no I/O and reads no clock.
 //
 // Each shape has the set of nodes on which it may fit. A node leaves that set when it is found too
 // full, and returns when something on it is released, so a placement never walks over full nodes
@@ -18,15 +18,15 @@
 
 namespace winnow::schedule {
 
-/// What one worker holds.
+/// A grant is the resources that one worker holds.
 struct Grant {
   NodeId node;
   ShapeId shape;
   Devices devices;
-  std::int64_t reservation = 0;  // the one it was placed beside; 0 for none
+  std::int64_t reservation = 0;  // It was placed beside this reservation, unless this is 0.
 };
 
-/// A grant for each of a trial's workers, by rank. Those on one node are next to each other.
+/// A placement has a grant for each of a trial's workers, by rank. A node's grants are adjacent.
 using Placement = std::vector<Grant>;
 
 class Cluster {
@@ -34,25 +34,24 @@ class Cluster {
   /// Equal shapes get the same id.
   ShapeId add_shape(const Shape& shape);
   NodeId add_node(Capacity capacity);
-  /// For a closed node on which nothing is granted.
+  /// The node must be closed and have no grants.
   void set_capacity(NodeId node, Capacity capacity);
   /// A closed node gets no new trials.
   void set_open(NodeId node, bool open);
   void set_share(NodeId node, std::int64_t workers);
   void block_device(NodeId node, std::size_t device, bool blocked);
 
-  /// How many of a trial's workers could start now.
+  /// Returns how many of a trial's workers could start now.
   [[nodiscard]] std::int64_t room(ShapeId id);
   [[nodiscard]] bool has_room(ShapeId id) { return room(id) == shape(id).workers; }
-  /// For all of its workers or for none, so two trials never each hold a part and wait for the
-  /// rest.
+  /// Places all of a trial's workers or none, so that two trials never deadlock on half of each.
   [[nodiscard]] Placement place(ShapeId id);
   void release(const Grant& grant);
 
-  /// Sets a whole placement aside for a shape that has no room now, replacing any other
-  /// reservation. Other shapes may then take only what it will not need, so it fits at the latest
-  /// when the trials that run now have ended. Placing that shape ends the reservation. False, and
-  /// nothing changes, if the open nodes could not hold it.
+  /// Reserves a whole placement for a shape that has no room now, replacing any other reservation.
+  /// Other shapes may then take only what it will not need, so it fits at the latest when the
+  /// trials that run now have ended. Placing the shape ends the reservation. Returns false, and
+  /// changes nothing, if the open nodes could not hold the shape.
   bool reserve(ShapeId id);
   void cancel_reservation();
 
@@ -68,25 +67,25 @@ class Cluster {
   };
   struct Reservation {
     ShapeId shape;
-    // Each empty node, less the reserved placement and what was placed beside it since.
+    // A remainder is an empty node, less the reserved placement and what was placed beside it.
     std::map<NodeId, Node> remainders;
   };
 
   std::optional<NodeId> find_room(ShapeId shape);
   Placement place_some(ShapeId id);
-  /// What the reservation leaves, if it restricts this shape on this node.
+  /// Returns what the reservation leaves of the node, or null if the shape is not restricted there.
   Node* remainder_for(ShapeId shape, NodeId node);
   void on_change(NodeId node, bool shrinks);
   void mark_may_fit(NodeId node);
   void drop_if_full(NodeId node);
 
   std::deque<Shape> shapes_;
-  std::vector<NodeSet> may_fit_;  // by shape; holds at least the nodes on which it does fit
-  Shape smallest_;                // what every shape needs at least
+  std::vector<NodeSet> may_fit_;  // Each shape's set has at least the nodes on which it fits.
+  Shape smallest_;                // Every shape needs at least this much.
   std::vector<Entry> nodes_;
   std::optional<Reservation> reservation_;
-  std::int64_t reservations_made_ = 0;  // and so the number of the current one
-  std::set<ShapeId> unreservable_;      // until a node changes
+  std::int64_t reservations_made_ = 0;  // This is also the number of the current reservation.
+  std::set<ShapeId> unreservable_;      // This is cleared whenever a node changes.
 };
 
 }  // namespace winnow::schedule

@@ -36,10 +36,10 @@ std::string gpu_need(const Shape& shape) {
   return models.empty() ? need : need + " of model " + join_in_words(models, " or ");
 }
 
-// One thing that a shape needs and a node lacks.
+// A shortage is one thing that a shape needs and a node lacks.
 struct Shortage {
   std::string need;
-  std::string total;  // what the empty node has of it
+  std::string total;  // The empty node has this much.
   std::string free;
   std::function<bool(const Holder&)> holds = [](const Holder&) { return false; };
 };

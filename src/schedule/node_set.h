@@ -1,5 +1,5 @@
-// A set of nodes that finds its lowest member without looking at the others: a bit per node, under
-// a bit per 64 nodes.
+// A NodeSet finds its lowest member without looking at the others. It has a bit for each node, and
+// a summary bit for each 64 nodes.
 #pragma once
 
 #include <bit>

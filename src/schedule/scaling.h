@@ -1,5 +1,5 @@
-// How many nodes an elastic pool should ask for, and when it gives one back. The same for every
-// engine. No I/O and no clock.
+// The scaling policy decides how many nodes an elastic pool requests, and when it releases one. It
+// is the same for every engine, does no I/O and reads no clock.
 #pragma once
 
 #include <cstdint>
@@ -17,29 +17,29 @@ struct Elasticity {
   Seconds idle_timeout = 60;
 };
 
-/// By shape: the workers that could start now but for want of a node.
+/// Demand counts, for each shape, the workers that could start now if there were nodes for them.
 using Demand = std::vector<double>;
 
-/// A pool's nodes.
+/// Supply counts a pool's nodes.
 struct Supply {
-  std::int64_t held = 0;  // all that the engine has of ours, also those on their way back
+  std::int64_t held = 0;  // The engine has this many of ours, including those being released.
   std::int64_t pending = 0;
   std::int64_t starting = 0;
   std::int64_t ready = 0;
-  std::int64_t may_request = 0;          // fewer while its requests fail
-  std::span<const std::int64_t> room{};  // by shape: the workers that one empty node holds
+  std::int64_t may_request = 0;          // This falls while the pool's requests fail.
+  std::span<const std::int64_t> room{};  // One empty node holds this many workers of each shape.
 };
 
-/// How many more nodes to request; if negative, how many of those that are pending or starting to
-/// cancel. What the nodes on their way will hold is taken out of `demand`, for the next pool.
+/// Returns how many more nodes to request or, if negative, how many pending or starting ones to
+/// cancel. Subtracts what the coming nodes will hold from `demand`, which the next pool then gets.
 std::int64_t scale(const Elasticity& limits, const Supply& supply, bool work_remains,
                    Demand& demand);
 
-/// When to release one of `ready` nodes, which has been idle since then.
+/// Returns when to release an idle node, in a pool that has `ready` nodes.
 Seconds release_time(const Elasticity& limits, std::int64_t ready, Seconds idle_since,
                      bool work_remains);
 
-/// The wait after so many failures in a row: a second, doubled each time.
+/// Returns the wait after so many failures in a row. It starts at a second and doubles each time.
 Seconds back_off(std::int64_t failures, Seconds longest);
 
 }  // namespace winnow::schedule

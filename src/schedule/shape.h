@@ -1,4 +1,4 @@
-// What a trial needs, and what a node has.
+// A shape is what a trial needs, and a capacity is what a node has.
 #pragma once
 
 #include <cstddef>
@@ -25,16 +25,16 @@ struct PerNode {
 struct Shape {
   Amount cpus{};
   Bytes memory = 0;
-  /// A whole number of devices, or a fraction of one.
+  /// This is a whole number of devices, or a fraction of one.
   Amount gpus{};
-  /// With whole devices, the least each must have. Otherwise the size of the share.
+  /// Each whole device must have at least this much. Without whole devices, this much is taken.
   Bytes gpu_memory = 0;
-  /// A device's model must contain one of these, in any case. Empty for any model.
+  /// A device's model must contain one of these, in any letter case. An empty list allows any.
   std::vector<std::string> gpu_models{};
   std::map<std::string, Amount> custom{};
   std::vector<std::string> labels{};
   std::optional<PerNode> per_node{};
-  /// All of the above is for each of these. They may be on different nodes.
+  /// Each worker needs all of the above. Workers may be on different nodes.
   std::int64_t workers = 1;
 
   [[nodiscard]] bool shares_gpu() const { return gpus.floor() == 0 && devices() > 0; }

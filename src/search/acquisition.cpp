@@ -16,7 +16,7 @@ constexpr MinimizeOptions kAscentOptions{.evaluations = 16, .tolerance = 0.003, 
 
 constexpr double kFar = 1e9;
 
-// Two categories are 1 apart. An axis that either lacks does not count.
+// Two categories are 1 apart. An axis that either point lacks does not count.
 double squared_distance(const Coordinates& a, const Coordinates& b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) {
@@ -61,7 +61,7 @@ class AcquisitionOptimizer {
 
   [[nodiscard]] bool avoids_pending_and_failed(const Coordinates& point) const {
     constexpr double kLeastDistance = 0.005;
-    std::pair<double, bool> nearest{kFar, false};  // and whether it failed
+    std::pair<double, bool> nearest{kFar, false};  // The flag says whether that trial failed.
     std::pair<double, bool> second = nearest;
     for (const Observation* other : inputs_.known) {
       const Result::Kind kind = other->result.kind;
@@ -107,7 +107,7 @@ class AcquisitionOptimizer {
     return points;
   }
 
-  // Best first.
+  // Returns the points in order, with the best first.
   [[nodiscard]] std::vector<Scored> score_all(std::vector<Coordinates> points) const {
     Eigen::MatrixXd rows(points.size(), axes_.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
@@ -143,7 +143,7 @@ class AcquisitionOptimizer {
     return true;
   }
 
-  // Levels are taken for continuous on the way up, and rounded at the top.
+  // Levels are treated as continuous during the ascent, and rounded at its end.
   void follow_gradient(Scored& scored) {
     VectorXd row = inputs_.processes[0].row_of(scored.point);
     Box box{row, row};
@@ -155,7 +155,7 @@ class AcquisitionOptimizer {
     if (box.low == box.high) return;
     minimize([this](const VectorXd& at, VectorXd& gradient) { return negated_score(at, gradient); },
              box, kAscentOptions, row);
-    // The top may be excluded, or have been tried. Then a point on the way there may do.
+    // The maximum may be excluded or already tried. Then a point on the way to it may do.
     std::vector<Coordinates> points;
     for (double share = 1; points.empty() && share > 0.1; share *= 0.7) {
       Coordinates point = scored.point;

@@ -1,7 +1,7 @@
-// Looks for the untried point with the highest expected improvement: among draws from the whole
-// space and from around the best results, then uphill from the most promising, by gradient along
-// numbers and by single changes among categories and levels. It keeps a distance from running
-// trials, and out of places where the two nearest results are failures.
+// This looks for the untried point with the highest expected improvement. It scores draws from the
+// whole space and from around the best results. It then improves the most promising ones, by
+// gradient along numbers and by single changes among categories and levels. It keeps away from
+// running trials, and from places where the two nearest results are failures.
 #pragma once
 
 #include <optional>
@@ -14,15 +14,16 @@
 namespace winnow::search {
 
 struct AcquisitionInputs {
-  std::span<const GaussianProcess> processes;  // one for each objective
+  std::span<const GaussianProcess> processes;  // There is one for each objective.
   const ExpectedImprovement& improvement;
-  std::span<const Observation* const> known;  // those with a result, best first; then the pending
-  std::size_t centres = 0;                    // how many of the first to look around
+  /// The results come first, from best to worst, and the pending trials follow.
+  std::span<const Observation* const> known;
+  std::size_t centres = 0;  // Nearby draws surround this many of the best.
 };
 
 struct Scored {
   Coordinates point;
-  double score = 0;  // the logarithm of its expected improvement
+  double score = 0;  // This is the logarithm of the point's expected improvement.
 };
 
 std::optional<Scored> maximize_acquisition(const AcquisitionInputs& inputs, const History& history,

@@ -13,8 +13,8 @@ constexpr std::size_t kMostPendingForGp = 64;
 constexpr std::size_t kFewestEarlierResults = 8;
 constexpr double kWidestUntriedEnd = 0.25;
 
-// A model that has settled in the old part of a widened range would only creep into the new one.
-// This is the best point, moved to an end where nothing has been tried.
+// A model that has converged in the old part of a widened range would only creep into the new part.
+// So this returns the best point, moved to an end of a range where nothing has been tried.
 std::optional<Coordinates> suggest_at_an_untried_end(const History& history,
                                                      space::Random& random) {
   const std::vector<Axis>& axes = history.encoder().axes();
@@ -77,7 +77,7 @@ struct Advisor::SharedState {
   bool automatic;
   std::int64_t seed;
   std::int64_t job_number = 0;
-  bool may_be_widened = false;  // only at the start of a resumed search
+  bool may_be_widened = false;  // This is true only at the start of a resumed search.
   std::optional<History> history;
   std::unique_ptr<Model> model;
 };

@@ -1,5 +1,5 @@
-// Asks a model for configurations without making its caller wait: the model and its history are
-// touched only by jobs, one at a time, which an executor may run on another thread.
+// This asks a model for configurations without making the caller wait. Only jobs touch the model
+// and its history. They run one at a time, and an executor may run them on another thread.
 #pragma once
 
 #include <functional>
@@ -13,18 +13,18 @@
 
 namespace winnow::search {
 
-/// Runs the job, now or later. Jobs do not throw.
+/// An executor runs the job, now or later. Jobs do not throw.
 using Executor = std::function<void(std::function<void()>)>;
 
-/// What `auto` starts with, for a search that has an objective and does not cover a grid.
+/// Returns the method that `auto` starts with, if there is an objective and no grid to cover.
 Method choose_adaptive(const space::Space& space);
-/// From this many results on, `auto` leaves the search to tpe, whose cost does not grow.
+/// From this many results on, `auto` switches to tpe, whose cost does not grow.
 inline constexpr std::int64_t kMostForGp = 250;
 
 class Advisor {
  public:
   struct Advice {
-    std::optional<space::Configuration> params;  // nothing leaves the choice to a plain sampler
+    std::optional<space::Configuration> params;  // If this is empty, a plain sampler chooses.
     Method method = Method::kTpe;
   };
 
@@ -32,8 +32,8 @@ class Advisor {
   Advisor(std::shared_ptr<const space::Space> space, const Settings& settings, Executor executor);
 
   void observe(space::Configuration params, Result result);
-  /// Starts a job unless one is under way, and gives its advice once it is done. That goes by what
-  /// was observed before it started. Throws what the job could not.
+  /// Starts a job unless one is under way, and returns its result once it is done. The job knows
+  /// only what was observed before it started. Rethrows whatever the model threw.
   std::optional<Advice> ask();
 
  private:

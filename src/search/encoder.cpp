@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
 constexpr std::int64_t kMostLevels = 1024;
-constexpr double kTail = 0.001;  // of a normal distribution, into which no model goes
+constexpr double kTail = 0.001;  // Models stay out of this share of each tail of a normal range.
 
 double number_of(const Value& value) {
   return value.number().value_or(kAbsent);

@@ -1,4 +1,4 @@
-// Configurations as rows of numbers, which is how models see them.
+// The encoder converts configurations to and from rows of numbers, which is how models see them.
 #pragma once
 
 #include <cmath>
@@ -10,18 +10,18 @@
 
 namespace winnow::search {
 
-/// For each axis: a position from 0 to 1, or a category's index. NaN where it is absent.
+/// Coordinates hold, for each axis, a position from 0 to 1, a category's index, or NaN if absent.
 using Coordinates = std::vector<double>;
 
-/// A parameter at which there is something to choose.
+/// An axis is a parameter that has more than one choice.
 struct Axis {
   std::size_t parameter = 0;
   bool is_category = false;
   bool is_continuous = false;
-  bool is_parent = false;  // another parameter's condition names it
-  /// The positions of its values, ascending. Empty if it has very many.
+  bool is_parent = false;  // Another parameter's condition names this one.
+  /// These are the positions of its values, ascending. They are left out if there are very many.
   std::vector<double> levels;
-  List values;  // at those
+  List values;  // Each level has this value.
   double low = 0;
   double high = 1;
 
@@ -36,22 +36,22 @@ class Encoder {
   explicit Encoder(const space::Space& space);
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
-  /// Also for a configuration of an earlier space. A position may then lie past the ends, and a
+  /// Also accepts a configuration of an earlier space. A position may then lie past the ends, and a
   /// category that is gone is -1.
   [[nodiscard]] Coordinates encode(const space::Configuration& configuration) const;
-  /// Whether more than a range or a constraint has moved since it was in the space: a category is
-  /// gone, a constant or a derived value is another, or a parameter has come or gone. Its result
-  /// then says nothing of today's.
+  /// Returns whether more than a range or a constraint has changed since the configuration was in
+  /// the space: a category is gone, a constant or a derived value differs, or a parameter has come
+  /// or gone. Its result then says nothing about today's space.
   [[nodiscard]] bool is_incompatible(const space::Configuration& configuration,
                                      const Coordinates& point) const;
-  /// Needs a point that `settle` has accepted.
+  /// Requires a point that `snap` has accepted.
   [[nodiscard]] space::Configuration decode(const Coordinates& point) const;
 
-  /// A value for every axis, as often as a random search would have it.
+  /// Draws a value for every axis, with the distribution of a random search.
   [[nodiscard]] Coordinates draw(space::Random& random) const;
   [[nodiscard]] double draw(const Axis& axis, space::Random& random) const;
-  /// Moves each position to the nearest value, and makes those NaN that are absent. One that is NaN
-  /// but present is drawn. False if a constraint excludes the point.
+  /// Moves each position to the nearest value. Absent parameters become NaN, and present ones that
+  /// are NaN are drawn. Returns false if a constraint excludes the point.
   bool snap(Coordinates& point, space::Random& random) const;
 
  private:
@@ -60,8 +60,8 @@ class Encoder {
 
   const space::Space& space_;
   std::vector<Axis> axes_;
-  std::vector<std::optional<std::size_t>> axis_of_;  // by parameter
-  std::vector<bool> tied_;                           // to a condition or a constraint; by parameter
+  std::vector<std::optional<std::size_t>> axis_of_;  // This is indexed by parameter.
+  std::vector<bool> tied_;  // A condition or a constraint involves these parameters.
 };
 
 }  // namespace winnow::search

@@ -16,12 +16,12 @@ struct Gain {
   double by_deviation = 0;
 };
 
-// Of the expected amount by which the loss is below `bound`.
+// The gain is the expected amount by which the loss is below `bound`.
 Gain gain_below(double bound, const ExpectedImprovement::NormalLoss& loss) {
   if (bound == -kInfinity) return {};
   const double z = (bound - loss.mean) / loss.deviation;
   const double log_density = (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2);
-  // The gain is the deviation times density + z * share. Far out those cancel, and a series serves.
+  // The gain is deviation * (density + z * share). Far out those terms cancel, so a series is used.
   double log_gain = 0;
   double density_over_gain = 0;
   double share_over_gain = 0;
@@ -57,7 +57,7 @@ ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space:
   const std::vector<std::size_t> positions = pareto_fronts(results, 1)[0];
   std::vector<const Losses*> front;
   for (const std::size_t position : positions) front.push_back(&results[position]);
-  // With a margin past the front's ends, so that extending it counts too.
+  // Both corners lie a margin past the front's ends, so that extending the front counts too.
   Losses ideal;
   Losses worst;
   double tiles = 1;
@@ -75,7 +75,7 @@ ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space:
   while (tiles > kMostTiles && tiles_.size() < kDirections) add_random_tile(front, ideal, random);
 }
 
-// Goes from the ideal in a random direction, up to the first point that a result dominates.
+// The tile's corner is the first dominated point in a random direction from the ideal point.
 void ExpectedImprovement::add_random_tile(const std::vector<const Losses*>& front,
                                           const Losses& ideal, space::Random& random) {
   Losses direction(ideal.size());
@@ -92,7 +92,7 @@ void ExpectedImprovement::add_random_tile(const std::vector<const Losses*>& fron
     tile.push_back({-kInfinity, ideal[i] + (reach * direction[i])});
 }
 
-// Slices along the next objective. In a slice, only results that are below it can dominate.
+// Slices along the next objective. Within a slice, only results that are below it can dominate.
 void ExpectedImprovement::add_exact_tiles(std::vector<const Losses*> front, const Losses& worst,
                                           Tile& tile) {
   const std::size_t objective = tile.size();

@@ -1,7 +1,7 @@
-// The logarithm of the expected improvement (Ament et al. 2023), which keeps a slope where the
-// improvement itself is too small for a float. With several objectives it is that of the
-// hypervolume: a sum, over boxes that tile what no result dominates, of a product over objectives.
-// Where those would be too many, it is over some boxes that touch the front in random directions.
+// This computes the logarithm of the expected improvement (Ament et al. 2023), which keeps a slope
+// where the improvement itself is too small for a float. With several objectives the improvement is
+// in hypervolume: a sum, over boxes that tile what no result dominates, of a product over
+// objectives. If those boxes would be too many, a few that touch the front at random stand in.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ namespace winnow::search {
 
 class ExpectedImprovement {
  public:
-  /// A loss that is normally distributed, and how the result changes with it.
+  /// This is a normally distributed loss, with the derivatives of `log_expected` by its parameters.
   struct NormalLoss {
     double mean = 0;
     double deviation = 1;
@@ -22,10 +22,10 @@ class ExpectedImprovement {
     double by_deviation = 0;
   };
 
-  /// Over these results, of which there is at least one.
+  /// The improvement is over these results, of which there must be at least one.
   ExpectedImprovement(std::span<const Losses> results, space::Random& random);
 
-  /// Takes one for each objective, and sets their slopes.
+  /// Takes a loss for each objective, and sets its derivatives.
   double log_expected(std::span<NormalLoss> losses) const;
 
  private:

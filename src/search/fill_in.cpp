@@ -33,9 +33,9 @@ std::optional<space::Configuration> fill_in(const space::Space& space, const Set
                                             const Table& values) {
   constexpr int kMostGuesses = 100;
   const bool in_order = settings.method == Method::kGrid && !settings.shuffle;
-  // Seeded by the values, so that two entries do not share all the rest.
+  // The seed depends on the values, so that two entries differ in their other parameters too.
   const auto seed = settings.seed ^ static_cast<std::int64_t>(space::key_of(values).low);
-  // A guess is mostly right, and spares counting the part of the space that has these values.
+  // A guess is usually valid, and saves counting the part of the space that has these values.
   space::Random random(seed, "@first", 0);
   for (int guess = 0; guess < (in_order ? 1 : kMostGuesses); ++guess) {
     const space::Built built = space.build([&](std::size_t index) {

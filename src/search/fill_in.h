@@ -1,4 +1,4 @@
-// Completes an entry of `first`.
+// This completes an entry of `search.first` that gives only some of the parameters.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,8 @@
 
 namespace winnow::search {
 
-/// A configuration that has `values`, each of which must be one of its parameter's: the grid's
-/// first, or else a random one. Nothing if none can be found in a moment.
+/// Returns a configuration that has `values`, each of which must be in its parameter's domain. It
+/// is the grid's first, or else a random one. Returns nothing if a short search finds none.
 std::optional<space::Configuration> fill_in(const space::Space& space, const Settings& settings,
                                             const Table& values);
 

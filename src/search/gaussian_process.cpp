@@ -14,14 +14,14 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-// The settings are the logarithms of the length scales, and then these. All but the power are
-// logarithms of variances.
+// The hyperparameters are the logarithms of the length scales, followed by these. All of these but
+// the power are logarithms of variances.
 enum Hyperparameter : std::uint8_t { kSignal, kTrend, kNoise, kPower, kNonScales };
 
-// A trend that is a slope puts the best point at an edge, so it is trusted less than a bowl.
+// A linear trend puts the best point at an edge, so it is trusted less than a quadratic one.
 constexpr double kLinearShare = 0.3;
 
-// Legendre's first two polynomials, over 0 to 1.
+// These are Legendre's first two polynomials, shifted to the interval from 0 to 1.
 template <class Positions>
 auto linear(const Positions& x) {
   return (2 * x) - 1;
@@ -34,10 +34,10 @@ auto quadratic(const Positions& x) {
 }  // namespace
 
 struct GaussianProcess::Kernel {
-  /// Between one row and several.
+  /// These are the terms of the covariance between one row and several others.
   struct Parts {
     ArrayXd matern;
-    ArrayXd slope;  // of that, in the squared distance
+    ArrayXd slope;  // This is the derivative of `matern` by the squared distance.
     ArrayXd trend;
 
     [[nodiscard]] auto sum() const { return matern + trend; }
@@ -93,7 +93,7 @@ struct GaussianProcess::Kernel {
   double noise;
 };
 
-// Minus the logarithm of the posterior of the settings, up to a constant.
+// Computes the negative log posterior of the hyperparameters, up to a constant, and its gradient.
 class GaussianProcess::Posterior {
  public:
   Posterior(const GaussianProcess& process, const VectorXd& losses)
@@ -135,8 +135,8 @@ class GaussianProcess::Posterior {
   }
 
  private:
-  // The lower half of the inverse, from the factor. Each block of columns needs only the rows from
-  // its own on, which takes a third of the work of a plain solve.
+  // Computes the lower half of the inverse from the Cholesky factor. Each block of columns needs
+  // only the rows from its own on, which takes a third of the work of a plain solve.
   static MatrixXd invert(const MatrixXd& factor) {
     constexpr Index kBlock = 32;
     const Index count = factor.rows();
@@ -166,7 +166,7 @@ class GaussianProcess::Posterior {
     gradient[kernel.axes + kNoise] += sensitivity[0] * kernel.noise;
   }
 
-  // Normal in each setting, but wider toward long scales: an axis may not matter at all.
+  // Each prior is normal, but wider toward long scales, because an axis may not matter at all.
   double add_prior(const VectorXd& hyperparameters, VectorXd& gradient) const {
     const ArrayXd offsets = hyperparameters - process_.default_hyperparameters();
     ArrayXd deviations = 1 + (offsets > 0).cast<double>();
@@ -215,7 +215,7 @@ void GaussianProcess::fit(const VectorXd& losses) {
   const Posterior posterior(*this, losses);
   const MinimizeOptions options{.evaluations = 20, .tolerance = 0.02, .first_step = 0.5};
   const double kept = minimize(posterior, box, options, hyperparameters_);
-  // With little data the last optimum may no longer be the best one.
+  // With little data, the last optimum may no longer be the best one.
   constexpr Index kFewResults = 40;
   if (std::isfinite(kept) && losses.size() > kFewResults) return;
   VectorXd fresh = default_hyperparameters();
@@ -250,7 +250,7 @@ void GaussianProcess::train(const MatrixXd& rows, const VectorXd& losses, bool r
 }
 
 std::vector<GaussianProcess::Prediction> GaussianProcess::predict_all(const MatrixXd& rows) const {
-  if (rows.rows() == 0) return {};  // Eigen would take the address of their first
+  if (rows.rows() == 0) return {};  // Eigen would take the address of the first row.
   const Kernel kernel(categories_, hyperparameters_);
   MatrixXd cross_covariance(rows_.rows(), rows.rows());
   for (Index i = 0; i < rows.rows(); ++i)

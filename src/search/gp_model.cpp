@@ -1,4 +1,5 @@
-// Chooses what the Gaussian processes learn from, and when they are fitted anew.
+// The `gp` sampler chooses the Gaussian processes' training set and when to refit them, and
+// suggests the point with the highest expected improvement.
 #include <algorithm>
 
 #include "search/acquisition.h"
@@ -13,14 +14,17 @@ using Observations = std::vector<const Observation*>;
 
 constexpr std::size_t kMostTrainingPoints = 256;
 constexpr std::size_t kMostPending = 64;
-constexpr std::size_t kResultsForARefit = 12;  // one new result among this many
+// The processes are refitted once more than one result in this many is new.
+constexpr std::size_t kResultsForARefit = 12;
 
-// In deviations of the warped losses.
+// These are in standard deviations of the transformed losses. Without a margin over pending trials,
+// a confident model would start near-copies of them.
 constexpr double kNothingToGain = 1e-3;
-constexpr double kMarginOverPending = 0.01;  // or, sure of itself, it would start near-copies
+constexpr double kMarginOverPending = 0.01;
 constexpr double kMarginToExplore = 0.03;
 
-// Best first. Of too many: the better half, a quarter that are the latest, and a fixed sample.
+// Returns the results with the best first. If they are too many, half of the set is the best ones,
+// a quarter is the latest, and a quarter is a fixed sample.
 Observations choose_training_set(const History& history) {
   Observations ranking = history.ranked(kMostTrainingPoints / 2);
   if (ranking.size() <= kMostTrainingPoints) return ranking;
@@ -33,14 +37,13 @@ Observations choose_training_set(const History& history) {
   return ranking;
 }
 
-// A pruned trial is taken to be no better than the usual completed one, and a failed one to be
-// worse than any.
+// A pruned trial is rated no better than the median completed one, and a failure worse than any.
 Eigen::VectorXd losses_of(const Observations& training_set, std::size_t objective) {
   std::vector<double> completed;
   std::vector<double> known;
   for (const Observation* one : training_set) {
     if (one->result.kind == Kind::kFailed) continue;
-    known.push_back(one->result.losses[objective] / 4);  // leaves room for worse
+    known.push_back(one->result.losses[objective] / 4);  // Dividing leaves room for worse losses.
     if (one->result.kind == Kind::kCompleted) completed.push_back(known.back());
   }
   std::ranges::sort(completed);
@@ -67,8 +70,8 @@ class GpModel final : public Model {
         history.all().size() < std::clamp<std::size_t>(axes + 2, 5, 10)) {
       return std::nullopt;
     }
-    // Once the best basin has nothing more to give, every other trial looks elsewhere: in a
-    // category that the process has written off, or where it promises a real gain.
+    // Once the best region has nothing more to give, every other trial looks elsewhere: in a
+    // category that the process rates as poor, or where it promises a real gain.
     const bool exploring = exhausted_ && random.below(2) == 0;
     if (exploring && random.below(3) > 0) {
       if (auto point = suggest_in_a_branch(history, random)) return point;
@@ -81,7 +84,7 @@ class GpModel final : public Model {
     Eigen::MatrixXd rows(all.size(), axes);
     for (Index i = 0; const Observation* one : all)
       rows.row(i++) = processes_[0].row_of(one->point);
-    // Settings move less the more there is to learn from, and cost more.
+    // The more results there are, the less a refit changes and the more it costs.
     const bool refit =
         finished < fitted_at_ || finished - fitted_at_ > training_set.size() / kResultsForARefit;
     if (refit) fitted_at_ = finished;
@@ -99,8 +102,8 @@ class GpModel final : public Model {
   }
 
  private:
-  // As fitted, since the lowest of noisy losses is partly luck. Those outside the space cannot be
-  // had again, and count only if there is no other.
+  // Returns fitted losses, since the lowest of noisy losses is partly luck. Results outside the
+  // space cannot be had again, and count only if there are no others.
   [[nodiscard]] std::vector<Losses> results_to_beat(const Observations& all, double margin) const {
     const bool any_in_space = std::ranges::any_of(all, &Observation::in_space);
     std::vector<Losses> results;

@@ -11,9 +11,9 @@ namespace {
 using Kind = Result::Kind;
 
 constexpr std::size_t kMostKept = 20'000;
-constexpr std::size_t kMostContenders = 256;  // for the Pareto front
+constexpr std::size_t kMostContenders = 256;  // Only so many stay candidates for the Pareto front.
 
-// Deb's crowding distance: the ends of a front first, then those with the widest gap around them.
+// In Deb's order, the ends of a front come first, then those with the widest gaps around them.
 void sort_by_crowding_distance(std::vector<std::size_t>& front, const std::vector<Losses>& losses) {
   std::map<std::size_t, double> room;
   for (std::size_t objective = 0; objective < losses[front[0]].size(); ++objective) {
@@ -58,7 +58,7 @@ void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best)
 std::uint64_t History::hash_of(const Coordinates& point) {
   std::uint64_t hash = 0;
   for (const double position : point) {
-    // Coarse enough that a draw and its rounded value are the same.
+    // The cells are coarse enough that a draw and its rounded value have the same hash.
     const std::int64_t cell = std::isnan(position) ? INT64_MIN : std::llround(position * 1e8);
     hash = space::Random(hash ^ static_cast<std::uint64_t>(cell)).bits();
   }

@@ -1,4 +1,5 @@
-// What has been tried, as a model sees it. Past a limit, it forgets the older of the worse results.
+// The history holds what has been tried, as a model sees it. Past a limit, it forgets older results
+// that are not among the best.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +15,13 @@ namespace winnow::search {
 struct Observation {
   Digest key;
   Coordinates point;
-  bool in_space = true;  // the space as it is now
+  bool in_space = true;  // This refers to the space as it is now.
   Result result;
-  bool incompatible = false;            // see Encoder::is_foreign
-  mutable bool far_from_front = false;  // it is too far from the Pareto front to be ranked again
+  bool incompatible = false;            // See Encoder::is_incompatible.
+  mutable bool far_from_front = false;  // It is never again ranked for the Pareto front.
 };
 
-/// The points that have one value on one axis.
+/// A branch is the set of points that have one value on one axis.
 struct Branch {
   std::size_t axis = 0;
   double level = 0;
@@ -30,14 +31,13 @@ class History {
  public:
   explicit History(const space::Space& space) : space_(space), encoder_(space) {}
 
-  /// Replaces what was known of the same configuration. Foreign results count only until there are
-  /// a few others.
+  /// Replaces what was known of the same configuration. An incompatible one's result is ignored.
   void add(const space::Configuration& configuration, Result result);
-  /// So that it is not suggested again.
+  /// Keeps the configuration from being suggested again.
   void note_suggested(const space::Configuration& configuration);
 
   [[nodiscard]] const Encoder& encoder() const { return encoder_; }
-  /// In the order in which they were first added.
+  /// Returns the observations in the order in which they were first added.
   [[nodiscard]] const std::vector<Observation>& all() const { return all_; }
   [[nodiscard]] std::size_t count(Result::Kind kind) const {
     return counts_.at(static_cast<std::size_t>(kind));
@@ -47,11 +47,11 @@ class History {
     return points_.contains(hash_of(point));
   }
 
-  /// Those that have a result. The first `best` are the best, in order: by loss, or by Pareto front
-  /// and then the most spread out; a trial that got further before it was pruned beats another.
+  /// Returns the observations that have a result. The first `best` are in order: by loss, or by
+  /// Pareto front and then crowding distance. Of two pruned trials, the one that got further wins.
   [[nodiscard]] std::vector<const Observation*> ranked(
       std::size_t best, std::optional<Branch> branch = std::nullopt) const;
-  /// The latest.
+  /// Returns the latest pending observations.
   [[nodiscard]] std::vector<const Observation*> pending(std::size_t most) const;
 
  private:

@@ -11,11 +11,11 @@ using Eigen::VectorXd;
 
 struct Correction {
   VectorXd step;
-  VectorXd change;  // of the gradient
+  VectorXd change;  // The step changed the gradient by this much.
   double product = 0;
 };
 
-// The two-loop recursion (Nocedal 1980).
+// This is the two-loop recursion (Nocedal 1980).
 VectorXd search_direction(const std::deque<Correction>& corrections, VectorXd direction) {
   std::vector<double> shares(corrections.size());
   for (std::size_t i = corrections.size(); i-- > 0;) {

@@ -1,4 +1,4 @@
-// Finds a local minimum inside a box, by L-BFGS with projected steps.
+// This finds a local minimum inside a box, by L-BFGS with projected steps.
 #pragma once
 
 #include <Eigen/Core>
@@ -13,14 +13,14 @@ struct Box {
 
 struct MinimizeOptions {
   int evaluations = 0;
-  double tolerance = 0;  // a step that gains less is the last
+  double tolerance = 0;  // A step that gains less than this is the last.
   double first_step = 0;
 };
 
-/// Gives the value at a point and sets the gradient. It may give infinity or NaN.
+/// Returns the value at a point, which may be infinity or NaN, and sets the gradient.
 using Differentiable = std::function<double(const Eigen::VectorXd&, Eigen::VectorXd&)>;
 
-/// Moves `point`, and returns the value there.
+/// Moves `point` toward a minimum, and returns the value there.
 double minimize(const Differentiable& function, const Box& box, const MinimizeOptions& options,
                 Eigen::VectorXd& point);
 

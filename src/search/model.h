@@ -1,4 +1,4 @@
-// Suggests where to look next, from what has been tried.
+// A model suggests where to look next, from what has been tried.
 #pragma once
 
 #include <memory>
@@ -12,17 +12,17 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  /// A settled point that the history lacks, also among those that are pending. Nothing while it
-  /// knows too little, or if it finds none. Its cost is bounded, whatever the history holds.
+  /// Returns a snapped point that is neither tried nor pending, or nothing if the model knows too
+  /// little or finds none. The cost is bounded, whatever the history holds.
   virtual std::optional<Coordinates> suggest(const History& history, space::Random& random) = 0;
 };
 
-/// A tree-structured Parzen estimator (Bergstra et al. 2011), in its multivariate form.
+/// Makes a multivariate tree-structured Parzen estimator (Bergstra et al. 2011).
 std::unique_ptr<Model> make_tpe();
-/// Its suggestion within one of the less tried categories, from that one's results alone. Nothing
-/// if the space has none.
+/// Returns that estimator's suggestion within one of the less tried categories, from that
+/// category's results alone. Returns nothing if the space has no categories.
 std::optional<Coordinates> suggest_in_a_branch(const History& history, space::Random& random);
-/// Expected improvement under a Gaussian process for each objective.
+/// Makes a model that maximizes expected improvement under a Gaussian process for each objective.
 std::unique_ptr<Model> make_gp();
 
 }  // namespace winnow::search

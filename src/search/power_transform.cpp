@@ -7,7 +7,7 @@ namespace winnow::search {
 
 PowerTransform::PowerTransform(const Eigen::VectorXd& losses) {
   constexpr double kFarthest = 1e9;
-  const Eigen::ArrayXd halves = losses.array() / 2;  // so that no difference overflows
+  const Eigen::ArrayXd halves = losses.array() / 2;  // Halving keeps differences from overflowing.
   Eigen::ArrayXd sorted = halves;
   std::sort(sorted.begin(), sorted.end());
   const double median = sorted[sorted.size() / 2];

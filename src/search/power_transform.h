@@ -1,7 +1,7 @@
-// Makes losses look more like a sample of a Gaussian process: a Yeo-Johnson power transform about
-// their median, then standardization. A power below 1 pulls in a diverged loss; 1 changes no shape.
-// Last they are shifted, so that 0, which is what the process expects far from any result, is a
-// poor loss.
+// The transform makes losses look more like a sample of a Gaussian process. It applies a
+// Yeo-Johnson power transform about their median, in which a power below 1 pulls in a diverged loss
+// and 1 changes no shape. It then standardizes them, and shifts them so that 0, which the process
+// expects far from any result, is a poor loss.
 #pragma once
 
 #include <Eigen/Core>
@@ -12,7 +12,7 @@ class PowerTransform {
  public:
   struct Transformed {
     Eigen::VectorXd values;
-    double log_jacobian = 0;  // of the Jacobian, by which likelihoods compare between powers
+    double log_jacobian = 0;  // This makes the likelihoods of different powers comparable.
   };
 
   explicit PowerTransform(const Eigen::VectorXd& losses);
@@ -21,7 +21,7 @@ class PowerTransform {
 
  private:
   Eigen::ArrayXd signs_;
-  Eigen::ArrayXd logs_;  // of 1 plus the distance from the median
+  Eigen::ArrayXd logs_;  // Each is log(1 + the distance from the median).
 };
 
 }  // namespace winnow::search

@@ -20,7 +20,7 @@ class GridSampler final : public Sampler {
   space::Grid grid_;
 };
 
-// One whose proposals have numbers.
+// This sampler's proposals are numbered, and its cursor is the last number.
 class IndexedSampler : public Sampler {
  public:
   IndexedSampler(const space::Space& points, std::int64_t from_seed, std::string_view cursor)
@@ -88,12 +88,12 @@ class SobolSampler final : public IndexedSampler {
     return numbers;
   }
 
-  std::vector<std::size_t> dimensions_;  // by parameter, and then their number
+  std::vector<std::size_t> dimensions_;  // Each parameter has its dimension; the total comes last.
   Sobol sobol_;
 };
 
 // The last points of a finite space could take any number of draws to hit, above all on a log
-// scale. When the draws keep repeating, this walks the grid for whatever is left.
+// scale. When the draws keep repeating, this sampler walks the grid for whatever is left.
 class WithGridFallback final : public Sampler {
  public:
   WithGridFallback(std::unique_ptr<Sampler> draws, const space::Space& space,
@@ -110,12 +110,12 @@ class WithGridFallback final : public Sampler {
       ++draws_since_;
       return draws_->propose();
     }
-    if (space_.continuous() != nullptr) return std::nullopt;  // only a few values are ever drawn
+    if (space_.continuous() != nullptr) return std::nullopt;  // Only a few values are ever drawn.
     return fallback_.emplace(space_).next();
   }
 
   void note(bool repeated) override {
-    // A repeat that took many excluded draws to find counts for more, where the grid can take over.
+    // If the grid can take over, a repeat that took many excluded draws to find counts for more.
     const std::int64_t extra = space_.size() ? draws_since_ / kDrawsForARepeat : 0;
     repeats_ = repeated ? repeats_ + 1 + extra : 0;
     draws_since_ = 0;

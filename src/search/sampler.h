@@ -1,5 +1,5 @@
-// Proposes configurations without looking at results. A sampler may propose one that has been
-// tried, or that a constraint excludes: `Search` filters those.
+// A sampler proposes configurations without looking at results. It may propose one that has been
+// tried, or that a constraint excludes; the search filters those out.
 #pragma once
 
 #include <cstdint>
@@ -15,16 +15,16 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  /// Nothing once it has no more to offer.
+  /// Returns nothing once there is no more to propose.
   virtual std::optional<space::Built> propose() = 0;
-  /// Says of the last proposal, unless that was excluded, whether it had been tried before.
+  /// Tells the sampler whether its last proposal, unless that was excluded, had been tried before.
   virtual void note(bool /*repeated*/) {}
-  /// A sampler made with this cursor starts with the last proposal, and goes on as this one.
+  /// A sampler made with this cursor starts with the last proposal, and continues as this one does.
   [[nodiscard]] virtual std::string cursor() const = 0;
 };
 
-/// For an adaptive method, the one to start with. `space` must outlive the sampler. An empty cursor
-/// means the start. `tried` counts the configurations of this space that earlier runs took.
+/// For an adaptive method, this makes the sampler to start with. `space` must outlive it. An empty
+/// cursor means the start. `tried` counts the configurations of this space that earlier runs took.
 std::unique_ptr<Sampler> make_sampler(const space::Space& space, const Settings& settings,
                                       const std::string& cursor, std::int64_t tried);
 

@@ -1,4 +1,4 @@
-// What [search] says.
+// These are the settings of a sweep file's [search] table.
 #pragma once
 
 #include <cstdint>
@@ -14,21 +14,21 @@ namespace winnow::search {
 
 enum class Method : std::uint8_t { kGrid, kRandom, kSobol, kTpe, kGp };
 
-/// The budget of a search that only time, or the end of its grid, ends.
+/// This is the budget of a search that only its time limit, or the end of its grid, ends.
 inline constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 
 struct Settings {
   Method method = Method::kGrid;
   std::int64_t seed = 0;
-  /// Configurations to try over the sweep's life. Never more than the space's size.
+  /// This many configurations are tried over the sweep's life. It never exceeds the space's size.
   std::int64_t budget = 0;
-  /// Running time over the sweep's life.
+  /// This limits the running time over the sweep's life.
   std::optional<Seconds> time{};
   bool shuffle = false;
   std::int64_t max_rejected = 10'000'000;
   std::vector<space::Configuration> first{};
   std::int64_t repeats = 1;
-  bool automatic = false;  // the method was left to us, and may change as results come in
+  bool automatic = false;  // winnow chose the method, and may change it as results come in.
 
   [[nodiscard]] bool is_adaptive() const { return method == Method::kTpe || method == Method::kGp; }
 };

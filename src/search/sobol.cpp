@@ -7,7 +7,7 @@
 namespace winnow::search {
 namespace {
 
-// Each leading bit is flipped or not by a hash of those before it. The rest are random.
+// Each leading bit is flipped or not by a hash of the bits before it. The other bits are random.
 std::uint64_t scramble(std::uint64_t bits, std::uint64_t key) {
   constexpr unsigned kLeading = 32;
   std::uint64_t start = 1;

@@ -1,4 +1,4 @@
-// A Sobol sequence with Owen's nested scrambling, from which any point can be had directly.
+// This is a Sobol sequence with Owen's nested scrambling. Any point can be computed directly.
 #pragma once
 
 #include <boost/random/sobol.hpp>
@@ -9,7 +9,7 @@ namespace winnow::search {
 
 class Sobol {
  public:
-  /// Up to 3,667 dimensions.
+  /// Supports up to 3,667 dimensions.
   Sobol(std::size_t dimensions, std::int64_t seed);
 
   /// Each coordinate is in [0, 1).

@@ -1,10 +1,11 @@
-// The good results and the rest each give a density: a mixture with one kernel for each, which is a
-// product over the axes, and one for the prior. Of some draws from the first, the one with the
-// highest ratio of the two is suggested. Running trials count among the rest.
+// The `tpe` sampler fits one density to the good results and one to the rest, running trials
+// included. Each is a mixture of the prior and a kernel for each result, which is a product over
+// the axes. Of some draws from the first density, it suggests the one with the highest ratio of the
+// two.
 //
-// A category, and above all one with parameters of its own, is poor until the rest are tuned for
-// it, and would be left for good after a bad start. So some suggestions are made within one branch,
-// from its results alone.
+// A category, above all one with parameters of its own, does poorly until the others are tuned for
+// it, and would be dropped for good after a bad start. So some suggestions are made within one
+// branch, from its results alone.
 #include <algorithm>
 #include <numbers>
 #include <span>
@@ -25,7 +26,7 @@ constexpr double kBranchShare = 0.4;
 
 using Observations = std::span<const Observation* const>;
 
-// How widely a kernel spreads along each axis: a deviation, or the chance of another category.
+// Returns a kernel's width along each axis: a deviation, or the chance of another category.
 std::vector<double> choose_widths(const Encoder& encoder, Observations good, std::size_t total) {
   const auto dimensions = static_cast<double>(encoder.axes().size());
   const double shrinking = std::pow(static_cast<double>(good.size()), -1 / (dimensions + 4));
@@ -48,7 +49,7 @@ std::vector<double> choose_widths(const Encoder& encoder, Observations good, std
     }
     const double spread =
         count < 2 ? 0.29 : std::sqrt(std::max(squares - (sum * sum / count), 0.0) / (count - 1));
-    // Scott's rule, but never so narrow that the search stops early, or on one level.
+    // This is Scott's rule, but never so narrow that the search stalls or sticks to one level.
     const double least =
         std::max({2 / (static_cast<double>(total) + 5), levels > 0 ? 0.4 / levels : 0, 0.003});
     widths.push_back(std::max(std::min(0.8 * spread * shrinking, 0.2), least));
@@ -58,7 +59,7 @@ std::vector<double> choose_widths(const Encoder& encoder, Observations good, std
 
 class Density {
  public:
-  /// The weights are those of the kernels. The prior gets their mean.
+  /// `weights` has one for each kernel. The prior gets their mean.
   Density(const Encoder& encoder, Observations centres, std::vector<double> weights,
           std::vector<double> widths)
       : encoder_(encoder),
@@ -98,7 +99,7 @@ class Density {
     return point;
   }
 
-  /// Relative to the prior, which also stands in wherever a kernel's own result lacks an axis.
+  /// Returns the log density relative to the prior, which also covers any axis that a kernel lacks.
   [[nodiscard]] double log_at(const Coordinates& point) const {
     constexpr double kNegligible = 30;
     double highest = 0;
@@ -116,7 +117,7 @@ class Density {
     double exponent = 0;
     for (std::size_t i = 0; i < point.size(); ++i) {
       const double apart = (point[i] - centre[i]) * (point[i] - centre[i]);
-      // Categories are 1 or more apart, and positions hardly ever.
+      // Categories are at least 1 apart, and positions hardly ever are.
       if (!std::isnan(apart)) exponent += peaks_[i] - (slopes_[i] * std::min(apart, 1.0));
     }
     return exponent;
@@ -136,7 +137,7 @@ bool has_conditions(const History& history) {
   return std::ranges::any_of(history.encoder().axes(), &Axis::is_parent);
 }
 
-// The less tried of two at random.
+// Returns the less tried of two random branches.
 std::optional<Branch> choose_branch(const History& history, space::Random& random) {
   const std::vector<Axis>& axes = history.encoder().axes();
   const bool conditional = has_conditions(history);
@@ -172,7 +173,7 @@ std::optional<Coordinates> suggest_in(const History& history, std::optional<Bran
   const auto wanted =
       static_cast<std::size_t>(std::ceil(kGoodShare * static_cast<double>(ranking.size())));
   std::size_t count = std::min(wanted, kMostGood);
-  while (count > 0 && ranking[count - 1]->result.losses.empty()) --count;  // failures
+  while (count > 0 && ranking[count - 1]->result.losses.empty()) --count;  // Failures are not good.
   if (count == 0) return std::nullopt;
   const Observations good = std::span(ranking).first(count);
   const std::vector<const Observation*> others =

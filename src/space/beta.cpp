@@ -21,7 +21,7 @@ double Beta::cdf(double value) const {
   return boost::math::ibeta(alpha_, beta_, std::clamp(value, 0.0, 1.0), InDoubles());
 }
 
-// Bisects the floats themselves, which cannot fail to converge as Boost's own inverse can.
+// Bisects the floats themselves. That always converges, whereas Boost's own inverse may not.
 double Beta::quantile(double share) const {
   std::uint64_t low = 0;
   auto high = std::bit_cast<std::uint64_t>(1.0);

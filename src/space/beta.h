@@ -1,4 +1,4 @@
-// A beta distribution, from 0 to 1.
+// This is the beta distribution on the interval from 0 to 1.
 #pragma once
 
 #include <string>
@@ -7,10 +7,9 @@ namespace winnow::space {
 
 class Beta {
  public:
-  /// Throws InputError, without a place, for shapes that cannot be computed with.
+  /// Throws InputError, without a location, if a shape is too extreme to compute with.
   Beta(double alpha, double beta);
 
-  /// The share of draws below `value`.
   [[nodiscard]] double cdf(double value) const;
   [[nodiscard]] double quantile(double share) const;
   [[nodiscard]] std::string signature() const;

@@ -58,8 +58,8 @@ void check(const Range& range) {
   check_positive("std", range.deviation);
 }
 
-// Math libraries differ in the last bit of exp. Twelve digits hide that, so a sweep that moves to
-// another machine draws the same values again, unless the range is narrower.
+// Math libraries differ in the last bit of exp. Rounding to twelve digits hides that, so a sweep
+// draws the same values on another machine. Very narrow ranges need all their digits.
 double rounded(double drawn, double width) {
   if (width < 1e-3 * std::abs(drawn)) return drawn;
   return parse_float(fmt::format("{:.11e}", drawn)).value_or(drawn);
@@ -109,7 +109,8 @@ void Domain::round_to(const Value& step, bool integer) {
   const Interval ends = unrounded_.emplace(draw_range());
   const double low = unbounded_ ? draw(ends, 0) : ends.min;
   const double high = unbounded_ ? draw(ends, 1) : ends.max;
-  const double reach = number_of(step) * 0.499999;  // not to a multiple that only a tie would give
+  // Staying under half a step leaves out a multiple that only a tie would round to.
+  const double reach = number_of(step) * 0.499999;
   const Steps steps = Steps::around(0, step, integer, low - reach, high + reach);
   const auto count = static_cast<double>(steps.count());
   if (!unbounded_ &&
@@ -205,7 +206,7 @@ double Domain::draw(Interval range, double share) const {
               : std::lerp(range.min, range.max, share);
 }
 
-// The numbers that draws are made from, before they are rounded to a step.
+// Returns the interval that draws come from, before they are rounded to a step.
 Domain::Interval Domain::draw_range() const {
   if (unrounded_) return *unrounded_;
   const auto* steps = std::get_if<Steps>(&kind_);
@@ -220,7 +221,8 @@ double Domain::cdf(double number) const {
   if (beta_) return beta_->cdf(number);
   const auto [low, high] = draw_range();
   if (log_) return (std::log(number) - std::log(low)) / (std::log(high) - std::log(low));
-  return ((number / 2) - (low / 2)) / ((high / 2) - (low / 2));  // halved, or it could overflow
+  // Halving each number first prevents an overflow.
+  return ((number / 2) - (low / 2)) / ((high / 2) - (low / 2));
 }
 
 std::optional<Cell> Domain::cell_of(const Value& value) const {

@@ -1,5 +1,5 @@
-// The values that one parameter can take. None of them is stored unless it was listed, so a range
-// of 10^18 integers costs as little as one of three.
+// A domain is the set of values that one parameter can take. Only listed values are stored, so a
+// range of 10^18 integers costs as little as a range of three.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@
 
 namespace winnow::space {
 
-/// A range as it was written. Each value is a number, or null if it was left out. Only with a mean
-/// and a deviation may an end be missing.
+/// A Range holds the keys of a range as the user wrote them. Each is a number, or null if it was
+/// left out. An end may be missing only if there is a mean and a deviation.
 struct Range {
   Value min;
   Value max;
@@ -29,10 +29,10 @@ struct Range {
   Value deviation{};
   Value alpha{};
   Value beta{};
-  Value round{};  // each draw becomes the nearest multiple of this, even past the ends
+  Value round{};  // Each draw is rounded to a multiple of this, even past the ends.
 };
 
-/// The shares of all draws that come before a value, and up to its end.
+/// A Cell holds the probabilities that a draw is below a value, and that it is at most that value.
 struct Cell {
   double low = 0;
   double high = 0;
@@ -40,41 +40,41 @@ struct Cell {
 
 class Domain {
  public:
-  /// Values that mean the same become one, and those of weight 0 are left out. Needs at least one.
+  /// Merges equal values and leaves out those of weight 0. At least one value must remain.
   explicit Domain(const List& values, const std::vector<double>& weights = {});
-  /// Throws InputError, without a place, if the range makes no sense.
+  /// Throws InputError, without a location, if the range makes no sense.
   explicit Domain(const Range& range);
 
-  /// Nothing for a continuous or endless range.
+  /// Returns nothing for a continuous or unbounded range.
   [[nodiscard]] std::optional<std::int64_t> size() const;
   [[nodiscard]] bool is_listed() const { return std::holds_alternative<Choices>(kind_); }
   [[nodiscard]] bool is_normal() const { return normal_.has_value(); }
   [[nodiscard]] bool is_weighted() const {
     return is_listed() && !std::get<Choices>(kind_).totals.empty();
   }
-  /// Needs 0 <= index < size().
+  /// Requires 0 <= index < size().
   [[nodiscard]] Value at(std::int64_t index) const;
-  /// Nothing for a value that it lacks, and in a continuous range.
+  /// Returns nothing if the domain lacks the value or is continuous.
   [[nodiscard]] std::optional<std::int64_t> index_of(const Value& value) const;
-  /// Its own spelling of the value, such as 1.0 for 1. Nothing if it has no such value.
+  /// Returns the domain's own form of the value, such as 1.0 for 1, or nothing if it lacks it.
   [[nodiscard]] std::optional<Value> find(const Value& value) const;
 
   [[nodiscard]] Value sample(Random& random) const;
-  /// The value that this share of all draws comes before.
+  /// Returns the value below which this share of all draws falls.
   [[nodiscard]] Value quantile(double share) const;
-  /// A number past the ends of a range may lie below 0 or above 1. Nothing for any other value that
-  /// it lacks.
+  /// A number outside a range may give a cell below 0 or above 1. Any other value that the domain
+  /// lacks gives nothing.
   [[nodiscard]] std::optional<Cell> cell_of(const Value& value) const;
-  /// Every value if there are `most` at most. Otherwise that many: both ends, and a fixed sample.
+  /// Returns all values or, if there are more than `most`, both ends and a fixed sample.
   [[nodiscard]] List examples(std::int64_t most) const;
-  /// Differs between any two domains whose values, order or distribution differ.
+  /// Returns text that differs whenever the values, their order or their distribution differ.
   [[nodiscard]] std::string signature() const;
 
  private:
   struct Choices {
     List values;
-    std::unordered_map<std::string, std::size_t> indexes;  // by canonical text
-    std::vector<double> totals;  // of the weights up to each value; empty if none were given
+    std::unordered_map<std::string, std::size_t> indexes;  // The key is the canonical text.
+    std::vector<double> totals;  // These are the cumulative weights, if any were given.
   };
   struct Interval {
     double min = 0;
@@ -89,10 +89,10 @@ class Domain {
 
   std::variant<Choices, Steps, Interval> kind_;
   bool log_ = false;
-  bool unbounded_ = false;  // its steps stop only where no draw would land
+  bool unbounded_ = false;  // The steps then stop only where no draw would land.
   std::optional<TruncatedNormal> normal_;
   std::optional<Beta> beta_;
-  std::optional<Interval> unrounded_;  // what is drawn from, if that is then rounded
+  std::optional<Interval> unrounded_;  // With `round`, draws come from this interval.
 };
 
 }  // namespace winnow::space

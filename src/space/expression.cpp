@@ -19,7 +19,7 @@ void set_result(sqlite3_context* context, double number, bool whole) {
   if (const auto integer = whole ? exact_integer(number) : std::nullopt) {
     sqlite3_result_int64(context, *integer);
   } else {
-    sqlite3_result_double(context, number);  // NaN becomes NULL
+    sqlite3_result_double(context, number);  // SQLite turns NaN into NULL.
   }
 }
 
@@ -46,12 +46,12 @@ void power(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
                  sqlite3_value_type(arguments[1]) == SQLITE_INTEGER);
 }
 
-// Shared by all expressions. It has no table, and the translation lets no query through.
+// All expressions share this connection. It has no tables, and translation lets no query through.
 struct SharedConnection {
   SharedConnection() {
     constexpr int kLongestText = 1 << 20;
     sqlite3_limit(database.getHandle(), SQLITE_LIMIT_LENGTH, kLongestText);
-    // SQLite's own give 256.0, which a script that wants an integer refuses.
+    // SQLite's own versions return 256.0, which a script that wants an integer refuses.
     const auto replace = [&](const char* name, int arguments, auto function) {
       database.createFunction(name, arguments, true, nullptr, function);
     };
@@ -111,15 +111,15 @@ struct Expression::Prepared {
 
   std::shared_ptr<SharedConnection> connection = shared_connection();
   std::unique_ptr<SQLite::Statement> statement;
-  std::vector<int> slots;  // of each name that it uses
+  std::vector<int> slots;  // Each used name has one SQL parameter index.
 };
 
 Expression::Expression(std::string_view text, std::span<const std::string> names)
-    : text_(text), translation_(translate(text, names)) {
+    : translation_(std::make_shared<const Translation>(translate(text, names))) {
   try {
-    prepared_ = std::make_shared<Prepared>(translation_);
+    prepared_ = std::make_shared<Prepared>(*translation_);
   } catch (const SQLite::Exception& error) {
-    // SQLite would quote the translation, which the user has never seen.
+    // SQLite's message would quote the translation, which the user has never seen.
     const std::string_view message = error.what();
     const bool syntax = message.ends_with("syntax error") || message == "incomplete input";
     throw InputError(
@@ -129,7 +129,7 @@ Expression::Expression(std::string_view text, std::span<const std::string> names
 }
 
 Value Expression::evaluate(const Table& values) const {
-  if (translation_.sql == ":name0 ") {
+  if (translation_->sql == ":name0 ") {
     const Value* value = find(values, uses()[0]);
     return value != nullptr ? *value : Value();
   }
@@ -145,7 +145,7 @@ Value Expression::evaluate(const Table& values) const {
   }
   const SQLite::Column result = statement.getColumn(0);
   if (result.isInteger()) {
-    return translation_.is_condition ? Value(result.getInt64() != 0) : result.getInt64();
+    return translation_->is_condition ? Value(result.getInt64() != 0) : result.getInt64();
   }
   if (result.isFloat()) return result.getDouble();
   return result.isNull() ? Value() : Value(result.getString());

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kLongest = 10'000;
 
-// Space-separated, with a space at each end.
+// Each of these lists has a space before and after every word.
 constexpr std::string_view kSeparators = " and or when then else case ";
 constexpr std::string_view kComparisons = " in is like glob between ";
 constexpr std::string_view kOtherKeywords =
@@ -77,6 +77,7 @@ class Translator {
     }
     while (!(rest_ = trim(rest_)).empty()) next_token();
     if (compared_.size() > 1) fail("a '(' is never closed");
+    result_.text = text_;
     if (has_alternatives_) {
       result_.conjuncts.clear();
       conjunct_start_ = 0;
@@ -88,7 +89,7 @@ class Translator {
   }
 
  private:
-  // Such as "false" and "iif(a > 2, true, false)".
+  // Recognizes expressions such as "false" and "iif(a > 2, true, false)".
   [[nodiscard]] bool ends_in_a_boolean() const {
     std::string_view sql = trim(result_.sql);
     if (sql.starts_with("iif ") || sql.starts_with("case ")) {
@@ -115,7 +116,7 @@ class Translator {
     }
   }
 
-  // The longest declared name here that is not the start of a longer word, a number or a call.
+  // Measures the longest declared name here that does not start a longer word, a number or a call.
   [[nodiscard]] std::size_t declared_name_length() const {
     std::size_t longest = 0;
     if (!is_name_char(rest_[0])) return 0;
@@ -269,7 +270,7 @@ class Translator {
   [[noreturn]] void fail_unknown_name(const std::string& name) const {
     if (text_.find("\u00A0") != std::string_view::npos) fail("it has a no-break space");
     if (name.starts_with("‘") || name.starts_with("“")) fail("it has curly quotes; write 'text'");
-    // "batch" is all that was read of a misspelt "batch-sise".
+    // Of a misspelt "batch-sise", only "batch" has been read so far.
     const std::string_view tail = rest_.starts_with('-') ? split(rest_, ' ')[0] : "";
     std::string hint = suggest(name + std::string(tail), names_);
     if (hint.empty()) hint = "; text needs quotes, as in 'text'";
@@ -290,12 +291,12 @@ class Translator {
   Translation result_;
   std::string last_;
   int open_cases_ = 0;
-  bool is_parenthesized_ = true;  // nothing has followed a ")" that closed everything
+  bool is_parenthesized_ = true;  // Nothing has followed an outermost ")".
   bool inner_condition_ = false;
   std::size_t conjunct_start_ = 0;
   bool has_alternatives_ = false;
   bool in_between_ = false;
-  // For each open parenthesis: whether the operand being read already holds a comparison.
+  // Each open parenthesis has an entry, set if its current operand already has a comparison.
   std::vector<bool> compared_{false};
 };
 

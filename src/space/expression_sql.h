@@ -1,5 +1,5 @@
-// Turns an expression into SQL, token by token. Nothing passes that is not a known keyword, a
-// deterministic function, an operator, a literal or a declared name.
+// The translator turns an expression into SQL, token by token. It accepts only known keywords,
+// deterministic functions, operators, literals and declared names.
 #pragma once
 
 #include <span>
@@ -10,17 +10,18 @@
 namespace winnow::space {
 
 struct Translation {
+  std::string text;
   std::string sql;
-  std::vector<std::string> uses;  // the name that :name0 stands for, then :name1, and so on
-  /// What :real0 and so on stand for. SQLite can read a literal as a neighbouring float.
-  std::vector<double> reals;
+  std::vector<std::string> uses;  // The SQL calls these :name0, :name1 and so on.
   std::vector<std::size_t> positions;
+  /// The SQL calls these :real0 and so on, because SQLite may read a literal as a nearby float.
+  std::vector<double> reals;
   std::vector<std::string> conjuncts;
-  bool is_condition = false;  // its outermost operator compares, or joins conditions
-  bool sees_nulls = false;    // it has a word such as "is" or "coalesce"
+  bool is_condition = false;  // The outermost operator compares, or joins conditions.
+  bool sees_nulls = false;    // The text has a word such as "is" or "coalesce".
 };
 
-/// Throws InputError, without a place.
+/// Throws InputError, without a location.
 Translation translate(std::string_view text, std::span<const std::string> names);
 
 }  // namespace winnow::space

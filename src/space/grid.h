@@ -1,5 +1,5 @@
-// Walks a finite space, the last parameter changing fastest. A start that a constraint excludes is
-// passed in one step, with all that would follow it.
+// A grid walks a finite space, with the last parameter changing fastest. When a constraint excludes
+// a prefix of choices, all points with that prefix are skipped in one step.
 #pragma once
 
 #include <optional>
@@ -12,12 +12,12 @@ namespace winnow::space {
 
 class Grid {
  public:
-  /// `space` must outlive it. Text that is not a position of this grid means the start.
+  /// `space` must outlive the grid. If `position` is not one of this grid's, it starts at the top.
   explicit Grid(const Space& space, std::string_view position = "");
 
-  /// Nothing past the end. What is excluded comes without its values.
+  /// Returns nothing past the end. An excluded point comes without its values.
   std::optional<Built> next();
-  /// Of what `next` gave last.
+  /// Returns the position of the point that `next` returned last.
   [[nodiscard]] std::string position() const;
 
  private:
@@ -27,7 +27,7 @@ class Grid {
   ConfigurationBuilder builder_;
   Digits digits_;
   Digits widths_;
-  std::size_t reached_ = 0;  // the digits before this one have been set
+  std::size_t reached_ = 0;  // The digits before this index have been set.
   bool started_ = false;
 };
 

@@ -6,8 +6,9 @@
 namespace winnow::space {
 namespace {
 
-// Under half a second in all, and only where nearly all that is tried is excluded.
-constexpr std::int64_t kMostTries = 1'200'000;  // each of one expression
+// A try evaluates one expression. All of them take under half a second, and that many are needed
+// only where nearly every point is excluded.
+constexpr std::int64_t kMostTries = 1'200'000;
 constexpr std::size_t kMostDigits = 400'000;
 constexpr double kSparse = 0.01;
 
@@ -22,13 +23,13 @@ class BoxSplitter {
     for (std::size_t index = parameters.size(); index-- > 0;) {
       const Parameter& parameter = parameters[index];
       if (!parameter.checks.empty()) is_relevant_[index] = true;
-      // A derived value that nothing looks at need not be known.
+      // A derived value that nothing depends on need not be computed.
       if (!is_relevant_[index] && !(parameter.when && parameter.domain.size() != 1)) continue;
       for (const std::size_t input : inputs_of(parameters, index)) is_relevant_[input] = true;
     }
   }
 
-  /// False if it had to stop before the last member.
+  /// Returns false if it had to stop before the last member.
   bool split(GridCounter::Group& group) {
     group.boxes = {{}};
     for (std::size_t level = 0; level < group.members.size(); ++level) {
@@ -87,12 +88,12 @@ class BoxSplitter {
   }
 
   std::span<const Parameter> parameters_;
-  std::vector<bool> is_relevant_;  // to a constraint, or to whether another is present
+  std::vector<bool> is_relevant_;  // A constraint or a `when` depends on these parameters.
   std::int64_t tries_left_ = kMostTries;
   const Expression* last_excluding_ = nullptr;
 };
 
-// The share of free draws that land in the box. A digit of an absent parameter is no choice.
+// Returns the share of free draws that land in the box. An absent parameter does not lower it.
 double probability_of(std::span<const Parameter> parameters, const GridCounter::Group& group,
                       const Digits& box) {
   double probability = 1;

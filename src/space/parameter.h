@@ -1,4 +1,4 @@
-// A parameter, and the building of a configuration from one choice after another.
+// This file defines a parameter, and builds a configuration from one choice after another.
 #pragma once
 
 #include <cstddef>
@@ -13,27 +13,27 @@
 
 namespace winnow::space {
 
-/// A value for each parameter that is present, in file order.
+/// A configuration has a value for each parameter that is present, in file order.
 using Configuration = Table;
 
-/// A list that advances together with others. The first of them chooses a row for all.
+/// Zipped lists advance together. The first of them, the leader, chooses a row for all.
 struct Zipped {
   std::size_t leader = 0;
   List column;
-  bool always_chosen = false;  // even where the leader is absent, since another may not be
+  bool always_chosen = false;  // A row is chosen even where the leader itself is absent.
 };
 
 struct Parameter {
   std::string name;
-  /// What is chosen here: a value; a row, for the leader of a zip; or nothing but null, where the
-  /// value follows from earlier choices.
+  /// The domain holds what is chosen here: values, or row numbers for the leader of a zip. It holds
+  /// only null if the value follows from earlier choices.
   Domain domain;
   std::optional<Expression> when{};
   std::optional<Expression> expr{};
   std::optional<Zipped> zip{};
-  /// The constraints that are worth testing as soon as it is set.
+  /// These constraints are worth testing as soon as the parameter is set.
   std::vector<Expression> checks{};
-  /// Each of its values gets a search of its own.
+  /// If this is set, each of the parameter's values gets a search of its own.
   bool grid = false;
 
   [[nodiscard]] bool is_constant() const { return domain.size() == 1 && !when && !expr && !zip; }
@@ -41,13 +41,13 @@ struct Parameter {
 
 class ConfigurationBuilder {
  public:
-  /// The parameters must outlive it.
+  /// The parameters must outlive the builder.
   explicit ConfigurationBuilder(std::span<const Parameter> parameters);
 
-  /// Forgets parameter `index` and all later ones, and makes it the next to be set. Those before it
-  /// that it depends on must have been set. Returns whether a choice matters here.
+  /// Forgets parameter `index` and all later ones, and makes it the next to be set. The earlier
+  /// ones that it depends on must have been set. Returns whether `set` will use its choice.
   bool seek(std::size_t index);
-  /// Returns the constraint that excludes all that starts like this, if there is one.
+  /// Returns a constraint that excludes every configuration with this prefix, or else null.
   const Expression* set(const Value& choice);
 
   [[nodiscard]] const Configuration& configuration() const { return configuration_; }
@@ -55,15 +55,15 @@ class ConfigurationBuilder {
  private:
   std::span<const Parameter> parameters_;
   Configuration configuration_;
-  std::vector<std::size_t> owners_;  // the parameter of each entry
-  std::vector<std::size_t> rows_;    // by leader
+  std::vector<std::size_t> owners_;  // Each entry of the configuration has this parameter.
+  std::vector<std::size_t> rows_;    // Each zip's leader has chosen this row.
   std::size_t current_ = 0;
   bool present_ = false;
 };
 
-/// For each parameter, the first of all that are tied to it by conditions, constraints or zips.
+/// Returns, for each parameter, the first one that conditions, constraints or zips tie it to.
 std::vector<std::size_t> find_groups(std::span<const Parameter> parameters);
-/// The positions of the others that its presence, its value or its checks depend on.
+/// Returns the other parameters that this one's presence, value or checks depend on.
 std::vector<std::size_t> inputs_of(std::span<const Parameter> parameters, std::size_t index);
 
 }  // namespace winnow::space

@@ -32,7 +32,7 @@ double Random::normal() {
 }
 
 std::uint64_t Random::below(std::uint64_t bound) {
-  const std::uint64_t uneven = -bound % bound;  // 2^64 mod bound: draws that would favour the low
+  const std::uint64_t uneven = -bound % bound;  // Rejecting 2^64 mod bound draws removes the bias.
   std::uint64_t draw = bits();
   while (draw < uneven) draw = bits();
   return draw % bound;

@@ -9,8 +9,8 @@
 namespace winnow::space {
 namespace {
 
-// A constraint is tested once all that it names is set; and before that too, where a part of it
-// may already decide.
+// A constraint is tested once all the parameters that it names are set. It is also tested earlier,
+// wherever some of them may already decide it.
 std::vector<Parameter> attach_constraints(std::vector<Parameter> parameters,
                                           const std::vector<Expression>& constraints) {
   std::vector<std::string> names;
@@ -102,7 +102,7 @@ List Space::choices_for(std::size_t index, const Table& values) const {
 
 bool Space::contains(const Configuration& configuration) const {
   ConfigurationBuilder builder(parameters_);
-  bool has_derived = false;  // whether any value was not taken from the configuration itself
+  bool has_derived = false;  // Some value was not taken from the configuration itself.
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
     const List choices = builder.seek(index) ? choices_for(index, configuration) : List{Value()};
     if (choices.empty() || builder.set(choices[0]) != nullptr) return false;

@@ -1,6 +1,5 @@
-// The parameters of a sweep, and the configurations they span.
-//
-// Whatever computes an expression throws InputError if that cannot be done.
+// A space holds the parameters of a sweep, and builds the configurations that they span. Every
+// function that evaluates an expression throws InputError if it cannot be computed.
 #pragma once
 
 #include <cstdint>
@@ -15,61 +14,61 @@
 
 namespace winnow::space {
 
-/// A configuration's identity: its names and values, whatever their order, with 1 equal to 1.0.
+/// Returns a configuration's identity. The order of its names does not matter, and 1 equals 1.0.
 Digest key_of(const Configuration& configuration);
 
-/// What a series of choices leads to.
+/// A series of choices leads to this configuration, which a constraint may exclude.
 struct Built {
-  Configuration params;  // only the start, if it is excluded
+  Configuration params;  // An excluded configuration may be incomplete.
   const Expression* excluded_by = nullptr;
 };
 
 class Space {
  public:
-  /// Asked for the choice of each parameter at which one matters, by its position.
+  /// A chooser gets the position of each parameter that needs a choice, and returns that choice.
   using Chooser = std::function<Value(std::size_t)>;
 
-  /// Expressions must have been made from the parameters' names, in order. Constraints need at
-  /// least one parameter.
+  /// All expressions must have been made with the parameters' names, in order. Constraints require
+  /// at least one parameter.
   explicit Space(std::vector<Parameter> parameters = {},
                  const std::vector<Expression>& constraints = {});
 
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
   [[nodiscard]] std::vector<std::string> names() const;
-  /// The first parameter with no end to its values; null if the space is finite.
+  /// Returns the first parameter with infinitely many values, or null if the space is finite.
   [[nodiscard]] const Parameter* continuous() const;
-  /// At least the number of points. Nothing if it is infinite or beyond 2^63.
+  /// Returns an upper bound on the number of points, or nothing if it is infinite or beyond 2^63.
   [[nodiscard]] std::optional<std::int64_t> size() const { return counter_.size(); }
   [[nodiscard]] const GridCounter& census() const { return counter_; }
 
   [[nodiscard]] Built build(const Chooser& choose) const;
-  /// An open digit is left to `choose`.
+  /// Calls `choose` for each open digit.
   [[nodiscard]] Built build(const Digits& digits, const Chooser& choose = {}) const;
-  /// Sample number `index`. Each value depends only on the seed, its own name and `index`, so
-  /// adding or moving a parameter leaves the others as they were.
+  /// Returns sample number `index`. Each value depends only on the seed, its own name and `index`,
+  /// so adding or moving a parameter leaves the others as they were.
   [[nodiscard]] Built sample(std::int64_t seed, std::int64_t index) const;
 
-  /// The choices at this parameter that agree with what `values` has of it, or of its zip.
+  /// Returns the choices of a parameter that agree with `values` on it, or on its whole zip.
   [[nodiscard]] List choices_for(std::size_t index, const Table& values) const;
   [[nodiscard]] bool contains(const Configuration& configuration) const;
 
-  /// False if it is certain that no point meets the condition.
+  /// Returns false only if it is certain that no point meets the condition.
   [[nodiscard]] bool may_meet(const Expression& condition) const;
 
-  /// What a configuration has of the parameters that are marked `grid`.
+  /// Returns the configuration's values of the parameters that are marked `grid`.
   [[nodiscard]] Table stratum_of(const Configuration& configuration) const;
-  /// Each combination of those, in the grid's order, but no more than `most`. Their conditions may
-  /// name only each other and constants.
+  /// Returns up to `most` combinations of those values, in the grid's order. The conditions of
+  /// `grid` parameters may name only each other and constants.
   [[nodiscard]] std::vector<Table> strata(std::size_t most) const;
 
-  /// The part in which choices agree with `values`. Each must be a value of its parameter.
+  /// Returns the part of the space that has `values`. Each must be in its parameter's domain.
   [[nodiscard]] Space narrowed(const Table& values) const;
-  /// A finite space to try conditions on these names with: whatever is not tied to them has one
-  /// value, and the rest `most` at most. `whole` says whether that left out no combination.
+  /// Returns a small finite space for testing conditions on `names`. Parameters that are tied to
+  /// those keep up to `most` values, and the others one. `whole` tells if no combination was lost.
   [[nodiscard]] Space outline(std::span<const std::string> names, std::int64_t most,
                               bool& whole) const;
 
-  /// Differs between any two spaces whose points, order or distribution differ.
+  /// Returns text that differs whenever the points, their order or their distribution differ.
   [[nodiscard]] std::string signature() const;
 
  private:

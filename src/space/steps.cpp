@@ -15,7 +15,7 @@ namespace {
 
 __extension__ using Wide = __int128;
 
-// digits * 10^exponent: a number as its author wrote it, not as binary rounds it.
+// A Decimal is digits * 10^exponent: a number as the user wrote it, not as binary rounds it.
 struct Decimal {
   std::int64_t digits = 0;
   int exponent = 0;
@@ -31,7 +31,7 @@ struct Decimal {
             static_cast<int>(power) - static_cast<int>(decimals)};
   }
 
-  // In units of 10^unit. Nothing if that is not a whole number, or a huge one.
+  // Returns the number in units of 10^unit, or nothing if that is a fraction or is huge.
   [[nodiscard]] std::optional<Wide> in_units(int unit) const {
     constexpr Wide kLargest = Wide{1} << 120U;
     Wide scaled = digits;
@@ -70,7 +70,7 @@ Steps::Steps(const Value& min, const Value& max, const Value& step, bool integer
 Steps Steps::around(const Value& origin, const Value& step, bool integer, double low, double high) {
   Steps steps(origin, origin, step, integer);
   const double reach = std::max(0x1p61 / static_cast<double>(steps.step_), 1.0);
-  constexpr double kSlack = 1e-9;  // 0.3 is not quite three steps of 0.1 in binary
+  constexpr double kSlack = 1e-9;  // In binary, 0.3 is not quite three steps of 0.1.
   double first = std::ceil(std::clamp(steps.index_near(low) - kSlack, -reach, reach));
   const double last = std::floor(std::clamp(steps.index_near(high) + kSlack, -reach, reach));
   if (low > 0 && steps.number_at(first) <= 0) ++first;

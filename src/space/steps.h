@@ -1,5 +1,5 @@
-// Evenly spaced numbers, counted in decimal: (first + i * step) * 10^exponent, so that 0.8 + 0.1 is
-// exactly 0.9.
+// Steps are evenly spaced numbers. They are computed in decimal, as (first + i * step) *
+// 10^exponent, so that 0.8 + 0.1 is exactly 0.9.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,10 @@ namespace winnow::space {
 
 class Steps {
  public:
-  /// From `min` up to `max`. Throws InputError, without a place, if they are too many to count.
+  /// Throws InputError, without a location, if there are too many steps to count.
   Steps(const Value& min, const Value& max, const Value& step, bool integer);
-  /// Those from `low` to `high` that are whole steps away from `origin`, and at least one. Of too
-  /// many to count, only those nearest to the origin.
+  /// Returns the numbers from `low` to `high` that are whole steps away from `origin`; there must
+  /// be one. If they are too many to count, only those nearest to the origin are kept.
   static Steps around(const Value& origin, const Value& step, bool integer, double low,
                       double high);
 
@@ -23,11 +23,11 @@ class Steps {
   [[nodiscard]] Value at(std::int64_t index) const;
   [[nodiscard]] std::optional<std::int64_t> index_of(const Value& value) const;
 
-  // Between indexes and numbers, both of which may lie between steps or past the ends.
+  // These two convert indexes and numbers, which may lie between steps or past the ends.
   [[nodiscard]] double number_at(double index) const;
   [[nodiscard]] double index_near(double number) const;
-  /// The index for `unit`, from 0 to 1, on a log scale. Each value stands for the half step on
-  /// either side of it, the two ends too.
+  /// Maps `unit`, from 0 to 1, to an index on a log scale. Each value covers the half step on
+  /// either side of it, even at the two ends.
   [[nodiscard]] std::int64_t index_on_log_scale(double unit) const;
   [[nodiscard]] std::int64_t nearest(double index) const;
 

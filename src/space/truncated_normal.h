@@ -1,4 +1,4 @@
-// A normal distribution, perhaps on a log scale and perhaps cut off at either end.
+// This is a normal distribution that may be on a log scale, and may be cut off at either end.
 #pragma once
 
 #include <string>
@@ -8,12 +8,11 @@ namespace winnow::space {
 class TruncatedNormal {
  public:
   /// With `log`, `mean` is the median and `deviation` is in natural-log units. The ends may be
-  /// infinite. Throws InputError, without a place, if they leave next to nothing of it.
+  /// infinite. Throws InputError, without a location, if almost no probability lies between them.
   TruncatedNormal(double mean, double deviation, bool log, double low, double high);
 
-  /// The share of draws below `value`.
   [[nodiscard]] double cdf(double value) const;
-  /// Its inverse, which is always finite.
+  /// Returns the inverse of `cdf`, which is always finite.
   [[nodiscard]] double quantile(double share) const;
   [[nodiscard]] std::string signature() const;
 
@@ -21,7 +20,7 @@ class TruncatedNormal {
   [[nodiscard]] double tail(double value) const;
 
   double mean_;
-  double deviation_;  // negative where the upper tail is measured, in which floats are denser
+  double deviation_;  // A negative sign selects the upper tail, which is then more precise.
   bool log_;
   double first_ = 0;
   double last_ = 1;

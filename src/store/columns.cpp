@@ -95,7 +95,7 @@ bool Columns::add(bool is_param, const std::string& name) {
   Column column{std::ssize(columns_) + 1, is_param, name, name};
   while (is_taken(columns_, column.label)) column.label.insert(0, kind + ".");
   database_.run("INSERT INTO _column VALUES (?, ?, ?, ?)", column.id, kind, name, column.label);
-  // A parameter's column declares no type, which would turn the text "007" into a number.
+  // A parameter's column declares no type, because a type could turn the text "007" into a number.
   database_.execute(is_param ? fmt::format("ALTER TABLE _config ADD COLUMN c{}", column.id)
                              : fmt::format("ALTER TABLE _trial ADD COLUMN c{} REAL", column.id));
   columns_.push_back(std::move(column));

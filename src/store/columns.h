@@ -1,4 +1,4 @@
-// The columns of the `results` view. Private to store/.
+// This maintains the columns of the `results` view. It is private to store/.
 //
 // Each is a real column of _config or _trial, not an extract of the JSON there: SQLite's own
 // reading of a number can be off in the last digit, and JSON has no infinity.
@@ -18,14 +18,14 @@ namespace winnow::store {
 struct Column {
   std::int64_t id = 0;
   bool is_param = false;
-  std::string name;   // of the parameter or metric
-  std::string label;  // in the view; it never changes
+  std::string name;   // This is the parameter's or metric's name.
+  std::string label;  // The view calls the column this, and it never changes.
 };
 
 std::vector<Column> read_columns(Database& database);
 
-/// Writes the rows that have such columns, adding columns as new names come. It must be made anew
-/// after a rollback.
+/// Writes the rows that have such columns, and adds columns as new names appear. It must be made
+/// anew after a rollback.
 class Columns {
  public:
   /// The objectives' columns come first, and hold their reduced values.
@@ -36,9 +36,9 @@ class Columns {
   void write_metrics(const MetricsSummarized& summary);
 
  private:
-  /// False if it has one already, or there is no room.
+  /// Returns false if the name has a column already, or if there is no room for one.
   bool add(bool is_param, const std::string& name);
-  /// Its position among the objectives, or their number.
+  /// Returns the metric's position among the objectives, or their count if it is not one.
   [[nodiscard]] std::size_t objective_of(const std::string& metric) const;
   void replace_view();
   void compose_statements();

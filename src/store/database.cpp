@@ -26,7 +26,7 @@ std::string uri_of(const std::string& path, std::string_view options) {
 }  // namespace
 
 void set_up_sqlite() {
-  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);  // or every allocation takes a lock
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);  // Otherwise every allocation takes a lock.
 }
 
 void Query::bind(const Digest& key) {

@@ -1,4 +1,4 @@
-// A connection to sweep.db, with its statements prepared once. Private to store/.
+// Database is a connection to sweep.db that prepares each statement once. It is private to store/.
 //
 // No process that has the database open may open its files in any other way: closing that
 // descriptor would drop SQLite's locks.
@@ -18,7 +18,7 @@
 
 namespace winnow::store {
 
-/// One use of a prepared statement. It holds no lock once it is gone.
+/// A Query is one use of a prepared statement. Destroying it releases the statement's locks.
 class Query {
  public:
   template <class... Arguments>
@@ -36,7 +36,7 @@ class Query {
   void bind(double real) { statement_.bind(++bound_, real); }
   void bind(const std::string& text) { statement_.bind(++bound_, text); }
   void bind(const Digest& key);
-  /// Booleans as 1 and 0, lists and tables as JSON.
+  /// Binds booleans as 1 and 0, and lists and tables as JSON.
   void bind(const Value& value);
   template <class Tag>
   void bind(Id<Tag> id) {
@@ -56,7 +56,7 @@ class Query {
     }
   }
 
-  /// Goes to the next row, if there is one.
+  /// Goes to the next row, and returns whether there is one.
   bool next() { return statement_.executeStep(); }
   [[nodiscard]] Value operator[](int column) const;
   [[nodiscard]] std::int64_t integer(int column) const { return at(column).getInt64(); }
@@ -85,14 +85,14 @@ class Database {
   void run(std::string_view sql, const Arguments&... arguments) {
     query(sql, arguments...).next();
   }
-  /// The first column of the first row; null without a row.
+  /// Returns the first column of the first row, or null if there is no row.
   template <class... Arguments>
   Value value(std::string_view sql, const Arguments&... arguments) {
     Query rows = query(sql, arguments...);
     return rows.next() ? rows[0] : Value();
   }
   std::int64_t integer(std::string_view sql) { return value(sql).or_empty<std::int64_t>(); }
-  /// Any number of statements, which are not kept.
+  /// Runs any number of statements, without caching them.
   void execute(const std::string& sql) { connection_.exec(sql); }
 
   /// `begin` is a BEGIN statement. Rolls back if `work` or the commit throws.
@@ -120,15 +120,15 @@ class Database {
   std::unordered_map<std::string, SQLite::Statement, Hash, std::equal_to<>> statements_;
 };
 
-/// `name` as an SQL identifier.
+/// Quotes `name` as an SQL identifier.
 std::string identifier(std::string_view name);
 
-/// Throws what the error means to a user of the database at `path`: LedgerLocked or StoreError.
+/// Throws what the error means to a user of the database at `path`: StoreLocked or StoreError.
 [[noreturn]] void rethrow(const SQLite::Exception& error, const std::string& path);
 [[noreturn]] void throw_damaged(const std::string& path, std::string_view how);
 [[noreturn]] void throw_full(const std::string& path);
 
-/// Runs `work`, letting none of SQLite's own exceptions out.
+/// Runs `work`, and converts SQLite's exceptions as `rethrow` does.
 template <class Work>
 auto guarded(const std::string& path, Work work) {
   try {

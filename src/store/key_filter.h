@@ -1,5 +1,5 @@
-// Tells that a key is new without asking the database, in most cases: a Bloom filter of 1 MiB, with
-// both bits of a key in one word. At a million keys it is unsure of one new key in twenty.
+// KeyFilter can usually tell that a key is new without asking the database. It is a 1 MiB Bloom
+// filter with both bits of a key in one word. At a million keys, 1 new key in 20 seems known.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A stored trial as it is shown to whoever reads its metrics again, and what comes of that.
+// When a stored trial's metrics are read again, these types carry the trial and the changes to it.
 #pragma once
 
 #include <functional>
@@ -17,7 +17,7 @@ class Database;
 
 struct StoredAttempt {
   AttemptId id;
-  bool ran_to_end = false;  // It exited 0 by itself.
+  bool ran_to_end = false;  // The attempt exited with 0 by itself.
   bool was_stopped_early = false;
   bool was_heard = false;  // A driver saw it end, so its log's last line is whole.
   bool has_points = false;
@@ -30,28 +30,28 @@ struct StoredTrial {
   State state = State::kQueued;
   std::optional<Reason> reason{};
   std::string detail{};
-  bool is_restarting = false;  // It is yet to start over, and has no points.
+  bool is_restarting = false;  // The trial is yet to start over, and has no points.
   Table params{};
   std::int64_t repeat = 1;
   std::vector<StoredAttempt> attempts{};  // These are the ones since it last started over.
-  std::vector<std::string> names{};       // It has points of these metrics.
-  // These two are of the objectives that were asked for.
+  std::vector<std::string> names{};       // The trial has points of these metrics.
+  // These two cover only the objectives that were asked for.
   std::vector<MetricPoint> points{};
   std::vector<std::optional<double>> reduced{};
 };
 
 struct Revision {
-  /// It is kQueued if the trial must run again. A failed one then has no finite objective.
+  /// The state is kQueued if the trial must run again, and kFailed if it has no finite objective.
   State state = State::kQueued;
   bool starts_over = false;
-  std::optional<double> objective{};  // This is the first, for a completed trial.
-  ResultKinds kinds{};                // These too are for a completed trial.
+  std::optional<double> objective{};  // A completed trial has its first objective here.
+  ResultKinds kinds{};                // Only a completed trial has these.
   std::vector<Change> changes{};
 };
 
 using Rereader = std::function<Revision(const StoredTrial&)>;
 
-/// Visits each that has had an attempt and is not discarded. `visit` may write to the database.
+/// Visits each trial that has an attempt and is not discarded. `visit` may write to the database.
 void for_each_stored_trial(Database& database, std::span<const Objective> objectives,
                            const std::function<void(const StoredTrial&)>& visit);
 

@@ -13,8 +13,8 @@
 namespace winnow::store {
 namespace {
 
-constexpr std::int64_t kApplicationId = 0x576E6E77;  // "Wnnw"
-// Every trial costs a commit, and a commit writes whole pages.
+constexpr std::int64_t kApplicationId = 0x576E6E77;  // The bytes spell "Wnnw".
+// Pages are small because every trial costs a commit, and a commit writes whole pages.
 constexpr Bytes kPageSize = 1024;
 
 // Ids have no gaps, since rows are never deleted. So the last id is also a count.
@@ -84,7 +84,7 @@ CREATE TABLE _column(
   id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL);
 )";
 
-// The contract. `results` is replaced whenever it gains a column.
+// The views are what users may rely on. `results` is replaced whenever it gains a column.
 constexpr const char* kViews = R"(
 CREATE VIEW trials AS
 SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
@@ -114,7 +114,7 @@ CREATE VIEW runs AS
 SELECT id, started_at, finished_at, exit_code, host, version, git_commit, definition FROM _run;
 )";
 
-// From format 1 to 2, and so on.
+// The first migration leads from format 1 to 2, and so on.
 constexpr auto kMigrations = std::to_array<const char*>({
     "ALTER TABLE _trial ADD COLUMN losses INTEGER NOT NULL DEFAULT 0",
     R"(
@@ -159,7 +159,7 @@ void check_format(Database& database, const std::string& path) {
 std::unique_ptr<Database> open_checked(const std::string& path, int flags,
                                        std::string_view options = "") {
   auto database = std::make_unique<Database>(path, flags, options);
-  // With no shared memory to be had, this keeps the index of the write-ahead log in our own.
+  // Where shared memory is not available, this keeps the write-ahead log's index in private memory.
   if (options.starts_with("vfs=")) database->execute("PRAGMA locking_mode = EXCLUSIVE");
   check_format(*database, path);
   return database;
@@ -193,8 +193,8 @@ std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover
       if (!may_recover) throw;
       return open_checked(path, SQLite::OPEN_READWRITE);
     }
-    // It was left in WAL mode, and the files that readers share cannot be made: the folder is
-    // read-only or the disk is full. Then no driver can be using it either.
+    // The database was left in WAL mode, and the files that readers share cannot be made: the
+    // folder is read-only or the disk is full. Then no driver can be using it either.
     const int code = error.getErrorCode() & 0xFF;
     if (code != SQLITE_CANTOPEN && code != SQLITE_READONLY && code != SQLITE_IOERR) throw;
   }

@@ -1,4 +1,4 @@
-// The format of sweep.db. Private to store/.
+// This defines the format of sweep.db. It is private to store/.
 #pragma once
 
 #include <cstdint>
@@ -10,21 +10,21 @@
 
 namespace winnow::store {
 
-/// Raise it with any change to the tables, add a migration, and add a fixture to tests/fixtures.
+/// Raise this with any change to the tables, add a migration, and add a fixture to tests/fixtures.
 inline constexpr std::int64_t kFormat = 3;
 
 /// The file appears whole or not at all.
 void create_database(const SweepPaths& paths);
 
-/// Opens it read-only, wherever it lies, and throws StoreError unless it is a sweep's database in
-/// a format that we know. The one change that it may make is to roll back a dead driver's
+/// Opens the database read-only, on any file system. Throws StoreError unless it is a sweep's
+/// database in a known format. The only change that this may make is to roll back a dead driver's
 /// unfinished commit, and only if `may_recover` says that the driver is dead.
 std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover);
 
-/// Brings it to the current format, in one transaction. Readers take any format as it is.
+/// Brings the database to the current format, in one transaction. Readers take any format as it is.
 void migrate(Database& database);
 
-/// For reading a column that came with `format`: its name, or in an older database `otherwise`.
+/// Returns the name of a column that came with `format`, or `otherwise` in an older database.
 std::string column_since(Database& database, std::int64_t format, const std::string& name,
                          const std::string& otherwise);
 

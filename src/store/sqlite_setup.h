@@ -1,4 +1,4 @@
-// Settings of the SQLite library itself.
+// This configures the SQLite library for the whole process.
 #pragma once
 
 namespace winnow::store {

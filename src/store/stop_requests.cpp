@@ -14,7 +14,7 @@ namespace {
 
 using Kind = StopRequest::Kind;
 
-// A trial is cancelled by its id.
+// A request to cancel a trial is named by the trial's id.
 std::string file_name_of(const StopRequest& request) {
   if (request.kind == Kind::kCancel) return std::to_string(request.trial.value);
   return request.kind == Kind::kDrain ? "drain" : "stop";

@@ -1,5 +1,5 @@
-// How `winnow stop` reaches a driver on any host: each request is an empty file that says it all in
-// its name, and that the driver removes. So whoever may write the directory may stop its sweep.
+// `winnow stop` reaches a driver on any host through files. Each request is an empty file, named
+// for what it asks, that the driver removes. So whoever may write the directory may stop its sweep.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace winnow::store {
 
-/// Throws StoreError, unless the driver has just ended.
+/// Throws StoreError if the file cannot be made, unless that is because the driver has just ended.
 void post_request(const SweepPaths& paths, const StopRequest& request);
 bool is_pending(const SweepPaths& paths, const StopRequest& request);
 std::vector<StopRequest> take_requests(const SweepPaths& paths);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr Seconds kDelay = 0.8;
 
-// Whether all of the log is now in the database. A failure loses nothing: the log keeps it.
+// Returns whether all of the log is now in the database. A failure loses nothing from the log.
 bool checkpoint(Database& database, int mode) {
   int frames = 0;
   int copied = 0;
@@ -25,7 +25,7 @@ WalCheckpointer::WalCheckpointer(Database& writer, const std::string& path, Byte
       reader_(path, SQLite::OPEN_READONLY),
       most_frames_(longest_log / writer.integer("PRAGMA page_size")),
       task_(kDelay, [this] { return copy_log(); }) {
-  copier_.execute("PRAGMA synchronous = NORMAL; PRAGMA user_version");  // reading opens the log
+  copier_.execute("PRAGMA synchronous = NORMAL; PRAGMA user_version");  // A read opens the log.
   writer_.execute(fmt::format("PRAGMA journal_size_limit = {}", 2 * longest_log));
   const auto hook = [](void* self, sqlite3* /*connection*/, const char* /*schema*/, int frames) {
     static_cast<WalCheckpointer*>(self)->on_commit(frames);

@@ -1,5 +1,5 @@
-// Keeps a write-ahead log durable and short, without making commits wait for the disk. Private to
-// store/.
+// This keeps a write-ahead log durable and short, without making commits wait for the disk. It is
+// private to store/.
 //
 // A commit reaches the kernel at once, and so survives any process. Within a second a thread syncs
 // the log and copies it into the database, which makes it survive a power cut. The log can start
@@ -18,13 +18,13 @@ namespace winnow::store {
 
 class WalCheckpointer {
  public:
-  /// `writer` is in WAL mode, and must outlive this.
+  /// `writer` must be in WAL mode, and must outlive the checkpointer.
   WalCheckpointer(Database& writer, const std::string& path, Bytes longest_log);
   ~WalCheckpointer();
   WalCheckpointer(const WalCheckpointer&) = delete;
   WalCheckpointer& operator=(const WalCheckpointer&) = delete;
 
-  /// Gives the log's room back to the disk, as far as readers allow.
+  /// Truncates the log, as far as readers allow.
   void empty_log();
 
  private:

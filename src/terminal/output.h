@@ -1,4 +1,4 @@
-// Standard output, buffered. A reader that has left, as `head` does, is no error.
+// Output buffers standard output. It is no error if the reader has left, as `head` does.
 #pragma once
 
 #include <exception>
@@ -7,15 +7,15 @@
 
 namespace winnow::terminal {
 
-/// Nobody reads the output any more, so a long one can stop.
+/// This is thrown when nobody reads the output any more, so that a long listing can stop.
 struct OutputClosed : std::exception {};
 
 class Output {
  public:
-  /// Throws OutputClosed or SystemError, but only once there is much to write.
+  /// May throw OutputClosed or SystemError, but only when the buffer is full.
   void write(std::string_view text);
   void line(std::string_view text);
-  /// False if the reader has left. Throws SystemError.
+  /// Returns false if the reader has left. Throws SystemError.
   bool flush();
   [[nodiscard]] static bool is_terminal();
 
@@ -23,7 +23,7 @@ class Output {
   std::string buffer_;
 };
 
-/// One line on standard error, where a failure to write goes unremarked.
+/// Writes one line to standard error, and ignores a failure to write.
 void say(std::string_view line);
 
 }  // namespace winnow::terminal

@@ -1,4 +1,4 @@
-// The best configurations, in each format.
+// These functions print the best configurations in each format.
 #pragma once
 
 #include <span>
@@ -8,18 +8,18 @@
 
 namespace winnow::terminal {
 
-/// For JSON.
+/// Returns the object that JSON output shows.
 Table as_object(const store::Ranked& ranked);
-/// "loss 0.31 +/- 0.02 (mean and deviation of trial 4 and 2 more)", of such an object.
+/// Describes such an object, as in "loss 0.31 +/- 0.02 (mean and deviation of trial 4 and 2 more)".
 std::string describe_result(const Value& ranked);
 
 // These print nothing for an empty ranking.
 void print_ranking(std::span<const store::Ranked> ranking, Output& out);
 void print_ranking_as_toml(std::span<const store::Ranked> ranking, Output& out);
-/// At the end of a run: the best with its parameters, or the start of the Pareto set.
+/// Prints the best with its parameters, or the start of the Pareto set, for the end of a run.
 void print_winners(std::span<const store::Ranked> ranking, Output& out);
 
-/// For what Reader::better_outside gives.
+/// Describes the result of Reader::better_outside.
 std::string describe_better_outside(const store::Ranked& ranked);
 
 }  // namespace winnow::terminal

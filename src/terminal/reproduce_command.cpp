@@ -17,7 +17,7 @@ std::string shell_word(std::string word) {
   return pasteable(std::array{std::move(word)});
 }
 
-// Puts "$dir" for the trial's folder, which is known by one path at home and another on a node.
+// Replaces the trial's folder by "$dir". The folder may have one path here and another on a node.
 class FolderReplacer {
  public:
   FolderReplacer(const Value& trial, const Value& attempt)
@@ -42,7 +42,7 @@ class FolderReplacer {
     return done > 0 && done == word.size() ? text : text + shell_word(word.substr(done));
   }
 
-  /// A command that does it in these files of the new folder.
+  /// Returns a command that makes the replacement in these files of the new folder.
   [[nodiscard]] std::string in_files(std::span<const std::string> names) const {
     std::string pattern;
     for (const char c : folders_.back()) {
@@ -73,7 +73,7 @@ std::string command_of(const Value& trial, const Value& attempt, const FolderRep
   }
   List command = attempt["command"].or_empty<List>();
   if (command.size() > 1 && to_text(command[0]) == "winnow" && to_text(command[1]) == "call")
-    command[0] = os::read_link("/proc/self/exe");  // which need not be on PATH
+    command[0] = os::read_link("/proc/self/exe");  // winnow need not be on PATH.
   for (const Value& word : command) words.push_back(to_text(word));
   for (const std::string& word : words) line += " " + replacer.in_word(word);
   return line;
@@ -98,7 +98,8 @@ std::optional<std::string> reproduce(const Value& trial, const std::string& dire
                     " cp --parents -t \"$dir\" -- " + pasteable(templates));
     steps.push_back(replacer.in_files(templates));
   }
-  if (!templates.empty() || command.find("/params.json") != std::string::npos) {  // for {@config}
+  // The placeholder {@config} expands to the path of params.json.
+  if (!templates.empty() || command.find("/params.json") != std::string::npos) {
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
     steps.insert(steps.begin() + 2, "printf %s " + shell_word(json) + " > \"$dir\"/params.json");
   }

@@ -10,7 +10,7 @@
 namespace winnow::terminal {
 namespace {
 
-// The first rows set the widths.
+// The first rows set the widths of the columns.
 class TableWriter final : public RowWriter {
  public:
   explicit TableWriter(Output& out) : out_(out) {}
@@ -60,7 +60,7 @@ class TableWriter final : public RowWriter {
   bool measured_ = false;
 };
 
-// RFC 4180.
+// The output follows RFC 4180.
 class CsvWriter final : public RowWriter {
  public:
   explicit CsvWriter(Output& out) : out_(out), for_terminal_(out.is_terminal()) {}
@@ -75,7 +75,7 @@ class CsvWriter final : public RowWriter {
       if (&value != row.data()) line += ',';
       if (!value.is_null()) line += field(value);
     }
-    out_.write((line.empty() ? "\"\"" : line) + "\r\n");  // readers skip a blank line
+    out_.write((line.empty() ? "\"\"" : line) + "\r\n");  // Readers skip a blank line.
   }
 
  private:
@@ -83,7 +83,7 @@ class CsvWriter final : public RowWriter {
     std::string text = to_text(value);
     if (value.number()) return text;
     if (for_terminal_) text = printable(text);
-    // A spreadsheet would run it as a formula.
+    // A spreadsheet would run such text as a formula.
     constexpr std::string_view kFormulaStarts = "=+-@\t\r";
     const std::size_t first = text.find_first_not_of(" \n");
     if (first != std::string::npos && kFormulaStarts.find(text[first]) != std::string_view::npos) {

@@ -1,5 +1,5 @@
-// Rows as a table for people, or as CSV, JSON or JSON Lines with every number exact.
-// Memory does not grow with the number of rows.
+// These writers print rows as a table for people, or as CSV, JSON or JSON Lines with every number
+// exact. Their memory does not grow with the number of rows.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ enum class RowFormat : std::uint8_t { kTable, kCsv, kJson, kJsonl };
 
 class RowWriter : public store::RowSink {
  public:
-  /// After the last row.
+  /// Call this after the last row.
   virtual void finish() {}
 };
 

@@ -9,7 +9,7 @@
 namespace winnow::terminal {
 namespace {
 
-// From the second column, since tmux saves the screen when it is cleared from its very corner.
+// Erasing starts in column two, since tmux saves the screen when it is cleared from its corner.
 constexpr std::string_view kErase = "\r \x1b[J\r\x1b[K";
 
 }  // namespace

@@ -1,7 +1,7 @@
-// The bytes that keep a few lines up to date at the foot of a terminal.
+// Screen makes the bytes that keep a few lines up to date at the foot of a terminal.
 //
-// The cursor rests on an empty line above them, and no mode of the terminal is ever changed. So
-// neither a resize, nor a typed key, nor our sudden death leaves it lost or the terminal odd.
+// The cursor rests on an empty line above them, and no terminal mode is ever changed. So a resize,
+// a typed key or the death of winnow cannot misplace the cursor or leave the terminal broken.
 #pragma once
 
 #include <span>
@@ -13,12 +13,12 @@ class Screen {
  public:
   explicit Screen(int fd) : fd_(fd) {}
 
-  /// Each line must be narrower than the terminal, and there must be fewer than it has rows.
+  /// Each line must be narrower than the terminal, and there must be fewer lines than it has rows.
   std::string draw(std::span<const std::string> lines);
-  /// Empty if nothing is drawn.
+  /// Returns no bytes if nothing is drawn.
   std::string erase();
   [[nodiscard]] bool is_drawn() const { return is_drawn_; }
-  /// For when others have used the terminal since.
+  /// Call this if another program has used the terminal since the last `draw`.
   void forget() { is_drawn_ = false; }
 
  private:

@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto kCodes =
     std::to_array<std::string_view>({"", "\x1b[1m", "\x1b[2m", "\x1b[32m", "\x1b[31m", "\x1b[33m"});
-constexpr std::size_t kWidestCell = 20;  // but for the last
+constexpr std::size_t kWidestCell = 20;  // The last column may be wider.
 
 std::string_view first_character(std::string_view text) {
   return text.substr(0, std::max<std::size_t>(utf8_length(text), 1));

@@ -1,4 +1,4 @@
-// Builds lines for one terminal: within its width, with its characters, and in colour if it may.
+// TerminalText builds lines that suit one terminal's width, character set and use of colour.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace winnow::terminal {
 enum class Style : std::uint8_t { kPlain, kBold, kFaint, kGood, kBad, kNote };
 
 struct Span {
-  std::string text;  // printable
+  std::string text;  // The text must be printable.
   Style style = Style::kPlain;
 };
 using Strokes = std::vector<Span>;
@@ -24,11 +24,11 @@ class TerminalText {
 
   [[nodiscard]] std::size_t width() const { return terminal_.columns - 1; }
   [[nodiscard]] std::size_t width_of(const std::string& text) const;
-  /// No wider than `most`, and marked if it was cut.
+  /// Shortens the text to `most` columns, and marks it if it was cut.
   [[nodiscard]] std::string cut(const std::string& text, std::size_t most) const;
 
   [[nodiscard]] std::string line(const Strokes& spans) const;
-  /// Cells in columns, under a header. A column that only the header has text in is left out.
+  /// Lines cells up under the first row, the header. A column that is empty below it is left out.
   [[nodiscard]] std::vector<std::string> table(std::span<const Strokes> rows) const;
   [[nodiscard]] Strokes bar(double share, std::size_t length) const;
   [[nodiscard]] std::string sparkline(std::span<const double> values) const;

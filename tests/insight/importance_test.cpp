@@ -56,7 +56,7 @@ TEST(Importance, OfASumIsTheShareOfEachTermsVariance) {
               ElementsAre(HasSubstr(", c made little")));
 }
 
-// Its first-order Sobol indices are known in closed form. The third input acts only with the first.
+// This function has known first-order Sobol indices. The third input acts only with the first.
 TEST(Importance, OfIshigamisFunction) {
   const Sample sample(kCube, 4000, [](const Value& x) {
     const auto angle = [&](const char* name) { return ((2 * at(x, name)) - 1) * std::numbers::pi; };

@@ -10,13 +10,13 @@
 namespace winnow::schedule {
 namespace {
 
-// Decides what fits by adding up all that runs, anew each time.
+// The model decides what fits by adding up all that runs, anew each time.
 struct Model {
   std::vector<Capacity> nodes;
   std::vector<Shape> shapes;
   std::vector<Grant> running;
 
-  // In 1/10,000 of the device; the sizes here make that exact.
+  // Returns ten-thousandths of the device, which the sizes here make exact.
   static std::int64_t part(const Shape& shape, const Gpu& gpu) {
     if (shape.gpus.floor() > 0) return Amount::kScale;
     return std::max(shape.gpus.units, shape.gpu_memory * Amount::kScale / gpu.memory);
@@ -204,7 +204,7 @@ TEST(Cluster, AShareGoesToTheDeviceThatItFillsBest) {
   EXPECT_THAT(place(0.7), ElementsAre(1));
   EXPECT_THAT(place(0.3), ElementsAre(1));
   EXPECT_THAT(place(0.6), ElementsAre(2));
-  EXPECT_THAT(place(0.6), IsEmpty());  // 0.9 is free, but on two devices
+  EXPECT_THAT(place(0.6), IsEmpty());  // In all 0.9 is free, but on two devices.
 }
 
 TEST(Explain, NamesTheNeedWhatIsFreeAndWhoHoldsTheRest) {

@@ -1,4 +1,4 @@
-// What must hold of the samplers that learn. The bounds are ones that random draws would miss.
+// These tests cover the samplers that learn. Their bounds are ones that random draws would miss.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -36,7 +36,7 @@ double share_of_last(const std::vector<Table>& all, int count, Test test) {
 }
 
 bool is_near(const Table& params) {
-  return distance(params) < 0.15;  // 7% of the square
+  return distance(params) < 0.15;  // That is 7% of the square.
 }
 
 class EveryModel : public ::testing::TestWithParam<std::string> {
@@ -98,7 +98,7 @@ TEST_P(EveryModel, SteersAwayFromFailures) {
   double share = 0;
   for (int seed = 0; seed < 5; ++seed)
     share += share_of_last(Study(kSquare + search(60, seed)).run(function, 1), 40, fails) / 5;
-  EXPECT_LT(share, 0.25);  // half the square fails
+  EXPECT_LT(share, 0.25);  // Half the square fails.
 }
 
 TEST_P(EveryModel, LearnsFromPrunedTrialsAlone) {
@@ -156,7 +156,7 @@ TEST_P(EveryModel, TriesTheNewEndOfAWidenedRangeAtOnce) {
   }
   const Table next = study.run(bowl, 1).at(0);
   EXPECT_GE(at(next, "x"), 0.75);
-  EXPECT_NEAR(at(next, "y"), 22 / 23.0, 1e-9);  // as in the best
+  EXPECT_NEAR(at(next, "y"), 22 / 23.0, 1e-9);  // The best trial has this value.
 }
 
 TEST_P(EveryModel, KeepsLearningFromAHistoryPastItsLimits) {

@@ -1,4 +1,4 @@
-// What must hold of every sampler.
+// These tests check what must hold for every sampler.
 #include "search/search.h"
 
 #include <fmt/core.h>
@@ -36,7 +36,7 @@ params.fixed = 7
 search.constraints = ['x + coalesce(y, 0) < 0.9']
 )";
 
-// Any outcome, but always the same for one configuration.
+// Returns an arbitrary outcome, but always the same for one configuration.
 Result outcome_of(const Table& params) {
   space::Random random(space::key_of(params).low);
   const auto kind = static_cast<Kind>(random.below(5) < 3 ? 0 : 1 + random.below(2));
@@ -131,7 +131,7 @@ TEST(Search, RetracingManyOldDrawsDoesNotEndARandomSearch) {
 }
 
 TEST(Search, RandomDrawsEndWhenTheFewPointsOfALargeSpaceAreUsedUp) {
-  // Constraints that make the points too dear to count.
+  // These constraints make the points too costly to count.
   std::string constraints = "'a = 100 * b'";
   for (int i = 0; i < 20; ++i) constraints += ", 'b > 0'";
   Study study(
@@ -168,7 +168,7 @@ TEST(Search, AModelsJobRunsOnlyWhereTheExecutorRunsIt) {
   ASSERT_EQ(jobs.size(), 1);
   jobs[0]();
   EXPECT_TRUE(search.next(is_tried));
-  EXPECT_EQ(jobs.size(), 1);  // nothing is chosen ahead
+  EXPECT_EQ(jobs.size(), 1);  // Nothing is chosen ahead.
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Spaces with conditions, derived values, zips and constraints, against plain enumeration.
+// These tests compare spaces with conditions, derived values, zips and constraints to enumeration.
 #include <fmt/core.h>
 
 #include <map>

@@ -56,7 +56,7 @@ TEST(Domain, NormalDrawsHaveTheirQuantiles) {
   EXPECT_NEAR(logs[10'000], 1e-3, 4e-5);
   EXPECT_NEAR(logs[16'827], 2.718e-3, 1.2e-4);
   const auto half = draws({.min = 5, .max = {}, .mean = 5, .deviation = 2});
-  EXPECT_GT(half[0], 5);  // cut off, not piled up at the end
+  EXPECT_GT(half[0], 5);  // The draws are cut off, not piled up at the end.
   EXPECT_NEAR(half[13'654], 7, 0.1);
   const auto far = draws({.min = 20, .max = {}, .mean = 0, .deviation = 1});
   EXPECT_NEAR(far[10'000], 20 + (0.693 / 20), 0.002);

@@ -1,4 +1,4 @@
-// What the plots share: cards, scales, axes, marks and the tooltip. Text is only ever set as text.
+// The plots share these cards, scales, axes, marks and the tooltip. Text is never set as HTML.
 
 const main = d3.select("main");
 const tip = d3.select("body").append("div").attr("id", "tip").attr("hidden", true);
@@ -12,7 +12,7 @@ function showTip(text) {
 }
 const hideTip = () => tip.attr("hidden", true);
 
-// Returns the card's body. `draw(body, choice)` fills it, anew whenever the reader chooses.
+// Returns the card's body. `draw(body, choice)` fills it, again whenever the choice changes.
 function card(id, title, { wide = false, choices = [], draw = () => {} } = {}) {
   const section = main.append("section").attr("id", id).classed("wide", wide);
   const bar = section.append("div").attr("class", "bar");
@@ -139,7 +139,7 @@ const axisPainter = (group) => ({
     group.append("line").attr("x1", x1).attr("y1", y1).attr("x2", x2).attr("y2", y2),
 });
 
-// `makeX` and `makeY` get a range of pixels and give an axis.
+// `makeX` and `makeY` take a range of pixels and return an axis.
 function plot(parent, { width = 550, height = 290, xName, yName, makeX, makeY }) {
   const [left, right, top, bottom] = [54, width - 12, 24, height - 38];
   const svg = makeSvg(parent, width, height, `${yName} against ${xName}`);
@@ -192,7 +192,7 @@ function addTooltips(svg, points) {
   });
 }
 
-// Each entry is [class, words]. The class says whether it is a mark, a curve, a thread or a span.
+// Each entry is [classes, words]. The first class is mark, curve, thread or span.
 function legend(parent, entries) {
   const box = parent.append("div").attr("class", "legend");
   for (const [classes, words] of entries) {

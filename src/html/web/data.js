@@ -1,4 +1,4 @@
-// The content that page/content.cpp wrote, and how its values read. A row is a position in columns.
+// This reads and formats the JSON from html/report_json.cpp. A row is an index into its columns.
 
 const content = JSON.parse(document.getElementById("content").textContent);
 const columnsOf = (kind) => content.columns.filter((column) => column.kind === kind);
@@ -14,12 +14,12 @@ const varies = (column) => column.values.some((value) => value !== column.values
 const objectives = columnsOf("objective").map((column, i) =>
   Object.assign(column, { goal: content.objectives[i].goal }),
 );
-// What plots are drawn against. Without an objective, that is whatever was measured.
+// Plots are drawn against these columns. Without an objective, they are whatever was measured.
 const outcomes = (
   objectives.length ? objectives : [...columnsOf("metric"), ...columnsOf("duration")]
 ).filter(hasValues);
 
-// Those that vary, the most important first.
+// These are the parameters that vary, with the most important first.
 const parameters = (() => {
   const shares = new Map(content.importance[0]?.shares);
   const shareOf = (column) => shares.get(column.name) ?? -1;
@@ -77,7 +77,7 @@ function compareRows(column) {
   return (a, b) => tier(a) - tier(b) || sign * (column.values[a] - column.values[b]) || a - b;
 }
 
-// The best twentieth, and others by a fixed scatter that no grid's period matches.
+// Keeps the best twentieth, and picks others by a fixed hash that no grid's period matches.
 function thinned(all, most) {
   if (all.length <= most) return all;
   const ranked = objectives.length ? [...all].sort(compareRows(objectives[0])) : all;

@@ -1,6 +1,6 @@
-// Parallel coordinates and the table of trials, which filter each other.
+// This draws the parallel coordinates and the table of trials, which filter each other.
 
-// Returns {show(rows), focus(row), clear()}. `onBrush` gets a test for rows.
+// Returns {show(rows), focus(row), clear()}. `onBrush` is called with a predicate for rows.
 function parallelCoordinates(parent, onBrush) {
   const [width, height, top, bottom, absent, mostThreads, mostAxes] = [
     1130, 340, 34, 300, 324, 600, 12,
@@ -144,7 +144,7 @@ function parseFilter(text, columns) {
   return (row) => tests.every((test) => test(row));
 }
 
-// Returns a function that shows rows in it.
+// Returns a function that shows the given rows in the table.
 function trialTable(parent, columns, onFocus) {
   const pageSize = 15;
   const table = parent.append("div").attr("class", "scroll").append("table");

@@ -1,4 +1,4 @@
-// The page, from top to bottom.
+// This draws the page from top to bottom.
 
 drawHeader();
 drawAdvice();

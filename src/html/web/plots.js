@@ -1,4 +1,4 @@
-// The plots of results: over time, over steps, against parameters and against each other.
+// This plots results over time, over steps, against parameters and against each other.
 
 const kindOf = (row) => (ids.values[row] === bestTrial ? "best" : stateOf(row));
 const markLegend = (points, best = "the best") =>
@@ -11,7 +11,7 @@ const markLegend = (points, best = "the best") =>
     .filter(([kind]) => points.some((point) => point.kind === kind))
     .map(([kind, words]) => [`mark ${kind}`, words]);
 
-// The finished trials that have all these columns.
+// Returns up to `most` of the finished trials that have a value in all these columns.
 function plottable(columns, most) {
   const all = rows.filter(
     (row) => kindOf(row) in shapes && columns.every((column) => column.values[row] !== null),
@@ -219,7 +219,8 @@ function drawFront() {
 }
 
 function drawImportance() {
-  const wide = main.selectAll("section:not(.wide)").size() % 2 === 0; // nothing is beside it
+  // The card is wide if no other card would be beside it.
+  const wide = main.selectAll("section:not(.wide)").size() % 2 === 0;
   const width = wide && innerWidth > 800 ? 1130 : 550;
   const draw = (body, { name, shares, fit, reliable, results, fewest }) => {
     if (!shares.length)

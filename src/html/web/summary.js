@@ -1,4 +1,4 @@
-// The parts that are words and tables: the header, advice, the best configurations and failures.
+// This draws the text and tables: the header, the advice, the best configurations and failures.
 
 function drawHeader() {
   document.title = `${content.name} - winnow report`;

@@ -1,4 +1,4 @@
-// Which slot held which attempt when, under the number of slots in use.
+// This draws which slot held which attempt when, under a curve of the number of slots in use.
 
 function drawTimeline() {
   const { length, starts, peak, busy, lanes, slots } = content.timeline;
