@@ -1,17 +1,17 @@
-// How much of the variation in an objective each parameter explains by itself.
+// This measures how much of the variation in an objective each parameter explains.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
-#include "insight/axes.h"
+#include "insight/parameter_info.h"
 
 namespace winnow::insight {
 
 inline constexpr std::size_t kFewestResults = 8;
 
-struct Result {
+struct DataPoint {
   Table params;
   double value = 0;
 };
@@ -19,18 +19,19 @@ struct Result {
 struct Importance {
   struct Share {
     std::string parameter;
-    double alone = 0;
-    double in_all = 0;  // roughly, with its interactions
+    double main_effect = 0;
+    double total_effect = 0;  // This is a rough share that includes interactions.
   };
 
-  std::vector<Share> shares;  // the largest first; none for too few results
-  double fit = 0;             // how well the model predicts results that it has not seen
+  std::vector<Share> shares;  // The largest comes first. Too few results give none.
+  double fit = 0;             // This says how well the model predicts unseen results.
   std::size_t results = 0;
 
   [[nodiscard]] bool is_reliable() const { return fit >= 0.25; }
 };
 
 /// Parameters that never vary, or that are derived from others, are left out.
-Importance measure_importance(std::span<const Axis> axes, std::span<const Result> results);
+Importance measure_importance(std::span<const ParameterInfo> parameters,
+                              std::span<const DataPoint> results);
 
 }  // namespace winnow::insight

@@ -14,8 +14,9 @@ bool has_all(const space::Built& built, const Table& values) {
          });
 }
 
-std::optional<space::Configuration> look_through(const space::Space& part, const Settings& settings,
-                                                 const Table& values) {
+std::optional<space::Configuration> find_by_sampling(const space::Space& part,
+                                                     const Settings& settings,
+                                                     const Table& values) {
   constexpr int kMostTries = 100'000;
   const auto sampler = make_sampler(part, settings, "", 0);
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -32,9 +33,9 @@ std::optional<space::Configuration> fill_in(const space::Space& space, const Set
                                             const Table& values) {
   constexpr int kMostGuesses = 100;
   const bool in_order = settings.method == Method::kGrid && !settings.shuffle;
-  // Seeded by the values, so that two entries do not share all the rest.
+  // The seed depends on the values, so that two entries differ in their other parameters too.
   const auto seed = settings.seed ^ static_cast<std::int64_t>(space::key_of(values).low);
-  // A guess is mostly right, and spares counting the part of the space that has these values.
+  // A guess is usually valid, and saves counting the part of the space that has these values.
   space::Random random(seed, "@first", 0);
   for (int guess = 0; guess < (in_order ? 1 : kMostGuesses); ++guess) {
     const space::Built built = space.build([&](std::size_t index) {
@@ -47,8 +48,8 @@ std::optional<space::Configuration> fill_in(const space::Space& space, const Set
   }
   const space::Space part = space.narrowed(values);
   if (part.size() == 0) return std::nullopt;
-  if (auto found = in_order ? look_through(part, {}, values) : std::nullopt) return found;
-  return look_through(part, {.method = Method::kRandom, .seed = seed}, values);
+  if (auto found = in_order ? find_by_sampling(part, {}, values) : std::nullopt) return found;
+  return find_by_sampling(part, {.method = Method::kRandom, .seed = seed}, values);
 }
 
 }  // namespace winnow::search

@@ -1,11 +1,11 @@
-// What must hold of the samplers that learn. The bounds are ones that random draws would miss.
+// These tests cover the samplers that learn. Their bounds are ones that random draws would miss.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "model/pareto.h"
-#include "search/improvement.h"
+#include "search/expected_improvement.h"
 #include "support/checks.h"
 #include "support/studies.h"
 
@@ -36,7 +36,7 @@ double share_of_last(const std::vector<Table>& all, int count, Test test) {
 }
 
 bool is_near(const Table& params) {
-  return distance(params) < 0.15;  // 7% of the square
+  return distance(params) < 0.15;  // That is 7% of the square.
 }
 
 class EveryModel : public ::testing::TestWithParam<std::string> {
@@ -98,7 +98,7 @@ TEST_P(EveryModel, SteersAwayFromFailures) {
   double share = 0;
   for (int seed = 0; seed < 5; ++seed)
     share += share_of_last(Study(kSquare + search(60, seed)).run(function, 1), 40, fails) / 5;
-  EXPECT_LT(share, 0.25);  // half the square fails
+  EXPECT_LT(share, 0.25);  // Half the square fails.
 }
 
 TEST_P(EveryModel, LearnsFromPrunedTrialsAlone) {
@@ -156,7 +156,7 @@ TEST_P(EveryModel, TriesTheNewEndOfAWidenedRangeAtOnce) {
   }
   const Table next = study.run(bowl, 1).at(0);
   EXPECT_GE(at(next, "x"), 0.75);
-  EXPECT_NEAR(at(next, "y"), 22 / 23.0, 1e-9);  // as in the best
+  EXPECT_NEAR(at(next, "y"), 22 / 23.0, 1e-9);  // The best trial has this value.
 }
 
 TEST_P(EveryModel, KeepsLearningFromAHistoryPastItsLimits) {
@@ -250,18 +250,18 @@ TEST(Pareto, FrontsHoldWhatOnlyEarlierOnesBeat) {
   }
 }
 
-TEST(Improvement, HasTheRightValuesAndSlopes) {
+TEST(ExpectedImprovement, HasTheRightValuesAndSlopes) {
   space::Random random(0);
-  const Improvement single(std::array{Losses{0}}, random);
-  std::array<Improvement::Guess, 1> centred{{{0, 2}}};
+  const ExpectedImprovement single(std::array{Losses{0}}, random);
+  std::array<ExpectedImprovement::NormalLoss, 1> centred{{{0, 2}}};
   EXPECT_NEAR(std::exp(single.log_expected(centred)), 2 * 0.3989423, 1e-6);
   // A sure result adds the area that it alone dominates.
-  const Improvement pair(std::array{Losses{0, 4}, Losses{4, 0}}, random);
-  std::array<Improvement::Guess, 2> sure{{{1, 1e-6}, {2, 1e-6}}};
+  const ExpectedImprovement pair(std::array{Losses{0, 4}, Losses{4, 0}}, random);
+  std::array<ExpectedImprovement::NormalLoss, 2> sure{{{1, 1e-6}, {2, 1e-6}}};
   EXPECT_NEAR(std::exp(pair.log_expected(sure)), 6, 1e-4);
   for (const double mean : {-3.0, 0.5, 24.99, 25.01, 300.0}) {
     const auto value = [&](double more, double wider) {
-      std::array<Improvement::Guess, 2> guesses{{{mean + more, 1 + wider}, {3, 2}}};
+      std::array<ExpectedImprovement::NormalLoss, 2> guesses{{{mean + more, 1 + wider}, {3, 2}}};
       return std::pair(pair.log_expected(guesses), guesses[0]);
     };
     const auto slopes = value(0, 0).second;

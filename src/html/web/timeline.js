@@ -1,4 +1,4 @@
-// Which slot held which attempt when, under the number of slots in use.
+// This draws which slot held which attempt when, under a curve of the number of slots in use.
 
 function drawTimeline() {
   const { length, starts, peak, busy, lanes, slots } = content.timeline;
@@ -17,7 +17,7 @@ function drawTimeline() {
     .append("path")
     .attr("d", "M0,4L4,0");
   const x = timeAxis(length, [left, width - 20]);
-  const { label, rule } = pensFor(svg.append("g").attr("class", "axis"));
+  const { label, rule } = axisPainter(svg.append("g").attr("class", "axis"));
   for (const [pixel, text] of x.ticks(9)) {
     rule(pixel, 8, pixel, bottom + 4);
     label(text, pixel, bottom + 18, "middle");

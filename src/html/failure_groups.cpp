@@ -1,4 +1,4 @@
-#include "html/failures.h"
+#include "html/failure_groups.h"
 
 #include <algorithm>
 #include <map>
@@ -20,12 +20,12 @@ struct Group {
   std::string reason;
   std::string detail;
   std::string message;
-  std::vector<std::string> output;  // of its first trial
+  std::vector<std::string> output;  // This is from the group's first trial.
   List trials{};
 };
 
-std::vector<std::string> last_output(const Study& study, const store::TrialDetails& row) {
-  const std::string path = study.reader().paths().folder + "/" +
+std::vector<std::string> last_output(const SweepResults& sweep, const store::TrialDetails& row) {
+  const std::string path = sweep.reader().paths().folder + "/" +
                            worker_log({{row.trial, row.attempts}, row.failed_rank});
   const auto size = os::file_size(path);
   if (!size) return {};
@@ -35,7 +35,7 @@ std::vector<std::string> last_output(const Study& study, const store::TrialDetai
   return terminal::last_lines(tail);
 }
 
-// The last line that names an error, since libraries have their say after a traceback.
+// Returns the last line that names an error, since libraries often print more after a traceback.
 std::string message_in(const std::vector<std::string>& lines, const Table& metrics) {
   const auto names_error = [](std::string_view text) {
     const std::string lower = lowercase(text);
@@ -43,7 +43,8 @@ std::string message_in(const std::vector<std::string>& lines, const Table& metri
   };
   const auto named = std::find_if(lines.rbegin(), lines.rend(), [&](std::string line) {
     for (const auto& [name, value] : metrics) {
-      if (names_error(name)) line = replace_all(line, name, "");  // such as val_error
+      // A metric such as val_error is no error.
+      if (names_error(name)) line = replace_all(line, name, "");
     }
     return names_error(line);
   });
@@ -64,18 +65,18 @@ std::string without_numbers(std::string_view text) {
 
 }  // namespace
 
-Table group_failures(const Study& study) {
-  const Study::Trials failed =
-      study.all([&](TrialId trial) { return study.state_of(trial) == State::kFailed; });
-  const Study::Trials read = Study::sample(failed, kMostRead);
+Table group_failures(const SweepResults& sweep) {
+  const SweepResults::Trials failed =
+      sweep.select([&](TrialId trial) { return sweep.state_of(trial) == State::kFailed; });
+  const SweepResults::Trials read = SweepResults::sample(failed, kMostRead);
   std::vector<Group> groups;
   std::map<std::string, std::size_t> positions;
-  for (const store::TrialDetails& row : study.reader().details(read)) {
-    std::vector<std::string> output = last_output(study, row);
-    const bool by_itself = row.reason == "exit";
-    std::string message = by_itself ? message_in(output, row.metrics) : "";
+  for (const store::TrialDetails& row : sweep.reader().details(read)) {
+    std::vector<std::string> output = last_output(sweep, row);
+    const bool exited = row.reason == "exit";
+    std::string message = exited ? message_in(output, row.metrics) : "";
     const std::string key = row.reason + "\n" +
-                            (by_itself ? row.detail : without_numbers(row.detail)) + "\n" +
+                            (exited ? row.detail : without_numbers(row.detail)) + "\n" +
                             without_numbers(message);
     const auto [position, is_new] = positions.emplace(key, groups.size());
     if (is_new) groups.push_back({row.reason, row.detail, std::move(message), std::move(output)});

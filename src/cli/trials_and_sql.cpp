@@ -1,16 +1,16 @@
-// `winnow trials` and `winnow sql`, which differ only in who writes the query.
+// `winnow trials` and `winnow sql` print rows. They differ only in who writes the query.
 #include "cli/commands.h"
 #include "run/locate_sweep.h"
 
 namespace winnow::cli {
 namespace {
 
-template <class Ask>
-int print_rows(const run::SweepName& sweep, terminal::RowFormat format, Ask ask) {
+template <class RunQuery>
+int print_rows(const run::SweepName& sweep, terminal::RowFormat format, RunQuery run_query) {
   store::Reader reader(run::locate(sweep));
   terminal::Output out;
   const auto rows = terminal::make_row_writer(format, out);
-  ask(reader, *rows);
+  run_query(reader, *rows);
   rows->finish();
   out.flush();
   return kExitFinished;
