@@ -6,13 +6,13 @@
 #include <csignal>
 #include <set>
 
-#include "agent/imports.h"
+#include "agent/function_imports.h"
 #include "agent/keepers.h"
 #include "agent/launch_queue.h"
 #include "agent/lease.h"
-#include "agent/machine.h"
 #include "agent/node_lock.h"
-#include "agent/workspace.h"
+#include "agent/node_resources.h"
+#include "agent/remote_workspace.h"
 #include "base/text.h"
 #include "os/capture.h"
 #include "os/host.h"
@@ -26,8 +26,8 @@ using protocol::Ending;
 using When = protocol::Stop::When;
 
 constexpr std::size_t kMostBacklog = 256 * kKiB;
-constexpr Seconds kPlacedCanWait = 0.02;
-constexpr Seconds kTimeForLastWords = 2;
+constexpr Seconds kPlacedDelay = 0.02;
+constexpr Seconds kTimeForLastMessages = 2;
 // Beyond the grace period and any lease, this is enough for an agent that is not stuck to exit.
 constexpr Seconds kTimeToExit = 5;
 
@@ -44,27 +44,34 @@ class Agent {
   Agent(os::Fd in, os::Fd out, std::optional<Seconds> lease)
       : driver_(loop_, std::move(in), std::move(out),
                 {.on_data = [this](std::string_view bytes) { on_data(bytes); },
-                 .on_end = [this] { abandon(); },
+                 .on_end = [this] { close(Session::kAbandoned); },
                  .on_drained = [this] { flush(); }}) {
     if (!lease) return;
     node_timeout_ = *lease;
-    lease_.emplace(loop_, *lease,
-                   Lease::Callbacks{.ping = [this](const protocol::Ping& ping) { send(ping); },
-                                    .on_expired = [this] { on_lease_expired(); }});
+    lease_.emplace(loop_, *lease, send_, [this] { on_lease_expired(); });
   }
 
   void run() {
     loop_.run_until([this] { return keepers_.all_gone(); });
-    if (succession_) succession_->leave_clean();
-    const std::vector<std::string> last_command = remote().if_abandoned;
+    if (node_lock_) node_lock_->mark_clean_exit();
     workspace_.reset();
-    if (abandoned_ && !last_command.empty()) os::capture(last_command, 60);
+    if (session_ == Session::kAbandoned && !remote_.if_abandoned.empty())
+      os::capture(remote_.if_abandoned, 60);
   }
 
  private:
+  // The state of the conversation with the driver.
+  enum class Session : std::uint8_t {
+    kOpen,
+    kClosed,     // The agent reads no more, and exits once its keepers are gone.
+    kAbandoned,  // As kClosed, but the driver is gone, so the agent gives its node back itself.
+  };
+
+  [[nodiscard]] bool is_open() const { return session_ == Session::kOpen; }
+
   void on_data(std::string_view bytes) {
     decoder_.feed(bytes);
-    while (!closing_) {
+    while (is_open()) {
       auto message = decoder_.next();
       if (!message) break;
       std::visit([this](auto& content) { this->on(content); }, *message);
@@ -77,38 +84,40 @@ class Agent {
                        hello.version));
   }
 
-  void on(const protocol::HardwareQuery& survey) {
-    machine_.emplace(loop_, survey, [this](const auto& message) { on_machine_message(message); });
+  void on(const protocol::HardwareQuery& query) {
+    resources_.emplace(loop_, query, send_, [this](const auto& claim, const auto& answer) {
+      on_claimed(claim, answer);
+    });
     if (lease_) lease_->begin();
-    send(protocol::Welcome{machine().hardware(), own_address()});
+    send(protocol::Welcome{resources().hardware(), own_address()});
   }
 
   void on(protocol::Setup& setup) {
-    machine().set_up(setup);
+    resources().set_up(setup);
     grace_ = setup.grace;
-    or_refuse([&] {
+    refuse_on_error([&] {
       if (setup.remote) {
-        const Workspace& workspace = workspace_.emplace(
-            std::move(*setup.remote),
-            Workspace::Callbacks{.send = [this](const auto& message) { send(message); },
-                                 .start = [this](auto launch) { start(std::move(launch)); },
-                                 .give_up = [this](auto ended) { on_end(std::move(ended)); }});
-        setup.lock = remote().has_successors ? workspace.lock() : "";
+        remote_ = std::move(*setup.remote);
+        const RemoteWorkspace& workspace = workspace_.emplace(
+            remote_, RemoteWorkspace::Callbacks{
+                         .send = send_,
+                         .start = [this](auto launch) { start(std::move(launch)); },
+                         .give_up = [this](auto ended) { on_end(std::move(ended)); }});
+        setup.lock = remote_.has_successors ? workspace.lock() : "";
       }
       if (setup.lock.empty()) {
-        get_ready();
+        report_ready();
         return;
       }
-      succession_.emplace(loop_, setup.lock, node_timeout_ + grace_ + kTimeToExit,
-                          [this](int lock) {
-                            keepers_.share(lock);
-                            or_refuse([this] { get_ready(); });
-                          });
+      node_lock_.emplace(loop_, setup.lock, node_timeout_ + grace_ + kTimeToExit, [this](int lock) {
+        keepers_.share_fd(lock);
+        refuse_on_error([this] { report_ready(); });
+      });
     });
   }
 
-  void get_ready() {
-    machine().check_memory();
+  void report_ready() {
+    resources().check_memory();
     if (workspace_) {
       workspace_->open();
     } else {
@@ -116,33 +125,27 @@ class Agent {
     }
   }
 
-  void on(protocol::Claim& claim) {
-    if (claim.function) to_import_[claim.ticket] = claim;
-    machine().claim(std::move(claim));
-  }
+  void on(protocol::Claim& claim) { resources().claim(std::move(claim)); }
 
   // The import comes after the devices, as it may use them.
-  void on_machine_message(const protocol::ToDriver& message) {
-    const auto* answer = std::get_if<protocol::ClaimAnswer>(&message);
-    const auto entry = to_import_.extract(answer != nullptr ? answer->ticket : 0);
-    const protocol::Claim* claim = entry ? &entry.mapped() : nullptr;
-    if (claim == nullptr || !claim->function || !answer->granted || closing_) {
-      send(message);
+  void on_claimed(const protocol::Claim& claim, const protocol::ClaimAnswer& answer) {
+    if (!claim.function || !answer.granted || !is_open()) {
+      send(answer);
       return;
     }
-    imports_.prepare(*claim->function, [this, granted = *answer,
-                                        gpus = claim->gpus](const std::string& problem) {
-      if (!problem.empty()) machine().unclaim({gpus, granted.port});
+    imports_.prepare(*claim.function, [this, granted = answer,
+                                       gpus = claim.gpus](const std::string& problem) {
+      if (!problem.empty()) resources().unclaim({gpus, granted.port});
       send(problem.empty() ? granted : protocol::ClaimAnswer{granted.ticket, false, {}, problem});
     });
   }
 
-  void on(const protocol::Unclaim& claimed) { machine().unclaim(claimed); }
+  void on(const protocol::Unclaim& claimed) { resources().unclaim(claimed); }
 
   void on(protocol::Launch& launch) {
     const WorkerId worker = launch.worker;
     workers_.insert(worker);
-    machine().hold(launch);
+    resources().hold(launch);
     if (workspace_) {
       workspace_->launch(std::move(launch));
     } else {
@@ -153,32 +156,33 @@ class Agent {
 
   void start(protocol::Launch launch) {
     const WorkerId worker = launch.worker;
-    launch.signalled_as_a_job = remote().signalled_as_a_job;
+    protocol::Assignment assignment{.launch = std::move(launch),
+                                    .signalled_as_a_job = remote_.signalled_as_a_job};
     protocol::Placed placed;
     try {
       if (leaving_) throw SystemError("its node is being taken away");
-      placed = machine().place(launch);
+      placed = resources().place(assignment);
     } catch (const SystemError& error) {
       on_end({.worker = worker, .ending = Ending::kNotStarted, .detail = error.what()});
       return;
     }
     if (!placed.cpus.empty() || placed.port) {
       // Not worth waking the driver for, while the trial is starting.
-      protocol::encode(placed, outbox_);
-      flush_.fire_by(os::now() + kPlacedCanWait);
+      protocol::encode<protocol::ToDriver>(placed, outbox_);
+      flush_.fire_by(os::now() + kPlacedDelay);
     }
-    launches_.add(std::move(launch));
+    launches_.add(std::move(assignment));
   }
 
-  void hand_to_keeper(protocol::Launch& launch) {
-    if (closing_) throw SystemError("its node is closing");
-    if (lease_) launch.lease_ends = lease_->ends();
-    imports_.launch(launch);
+  void hand_to_keeper(protocol::Assignment& assignment) {
+    if (!is_open()) throw SystemError("its node is closing");
+    if (lease_) assignment.lease_expires_at = lease_->expires_at();
+    keepers_.launch(assignment, imports_.server_for(assignment.launch));
   }
 
   void on_shortage(const std::string& cause) {
     if (!cause.empty()) drop_idle_.fire_soon();
-    machine().set_shortage(cause);
+    resources().set_shortage(cause);
   }
 
   void on(const protocol::Stop& stop) {
@@ -187,18 +191,16 @@ class Agent {
     keepers_.stop(stop);
   }
 
-  void on(const protocol::Backpressure& pause) {
-    paused_ = pause.paused;
+  void on(const protocol::Backpressure& backpressure) {
+    paused_ = backpressure.paused;
     flush();
   }
 
   void on(const protocol::Pong& pong) {
-    if (lease_ && lease_->renew(pong)) keepers_.renew({lease_->ends()});
+    if (lease_ && lease_->renew(pong)) keepers_.renew(lease_->expires_at());
   }
 
   void on(const protocol::Release& /*release*/) { close(); }
-
-  static void on(const protocol::Renewal& /*renewal*/) { throw protocol::BadFrame(); }
 
   void on(const protocol::Listed& listed) {
     if (workspace_) workspace_->take(listed);
@@ -209,25 +211,19 @@ class Agent {
   }
 
   void on(const protocol::Sent& sent) {
-    if (workspace_) or_refuse([&] { workspace_->take(sent); });
+    if (workspace_) refuse_on_error([&] { workspace_->take(sent); });
   }
 
-  void on_keeper_message(const protocol::ToDriver& message) {
-    const auto* ended = std::get_if<protocol::Ended>(&message);
-    if (ended == nullptr) {
-      send(message);
-      return;
-    }
-    protocol::Ended amended = *ended;
-    launches_.on_end(amended);
-    on_end(std::move(amended));
+  void on_keeper_end(protocol::Ended ended) {
+    launches_.on_end(ended);
+    on_end(std::move(ended));
   }
 
   void on_end(protocol::Ended ended) {
     if (lease_) lease_->check();
     if (leaving_) ended.ending = Ending::kStopped;
     workers_.erase(ended.worker);
-    machine().release(ended.worker);
+    resources().release(ended.worker);
     if (workspace_) {
       workspace_->end(std::move(ended));
       flush_.fire_soon();
@@ -246,7 +242,7 @@ class Agent {
     const auto has_room = [this] {
       return driver_.backlog() + outbox_.size() < transfer::kMostBacklog;
     };
-    while (workspace_ && !closing_ && has_room() && workspace_->send_piece()) {
+    while (workspace_ && is_open() && has_room() && workspace_->send_piece()) {
     }
     driver_.write(outbox_);
     outbox_.clear();
@@ -265,7 +261,7 @@ class Agent {
 
   void on_lease_expired() {
     leave("it did not hear from the driver for its node_timeout");
-    abandon_.fire_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastWords);
+    abandon_.fire_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastMessages);
   }
 
   // Unlike `close`, this still reports how the trials end, and sends their folders home.
@@ -280,7 +276,7 @@ class Agent {
   }
 
   template <class Work>
-  void or_refuse(Work work) {
+  void refuse_on_error(Work work) {
     try {
       work();
     } catch (const SystemError& error) {
@@ -294,25 +290,15 @@ class Agent {
     close();
   }
 
-  void abandon() {
-    if (!closing_) abandoned_ = true;
-    close();
-  }
-
-  void close() {
-    closing_ = true;
+  void close(Session how = Session::kClosed) {
+    if (is_open()) session_ = how;
     imports_.dismiss();
     keepers_.dismiss();
   }
 
-  Machine& machine() {
-    if (!machine_) throw protocol::BadFrame();
-    return *machine_;
-  }
-
-  [[nodiscard]] const protocol::Remote& remote() const {
-    static const protocol::Remote none;
-    return workspace_ ? workspace_->remote() : none;
+  NodeResources& resources() {
+    if (!resources_) throw protocol::BadFrame();
+    return *resources_;
   }
 
   os::Loop loop_;
@@ -320,38 +306,35 @@ class Agent {
   os::Timer flush_{loop_, [this] { flush(); }};
   os::Timer drop_idle_{loop_, [this] { keepers_.drop_idle(); }};
   os::Timer stop_all_{loop_, [this] { stop_all(); }};
-  os::Timer abandon_{loop_, [this] { abandon(); }};
-  Keepers keepers_{loop_, [this](const auto& message) { on_keeper_message(message); }};
-  Imports imports_{loop_,
-                   keepers_,
-                   {.send = [this](const auto& message) { send(message); },
-                    .on_importing = [this](bool busy) { machine().set_importing(busy); }}};
+  os::Timer abandon_{loop_, [this] { close(Session::kAbandoned); }};
+  protocol::SendToDriver send_{[this](const protocol::ToDriver& message) { send(message); }};
+  Keepers keepers_{loop_, send_,
+                   [this](protocol::Ended ended) { on_keeper_end(std::move(ended)); }};
+  FunctionImports imports_{loop_, keepers_, send_,
+                           [this](bool busy) { resources().set_importing(busy); }};
   LaunchQueue launches_{loop_,
-                        {.start = [this](protocol::Launch& launch) { hand_to_keeper(launch); },
+                        {.start = [this](auto& assignment) { hand_to_keeper(assignment); },
                          .give_up = [this](protocol::Ended ended) { on_end(std::move(ended)); },
                          .on_shortage = [this](const std::string& cause) { on_shortage(cause); }}};
   os::Stream driver_;
   protocol::Decoder<protocol::ToAgent> decoder_;
   std::string outbox_;
   std::optional<Lease> lease_;
-  std::optional<Machine> machine_;
-  std::optional<NodeLock> succession_;
-  std::optional<Workspace> workspace_;
+  std::optional<NodeResources> resources_;
+  std::optional<NodeLock> node_lock_;
+  protocol::Remote remote_;  // It stays empty on the driver's own machine.
+  std::optional<RemoteWorkspace> workspace_;
   std::set<WorkerId> workers_;
-  std::map<std::int64_t, protocol::Claim> to_import_;  // by ticket
   Seconds grace_ = 0;
   Seconds node_timeout_ = 0;
+  Session session_ = Session::kOpen;
+  bool leaving_ = false;  // The node may be taken away before or after the session closes.
   bool paused_ = false;
-  bool leaving_ = false;
-  bool closing_ = false;
-  bool abandoned_ = false;
 };
 
 }  // namespace
 
 void run_agent(std::optional<Seconds> lease) {
-  os::ignore_signal(SIGPIPE);
-  os::ignore_signal(SIGXFSZ);
   os::raise_fd_limit();
   os::ask_for_quick_wakeups();
   // Keepers inherit 0 and 1, and must not hold the driver's stream open.

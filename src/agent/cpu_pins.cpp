@@ -7,14 +7,14 @@ namespace {
 
 constexpr int kMostRounds = 3;
 
-std::string mark_of(const Cpu& cpu) {
+std::string lock_name(const Cpu& cpu) {
   return "cpu " + std::to_string(cpu.id);
 }
 
 }  // namespace
 
-CpuPins::CpuPins(std::vector<Cpu> cpus, os::HostMarks& marks)
-    : cpus_(std::move(cpus)), marks_(marks), free_(cpus_.size(), true) {}
+CpuPins::CpuPins(std::vector<Cpu> cpus, os::HostLocks& host_locks)
+    : cpus_(std::move(cpus)), host_locks_(host_locks), free_(cpus_.size(), true) {}
 
 std::vector<std::int64_t> CpuPins::pin(std::size_t count, std::span<const std::int64_t> near) {
   std::vector<std::size_t> chosen;
@@ -24,15 +24,17 @@ std::vector<std::int64_t> CpuPins::pin(std::size_t count, std::span<const std::i
   for (int round = 1;; ++round) {
     const auto available = static_cast<std::size_t>(std::ranges::count(unshared, true));
     chosen = choose_cpus(cpus_, unshared, std::min(count, available), near);
-    for (const std::size_t i : chosen) marks_.set(mark_of(cpus_[i]));
-    const auto taken = [&](std::size_t i) { return marks_.set_elsewhere(mark_of(cpus_[i])); };
+    for (const std::size_t i : chosen) host_locks_.acquire(lock_name(cpus_[i]));
+    const auto taken = [&](std::size_t i) {
+      return host_locks_.is_held_elsewhere(lock_name(cpus_[i]));
+    };
     if (round == kMostRounds || std::ranges::none_of(chosen, taken)) break;
-    for (const std::size_t i : chosen) marks_.clear(mark_of(cpus_[i]));
+    for (const std::size_t i : chosen) host_locks_.release(lock_name(cpus_[i]));
     for (std::size_t i = 0; i < cpus_.size(); ++i) unshared[i] = free_[i] && !taken(i);
   }
   for (const std::size_t i : chosen) free_[i] = false;
   for (const std::size_t i : choose_cpus(cpus_, free_, count - chosen.size(), near)) {
-    marks_.set(mark_of(cpus_[i]));
+    host_locks_.acquire(lock_name(cpus_[i]));
     free_[i] = false;
     chosen.push_back(i);
   }
@@ -47,7 +49,7 @@ void CpuPins::unpin(std::span<const std::int64_t> ids) {
   for (std::size_t i = 0; i < cpus_.size(); ++i) {
     if (!std::ranges::binary_search(ids, cpus_[i].id)) continue;
     free_[i] = true;
-    marks_.clear(mark_of(cpus_[i]));
+    host_locks_.release(lock_name(cpus_[i]));
   }
 }
 

@@ -6,14 +6,14 @@
 #include <span>
 #include <vector>
 
-#include "agent/topology.h"
+#include "agent/cpu_topology.h"
 #include "os/lock.h"
 
 namespace winnow::agent {
 
 class CpuPins {
  public:
-  CpuPins(std::vector<Cpu> cpus, os::HostMarks& marks);
+  CpuPins(std::vector<Cpu> cpus, os::HostLocks& host_locks);
 
   /// The ids of `count` CPUs, ascending, on the NUMA nodes in `near` if possible.
   /// That many must be unpinned by this sweep.
@@ -22,7 +22,7 @@ class CpuPins {
 
  private:
   std::vector<Cpu> cpus_;
-  os::HostMarks& marks_;
+  os::HostLocks& host_locks_;
   std::vector<bool> free_;
 };
 

@@ -37,7 +37,7 @@ ForkServer::ForkServer(os::Loop& loop, const protocol::Function& function,
   os::Pipe pipe = os::make_pipe();
   // This path stays right even if the binary is replaced meanwhile.
   const auto [argv, variables] =
-      python::to_serve(function, fmt::format("/proc/{}/exe", os::process_id()));
+      python::fork_server_command(function, fmt::format("/proc/{}/exe", os::process_id()));
   pid_ = os::spawn({.argv = argv,
                     .variables = variables,
                     .workdir = function.folder,
@@ -48,20 +48,18 @@ ForkServer::ForkServer(os::Loop& loop, const protocol::Function& function,
   socket_fd_ = ours.get();
   output_fd_ = pipe.read.get();
   socket_.emplace(loop, std::move(ours), os::Fd(),
-                  os::Stream::Callbacks{[this](auto bytes) { on_said(bytes); }, [] {}, {}});
+                  os::Stream::Callbacks{[this](auto bytes) { on_reply(bytes); }, [] {}, {}});
   pipe_.emplace(loop, std::move(pipe.read), os::Fd(),
                 os::Stream::Callbacks{[this](auto bytes) { on_output(bytes); }, [] {}, {}});
 }
 
-void ForkServer::on_said(std::string_view bytes) {
-  said_ += bytes;
-  if (!said_.ends_with('\0')) return;
-  if (!said_.starts_with("ready ")) {
+void ForkServer::on_reply(std::string_view bytes) {
+  reply_ += bytes;
+  if (is_ready()) {
+    on_ready_();
+  } else if (reply_.ends_with('\0')) {
     kill_.fire_by(os::now() + kTimeToCleanUp);
-    return;
   }
-  ready_ = true;
-  on_ready_();
 }
 
 void ForkServer::on_output(std::string_view bytes) {
@@ -80,23 +78,24 @@ bool ForkServer::ask_for_keeper(std::span<const int> fds) const {
 
 void ForkServer::dismiss() {
   if (socket_) socket_->end_output();
-  kill_.fire_by(said_.empty() ? 0 : os::now() + kTimeToCleanUp);
+  kill_.fire_by(reply_.empty() ? 0 : os::now() + kTimeToCleanUp);
 }
 
-ForkServer::Verdict ForkServer::explain(const os::Reaped& exit) {
-  using enum Verdict::Kind;
-  drain(socket_fd_, [this](std::string_view bytes) { said_ += bytes; });
-  if (said_.ends_with('\0') && !said_.starts_with("ready ")) {
-    said_.pop_back();
-    return {said_.starts_with("fresh ") ? kFresh : kFailed, said_.substr(said_.find(' ') + 1)};
+ForkServer::ExitReason ForkServer::explain_exit(const os::Reaped& exit) {
+  using enum ExitReason::Kind;
+  drain(socket_fd_, [this](std::string_view bytes) { reply_ += bytes; });
+  if (reply_.ends_with('\0') && !is_ready()) {
+    reply_.pop_back();
+    return {reply_.starts_with("fresh ") ? kNotForkable : kImportFailed,
+            reply_.substr(reply_.find(' ') + 1)};
   }
   if (!exit.signal) {
-    return {said_.empty() ? kFailed : kKilled,
+    return {reply_.empty() ? kImportFailed : kKilled,
             fmt::format("Python exited with code {}", exit.exit_code.value_or(-1))};
   }
   const bool from_outside =
       std::ranges::count(std::array{SIGKILL, SIGTERM, SIGHUP}, *exit.signal) > 0;
-  return {from_outside || !said_.empty() ? kKilled : kFailed,
+  return {from_outside || !reply_.empty() ? kKilled : kImportFailed,
           "Python was killed by " + os::signal_name(*exit.signal)};
 }
 

@@ -20,9 +20,9 @@ namespace winnow::agent {
 
 class ForkServer {
  public:
-  struct Verdict {
-    enum class Kind : std::uint8_t { kFresh, kFailed, kKilled };
-    Kind kind = Kind::kFailed;
+  struct ExitReason {
+    enum class Kind : std::uint8_t { kNotForkable, kImportFailed, kKilled };
+    Kind kind = Kind::kImportFailed;
     std::string text;
   };
 
@@ -30,7 +30,9 @@ class ForkServer {
   ForkServer(os::Loop& loop, const protocol::Function& function, std::function<void()> on_ready);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  [[nodiscard]] bool is_ready() const { return ready_; }
+  [[nodiscard]] bool is_ready() const {
+    return reply_.ends_with('\0') && reply_.starts_with("ready ");
+  }
   [[nodiscard]] Seconds started_at() const { return started_at_; }
   /// The end of what it has printed.
   const std::string& output();
@@ -41,10 +43,10 @@ class ForkServer {
   /// Gives it a moment to clean up, if it has got that far, and then kills it.
   void dismiss();
   /// Why it has exited.
-  Verdict explain(const os::Reaped& exit);
+  ExitReason explain_exit(const os::Reaped& exit);
 
  private:
-  void on_said(std::string_view bytes);
+  void on_reply(std::string_view bytes);
   void on_output(std::string_view bytes);
 
   std::function<void()> on_ready_;
@@ -55,9 +57,8 @@ class ForkServer {
   std::optional<os::Stream> socket_;
   std::optional<os::Stream> pipe_;
   os::Timer kill_;
-  std::string said_;
+  std::string reply_;
   std::string output_;
-  bool ready_ = false;
 };
 
 }  // namespace winnow::agent

@@ -10,17 +10,17 @@
 namespace winnow::agent {
 namespace {
 
-constexpr Seconds kLookLasts = 2;  // so that short trials do not each wait for nvidia-smi
+constexpr Seconds kScanMaxAge = 2;  // so that short trials do not each wait for nvidia-smi
 constexpr Seconds kRecheckInterval = 1;
-constexpr Seconds kLookTimeout = 10;
-constexpr Seconds kBlindSpell = 300;
+constexpr Seconds kScanTimeout = 10;
+constexpr Seconds kRetryAfterFailure = 300;
 constexpr const char* kAnotherSweep = "another sweep";
 
 // Runs in a child: a JSON object of processes by device, or a JSON string that says what failed.
 void write_processes(GpuVendor vendor, int out) {
   Value answer;
   try {
-    const auto processes = computing_processes(vendor, kLookTimeout);
+    const auto processes = computing_processes(vendor, kScanTimeout);
     answer = Table(processes.begin(), processes.end());
   } catch (const SystemError& error) {
     answer = error.what();
@@ -30,10 +30,11 @@ void write_processes(GpuVendor vendor, int out) {
 
 }  // namespace
 
-GpuClaims::GpuClaims(os::Loop& loop, os::HostMarks& marks, GpuSurvey survey, Callbacks callbacks)
+GpuClaims::GpuClaims(os::Loop& loop, os::HostLocks& host_locks, GpuInventory inventory,
+                     Callbacks callbacks)
     : loop_(loop),
-      marks_(marks),
-      survey_(std::move(survey)),
+      host_locks_(host_locks),
+      inventory_(std::move(inventory)),
       callbacks_(std::move(callbacks)),
       recheck_(loop, [this] { recheck_busy(); }) {}
 
@@ -47,7 +48,7 @@ void GpuClaims::release(const std::vector<std::string>& ids) {
     Use& use = uses_[id];
     if (--use.trials > 0) continue;
     use.idle_since = os::now();
-    marks_.clear(mark_of(id));
+    host_locks_.release(lock_name(id));
   }
 }
 
@@ -62,51 +63,51 @@ std::vector<protocol::BusyGpu> GpuClaims::busy() const {
 std::vector<std::int64_t> GpuClaims::numa_nodes(const std::vector<std::string>& ids) const {
   std::vector<std::int64_t> nodes;
   for (const std::string& id : ids) {
-    const Device* device = survey_.find(id);
+    const Device* device = inventory_.find(id);
     if (device != nullptr && device->numa) nodes.push_back(*device->numa);
   }
   return nodes;
 }
 
-std::string GpuClaims::mark_of(const std::string& id) const {
-  const Device* device = survey_.find(id);
+std::string GpuClaims::lock_name(const std::string& id) const {
+  const Device* device = inventory_.find(id);
   return "gpu " + (device != nullptr ? device->uuid : scope_ + id);
 }
 
 // Empty for a device whose processes are not looked at.
 std::string GpuClaims::process_key(const std::string& id) const {
-  const Device* device = survey_.find(id);
+  const Device* device = inventory_.find(id);
   return device == nullptr || std::ranges::count(listed_, id) > 0 ? "" : device->process_key;
 }
 
-bool GpuClaims::needs_look(const std::string& id) {
+bool GpuClaims::needs_scan(const std::string& id) {
   const Use& use = uses_[id];
   const Seconds now = os::now();
-  return use.trials == 0 && now >= blind_until_ && now - use.looked_at > kLookLasts &&
+  return use.trials == 0 && now >= no_scan_until_ && now - use.scanned_at > kScanMaxAge &&
          !process_key(id).empty();
 }
 
 void GpuClaims::decide() {
   std::erase_if(waiting_, [&](const protocol::Claim& claim) {
-    if (std::ranges::any_of(claim.gpus, [&](const std::string& id) { return needs_look(id); })) {
+    if (std::ranges::any_of(claim.gpus, [&](const std::string& id) { return needs_scan(id); })) {
       return false;
     }
-    callbacks_.send(protocol::ClaimAnswer{claim.ticket, try_grant(claim)});
+    callbacks_.on_decided(claim, try_grant(claim));
     return true;
   });
-  if (!waiting_.empty()) start_look();
+  if (!waiting_.empty()) start_scan();
 }
 
 bool GpuClaims::try_grant(const protocol::Claim& claim) {
   std::vector<std::string> taken;
   for (const std::string& id : claim.gpus) {
     Use& use = uses_[id];
-    if (use.trials > 0 || (use.process.empty() && marks_.claim(mark_of(id)))) {
+    if (use.trials > 0 || (use.process.empty() && host_locks_.try_acquire_alone(lock_name(id)))) {
       ++use.trials;
       taken.push_back(id);
       set_other_user(id, "");
     } else {
-      const bool by_sweep = use.process.empty() || marks_.set_elsewhere(mark_of(id));
+      const bool by_sweep = use.process.empty() || host_locks_.is_held_elsewhere(lock_name(id));
       set_other_user(id, by_sweep ? kAnotherSweep : "process " + use.process);
     }
   }
@@ -124,47 +125,47 @@ void GpuClaims::set_other_user(const std::string& id, const std::string& user) {
 
 void GpuClaims::recheck_busy() {
   for (const protocol::BusyGpu& gpu : busy()) {
-    if (marks_.set_elsewhere(mark_of(gpu.id))) {
+    if (host_locks_.is_held_elsewhere(lock_name(gpu.id))) {
       set_other_user(gpu.id, kAnotherSweep);
     } else if (uses_[gpu.id].process.empty()) {
       set_other_user(gpu.id, "");
     } else {
       set_other_user(gpu.id, "process " + uses_[gpu.id].process);
-      start_look();
+      start_scan();
     }
   }
 }
 
-void GpuClaims::start_look() {
-  if (look_) return;
+void GpuClaims::start_scan() {
+  if (scan_) return;
   const Seconds began = os::now();
   try {
     os::Pipe pipe = os::make_pipe();
     const std::array kept{pipe.write.get()};
-    os::fork_child("winnow-gpus", kept, [&] { write_processes(survey_.vendor, kept[0]); });
-    look_ = std::make_unique<os::Stream>(
+    os::fork_child("winnow-gpus", kept, [&] { write_processes(inventory_.vendor, kept[0]); });
+    scan_ = std::make_unique<os::Stream>(
         loop_, std::move(pipe.read), os::Fd(),
-        os::Stream::Callbacks{.on_data = [this](std::string_view bytes) { look_output_ += bytes; },
-                              .on_end = [this, began] { finish_look(began); },
+        os::Stream::Callbacks{.on_data = [this](std::string_view bytes) { scan_output_ += bytes; },
+                              .on_end = [this, began] { finish_scan(began); },
                               .on_drained = {}});
   } catch (const SystemError& error) {
-    look_output_ = to_json(error.what());
-    finish_look(began);
+    scan_output_ = to_json(error.what());
+    finish_scan(began);
   }
 }
 
-void GpuClaims::finish_look(Seconds began) {
-  look_.reset();
-  const auto answer = parse_json(std::exchange(look_output_, ""));
+void GpuClaims::finish_scan(Seconds began) {
+  scan_.reset();
+  const auto answer = parse_json(std::exchange(scan_output_, ""));
   const Seconds now = os::now();
   if (answer && answer->get<std::string>() != nullptr) {
-    blind_until_ = now + kBlindSpell;
+    no_scan_until_ = now + kRetryAfterFailure;
     callbacks_.send(protocol::Warning{
         std::nullopt, "cannot tell whether others are using the GPUs: " + to_text(*answer)});
   }
   for (auto& [id, use] : uses_) {
     if (!answer || use.trials > 0 || use.idle_since > began) continue;
-    use.looked_at = now;
+    use.scanned_at = now;
     use.process = (*answer)[process_key(id)].or_empty<std::string>();
     if (use.process.empty() && use.other_user != kAnotherSweep) set_other_user(id, "");
   }

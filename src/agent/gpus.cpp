@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/amd.h"
-#include "agent/nvidia.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "os/host.h"
@@ -23,7 +21,7 @@ std::vector<std::string> restricting_variables(GpuVendor vendor) {
 
 }  // namespace
 
-const Device* GpuSurvey::find(std::string_view id) const {
+const Device* GpuInventory::find(std::string_view id) const {
   const Device* by_prefix = nullptr;
   int prefixed = 0;
   for (const Device& device : devices) {
@@ -36,22 +34,22 @@ const Device* GpuSurvey::find(std::string_view id) const {
   return prefixed == 1 ? by_prefix : nullptr;
 }
 
-GpuSurvey survey_gpus(Seconds timeout, const std::string& root) {
-  GpuSurvey nvidia = survey_nvidia(timeout, root);
+GpuInventory detect_gpus(Seconds timeout, const std::string& root) {
+  GpuInventory nvidia = detect_nvidia_gpus(timeout, root);
   if (!nvidia.devices.empty()) return nvidia;
-  GpuSurvey amd = survey_amd(root);
+  GpuInventory amd = detect_amd_gpus(root);
   return amd.devices.empty() ? nvidia : amd;
 }
 
-std::vector<Gpu> visible_gpus(const GpuSurvey& survey, std::string_view listed) {
+std::vector<Gpu> visible_gpus(const GpuInventory& inventory, std::string_view listed) {
   std::vector<Gpu> gpus;
   std::vector<std::string> seen;
   for (const std::string_view entry : split(listed, ',')) {
     const std::string id(trim(entry));
-    const Device* device = survey.find(id);
+    const Device* device = inventory.find(id);
     // Without the rights to list MIG instances, a process can still use the one it was given.
     const bool trusted = id.starts_with("MIG-") ||
-                         (!survey.problem.empty() && (is_uuid(id) || parse_integer(id) >= 0));
+                         (!inventory.problem.empty() && (is_uuid(id) || parse_integer(id) >= 0));
     if (device == nullptr && !trusted) break;
     const std::string& name = device != nullptr ? device->uuid : id;
     if (std::ranges::count(seen, name) > 0) continue;
@@ -61,18 +59,18 @@ std::vector<Gpu> visible_gpus(const GpuSurvey& survey, std::string_view listed) 
   return gpus;
 }
 
-void offer_gpus(const GpuSurvey& survey, Hardware& hardware) {
-  hardware.gpu_vendor = survey.vendor;
-  hardware.gpu_problem = survey.problem;
-  hardware.gpu_tool_missing = survey.tool_missing;
-  for (const std::string& name : restricting_variables(survey.vendor)) {
+void add_visible_gpus(const GpuInventory& inventory, Hardware& hardware) {
+  hardware.gpu_vendor = inventory.vendor;
+  hardware.gpu_problem = inventory.problem;
+  hardware.gpu_tool_missing = inventory.tool_missing;
+  for (const std::string& name : restricting_variables(inventory.vendor)) {
     if (const auto listed = os::variable(name.c_str())) {
-      hardware.gpus = visible_gpus(survey, *listed);
+      hardware.gpus = visible_gpus(inventory, *listed);
       hardware.gpu_restriction = name + "=" + *listed;
       return;
     }
   }
-  for (const Device& device : survey.devices) {
+  for (const Device& device : inventory.devices) {
     if (!device.partitioned) hardware.gpus.push_back(device.gpu);
   }
 }

@@ -22,7 +22,7 @@ struct Device {
   bool partitioned = false;  // into MIG instances, which are offered in its place
 };
 
-struct GpuSurvey {
+struct GpuInventory {
   GpuVendor vendor = GpuVendor::kNvidia;
   std::vector<Device> devices;  // all that the host shows, given to us or not
   std::string problem;
@@ -34,18 +34,24 @@ struct GpuSurvey {
 
 /// Asks nvidia-smi, and looks for AMD devices if that finds none. `root` is put before /sys and
 /// /dev, so that tests can lay out their own.
-GpuSurvey survey_gpus(Seconds timeout, const std::string& root = "");
+GpuInventory detect_gpus(Seconds timeout, const std::string& root = "");
 
 /// The devices in the value of a visibility variable, with their ids as written. As in CUDA, the
 /// list ends at the first entry that names no device. Where the survey failed, entries that look
 /// like ids are taken on trust.
-std::vector<Gpu> visible_gpus(const GpuSurvey& survey, std::string_view listed);
+std::vector<Gpu> visible_gpus(const GpuInventory& inventory, std::string_view listed);
 
 /// Fills in the GPU fields of `hardware` with what the inherited variables leave us.
-void offer_gpus(const GpuSurvey& survey, Hardware& hardware);
+void add_visible_gpus(const GpuInventory& inventory, Hardware& hardware);
 
 /// A process on each device that has any, by `process_key`. Blocks; throws SystemError.
 std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
                                                        const std::string& root = "");
+
+// These are the parts of the functions above that differ by vendor.
+GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root);
+GpuInventory detect_amd_gpus(const std::string& root);
+std::map<std::string, std::string> nvidia_processes(Seconds timeout);
+std::map<std::string, std::string> amd_processes(const std::string& root);
 
 }  // namespace winnow::agent

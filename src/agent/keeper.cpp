@@ -5,7 +5,7 @@
 #include <csignal>
 #include <memory>
 
-#include "agent/output.h"
+#include "agent/trial_output.h"
 #include "agent/trial_tree.h"
 #include "base/number.h"
 #include "base/overloaded.h"
@@ -22,9 +22,9 @@ namespace {
 
 using protocol::Ending;
 
-using Pipes = std::array<os::Pipe, Output::kStreams>;
+using Pipes = std::array<os::Pipe, TrialOutput::kStreams>;
 
-constexpr Seconds kPingInterval = 0.5;
+constexpr Seconds kAwaitingSaveInterval = 0.5;
 
 Pipes make_pipes() {
   Pipes pipes{os::make_pipe(), os::make_pipe()};
@@ -39,20 +39,21 @@ os::Fd prepare_folder(protocol::Launch& launch) {
   } else {
     os::make_folder(launch.folder);  // what it holds may be another worker's by now
   }
-  os::Fd held = launch.wandb ? python::attach_wandb(*launch.wandb, launch) : os::Fd();
+  os::Fd hook_folder = launch.wandb ? python::attach_wandb(*launch.wandb, launch) : os::Fd();
   for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
-  return held;
+  return hook_folder;
 }
 
-struct Attempt {
-  Attempt(const protocol::Launch& launch, Forker* forker, int null, Pipes unused)
-      : id(launch.worker),
-        folder(launch.folder),
-        last_change(launch.starts_over && launch.files.empty() ? 0
-                                                               : transfer::last_change_in(folder)),
+struct Worker {
+  Worker(const protocol::Assignment& assignment, ForkHelper* helper, int null, Pipes unused)
+      : id(assignment.launch.worker),
+        folder(assignment.launch.folder),
+        last_change(assignment.launch.starts_over && assignment.launch.files.empty()
+                        ? 0
+                        : transfer::last_change_in(folder)),
         pipes(std::move(unused)),
-        output(launch),
-        tree(launch, forker, null, pipes[0].write.get(), pipes[1].write.get()) {}
+        output(assignment.launch),
+        tree(assignment, helper, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   WorkerId id;
   std::string folder;
@@ -60,45 +61,45 @@ struct Attempt {
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
   // trial closes its streams or hands them on makes no difference.
   Pipes pipes;
-  Output output;
+  TrialOutput output;
   TrialTree tree;
 };
 
 class Keeper {
  public:
-  Keeper(os::Fd socket, Forker* forker) : socket_(std::move(socket)), forker_(forker) {
-    os::adopt_orphans();
+  Keeper(os::Fd socket, ForkHelper* helper) : socket_(std::move(socket)), helper_(helper) {
+    os::become_subreaper();
     os::ask_for_quick_wakeups();
     os::set_nonblocking(socket_.get());
-    if (forker_ == nullptr) return;
-    send(protocol::Introduced{os::process_id()});
+    if (helper_ == nullptr) return;
+    send(protocol::KeeperStarted{os::process_id()});
     flush();
   }
 
   void run() {
-    while (socket_ || attempt_) turn();
+    while (socket_ || worker_) poll_once();
   }
 
  private:
-  void turn() {
+  void poll_once() {
     // While the agent is behind, the trial's output waits in its pipes.
-    const bool reading = attempt_ && outbox_.empty();
-    std::array watched{os::Watch{.fd = reading ? attempt_->pipes[0].read.get() : -1},
-                       os::Watch{.fd = reading ? attempt_->pipes[1].read.get() : -1},
+    const bool reading = worker_ && outbox_.empty();
+    std::array watched{os::Watch{.fd = reading ? worker_->pipes[0].read.get() : -1},
+                       os::Watch{.fd = reading ? worker_->pipes[1].read.get() : -1},
                        os::Watch{.fd = signals_.fd()},
                        os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()},
-                       os::Watch{.fd = attempt_ && forker_ != nullptr ? forker_->fd() : -1}};
-    os::poll(watched, attempt_ ? std::optional(attempt_->tree.deadline()) : std::nullopt);
+                       os::Watch{.fd = worker_ && helper_ != nullptr ? helper_->fd() : -1}};
+    os::poll(watched, worker_ ? std::optional(worker_->tree.deadline()) : std::nullopt);
     const bool has_output = (watched[0].readable || watched[1].readable) &&
                             read_output(watched[0].readable, watched[1].readable);
-    if (has_output) attempt_->tree.on_output(send_output());
+    if (has_output) worker_->tree.on_output(send_output());
     if (watched[2].readable || watched[4].readable) on_signals();
     if (watched[3].readable) read_agent();
-    if (attempt_ && !attempt_->tree.is_gone()) attempt_->tree.advance(os::now());
-    if (attempt_ && attempt_->tree.is_gone()) finish();
-    if (attempt_ && attempt_->tree.awaits_save() && os::now() >= ping_at_) {
-      send(protocol::Ping{});
-      ping_at_ = os::now() + kPingInterval;
+    if (worker_ && !worker_->tree.is_gone()) worker_->tree.advance(os::now());
+    if (worker_ && worker_->tree.is_gone()) finish();
+    if (worker_ && worker_->tree.awaits_save() && os::now() >= report_awaiting_at_) {
+      send(protocol::AwaitingSave{});
+      report_awaiting_at_ = os::now() + kAwaitingSaveInterval;
     }
     flush();
   }
@@ -106,9 +107,9 @@ class Keeper {
   void on_signals() {
     // Whoever signals a keeper is ending the whole sweep, and may have got to the trial first.
     for (const int signal : signals_.take()) {
-      if (signal != SIGCHLD && attempt_) attempt_->tree.interrupt();
+      if (signal != SIGCHLD && worker_) worker_->tree.interrupt();
     }
-    if (attempt_) attempt_->tree.reap();
+    if (worker_) worker_->tree.reap();
   }
 
   void read_agent() {
@@ -116,32 +117,32 @@ class Keeper {
     if (!count) return;
     if (*count == 0) {
       socket_.close();
-      if (attempt_) attempt_->tree.stop(Ending::kStopped, protocol::Stop::When::kAfterSignal);
+      if (worker_) worker_->tree.stop(Ending::kStopped, protocol::Stop::When::kAfterSignal);
       return;
     }
     decoder_.feed({buffers_[0].data(), *count});
-    while (const auto message = decoder_.next()) {
+    while (auto message = decoder_.next()) {
       match(
-          *message, [&](const protocol::Launch& launch) { start(launch); },
+          *message, [&](protocol::Assignment& assignment) { start(assignment); },
           [&](const protocol::Stop& stop) {
-            if (attempt_ && attempt_->id == stop.worker) {
-              attempt_->tree.stop(Ending::kStopped, stop.when);
+            if (worker_ && worker_->id == stop.worker) {
+              worker_->tree.stop(Ending::kStopped, stop.when);
             }
           },
-          [&](const protocol::Renewal& renewal) {
-            if (attempt_) attempt_->tree.renew(renewal.lease_ends);
-          },
-          [](const auto&) { throw protocol::BadFrame(); });
+          [&](const protocol::LeaseRenewed& lease) {
+            if (worker_) worker_->tree.renew(lease.expires_at);
+          });
     }
   }
 
-  void start(protocol::Launch launch) {
-    ensure(!attempt_, "a keeper runs one attempt at a time");
+  void start(protocol::Assignment& assignment) {
+    protocol::Launch& launch = assignment.launch;
+    ensure(!worker_, "a keeper runs one attempt at a time");
     try {
-      held_ = prepare_folder(launch);
+      hook_folder_ = prepare_folder(launch);
       if (!next_pipes_[0].read) next_pipes_ = make_pipes();
-      attempt_ =
-          std::make_unique<Attempt>(launch, forker_, null_.get(), std::exchange(next_pipes_, {}));
+      worker_ = std::make_unique<Worker>(assignment, helper_, null_.get(),
+                                         std::exchange(next_pipes_, {}));
     } catch (const ShortageError& error) {
       send(protocol::Ended{
           .worker = launch.worker, .ending = Ending::kShortage, .detail = error.what()});
@@ -155,16 +156,16 @@ class Keeper {
     const auto read = [this](std::size_t stream) {
       auto& buffer = buffers_.at(stream);
       return std::string_view(
-          buffer.data(), os::read_some(attempt_->pipes.at(stream).read.get(), buffer).value_or(0));
+          buffer.data(), os::read_some(worker_->pipes.at(stream).read.get(), buffer).value_or(0));
     };
     const std::string_view out = from_out ? read(0) : "";
     const std::string_view err = from_err ? read(1) : "";
     // Which was written first is unknown. A progress bar usually comes before a summary, and an
     // error after everything.
     const bool is_bar = !out.empty() && err.starts_with('\r');
-    if (is_bar) attempt_->output.feed(1, err);
-    if (!out.empty()) attempt_->output.feed(0, out);
-    if (!is_bar && !err.empty()) attempt_->output.feed(1, err);
+    if (is_bar) worker_->output.feed(1, err);
+    if (!out.empty()) worker_->output.feed(0, out);
+    if (!is_bar && !err.empty()) worker_->output.feed(1, err);
     return !out.empty() || !err.empty();
   }
 
@@ -172,26 +173,26 @@ class Keeper {
     // Enough for the largest pipe. A process outside the tree may have been handed one.
     constexpr int kMostReads = 64;
     for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
-    protocol::Ended ended = attempt_->tree.result();
+    protocol::Ended ended = worker_->tree.result();
     ended.wrote_to_folder = ended.ending == Ending::kStopped &&
-                            transfer::last_change_in(attempt_->folder) > attempt_->last_change;
-    attempt_->output.finish(ended);
+                            transfer::last_change_in(worker_->folder) > worker_->last_change;
+    worker_->output.finish(ended);
     send_output();
-    if (forker_ != nullptr && !forker_->is_usable()) send(protocol::Leaving{"its forker is gone"});
+    if (helper_ != nullptr && !helper_->is_usable()) send(protocol::KeeperRetiring{});
     send(std::move(ended));
     flush();  // the rest is done while the driver decides
-    attempt_.reset();
+    worker_.reset();
     next_pipes_ = make_pipes();
   }
 
   // Returns whether there was a report among it.
   bool send_output() {
-    const std::vector<protocol::ToDriver> messages = attempt_->output.take_messages();
-    for (const protocol::ToDriver& message : messages) send(message);
-    return attempt_->output.has_report(messages);
+    const std::vector<protocol::FromKeeper> messages = worker_->output.take_messages();
+    for (const protocol::FromKeeper& message : messages) send(message);
+    return worker_->output.has_report(messages);
   }
 
-  void send(const protocol::ToDriver& message) { protocol::encode(message, outbox_); }
+  void send(const protocol::FromKeeper& message) { protocol::encode(message, outbox_); }
 
   void flush() {
     if (outbox_.empty()) return;
@@ -199,16 +200,16 @@ class Keeper {
   }
 
   os::Fd socket_;
-  Forker* forker_;
+  ForkHelper* helper_;
   os::Fd null_ = os::open_null();
   os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP};
-  protocol::Decoder<protocol::ToAgent> decoder_;
+  protocol::Decoder<protocol::ToKeeper> decoder_;
   std::string outbox_;
-  std::unique_ptr<Attempt> attempt_;
-  os::Fd held_;
-  Seconds ping_at_ = 0;
+  std::unique_ptr<Worker> worker_;
+  os::Fd hook_folder_;
+  Seconds report_awaiting_at_ = 0;
   Pipes next_pipes_;
-  std::array<std::array<char, 64 * kKiB>, Output::kStreams> buffers_;
+  std::array<std::array<char, 64 * kKiB>, TrialOutput::kStreams> buffers_;
 };
 
 }  // namespace
@@ -225,8 +226,8 @@ void run_forking_keeper(std::span<const std::string> words) {
     throw InputError("winnow starts its keepers itself");
   os::set_process_name(kKeeperName);
   std::for_each(numbers.begin() + 1, numbers.end(), os::close_on_exec);
-  Forker forker(numbers[0], os::Fd(numbers[1]));
-  Keeper(os::Fd(numbers[2]), &forker).run();
+  ForkHelper helper(numbers[0], os::Fd(numbers[1]));
+  Keeper(os::Fd(numbers[2]), &helper).run();
 }
 
 }  // namespace winnow::agent

@@ -16,7 +16,7 @@ inline constexpr const char* kKeeperName = "winnow-keeper";
 
 void run_keeper(os::Fd socket);
 
-/// As a fork server starts it. The words are numbers: the pid and the socket of its Forker, the
+/// As a fork server starts it. The words are numbers: the pid and the socket of its ForkHelper, the
 /// agent's socket, and any descriptors to keep open.
 void run_forking_keeper(std::span<const std::string> words);
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "agent/keeper.h"
+#include "base/overloaded.h"
 #include "os/host.h"
 #include "os/orphans.h"
 #include "os/process_tree.h"
@@ -22,84 +23,89 @@ void wake(pid_t pid) {
 
 }  // namespace
 
-Keepers::Keepers(os::Loop& loop, std::function<void(const protocol::ToDriver&)> on_message)
-    : loop_(loop), on_message_(std::move(on_message)), overdue_(loop, [this] { kill_overdue(); }) {
-  os::adopt_orphans();
+Keepers::Keepers(os::Loop& loop, protocol::SendToDriver send,
+                 std::function<void(protocol::Ended)> on_end)
+    : loop_(loop),
+      send_to_driver_(std::move(send)),
+      on_end_(std::move(on_end)),
+      overdue_(loop, [this] { kill_overdue(); }) {
+  os::become_subreaper();
 }
 
-void Keepers::launch(const protocol::Launch& launch, ForkServer* server) {
-  const auto last_used = std::ranges::find(idle_.rbegin(), idle_.rend(),
-                                           server != nullptr ? server->pid() : 0, &Keeper::server);
-  Keeper& keeper = last_used != idle_.rend() ? **last_used : start_keeper(server);
-  std::erase(idle_, &keeper);
-  keeper.worker = launch.worker;
-  busy_[launch.worker] = &keeper;
-  grace_ = launch.grace;
-  wake(keeper.pid);
-  send(keeper, launch);
+void Keepers::launch(const protocol::Assignment& assignment, ForkServer* server) {
+  const pid_t server_pid = server != nullptr ? server->pid() : 0;
+  auto keeper = std::ranges::find_if(keepers_, [&](const Keeper& one) {
+    return !one.worker && !one.is_retiring && one.server == server_pid;
+  });
+  if (keeper == keepers_.end()) keeper = start_keeper(server);
+  keepers_.splice(keepers_.end(), keepers_, keeper);
+  keeper->worker = assignment.launch.worker;
+  grace_ = assignment.launch.grace;
+  wake(keeper->pid);
+  send(*keeper, assignment);
 }
 
 void Keepers::add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit) {
-  living_.push_back(pid);
+  live_children_.push_back(pid);
   servers_[pid] = std::move(on_exit);
 }
 
 bool Keepers::is_busy(pid_t server) const {
-  return std::ranges::any_of(busy_, [&](const auto& one) { return one.second->server == server; });
+  return std::ranges::any_of(keepers_,
+                             [&](const Keeper& one) { return one.worker && one.server == server; });
 }
 
 void Keepers::stop(const protocol::Stop& stop) {
-  const auto busy = busy_.find(stop.worker);
-  if (busy == busy_.end()) return;
-  Keeper& keeper = *busy->second;
-  wake(keeper.pid);
-  send(keeper, stop);
+  const auto keeper = std::ranges::find(keepers_, std::optional(stop.worker), &Keeper::worker);
+  if (keeper == keepers_.end()) return;
+  wake(keeper->pid);
+  send(*keeper, stop);
   const Seconds grace = stop.when == protocol::Stop::When::kKill ? 0 : grace_;
-  keeper.overdue_at = os::now() + grace + kTimeToReport;
-  overdue_.fire_by(keeper.overdue_at);
+  keeper->overdue_at = os::now() + grace + kTimeToReport;
+  overdue_.fire_by(keeper->overdue_at);
 }
 
 void Keepers::drop_idle() {
-  for (Keeper* keeper : idle_) keeper->is_spent = true;
-  drop_spent();
+  keepers_.remove_if([](const Keeper& keeper) { return !keeper.worker; });
 }
 
 void Keepers::kill_overdue() {
   const Seconds now = os::now();
-  if (dismissed_) {
+  if (phase_ != Phase::kRunning) {
     if (now >= all_overdue_at_) os::signal_processes(os::descendants(), SIGKILL);
     overdue_.fire_by(now < all_overdue_at_ ? all_overdue_at_ : now + kTimeToReport);
     return;
   }
-  for (const auto& [worker, keeper] : std::map(busy_)) {
+  for (auto next = keepers_.begin(); next != keepers_.end();) {
+    const auto keeper = next++;  // Killing a keeper may erase it.
     // While its messages are not read, a keeper cannot show that it is alive.
     if (paused_) keeper->overdue_at = std::max(keeper->overdue_at, now + kTimeToReport);
     if (now < keeper->overdue_at) {
       if (keeper->overdue_at != kNever) overdue_.fire_by(keeper->overdue_at);
     } else if (keeper->pid != 0) {
-      kill(*keeper);
+      kill(keeper);
     }
   }
 }
 
 // A keeper that is stuck in the kernel neither closes its socket nor hands its children over.
-void Keepers::kill(Keeper& keeper) {
-  std::vector<pid_t> tree = os::descendants_of(keeper.pid);
-  tree.push_back(keeper.pid);
+void Keepers::kill(Iterator keeper) {
+  std::vector<pid_t> tree = os::descendants_of(keeper->pid);
+  tree.push_back(keeper->pid);
   if (!std::ranges::all_of(tree, os::is_dying)) {
     os::signal_processes(tree, SIGKILL);
     overdue_.fire_by(os::now() + kTimeToDie);
     return;
   }
-  const auto worker = std::exchange(keeper.worker, std::nullopt).value_or(WorkerId());
-  busy_.erase(worker);
-  keeper.is_spent = true;
-  drop_spent();
-  on_message_(protocol::Ended{.worker = worker, .ending = protocol::Ending::kLost});
+  const WorkerId worker = keeper->worker.value_or(WorkerId());
+  keepers_.erase(keeper);
+  on_end_({.worker = worker, .ending = protocol::Ending::kLost});
 }
 
-void Keepers::renew(const protocol::Renewal& renewal) {
-  for (const auto& [worker, keeper] : busy_) send(*keeper, renewal);
+void Keepers::renew(Seconds lease_expires_at) {
+  for (const Keeper& keeper : keepers_) {
+    if (keeper.worker) send(keeper, protocol::LeaseRenewed{lease_expires_at});
+  }
 }
 
 void Keepers::pause_reading(bool paused) {
@@ -108,113 +114,105 @@ void Keepers::pause_reading(bool paused) {
 }
 
 void Keepers::dismiss() {
-  dismissed_ = true;
+  phase_ = Phase::kDismissed;
   // A fork server has a few seconds for its clean-up.
   all_overdue_at_ = std::min(all_overdue_at_, os::now() + grace_ + (2 * kTimeToReport));
   overdue_.fire_by(all_overdue_at_);
-  std::ranges::for_each(living_, wake);
-  idle_.clear();
-  busy_.clear();
+  std::ranges::for_each(live_children_, wake);
   lost_.clear();
   keepers_.clear();
   reap();
 }
 
 void Keepers::reap() {
-  const os::ReapResult harvest = os::reap_children();
-  all_gone_ = dismissed_ && !harvest.children_left;
-  for (const os::Reaped& child : harvest.reaped) {
-    if (std::erase(living_, child.pid) > 0 && child.exit_code != 0) orphans_possible_ = true;
+  const os::ReapResult result = os::reap_children();
+  const bool dismissed = phase_ != Phase::kRunning;
+  if (dismissed) phase_ = result.children_left ? Phase::kDismissed : Phase::kAllGone;
+  for (const os::Reaped& child : result.reaped) {
+    if (std::erase(live_children_, child.pid) > 0 && child.exit_code != 0) orphans_possible_ = true;
     if (servers_.contains(child.pid)) on_server_exit(child);
   }
-  if (!orphans_possible_ && lost_.empty() && !(dismissed_ && living_.empty())) return;
+  if (!orphans_possible_ && lost_.empty() && !(dismissed && live_children_.empty())) return;
   // One that has yet to introduce itself would be taken for an orphan.
   if (std::ranges::count(keepers_, 0, &Keeper::pid) > 0) return;
-  if (std::vector<pid_t> orphans = os::descendants(living_); !orphans.empty()) {
+  if (std::vector<pid_t> orphans = os::descendants(live_children_); !orphans.empty()) {
     os::signal_processes(std::move(orphans), SIGKILL);  // their deaths bring us here again
     return;
   }
   orphans_possible_ = false;
   for (const WorkerId worker : std::exchange(lost_, {})) {
-    on_message_(protocol::Ended{.worker = worker, .ending = protocol::Ending::kLost});
+    on_end_({.worker = worker, .ending = protocol::Ending::kLost});
   }
 }
 
 void Keepers::on_server_exit(const os::Reaped& exit) {
   orphans_possible_ = true;
-  for (Keeper& keeper : keepers_) keeper.is_spent = keeper.is_spent || keeper.server == exit.pid;
-  drop_spent();
+  for (Keeper& keeper : keepers_)
+    keeper.is_retiring = keeper.is_retiring || keeper.server == exit.pid;
+  drop_retired();
   servers_.extract(exit.pid).mapped()(exit);
 }
 
 // They exit when their sockets close.
-void Keepers::drop_spent() {
-  std::erase_if(idle_, [](const Keeper* keeper) { return keeper->is_spent; });
-  keepers_.remove_if([](const Keeper& keeper) { return keeper.is_spent && !keeper.worker; });
+void Keepers::drop_retired() {
+  keepers_.remove_if([](const Keeper& keeper) { return keeper.is_retiring && !keeper.worker; });
 }
 
-Keepers::Keeper& Keepers::start_keeper(ForkServer* server) {
+Keepers::Iterator Keepers::start_keeper(ForkServer* server) {
   os::check_spare_fds(kSpareFds);
   auto ends = os::make_socket_pair();
   std::vector<int> kept = shared_fds_;
   kept.insert(kept.begin(), ends.second.get());
-  const bool is_served = server != nullptr && server->ask_for_keeper(kept);
-  const pid_t pid =
-      is_served ? 0
-                : os::fork_child(kKeeperName, kept, [&] { run_keeper(std::move(ends.second)); });
-  if (!is_served) living_.push_back(pid);
-  Keeper& keeper = keepers_.emplace_back();
-  keeper.pid = pid;
-  keeper.server = is_served ? server->pid() : 0;
-  keeper.stream = std::make_unique<os::Stream>(
+  const bool is_from_server = server != nullptr && server->ask_for_keeper(kept);
+  const pid_t pid = is_from_server ? 0 : os::fork_child(kKeeperName, kept, [&] {
+    run_keeper(std::move(ends.second));
+  });
+  if (!is_from_server) live_children_.push_back(pid);
+  const auto keeper = keepers_.emplace(keepers_.end());
+  keeper->pid = pid;
+  keeper->server = is_from_server ? server->pid() : 0;
+  keeper->stream = std::make_unique<os::Stream>(
       loop_, std::move(ends.first), os::Fd(),
-      os::Stream::Callbacks{.on_data = [this, &keeper](auto bytes) { on_data(keeper, bytes); },
-                            .on_end = [this, &keeper] { on_death(keeper); },
+      os::Stream::Callbacks{.on_data = [this, keeper](auto bytes) { on_data(keeper, bytes); },
+                            .on_end = [this, keeper] { on_disconnect(keeper); },
                             .on_drained = {}});
-  keeper.stream->pause_reading(paused_);
+  keeper->stream->pause_reading(paused_);
   return keeper;
 }
 
-void Keepers::on_data(Keeper& keeper, std::string_view bytes) {
-  keeper.decoder.feed(bytes);
-  const bool was_unknown = keeper.pid == 0;
-  while (const auto message = keeper.decoder.next()) {
-    if (const auto* introduced = std::get_if<protocol::Introduced>(&*message)) {
-      keeper.pid = living_.emplace_back(static_cast<pid_t>(introduced->pid));
-      continue;
-    }
-    if (std::holds_alternative<protocol::Ping>(*message)) {
-      keeper.overdue_at = os::now() + grace_ + kTimeToReport + 1;
-      continue;
-    }
-    if (std::holds_alternative<protocol::Leaving>(*message)) {
-      keeper.is_spent = true;
-      continue;
-    }
-    if (const auto* ended = std::get_if<protocol::Ended>(&*message)) {
-      busy_.erase(ended->worker);
-      keeper.worker.reset();
-      keeper.overdue_at = kNever;
-      if (!keeper.is_spent) idle_.push_back(&keeper);
-    }
-    on_message_(*message);
+void Keepers::on_data(Iterator keeper, std::string_view bytes) {
+  keeper->decoder.feed(bytes);
+  const bool was_unknown = keeper->pid == 0;
+  while (auto message = keeper->decoder.next()) {
+    match(
+        *message,
+        [&](protocol::KeeperStarted started) {
+          keeper->pid = live_children_.emplace_back(static_cast<pid_t>(started.pid));
+        },
+        [&](protocol::AwaitingSave) {
+          keeper->overdue_at = os::now() + grace_ + kTimeToReport + 1;
+        },
+        [&](protocol::KeeperRetiring) { keeper->is_retiring = true; },
+        [&](protocol::Ended& ended) {
+          keeper->worker.reset();
+          keeper->overdue_at = kNever;
+          keepers_.splice(keepers_.begin(), keepers_, keeper);
+          on_end_(std::move(ended));
+        },
+        [&](auto& report) { send_to_driver_(std::move(report)); });
   }
-  if (keeper.is_spent) drop_spent();
+  if (keeper->is_retiring) drop_retired();
   if (was_unknown) reap();
 }
 
-void Keepers::on_death(Keeper& keeper) {
-  if (keeper.worker) {
-    busy_.erase(*keeper.worker);
-    lost_.push_back(*keeper.worker);
-  }
-  std::erase(living_, keeper.pid);
-  std::erase(idle_, &keeper);
-  keepers_.remove_if([&](const Keeper& other) { return &other == &keeper; });
+void Keepers::on_disconnect(Iterator keeper) {
+  if (const auto worker = keeper->worker) lost_.push_back(*worker);
+  std::erase(live_children_, keeper->pid);
+  keepers_.erase(keeper);
   reap();
 }
 
-void Keepers::send(Keeper& keeper, const protocol::ToAgent& message) {
+void Keepers::send(const Keeper& keeper, const protocol::ToKeeper& message) {
   std::string frame;
   protocol::encode(message, frame);
   keeper.stream->write(frame);

@@ -28,17 +28,19 @@ bool could_not_fork(const protocol::Ended& ended) {
 }  // namespace
 
 LaunchQueue::LaunchQueue(os::Loop& loop, Callbacks callbacks)
-    : callbacks_(std::move(callbacks)), again_(loop, [this] { start_waiting(); }) {}
+    : callbacks_(std::move(callbacks)), retry_(loop, [this] { start_waiting(); }) {}
 
-void LaunchQueue::add(protocol::Launch launch) {
-  waiting_.push_back(std::move(launch));
+void LaunchQueue::add(protocol::Assignment assignment) {
+  waiting_.push_back(std::move(assignment));
   start_waiting();
 }
 
 void LaunchQueue::stop(WorkerId worker) {
-  const auto is_it = [&](const protocol::Launch& launch) { return launch.worker == worker; };
-  if (std::erase_if(waiting_, is_it) == 0) return;
-  again_.fire_soon();
+  const auto is_worker = [&](const protocol::Assignment& one) {
+    return one.launch.worker == worker;
+  };
+  if (std::erase_if(waiting_, is_worker) == 0) return;
+  retry_.fire_soon();
   callbacks_.give_up({.worker = worker, .ending = Ending::kStopped});
 }
 
@@ -50,39 +52,39 @@ void LaunchQueue::on_end(protocol::Ended& ended) {
     note_shortage(ended.detail, (running_.size() + 1) / 2);
   } else if (ended.ending == Ending::kShortage) {
     note_shortage(ended.detail, running_.size());
-    if (is_hopeless()) ended.ending = Ending::kNotStarted;
+    if (should_give_up()) ended.ending = Ending::kNotStarted;
   } else {
     stuck_since_ = kNever;
   }
-  if (!waiting_.empty()) again_.fire_soon();
+  if (!waiting_.empty()) retry_.fire_soon();
 }
 
-void LaunchQueue::note_shortage(const std::string& cause, std::size_t most) {
+void LaunchQueue::note_shortage(const std::string& cause, std::size_t max_running) {
   const Seconds now = os::now();
   cause_ = cause;
-  most_ = std::clamp<std::size_t>(most, 1, most_);
-  raise_at_ = now + kRaiseAfter;
+  max_running_ = std::clamp<std::size_t>(max_running, 1, max_running_);
+  raise_limit_at_ = now + kRaiseAfter;
   if (running_.empty()) {
     stuck_since_ = std::min(stuck_since_, now);
     not_before_ = now + kTryAgainAfter;
   }
-  is_telling_ = true;
+  shortage_reported_ = true;
   callbacks_.on_shortage(cause_);
-  again_.fire_by(now + kTryAgainAfter);
+  retry_.fire_by(now + kTryAgainAfter);
 }
 
-bool LaunchQueue::is_hopeless() const {
+bool LaunchQueue::should_give_up() const {
   return running_.empty() && os::now() > stuck_since_ + kGiveUpAfter;
 }
 
 void LaunchQueue::start_waiting() {
-  if (raise_at_ != kNever && os::now() >= raise_at_) {
-    most_ = std::max(most_, 2 * running_.size());
-    raise_at_ = os::now() + kRaiseAfter;
+  if (raise_limit_at_ != kNever && os::now() >= raise_limit_at_) {
+    max_running_ = std::max(max_running_, 2 * running_.size());
+    raise_limit_at_ = os::now() + kRaiseAfter;
   }
-  while (!waiting_.empty() && running_.size() < most_ &&
+  while (!waiting_.empty() && running_.size() < max_running_ &&
          (not_before_ == 0 || os::now() >= not_before_)) {
-    const WorkerId worker = waiting_.front().worker;
+    const WorkerId worker = waiting_.front().launch.worker;
     std::string problem;
     try {
       callbacks_.start(waiting_.front());
@@ -90,7 +92,7 @@ void LaunchQueue::start_waiting() {
       running_.emplace(worker, !running_.empty());
     } catch (const ShortageError& error) {
       note_shortage(error.what(), running_.size());
-      if (!is_hopeless()) return;
+      if (!should_give_up()) return;
       problem = error.what();
     } catch (const SystemError& error) {
       problem = error.what();
@@ -99,8 +101,8 @@ void LaunchQueue::start_waiting() {
     if (!problem.empty())
       callbacks_.give_up({.worker = worker, .ending = Ending::kNotStarted, .detail = problem});
   }
-  if (!waiting_.empty()) again_.fire_by(os::now() + kTryAgainAfter);
-  if (std::exchange(is_telling_, !waiting_.empty()) != !waiting_.empty())
+  if (!waiting_.empty()) retry_.fire_by(os::now() + kTryAgainAfter);
+  if (std::exchange(shortage_reported_, !waiting_.empty()) != !waiting_.empty())
     callbacks_.on_shortage(waiting_.empty() ? "" : cause_);
 }
 

@@ -12,7 +12,7 @@
 #include <string>
 
 #include "os/loop.h"
-#include "protocol/messages.h"
+#include "protocol/keeper_messages.h"
 
 namespace winnow::agent {
 
@@ -20,7 +20,7 @@ class LaunchQueue {
  public:
   struct Callbacks {
     /// Throws SystemError. After a ShortageError, the launch is tried again later.
-    std::function<void(protocol::Launch&)> start;
+    std::function<void(protocol::Assignment&)> start;
     std::function<void(protocol::Ended)> give_up;
     /// It gets the cause of a shortage, or empty text once no launch waits.
     std::function<void(const std::string&)> on_shortage;
@@ -28,7 +28,7 @@ class LaunchQueue {
 
   LaunchQueue(os::Loop& loop, Callbacks callbacks);
 
-  void add(protocol::Launch launch);
+  void add(protocol::Assignment assignment);
   /// Ends a launch that is still waiting.
   void stop(WorkerId worker);
   /// For each end that a keeper reports. A trial that failed for want of processes beside others
@@ -37,19 +37,19 @@ class LaunchQueue {
 
  private:
   void start_waiting();
-  void note_shortage(const std::string& cause, std::size_t most);
-  [[nodiscard]] bool is_hopeless() const;
+  void note_shortage(const std::string& cause, std::size_t max_running);
+  [[nodiscard]] bool should_give_up() const;
 
   Callbacks callbacks_;
-  os::Timer again_;
-  std::deque<protocol::Launch> waiting_;
+  os::Timer retry_;
+  std::deque<protocol::Assignment> waiting_;
   std::map<WorkerId, bool> running_;  // Each says whether another has run beside it.
-  std::size_t most_ = std::numeric_limits<std::size_t>::max();
-  Seconds raise_at_ = kNever;
+  std::size_t max_running_ = std::numeric_limits<std::size_t>::max();
+  Seconds raise_limit_at_ = kNever;
   Seconds not_before_ = 0;
   Seconds stuck_since_ = kNever;
   std::string cause_;
-  bool is_telling_ = false;
+  bool shortage_reported_ = false;
 };
 
 }  // namespace winnow::agent

@@ -12,39 +12,41 @@ constexpr Seconds kTimeToBegin = 20;
 
 }  // namespace
 
-Lease::Lease(os::Loop& loop, Seconds term, Callbacks callbacks)
+Lease::Lease(os::Loop& loop, Seconds term, protocol::SendToDriver send,
+             std::function<void()> on_expired)
     : term_(term),
-      callbacks_(std::move(callbacks)),
-      alarm_(loop, [this] { check(); }),
-      ends_(os::now() + term + kTimeToBegin) {
-  alarm_.fire_by(ends_);
+      send_(std::move(send)),
+      on_expired_(std::move(on_expired)),
+      timer_(loop, [this] { check(); }),
+      expires_at_(os::now() + term + kTimeToBegin) {
+  timer_.fire_by(expires_at_);
 }
 
 void Lease::begin() {
   ping_at_ = os::now();
-  ends_ = ping_at_ + term_;
+  expires_at_ = ping_at_ + term_;
   check();
 }
 
 bool Lease::renew(const protocol::Pong& pong) {
   check();
-  if (!expired_) ends_ = std::max(ends_, std::min(pong.sent_at, os::now()) + term_);
+  if (!expired_) expires_at_ = std::max(expires_at_, std::min(pong.sent_at, os::now()) + term_);
   return !expired_;
 }
 
 void Lease::check() {
   if (expired_) return;
   const Seconds now = os::now();
-  if (now >= ends_) {
+  if (now >= expires_at_) {
     expired_ = true;
-    callbacks_.on_expired();
+    on_expired_();
     return;
   }
   if (now >= ping_at_) {
     ping_at_ = now + (term_ / kPingsPerTerm);
-    callbacks_.ping({now});
+    send_(protocol::Ping{now});
   }
-  alarm_.fire_by(std::min(ends_, ping_at_));
+  timer_.fire_by(std::min(expires_at_, ping_at_));
 }
 
 }  // namespace winnow::agent

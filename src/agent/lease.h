@@ -11,13 +11,9 @@ namespace winnow::agent {
 
 class Lease {
  public:
-  struct Callbacks {
-    std::function<void(const protocol::Ping&)> ping;
-    std::function<void()> on_expired;  // once; it is never renewed after that
-  };
-
-  /// It also expires if `begin` is not called in time.
-  Lease(os::Loop& loop, Seconds term, Callbacks callbacks);
+  /// Calls `on_expired` at most once, and also if `begin` is not called in time.
+  Lease(os::Loop& loop, Seconds term, protocol::SendToDriver send,
+        std::function<void()> on_expired);
 
   /// Call before the first trial.
   void begin();
@@ -25,13 +21,14 @@ class Lease {
   bool renew(const protocol::Pong& pong);
   /// Does what is due, which otherwise happens from the loop.
   void check();
-  [[nodiscard]] Seconds ends() const { return ends_; }
+  [[nodiscard]] Seconds expires_at() const { return expires_at_; }
 
  private:
   Seconds term_;
-  Callbacks callbacks_;
-  os::Timer alarm_;
-  Seconds ends_;
+  protocol::SendToDriver send_;
+  std::function<void()> on_expired_;
+  os::Timer timer_;
+  Seconds expires_at_;
   Seconds ping_at_ = kNever;
   bool expired_ = false;
 };

@@ -36,15 +36,15 @@ void wake_agent_and_keepers(std::vector<pid_t> processes, pid_t agent) {
 bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_since) {
   const bool is_free = lock.try_lock(os::FileLock::Mode::kExclusive);
   const std::string prefix = prefix_for(path);
-  const std::string note = os::read_word(path);
-  if (!note.starts_with(prefix)) return is_free;
-  const auto words = split(std::string_view(note).substr(prefix.size()), ' ');
+  const std::string record = os::read_trimmed(path);
+  if (!record.starts_with(prefix)) return is_free;
+  const auto words = split(std::string_view(record).substr(prefix.size()), ' ');
   const Seconds overdue = os::now() - waiting_since - parse_float(words.back()).value_or(kNever);
-  const std::vector<pid_t> left = os::processes_of(words[0]);
+  const std::vector<pid_t> left = os::tagged_processes(words[0]);
   if (is_free || overdue > 0) {
     os::signal_processes(left, SIGKILL);
   } else {
-    wake_agent_and_keepers(left, os::founder_of(words[0]));
+    wake_agent_and_keepers(left, os::tag_owner(words[0]));
   }
   if (left.empty()) return is_free;
   if (overdue < kTimeToDie || !std::ranges::all_of(left, os::is_dying)) return false;
@@ -60,34 +60,33 @@ bool clear_earlier_trials(const std::string& lock_path, Seconds waiting_since) {
   if (os::file_size(lock_path).value_or(0) == 0) return true;
   os::FileLock lock(lock_path);
   if (!take_over(lock, lock_path, waiting_since)) return false;
-  std::ignore = lock.leave_note("");
+  std::ignore = lock.write("");
   return true;
 }
 
-NodeLock::NodeLock(os::Loop& loop, std::string lock_path, Seconds time_to_leave,
+NodeLock::NodeLock(os::Loop& loop, std::string lock_path, Seconds exit_timeout,
                    std::function<void(int)> on_done)
     : path_(std::move(lock_path)),
-      time_to_leave_(time_to_leave),
+      exit_timeout_(exit_timeout),
       waiting_since_(os::now()),
       lock_(path_),
       on_done_(std::move(on_done)),
-      again_(loop, [this] { attempt(); }) {
-  again_.fire_soon();
+      retry_(loop, [this] { try_acquire(); }) {
+  retry_.fire_soon();
 }
 
-void NodeLock::leave_clean() {
-  if (done_) std::ignore = lock_.leave_note("");
+void NodeLock::mark_clean_exit() {
+  if (done_) std::ignore = lock_.write("");
 }
 
-void NodeLock::attempt() {
+void NodeLock::try_acquire() {
   constexpr Seconds kInterval = 0.02;
   if (!take_over(lock_, path_, waiting_since_)) {
     // Each try reads all of /proc, so a long wait asks less often.
-    again_.fire_by(os::now() + std::clamp((os::now() - waiting_since_) / 10, kInterval, 0.5));
+    retry_.fire_by(os::now() + std::clamp((os::now() - waiting_since_) / 10, kInterval, 0.5));
     return;
   }
-  if (!lock_.leave_note(prefix_for(path_) + os::tag_descendants() + " " +
-                        format_float(time_to_leave_))) {
+  if (!lock_.write(prefix_for(path_) + os::tag_descendants() + " " + format_float(exit_timeout_))) {
     os::throw_errno("cannot write " + quote(path_));
   }
   ensure(lock_.try_lock(os::FileLock::Mode::kShared), "a lock can be shared by its holder");

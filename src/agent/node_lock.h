@@ -22,23 +22,23 @@ class NodeLock {
  public:
   /// Calls `on_done` from the loop, with the descriptor that keepers must keep open.
   /// Throws SystemError, here or from the loop.
-  /// `time_to_leave` is how long this agent may take to exit once its driver is gone.
-  NodeLock(os::Loop& loop, std::string lock_path, Seconds time_to_leave,
+  /// `exit_timeout` is how long this agent may take to exit once its driver is gone.
+  NodeLock(os::Loop& loop, std::string lock_path, Seconds exit_timeout,
            std::function<void(int)> on_done);
 
   /// Says that this agent leaves nothing behind.
-  void leave_clean();
+  void mark_clean_exit();
 
  private:
-  void attempt();
+  void try_acquire();
 
   std::string path_;
-  Seconds time_to_leave_;
+  Seconds exit_timeout_;
   Seconds waiting_since_;
   os::FileLock lock_;
   std::function<void(int)> on_done_;
   bool done_ = false;
-  os::Timer again_;
+  os::Timer retry_;
 };
 
 }  // namespace winnow::agent

@@ -19,16 +19,16 @@ constexpr Seconds kLongestWait = 600;
 
 }  // namespace
 
-SaveWatch::SaveWatch(Seconds started_at, Seconds patience)
-    : started_at_(started_at), patience_(patience), due_(started_at + kReportDelay) {}
+SaveWatch::SaveWatch(Seconds started_at, Seconds stall_timeout)
+    : started_at_(started_at), stall_timeout_(stall_timeout), due_(started_at + kReportDelay) {}
 
 void SaveWatch::on_report(Seconds now) {
   for (auto& [path, file] : files_)
     file.is_log = file.is_log || file.opened_at < now - kReportDelay;
-  has_moved_on_ = has_moved_on_ || now > waiting_since_;
+  reported_while_waiting_ = reported_while_waiting_ || now > waiting_since_;
 }
 
-void SaveWatch::look(std::span<const pid_t> processes, Seconds now) {
+void SaveWatch::scan(std::span<const pid_t> processes, Seconds now) {
   std::map<std::string, std::int64_t> positions;
   for (const pid_t pid : processes) {
     for (const auto& [path, position] : os::files_written_by(pid))
@@ -48,26 +48,26 @@ void SaveWatch::look(std::span<const pid_t> processes, Seconds now) {
     due_ = now + std::max(std::clamp(interval, kShortestInterval, kLongestInterval), 50 * cost);
     return;
   }
-  if (is_saving(now)) quiet_until_ = std::max(quiet_until_, now + kBetweenFiles);
+  if (is_saving(now)) save_expected_until_ = std::max(save_expected_until_, now + kBetweenFiles);
   due_ = now + std::max(kShortestInterval, 5 * cost);
 }
 
 // A trial that saves nothing loses a fiftieth of its time here, and two seconds at most.
 void SaveWatch::begin_waiting(Seconds now) {
   waiting_since_ = now;
-  quiet_until_ = now + std::min((now - started_at_) / 50, 2.0);
+  save_expected_until_ = now + std::min((now - started_at_) / 50, 2.0);
   due_ = now;
 }
 
 bool SaveWatch::is_saving(Seconds now) const {
   return std::ranges::any_of(files_, [&](const auto& entry) {
-    return !entry.second.is_log && now < entry.second.grew_at + patience_;
+    return !entry.second.is_log && now < entry.second.grew_at + stall_timeout_;
   });
 }
 
-bool SaveWatch::is_clear(Seconds now) const {
+bool SaveWatch::can_stop(Seconds now) const {
   return now > waiting_since_ + kLongestWait ||
-         (!is_saving(now) && (has_moved_on_ || now >= quiet_until_));
+         (!is_saving(now) && (reported_while_waiting_ || now >= save_expected_until_));
 }
 
 }  // namespace winnow::agent

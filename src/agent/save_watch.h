@@ -17,18 +17,18 @@ namespace winnow::agent {
 
 class SaveWatch {
  public:
-  /// A file that has not grown for `patience` is not waited for.
-  SaveWatch(Seconds started_at, Seconds patience);
+  /// A file that has not grown for `stall_timeout` is not waited for.
+  SaveWatch(Seconds started_at, Seconds stall_timeout);
 
   void on_report(Seconds now);
   /// Notes which files are open. Call it when `due`.
-  void look(std::span<const pid_t> processes, Seconds now);
+  void scan(std::span<const pid_t> processes, Seconds now);
   [[nodiscard]] Seconds due() const { return due_; }
 
   /// From now on it is due often.
   void begin_waiting(Seconds now);
   /// Whether the last look found no save, and none has had a reason to be expected.
-  [[nodiscard]] bool is_clear(Seconds now) const;
+  [[nodiscard]] bool can_stop(Seconds now) const;
 
  private:
   struct File {
@@ -41,12 +41,12 @@ class SaveWatch {
   [[nodiscard]] bool is_saving(Seconds now) const;
 
   Seconds started_at_;
-  Seconds patience_;
+  Seconds stall_timeout_;
   Seconds due_;
   std::map<std::string, File> files_;
   Seconds waiting_since_ = kNever;
-  Seconds quiet_until_ = 0;
-  bool has_moved_on_ = false;  // It has reported again during the wait.
+  Seconds save_expected_until_ = 0;
+  bool reported_while_waiting_ = false;  // It has reported again during the wait.
 };
 
 }  // namespace winnow::agent

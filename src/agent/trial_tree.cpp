@@ -22,45 +22,47 @@ constexpr Seconds kLinger = 0.1;
 constexpr Seconds kKillAgain = 0.05;
 // The processes of a job may get one signal this far apart, when nothing delays its sender.
 constexpr Seconds kSignalSpread = 0.1;
-constexpr Seconds kFirstLookForHandlers = 0.03;
+constexpr Seconds kFirstHandlerCheck = 0.03;
 // From this age on, a trial is taken to have a handler for SIGTERM.
-constexpr Seconds kLastLookForHandlers = 1;
+constexpr Seconds kLastHandlerCheck = 1;
 constexpr Seconds kEnforcingInterval = 0.1;
 constexpr Seconds kShortestInterval = 0.25;
 constexpr Seconds kLongestInterval = 10;
 
 }  // namespace
 
-TrialTree::TrialTree(const protocol::Launch& launch, Forker* forker, int in, int out, int err)
+TrialTree::TrialTree(const protocol::Assignment& assignment, ForkHelper* helper, int in, int out,
+                     int err)
     : started_(os::now()),
-      grace_(launch.grace),
-      lease_ends_(launch.lease_ends),
-      signalled_as_a_job_(launch.signalled_as_a_job),
-      memory_limit_(launch.memory_limit),
-      forker_(forker),
-      leader_(start(launch, in, out, err)),
-      timeout_at_(started_ + launch.time_limit.value_or(kNever)),
+      grace_(assignment.launch.grace),
+      lease_expires_at_(assignment.lease_expires_at),
+      signalled_as_a_job_(assignment.signalled_as_a_job),
+      memory_limit_(assignment.launch.memory_limit),
+      helper_(helper),
+      leader_(start(assignment, in, out, err)),
+      timeout_at_(started_ + assignment.launch.time_limit.value_or(kNever)),
       measure_at_(started_ + (memory_limit_ ? kEnforcingInterval : kShortestInterval)),
-      look_for_handlers_at_(started_ + kFirstLookForHandlers),
-      ended_{.worker = launch.worker, .ending = Ending::kByItself} {
-  if (launch.may_stop_early) saves_.emplace(started_, std::max(grace_, 1.0));
+      check_for_handlers_at_(started_ + kFirstHandlerCheck),
+      ended_{.worker = assignment.launch.worker, .ending = Ending::kByItself} {
+  if (assignment.launch.may_stop_early) saves_.emplace(started_, std::max(grace_, 1.0));
 }
 
-pid_t TrialTree::start(const protocol::Launch& launch, int in, int out, int err) {
-  if (const auto pid = forker_ != nullptr ? forker_->start(launch, out, err) : std::nullopt) {
-    inherited_ = forker_->inherited();
+pid_t TrialTree::start(const protocol::Assignment& assignment, int in, int out, int err) {
+  if (const auto pid = helper_ != nullptr ? helper_->start(assignment, out, err) : std::nullopt) {
+    inherited_ = helper_->inherited();
     return *pid;
   }
+  const protocol::Launch& launch = assignment.launch;
   os::Program program{.argv = launch.argv,
                       .variables = launch.variables,
                       .workdir = launch.workdir,
-                      .cpus = launch.affinity,
+                      .cpus = assignment.affinity,
                       .in = in,
                       .out = out,
                       .err = err,
                       .dies_with_parent = true};
   if (!launch.function) return os::spawn(program);
-  const auto call = python::to_call(*launch.function, launch.workdir, launch.variables);
+  const auto call = python::call_command(*launch.function, launch.workdir, launch.variables);
   program.argv = call.argv;
   program.variables = call.variables;
   program.workdir = launch.function->folder;
@@ -68,15 +70,16 @@ pid_t TrialTree::start(const protocol::Launch& launch, int in, int out, int err)
 }
 
 std::vector<pid_t> TrialTree::processes() const {
-  return forker_ != nullptr ? forker_->trial_processes() : os::descendants();
+  return helper_ != nullptr ? helper_->trial_processes() : os::descendants();
 }
 
 void TrialTree::stop(Ending why, When when) {
   reap();
   if (leader_alive_ && ended_.ending == Ending::kByItself) ended_.ending = why;
   was_asked_to_stop_ = true;
-  if (when == When::kAfterSave && saves_ && kill_at_ == kNever) {
-    if (!std::exchange(awaits_save_, true)) saves_->begin_waiting(os::now());
+  if (when == When::kAfterSave && saves_ && phase_ < Phase::kInGrace) {
+    if (!awaits_save()) saves_->begin_waiting(os::now());
+    phase_ = Phase::kAwaitingSave;
     return;
   }
   terminate_after(when == When::kAfterSignal ? kSignalSpread : 0);
@@ -94,15 +97,15 @@ void TrialTree::interrupt() {
 }
 
 void TrialTree::terminate_after(Seconds delay) {
-  awaits_save_ = false;
-  if (kill_at_ != kNever) return;
+  if (phase_ >= Phase::kInGrace) return;
+  phase_ = Phase::kInGrace;
   terminate_at_ = os::now() + std::min(delay, grace_ / 2);
   kill_at_ = os::now() + grace_;
 }
 
 // It still comes in time for a trial that was left out, as it is by `pkill winnow`.
 void TrialTree::postpone_sigterm() {
-  if (termination_ || kill_at_ == kNever) return;
+  if (phase_ != Phase::kInGrace) return;
   terminate_at_ = signalled_as_a_job_ ? kNever : std::max(terminate_at_, kill_at_ - (grace_ / 2));
 }
 
@@ -110,17 +113,17 @@ void TrialTree::on_output(bool has_report) {
   const Seconds now = os::now();
   if (saves_ && has_report) saves_->on_report(now);
   // A script has usually set its handlers by the time it prints.
-  if (ended_.may_be_cut_short || now - looked_at_output_ < (now - started_) / 4) return;
-  looked_at_output_ = now;
+  if (ended_.may_be_cut_short || now - checked_on_output_at_ < (now - started_) / 4) return;
+  checked_on_output_at_ = now;
   const auto state = leader_alive_ ? os::state_of(leader_) : std::nullopt;
   ended_.may_be_cut_short = state && state->catches_sigterm;
 }
 
 void TrialTree::reap() {
-  os::ReapResult harvest = os::reap_children();
-  if (forker_ != nullptr) forker_->amend(harvest);
-  is_gone_ = !harvest.children_left;
-  for (const os::Reaped& process : harvest.reaped) {
+  os::ReapResult result = os::reap_children();
+  if (helper_ != nullptr) helper_->add_trial_exit(result);
+  is_gone_ = !result.children_left;
+  for (const os::Reaped& process : result.reaped) {
     cpu_time_ += process.cpu_time;
     peak_memory_ = std::max(peak_memory_, process.max_rss - inherited_.value_or(0));
     if (process.pid != leader_ || !leader_alive_) continue;
@@ -137,8 +140,8 @@ void TrialTree::reap() {
 }
 
 Seconds TrialTree::deadline() const {
-  return std::min({timeout_at_, measure_at_, look_for_handlers_at_, terminate_at_, kill_at_,
-                   lease_ends_, saves_ && kill_at_ == kNever ? saves_->due() : kNever});
+  return std::min({timeout_at_, measure_at_, check_for_handlers_at_, terminate_at_, kill_at_,
+                   lease_expires_at_, saves_ && phase_ < Phase::kInGrace ? saves_->due() : kNever});
 }
 
 void TrialTree::advance(Seconds now) {
@@ -146,16 +149,16 @@ void TrialTree::advance(Seconds now) {
     timeout_at_ = kNever;
     stop(Ending::kTimedOut, When::kNow);
   }
-  if (now >= lease_ends_) {
+  if (now >= lease_expires_at_) {
     stop(Ending::kStopped, When::kNow);
-    kill_at_ = std::min(kill_at_, std::exchange(lease_ends_, kNever) + grace_);
+    kill_at_ = std::min(kill_at_, std::exchange(lease_expires_at_, kNever) + grace_);
   }
   if (now >= measure_at_) measure_memory(now);
-  if (now >= look_for_handlers_at_) look_for_handlers(now);
-  if (saves_ && kill_at_ == kNever && now >= saves_->due()) watch_saves(*saves_, now);
+  if (now >= check_for_handlers_at_) check_for_handlers(now);
+  if (saves_ && phase_ < Phase::kInGrace && now >= saves_->due()) watch_saves(*saves_, now);
   if (os::now() >= terminate_at_) {
-    if (!termination_) termination_.emplace();
-    terminate_at_ = termination_->advance(processes(), os::now());
+    phase_ = Phase::kTerminating;
+    terminate_at_ = sigterms_.advance(processes(), os::now());
   }
   if (now >= kill_at_) {
     os::signal_processes(processes(), SIGKILL, leader_);
@@ -166,8 +169,8 @@ void TrialTree::advance(Seconds now) {
 // The trial is suspended for the last look, so that it cannot begin a save just after it.
 void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
   constexpr Seconds kTimeToSuspend = 0.05;
-  saves.look(processes(), now);
-  if (!awaits_save_ || !saves.is_clear(now)) return;
+  saves.scan(processes(), now);
+  if (!awaits_save() || !saves.can_stop(now)) return;
   const std::vector<pid_t> suspended = processes();
   os::signal_processes(suspended, SIGSTOP);
   const auto is_running = [](pid_t pid) {
@@ -176,8 +179,8 @@ void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
   };
   while (std::ranges::any_of(suspended, is_running) && os::now() < now + kTimeToSuspend)
     os::sleep_for(0.0001);
-  saves.look(processes(), os::now());
-  if (saves.is_clear(os::now())) {
+  saves.scan(processes(), os::now());
+  if (saves.can_stop(os::now())) {
     terminate_after(0);
   } else {
     os::signal_processes(suspended, SIGCONT);
@@ -185,23 +188,23 @@ void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
 }
 
 // One process without a handler can only have died of a SIGTERM, never exited because of it.
-void TrialTree::look_for_handlers(Seconds now) {
-  const auto has_handler_or_company = [this] {
+void TrialTree::check_for_handlers(Seconds now) {
+  const auto has_handler_or_children = [this] {
     const auto state = os::state_of(leader_);
     return (state && state->catches_sigterm) || processes().size() > 1;
   };
   const Seconds age = now - started_;
   ended_.may_be_cut_short =
-      ended_.may_be_cut_short || age >= kLastLookForHandlers || has_handler_or_company();
-  look_for_handlers_at_ =
-      ended_.may_be_cut_short ? kNever : std::min(now + age, started_ + kLastLookForHandlers);
+      ended_.may_be_cut_short || age >= kLastHandlerCheck || has_handler_or_children();
+  check_for_handlers_at_ =
+      ended_.may_be_cut_short ? kNever : std::min(now + age, started_ + kLastHandlerCheck);
 }
 
 void TrialTree::measure_memory(Seconds now) {
   if (!inherited_) {
     peak_memory_ = std::max(peak_memory_, os::resident_memory(processes(), peak_memory_));
   } else {
-    peak_memory_ = std::max(peak_memory_, os::memory_added(processes(), forker_->pid()));
+    peak_memory_ = std::max(peak_memory_, os::memory_added(processes(), helper_->pid()));
   }
   const Seconds interval =
       memory_limit_ ? kEnforcingInterval

@@ -2,7 +2,7 @@
 //
 // It lives in a keeper, which is a subreaper with no other children. So whatever the trial starts
 // stays a descendant, even after `setsid` and a double fork, and the tree is gone exactly when the
-// keeper has no child. A Forker is the one other child that it may have, and is left out.
+// keeper has no child. A ForkHelper is the one other child that it may have, and is left out.
 #pragma once
 
 #include <sys/types.h>
@@ -10,10 +10,10 @@
 #include <optional>
 #include <vector>
 
-#include "agent/forker.h"
+#include "agent/fork_helper.h"
 #include "agent/save_watch.h"
-#include "agent/termination.h"
-#include "protocol/messages.h"
+#include "agent/sigterm_sequence.h"
+#include "protocol/keeper_messages.h"
 
 namespace winnow::agent {
 
@@ -21,21 +21,21 @@ class TrialTree {
  public:
   using When = protocol::Stop::When;
 
-  /// Starts the trial with these as its stdin, stdout and stderr. `forker` is the keeper's, if it
+  /// Starts the trial with these as its stdin, stdout and stderr. `helper` is the keeper's, if it
   /// has one. Throws SystemError.
-  TrialTree(const protocol::Launch& launch, Forker* forker, int in, int out, int err);
+  TrialTree(const protocol::Assignment& assignment, ForkHelper* helper, int in, int out, int err);
 
   /// A trial whose first process has already exited keeps its own result.
   void stop(protocol::Ending why, When when);
   /// The keeper got a signal. The trial counts as stopped even if it has just exited.
   void interrupt();
   /// It is stopped when the lease ends, and is dead one grace period later.
-  void renew(Seconds lease_ends) { lease_ends_ = lease_ends; }
+  void renew(Seconds lease_expires_at) { lease_expires_at_ = lease_expires_at; }
   void on_output(bool has_report);
   /// Collects the processes that have ended.
   void reap();
   [[nodiscard]] bool is_gone() const { return is_gone_; }
-  [[nodiscard]] bool awaits_save() const { return awaits_save_; }
+  [[nodiscard]] bool awaits_save() const { return phase_ == Phase::kAwaitingSave; }
 
   /// When `advance` must next be called.
   [[nodiscard]] Seconds deadline() const;
@@ -45,35 +45,43 @@ class TrialTree {
   [[nodiscard]] protocol::Ended result() const;
 
  private:
-  pid_t start(const protocol::Launch& launch, int in, int out, int err);
+  /// How far stopping the trial has got. It only moves forward.
+  enum class Phase : std::uint8_t {
+    kRunning,
+    kAwaitingSave,
+    kInGrace,      // SIGKILL is scheduled, and no SIGTERM has been sent yet.
+    kTerminating,  // SIGTERM is being sent to one process after another.
+  };
+
+  pid_t start(const protocol::Assignment& assignment, int in, int out, int err);
   [[nodiscard]] std::vector<pid_t> processes() const;
   /// Starts the grace period, in which the first SIGTERM comes after `delay`.
   void terminate_after(Seconds delay);
   /// For a trial that has probably had a SIGTERM from outside, which a second would disturb.
   void postpone_sigterm();
   void watch_saves(SaveWatch& saves, Seconds now);
-  void look_for_handlers(Seconds now);
+  void check_for_handlers(Seconds now);
   void measure_memory(Seconds now);
 
   Seconds started_;
   Seconds grace_;
-  Seconds lease_ends_;
+  Seconds lease_expires_at_;
   bool signalled_as_a_job_;
   std::optional<Bytes> memory_limit_;
-  Forker* forker_;
+  ForkHelper* helper_;
   std::optional<Bytes> inherited_;  // if it is a fork, which is charged only for what it adds
   pid_t leader_ = 0;
   bool leader_alive_ = true;
   bool is_gone_ = false;
   Seconds timeout_at_;
   Seconds measure_at_;
-  Seconds look_for_handlers_at_;
-  Seconds looked_at_output_ = 0;
+  Seconds check_for_handlers_at_;
+  Seconds checked_on_output_at_ = 0;
   std::optional<SaveWatch> saves_;
-  bool awaits_save_ = false;
+  Phase phase_ = Phase::kRunning;
   bool was_asked_to_stop_ = false;
   bool keeper_was_signalled_ = false;
-  std::optional<Termination> termination_;  // It is there from the first SIGTERM on.
+  SigtermSequence sigterms_;
   Seconds terminate_at_ = kNever;
   Seconds kill_at_ = kNever;
   Seconds cpu_time_ = 0;

@@ -20,10 +20,9 @@ int execute(const Call& call) {
     variables.push_back("WINNOW_PARAMS=" + *call.params);
   }
   const python::Invocation python =
-      python::to_call(call.function, os::absolute("."), std::move(variables));
+      python::call_command(call.function, os::absolute("."), std::move(variables));
   try {
-    os::become(
-        {.argv = python.argv, .variables = python.variables, .workdir = call.function.folder});
+    os::exec({.argv = python.argv, .variables = python.variables, .workdir = call.function.folder});
   } catch (const SystemError& error) {
     throw InputError(error.what());
   }

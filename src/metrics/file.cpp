@@ -24,17 +24,17 @@ std::optional<double> number_of(const Value& value) {
 class FileReader {
  public:
   explicit FileReader(const protocol::MetricRules& rules) : step_name_(rules.step) {
-    for (const std::string& name : rules.objectives) doubts_[name] = "";
+    for (const std::string& name : rules.objectives) objective_problems_[name] = "";
   }
 
   Reports take() {
-    for (const auto& entry : doubts_) complain(entry.second);
-    std::map<std::string, double> least_later;
+    for (const auto& entry : objective_problems_) note_problem(entry.second);
+    std::map<std::string, double> least_later_step;
     std::vector<protocol::Reading> kept;
     std::ranges::reverse(reports_.readings);
     for (protocol::Reading& reading : reports_.readings) {
       if (const std::optional<double> step = reading.step) {
-        const auto [least, is_last] = least_later.try_emplace(reading.name, *step);
+        const auto [least, is_last] = least_later_step.try_emplace(reading.name, *step);
         if (!is_last && *step >= least->second) continue;
         least->second = *step;
       }
@@ -54,7 +54,7 @@ class FileReader {
            std::ranges::all_of(*records, [&](const Value& one) { return read_document(one); });
   }
 
-  void complain(std::string problem) {
+  void note_problem(std::string problem) {
     if (reports_.problem.empty()) reports_.problem = std::move(problem);
   }
 
@@ -80,23 +80,23 @@ class FileReader {
   void add(const std::string& name, const Value& value, const Value& step) {
     const auto at = number_of(step);
     const auto number = number_of(value);
-    if (const auto doubt = doubts_.find(name); doubt != doubts_.end()) {
-      doubt->second = number ? ""
-                             : fmt::format("the last value of {} is {}, which is no number",
-                                           quote(name), quote(to_text(value)));
+    if (const auto problem = objective_problems_.find(name); problem != objective_problems_.end()) {
+      problem->second = number ? ""
+                               : fmt::format("the last value of {} is {}, which is no number",
+                                             quote(name), quote(to_text(value)));
     }
     if (number) {
       reports_.readings.push_back(
           {name, *number, std::isfinite(at.value_or(NAN)) ? at : std::nullopt});
     } else if (parse_float(replace_all(value.or_empty<std::string>(), ",", "."))) {
-      complain(fmt::format("{} has {}, which needs a decimal point", quote(name),
-                           quote(to_text(value))));
+      note_problem(fmt::format("{} has {}, which needs a decimal point", quote(name),
+                               quote(to_text(value))));
     }
   }
 
   std::string_view step_name_;
   Reports reports_;
-  std::map<std::string, std::string> doubts_;  // by objective
+  std::map<std::string, std::string> objective_problems_;  // by objective
 };
 
 }  // namespace
@@ -105,10 +105,10 @@ Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules) {
   if (bytes.size() > kLargestFile) return {{}, "it is larger than " + format_size(kLargestFile)};
   const std::string text = decode_text(bytes);
   FileReader reader(rules);
-  if (trim(text).empty()) reader.complain("it is empty");
+  if (trim(text).empty()) reader.note_problem("it is empty");
   if (const auto whole = parse_json(text)) {
     if (!reader.read_document(*whole))
-      reader.complain("it must hold JSON objects, such as {\"loss\": 0.31}");
+      reader.note_problem("it must hold JSON objects, such as {\"loss\": 0.31}");
     return reader.take();
   }
   std::size_t number = 0;
@@ -116,7 +116,7 @@ Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules) {
     ++number;
     if (trim(line).empty() || reader.read_document(parse_json(line).value_or(Value()))) continue;
     const bool indented = trim(line) == "{" || trim(line) == "[";
-    reader.complain(
+    reader.note_problem(
         indented ? "it is not valid JSON"
                  : fmt::format("line {} is not a JSON object: {}", number, quote(trim(line))));
     if (indented) break;  // its inner lines are no records

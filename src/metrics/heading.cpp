@@ -50,27 +50,27 @@ class Phrase {
       // A model's name may stand in a heading. "Loading validation set:" is a sentence.
       const bool is_name = is_decorated_ && std::ranges::all_of(word, is_word_char) &&
                            !word.ends_with("ing") && !word.ends_with("ed");
-      is_spoiled_ = is_spoiled_ || !is_name;
+      is_rejected_ = is_rejected_ || !is_name;
     }
     words_ += word.empty() ? 0 : 1;
     // One word after a colon is the value of a setting, as in "split: test".
     const bool is_end = has_colon || token == "=";
-    is_spoiled_ = is_spoiled_ || (is_end && words_ == 1 && !is_decorated_);
-    return !is_end && !is_spoiled_ && words_ < kMostWords;
+    is_rejected_ = is_rejected_ || (is_end && words_ == 1 && !is_decorated_);
+    return !is_end && !is_rejected_ && words_ < kMostWords;
   }
 
-  [[nodiscard]] std::optional<LineKind> kind() const { return is_spoiled_ ? std::nullopt : kind_; }
+  [[nodiscard]] std::optional<LineKind> kind() const { return is_rejected_ ? std::nullopt : kind_; }
 
  private:
   void add_mark(LineKind kind, bool is_of_activity) {
     if (is_of_activity && kind_) return;
-    is_spoiled_ = is_spoiled_ || (has_split_ && kind_ != kind);
+    is_rejected_ = is_rejected_ || (has_split_ && kind_ != kind);
     has_split_ = !is_of_activity;
     kind_ = kind;
   }
 
   bool is_decorated_;
-  bool is_spoiled_ = false;
+  bool is_rejected_ = false;
   bool has_split_ = false;
   int words_ = 0;
   std::optional<LineKind> kind_;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "metrics/block.h"
+#include "metrics/simd_block.h"
 
 namespace winnow::metrics {
 namespace {
@@ -40,6 +40,10 @@ std::string_view take_last_word(std::string_view& text) {
   const std::string_view word = text.substr(start);
   text = text.substr(0, start);
   return word;
+}
+
+bool names_other_quantity(std::string_view word) {
+  return is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"});
 }
 
 // A word within a text.
@@ -151,9 +155,7 @@ bool may_have_mark(std::string_view line) {
 }
 
 bool has_mark(std::string_view name) {
-  std::string spaced(name);
-  std::ranges::replace_if(spaced, [](char c) { return c == '_' || !is_word_char(c); }, ' ');
-  return std::ranges::any_of(split(spaced, ' '),
+  return std::ranges::any_of(split_words(name, [](char c) { return c == '_' || !is_word_char(c); }),
                              [](std::string_view word) { return kind_of_word(word).has_value(); });
 }
 
@@ -167,10 +169,16 @@ bool changes_quantity(std::string_view before) {
     before.remove_suffix(before.ends_with(". ") ? 2 : 1);
     const std::string_view word = take_last_word(before);
     if (word.size() < 2 || is_digit(word.back())) return false;
-    if (is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"})) return true;
+    if (names_other_quantity(word)) return true;
     if (!is_among(word, {"of", "the"}) && !kind_of_word(word)) return false;
   }
   return false;
+}
+
+bool is_qualifier(std::string_view word) {
+  if (word.starts_with('[')) word.remove_prefix(1);
+  if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
+  return kind_of_word(word) || names_other_quantity(take_last_word(word));
 }
 
 std::optional<LineKind> kind_between(std::string_view before, std::string_view after,
@@ -208,6 +216,14 @@ std::optional<LineKind> take_label(std::string_view& after) {
   const auto kind = RE2::Consume(&rest, kLabel, &word) ? kind_of_word(word) : std::nullopt;
   if (kind) after.remove_prefix(after.size() - rest.size());
   return kind;
+}
+
+std::vector<std::string_view> split_words(std::string_view text, bool (*is_gap)(char)) {
+  std::vector<std::string_view> words;
+  for (const char* at = text.begin();
+       (at = std::find_if_not(at, text.end(), is_gap)) != text.end();)
+    at = words.emplace_back(at, std::find_if(at, text.end(), is_gap)).end();
+  return words;
 }
 
 bool is_blank_or_rule(std::string_view line) {

@@ -35,14 +35,14 @@ std::string_view excerpt(std::string_view line, const std::string& name) {
 Reader::Reader(AttemptId attempt, const protocol::MetricRules& rules)
     : attempt_(attempt),
       scanner_(rules),
-      watched_(rules.names.size()),
-      lacking_(rules.objectives) {}
+      metrics_(rules.names.size()),
+      missing_objectives_(rules.objectives) {}
 
 void Reader::feed(std::size_t stream, std::string_view bytes) {
   // A bar is drawn without an ending, so its latest values came before these bytes.
   Stream& other = streams_.at(1 - stream);
   if (const std::string& bar = other.lines.partial(); other.in_bar && bar.size() != other.peeked) {
-    if (!parse_tagged_line(bar)) read_ordinary(other, bar);
+    if (!parse_tagged_line(bar)) scrape(other, bar);
     other.peeked = bar.size();
   }
   Stream& own = streams_.at(stream);
@@ -56,7 +56,7 @@ void Reader::finish() {
   table_.end_rows();
   read_lone_row(streams_[0]);
   release_all();
-  for (Watched& watched : watched_) watched.held = std::exchange(watched.closing, std::nullopt);
+  for (Metric& metric : metrics_) metric.held = std::exchange(metric.closing, std::nullopt);
   release_all();
 }
 
@@ -69,17 +69,16 @@ void Reader::read_line(Stream& stream, const Line& line) {
   }
   const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
   if (read_tagged(line)) {
-    stream.showing.clear();
+    stream.matches.clear();
     return;
   }
   // Where the line was cut, so may a number have been.
-  if (!is_known)
-    read_ordinary(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
+  if (!is_known) scrape(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
   if (!line.fed) return;
-  for (const Match& match : stream.showing) {
-    if (match.name < watched_.size() && !watched_[match.name].batch) release(match.name);
+  for (const Match& match : stream.matches) {
+    if (match.name < metrics_.size() && !metrics_[match.name].batch) release(match.name);
   }
-  stream.showing.clear();
+  stream.matches.clear();
 }
 
 bool Reader::read_tagged(const Line& line) {
@@ -102,47 +101,47 @@ void Reader::add_from_file(std::vector<protocol::Reading> readings) {
 
 void Reader::add_reports(std::vector<protocol::Reading> readings) {
   for (protocol::Reading& reading : readings) {
-    for (std::size_t name = 0; name < watched_.size(); ++name) {
-      if (scanner_.names()[name] == reading.name) watched_[name] = {LineKind::kTagged};
+    for (std::size_t name = 0; name < metrics_.size(); ++name) {
+      if (scanner_.names()[name] == reading.name) metrics_[name] = {LineKind::kTagged};
     }
     add(std::move(reading));
   }
 }
 
-void Reader::read_ordinary(Stream& stream, std::string_view text) {
-  if (watched_.empty()) return;
+void Reader::scrape(Stream& stream, std::string_view text) {
+  if (metrics_.empty()) return;
   if (text.find('\x1b') == std::string_view::npos) {
-    read_plain(stream, text);
+    scrape_plain(stream, text);
     return;
   }
-  read_plain(stream, strip_escapes(text));
-  if (text.ends_with("\x1b[A")) stream.showing.clear();
+  scrape_plain(stream, strip_escapes(text));
+  if (text.ends_with("\x1b[A")) stream.matches.clear();
 }
 
-void Reader::read_plain(Stream& stream, std::string_view text) {
+void Reader::scrape_plain(Stream& stream, std::string_view text) {
   if (text.empty()) return;
-  if (scanner_.scan(text, stream.showing) || table_.is_open()) read_table(stream, text);
+  if (scanner_.scan(text, stream.matches) || table_.is_open()) read_table(stream, text);
   if (scanner_.saw_mark() || stream.heading.is_open()) stream.heading.read(text);
   if (scanner_.saw_mark() || stream.columns.is_open()) stream.columns.read(text);
-  for (const Match& match : stream.showing) {
-    if (match.name != scanner_.counter() || match.value == step_ ||
+  for (const Match& match : stream.matches) {
+    if (match.name != scanner_.step_index() || match.value == step_ ||
         !std::isfinite(match.value.value_or(NAN)))
       continue;
     release_all();
     step_ = match.value;
   }
-  for (Match& match : stream.showing) {
+  for (Match& match : stream.matches) {
     mark_by_earlier_lines(stream, match, text);
-    if (wants_ordinary(match.name)) hold(stream, match, text);
+    if (should_scrape(match.name)) hold(stream, match, text);
   }
 }
 
-bool Reader::wants_ordinary(std::size_t name) const {
-  return name < watched_.size() && watched_[name].kind != LineKind::kTagged;
+bool Reader::should_scrape(std::size_t name) const {
+  return name < metrics_.size() && metrics_[name].kind != LineKind::kTagged;
 }
 
 void Reader::read_table(Stream& stream, std::string_view text) {
-  table_.read(text, scanner_, stream.showing);
+  table_.read(text, scanner_, stream.matches);
   read_lone_row(stream);
 }
 
@@ -150,7 +149,7 @@ void Reader::read_lone_row(const Stream& stream) {
   auto row = table_.take_lone_row();
   if (!row) return;
   for (Match& match : row->matches) {
-    if (!wants_ordinary(match.name)) continue;
+    if (!should_scrape(match.name)) continue;
     mark_by_earlier_lines(stream, match, row->line);
     hold(stream, match, row->line);
     release(match.name);
@@ -182,101 +181,102 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
     warn_of_number(scanner_.names()[match.name], text);
     return;
   }
-  Watched& watched = watched_[match.name];
+  Metric& metric = metrics_[match.name];
   // A table of thresholds or features may follow the result.
-  if (match.in_side_table && watched.has_had_named_value) return;
-  watched.has_had_named_value = watched.has_had_named_value || match.end > 0;
-  if (match.kind == LineKind::kUnmarked && is_summary_word(match.word)) ++watched.summaries;
+  if (match.in_side_table && metric.has_had_named_value) return;
+  metric.has_had_named_value = metric.has_had_named_value || match.end > 0;
+  if (match.kind == LineKind::kUnmarked && is_summary_word(match.word)) ++metric.summaries;
   const auto count =
-      match.bracketed || watched.batch ? find_batch_count(text.substr(0, match.end)) : std::nullopt;
-  const auto mean = match.bracketed ? watched.mean.read(match, count.has_value()) : std::nullopt;
+      match.bracketed || metric.batch ? find_batch_count(text.substr(0, match.end)) : std::nullopt;
+  const auto mean = match.bracketed ? metric.mean.read(match, count.has_value()) : std::nullopt;
   LineKind kind = match.kind;
-  if (watched.batch) {
+  if (metric.batch) {
     // A pass that prints only some of its batches ends with a summary, which may have no mark.
     constexpr double kNear = 0.25;
-    const double so_far = watched.held.value_or(0);
+    const double so_far = metric.held.value_or(0);
     const bool is_summary = !count && !mean && kind != LineKind::kTraining &&
                             std::abs(*match.value - so_far) <= kNear * std::abs(so_far);
-    if (is_summary) kind = std::max(kind, watched.kind);
-    if (!is_summary && !(kind == watched.kind && count && count->done > watched.batch))
+    if (is_summary) kind = std::max(kind, metric.kind);
+    if (!is_summary && !(kind == metric.kind && count && count->done > metric.batch))
       release(match.name);
   }
-  watched.closing.reset();
-  if (kind < watched.kind) {
-    pass_over(stream, watched, match);
+  metric.closing.reset();
+  if (kind < metric.kind) {
+    note_lower_kind(stream, metric, match);
     return;
   }
-  const bool is_under_same = watched.values == 0 || watched.only_heading == stream.heading.count();
-  watched.only_heading = match.is_under_heading && is_under_same
-                             ? std::optional(stream.heading.count())
-                             : std::nullopt;
-  if (std::exchange(watched.kind, kind) != kind) {
-    watched.settings.clear();
-    watched.values = 0;
+  const bool is_under_same = metric.values == 0 || metric.only_heading == stream.heading.count();
+  metric.only_heading = match.is_under_heading && is_under_same
+                            ? std::optional(stream.heading.count())
+                            : std::nullopt;
+  if (std::exchange(metric.kind, kind) != kind) {
+    metric.settings.clear();
+    metric.values = 0;
   }
-  ++watched.values;
-  watched.has_had_training = watched.has_had_training || kind == LineKind::kTraining;
-  watched.held = mean.value_or(*match.value);
+  ++metric.values;
+  metric.has_had_training = metric.has_had_training || kind == LineKind::kTraining;
+  metric.held = mean.value_or(*match.value);
   const bool is_partial = mean && kind >= LineKind::kTest && count && count->done < count->total;
-  watched.batch = is_partial ? std::optional(count->done) : std::nullopt;
-  note_sighting(stream, match, text);
+  metric.batch = is_partial ? std::optional(count->done) : std::nullopt;
+  note_example(stream, match, text);
 }
 
 // One closing line such as "Mean accuracy: 0.8" sums up the validation lines before it. And one
 // unmarked line or one heading ahead of all other lines has a setting or a first value, not the
 // result.
-void Reader::pass_over(const Stream& stream, Watched& watched, const Match& match) {
+void Reader::note_lower_kind(const Stream& stream, Metric& metric, const Match& match) {
   const bool is_summary =
-      match.kind == LineKind::kUnmarked && watched.summaries == 1 && is_summary_word(match.word);
+      match.kind == LineKind::kUnmarked && metric.summaries == 1 && is_summary_word(match.word);
   const bool follows_preamble =
-      watched.kind == LineKind::kUnmarked && watched.values == 1 && !watched.has_had_training;
+      metric.kind == LineKind::kUnmarked && metric.values == 1 && !metric.has_had_training;
   const bool follows_heading =
-      watched.only_heading == stream.heading.count() && match.kind == LineKind::kUnmarked;
-  if (is_summary || follows_preamble || follows_heading) watched.closing = match.value;
+      metric.only_heading == stream.heading.count() && match.kind == LineKind::kUnmarked;
+  if (is_summary || follows_preamble || follows_heading) metric.closing = match.value;
 }
 
-void Reader::note_sighting(const Stream& stream, const Match& match, std::string_view text) {
-  Watched& watched = watched_[match.name];
-  const char mark = &stream == streams_.data() ? '1' : '2';
+void Reader::note_example(const Stream& stream, const Match& match, std::string_view text) {
+  Metric& metric = metrics_[match.name];
+  const char stream_id = &stream == streams_.data() ? '1' : '2';
   const auto is_this = [&](std::string_view setting) {
-    return setting[0] == mark && setting.substr(1) == match.word;
+    return setting[0] == stream_id && setting.substr(1) == match.word;
   };
-  if (watched.settings.size() == protocol::MetricExample::kMost ||
-      std::ranges::any_of(watched.settings, is_this)) {
-    watched.unsent.reset();
+  if (metric.settings.size() == protocol::MetricExample::kMost ||
+      std::ranges::any_of(metric.settings, is_this)) {
+    metric.pending_example.reset();
     return;
   }
-  protocol::MetricExample& sighted = watched.unsent ? *watched.unsent : watched.unsent.emplace();
-  sighted.line = text;
-  sighted.setting.assign(1, mark).append(match.word);
+  protocol::MetricExample& example =
+      metric.pending_example ? *metric.pending_example : metric.pending_example.emplace();
+  example.line = text;
+  example.setting.assign(1, stream_id).append(match.word);
 }
 
 void Reader::release(std::size_t name) {
-  if (name >= watched_.size()) return;
-  Watched& watched = watched_[name];
-  const auto value = std::exchange(watched.held, std::nullopt);
-  watched.batch.reset();
+  if (name >= metrics_.size()) return;
+  Metric& metric = metrics_[name];
+  const auto value = std::exchange(metric.held, std::nullopt);
+  metric.batch.reset();
   if (!value) return;
-  protocol::Reading reading{scanner_.names()[name], *value, step_, watched.kind};
-  if (auto sighted = std::exchange(watched.unsent, std::nullopt)) {
-    watched.settings.push_back(sighted->setting);
+  protocol::Reading reading{scanner_.names()[name], *value, step_, metric.kind};
+  if (auto example = std::exchange(metric.pending_example, std::nullopt)) {
+    metric.settings.push_back(example->setting);
     messages_.emplace_back(protocol::MetricExample{
-        attempt_, reading, std::string(excerpt(sighted->line, reading.name)), sighted->setting});
+        attempt_, reading, std::string(excerpt(example->line, reading.name)), example->setting});
   }
   add(std::move(reading));
 }
 
 bool Reader::lacks_the_step() const {
-  return scanner_.counter() < scanner_.names().size() && !step_ &&
-         std::ranges::any_of(watched_, [](const Watched& one) { return !one.settings.empty(); });
+  return scanner_.step_index() < scanner_.names().size() && !step_ &&
+         std::ranges::any_of(metrics_, [](const Metric& one) { return !one.settings.empty(); });
 }
 
 void Reader::release_all() {
-  for (std::size_t name = 0; name < watched_.size(); ++name) release(name);
+  for (std::size_t name = 0; name < metrics_.size(); ++name) release(name);
 }
 
 void Reader::add(protocol::Reading reading) {
-  if (!lacking_.empty()) std::erase(lacking_, reading.name);
+  if (!missing_objectives_.empty()) std::erase(missing_objectives_, reading.name);
   readings_.push_back(std::move(reading));
   if (readings_.size() == kLargestBatch) end_batch();
 }
@@ -286,7 +286,7 @@ void Reader::end_batch() {
   messages_.emplace_back(protocol::Reported{attempt_, std::exchange(readings_, {}), reading_file_});
 }
 
-std::vector<protocol::ToDriver> Reader::take_messages() {
+std::vector<Reader::Message> Reader::take_messages() {
   end_batch();
   return std::exchange(messages_, {});
 }

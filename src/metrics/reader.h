@@ -14,9 +14,9 @@
 
 #include "metrics/heading.h"
 #include "metrics/line_splitter.h"
+#include "metrics/marked_values.h"
 #include "metrics/running_mean.h"
 #include "metrics/scanner.h"
-#include "metrics/several_values.h"
 #include "metrics/table.h"
 
 namespace winnow::metrics {
@@ -26,6 +26,8 @@ class Reader {
   static constexpr std::size_t kStreams = 2;
   /// Raise it when some output would read differently. A resumed sweep then reads its logs again.
   static constexpr std::int64_t kVersion = 1;
+
+  using Message = std::variant<protocol::Reported, protocol::MetricExample, protocol::Warning>;
 
   Reader(AttemptId attempt, const protocol::MetricRules& rules);
 
@@ -37,13 +39,13 @@ class Reader {
   void add_from_file(std::vector<protocol::Reading> readings);
 
   /// The reports and warnings since the last call.
-  std::vector<protocol::ToDriver> take_messages();
-  [[nodiscard]] bool lacks_an_objective() const { return !lacking_.empty(); }
+  std::vector<Message> take_messages();
+  [[nodiscard]] bool lacks_an_objective() const { return !missing_objectives_.empty(); }
   /// Whether it has read ordinary values, and never the step that was to count them.
   [[nodiscard]] bool lacks_the_step() const;
 
  private:
-  struct Watched {
+  struct Metric {
     LineKind kind = LineKind::kTraining;  // Values of a lower kind are passed over.
     std::optional<double> held{};
     std::optional<std::int64_t> batch{};  // The held value is a mean up to this batch of more.
@@ -56,13 +58,13 @@ class Reader {
     /// This value of a lower kind counts after all if the output ends without another.
     std::optional<double> closing{};
     std::vector<std::string> settings{};  // in which it has been sighted
-    std::optional<protocol::MetricExample> unsent{};
+    std::optional<protocol::MetricExample> pending_example{};
   };
   struct Stream {
     LineSplitter lines;
     HeadingTracker heading;
     MarkedColumns columns;
-    std::vector<Match> showing;  // on the line that the cursor is in
+    std::vector<Match> matches;  // on the line that the cursor is in
     bool in_bar = false;
     std::size_t peeked = 0;  // the length at which its unfinished line was read
   };
@@ -70,17 +72,17 @@ class Reader {
   void read_line(Stream& stream, const Line& line);
   bool read_tagged(const Line& line);
   void add_reports(std::vector<protocol::Reading> readings);
-  void read_ordinary(Stream& stream, std::string_view text);
-  void read_plain(Stream& stream, std::string_view text);
+  void scrape(Stream& stream, std::string_view text);
+  void scrape_plain(Stream& stream, std::string_view text);
   /// Whether the name is a metric that no `winnow:` line has reported.
-  [[nodiscard]] bool wants_ordinary(std::size_t name) const;
+  [[nodiscard]] bool should_scrape(std::size_t name) const;
   void read_table(Stream& stream, std::string_view text);
   void read_lone_row(const Stream& stream);
   void mark_by_earlier_lines(const Stream& stream, Match& match, std::string_view text) const;
   void warn_of_number(const std::string& name, std::string_view text);
   void hold(const Stream& stream, const Match& match, std::string_view text);
-  static void pass_over(const Stream& stream, Watched& watched, const Match& match);
-  void note_sighting(const Stream& stream, const Match& match, std::string_view text);
+  static void note_lower_kind(const Stream& stream, Metric& metric, const Match& match);
+  void note_example(const Stream& stream, const Match& match, std::string_view text);
   void release(std::size_t name);
   void release_all();
   void add(protocol::Reading reading);
@@ -89,15 +91,15 @@ class Reader {
   AttemptId attempt_;
   Scanner scanner_;
   TableReader table_;
-  std::vector<Watched> watched_;  // the scanner's names, less a step that is no metric
-  std::vector<std::string> lacking_;
+  std::vector<Metric> metrics_;  // the scanner's names, less a step that is no metric
+  std::vector<std::string> missing_objectives_;
   std::optional<double> step_;
   std::array<Stream, kStreams> streams_;
   bool reading_file_ = false;
   bool warned_of_line_ = false;
   bool warned_of_number_ = false;
   std::vector<protocol::Reading> readings_;
-  std::vector<protocol::ToDriver> messages_;
+  std::vector<Message> messages_;
 };
 
 }  // namespace winnow::metrics

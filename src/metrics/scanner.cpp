@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metrics/marked_values.h"
 #include "metrics/marks.h"
-#include "metrics/several_values.h"
 #include "metrics/tagged_line.h"
 #include "metrics/value_after.h"
 
@@ -32,14 +32,6 @@ bool is_continuation(std::string_view line, std::size_t at) {
   const char before = line[at - 1];
   if (before == '.') return is_letter_before(line, at - 1);
   return before == '/' || before == '-' || before == '@' || is_letter_before(line, at);
-}
-
-// "val" and "best" say more of the name after them than "final" does.
-bool is_qualifier(std::string_view word) {
-  if (word.empty()) return false;
-  if (word.starts_with('[')) word.remove_prefix(1);
-  if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
-  return kind_of_word(word) || changes_quantity(std::string(word) + " ");
 }
 
 // A number or a log level is none. "[val]" and "Val." are.
@@ -127,13 +119,14 @@ void add_match(std::vector<Match>& matches, const Match& match) {
 
 Scanner::Scanner(const protocol::MetricRules& rules)
     : names_(rules.names),
-      counter_(static_cast<std::size_t>(std::ranges::find(names_, rules.step) - names_.begin())) {
-  if (!rules.step.empty() && counter_ == names_.size()) names_.push_back(rules.step);
+      step_index_(
+          static_cast<std::size_t>(std::ranges::find(names_, rules.step) - names_.begin())) {
+  if (!rules.step.empty() && step_index_ == names_.size()) names_.push_back(rules.step);
   const auto& patterns = rules.patterns;
   for (std::size_t index = 0; index < names_.size(); ++index) {
     const std::string& name = names_[index];
     const auto own = std::ranges::find(patterns, name, &protocol::Pattern::name);
-    takes_marks_.push_back(own == patterns.end() && index != counter_ && !has_mark(name));
+    takes_marks_.push_back(own == patterns.end() && index != step_index_ && !has_mark(name));
     looks_for_marks_ = looks_for_marks_ || takes_marks_.back();
     if (own != patterns.end()) {
       patterns_.emplace_back(index, compile(own->regex));
@@ -171,7 +164,7 @@ bool Scanner::scan(std::string_view line, std::vector<Match>& matches) {
   if (!probes_.empty()) scan_generally(line, matches);
   for (const auto& [name, pattern] : patterns_) {
     if (const auto text = last_capture(*pattern, line))
-      matches.push_back({name, whole_number(*text)});
+      matches.push_back({name, leading_number(*text)});
   }
   return saw_name_alone_;
 }
@@ -191,7 +184,7 @@ bool Scanner::match_name(std::size_t name, std::string_view line, std::size_t at
                          std::vector<Match>& matches) {
   const std::size_t end = at + names_[name].size();
   std::string_view after = line.substr(end);
-  auto found = name == counter_ ? count_after(after) : value_after(after);
+  auto found = name == step_index_ ? count_after(after) : value_after(after);
   const bool may_be_marked = saw_mark_ && takes_marks_[name];
   const auto label = !found && may_be_marked ? take_label(after) : std::nullopt;
   if (label) found = value_after(after);
@@ -199,9 +192,9 @@ bool Scanner::match_name(std::size_t name, std::string_view line, std::size_t at
   if (!found || is_source_location(line, at, after)) return false;
   const std::string_view word = word_before(line, at);
   if (!word.empty() && changes_quantity(line.substr(0, at))) return false;
-  if (name == counter_ && is_among(word, {"per"})) return false;
+  if (name == step_index_ && is_among(word, {"per"})) return false;
   Match match{.name = name,
-              .value = found->doubtful ? std::nullopt : std::optional(found->value),
+              .value = found->is_ambiguous ? std::nullopt : std::optional(found->value),
               .word = word,
               .kind = label.value_or(LineKind::kUnmarked),
               .bracketed = found->bracketed,

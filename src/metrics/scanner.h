@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "metrics/block.h"
+#include "metrics/simd_block.h"
 #include "protocol/messages.h"
 
 namespace re2 {
@@ -42,7 +42,7 @@ class Scanner {
   /// Those of the rules, and then the step's if that is another.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// The step's position among them, or one past the end.
-  [[nodiscard]] std::size_t counter() const { return counter_; }
+  [[nodiscard]] std::size_t step_index() const { return step_index_; }
   /// Whether the general rules read this name, and not a pattern.
   [[nodiscard]] bool is_general(std::size_t name) const {
     return std::ranges::count(general_, name) > 0;
@@ -65,7 +65,7 @@ class Scanner {
                   std::vector<Match>& matches);
 
   std::vector<std::string> names_;
-  std::size_t counter_;
+  std::size_t step_index_;
   std::vector<bool> takes_marks_;
   bool saw_name_alone_ = false;
   bool looks_for_marks_ = false;

@@ -10,7 +10,7 @@ namespace winnow::metrics {
 namespace {
 
 using Cell = TableReader::Cell;
-using Divider = TableReader::Divider;
+using Separator = TableReader::Separator;
 
 constexpr std::size_t kLongestLine = 4000;
 
@@ -28,22 +28,22 @@ std::string with_plain_bars(std::string_view line) {
   return replace_all(replace_all(replace_all(line, "│", "|"), "┃", "|"), "║", "|");
 }
 
-Divider divider_of(std::string_view line) {
-  if (line.find('|') != std::string_view::npos) return Divider::kBars;
+Separator separator_of(std::string_view line) {
+  if (line.find('|') != std::string_view::npos) return Separator::kBars;
   if (line.find('\t') != std::string_view::npos || trim(line).find("  ") != std::string_view::npos)
-    return Divider::kWideGaps;
-  return line.find(',') != std::string_view::npos ? Divider::kCommas : Divider::kSpaces;
+    return Separator::kWideGaps;
+  return line.find(',') != std::string_view::npos ? Separator::kCommas : Separator::kSpaces;
 }
 
-std::vector<Cell> divide(std::string_view line, Divider divider) {
+std::vector<Cell> split_cells(std::string_view line, Separator separator) {
   std::vector<Cell> cells;
-  if (divider == Divider::kBars || divider == Divider::kCommas) {
-    for (const std::string_view cell : split(line, divider == Divider::kBars ? '|' : ','))
+  if (separator == Separator::kBars || separator == Separator::kCommas) {
+    for (const std::string_view cell : split(line, separator == Separator::kBars ? '|' : ','))
       cells.push_back({std::string(trim(cell))});
     return cells;
   }
   for (std::size_t at = 0; (at = line.find_first_not_of(" \t", at)) != std::string_view::npos;) {
-    const std::size_t gap = line.find(divider == Divider::kWideGaps ? "  " : " ", at);
+    const std::size_t gap = line.find(separator == Separator::kWideGaps ? "  " : " ", at);
     const std::size_t end = std::min(gap, line.find('\t', at));
     cells.push_back({std::string(trim(line.substr(at, end - at))), at});
     at = end;
@@ -57,7 +57,7 @@ bool is_letter(char c) {
 
 // Times, sizes and counts such as "00:02", "6.61G" and "Epoch 3" are figures too.
 bool is_figure(const std::string& text) {
-  return !is_letter(text[0]) || whole_number(text) || lowercase(text).starts_with("epoch");
+  return !is_letter(text[0]) || leading_number(text) || lowercase(text).starts_with("epoch");
 }
 
 bool has_decimal(std::string_view line) {
@@ -83,7 +83,7 @@ void TableReader::read(std::string_view line, const Scanner& scanner, std::vecto
   if (read_header(text, scanner, matches) || !is_open() || read_body(text, matches)) return;
   end_rows();
   is_unbroken_ = false;
-  if (divider_ == Divider::kSpaces) headers_.clear();
+  if (separator_ == Separator::kSpaces) headers_.clear();
 }
 
 void TableReader::end_rows() {
@@ -94,13 +94,13 @@ bool TableReader::read_body(std::string_view line, std::vector<Match>& matches) 
   // An array or a confusion matrix may have as many columns as the table before it.
   const bool is_array = trim(line).starts_with('[') && trim(line).ends_with(']');
   if (is_array || (has_decimals_ && !is_unbroken_ && !has_decimal(line))) return false;
-  std::vector<std::vector<Cell>> divisions{divide(line, divider_)};
-  if (divider_ == Divider::kWideGaps)
-    divisions.insert(divisions.begin(), divide(line, Divider::kSpaces));
+  std::vector<std::vector<Cell>> splits{split_cells(line, separator_)};
+  if (separator_ == Separator::kWideGaps)
+    splits.insert(splits.begin(), split_cells(line, Separator::kSpaces));
   for (const bool exactly : {true, false}) {
-    for (const std::vector<Cell>& cells : divisions) {
+    for (const std::vector<Cell>& cells : splits) {
       for (const Header& header : headers_) {
-        const std::vector<Cell> row = fit(cells, header, exactly);
+        const std::vector<Cell> row = align_to_header(cells, header, exactly);
         if (!row.empty() && read_row(line, row, header, matches)) return true;
       }
     }
@@ -110,10 +110,11 @@ bool TableReader::read_body(std::string_view line, std::vector<Match>& matches) 
 
 bool TableReader::read_header(std::string_view line, const Scanner& scanner,
                               std::vector<Match>& matches) {
-  const Divider divider = divider_of(line);
-  std::vector<Header> headers{{divide(line, divider), {}}};
-  if (divider == Divider::kWideGaps) headers.push_back({divide(line, Divider::kSpaces), {}});
-  const auto is_number = [](const Cell& cell) { return whole_number(cell.text).has_value(); };
+  const Separator separator = separator_of(line);
+  std::vector<Header> headers{{split_cells(line, separator), {}}};
+  if (separator == Separator::kWideGaps)
+    headers.push_back({split_cells(line, Separator::kSpaces), {}});
+  const auto is_number = [](const Cell& cell) { return leading_number(cell.text).has_value(); };
   const auto is_title = [](const Cell& cell) { return is_letter(cell.text[0]); };
   // A title such as "AP .75" has a number, and so has a line of names and values.
   const bool has_numbers = std::ranges::any_of(headers.back().cells, is_number);
@@ -129,13 +130,14 @@ bool TableReader::read_header(std::string_view line, const Scanner& scanner,
       }
     }
   }
-  const bool is_plainly_one = !has_numbers && divider == divider_ && headers[0].cells.size() > 2 &&
-                              (divider == Divider::kBars || divider == Divider::kWideGaps);
+  const bool is_clearly_header =
+      !has_numbers && separator == separator_ && headers[0].cells.size() > 2 &&
+      (separator == Separator::kBars || separator == Separator::kWideGaps);
   std::erase_if(headers, [](const Header& header) { return header.columns.empty(); });
   // A sentence that happens to have a name must not end a table that is plainly one.
-  const bool is_weaker = is_open() && divider_ != Divider::kSpaces && divider != divider_ &&
-                         (divider == Divider::kSpaces || divider == Divider::kCommas);
-  if ((headers.empty() && !is_plainly_one) || is_weaker) return false;
+  const bool is_weaker = is_open() && separator_ != Separator::kSpaces && separator != separator_ &&
+                         (separator == Separator::kSpaces || separator == Separator::kCommas);
+  if ((headers.empty() && !is_clearly_header) || is_weaker) return false;
   end_rows();
   headers_ = std::move(headers);
   for (const Header& header : headers_) {
@@ -144,17 +146,17 @@ bool TableReader::read_header(std::string_view line, const Scanner& scanner,
   }
   rows_ = 0;
   has_decimals_ = false;
-  divider_ = divider;
+  separator_ = separator;
   is_unbroken_ = true;
   has_total_ = false;
   return true;
 }
 
-std::vector<Cell> TableReader::fit(const std::vector<Cell>& cells, const Header& header,
-                                   bool exactly) const {
+std::vector<Cell> TableReader::align_to_header(const std::vector<Cell>& cells, const Header& header,
+                                               bool exactly) const {
   const std::vector<Cell>& titles = header.cells;
   if (exactly) return cells.size() == titles.size() ? cells : std::vector<Cell>();
-  if (divider_ != Divider::kWideGaps) return {};
+  if (separator_ != Separator::kWideGaps) return {};
   // The row has an index that the header has no title for, as pandas prints it.
   if (cells.size() == titles.size() + 1 && is_unbroken_ && is_digit(cells[0].text[0]))
     return {cells.begin() + 1, cells.end()};
@@ -188,7 +190,7 @@ bool TableReader::read_row(std::string_view line, const std::vector<Cell>& row,
       label = text;
     }
   }
-  if (figures == 0 || words > (divider_ == Divider::kSpaces ? 0 : figures)) return false;
+  if (figures == 0 || words > (separator_ == Separator::kSpaces ? 0 : figures)) return false;
   // Rows with names are of classes or models, and no series. Only their total is the metric.
   const bool is_total = is_among(label, {"all", "total", "overall", "mean", "average", "avg"});
   has_total_ = has_total_ || is_total;
@@ -210,7 +212,7 @@ void TableReader::add_values(const std::vector<Cell>& row, const Header& header,
   });
   for (const auto& [position, name, kind] : header.columns) {
     const Match match{.name = name,
-                      .value = whole_number(row[position].text),
+                      .value = leading_number(row[position].text),
                       .kind = marked.value_or(kind),
                       .in_side_table = !counts_progress};
     if (match.value) add_match(matches, match);

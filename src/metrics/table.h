@@ -32,7 +32,7 @@ class TableReader {
   std::optional<LoneRow> take_lone_row() { return std::exchange(lone_row_, std::nullopt); }
   void end_rows();
 
-  enum class Divider : std::uint8_t { kBars, kCommas, kWideGaps, kSpaces };
+  enum class Separator : std::uint8_t { kBars, kCommas, kWideGaps, kSpaces };
 
   struct Cell {
     std::string text;
@@ -55,15 +55,15 @@ class TableReader {
   bool read_header(std::string_view line, const Scanner& scanner, std::vector<Match>& matches);
   bool read_body(std::string_view line, std::vector<Match>& matches);
   /// Returns a cell for each of the header's, or nothing if the line does not fit it.
-  [[nodiscard]] std::vector<Cell> fit(const std::vector<Cell>& cells, const Header& header,
-                                      bool exactly) const;
+  [[nodiscard]] std::vector<Cell> align_to_header(const std::vector<Cell>& cells,
+                                                  const Header& header, bool exactly) const;
   bool read_row(std::string_view line, const std::vector<Cell>& row, const Header& header,
                 std::vector<Match>& matches);
   static void add_values(const std::vector<Cell>& row, const Header& header,
                          std::optional<LineKind> marked, std::vector<Match>& matches);
 
   std::vector<Header> headers_;
-  Divider divider_ = Divider::kSpaces;
+  Separator separator_ = Separator::kSpaces;
   bool is_unbroken_ = false;  // Only rows have come since the header.
   bool has_total_ = false;
   bool has_decimals_ = false;

@@ -70,7 +70,7 @@ bool is_arithmetic(std::string_view after) {
 }
 
 // Whether what follows a number makes it part of something longer.
-bool goes_on(std::string_view after) {
+bool continues_token(std::string_view after) {
   if (is_word_char(at(after, 0))) return !is_unit(word_at(after));
   if (at(after, 0) == ':') return is_digit(at(after, 1));
   return ((at(after, 0) == '.' || at(after, 0) == '-') && is_word_char(at(after, 1))) ||
@@ -86,9 +86,9 @@ bool has_thousands(std::string_view digits, bool is_count) {
                      [](auto group) { return group.size() == 3; });
 }
 
-std::optional<Found> take_number(std::string_view& text, bool is_count) {
+std::optional<FoundNumber> take_number(std::string_view& text, bool is_count) {
   if (at(text, 1) != '-') skip(text, "+");
-  Found found;
+  FoundNumber found;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), found.value);
   if (error == std::errc::invalid_argument) return std::nullopt;
   std::string_view written(text.begin(), end);
@@ -100,7 +100,7 @@ std::optional<Found> take_number(std::string_view& text, bool is_count) {
     while (!is_digit(written.back())) written.remove_suffix(1);
     const auto value = has_thousands(written, is_count) ? parse_float(replace_all(written, ",", ""))
                                                         : std::nullopt;
-    found = {.value = value.value_or(0), .doubtful = !value};
+    found = {.value = value.value_or(0), .is_ambiguous = !value};
   }
   text.remove_prefix(written.size());
   if (!std::isfinite(found.value)) skip(text, ".0");  // from padding to a width
@@ -126,19 +126,21 @@ std::optional<double> bracketed_number(std::string_view after) {
   const auto found = take_number(after, false);
   skip(after, "%");
   skip(after, "s");
-  return found && !found->doubtful && skip(after, ")") ? std::optional(found->value) : std::nullopt;
+  return found && !found->is_ambiguous && skip(after, ")") ? std::optional(found->value)
+                                                           : std::nullopt;
 }
 
 // In "val_loss 0.6 -> 0.5" the first number is the old value.
-void follow_arrow(std::string_view after, Found& found) {
+void follow_arrow(std::string_view after, FoundNumber& found) {
   skip_spaces(after);
   if (!skip(after, "->") && !skip(after, "-->") && !skip(after, "→")) return;
   skip_spaces(after);
-  if (const auto next = take_number(after, false); next && !next->doubtful && !goes_on(after))
+  if (const auto next = take_number(after, false);
+      next && !next->is_ambiguous && !continues_token(after))
     found.value = next->value;
 }
 
-std::optional<Found> find_after(std::string_view rest, bool is_count) {
+std::optional<FoundNumber> find_after(std::string_view rest, bool is_count) {
   const bool quoted = skip_quote(rest);
   const bool spaced = skip_spaces(rest);
   const bool tight = !spaced && !quoted && at(rest, 0) == ':' && at(rest, 1) != ' ';
@@ -154,7 +156,8 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
     skip_quote(rest);
   }
   auto found = take_number(rest, is_count);
-  if (!found || goes_on(rest) || (listed && !is_count && at(rest, 0) != ']')) return std::nullopt;
+  if (!found || continues_token(rest) || (listed && !is_count && at(rest, 0) != ']'))
+    return std::nullopt;
   // The rest of a name such as "mAP@0.5:0.95".
   if (tight && !is_count && (at(rest, 0) == ':' || at(rest, 0) == '=')) return std::nullopt;
   if (!assigned && !is_count && is_assigned_to(rest)) return std::nullopt;
@@ -166,11 +169,11 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
 
 }  // namespace
 
-std::optional<Found> value_after(std::string_view rest) {
+std::optional<FoundNumber> value_after(std::string_view rest) {
   return find_after(rest, false);
 }
 
-std::optional<Found> count_after(std::string_view rest) {
+std::optional<FoundNumber> count_after(std::string_view rest) {
   // Such as "Epoch(train) [4]".
   if (const std::size_t end = rest.substr(0, 20).find(')');
       rest.starts_with('(') && end != std::string_view::npos) {
@@ -179,10 +182,11 @@ std::optional<Found> count_after(std::string_view rest) {
   return find_after(rest, true);
 }
 
-std::optional<double> whole_number(std::string_view text) {
+std::optional<double> leading_number(std::string_view text) {
   text = trim(text);
   const auto found = take_number(text, false);
-  return found && !found->doubtful && !goes_on(text) ? std::optional(found->value) : std::nullopt;
+  return found && !found->is_ambiguous && !continues_token(text) ? std::optional(found->value)
+                                                                 : std::nullopt;
 }
 
 }  // namespace winnow::metrics

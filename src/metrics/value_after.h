@@ -7,23 +7,23 @@
 
 namespace winnow::metrics {
 
-struct Found {
+struct FoundNumber {
   double value = 0;
   bool assigned = false;  // more than space stands between it and the name
   /// It has a comma that could be a decimal one, or divide thousands or items. `value` is useless.
-  bool doubtful = false;
+  bool is_ambiguous = false;
   std::optional<double> bracketed{};  // This is the 63.2 of `80.6 (63.2)`.
 };
 
 /// `rest` is what follows the name on its line. Nothing if that is no number, or only the start of
 /// something else, such as a time, a version or a file's name.
-std::optional<Found> value_after(std::string_view rest);
+std::optional<FoundNumber> value_after(std::string_view rest);
 
 /// The same for a count of progress, which may also stand in brackets, as in `Epoch [4/5]`, and
 /// have any commas between thousands.
-std::optional<Found> count_after(std::string_view rest);
+std::optional<FoundNumber> count_after(std::string_view rest);
 
 /// The number that `text` starts with, by the same rules.
-std::optional<double> whole_number(std::string_view text);
+std::optional<double> leading_number(std::string_view text);
 
 }  // namespace winnow::metrics

@@ -35,17 +35,17 @@ bool is_on_network(const std::string& path) {
       0x786F4256,  // VirtualBox shared folders
       0x65735546,  // FUSE: sshfs, GlusterFS, object stores, virtiofs
   });
-  struct statfs about{};
-  return ::statfs(path.c_str(), &about) == 0 &&
-         std::ranges::count(kTypes, static_cast<std::uint32_t>(about.f_type)) > 0;
+  struct statfs info{};
+  return ::statfs(path.c_str(), &info) == 0 &&
+         std::ranges::count(kTypes, static_cast<std::uint32_t>(info.f_type)) > 0;
 }
 
 std::optional<Bytes> free_space(const std::string& path) {
-  struct statfs about{};
-  if (::statfs(path.c_str(), &about) != 0 || about.f_blocks == 0) return std::nullopt;
-  if (about.f_files > 0 && about.f_ffree == 0) return 0;
-  const auto blocks = ::geteuid() == 0 ? about.f_bfree : about.f_bavail;
-  return static_cast<Bytes>(blocks) * about.f_frsize;
+  struct statfs info{};
+  if (::statfs(path.c_str(), &info) != 0 || info.f_blocks == 0) return std::nullopt;
+  if (info.f_files > 0 && info.f_ffree == 0) return 0;
+  const auto blocks = ::geteuid() == 0 ? info.f_bfree : info.f_bavail;
+  return static_cast<Bytes>(blocks) * info.f_frsize;
 }
 
 bool is_writable(const std::string& path) {
@@ -53,21 +53,21 @@ bool is_writable(const std::string& path) {
 }
 
 std::optional<Bytes> file_size(const std::string& path) {
-  struct stat about{};
-  if (::stat(path.c_str(), &about) != 0 || !S_ISREG(about.st_mode)) return std::nullopt;
-  return about.st_size;
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  return info.st_size;
 }
 
 std::string file_identity(const std::string& path) {
-  struct stat about{};
-  return ::stat(path.c_str(), &about) == 0 ? fmt::format("{}:{}", about.st_dev, about.st_ino) : "";
+  struct stat info{};
+  return ::stat(path.c_str(), &info) == 0 ? fmt::format("{}:{}", info.st_dev, info.st_ino) : "";
 }
 
 std::string file_version(const std::string& path) {
-  struct stat facts{};
-  if (::stat(path.c_str(), &facts) != 0) return "";
-  return fmt::format("{} {} {}.{}", facts.st_ino, facts.st_size, facts.st_ctim.tv_sec,
-                     facts.st_ctim.tv_nsec);
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return "";
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
 
 Fd create_new_file(const std::string& path) {
@@ -75,7 +75,7 @@ Fd create_new_file(const std::string& path) {
 }
 
 bool overwrite(const Fd& file, std::string_view content) {
-  return write_at(file, 0, content) && cut_file(file, std::ssize(content));
+  return write_at(file, 0, content) && truncate_file(file, std::ssize(content));
 }
 
 bool sync_file(const Fd& file) {
@@ -125,7 +125,7 @@ bool write_at(const Fd& file, Bytes offset, std::string_view bytes) {
   return true;
 }
 
-bool cut_file(const Fd& file, Bytes size) {
+bool truncate_file(const Fd& file, Bytes size) {
   return ::ftruncate(file.get(), size) == 0;
 }
 

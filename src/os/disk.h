@@ -42,6 +42,6 @@ Fd watch_folder(const std::string& path);
 /// Up to `size` bytes from `offset`; fewer at the end of the file or on an error.
 std::string read_at(const Fd& file, Bytes offset, Bytes size);
 [[nodiscard]] bool write_at(const Fd& file, Bytes offset, std::string_view bytes);
-[[nodiscard]] bool cut_file(const Fd& file, Bytes size);
+[[nodiscard]] bool truncate_file(const Fd& file, Bytes size);
 
 }  // namespace winnow::os

@@ -23,23 +23,23 @@ mode_t plain_mode(std::int64_t permissions) {
 
 }  // namespace
 
-std::optional<EntryFacts> look_at_entry(const std::string& path) {
-  struct stat about{};
-  if (::lstat(path.c_str(), &about) != 0) return std::nullopt;
-  EntryFacts facts{.permissions = about.st_mode & ACCESSPERMS,
-                   .size = about.st_size,
-                   .modified_ns = (about.st_mtim.tv_sec * kBillion) + about.st_mtim.tv_nsec};
-  if (S_ISREG(about.st_mode)) facts.type = EntryFacts::Type::kFile;
-  if (S_ISDIR(about.st_mode)) facts.type = EntryFacts::Type::kFolder;
-  if (S_ISLNK(about.st_mode)) facts.type = EntryFacts::Type::kLink;
-  return facts;
+std::optional<EntryStatus> entry_status(const std::string& path) {
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) != 0) return std::nullopt;
+  EntryStatus status{.permissions = info.st_mode & ACCESSPERMS,
+                     .size = info.st_size,
+                     .modified_ns = (info.st_mtim.tv_sec * kBillion) + info.st_mtim.tv_nsec};
+  if (S_ISREG(info.st_mode)) status.type = EntryStatus::Type::kFile;
+  if (S_ISDIR(info.st_mode)) status.type = EntryStatus::Type::kFolder;
+  if (S_ISLNK(info.st_mode)) status.type = EntryStatus::Type::kLink;
+  return status;
 }
 
 bool is_real_folder(const std::string& path) {
-  return look_at_entry(path).value_or(EntryFacts()).type == EntryFacts::Type::kFolder;
+  return entry_status(path).value_or(EntryStatus()).type == EntryStatus::Type::kFolder;
 }
 
-bool is_closed_folder(const std::string& path) {
+bool is_unreadable_folder(const std::string& path) {
   return ::access(path.c_str(), R_OK | X_OK) != 0 && errno != ENOENT;
 }
 
@@ -60,7 +60,7 @@ bool make_new_folder(const std::string& path, std::int64_t permissions) {
   return ::mkdir(path.c_str(), plain_mode(permissions) | S_IRWXU) == 0;
 }
 
-bool stamp_file(const Fd& file, std::int64_t permissions, std::int64_t modified_ns) {
+bool set_mode_and_time(const Fd& file, std::int64_t permissions, std::int64_t modified_ns) {
   const std::int64_t since_1970 = std::max<std::int64_t>(modified_ns, 0);
   const std::array<timespec, 2> times{
       {{.tv_sec = 0, .tv_nsec = UTIME_OMIT}, {since_1970 / kBillion, since_1970 % kBillion}}};
@@ -74,10 +74,9 @@ std::string private_temporary_folder() {
     if (parent.empty()) continue;
     const std::string path = parent + "/winnow-" + std::to_string(::geteuid());
     ::mkdir(path.c_str(), S_IRWXU);
-    struct stat about{};
-    if (::lstat(path.c_str(), &about) == 0 && S_ISDIR(about.st_mode) &&
-        about.st_uid == ::geteuid() && (about.st_mode & S_IWOTH) == 0 &&
-        ::access(path.c_str(), W_OK) == 0) {
+    struct stat info{};
+    if (::lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == ::geteuid() &&
+        (info.st_mode & S_IWOTH) == 0 && ::access(path.c_str(), W_OK) == 0) {
       return absolute(path);
     }
   }

@@ -10,7 +10,7 @@
 
 namespace winnow::os {
 
-struct EntryFacts {
+struct EntryStatus {
   enum class Type : std::uint8_t { kFile, kFolder, kLink, kOther };
 
   Type type = Type::kOther;
@@ -19,10 +19,10 @@ struct EntryFacts {
   std::int64_t modified_ns = 0;
 };
 
-std::optional<EntryFacts> look_at_entry(const std::string& path);
+std::optional<EntryStatus> entry_status(const std::string& path);
 bool is_real_folder(const std::string& path);
 /// It is there, but we may not look into it.
-bool is_closed_folder(const std::string& path);
+bool is_unreadable_folder(const std::string& path);
 std::string read_link(const std::string& path);
 
 // On failure these return false or an empty descriptor, and errno says why.
@@ -32,7 +32,8 @@ Fd open_real_file(const std::string& path);
 /// Fails if anything of that name is there. Its owner may always enter it and write to it.
 [[nodiscard]] bool make_new_folder(const std::string& path, std::int64_t permissions);
 /// Leaves out the set-id and sticky bits.
-[[nodiscard]] bool stamp_file(const Fd& file, std::int64_t permissions, std::int64_t modified_ns);
+[[nodiscard]] bool set_mode_and_time(const Fd& file, std::int64_t permissions,
+                                     std::int64_t modified_ns);
 
 /// A folder of this user's for temporary files, which no one else may enter. Throws SystemError.
 std::string private_temporary_folder();

@@ -1,7 +1,6 @@
 #include "os/fd.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "os/files.h"
+#include "os/poll.h"
 
 namespace winnow::os {
 
@@ -96,10 +96,8 @@ bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const auto count = write_some(fd, bytes);
     if (!count) return false;
-    if (*count == 0) {  // someone who shares the descriptor made it non-blocking
-      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
-      ::poll(&writable, 1, -1);
-    }
+    // Another process that shares the descriptor may have made it non-blocking.
+    if (*count == 0) can_write(fd, kNever);
     bytes.remove_prefix(*count);
   }
   return true;

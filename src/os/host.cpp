@@ -1,6 +1,7 @@
 #include "os/host.h"
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -22,7 +23,6 @@
 #include <random>
 #include <thread>
 
-#include "base/digest.h"
 #include "os/cpu_mask.h"
 #include "os/fd.h"
 #include "os/kernel_text.h"
@@ -54,7 +54,7 @@ std::string host_name() {
 }
 
 std::string boot_id() {
-  return read_word("/proc/sys/kernel/random/boot_id");
+  return read_trimmed("/proc/sys/kernel/random/boot_id");
 }
 
 std::int64_t process_id() {
@@ -72,11 +72,8 @@ std::string platform() {
 }
 
 std::string unique_token() {
-  constexpr std::size_t kDigits = 12;
   std::random_device device;
-  return Digest::of(std::to_string(device()) + " " + std::to_string(device()))
-      .hex()
-      .substr(0, kDigits);
+  return fmt::format("{:08x}{:04x}", device(), device() >> 16U);
 }
 
 std::string network_address() {

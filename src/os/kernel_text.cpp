@@ -6,12 +6,12 @@
 
 namespace winnow::os {
 
-std::string read_word(const std::string& path) {
+std::string read_trimmed(const std::string& path) {
   return std::string(trim(read_file(path).value_or("")));
 }
 
 std::optional<std::int64_t> read_integer(const std::string& path) {
-  return parse_integer(read_word(path));
+  return parse_integer(read_trimmed(path));
 }
 
 std::string_view find_word(std::string_view text, std::string_view name) {
@@ -25,17 +25,6 @@ std::string_view find_word(std::string_view text, std::string_view name) {
 
 std::optional<std::int64_t> find_field(std::string_view text, std::string_view name) {
   return parse_integer(find_word(text, name));
-}
-
-pid_t parse_pid(std::string_view text) {
-  return static_cast<pid_t>(parse_integer(text).value_or(0));
-}
-
-std::vector<std::string> read_stat(const std::string& pid) {
-  const std::string stat = read_word("/proc/" + pid + "/stat");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kCaughtSignals) return {};
-  return {fields.begin(), fields.end()};
 }
 
 }  // namespace winnow::os

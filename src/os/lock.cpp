@@ -45,34 +45,34 @@ bool FileLock::try_lock(Mode mode) {
   return false;
 }
 
-bool FileLock::leave_note(std::string_view note) {
-  return overwrite(file_, note);
+bool FileLock::write(std::string_view content) {
+  return overwrite(file_, content);
 }
 
 bool FileLock::is_held(const std::string& path) {
   return is_locked_elsewhere(open_to_read(path), whole_file(F_WRLCK));
 }
 
-HostMarks::HostMarks(const std::string& folder) : folder_(open_to_read(folder)) {}
+HostLocks::HostLocks(const std::string& folder) : folder_(open_to_read(folder)) {}
 
-void HostMarks::set(std::string_view name) {
+void HostLocks::acquire(std::string_view name) {
   struct flock range = byte_for(name, F_RDLCK);
   ::fcntl(folder_.get(), F_OFD_SETLK, &range);
 }
 
-void HostMarks::clear(std::string_view name) {
+void HostLocks::release(std::string_view name) {
   struct flock range = byte_for(name, F_UNLCK);
   ::fcntl(folder_.get(), F_OFD_SETLK, &range);
 }
 
-bool HostMarks::set_elsewhere(std::string_view name) const {
+bool HostLocks::is_held_elsewhere(std::string_view name) const {
   return is_locked_elsewhere(folder_, byte_for(name, F_WRLCK));
 }
 
-bool HostMarks::claim(std::string_view name) {
-  set(name);
-  if (!set_elsewhere(name)) return true;
-  clear(name);
+bool HostLocks::try_acquire_alone(std::string_view name) {
+  acquire(name);
+  if (!is_held_elsewhere(name)) return true;
+  release(name);
   return false;
 }
 

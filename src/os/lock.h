@@ -19,7 +19,7 @@ class FileLock {
 
   [[nodiscard]] bool try_lock(Mode mode);
   /// Replaces the file's content. On failure, errno says why.
-  [[nodiscard]] bool leave_note(std::string_view note);
+  [[nodiscard]] bool write(std::string_view content);
   [[nodiscard]] int fd() const { return file_.get(); }
 
   /// Looks without taking the lock, so it never makes `try_lock` fail elsewhere.
@@ -33,16 +33,16 @@ class FileLock {
 /// Marks that all processes on this host can see, whoever runs them. A mark is a read lock on one
 /// byte of a folder: it needs no file and no write permission, blocks no one, and is gone with the
 /// process that set it.
-class HostMarks {
+class HostLocks {
  public:
   /// Where the folder cannot be opened or locked, no mark is ever seen.
-  explicit HostMarks(const std::string& folder);
+  explicit HostLocks(const std::string& folder);
 
-  void set(std::string_view name);
-  void clear(std::string_view name);
-  [[nodiscard]] bool set_elsewhere(std::string_view name) const;
+  void acquire(std::string_view name);
+  void release(std::string_view name);
+  [[nodiscard]] bool is_held_elsewhere(std::string_view name) const;
   /// Sets the mark unless another process has it. Of two that try at once, at most one succeeds.
-  [[nodiscard]] bool claim(std::string_view name);
+  [[nodiscard]] bool try_acquire_alone(std::string_view name);
 
  private:
   Fd folder_;

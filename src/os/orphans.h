@@ -21,9 +21,9 @@ std::string tag_descendants();
 bool is_dying(pid_t pid);
 
 /// The process that the lineage is named after.
-pid_t founder_of(std::string_view lineage);
+pid_t tag_owner(std::string_view tag);
 
 /// The live processes of that lineage, its founder included, that this user may signal.
-std::vector<pid_t> processes_of(std::string_view lineage);
+std::vector<pid_t> tagged_processes(std::string_view tag);
 
 }  // namespace winnow::os

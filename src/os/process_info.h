@@ -12,11 +12,18 @@ namespace winnow::os {
 
 struct ProcessState {
   pid_t parent = 0;
+  pid_t session = 0;
+  std::int64_t start_time = 0;  // It counts clock ticks since boot.
   bool is_zombie = false;
+  bool is_dying = false;  // It is exiting, or about to be killed.
   bool is_stopped = false;
   bool catches_sigterm = false;
   bool ignores_sigterm = false;
 };
+
+/// Returns 0 for text that is no number.
+pid_t parse_pid(std::string_view text);
+std::vector<pid_t> all_processes();
 
 /// Nothing for a process that is gone.
 std::optional<ProcessState> state_of(pid_t pid);

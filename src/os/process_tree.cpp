@@ -17,21 +17,20 @@
 #include "os/fd.h"
 #include "os/files.h"
 #include "os/kernel_text.h"
+#include "os/process_info.h"
 
 namespace winnow::os {
 namespace {
 
 // Finds children through the kernel's lists, or by one scan of /proc where it keeps none.
-class Family {
+class ChildFinder {
  public:
-  Family() {
+  ChildFinder() {
     static const bool listed = exists("/proc/thread-self/children");
     if (listed) return;
     scanned_.emplace();
-    for (const std::string& name : list_folder("/proc")) {
-      if (parse_pid(name) == 0) continue;
-      const auto fields = read_stat(name);
-      if (!fields.empty()) (*scanned_)[parse_pid(fields[kParent])].push_back(parse_pid(name));
+    for (const pid_t pid : all_processes()) {
+      if (const auto state = state_of(pid)) (*scanned_)[state->parent].push_back(pid);
     }
   }
 
@@ -52,12 +51,12 @@ class Family {
   std::optional<std::map<pid_t, std::vector<pid_t>>> scanned_;
 };
 
-struct Residence {
+struct ResidentSize {
   Bytes all = 0;
   Bytes of_files = 0;
 };
 
-Residence residence_of(pid_t pid) {
+ResidentSize resident_size(pid_t pid) {
   const std::string statm = read_file(fmt::format("/proc/{}/statm", pid)).value_or("");
   const auto pages = split(statm, ' ');
   const auto field = [&](std::size_t at) {
@@ -66,18 +65,18 @@ Residence residence_of(pid_t pid) {
   return {field(1), field(2)};
 }
 
-struct Shares {
+struct SharedSize {
   Bytes proportional = 0;  // each page divided among those that have it
-  Bytes alone = 0;
+  Bytes unshared = 0;
 };
 
-std::optional<Shares> shares_of(pid_t pid) {
+std::optional<SharedSize> shared_size(pid_t pid) {
   const std::string rollup = read_file(fmt::format("/proc/{}/smaps_rollup", pid)).value_or("");
   const auto size = [&](std::string_view name) {
     return find_field(rollup, name).value_or(0) * kKiB;
   };
   if (rollup.empty()) return std::nullopt;
-  return Shares{size("Pss:"), size("Private_Clean:") + size("Private_Dirty:")};
+  return SharedSize{size("Pss:"), size("Private_Clean:") + size("Private_Dirty:")};
 }
 
 Seconds seconds(timeval time) {
@@ -86,7 +85,7 @@ Seconds seconds(timeval time) {
 
 }  // namespace
 
-void adopt_orphans() {
+void become_subreaper() {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw_errno("cannot become a subreaper");
 }
 
@@ -122,16 +121,16 @@ Reaped Reaped::of(pid_t pid, int status) {
 }
 
 ReapResult reap_children() {
-  ReapResult harvest;
+  ReapResult result;
   while (true) {
     int status = 0;
     rusage usage{};
     const pid_t pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
     if (pid <= 0) {
-      harvest.children_left = pid == 0;
-      return harvest;
+      result.children_left = pid == 0;
+      return result;
     }
-    Reaped& child = harvest.reaped.emplace_back(Reaped::of(pid, status));
+    Reaped& child = result.reaped.emplace_back(Reaped::of(pid, status));
     child.cpu_time = seconds(usage.ru_utime) + seconds(usage.ru_stime);
     child.max_rss = usage.ru_maxrss * kKiB;
   }
@@ -142,11 +141,11 @@ std::vector<pid_t> descendants(std::span<const pid_t> spared) {
 }
 
 std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared) {
-  Family family;
+  ChildFinder finder;
   std::set<pid_t> seen(spared.begin(), spared.end());
   std::vector<pid_t> found{root};
   for (std::size_t i = 0; i < found.size(); ++i) {
-    for (const pid_t child : family.children_of(found[i])) {
+    for (const pid_t child : finder.children_of(found[i])) {
       if (seen.insert(child).second) found.push_back(child);
     }
   }
@@ -156,32 +155,32 @@ std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared) {
 
 Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above) {
   Bytes total = 0;
-  for (const pid_t pid : processes) total += residence_of(pid).all;
+  for (const pid_t pid : processes) total += resident_size(pid).all;
   if (processes.size() < 2 || total <= exact_above) return total;
   total = 0;
   for (const pid_t pid : processes) {
-    const auto shares = shares_of(pid);
-    total += shares ? shares->proportional : residence_of(pid).all;
+    const auto shared = shared_size(pid);
+    total += shared ? shared->proportional : resident_size(pid).all;
   }
   return total;
 }
 
 Bytes memory_added(std::span<const pid_t> processes, pid_t origin) {
-  const Bytes inherited = shares_of(origin).value_or(Shares()).proportional;
+  const Bytes inherited = shared_size(origin).value_or(SharedSize()).proportional;
   Bytes total = 0;
   for (const pid_t pid : processes) {
     // Both are lower bounds: one misses what they share among themselves, and the other takes too
     // much from a process that has run another program since.
-    const auto shares = shares_of(pid);
-    total += shares ? std::max(shares->alone, shares->proportional - inherited)
-                    : std::max<Bytes>(residence_of(pid).all - anonymous_memory(origin), 0);
+    const auto shared = shared_size(pid);
+    total += shared ? std::max(shared->unshared, shared->proportional - inherited)
+                    : std::max<Bytes>(resident_size(pid).all - anonymous_memory(origin), 0);
   }
   return total;
 }
 
 Bytes anonymous_memory(pid_t pid) {
-  const Residence residence = residence_of(pid);
-  return residence.all - residence.of_files;
+  const ResidentSize resident = resident_size(pid);
+  return resident.all - resident.of_files;
 }
 
 void set_process_name(const char* name) {

@@ -14,7 +14,7 @@ namespace winnow::os {
 
 /// From now on orphaned descendants become our children, so that none can slip away, and having no
 /// child means having no descendant.
-void adopt_orphans();
+void become_subreaper();
 
 /// Runs `body` in a copy of this single-threaded process, which `ps` calls `name`, with only the
 /// descriptors in `kept` open above 2 and all signals blocked. The copy exits when `body` ends.

@@ -26,32 +26,32 @@ std::optional<rlimit> original_fd_limit;
 
 struct {
   std::string path;
-  std::string place;
+  std::string candidate;
 } last_found;
 
 // Those that any of our processes catches or ignores, and those a shell ignores for us.
 constexpr std::array kSignalsToReset{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                      SIGPIPE, SIGCHLD, SIGXFSZ, SIGTSTP};
 
-std::vector<std::string> places_to_look(const std::string& name,
-                                        std::optional<std::string_view> path) {
+std::vector<std::string> candidate_paths(const std::string& name,
+                                         std::optional<std::string_view> path) {
   if (name.find('/') != std::string::npos) return {name};
-  std::vector<std::string> places;
+  std::vector<std::string> paths;
   for (const std::string_view folder : split(path.value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
-    places.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
+    paths.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
   }
-  return places;
+  return paths;
 }
 
 // Everything the child needs, made beforehand: it shares our memory and must not allocate.
-class Launch {
+class Spawner {
  public:
-  explicit Launch(const Program& program) : program_(program), parent_(::getpid()) {
+  explicit Spawner(const Program& program) : program_(program), parent_(::getpid()) {
     ensure(!program.argv.empty(), "a program has a name");
     for (const std::string& word : program.argv) argv_.push_back(const_cast<char*>(word.c_str()));
     argv_.push_back(nullptr);
     merge_environment();
-    places_ = places_to_look(program.path.empty() ? program.argv[0] : program.path, path_);
+    candidates_ = candidate_paths(program.path.empty() ? program.argv[0] : program.path, path_);
     try_last_found_first();
     for (const std::int64_t cpu : program.cpus) {
       CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask_, mask_.data());
@@ -68,7 +68,7 @@ class Launch {
     if (pid < 0) note_failure(Step::kFork);
     ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (error_ == 0) {
-      last_found = {std::string(path_.value_or("")), places_[tried_]};
+      last_found = {std::string(path_.value_or("")), candidates_[tried_]};
       return pid;
     }
     if (pid > 0) ::waitpid(pid, nullptr, 0);
@@ -76,7 +76,7 @@ class Launch {
     throw SystemError(describe_failure());
   }
 
-  [[noreturn]] void replace_us() {
+  [[noreturn]] void exec_in_place() {
     enter_and_execute();
     throw SystemError(describe_failure());
   }
@@ -103,11 +103,13 @@ class Launch {
 
   // As a shell does, since each folder of PATH that lacks the program costs a system call.
   void try_last_found_first() {
-    const auto known = std::ranges::find(places_, last_found.place);
-    const auto is_absolute = [](const std::string& place) { return place.starts_with('/'); };
-    if (known != places_.end() && last_found.path == path_ &&
-        std::all_of(places_.begin(), known, is_absolute)) {
-      std::rotate(places_.begin(), known, known + 1);
+    const auto known = std::ranges::find(candidates_, last_found.candidate);
+    const auto is_absolute = [](const std::string& candidate) {
+      return candidate.starts_with('/');
+    };
+    if (known != candidates_.end() && last_found.path == path_ &&
+        std::all_of(candidates_.begin(), known, is_absolute)) {
+      std::rotate(candidates_.begin(), known, known + 1);
     }
   }
 
@@ -116,7 +118,7 @@ class Launch {
     // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions)
     const pid_t pid = ::vfork();
     if (pid == 0) {
-      become_program();
+      set_up_child();
       ::_exit(127);
     }
     // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
@@ -124,7 +126,7 @@ class Launch {
   }
 
   // Returns only on failure.
-  void become_program() {
+  void set_up_child() {
     if (program_.new_session) {
       ::setsid();
     } else {
@@ -157,9 +159,9 @@ class Launch {
 
   void execute() {
     int error = ENOENT;
-    for (std::size_t i = 0; i < places_.size(); ++i) {
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
       tried_ = i;
-      ::execve(places_[i].c_str(), argv_.data(), envp_.data());
+      ::execve(candidates_[i].c_str(), argv_.data(), envp_.data());
       if (errno == ENOENT || errno == ENOTDIR) continue;
       error = errno;
       if (error != EACCES) break;
@@ -183,8 +185,8 @@ class Launch {
     }
     std::string_view hint;
     if (error_ == ENOEXEC) hint = "; a script needs a first line such as #!/bin/sh";
-    if (error_ == ENOENT && std::ranges::any_of(places_, [&](const std::string& place) {
-          return exists(resolve(program_.workdir, place));
+    if (error_ == ENOENT && std::ranges::any_of(candidates_, [&](const std::string& candidate) {
+          return exists(resolve(program_.workdir, candidate));
         })) {
       hint = "; the file is there, so check its #! line, also for a Windows line ending";
     }
@@ -196,7 +198,7 @@ class Launch {
   std::vector<char*> argv_;
   std::vector<char*> envp_;
   std::optional<std::string_view> path_;
-  std::vector<std::string> places_;
+  std::vector<std::string> candidates_;
   CpuMask mask_{};
   volatile std::size_t tried_ = 0;  // the child writes these three
   volatile Step failed_step_ = Step::kFork;
@@ -206,11 +208,11 @@ class Launch {
 }  // namespace
 
 pid_t spawn(const Program& program) {
-  return Launch(program).start();
+  return Spawner(program).start();
 }
 
-void become(const Program& program) {
-  Launch(program).replace_us();
+void exec(const Program& program) {
+  Spawner(program).exec_in_place();
 }
 
 void raise_fd_limit() {
@@ -224,8 +226,8 @@ void raise_fd_limit() {
 std::optional<std::string> find_program(const std::string& name,
                                         const std::optional<std::string>& path,
                                         const std::string& workdir) {
-  for (const std::string& place : places_to_look(name, path)) {
-    if (std::string file = resolve(workdir, place); is_program(file)) return file;
+  for (const std::string& candidate : candidate_paths(name, path)) {
+    if (std::string file = resolve(workdir, candidate); is_program(file)) return file;
   }
   return std::nullopt;
 }

@@ -32,7 +32,7 @@ struct Program {
 pid_t spawn(const Program& program);
 
 /// Like `spawn`, but in place of this process, which keeps its group. Throws SystemError.
-[[noreturn]] void become(const Program& program);
+[[noreturn]] void exec(const Program& program);
 
 /// Raises our own limit on open files as far as allowed.
 void raise_fd_limit();

@@ -43,6 +43,11 @@ class Writer {
     put(maybe.has_value());
     if (maybe) put(*maybe);
   }
+  template <class... Kinds>
+  void put(const std::variant<Kinds...>& message) {
+    put(static_cast<std::uint8_t>(message.index()));
+    std::visit([this](const auto& content) { this->put(content); }, message);
+  }
   void put(const Record auto& record) {
     boost::pfr::for_each_field(record, [this](const auto& field) { this->put(field); });
   }
@@ -78,12 +83,19 @@ class Reader {
   void get(std::string& text) { text = take(read<Length>()); }
   template <class T>
   void get(std::vector<T>& items) {
-    // Grown item by item, so a false count runs out of bytes before it runs us out of memory.
+    // The list grows item by item, so a false count runs out of bytes before it exhausts memory.
     for (auto count = read<Length>(); count > 0; --count) get(items.emplace_back());
   }
   template <class T>
   void get(std::optional<T>& maybe) {
     if (read<bool>()) maybe = read<T>();
+  }
+  template <class... Kinds>
+  void get(std::variant<Kinds...>& message) {
+    const auto kind = read<std::uint8_t>();
+    if (kind >= sizeof...(Kinds)) throw BadFrame();
+    boost::mp11::mp_with_index<sizeof...(Kinds)>(
+        kind, [&](auto index) { this->get(message.template emplace<index>()); });
   }
   void get(Record auto& record) {
     boost::pfr::for_each_field(record, [this](auto& field) { this->get(field); });
@@ -100,38 +112,17 @@ class Reader {
   std::string_view rest_;
 };
 
+}  // namespace
+
 template <class Message>
-void encode_frame(const Message& message, std::string& out) {
+void encode(const Message& message, std::string& out) {
   const std::size_t start = out.size();
   Writer writer(out);
   writer.put(Length{0});
-  writer.put(static_cast<std::uint8_t>(message.index()));
-  std::visit([&](const auto& content) { writer.put(content); }, message);
+  writer.put(message);
   const Length length =
       boost::endian::native_to_little(static_cast<Length>(out.size() - start - sizeof(Length)));
   std::memcpy(&out[start], &length, sizeof length);
-}
-
-template <class Message>
-Message decode_frame(std::string_view frame) {
-  Reader reader(frame);
-  const auto kind = reader.read<std::uint8_t>();
-  if (kind >= std::variant_size_v<Message>) throw BadFrame();
-  Message message;
-  boost::mp11::mp_with_index<std::variant_size_v<Message>>(
-      kind, [&](auto index) { reader.get(message.template emplace<index>()); });
-  if (!reader.at_end()) throw BadFrame();
-  return message;
-}
-
-}  // namespace
-
-void encode(const ToAgent& message, std::string& out) {
-  encode_frame(message, out);
-}
-
-void encode(const ToDriver& message, std::string& out) {
-  encode_frame(message, out);
 }
 
 template <class Message>
@@ -148,10 +139,19 @@ std::optional<Message> Decoder<Message>::next() {
   if (length > kLargestFrame) throw BadFrame();
   if (rest.size() - sizeof(Length) < length) return std::nullopt;
   consumed_ += sizeof(Length) + length;
-  return decode_frame<Message>(rest.substr(sizeof(Length), length));
+  Reader reader(rest.substr(sizeof(Length), length));
+  auto message = reader.read<Message>();
+  if (!reader.at_end()) throw BadFrame();
+  return message;
 }
 
+template void encode(const ToAgent&, std::string&);
+template void encode(const ToDriver&, std::string&);
+template void encode(const ToKeeper&, std::string&);
+template void encode(const FromKeeper&, std::string&);
 template class Decoder<ToAgent>;
 template class Decoder<ToDriver>;
+template class Decoder<ToKeeper>;
+template class Decoder<FromKeeper>;
 
 }  // namespace winnow::protocol

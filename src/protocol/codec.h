@@ -1,5 +1,6 @@
-// Messages as bytes. A frame is a 32-bit length, the message's position in its variant, then its
-// fields. Numbers are little-endian and 64 bits wide; text and lists start with their length.
+// Encodes messages as bytes. A frame is a 32-bit length, the message's position in its variant,
+// then its fields. Numbers are little-endian and 64 bits wide; text and lists start with their
+// length.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "protocol/keeper_messages.h"
 #include "protocol/messages.h"
 
 namespace winnow::protocol {
@@ -19,24 +21,21 @@ struct BadFrame : SystemError {
   BadFrame() : SystemError("an agent and its driver do not understand each other") {}
 };
 
-/// Appends one frame to `out`.
-void encode(const ToAgent& message, std::string& out);
-void encode(const ToDriver& message, std::string& out);
+/// Appends one frame to `out`. `Message` is ToAgent, ToDriver, ToKeeper or FromKeeper.
+template <class Message>
+void encode(const Message& message, std::string& out);
 
-/// Puts frames together from a stream that arrives in any pieces.
+/// Reassembles frames from a stream that arrives in pieces of any size.
 template <class Message>
 class Decoder {
  public:
   void feed(std::string_view bytes);
-  /// The next whole message, if there is one. Throws BadFrame.
+  /// Returns the next whole message, if there is one. Throws BadFrame.
   std::optional<Message> next();
 
  private:
   std::string buffer_;
   std::size_t consumed_ = 0;
 };
-
-extern template class Decoder<ToAgent>;
-extern template class Decoder<ToDriver>;
 
 }  // namespace winnow::protocol

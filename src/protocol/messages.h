@@ -1,4 +1,4 @@
-// What the driver and an agent say to each other. An agent and its keepers use the same messages.
+// Defines the messages between the driver and an agent.
 //
 // The driver speaks first, with Hello. It ends the conversation by closing the stream: the agent
 // then stops its trials and exits. Messages are plain aggregates, encoded field by field in order
@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,9 +21,9 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 6;
+inline constexpr std::int64_t kVersion = 7;
 
-/// In a Launch, stands for the port that the node picks. No user's text can hold a NUL.
+/// Stands in a Launch for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
 
 struct Hello {
@@ -34,37 +35,37 @@ struct HardwareQuery {
   Seconds gpu_timeout = 0;
 };
 
-/// What an agent on another machine must know. The pool adds it to the driver's Setup.
+/// Holds what an agent on another machine must know. The pool adds it to the driver's Setup.
 struct Remote {
-  std::string sweep;            // a token that is the same in each run
-  std::string node;             // a token too
-  bool has_successors = false;  // later agents of the same `node` must wait for this one's trials
-  std::string proof;           // a folder that only a node which shares the sweep directory can see
-  std::string working_folder;  // on the driver's machine
-  std::string workdir;         // what stands for that on the node, if the pool says
+  std::string sweep;            // This token is the same in each run of the sweep.
+  std::string node;             // This token names the node.
+  bool has_successors = false;  // Later agents of this `node` must wait for this one's trials.
+  std::string proof;            // Only a node that shares the sweep directory can see this folder.
+  std::string working_folder;   // This is the path on the driver's machine.
+  std::string workdir;          // The pool may name this folder to use in its place.
   bool sync = false;
-  bool signalled_as_a_job = false;        // the engine sends its SIGTERM to every process
-  std::vector<std::string> if_abandoned;  // a command that gives the node back
+  bool signalled_as_a_job = false;        // The engine sends its SIGTERM to every process.
+  std::vector<std::string> if_abandoned;  // This command gives the node back.
 };
 
 /// Asks for a Ready, which must come before the first Claim or Launch.
 struct Setup {
   /// The agent and its keepers hold a shared lock on this file for as long as any of them lives.
   std::string lock;
-  std::vector<std::string> listed_gpus;  // to be used even if someone else computes on them
+  std::vector<std::string> listed_gpus;  // These are used even if others compute on them.
   Seconds grace = 0;
   std::optional<Remote> remote{};
 };
 
-/// A Python function, with all that its import may depend on. Equal ones share an import.
+/// Describes a Python function and all that its import may depend on. Equal ones share an import.
 struct Function {
-  std::string target{};  // "train.py:objective"
+  std::string target{};  // An example is "train.py:objective".
   std::string python{};
   bool fork = true;
-  std::vector<std::string> objectives{};  // the names for bare numbers
-  std::string folder{};                   // in which it is imported
-  std::vector<std::string> variables{};   // as in a Launch
-  std::vector<std::string> late{};        // the names of those that each trial has its own of
+  std::vector<std::string> objectives{};  // These name the bare numbers that it returns.
+  std::string folder{};                   // The import runs in this folder.
+  std::vector<std::string> variables{};   // These have the same form as in a Launch.
+  std::vector<std::string> late{};        // These variables have another value in each trial.
 
   bool operator==(const Function&) const = default;
 };
@@ -84,27 +85,27 @@ struct Unclaim {
   std::optional<std::int64_t> port;
 };
 
-/// Written into a trial's folder before it starts.
+/// The keeper writes this file into a trial's folder before the trial starts.
 struct File {
-  std::string name;  // relative, and without ".."
+  std::string name;  // The name is relative, and has no "..".
   std::string content;
 };
 
 struct Pattern {
   std::string name;
-  std::string regex;  // with one group
+  std::string regex;  // It has one group, around the number.
 };
 
-/// Where to find metrics, besides in tagged lines.
+/// Says where to find metrics other than in tagged lines.
 struct MetricRules {
-  std::vector<std::string> names{};  // to read from ordinary output
-  std::string step{};                // the name that counts progress there
-  std::vector<Pattern> patterns{};   // for those of them that the general rule does not find
-  std::string file{};                // absolute; to read at the end
+  std::vector<std::string> names{};  // These are scraped from plain output.
+  std::string step{};                // This name counts progress in that output.
+  std::vector<Pattern> patterns{};   // A pattern replaces the general rule for its name.
+  std::string file{};                // This absolute path is read when the trial ends.
   std::vector<std::string> objectives{};
 };
 
-/// For trials that may use W&B's client.
+/// Holds the settings for a trial that may use W&B's client.
 struct Wandb {
   std::string sweep_id{};
   std::string project{};
@@ -113,14 +114,14 @@ struct Wandb {
 
 struct Launch {
   WorkerId worker;
-  std::int64_t workers = 1;       // that its attempt has
-  std::int64_t workers_here = 1;  // of those, on this node
+  std::int64_t workers = 1;       // The attempt has this many workers in all.
+  std::int64_t workers_here = 1;  // This many of them are on this node.
   std::vector<std::string> argv;
-  std::optional<Function> function;    // to call instead
-  std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
+  std::optional<Function> function;    // If set, it is called in place of `argv`.
+  std::vector<std::string> variables;  // Each is "NAME=value", or "NAME" to remove one.
   std::string workdir;
-  std::string folder;        // made before the trial starts
-  std::string log;           // empty to have the output sent to the driver
+  std::string folder;        // The keeper makes it before the trial starts.
+  std::string log;           // If this is empty, the output is sent to the driver.
   bool starts_over = false;  // Whatever the folder holds is moved aside.
   bool may_stop_early = false;
   std::vector<File> files;
@@ -134,16 +135,12 @@ struct Launch {
   std::optional<Seconds> time_limit;
   std::optional<Bytes> memory_limit;
   Bytes log_size = 0;
-  // The agent fills these in for the keeper.
-  std::vector<std::int64_t> affinity;
-  Seconds lease_ends = kNever;
-  bool signalled_as_a_job = false;
 };
 
-/// SIGTERM, then SIGKILL after the grace period.
+/// Asks for a SIGTERM, and for a SIGKILL after the grace period.
 struct Stop {
   enum class When : std::uint8_t {
-    kAfterSave,    // The SIGTERM waits for any file that it is writing.
+    kAfterSave,    // The SIGTERM waits for any file that the worker is writing.
     kAfterSignal,  // The sender got a SIGTERM itself, which may be reaching the trial too.
     kNow,
     kKill,  // SIGKILL comes at once.
@@ -153,23 +150,18 @@ struct Stop {
   When when = When::kNow;
 };
 
-/// While paused, reports wait, and in the end the trials' output does too.
+/// While the agent is paused, reports wait, and once the buffers are full so does trials' output.
 struct Backpressure {
   bool paused = false;
 };
 
-/// The answer to a Ping, which extends the node's lease from the moment when that was sent. So an
-/// answer that was long on its way cannot outlast what the driver assumes.
+/// Answers a Ping. It extends the node's lease from the moment when the Ping was sent, so a delayed
+/// answer cannot make the lease last longer than the driver assumes.
 struct Pong {
   Seconds sent_at = 0;
 };
 
-/// From an agent to a keeper, which stops its trial then even if the agent is frozen.
-struct Renewal {
-  Seconds lease_ends = 0;
-};
-
-/// Part of what the working folder holds. The last part asks for a Lacking.
+/// Lists part of what the working folder holds. The last part asks for a Lacking.
 struct Listed {
   std::vector<Entry> entries;
   bool is_last = false;
@@ -180,9 +172,9 @@ struct Listed {
 struct Release {};
 
 using ToAgent = std::variant<Hello, HardwareQuery, Setup, Listed, Claim, Unclaim, Launch, Stop,
-                             Backpressure, Pong, Renewal, Piece, Sent, Release>;
+                             Backpressure, Pong, Piece, Sent, Release>;
 
-/// The answer to a Hello of another version, or to a Setup that cannot be done.
+/// Answers a Hello of another version, or a Setup that cannot be carried out.
 struct Refusal {
   std::string reason;
 };
@@ -192,51 +184,50 @@ struct Welcome {
   std::string address;
 };
 
-/// From a keeper, it means that it is alive and waiting for a save.
+/// Asks the driver to renew the lease.
 struct Ping {
-  Seconds sent_at = 0;  // by the agent's clock
+  Seconds sent_at = 0;  // The time is by the agent's clock.
 };
 
 /// Asks for Listed.
 struct ReadyToSync {};
 
-/// The positions of the listed entries that the node lacks. It awaits their transfer.
+/// Gives the positions of the listed entries that the node lacks, and awaits their transfer.
 struct Lacking {
   std::vector<std::int64_t> entries;
 };
 
-/// No process of an earlier agent's trials is left on the node.
+/// Says that no process of an earlier agent's trials is left on the node. Its folders are empty
+/// where they are the same as on the driver's machine.
 struct Ready {
-  // Empty where they are the same as on the driver's machine.
-  /// What stands for the sweep directory. If it is not the same, the transfer of an attempt's
-  /// folder must follow its first Launch, and one comes back before its last Ended.
+  /// This folder stands for the sweep directory. If it is set, the transfer of an attempt's folder
+  /// must follow its first Launch, and one comes back before its last Ended.
   std::string directory{};
   std::string working_folder{};
-  /// Names the file that it has locked, among all files of all machines. Only an earlier agent
-  /// that named the same is proven gone: one name can lead to several hosts, or several /tmp.
+  /// Names the file that the agent has locked, among all files of all machines. Only an earlier
+  /// agent that named the same is proven gone: one name can lead to several hosts, or several /tmp.
   std::string lock{};
 };
 
-/// The node is being taken away. Its trials are being stopped, and no more can start. From a keeper
-/// it means only that its present attempt is its last.
+/// The node is being taken away. Its trials are being stopped, and no more can start.
 struct Leaving {
   std::string why;
 };
 
 struct BusyGpu {
   std::string id;
-  std::string user;  // "another sweep", "process 4242"
+  std::string user;  // Examples are "another sweep" and "process 4242".
 
   bool operator==(const BusyGpu&) const = default;
 };
 
-/// What keeps trials from starting on the node for now. It replaces the last such message, and is
-/// sent ahead of any message that could make the driver count on those things.
+/// Says what keeps trials from starting on the node for now. It replaces the last such message, and
+/// is sent ahead of any message that could make the driver count on those things.
 struct Conditions {
   std::vector<BusyGpu> busy_gpus;
-  std::optional<Bytes> low_memory;  // what is left, if it is nearly none
+  std::optional<Bytes> low_memory;  // This is the free memory, if nearly none is left.
   bool importing = false;
-  std::string shortage{};  // It says what it cannot get for another trial, such as descriptors.
+  std::string shortage{};  // This names what the node has run out of, such as descriptors.
 
   bool operator==(const Conditions&) const = default;
 };
@@ -245,20 +236,15 @@ struct ClaimAnswer {
   std::int64_t ticket = 0;
   bool granted = false;
   std::optional<std::int64_t> port{};
-  std::string import_problem{};  // several lines, of which the last says most
+  std::string import_problem{};  // It may have several lines, of which the last says most.
 };
 
 struct Imported {
   Seconds duration = 0;
-  std::string output;  // its end
+  std::string output;  // This is the end of what the import printed.
 };
 
-/// The first message of a keeper that a fork server has made. It goes no further than the agent.
-struct Introduced {
-  std::int64_t pid = 0;
-};
-
-/// Sent only for a worker that was given CPUs or a port.
+/// The agent sends this only for a worker that was given CPUs or a port.
 struct Placed {
   WorkerId worker;
   std::vector<std::int64_t> cpus;
@@ -271,23 +257,23 @@ struct Reading {
   std::optional<double> step;
   LineKind kind = LineKind::kTagged;
 
-  /// Whether it is from output that was not written for winnow.
+  /// Returns whether the reading comes from output that was not written for winnow.
   [[nodiscard]] bool is_scraped() const { return kind != LineKind::kTagged; }
 };
 
 struct Reported {
   AttemptId attempt;
   std::vector<Reading> readings;
-  bool from_file = false;  // so it has run to its end
+  bool from_file = false;  // A metrics file is read only once the attempt has ended.
 };
 
-/// The line of an attempt's first ordinary reading of a metric, or of its first in another setting.
+/// Quotes the line from which an attempt's metric was first scraped in each setting.
 struct MetricExample {
-  static constexpr std::size_t kMost = 3;  // settings
+  static constexpr std::size_t kMost = 3;  // No more settings than this are reported.
   AttemptId attempt;
   Reading reading;
   std::string line;
-  std::string setting;  // tells the stream, and any word before the name
+  std::string setting;  // A setting is the stream, and any word before the name.
 };
 
 struct Printed {
@@ -295,7 +281,7 @@ struct Printed {
   std::string bytes;
 };
 
-/// Its processes are gone, and this much of its folder is on the way back.
+/// The worker's processes are gone, and this much of its folder is on the way back.
 struct Returning {
   WorkerId worker;
   Bytes size = 0;
@@ -312,30 +298,32 @@ enum class Ending : std::uint8_t {
   kTimedOut,
   kOverMemory,
   kNotStarted,
-  kLost,      // its keeper died
-  kShortage,  // Its node was out of processes or descriptors.
+  kLost,      // The keeper died.
+  kShortage,  // The node was out of processes or descriptors.
 };
 
-/// The worker's last message. Every process that it started is gone.
+/// This is a worker's last message. Every process that it started is gone.
 struct Ended {
   WorkerId worker;
   Ending ending = Ending::kLost;
   std::optional<std::int64_t> exit_code{};
   std::optional<std::int64_t> signal{};
-  std::string detail{};  // the signal's name, or why it did not start
+  std::string detail{};  // This is the signal's name, or why the worker did not start.
   Seconds duration = 0;
   std::optional<Seconds> cpu_time{};
   std::optional<Bytes> max_rss{};
-  std::string tail{};                     // the end of its output
-  std::string transfer_problem{};         // why its folder did not get there, or back
-  std::vector<std::string> names_seen{};  // beside numbers in its output, if an objective was not
+  std::string tail{};                     // This is the end of its output.
+  std::string transfer_problem{};         // This says why its folder did not get there, or back.
+  std::vector<std::string> names_seen{};  // If an objective is missing, these names had numbers.
   /// A SIGTERM from outside could have led to this very end, as it does with a handler.
   bool may_be_cut_short = false;
   bool wrote_to_folder = false;  // Only a worker that was stopped says so.
 };
 
 using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,
-                              Conditions, ClaimAnswer, Imported, Introduced, Placed, Reported,
-                              MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
+                              Conditions, ClaimAnswer, Imported, Placed, Reported, MetricExample,
+                              Printed, Returning, Warning, Piece, Sent, Ended>;
+
+using SendToDriver = std::function<void(const ToDriver&)>;
 
 }  // namespace winnow::protocol

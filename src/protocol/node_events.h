@@ -1,4 +1,4 @@
-// What a pool tells a driver of a node that it asked for.
+// Defines what a pool tells a driver about a node that the driver asked for.
 //
 // Each request ends with exactly one Gone. Before that may come any number of Pending, one Joined
 // and the agent's messages; Expires at any time; and after it, one LeaseEnded.
@@ -14,25 +14,25 @@ namespace winnow::protocol {
 /// The engine has the request, and has not met it yet.
 struct Pending {
   std::string name;
-  std::string reason;  // in the engine's words
+  std::string reason;  // The reason is in the engine's words.
 };
 
 /// The agent has answered, and awaits a Setup.
 struct Joined {
   std::string name;
-  std::string address;  // at which other nodes reach it
+  std::string address;  // Other nodes reach the node at this address.
   Hardware hardware;
 };
 
-/// The engine will take the node away then.
+/// The engine will take the node away at this time.
 struct Expires {
   Seconds at = 0;
 };
 
 struct Gone {
   std::string why;
-  /// From when none of its trials can be alive, at the latest. They are also gone once the host
-  /// is ready again under the same lock.
+  /// From this time on, none of the node's trials can be alive. They are also gone once the host is
+  /// ready again under the same lock.
   Seconds lease_expires_at = 0;
 };
 
@@ -45,7 +45,7 @@ using NodeEvent =
     std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions,
                  ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended>;
 
-/// What a driver asks of a node. Leases and files are the pool's business.
+/// Holds what a driver asks of a node. The pool takes care of leases and files.
 using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure>;
 
 }  // namespace winnow::protocol

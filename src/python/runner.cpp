@@ -21,12 +21,12 @@ Invocation invoke(const protocol::Function& function, const std::vector<std::str
 
 }  // namespace
 
-Invocation to_call(const protocol::Function& function, const std::string& workdir,
-                   std::vector<std::string> variables) {
+Invocation call_command(const protocol::Function& function, const std::string& workdir,
+                        std::vector<std::string> variables) {
   return invoke(function, {"winnow_trial", function.target, workdir}, std::move(variables));
 }
 
-Invocation to_serve(const protocol::Function& function, const std::string& winnow) {
+Invocation fork_server_command(const protocol::Function& function, const std::string& winnow) {
   std::vector<std::string> variables = function.variables;
   variables.insert(variables.end(), function.late.begin(), function.late.end());
   return invoke(

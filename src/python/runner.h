@@ -14,10 +14,10 @@ struct Invocation {
 };
 
 /// Imports the function, goes to `workdir`, and calls it once.
-Invocation to_call(const protocol::Function& function, const std::string& workdir,
-                   std::vector<std::string> variables);
+Invocation call_command(const protocol::Function& function, const std::string& workdir,
+                        std::vector<std::string> variables);
 
 /// The fork server, whose keepers are the executable `winnow`.
-Invocation to_serve(const protocol::Function& function, const std::string& winnow);
+Invocation fork_server_command(const protocol::Function& function, const std::string& winnow);
 
 }  // namespace winnow::python

@@ -9,7 +9,7 @@ from winnow_imports import when_imported
 
 when_imported("wandb", winnow_wandb.attach)
 
-# Then the module of this name that it hides, if there is one.
+# This module may hide another of the same name, which must run too.
 sys.path.remove(os.path.dirname(__file__))
 _ours = sys.modules.pop(__name__)
 try:

@@ -17,7 +17,7 @@ _HARMLESS_PYTHON_THREADS = {"tqdm._monitor"}
 
 @contextmanager
 def lookups_of(names: Collection[str]) -> Iterator[List[str]]:
-    """Collects those of the variables that Python code asks for."""
+    """Collects the variables among `names` that Python code reads."""
     asked: List[str] = []
     environ: Any = type(os.environ)
     look_up = environ.__getitem__
@@ -38,13 +38,13 @@ def lookups_of(names: Collection[str]) -> Iterator[List[str]]:
 def open_files() -> Dict[int, os.stat_result]:
     found = {}
     for name in os.listdir("/proc/self/fd"):
-        with suppress(OSError):  # that of the listing itself
+        with suppress(OSError):  # The listing's own descriptor is closed by now.
             found[int(name)] = os.fstat(int(name))
     return found
 
 
 def find(own_fds: Collection[int]) -> Optional[str]:
-    """Completes "its import ...". `own_fds` were open before that."""
+    """Returns text that completes "its import ...". `own_fds` were open before the import."""
     if _has_started_cuda():
         return "starts CUDA, which a fork cannot use"
     for thread in threading.enumerate():
@@ -68,7 +68,7 @@ def _libraries() -> Set[str]:
 
 def _has_started_cuda() -> bool:
     cuda = sys.modules.get("torch.cuda")
-    if getattr(cuda, "is_initialized", bool)():  # also for AMD's devices
+    if getattr(cuda, "is_initialized", bool)():  # This covers AMD's devices too.
         return True
     # Even torch.cuda.is_available() calls cuInit. Until then, each call into the driver fails.
     for library in _libraries():
@@ -89,8 +89,8 @@ def _has_native_threads() -> bool:
     if child == 0:
         os._exit(0)
     os.waitpid(child, 0)
-    patient_until = time.monotonic() + 0.2  # the kernel lists a thread for a moment after its end
-    while _native_threads() and time.monotonic() < patient_until:
+    deadline = time.monotonic() + 0.2  # The kernel lists a thread for a moment after its end.
+    while _native_threads() and time.monotonic() < deadline:
         time.sleep(0.005)
     return bool(_native_threads())
 

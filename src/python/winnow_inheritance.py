@@ -1,4 +1,4 @@
-"""Sorts out what a fork gets from the import, so that trials cannot disturb each other."""
+"""Separates the state that forks inherit from the import, so that trials cannot disturb each other."""
 
 import atexit
 import fcntl
@@ -22,18 +22,18 @@ _ANONYMOUS_REGION = re.compile(rb"^(\w+)-(\w+) rw-p 0+ 00:00 .*?^Rss: +(\d+)", r
 _MADV_COLLAPSE = 25
 
 
-class Inheritance:
+class InheritedState:
     def __init__(self, own_fds: Collection[int]) -> None:
-        """Make it after the import. `own_fds` were open before that."""
+        """Construct this after the import. `own_fds` were open before that."""
         if "numpy" in sys.modules:
             with suppress(ImportError):
-                __import__("numpy.random")  # NumPy 2 leaves it until the first use
+                __import__("numpy.random")  # NumPy 2 would import it on first use, in each fork.
         self._handlers = {
             number: signal.signal(number, signal.SIG_DFL)
             for number in _SIGNALS
             if signal.getsignal(number) not in (None, signal.SIG_DFL, signal.default_int_handler)
         }
-        self._readers: Dict[int, Tuple[int, int]] = {}  # flags and position, by descriptor
+        self._readers: Dict[int, Tuple[int, int]] = {}  # Each descriptor has flags and a position.
         self._writers: List[Any] = []
         files = [fd for fd, status in open_files().items() if stat.S_ISREG(status.st_mode)]
         for fd in set(files) - set(own_fds):
@@ -43,14 +43,14 @@ class Inheritance:
             elif not self._writers:
                 self._writers = _find_writers()
         _flush(self._writers)
-        gc.freeze()  # or each fork's first collection would copy all of the import's objects
+        gc.freeze()  # Otherwise each fork's first collection would copy the import's objects.
         with suppress(ImportError, OSError):
             _use_huge_pages()
 
     def enter(self) -> None:
-        """In a fork that is to be a trial."""
+        """Call this in a fork that is to be a trial."""
         for fd, (flags, position) in self._readers.items():
-            with suppress(OSError):  # forks share the position of an open file, unless reopened
+            with suppress(OSError):  # Forks share a file's position unless they reopen it.
                 own = os.open(f"/proc/self/fd/{fd}", flags & ~os.O_NOFOLLOW)
                 os.lseek(own, position, os.SEEK_SET)
                 os.dup2(own, fd, os.get_inheritable(fd))
@@ -58,30 +58,30 @@ class Inheritance:
         # What the import wants done at exit, such as removing a temporary folder, is the server's.
         atexit._clear()
         finalize: Any = weakref.finalize
-        for duty in getattr(finalize, "_registry", {}).values():
-            duty.atexit = False
+        for cleanup in getattr(finalize, "_registry", {}).values():
+            cleanup.atexit = False
         finalize._registered_with_atexit = False
 
     def handle_signals(self) -> None:
-        """Once it is a trial. The import's handlers would take any other process for one."""
+        """Restores the import's handlers, which would take any other process for a trial."""
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
     def leave(self) -> None:
-        """After the function: what Python does at exit, without the slow freeing of modules."""
+        """Does what Python does at exit, without the slow freeing of modules."""
         if threading.active_count() > 1:
             getattr(threading, "_shutdown")()
         atexit._run_exitfuncs()
-        for module, duty in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
-            getattr(sys.modules.get(module), duty, int)()
+        for module, cleanup in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
+            getattr(sys.modules.get(module), cleanup, int)()
         if _find_writers():
-            gc.collect()  # closes those that only a cycle holds
+            gc.collect()  # This closes the files that only a cycle holds.
             _flush(_find_writers())
         _flush(self._writers)
 
 
 def _find_writers() -> List[Any]:
-    """Among the objects that are not frozen."""
+    """Searches only the objects that are not frozen."""
     return [one for one in gc.get_objects() if type(one) in _WRITERS]
 
 
@@ -90,7 +90,7 @@ def _flush(writers: List[Any]) -> None:
         try:
             stream.flush()
         except Exception:
-            continue  # closed, or of a kind that has no flush
+            continue  # The stream is closed, or has no flush.
 
 
 def _use_huge_pages() -> None:
@@ -106,5 +106,6 @@ def _use_huge_pages() -> None:
         regions = _ANONYMOUS_REGION.findall(maps.read())
     for first, end, resident_kib in regions:
         size = int(end, 16) - int(first, 16)
-        if size >= 4 << 20 and int(resident_kib) << 10 >= 0.8 * size:  # as any gaps are filled
+        # A sparse region is skipped, because its gaps would be filled.
+        if size >= 4 << 20 and int(resident_kib) << 10 >= 0.8 * size:
             madvise(int(first, 16), size, _MADV_COLLAPSE)

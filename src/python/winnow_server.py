@@ -1,10 +1,10 @@
-"""The fork server: imports the function once, and has each trial run in a fork of that.
+"""The fork server imports the function once, and has each trial run in a fork of that.
 
 A trial must be a descendant of its keeper, which watches over all of its processes. So for each
 keeper that the agent asks for, the server forks twice. One copy executes winnow and becomes the
-keeper. The other is that keeper's child, the forker, which forks its trials one after another.
+keeper. The other is that keeper's child, the fork helper, which forks its trials one by one.
 
-agent/fork_server.h and agent/forker.h describe the two conversations.
+agent/fork_server.h and agent/fork_helper.h describe the two conversations.
 """
 
 import atexit
@@ -20,26 +20,26 @@ from contextlib import suppress
 from typing import Callable, List, NoReturn, Optional, Sequence, Tuple
 
 import winnow_hazards as hazards
-from winnow_inheritance import Inheritance
+from winnow_inheritance import InheritedState
 from winnow_target import Function, check_arguments, describe, load
-from winnow_trial import Reporter, in_utf8, rehearse, run
+from winnow_trial import Reporter, in_utf8, warm_up, run
 
 _LARGEST_REQUEST = 192 << 10
 _ROOM_FOR_FDS = socket.CMSG_SPACE(8 * 4)
-_RECORD = struct.Struct("=4q")  # pid, wait status, microseconds of CPU, peak KiB
-_STARTED = -1  # as a status
+_RECORD = struct.Struct("=4q")  # It holds pid, wait status, microseconds of CPU and peak KiB.
+_STARTED = -1  # This status says that the trial has started.
 
 
 def main(target: str, winnow: str, late: str, *objectives: str) -> NoReturn:
-    """`winnow` is its executable, or empty to import and no more. `late` has names between "="."""
+    """`winnow` is the executable, or empty to only import. `late` joins names with "="."""
     agent = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     faulthandler.enable()
     environment = dict(os.environb)
     own_fds = set(hazards.open_files())
 
-    def conclude(verdict: str, text: str = "") -> None:
-        agent.sendall(f"{verdict} {text}\0".encode(errors="backslashreplace"))
+    def reply(outcome: str, text: str = "") -> None:
+        agent.sendall(f"{outcome} {text}\0".encode(errors="backslashreplace"))
 
     function: Optional[Function] = None
     with hazards.lookups_of(set(late.split("="))) as asked:
@@ -49,59 +49,59 @@ def main(target: str, winnow: str, late: str, *objectives: str) -> NoReturn:
         except BaseException as error:
             function, problem = None, describe(error)
     if asked:
-        conclude("fresh", f"reads {asked[0]}, which differs between trials")
+        reply("fresh", f"reads {asked[0]}, which differs between trials")
     elif function is None:
-        conclude("failed", problem)
+        reply("failed", problem)
     elif not winnow:
-        conclude("fresh")
+        reply("fresh")
     elif not os.access(winnow, os.X_OK):
-        conclude("fresh", "runs where winnow cannot be started")
+        reply("fresh", "runs where winnow cannot be started")
     elif hazard := hazards.find(own_fds):
-        conclude("fresh", hazard)
+        reply("fresh", hazard)
     else:
-        forker = Forker(function, in_utf8(objectives), Inheritance(own_fds))
-        conclude("ready")
+        helper = ForkHelper(function, in_utf8(objectives), InheritedState(own_fds))
+        reply("ready")
 
-        def become_keeper(fds: List[int]) -> None:
+        def start_keeper(fds: List[int]) -> None:
             agent.close()
             ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
             for end in (ours, its):
                 end.setblocking(True)
-            pid = _fork(lambda: forker.serve(its, [ours.detach(), *fds]))
+            pid = _fork(lambda: helper.run_forever(its, [ours.detach(), *fds]))
             _execute_keeper(winnow, pid, [ours.fileno(), *fds], environment)
 
         while fds := _receive(agent, 1)[1]:
             # The middle process exits at once, which makes the keeper the agent's child.
-            os.waitpid(_fork(lambda: _fork(lambda: become_keeper(fds))), 0)
+            os.waitpid(_fork(lambda: _fork(lambda: start_keeper(fds))), 0)
             _close(fds)
     atexit._run_exitfuncs()
     os._exit(0)
 
 
-class Forker:
-    def __init__(self, function: Function, objectives: Sequence[str], own: Inheritance) -> None:
+class ForkHelper:
+    def __init__(self, function: Function, objectives: Sequence[str], state: InheritedState) -> None:
         self._function = function
         self._objectives = objectives
-        self._inheritance = own
+        self._inherited = state
 
-    def serve(self, keeper: socket.socket, not_ours: List[int]) -> None:
-        """Has two forks at all times, so that one is ready while the other is a trial."""
+    def run_forever(self, keeper: socket.socket, not_ours: List[int]) -> None:
+        """Keeps two forks at all times, so that one is ready while the other is a trial."""
         _close(not_ours)
         os.setpgid(0, 0)
-        be_trial = functools.partial(self._be_trial, keeper)
-        _fork(be_trial)
+        run_trial = functools.partial(self._run_trial, keeper)
+        _fork(run_trial)
         with suppress(ConnectionError):
             while True:
-                _fork(be_trial)
+                _fork(run_trial)
                 pid, status, usage = os.wait4(-1, 0)
                 cpu_time = int((usage.ru_utime + usage.ru_stime) * 1e6)
                 keeper.send(_RECORD.pack(pid, status, cpu_time, usage.ru_maxrss))
 
-    def _be_trial(self, keeper: socket.socket) -> None:
+    def _run_trial(self, keeper: socket.socket) -> None:
         trial = os.getpid()
         os.setpgid(0, 0)
-        self._inheritance.enter()
-        rehearse()
+        self._inherited.enter()
+        warm_up()
         request, streams = _receive(keeper, _LARGEST_REQUEST)
         if not streams:
             return
@@ -112,7 +112,7 @@ class Forker:
         os.dup2(streams[0], 1)
         os.dup2(streams[1], 2)
         _close(streams)
-        self._inheritance.handle_signals()
+        self._inherited.handle_signals()
         keeper.send(_RECORD.pack(trial, _STARTED, 0, 0))
         os.close(keeper.detach())
         workdir, cpus, *variables = request.split(b"\0")
@@ -123,7 +123,7 @@ class Forker:
             os.environb[name] = value
         code = run(self._function, workdir, Reporter(self._objectives))
         if os.getpid() == trial:
-            self._inheritance.leave()
+            self._inherited.leave()
         os._exit(code)
 
 
@@ -141,7 +141,7 @@ def _fork(body: Callable[[], object]) -> int:
 
 
 def _execute_keeper(
-    winnow: str, forker: int, fds: List[int], environment: "dict[bytes, bytes]"
+    winnow: str, helper: int, fds: List[int], environment: "dict[bytes, bytes]"
 ) -> NoReturn:
     os.setpgid(0, 0)
     for stream in (1, 2):
@@ -149,11 +149,11 @@ def _execute_keeper(
     for fd in fds:
         os.set_inheritable(fd, True)
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-    os.execve(winnow, ["winnow", "keeper", str(forker), *map(str, fds)], environment)
+    os.execve(winnow, ["winnow", "keeper", str(helper), *map(str, fds)], environment)
 
 
 def _receive(peer: socket.socket, size: int) -> Tuple[bytes, List[int]]:
-    """No descriptors once the peer is gone."""
+    """Returns no descriptors once the peer is gone."""
     try:
         data, parts, _, _ = peer.recvmsg(size, _ROOM_FOR_FDS, socket.MSG_CMSG_CLOEXEC)
     except ConnectionError:

@@ -10,20 +10,20 @@ from typing import Any, Callable, Dict, Optional
 Function = Callable[[Dict[str, Any]], object]
 
 
-class Misuse(Exception):
-    """A mistake that needs no traceback to explain it."""
+class UsageError(Exception):
+    """Reports a mistake that needs no traceback to explain it."""
 
 
 def load(target: str) -> Function:
     place, _, name = target.rpartition(":")
-    sys.argv[:] = [place]  # a module that parses its arguments on import finds none
+    sys.argv[:] = [place]  # A module that parses its arguments on import finds none.
     found: object = _import_file(place) if place.endswith(".py") else _import_module(place)
     for part in name.split("."):
         if not hasattr(found, part):
-            raise Misuse(f"{place} has no function {name!r}{_suggest(part, found)}")
+            raise UsageError(f"{place} has no function {name!r}{_suggest(part, found)}")
         found = getattr(found, part)
     if not callable(found):
-        raise Misuse(f"{name!r} in {place} is not a function, but of type {type(found).__name__}")
+        raise UsageError(f"{name!r} in {place} is not a function, but of type {type(found).__name__}")
     return found
 
 
@@ -33,17 +33,17 @@ def check_arguments(function: Function, target: str) -> None:
     try:
         signature = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):
-        return  # not written in Python
+        return  # The function is not written in Python.
     try:
         signature.bind({})
     except TypeError:
         name = target.rpartition(":")[2]
-        raise Misuse(f"{name}{signature} must take one argument: a dict of parameters") from None
+        raise UsageError(f"{name}{signature} must take one argument: a dict of parameters") from None
 
 
 def describe(error: BaseException) -> str:
-    """The traceback, from the first frame of the user's on."""
-    if isinstance(error, Misuse):
+    """Returns the traceback, starting at the user's first frame."""
+    if isinstance(error, UsageError):
         return f"{error}\n"
     frames = error.__traceback__
     while frames and _is_ours(frames.tb_frame.f_globals.get("__name__")):
@@ -59,8 +59,8 @@ def _is_ours(module: Optional[str]) -> bool:
 def _import_file(place: str) -> ModuleType:
     path = os.path.abspath(place)
     if not os.path.isfile(path):
-        raise Misuse(f"there is no file {path!r}")
-    # As for a script, its neighbours come first.
+        raise UsageError(f"there is no file {path!r}")
+    # The file's neighbours come first, as they do for a script.
     sys.path[:0] = dict.fromkeys([os.path.dirname(path), os.getcwd()])
     name = os.path.basename(path)[: -len(".py")].replace(".", "_")
     while name in sys.modules:
@@ -68,7 +68,7 @@ def _import_file(place: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Not through cached bytecode, which misses an edit of the same size within a second.
+    # Cached bytecode is bypassed, as it misses an edit of the same size within a second.
     with open(path, "rb") as source:
         code = compile(source.read(), path, "exec")
     exec(code, vars(module))
@@ -82,7 +82,7 @@ def _import_module(place: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{place}.".startswith(f"{error.name}."):
             raise
-        raise Misuse(f"{sys.executable} finds no module {place!r} from {os.getcwd()!r}") from None
+        raise UsageError(f"{sys.executable} finds no module {place!r} from {os.getcwd()!r}") from None
 
 
 def _suggest(name: str, owner: object) -> str:

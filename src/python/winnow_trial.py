@@ -10,7 +10,7 @@ from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 
 from winnow_imports import when_imported
 from winnow_reports import number, report, write
-from winnow_target import Function, Misuse, describe, load
+from winnow_target import Function, UsageError, describe, load
 
 
 def main(target: str, workdir: str, *objectives: str) -> None:
@@ -20,7 +20,7 @@ def main(target: str, workdir: str, *objectives: str) -> None:
     try:
         function = load(target)
     except Exception as error:
-        reporter.complain(describe(error))
+        reporter.write_error(describe(error))
         sys.exit(2)
     sys.exit(run(function, workdir, reporter))
 
@@ -35,24 +35,24 @@ def run(function: Function, workdir: Union[str, bytes], reporter: "Reporter") ->
             import asyncio
 
             result = asyncio.run(result)
-        reporter.report(_follow(result, reporter) if hasattr(result, "__next__") else result)
+        reporter.report(_report_each(result, reporter) if hasattr(result, "__next__") else result)
         return 0
-    except SystemExit as leaving:
-        if leaving.code is None or isinstance(leaving.code, int):
-            return (leaving.code or 0) & 0xFF
-        complaint = f"{leaving.code}\n"
+    except SystemExit as exit_request:
+        if exit_request.code is None or isinstance(exit_request.code, int):
+            return (exit_request.code or 0) & 0xFF
+        message = f"{exit_request.code}\n"
     except BaseException as error:
-        complaint = describe(error)
-    reporter.complain(complaint)
+        message = describe(error)
+    reporter.write_error(message)
     return 1
 
 
 def in_utf8(arguments: Sequence[str]) -> Sequence[str]:
-    """As they were meant, whatever the locale."""
+    """Decodes the arguments as UTF-8, whatever the locale."""
     return [os.fsencode(argument).decode() for argument in arguments]
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     """A fork must copy each page before it first writes there, which it can do while it waits."""
     json.dumps(_plain(_nest(json.loads(b'{"a": 1.5}'))))
     os.environb.get(b"")
@@ -70,7 +70,7 @@ class Reporter:
         if result is not None:
             report(self._out, _plain(self._name(result)))
 
-    def complain(self, text: str) -> None:
+    def write_error(self, text: str) -> None:
         write(self._err, text)
 
     def _name(self, result: object) -> object:
@@ -82,13 +82,13 @@ class Reporter:
         import reprlib
 
         wanted = "a number" if len(self._names) == 1 else f"{len(self._names)} numbers"
-        raise Misuse(
+        raise UsageError(
             f"the function gave {reprlib.repr(result)}, but must give a dict of metrics, "
             f"or {wanted} for {', '.join(self._names)}"
         )
 
 
-def _follow(steps: Iterator[object], reporter: Reporter) -> object:
+def _report_each(steps: Iterator[object], reporter: Reporter) -> object:
     while True:
         try:
             step = next(steps)
@@ -103,7 +103,7 @@ def _is_mapping(value: object) -> bool:
 
 
 def _plain(value: Any) -> object:
-    """What is no number keeps only its type, for the warning that winnow gives."""
+    """Replaces a value that is not a number by its type's name, for winnow's warning."""
     if _is_mapping(value):
         return {str(name): _plain(inner) for name, inner in value.items()}
     real = number(value)
@@ -123,6 +123,6 @@ def _nest(flat: Mapping[str, object]) -> Dict[str, Any]:
 
 def _seed(seed: int) -> None:
     random.seed(seed)
-    # Also where the function imports them only once it runs.
+    # The libraries are seeded even if the function imports them only once it runs.
     when_imported("numpy.random", lambda module: getattr(module, "seed", int)(seed))
     when_imported("torch", lambda module: getattr(module, "manual_seed", int)(seed))

@@ -27,20 +27,20 @@ def attach(wandb: Any) -> None:
     _wrap(wandb, "sweep", lambda *_, **__: os.environ.get("WANDB_SWEEP_ID", "winnow"))
     _wrap(wandb, "agent", _agent)
     if _OFFLINE:
-        os.environ.setdefault("WANDB_SILENT", "true")  # or its farewell would hide a traceback
+        os.environ.setdefault("WANDB_SILENT", "true")  # Its last lines would hide a traceback.
         _wrap(wandb, "login", lambda *_, **__: True)
         wandb.Api = type("Api", (wandb.Api,), {"__init__": _refuse_api})
 
 
 class _Listener:
     def __init__(self) -> None:
-        self._out = os.dup(1)  # before the client takes over the stream
+        self._out = os.dup(1)  # The client will take over the stream.
         self._latest: Dict[str, float] = {}
-        self._not_finite: Dict[str, float] = {}  # which W&B does not count as reports
+        self._not_finite: Dict[str, float] = {}  # W&B does not count these as reports.
         self._summarized: List[object] = []
-        self._row: Dict[str, float] = {}  # what is logged for the present step
+        self._row: Dict[str, float] = {}  # This is logged for the present step.
         self._step = 0.0
-        self._rewritten: Set[str] = set()  # within a step, and so reported only at its end
+        self._rewritten: Set[str] = set()  # These change within a step, so they wait for its end.
         self._held: Dict[str, float] = {}
 
     def start_run(self) -> None:
@@ -77,9 +77,9 @@ class _Listener:
         if any(run is done for done in self._summarized):
             return
         self._summarized.append(run)
-        with suppress(Exception):  # it may be closed already
+        with suppress(Exception):  # The run may be closed already.
             if self._row:
-                run.log({}, commit=True)  # or the summary would lag by a step
+                run.log({}, commit=True)  # Otherwise the summary would lag by a step.
         last, self._not_finite = self._not_finite, {}
         with suppress(Exception):
             last.update(one for one in _numbers(dict(run.summary)) if self._is_new(*one))
@@ -95,12 +95,12 @@ class _Listener:
 
 
 def _numbers(data: Any, prefix: str = "") -> Iterator[Tuple[str, float]]:
-    if "_type" in data.keys():  # an image or a table, with its size
+    if "_type" in data.keys():  # This is an image or a table, whose size is no metric.
         return
     for key in data.keys():
         name, value = f"{prefix}{key}", data[key]
         # W&B counts reports, whatever steps they state.
-        if name == "step" or name.startswith("_") or not _is_fit(name):
+        if name == "step" or name.startswith("_") or not _is_valid_name(name):
             continue
         if hasattr(type(value), "keys"):
             yield from _numbers(value, name + ".")
@@ -110,7 +110,7 @@ def _numbers(data: Any, prefix: str = "") -> Iterator[Tuple[str, float]]:
                 yield name, real
 
 
-def _is_fit(name: str) -> bool:
+def _is_valid_name(name: str) -> bool:
     return name.isprintable() and 0 < len(name.encode()) <= _LONGEST_NAME
 
 
@@ -125,17 +125,17 @@ def _wrap(owner: object, name: str, wrapper: Callable[..., object]) -> None:
     setattr(owner, name, wrapped)
 
 
-def _hear(listener: _Listener, args: Tuple[object, ...], kwargs: Dict[str, Any]) -> None:
+def _record_log_call(listener: _Listener, args: Tuple[object, ...], kwargs: Dict[str, Any]) -> None:
     named = {name: kwargs[name] for name in ("data", "step", "commit") if name in kwargs}
-    with suppress(AttributeError, TypeError):  # the client says what is wrong with the call
+    with suppress(AttributeError, TypeError):  # The client says what is wrong with the call.
         listener.log(*args, **named)
 
 
 def _listen_to_runs(runs: type, listener: _Listener) -> None:
-    """On the class, since another process may get its run by unpickling."""
+    """Wraps the class, since another process may get its run by unpickling."""
 
     def log(original: Any, run: object, *args: object, **kwargs: object) -> object:
-        _hear(listener, args, kwargs)
+        _record_log_call(listener, args, kwargs)
         return original(run, *args, **kwargs)
 
     def finish(original: Any, run: object, *args: object, **kwargs: object) -> object:
@@ -156,15 +156,15 @@ def _init(wandb: Any, listener: _Listener, original: Any, *args: object, **kwarg
     else:
         run = original(*args, **({**kwargs, "mode": "offline"} if _OFFLINE else kwargs))
     listener.start_run()
-    atexit.register(listener.summarize, run)  # and so before the client's own clean-up
+    atexit.register(listener.summarize, run)  # It runs before the client's own clean-up.
     return run
 
 
 def _init_disabled(listener: _Listener, init: Any, args: Any, kwargs: Dict[str, Any]) -> Any:
-    """Such a run has a `log` of its own, and would not let the sweep's values win."""
+    """A disabled run has a `log` of its own, and would not let the sweep's values win."""
 
     def log(original: Any, *args: object, **kwargs: object) -> object:
-        _hear(listener, args, kwargs)
+        _record_log_call(listener, args, kwargs)
         return original(*args, **kwargs)
 
     defaults = kwargs.pop("config", None)
@@ -172,7 +172,7 @@ def _init_disabled(listener: _Listener, init: Any, args: Any, kwargs: Dict[str, 
     swept = {name: value for name, value in run.config.items() if not name.startswith("_")}
     run.config.update_locked(swept, user="sweep")
     run.config.update(defaults or {})
-    if not hasattr(run.log, "_winnow"):  # a second init may give the same run
+    if not hasattr(run.log, "_winnow"):  # A second init may give the same run.
         _wrap(run, "log", log)
         run.log._winnow = True
     return run

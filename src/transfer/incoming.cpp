@@ -1,6 +1,7 @@
 #include "transfer/incoming.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <tuple>
 
 #include "base/error.h"
@@ -25,8 +26,7 @@ bool stays_inside(std::string_view path) {
 }
 
 std::string parent_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "" : path.substr(0, slash);
+  return std::filesystem::path(path).parent_path();
 }
 
 void check(bool written, const std::string& path) {
@@ -85,7 +85,7 @@ void Incoming::close_file() {
   if (!file_) return;
   if (written_ != entry_.size) throw SystemError(quote(entry_.path) + " changed as it was copied");
   // Some file systems keep neither permissions nor times.
-  std::ignore = os::stamp_file(file_, entry_.permissions, entry_.modified_ns);
+  std::ignore = os::set_mode_and_time(file_, entry_.permissions, entry_.modified_ns);
   file_.close();
 }
 
@@ -118,8 +118,8 @@ void Incoming::merge(const std::string& path) const {
   const std::string from = staging_ + "/" + path;
   const std::string to = destination_ + "/" + path;
   const bool brings_folder = folders_.contains(path);
-  const auto there = os::look_at_entry(to);
-  const bool has_folder = there && there->type == os::EntryFacts::Type::kFolder;
+  const auto there = os::entry_status(to);
+  const bool has_folder = there && there->type == os::EntryStatus::Type::kFolder;
   if (brings_folder && has_folder) {
     for (const std::string& name : os::list_folder(from)) merge(os::resolve(path, name));
     return;

@@ -16,7 +16,7 @@ using protocol::Entry;
 void add_content(const std::string& folder, const std::string& prefix,
                  const std::function<bool(const Entry&)>& skip, Listing& listing,
                  std::string& problem) {
-  if (const std::string path = os::resolve(folder, prefix); os::is_closed_folder(path)) {
+  if (const std::string path = os::resolve(folder, prefix); os::is_unreadable_folder(path)) {
     problem = "cannot read the folder " + quote(prefix.empty() ? "." : prefix);
   }
   for (const std::string& name : os::list_folder(os::resolve(folder, prefix))) {
@@ -37,13 +37,13 @@ std::map<std::string_view, const Entry*> by_path(const Listing& listing) {
 }  // namespace
 
 std::optional<Entry> describe(const std::string& folder, const std::string& path) {
-  using Type = os::EntryFacts::Type;
+  using Type = os::EntryStatus::Type;
   const std::filesystem::path full = folder + "/" + path;
-  const os::EntryFacts facts = os::look_at_entry(full).value_or(os::EntryFacts());
-  if (facts.type == Type::kOther) return std::nullopt;
-  if (facts.type == Type::kFolder) return Entry{path, Entry::Kind::kFolder, facts.permissions};
-  if (facts.type == Type::kFile) {
-    return Entry{path, Entry::Kind::kFile, facts.permissions, facts.size, facts.modified_ns};
+  const os::EntryStatus status = os::entry_status(full).value_or(os::EntryStatus());
+  if (status.type == Type::kOther) return std::nullopt;
+  if (status.type == Type::kFolder) return Entry{path, Entry::Kind::kFolder, status.permissions};
+  if (status.type == Type::kFile) {
+    return Entry{path, Entry::Kind::kFile, status.permissions, status.size, status.modified_ns};
   }
   std::string target = os::read_link(full);
   if ((target + "/").starts_with(folder + "/")) {

@@ -37,7 +37,7 @@ bool LogFile::drop_middle() {
     if (!os::write_at(file_, size_, piece)) return false;
     size_ += std::ssize(piece);
   }
-  return os::cut_file(file_, size_);
+  return os::truncate_file(file_, size_);
 }
 
 }  // namespace winnow::transfer

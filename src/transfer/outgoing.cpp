@@ -33,7 +33,7 @@ Outgoing::Message Outgoing::next() {
 }
 
 Outgoing::Message Outgoing::advance(Transfer& transfer) {
-  if (transfer.file) return protocol::Piece{transfer.id, std::nullopt, read_on(transfer)};
+  if (transfer.file) return protocol::Piece{transfer.id, std::nullopt, read_next_bytes(transfer)};
   while (transfer.position < transfer.entries.size()) {
     protocol::Entry& entry = transfer.entries[transfer.position++];
     if (entry.kind == protocol::Entry::Kind::kFile) {
@@ -42,7 +42,7 @@ Outgoing::Message Outgoing::advance(Transfer& transfer) {
     if (entry.kind != protocol::Entry::Kind::kFile) return protocol::Piece{transfer.id, entry, ""};
     transfer.file = os::open_real_file(transfer.folder + "/" + entry.path);
     transfer.offset = 0;
-    if (transfer.file) return protocol::Piece{transfer.id, entry, read_on(transfer)};
+    if (transfer.file) return protocol::Piece{transfer.id, entry, read_next_bytes(transfer)};
     if (errno == ENOENT) continue;
     const std::string why = os::error_text(errno);
     transfer.problem = "cannot read " + quote(entry.path) + ": " + why;
@@ -51,7 +51,7 @@ Outgoing::Message Outgoing::advance(Transfer& transfer) {
 }
 
 // Up to the size that it had at the start, so that a file that keeps growing has an end.
-std::string Outgoing::read_on(Transfer& transfer) {
+std::string Outgoing::read_next_bytes(Transfer& transfer) {
   const protocol::Entry& entry = transfer.entries[transfer.position - 1];
   const Bytes wanted = std::min(kPiece, entry.size - transfer.offset);
   std::string bytes = os::read_at(transfer.file, transfer.offset, wanted);

@@ -38,7 +38,7 @@ class Outgoing {
   };
 
   static Message advance(Transfer& transfer);
-  static std::string read_on(Transfer& transfer);
+  static std::string read_next_bytes(Transfer& transfer);
 
   std::deque<Transfer> transfers_;
 };

@@ -20,8 +20,8 @@ std::int64_t last_change_in(const std::string& folder) {
   std::int64_t last = 0;
   for (const std::string& name : os::list_folder(folder)) {
     const std::string path = os::resolve(folder, name);
-    const os::EntryFacts entry = os::look_at_entry(path).value_or(os::EntryFacts());
-    const bool is_folder = entry.type == os::EntryFacts::Type::kFolder;
+    const os::EntryStatus entry = os::entry_status(path).value_or(os::EntryStatus());
+    const bool is_folder = entry.type == os::EntryStatus::Type::kFolder;
     last = std::max(last, is_folder ? last_change_in(path) : entry.modified_ns);
   }
   return last;

@@ -1,8 +1,8 @@
 #include <set>
 
-#include "agent/amd.h"
+#include "agent/cgroup_limits.h"
 #include "agent/cpu_pins.h"
-#include "agent/limits.h"
+#include "agent/gpus.h"
 #include "space/random.h"
 #include "support/checks.h"
 #include "support/scratch.h"
@@ -23,8 +23,8 @@ std::vector<Cpu> two_sockets() {
 
 struct Pinning : ::testing::Test {
   test::Scratch scratch;
-  os::HostMarks marks{scratch.path()};
-  CpuPins pins{two_sockets(), marks};
+  os::HostLocks host_locks{scratch.path()};
+  CpuPins pins{two_sockets(), host_locks};
 };
 
 TEST_F(Pinning, WholeCoresComeBeforeSiblingsOfBusyThreads) {
@@ -40,8 +40,8 @@ TEST_F(Pinning, StaysOnOneNumaNodeNearTheGpu) {
 }
 
 TEST_F(Pinning, AnotherSweepsCpusAreTakenLast) {
-  os::HostMarks other_marks(scratch.path());
-  CpuPins other(two_sockets(), other_marks);
+  os::HostLocks other_locks(scratch.path());
+  CpuPins other(two_sockets(), other_locks);
   const std::vector<std::int64_t> theirs = other.pin(12, {});
   EXPECT_THAT(pins.pin(4, {}), ::testing::Each(::testing::Not(::testing::AnyOfArray(theirs))));
   EXPECT_THAT(pins.pin(3, {}), ::testing::IsSubsetOf(theirs));
@@ -78,7 +78,7 @@ TEST_F(Cgroups, TheTightestAncestorCountsInVersion2) {
   root.write("cg/job/step/memory.max", "1073741824\n");
   root.write("cg/job/step/memory.current", "1073741824\n");
   root.write("cg/job/step/memory.stat", "anon 1\ninactive_file 1000\nactive_file 24\n");
-  const Limits limits(root.path());
+  const CgroupLimits limits(root.path());
   EXPECT_EQ(limits.cpu_quota(), Amount::at_most(2.5));
   EXPECT_EQ(limits.memory(), kGiB);
   EXPECT_EQ(limits.available_memory(), 1024);
@@ -92,27 +92,27 @@ TEST_F(Cgroups, AContainerSeesOnlyItsOwnSubtreeInVersion1) {
   root.write("cg/cpu/cpu.cfs_quota_us", "50000\n");
   root.write("cg/cpu/cpu.cfs_period_us", "100000\n");
   root.write("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
-  const Limits limits(root.path());
+  const CgroupLimits limits(root.path());
   EXPECT_EQ(limits.cpu_quota(), Amount::at_most(0.5));
   EXPECT_EQ(limits.memory(), 16 * kGiB);
   EXPECT_EQ(limits.available_memory(), 8 * kGiB);
 }
 
-std::vector<std::string> visible_ids(const GpuSurvey& survey, std::string_view listed) {
+std::vector<std::string> visible_ids(const GpuInventory& inventory, std::string_view listed) {
   std::vector<std::string> ids;
-  for (const Gpu& gpu : visible_gpus(survey, listed)) ids.push_back(gpu.id);
+  for (const Gpu& gpu : visible_gpus(inventory, listed)) ids.push_back(gpu.id);
   return ids;
 }
 
 TEST(Gpus, VisibleDevicesAreReadAsCudaDoesAndKeptAsWritten) {
-  GpuSurvey survey;
-  survey.devices = {{{"0"}, "GPU-aa11"}, {{"1"}, "GPU-ab22"}, {{"2"}, "GPU-cc33"}};
-  EXPECT_THAT(visible_ids(survey, "2,0"), ElementsAre("2", "0"));
-  EXPECT_THAT(visible_ids(survey, "GPU-ab,MIG-1234"), ElementsAre("GPU-ab", "MIG-1234"));
-  EXPECT_THAT(visible_ids(survey, "0,-1,1"), ElementsAre("0"));
-  EXPECT_THAT(visible_ids(survey, "0,GPU-aa11"), ElementsAre("0"));
-  EXPECT_THAT(visible_ids(survey, "GPU-a"), IsEmpty());
-  EXPECT_THAT(visible_ids(survey, ""), IsEmpty());
+  GpuInventory inventory;
+  inventory.devices = {{{"0"}, "GPU-aa11"}, {{"1"}, "GPU-ab22"}, {{"2"}, "GPU-cc33"}};
+  EXPECT_THAT(visible_ids(inventory, "2,0"), ElementsAre("2", "0"));
+  EXPECT_THAT(visible_ids(inventory, "GPU-ab,MIG-1234"), ElementsAre("GPU-ab", "MIG-1234"));
+  EXPECT_THAT(visible_ids(inventory, "0,-1,1"), ElementsAre("0"));
+  EXPECT_THAT(visible_ids(inventory, "0,GPU-aa11"), ElementsAre("0"));
+  EXPECT_THAT(visible_ids(inventory, "GPU-a"), IsEmpty());
+  EXPECT_THAT(visible_ids(inventory, ""), IsEmpty());
 }
 
 TEST(Gpus, AmdDevicesComeFromSysfs) {
@@ -128,10 +128,10 @@ TEST(Gpus, AmdDevicesComeFromSysfs) {
   root.write("dev/dri/renderD132", "");  // the other was not passed into this container
   root.write("sys/class/drm/renderD132/device/product_name", "Instinct MI210\n");
   root.write("sys/class/kfd/kfd/proc/4242/queues/0/gpuid", "7772\n");
-  const GpuSurvey survey = survey_amd(root.path());
-  ASSERT_EQ(survey.devices.size(), 1);
-  EXPECT_EQ(survey.devices[0].gpu, (Gpu{"0", "Instinct MI210 (gfx90a)", 64 * kGiB}));
-  EXPECT_EQ(amd_processes(root.path()).at(survey.devices[0].process_key), "4242");
+  const GpuInventory inventory = detect_amd_gpus(root.path());
+  ASSERT_EQ(inventory.devices.size(), 1);
+  EXPECT_EQ(inventory.devices[0].gpu, (Gpu{"0", "Instinct MI210 (gfx90a)", 64 * kGiB}));
+  EXPECT_EQ(amd_processes(root.path()).at(inventory.devices[0].process_key), "4242");
 }
 
 }  // namespace

@@ -32,6 +32,8 @@ void fuzz(std::string_view input) {
   for (const std::string_view bytes : {input, std::string_view(framed)}) {
     check<protocol::ToAgent>(bytes);
     check<protocol::ToDriver>(bytes);
+    check<protocol::ToKeeper>(bytes);
+    check<protocol::FromKeeper>(bytes);
   }
 }
 

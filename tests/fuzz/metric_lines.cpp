@@ -12,7 +12,8 @@ std::string read_in_two(std::string_view output, std::size_t cut) {
   reader.feed(0, output.substr(cut));
   reader.finish();
   std::string bytes;
-  for (const protocol::ToDriver& message : reader.take_messages()) protocol::encode(message, bytes);
+  for (const metrics::Reader::Message& message : reader.take_messages())
+    std::visit([&](const auto& one) { protocol::encode<protocol::ToDriver>(one, bytes); }, message);
   return bytes;
 }
 

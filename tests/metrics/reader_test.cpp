@@ -23,7 +23,7 @@ std::string finish(Reader& reader) {
   reader.finish();
   std::string text;
   std::string warnings;
-  for (const protocol::ToDriver& message : reader.take_messages()) {
+  for (const Reader::Message& message : reader.take_messages()) {
     if (const auto* reported = std::get_if<protocol::Reported>(&message))
       text += spell_out(reported->readings);
     if (std::holds_alternative<protocol::Warning>(message)) warnings += "!";
@@ -130,7 +130,7 @@ std::string series(std::string_view output,
   reader.feed(0, output);
   reader.finish();
   std::vector<protocol::Reading> kept;
-  for (const protocol::ToDriver& message : reader.take_messages()) {
+  for (const Reader::Message& message : reader.take_messages()) {
     const auto* reported = std::get_if<protocol::Reported>(&message);
     if (reported == nullptr) continue;
     for (const protocol::Reading& reading : reported->readings) {

@@ -8,9 +8,11 @@ namespace {
 
 std::string some_frames() {
   std::string bytes;
-  encode(ToDriver(Ready{}), bytes);
-  encode(Reported{{TrialId{7}, 2}, {{"loss", 0.25, 3.5}, {"é", -1, std::nullopt}}}, bytes);
-  encode(Ended{.worker = {{TrialId{7}, 2}}, .exit_code = 3, .tail = std::string("a\0b", 3)}, bytes);
+  encode<ToDriver>(Ready{}, bytes);
+  encode<ToDriver>(Reported{{TrialId{7}, 2}, {{"loss", 0.25, 3.5}, {"é", -1, std::nullopt}}},
+                   bytes);
+  encode<ToDriver>(
+      Ended{.worker = {{TrialId{7}, 2}}, .exit_code = 3, .tail = std::string("a\0b", 3)}, bytes);
   return bytes;
 }
 
@@ -29,6 +31,19 @@ TEST(Codec, MessagesSurviveAnyCutOfTheStream) {
     for (const ToDriver& message : messages) encode(message, again);
     ASSERT_EQ(again, bytes);
   }
+}
+
+TEST(Codec, AKeeperGetsWhatTheAgentAddsToALaunch) {
+  Assignment sent{.launch = {}, .affinity = {2, 3}, .lease_expires_at = 7.5};
+  sent.launch.argv = {"true"};
+  std::string bytes;
+  encode<ToKeeper>(sent, bytes);
+  Decoder<ToKeeper> decoder;
+  decoder.feed(bytes);
+  const auto received = std::get<Assignment>(decoder.next().value_or(Stop{}));
+  EXPECT_EQ(received.launch.argv, sent.launch.argv);
+  EXPECT_EQ(received.affinity, sent.affinity);
+  EXPECT_EQ(received.lease_expires_at, 7.5);
 }
 
 TEST(Codec, DamageIsOnlyEverABadFrame) {

@@ -57,8 +57,8 @@ void meddle(const std::string& folder, space::Random& random) {
   if (const os::Fd file = choice == 2 ? os::create_file(path) : os::Fd()) {
     ASSERT_TRUE(os::write_all(
         file.get(), std::string(random.below(300'000), static_cast<char>(random.bits()))));
-    ASSERT_TRUE(
-        os::stamp_file(file, 0751, static_cast<std::int64_t>(random.below(1'000'000'000'000))));
+    ASSERT_TRUE(os::set_mode_and_time(file, 0751,
+                                      static_cast<std::int64_t>(random.below(1'000'000'000'000))));
   }
 }
 

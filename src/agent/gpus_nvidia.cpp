@@ -1,7 +1,7 @@
-#include "agent/nvidia.h"
-
+// Finds NVIDIA GPUs through nvidia-smi, because a static binary cannot load NVML.
 #include <fmt/core.h>
 
+#include "agent/gpus.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -45,12 +45,12 @@ Bytes profile_memory(std::string_view profile) {
 // `nvidia-smi -L` lists the instances under their GPU:
 //   GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-5d5b...)
 //     MIG 1g.5gb      Device  0: (UUID: MIG-c6d4...)
-void add_mig_instances(GpuSurvey& survey, std::string_view listing) {
+void add_mig_instances(GpuInventory& inventory, std::string_view listing) {
   std::vector<Device> instances;
   const Device* parent = nullptr;
   for (const std::string_view line : split(listing, '\n')) {
     const std::string uuid(between(line, "(UUID:", ')'));
-    if (line.starts_with("GPU ")) parent = survey.find(uuid);
+    if (line.starts_with("GPU ")) parent = inventory.find(uuid);
     if (!trim(line).starts_with("MIG ") || parent == nullptr || uuid.empty()) continue;
     const std::string_view profile = between(line, "MIG ", ' ');
     instances.push_back({.gpu = {uuid, fmt::format("{} MIG {}", parent->gpu.model, profile),
@@ -58,22 +58,22 @@ void add_mig_instances(GpuSurvey& survey, std::string_view listing) {
                          .uuid = uuid,
                          .numa = parent->numa});
   }
-  survey.devices.insert(survey.devices.end(), instances.begin(), instances.end());
+  inventory.devices.insert(inventory.devices.end(), instances.begin(), instances.end());
 }
 
 }  // namespace
 
-GpuSurvey survey_nvidia(Seconds timeout, const std::string& root) {
-  GpuSurvey survey;
+GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root) {
+  GpuInventory inventory;
   if (!os::find_program(kTool, os::variable("PATH"), "")) {
-    survey.problem = "nvidia-smi is not on PATH";
-    survey.tool_missing = true;
-    return survey;
+    inventory.problem = "nvidia-smi is not on PATH";
+    inventory.tool_missing = true;
+    return inventory;
   }
   const os::Captured answer = os::capture(
       {kTool, "--query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name", kFormat},
       timeout);
-  survey.problem = answer.failure;
+  inventory.problem = answer.failure;
   bool any_partitioned = false;
   // With one broken card it fails, but still lists the others.
   for (const std::string_view line : split(answer.output, '\n')) {
@@ -82,22 +82,22 @@ GpuSurvey survey_nvidia(Seconds timeout, const std::string& root) {
     const std::string name(trim({fields[5].begin(), line.end()}));  // it may hold commas
     const bool partitioned = fields[4] == "Enabled";
     any_partitioned = any_partitioned || partitioned;
-    survey.devices.push_back(
+    inventory.devices.push_back(
         {.gpu = {std::string(fields[0]), name, parse_integer(fields[2]).value_or(0) * kMiB},
          .uuid = std::string(fields[1]),
          .numa = numa_node_of(fields[3], root),
          .process_key = std::string(fields[1]),
          .partitioned = partitioned});
   }
-  if (survey.devices.empty() && survey.problem.empty() && !trim(answer.output).empty()) {
-    survey.problem = "nvidia-smi answered " + quote(split(trim(answer.output), '\n')[0]);
+  if (inventory.devices.empty() && inventory.problem.empty() && !trim(answer.output).empty()) {
+    inventory.problem = "nvidia-smi answered " + quote(split(trim(answer.output), '\n')[0]);
   }
   if (any_partitioned) {
     const os::Captured listing = os::capture({kTool, "-L"}, timeout);
-    if (survey.problem.empty()) survey.problem = listing.failure;
-    add_mig_instances(survey, listing.output);
+    if (inventory.problem.empty()) inventory.problem = listing.failure;
+    add_mig_instances(inventory, listing.output);
   }
-  return survey;
+  return inventory;
 }
 
 std::map<std::string, std::string> nvidia_processes(Seconds timeout) {

@@ -17,7 +17,7 @@
 
 namespace winnow::agent {
 
-class Termination {
+class SigtermSequence {
  public:
   /// Takes all of the trial's processes, parents first. Returns when to call it again.
   Seconds advance(std::span<const pid_t> processes, Seconds now);

@@ -6,31 +6,32 @@
 #include <optional>
 #include <set>
 
+#include "agent/cgroup_limits.h"
 #include "agent/cpu_pins.h"
 #include "agent/gpu_claims.h"
-#include "agent/limits.h"
 #include "os/lock.h"
 #include "os/loop.h"
-#include "protocol/messages.h"
+#include "protocol/keeper_messages.h"
 
 namespace winnow::agent {
 
-class Machine {
+class NodeResources {
  public:
-  using Send = std::function<void(const protocol::ToDriver&)>;
+  using OnAnswer = std::function<void(const protocol::Claim&, const protocol::ClaimAnswer&)>;
 
-  /// Looks at the hardware, which blocks. `send` gets answers to claims, and Conditions.
-  Machine(os::Loop& loop, const protocol::HardwareQuery& survey, Send send);
+  /// Detects the hardware, which blocks. `send` gets Conditions and warnings.
+  NodeResources(os::Loop& loop, const protocol::HardwareQuery& query, protocol::SendToDriver send,
+                OnAnswer on_answer);
 
   [[nodiscard]] const Hardware& hardware() const { return hardware_; }
   void set_up(const protocol::Setup& setup);
 
-  void claim(protocol::Claim claim);
+  void claim(protocol::Claim claim) { gpus_.claim(std::move(claim)); }
   void unclaim(const protocol::Unclaim& claimed);
   /// From now until `release`, what was claimed for it is the worker's.
   void hold(const protocol::Launch& launch);
   /// Picks its CPUs and its port, and writes them into the launch. Throws SystemError.
-  protocol::Placed place(protocol::Launch& launch);
+  protocol::Placed place(protocol::Assignment& assignment);
   void release(WorkerId worker);
   /// Tells the driver if memory has become short, or is no longer.
   void check_memory();
@@ -45,22 +46,21 @@ class Machine {
     protocol::Unclaim claimed;
   };
 
-  Machine(os::Loop& loop, Topology topology, GpuSurvey gpus, Send send);
-  void pass_on(protocol::ToDriver message);
+  void answer(const protocol::Claim& claim, bool granted);
   std::int64_t take_port();
   void send_conditions();
 
-  Send send_;
-  os::HostMarks marks_;
-  Limits limits_;
-  Hardware hardware_;
-  bool real_;
+  protocol::SendToDriver send_;
+  OnAnswer on_answer_;
+  os::HostLocks host_locks_;
+  CgroupLimits limits_;
+  Topology topology_ = detect_topology();
   CpuPins cpus_;
   GpuClaims gpus_;
-  os::Timer memory_alarm_;
+  Hardware hardware_;
+  os::Timer memory_timer_;
   std::map<WorkerId, Held> held_;
   std::set<std::int64_t> ports_;
-  std::set<std::int64_t> claims_for_ports_;
   std::optional<Bytes> low_memory_;
   Seconds memory_read_at_ = 0;
   bool importing_ = false;

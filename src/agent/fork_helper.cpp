@@ -1,4 +1,4 @@
-#include "agent/forker.h"
+#include "agent/fork_helper.h"
 
 #include <fmt/format.h>
 
@@ -17,9 +17,10 @@ namespace {
 constexpr Seconds kTimeToFork = 60;
 constexpr std::size_t kLargestRequest = 192 * kKiB;  // as in winnow_server.py
 
-std::string request_for(const protocol::Launch& launch) {
+std::string request_for(const protocol::Assignment& assignment) {
+  const protocol::Launch& launch = assignment.launch;
   std::string request =
-      fmt::format("{}{}{}", launch.workdir, '\0', fmt::join(launch.affinity, " "));
+      fmt::format("{}{}{}", launch.workdir, '\0', fmt::join(assignment.affinity, " "));
   for (const std::string& variable : launch.variables) {
     const std::string_view name = std::string_view(variable).substr(0, variable.find('='));
     if (launch.function && std::ranges::count(launch.function->late, name) > 0)
@@ -30,13 +31,13 @@ std::string request_for(const protocol::Launch& launch) {
 
 }  // namespace
 
-Forker::Forker(pid_t pid, os::Fd socket)
+ForkHelper::ForkHelper(pid_t pid, os::Fd socket)
     : pid_(pid), socket_(std::move(socket)), inherited_(os::anonymous_memory(pid)) {}
 
-std::optional<pid_t> Forker::start(const protocol::Launch& launch, int out, int err) {
+std::optional<pid_t> ForkHelper::start(const protocol::Assignment& assignment, int out, int err) {
   while (read_record()) {  // of waiting forks that someone has killed
   }
-  const std::string request = request_for(launch);
+  const std::string request = request_for(assignment);
   if (!is_usable() || request.size() > kLargestRequest) return std::nullopt;
   if (os::send_with_fds(fd(), request, std::array{out, err})) {
     std::array watched{os::Watch{.fd = fd()}};
@@ -52,21 +53,21 @@ std::optional<pid_t> Forker::start(const protocol::Launch& launch, int out, int 
   return std::nullopt;
 }
 
-void Forker::amend(os::ReapResult& harvest) {
+void ForkHelper::add_trial_exit(os::ReapResult& result) {
   while (const auto end = read_record()) {
     if (end->pid != trial_) continue;
-    os::Reaped& trial = harvest.reaped.emplace_back(
+    os::Reaped& trial = result.reaped.emplace_back(
         os::Reaped::of(std::exchange(trial_, 0), static_cast<int>(end->status)));
     trial.cpu_time = static_cast<double>(end->cpu_microseconds) * 1e-6;
     trial.max_rss = end->peak_kib * kKiB;
   }
   // Its own usage is that of all its trials.
-  if (std::erase_if(harvest.reaped, [this](const auto& one) { return one.pid == pid_; }) > 0)
+  if (std::erase_if(result.reaped, [this](const auto& one) { return one.pid == pid_; }) > 0)
     pid_ = 0;
-  if (pid_ != 0) harvest.children_left = trial_ != 0 || !trial_processes().empty();
+  if (pid_ != 0) result.children_left = trial_ != 0 || !trial_processes().empty();
 }
 
-std::vector<pid_t> Forker::trial_processes() const {
+std::vector<pid_t> ForkHelper::trial_processes() const {
   std::vector<pid_t> all = os::descendants(std::array{pid_});
   if (pid_ == 0 || trial_ == 0) return all;
   all.push_back(trial_);
@@ -74,7 +75,7 @@ std::vector<pid_t> Forker::trial_processes() const {
   return all;
 }
 
-std::optional<Forker::Record> Forker::read_record() {
+std::optional<ForkHelper::Record> ForkHelper::read_record() {
   if (!socket_ || !os::can_read(fd())) return std::nullopt;
   std::array<char, sizeof(Record)> bytes{};
   if (os::read_some(fd(), bytes) == bytes.size()) return std::bit_cast<Record>(bytes);

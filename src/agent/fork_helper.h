@@ -15,23 +15,23 @@
 
 #include "os/fd.h"
 #include "os/process_tree.h"
-#include "protocol/messages.h"
+#include "protocol/keeper_messages.h"
 
 namespace winnow::agent {
 
-class Forker {
+class ForkHelper {
  public:
-  Forker(pid_t pid, os::Fd socket);
+  ForkHelper(pid_t pid, os::Fd socket);
 
   /// Nothing if it cannot. No trial runs then.
-  std::optional<pid_t> start(const protocol::Launch& launch, int out, int err);
+  std::optional<pid_t> start(const protocol::Assignment& assignment, int out, int err);
   /// Makes what the keeper has collected read as if the trial were its child, and the forker not.
-  void amend(os::ReapResult& harvest);
+  void add_trial_exit(os::ReapResult& result);
   /// The keeper's descendants, without the forker and its waiting forks.
   [[nodiscard]] std::vector<pid_t> trial_processes() const;
 
   [[nodiscard]] bool is_usable() const { return socket_ && pid_ != 0; }
-  /// Readable when `amend` has something to add.
+  /// Readable when `add_trial_exit` has something to add.
   [[nodiscard]] int fd() const { return socket_.get(); }
   /// 0 once it has been collected.
   [[nodiscard]] pid_t pid() const { return pid_; }

@@ -1,4 +1,4 @@
-#include "agent/limits.h"
+#include "agent/cgroup_limits.h"
 
 #include <algorithm>
 
@@ -28,10 +28,10 @@ std::optional<std::string_view> own_path(std::string_view cgroups, std::string_v
 // Our cgroup's folder and those of its ancestors, as far up as they are mounted.
 // Lines are "id parent device root mount-point ... - type source options".
 std::vector<std::string> folders(const std::string& root, std::string_view controller) {
-  const std::string cgroups = os::read_word(root + "/proc/self/cgroup");
+  const std::string cgroups = os::read_trimmed(root + "/proc/self/cgroup");
   const auto path = own_path(cgroups, controller);
   if (!path) return {};
-  const std::string mounts = os::read_word(root + "/proc/self/mountinfo");
+  const std::string mounts = os::read_trimmed(root + "/proc/self/mountinfo");
   for (const std::string_view line : split(mounts, '\n')) {
     const auto fields = split(line, ' ');
     if (fields.size() < 9) continue;
@@ -55,9 +55,9 @@ std::vector<std::string> folders(const std::string& root, std::string_view contr
 
 }  // namespace
 
-Limits::Limits(std::string root) : root_(std::move(root)) {
+CgroupLimits::CgroupLimits(std::string root) : root_(std::move(root)) {
   const Bytes physical =
-      os::find_field(os::read_word(root_ + "/proc/meminfo"), "MemTotal:").value_or(0) * kKiB;
+      os::find_field(os::read_trimmed(root_ + "/proc/meminfo"), "MemTotal:").value_or(0) * kKiB;
   memory_ = physical;
   for (const std::string& folder : folders(root_, "")) {
     read_cpu_limit(folder, true);
@@ -69,11 +69,11 @@ Limits::Limits(std::string root) : root_(std::move(root)) {
   }
 }
 
-void Limits::read_cpu_limit(const std::string& folder, bool v2) {
+void CgroupLimits::read_cpu_limit(const std::string& folder, bool v2) {
   // Without a limit, the quota is "max" in v2 and -1 in v1.
-  const std::string text = v2 ? os::read_word(folder + "/cpu.max")
-                              : os::read_word(folder + "/cpu.cfs_quota_us") + " " +
-                                    os::read_word(folder + "/cpu.cfs_period_us");
+  const std::string text = v2 ? os::read_trimmed(folder + "/cpu.max")
+                              : os::read_trimmed(folder + "/cpu.cfs_quota_us") + " " +
+                                    os::read_trimmed(folder + "/cpu.cfs_period_us");
   const auto words = split(text, ' ');
   const std::int64_t quota = parse_integer(words.front()).value_or(0);
   const std::int64_t period = parse_integer(words.back()).value_or(0);
@@ -82,7 +82,7 @@ void Limits::read_cpu_limit(const std::string& folder, bool v2) {
   cpu_quota_ = std::min(cpu_quota_.value_or(cpus), cpus);
 }
 
-void Limits::read_memory_limit(const std::string& folder, bool v2, Bytes physical) {
+void CgroupLimits::read_memory_limit(const std::string& folder, bool v2, Bytes physical) {
   Bytes limit =
       os::read_integer(folder + (v2 ? "/memory.max" : "/memory.limit_in_bytes")).value_or(physical);
   // Above memory.high a group is throttled almost to a halt.
@@ -93,13 +93,13 @@ void Limits::read_memory_limit(const std::string& folder, bool v2, Bytes physica
                             folder + "/memory.stat", v2 ? "" : "total_"});
 }
 
-Bytes Limits::available_memory() const {
-  const auto kib = os::find_field(os::read_word(root_ + "/proc/meminfo"), "MemAvailable:");
+Bytes CgroupLimits::available_memory() const {
+  const auto kib = os::find_field(os::read_trimmed(root_ + "/proc/meminfo"), "MemAvailable:");
   Bytes available = kib ? *kib * kKiB : memory_;
   for (const MemoryGroup& group : memory_groups_) {
     Bytes used = os::read_integer(group.usage_file).value_or(0);
     // The page cache counts as used, but gives way to whoever needs the room.
-    const std::string stat = os::read_word(group.stat_file);
+    const std::string stat = os::read_trimmed(group.stat_file);
     for (const char* cache : {"inactive_file", "active_file"}) {
       used -= os::find_field(stat, group.stat_prefix + cache).value_or(0);
     }

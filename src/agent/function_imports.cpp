@@ -1,4 +1,4 @@
-#include "agent/imports.h"
+#include "agent/function_imports.h"
 
 #include <fmt/core.h>
 
@@ -15,23 +15,27 @@ constexpr int kMostInterruptions = 2;
 
 }  // namespace
 
-Imports::Imports(os::Loop& loop, Keepers& keepers, Callbacks callbacks)
-    : loop_(loop), keepers_(keepers), callbacks_(std::move(callbacks)) {}
+FunctionImports::FunctionImports(os::Loop& loop, Keepers& keepers, protocol::SendToDriver send,
+                                 std::function<void(bool)> on_importing)
+    : loop_(loop),
+      keepers_(keepers),
+      send_(std::move(send)),
+      on_importing_(std::move(on_importing)) {}
 
-Imports::Import* Imports::find(const protocol::Function& function) {
+FunctionImports::Import* FunctionImports::find(const protocol::Function& function) {
   const auto found = std::ranges::find(imports_, function, &Import::function);
   if (found == imports_.end()) return nullptr;
   imports_.splice(imports_.begin(), imports_, found);
   return &*found;
 }
 
-void Imports::prepare(const protocol::Function& function, Done done) {
+void FunctionImports::prepare(const protocol::Function& function, Done done) {
   if (find(function) == nullptr) {
     retire_unused();
     imports_.push_front({function});
   }
   Import& import = imports_.front();
-  if (import.is_fresh || (import.server && import.server->is_ready())) {
+  if (import.is_not_forkable || (import.server && import.server->is_ready())) {
     done("");
     return;
   }
@@ -39,79 +43,78 @@ void Imports::prepare(const protocol::Function& function, Done done) {
   if (!import.server) start(import);
 }
 
-void Imports::start(Import& import) {
+void FunctionImports::start(Import& import) {
   try {
     import.server =
         std::make_shared<ForkServer>(loop_, import.function, [this, &import] { on_ready(import); });
   } catch (const SystemError& error) {
-    settle(import, error.what());
+    answer_waiting(import, error.what());
     return;
   }
   keepers_.add_server(import.server->pid(), [this, server = import.server](const os::Reaped& exit) {
     on_exit(*server, exit);
   });
-  tell_of_importing();
+  report_importing();
 }
 
-void Imports::on_ready(Import& import) {
+void FunctionImports::on_ready(Import& import) {
   if (!import.server) return;
   import.interruptions = 0;
-  callbacks_.send(
-      protocol::Imported{os::now() - import.server->started_at(), import.server->output()});
-  settle(import, "");
+  send_(protocol::Imported{os::now() - import.server->started_at(), import.server->output()});
+  answer_waiting(import, "");
 }
 
-void Imports::on_exit(ForkServer& server, const os::Reaped& exit) {
-  using enum ForkServer::Verdict::Kind;
+void FunctionImports::on_exit(ForkServer& server, const os::Reaped& exit) {
+  using enum ForkServer::ExitReason::Kind;
   const auto import =
       std::ranges::find(imports_, &server, [](const Import& one) { return one.server.get(); });
   if (import == imports_.end()) return;
   import->server.reset();
   const std::string& target = import->function.target;
-  const auto [kind, text] = server.explain(exit);
+  const auto [kind, text] = server.explain_exit(exit);
   if (kind == kKilled && ++import->interruptions <= kMostInterruptions) {
-    callbacks_.send(protocol::Warning{std::nullopt, target + " is imported again, as " + text});
+    send_(protocol::Warning{std::nullopt, target + " is imported again, as " + text});
     if (!import->waiting.empty()) start(*import);
-  } else if (kind == kFresh) {
-    import->is_fresh = true;
-    callbacks_.send(protocol::Imported{os::now() - server.started_at(), server.output()});
+  } else if (kind == kNotForkable) {
+    import->is_not_forkable = true;
+    send_(protocol::Imported{os::now() - server.started_at(), server.output()});
     if (import->function.fork) {
-      callbacks_.send(protocol::Warning{
+      send_(protocol::Warning{
           std::nullopt, fmt::format("each trial imports {} anew, because its import {}; move that "
                                     "into the function, or set fork = false",
                                     target, text)});
     }
-    settle(*import, "");
+    answer_waiting(*import, "");
   } else {
     const std::string& output = server.output();
-    settle(*import, output + (output.empty() || output.ends_with('\n') ? "" : "\n") + text);
+    answer_waiting(*import, output + (output.empty() || output.ends_with('\n') ? "" : "\n") + text);
   }
 }
 
-void Imports::settle(Import& import, const std::string& problem) {
+void FunctionImports::answer_waiting(Import& import, const std::string& problem) {
   const std::vector<Done> waiting = std::exchange(import.waiting, {});
-  tell_of_importing();
+  report_importing();
   for (const Done& done : waiting) done(problem);
 }
 
-void Imports::tell_of_importing() {
-  callbacks_.on_importing(
+void FunctionImports::report_importing() {
+  on_importing_(
       std::ranges::any_of(imports_, [](const Import& one) { return !one.waiting.empty(); }));
 }
 
-void Imports::launch(const protocol::Launch& launch) {
+ForkServer* FunctionImports::server_for(const protocol::Launch& launch) {
   const Import* import = launch.function ? find(*launch.function) : nullptr;
   const bool forks = import != nullptr && import->server && import->server->is_ready();
-  keepers_.launch(launch, forks ? import->server.get() : nullptr);
+  return forks ? import->server.get() : nullptr;
 }
 
-void Imports::retire(Import& import) {
+void FunctionImports::retire(Import& import) {
   import.waiting.clear();
   if (import.server) std::exchange(import.server, nullptr)->dismiss();
 }
 
 // A server holds all that its import has loaded.
-void Imports::retire_unused() {
+void FunctionImports::retire_unused() {
   int unused = 0;
   imports_.remove_if([&](Import& import) {
     const bool is_used =
@@ -122,7 +125,7 @@ void Imports::retire_unused() {
   });
 }
 
-void Imports::dismiss() {
+void FunctionImports::dismiss() {
   for (Import& import : imports_) retire(import);
 }
 

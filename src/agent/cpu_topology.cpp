@@ -1,4 +1,4 @@
-#include "agent/topology.h"
+#include "agent/cpu_topology.h"
 
 #include <hwloc.h>
 

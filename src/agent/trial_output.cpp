@@ -1,9 +1,8 @@
-#include "agent/output.h"
+#include "agent/trial_output.h"
 
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <iterator>
 #include <utility>
 
 #include "base/text.h"
@@ -24,7 +23,7 @@ std::string_view last(std::string_view text, std::size_t size) {
 
 }  // namespace
 
-Output::Output(const protocol::Launch& launch)
+TrialOutput::TrialOutput(const protocol::Launch& launch)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
       rules_(launch.metrics) {
@@ -32,7 +31,7 @@ Output::Output(const protocol::Launch& launch)
   if (!rules_.file.empty()) stale_file_ = os::file_version(rules_.file);
 }
 
-void Output::feed(std::size_t stream, std::string_view bytes) {
+void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
   write_log(bytes);
   head_ += bytes.substr(0, kKept - head_.size());
   if (tail_.size() > 2 * kKept) tail_.erase(0, tail_.size() - kKept);
@@ -41,7 +40,7 @@ void Output::feed(std::size_t stream, std::string_view bytes) {
   if (worker_.rank == 0) reader_.feed(stream, bytes);
 }
 
-void Output::finish(protocol::Ended& ended) {
+void TrialOutput::finish(protocol::Ended& ended) {
   ended.tail = last(tail_, kShown);
   if (worker_.rank > 0) return;
   reader_.finish();
@@ -65,7 +64,7 @@ void Output::finish(protocol::Ended& ended) {
   ended.names_seen.resize(std::min(ended.names_seen.size(), kMostNames));
 }
 
-std::string Output::read_file() {
+std::string TrialOutput::read_file() {
   if (!os::exists(rules_.file)) return "it was not written";
   if (!os::file_size(rules_.file)) return "it is not a regular file";
   if (os::file_version(rules_.file) == stale_file_)
@@ -77,22 +76,24 @@ std::string Output::read_file() {
   return reports.problem;
 }
 
-std::vector<protocol::ToDriver> Output::take_messages() {
-  std::ranges::move(reader_.take_messages(), std::back_inserter(messages_));
+std::vector<protocol::FromKeeper> TrialOutput::take_messages() {
+  for (metrics::Reader::Message& message : reader_.take_messages())
+    std::visit([this](auto& content) { messages_.emplace_back(std::move(content)); }, message);
   return std::exchange(messages_, {});
 }
 
-bool Output::has_report(std::span<const protocol::ToDriver> messages) const {
+bool TrialOutput::has_report(std::span<const protocol::FromKeeper> messages) const {
   const auto is_objective = [this](const protocol::Reading& reading) {
     return std::ranges::count(rules_.objectives, reading.name) > 0;
   };
-  return worker_.rank > 0 || std::ranges::any_of(messages, [&](const protocol::ToDriver& message) {
+  return worker_.rank > 0 ||
+         std::ranges::any_of(messages, [&](const protocol::FromKeeper& message) {
            const auto* reported = std::get_if<protocol::Reported>(&message);
            return reported != nullptr && std::ranges::any_of(reported->readings, is_objective);
          });
 }
 
-void Output::write_log(std::string_view bytes) {
+void TrialOutput::write_log(std::string_view bytes) {
   if (!log_) {
     messages_.emplace_back(protocol::Printed{worker_, std::string(bytes)});
     return;

@@ -11,10 +11,10 @@
 
 namespace winnow::agent {
 
-class Limits {
+class CgroupLimits {
  public:
   /// `root` is put before /proc and the cgroup mounts, so that tests can lay out their own.
-  explicit Limits(std::string root = "");
+  explicit CgroupLimits(std::string root = "");
 
   [[nodiscard]] std::optional<Amount> cpu_quota() const { return cpu_quota_; }
   [[nodiscard]] Bytes memory() const { return memory_; }

@@ -1,4 +1,4 @@
-#include "metrics/several_values.h"
+#include "metrics/marked_values.h"
 
 #include <re2/re2.h>
 
@@ -18,7 +18,7 @@ constexpr std::size_t kReach = 100;
 // Returns whether they are a mark and a number.
 bool add(std::string_view mark, std::string_view number, std::vector<MarkedValue>& values) {
   const auto kind = kind_of_word(mark);
-  const auto value = kind ? whole_number(number) : std::nullopt;
+  const auto value = kind ? leading_number(number) : std::nullopt;
   if (value) values.push_back({*kind, *value});
   return value.has_value();
 }
@@ -53,16 +53,9 @@ void add_slashed(std::string_view before, std::string_view after,
   }
 }
 
-// The pieces of text between spaces and the lines of a table.
-std::vector<std::string> cells_of(std::string_view line) {
-  std::string spaced(line);
-  std::ranges::replace_if(
-      spaced, [](char c) { return c == '|' || c == '\t' || c == ':' || (c & 0x80) != 0; }, ' ');
-  std::vector<std::string> cells;
-  for (const std::string_view cell : split(spaced, ' ')) {
-    if (!cell.empty()) cells.emplace_back(cell);
-  }
-  return cells;
+// The lines of a table may be drawn with characters outside ASCII.
+bool is_cell_gap(char c) {
+  return c == ' ' || c == '|' || c == '\t' || c == ':' || (c & 0x80) != 0;
 }
 
 std::optional<MarkedValue> highest_of(const std::vector<MarkedValue>& values) {
@@ -89,15 +82,15 @@ void MarkedColumns::read(std::string_view line) {
   if (!line.empty() && is_blank_or_rule(tail)) return;
   titles_.clear();
   if (tail.size() > 2 * kReach) return;
-  for (std::string& title : cells_of(tail)) {
+  for (const std::string_view title : split_words(tail, is_cell_gap)) {
     if ((!titles_.empty() || kind_of_word(title)) && !is_among(title, {"set", "data", "score"}))
-      titles_.push_back(std::move(title));
+      titles_.emplace_back(title);
   }
 }
 
 std::optional<MarkedValue> MarkedColumns::highest(std::string_view after) const {
   if (!is_open()) return std::nullopt;
-  const std::vector<std::string> cells = cells_of(after);
+  const auto cells = split_words(after, is_cell_gap);
   std::vector<MarkedValue> values;
   for (std::size_t i = 0; cells.size() == titles_.size() && i < cells.size(); ++i)
     add(titles_[i], cells[i], values);

@@ -6,7 +6,6 @@
 
 #include <functional>
 #include <list>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -16,28 +15,26 @@
 
 namespace winnow::agent {
 
-class Imports {
+class FunctionImports {
  public:
-  struct Callbacks {
-    std::function<void(const protocol::ToDriver&)> send;
-    std::function<void(bool)> on_importing;  // whether any is under way
-  };
   /// Gets what went wrong, or nothing.
   using Done = std::function<void(const std::string&)>;
 
-  Imports(os::Loop& loop, Keepers& keepers, Callbacks callbacks);
+  /// `on_importing` is told whether any import is under way.
+  FunctionImports(os::Loop& loop, Keepers& keepers, protocol::SendToDriver send,
+                  std::function<void(bool)> on_importing);
 
   /// Calls `done` once trials can start without delay, which may be at once.
   void prepare(const protocol::Function& function, Done done);
-  /// Runs it in a fork if it has a server. Throws SystemError if no keeper can be started.
-  void launch(const protocol::Launch& launch);
+  /// Returns null unless the launch calls a function whose fork server is ready.
+  ForkServer* server_for(const protocol::Launch& launch);
   void dismiss();
 
  private:
   struct Import {
     protocol::Function function;
     std::shared_ptr<ForkServer> server{};
-    bool is_fresh = false;
+    bool is_not_forkable = false;
     int interruptions = 0;
     std::vector<Done> waiting{};
   };
@@ -46,14 +43,15 @@ class Imports {
   void start(Import& import);
   void on_ready(Import& import);
   void on_exit(ForkServer& server, const os::Reaped& exit);
-  void settle(Import& import, const std::string& problem);
-  void tell_of_importing();
+  void answer_waiting(Import& import, const std::string& problem);
+  void report_importing();
   void retire(Import& import);
   void retire_unused();
 
   os::Loop& loop_;
   Keepers& keepers_;
-  Callbacks callbacks_;
+  protocol::SendToDriver send_;
+  std::function<void(bool)> on_importing_;
   std::list<Import> imports_;  // the last used first
 };
 

@@ -9,28 +9,28 @@
 #include <vector>
 
 #include "metrics/reader.h"
-#include "protocol/messages.h"
+#include "protocol/keeper_messages.h"
 #include "transfer/log_file.h"
 
 namespace winnow::agent {
 
-class Output {
+class TrialOutput {
  public:
   static constexpr std::size_t kStreams = metrics::Reader::kStreams;
 
   /// Make it before the worker starts. Without a log, the output itself is among the messages.
   /// Only rank 0's metrics count.
-  explicit Output(const protocol::Launch& launch);
+  explicit TrialOutput(const protocol::Launch& launch);
 
   void feed(std::size_t stream, std::string_view bytes);
   /// Reads what is left to read, and adds to `ended` what the output says of it.
   void finish(protocol::Ended& ended);
 
   /// The reports and warnings since the last call.
-  std::vector<protocol::ToDriver> take_messages();
+  std::vector<protocol::FromKeeper> take_messages();
   /// Whether these messages show that it has reached a point at which it could save. For a further
   /// worker, whose metrics are not read, any output does.
-  [[nodiscard]] bool has_report(std::span<const protocol::ToDriver> messages) const;
+  [[nodiscard]] bool has_report(std::span<const protocol::FromKeeper> messages) const;
 
  private:
   void write_log(std::string_view bytes);
@@ -45,7 +45,7 @@ class Output {
   std::string stale_file_;  // the version that was there before
   std::string head_;
   std::string tail_;
-  std::vector<protocol::ToDriver> messages_;
+  std::vector<protocol::FromKeeper> messages_;
 };
 
 }  // namespace winnow::agent

@@ -1,9 +1,9 @@
-#include "agent/amd.h"
-
+// Finds AMD GPUs through the files of the kernel's KFD driver.
 #include <fmt/core.h>
 
 #include <charconv>
 
+#include "agent/gpus.h"
 #include "os/files.h"
 #include "os/kernel_text.h"
 
@@ -15,7 +15,7 @@ constexpr const char* kKfd = "/sys/class/kfd/kfd";
 // The product's name where the card has one, and its architecture: "Instinct MI210 (gfx90a)".
 std::string model_of(const std::string& card, const std::string& properties) {
   const std::int64_t version = os::find_field(properties, "gfx_target_version").value_or(0);
-  const std::string name = os::read_word(card + "/product_name");
+  const std::string name = os::read_trimmed(card + "/product_name");
   return fmt::format("{} (gfx{}{:x}{:x})", name.empty() ? "AMD GPU" : name, version / 10000,
                      version / 100 % 100, version % 100);
 }
@@ -25,7 +25,7 @@ Bytes memory_of(const std::string& node) {
   Bytes total = 0;
   for (const std::string& bank : os::list_folder(node + "/mem_banks")) {
     const std::string properties =
-        os::read_word(fmt::format("{}/mem_banks/{}/properties", node, bank));
+        os::read_trimmed(fmt::format("{}/mem_banks/{}/properties", node, bank));
     total += os::find_field(properties, "size_in_bytes").value_or(0);
   }
   return total;
@@ -33,14 +33,14 @@ Bytes memory_of(const std::string& node) {
 
 }  // namespace
 
-GpuSurvey survey_amd(const std::string& root) {
-  GpuSurvey survey;
-  survey.vendor = GpuVendor::kAmd;
+GpuInventory detect_amd_gpus(const std::string& root) {
+  GpuInventory inventory;
+  inventory.vendor = GpuVendor::kAmd;
   const std::string nodes = root + kKfd + "/topology/nodes";
   const std::size_t count = os::list_folder(nodes).size();
   for (std::size_t number = 0; number < count; ++number) {
     const std::string node = fmt::format("{}/{}", nodes, number);
-    const std::string properties = os::read_word(node + "/properties");
+    const std::string properties = os::read_trimmed(node + "/properties");
     const std::int64_t minor = os::find_field(properties, "drm_render_minor").value_or(0);
     // ROCm numbers the GPUs that it can open. The other nodes are CPUs.
     if (os::find_field(properties, "simd_count").value_or(0) == 0 ||
@@ -52,15 +52,15 @@ GpuSurvey survey_amd(const std::string& root) {
     std::uint64_t unique_id = 0;
     std::from_chars(digits.begin(), digits.end(), unique_id);
     const auto numa = os::read_integer(card + "/numa_node");
-    survey.devices.push_back(
-        {.gpu = {std::to_string(survey.devices.size()), model_of(card, properties),
+    inventory.devices.push_back(
+        {.gpu = {std::to_string(inventory.devices.size()), model_of(card, properties),
                  memory_of(node)},
          .uuid = fmt::format("renderD{}", minor),  // partitions can share a unique_id
          .numa = numa >= 0 ? numa : std::nullopt,
          .alias = unique_id == 0 ? "" : fmt::format("GPU-{:016x}", unique_id),
-         .process_key = os::read_word(node + "/gpu_id")});
+         .process_key = os::read_trimmed(node + "/gpu_id")});
   }
-  return survey;
+  return inventory;
 }
 
 std::map<std::string, std::string> amd_processes(const std::string& root) {
@@ -69,7 +69,7 @@ std::map<std::string, std::string> amd_processes(const std::string& root) {
   for (const std::string& pid : os::list_folder(all)) {
     const std::string queues = fmt::format("{}/{}/queues", all, pid);
     for (const std::string& queue : os::list_folder(queues)) {
-      processes.emplace(os::read_word(fmt::format("{}/{}/gpuid", queues, queue)), pid);
+      processes.emplace(os::read_trimmed(fmt::format("{}/{}/gpuid", queues, queue)), pid);
     }
   }
   return processes;

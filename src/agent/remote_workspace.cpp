@@ -1,4 +1,4 @@
-#include "agent/workspace.h"
+#include "agent/remote_workspace.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -31,17 +31,17 @@ bool is_lacking(const std::string& folder, const protocol::Entry& wanted) {
 
 }  // namespace
 
-Workspace::Workspace(protocol::Remote remote, Callbacks callbacks)
+RemoteWorkspace::RemoteWorkspace(protocol::Remote remote, Callbacks callbacks)
     : remote_(std::move(remote)),
       callbacks_(std::move(callbacks)),
       scratch_(os::private_temporary_folder() + "/" + remote_.sweep + "-" + remote_.node),
       shared_(os::is_writable(remote_.proof)) {}
 
-Workspace::~Workspace() {
+RemoteWorkspace::~RemoteWorkspace() {
   if (opened_) os::remove_tree(scratch_);
 }
 
-void Workspace::open() {
+void RemoteWorkspace::open() {
   opened_ = true;
   os::remove_tree(scratch_);
   find_working_folder();
@@ -59,7 +59,7 @@ void Workspace::open() {
   callbacks_.send(protocol::ReadyToSync{});
 }
 
-void Workspace::take(const protocol::Listed& listed) {
+void RemoteWorkspace::take(const protocol::Listed& listed) {
   for (const protocol::Entry& entry : listed.entries) {
     if (is_lacking(working_folder_, entry)) lacking_.entries.push_back(listed_);
     ++listed_;
@@ -67,7 +67,7 @@ void Workspace::take(const protocol::Listed& listed) {
   if (listed.is_last) callbacks_.send(std::exchange(lacking_, {}));
 }
 
-void Workspace::find_working_folder() {
+void RemoteWorkspace::find_working_folder() {
   if (!remote_.workdir.empty()) {
     working_folder_ = os::absolute(os::expand_home(remote_.workdir));
     if (remote_.sync || os::is_folder(working_folder_)) return;
@@ -87,101 +87,100 @@ void Workspace::find_working_folder() {
   }
 }
 
-void Workspace::send_ready() const {
+void RemoteWorkspace::send_ready() const {
   callbacks_.send(protocol::Ready{shared_ ? "" : scratch_, working_folder_,
                                   os::boot_id() + " " + os::file_identity(lock()) + " " + lock()});
 }
 
-void Workspace::launch(protocol::Launch launch) {
+void RemoteWorkspace::launch(protocol::Launch launch) {
   if (shared_) {
     callbacks_.start(std::move(launch));
     return;
   }
   const AttemptId attempt = launch.worker.attempt;
-  const auto [entry, is_new] = visits_.try_emplace(attempt);
-  Visit& visit = entry->second;
+  const auto [entry, is_new] = copies_.try_emplace(attempt);
+  FolderCopy& copy = entry->second;
   if (is_new) {
-    visit.folder = launch.folder;
-    visit.workers_left = launch.workers_here;
-    visit.incoming = std::make_unique<transfer::Incoming>(launch.folder + ".incoming",
-                                                          launch.folder, Rights::kMirror);
+    copy.folder = launch.folder;
+    copy.workers_left = launch.workers_here;
+    copy.incoming = std::make_unique<transfer::Incoming>(launch.folder + ".incoming", launch.folder,
+                                                         Rights::kMirror);
   }
-  visit.waiting.push_back(std::move(launch));
-  if (!visit.incoming) start_waiting(attempt);
+  copy.waiting.push_back(std::move(launch));
+  if (!copy.incoming) start_waiting(attempt);
 }
 
-void Workspace::start_waiting(AttemptId attempt) {
-  Visit& visit = visits_.at(attempt);
-  for (protocol::Launch& launch : std::exchange(visit.waiting, {})) {
-    if (visit.problem.empty()) {
+void RemoteWorkspace::start_waiting(AttemptId attempt) {
+  FolderCopy& copy = copies_.at(attempt);
+  for (protocol::Launch& launch : std::exchange(copy.waiting, {})) {
+    if (copy.problem.empty()) {
       callbacks_.start(std::move(launch));
     } else {
       callbacks_.give_up(
           {.worker = launch.worker,
            .ending = protocol::Ending::kNotStarted,
-           .transfer_problem = "its folder could not be copied to the node: " + visit.problem});
+           .transfer_problem = "its folder could not be copied to the node: " + copy.problem});
     }
   }
 }
 
-void Workspace::stop(WorkerId worker) {
-  const auto visit = visits_.find(worker.attempt);
-  const auto is_it = [&](const protocol::Launch& launch) { return launch.worker == worker; };
-  if (visit != visits_.end() && std::erase_if(visit->second.waiting, is_it) > 0) {
+void RemoteWorkspace::stop(WorkerId worker) {
+  const auto copy = copies_.find(worker.attempt);
+  const auto is_worker = [&](const protocol::Launch& launch) { return launch.worker == worker; };
+  if (copy != copies_.end() && std::erase_if(copy->second.waiting, is_worker) > 0) {
     callbacks_.give_up({.worker = worker, .ending = protocol::Ending::kStopped});
   }
 }
 
-void Workspace::end(protocol::Ended ended) {
-  const auto entry = visits_.find(ended.worker.attempt);
-  if (entry == visits_.end() || --entry->second.workers_left > 0) {
+void RemoteWorkspace::end(protocol::Ended ended) {
+  const auto entry = copies_.find(ended.worker.attempt);
+  if (entry == copies_.end() || --entry->second.workers_left > 0) {
     callbacks_.send(ended);
     return;
   }
-  Visit& visit = entry->second;
-  const bool arrived = !visit.incoming && visit.problem.empty();
-  visit.incoming.reset();
-  visit.last = std::move(ended);
+  FolderCopy& copy = entry->second;
+  const bool arrived = !copy.incoming && copy.problem.empty();
+  copy.incoming.reset();
+  copy.last = std::move(ended);
   std::string problem;
   transfer::Listing changed;
-  if (arrived)
-    changed = transfer::changes(visit.as_received, transfer::list(visit.folder, problem));
+  if (arrived) changed = transfer::changes(copy.as_received, transfer::list(copy.folder, problem));
   Bytes size = 0;
   for (const protocol::Entry& one : changed) size += one.size;
-  if (size >= kMiB) callbacks_.send(protocol::Returning{visit.last.worker, size});
-  outgoing_.add(entry->first, visit.folder, std::move(changed), problem);
+  if (size >= kMiB) callbacks_.send(protocol::Returning{copy.last.worker, size});
+  outgoing_.add(entry->first, copy.folder, std::move(changed), problem);
 }
 
-void Workspace::take(const protocol::Piece& piece) {
+void RemoteWorkspace::take(const protocol::Piece& piece) {
   if (piece.transfer == protocol::kWorkingFolder && sync_) sync_->take(piece);
-  const auto visit = visits_.find(piece.transfer);
-  if (visit != visits_.end() && visit->second.incoming) visit->second.incoming->take(piece);
+  const auto copy = copies_.find(piece.transfer);
+  if (copy != copies_.end() && copy->second.incoming) copy->second.incoming->take(piece);
 }
 
-void Workspace::take(const protocol::Sent& sent) {
+void RemoteWorkspace::take(const protocol::Sent& sent) {
   if (sent.transfer == protocol::kWorkingFolder && sync_) {
     const std::string problem = std::exchange(sync_, nullptr)->finish(sent);
     if (!problem.empty()) throw SystemError("the working folder could not be copied: " + problem);
     send_ready();
   }
-  const auto entry = visits_.find(sent.transfer);
-  if (entry == visits_.end() || !entry->second.incoming) return;
-  Visit& visit = entry->second;
-  visit.problem = std::exchange(visit.incoming, nullptr)->finish(sent);
-  if (visit.problem.empty()) visit.problem = sent.problem;
-  visit.as_received = transfer::list(visit.folder, visit.problem);
+  const auto entry = copies_.find(sent.transfer);
+  if (entry == copies_.end() || !entry->second.incoming) return;
+  FolderCopy& copy = entry->second;
+  copy.problem = std::exchange(copy.incoming, nullptr)->finish(sent);
+  if (copy.problem.empty()) copy.problem = sent.problem;
+  copy.as_received = transfer::list(copy.folder, copy.problem);
   start_waiting(sent.transfer);
 }
 
-bool Workspace::send_piece() {
+bool RemoteWorkspace::send_piece() {
   if (outgoing_.empty()) return false;
   match(
       outgoing_.next(), [&](protocol::Piece piece) { callbacks_.send(std::move(piece)); },
       [&](const protocol::Sent& sent) {
-        const Visit visit = std::move(visits_.extract(sent.transfer).mapped());
-        os::remove_tree(visit.folder);
+        const FolderCopy copy = std::move(copies_.extract(sent.transfer).mapped());
+        os::remove_tree(copy.folder);
         callbacks_.send(sent);
-        callbacks_.send(visit.last);
+        callbacks_.send(copy.last);
       });
   return true;
 }

@@ -1,4 +1,4 @@
-#include "agent/termination.h"
+#include "agent/sigterm_sequence.h"
 
 #include <algorithm>
 #include <csignal>
@@ -83,7 +83,7 @@ bool waits_for_others(const Process& process, Seconds idle_for) {
   return process.role == Role::kReader && idle_for < kTimeToDrain;
 }
 
-std::vector<Process> look_at(std::span<const pid_t> pids) {
+std::vector<Process> inspect(std::span<const pid_t> pids) {
   std::vector<Process> all;
   all.reserve(pids.size());
   for (const pid_t pid : pids) {
@@ -103,8 +103,8 @@ std::vector<Process> look_at(std::span<const pid_t> pids) {
 
 }  // namespace
 
-Seconds Termination::advance(std::span<const pid_t> processes, Seconds now) {
-  std::vector<Process> all = look_at(processes);
+Seconds SigtermSequence::advance(std::span<const pid_t> processes, Seconds now) {
+  std::vector<Process> all = inspect(processes);
   if (stages_.empty() || std::ranges::count(all, Role::kProgram, &Process::role) > 0)
     busy_at_ = now;
   std::vector<pid_t> to_signal;

@@ -15,21 +15,20 @@
 
 namespace winnow::agent {
 
-class Workspace {
+class RemoteWorkspace {
  public:
   struct Callbacks {
-    std::function<void(const protocol::ToDriver&)> send;
+    protocol::SendToDriver send;
     std::function<void(protocol::Launch)> start;
     std::function<void(protocol::Ended)> give_up;  // on a worker that was never started
   };
 
   /// Throws SystemError.
-  Workspace(protocol::Remote remote, Callbacks callbacks);
-  ~Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
+  RemoteWorkspace(protocol::Remote remote, Callbacks callbacks);
+  ~RemoteWorkspace();
+  RemoteWorkspace(const RemoteWorkspace&) = delete;
+  RemoteWorkspace& operator=(const RemoteWorkspace&) = delete;
 
-  [[nodiscard]] const protocol::Remote& remote() const { return remote_; }
   /// The file that this agent's successors lock.
   [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
   /// Once no earlier agent's trial is left. Leads to a Ready, or throws SystemError.
@@ -48,7 +47,7 @@ class Workspace {
   bool send_piece();
 
  private:
-  struct Visit {
+  struct FolderCopy {
     std::string folder;
     std::int64_t workers_left = 0;
     std::unique_ptr<transfer::Incoming> incoming;  // until it is complete
@@ -71,7 +70,7 @@ class Workspace {
   std::int64_t listed_ = 0;
   protocol::Lacking lacking_;
   std::unique_ptr<transfer::Incoming> sync_;
-  std::map<AttemptId, Visit> visits_;
+  std::map<AttemptId, FolderCopy> copies_;
   transfer::Outgoing outgoing_;
 };
 

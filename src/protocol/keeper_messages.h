@@ -1,0 +1,40 @@
+// Defines the messages between an agent and its keepers.
+//
+// A keeper answers each Assignment with exactly one Ended, and only then takes another. When the
+// agent closes the socket, the keeper stops its worker and exits. Both ends are the same binary, so
+// they exchange no version.
+#pragma once
+
+#include "protocol/messages.h"
+
+namespace winnow::protocol {
+
+/// Tells a keeper to run a worker, with what the agent has decided for it.
+struct Assignment {
+  Launch launch;
+  std::vector<std::int64_t> affinity{};
+  Seconds lease_expires_at = kNever;  // The keeper stops the worker then, even if the agent hangs.
+  bool signalled_as_a_job = false;    // This is copied from Remote.
+};
+
+struct LeaseRenewed {
+  Seconds expires_at = 0;
+};
+
+using ToKeeper = std::variant<Assignment, Stop, LeaseRenewed>;
+
+/// Comes first from a keeper that a fork server has started, whose pid the agent cannot know.
+struct KeeperStarted {
+  std::int64_t pid = 0;
+};
+
+/// Says that the keeper is not stuck: it delays a Stop until its worker has finished saving.
+struct AwaitingSave {};
+
+/// Says that the keeper's fork helper is gone, so its present worker must be its last.
+struct KeeperRetiring {};
+
+using FromKeeper = std::variant<KeeperStarted, AwaitingSave, KeeperRetiring, Reported,
+                                MetricExample, Printed, Warning, Ended>;
+
+}  // namespace winnow::protocol
