@@ -28,7 +28,7 @@ using When = protocol::Stop::When;
 constexpr std::size_t kMostBacklog = 256 * kKiB;
 constexpr Seconds kPlacedDelay = 0.02;
 constexpr Seconds kTimeForLastMessages = 2;
-// Beyond the grace period and any lease, this is enough for an agent that is not stuck to exit.
+// An agent that is not stuck exits within this time after the grace period and any lease.
 constexpr Seconds kTimeToExit = 5;
 
 // Where ssh was used, the address at which it reached this node is known to work.
@@ -60,11 +60,10 @@ class Agent {
   }
 
  private:
-  // The state of the conversation with the driver.
   enum class Session : std::uint8_t {
     kOpen,
     kClosed,     // The agent reads no more, and exits once its keepers are gone.
-    kAbandoned,  // As kClosed, but the driver is gone, so the agent gives its node back itself.
+    kAbandoned,  // The session is closed and the driver gone, so the agent gives its node back.
   };
 
   [[nodiscard]] bool is_open() const { return session_ == Session::kOpen; }
@@ -167,7 +166,7 @@ class Agent {
       return;
     }
     if (!placed.cpus.empty() || placed.port) {
-      // Not worth waking the driver for, while the trial is starting.
+      // This message is not worth waking the driver for while the trial is starting.
       protocol::encode<protocol::ToDriver>(placed, outbox_);
       flush_.fire_by(os::now() + kPlacedDelay);
     }
@@ -237,7 +236,7 @@ class Agent {
     flush_.fire_soon();
   }
 
-  // Files go last, and one backlog of them at a time.
+  // File pieces go after other messages, and only while the backlog is small.
   void flush() {
     const auto has_room = [this] {
       return driver_.backlog() + outbox_.size() < transfer::kMostBacklog;
@@ -264,7 +263,7 @@ class Agent {
     abandon_.fire_by(os::now() + (workers_.empty() ? 0 : grace_) + kTimeForLastMessages);
   }
 
-  // Unlike `close`, this still reports how the trials end, and sends their folders home.
+  // Unlike `close`, this still reports how the trials end, and sends their folders back.
   void leave(const std::string& why) {
     if (std::exchange(leaving_, true)) return;
     send(protocol::Leaving{why});

@@ -1,4 +1,4 @@
-// The agent: runs one node's trials for a driver, to which it speaks on stdin and stdout.
+// The agent runs one node's trials for a driver, to which it speaks on stdin and stdout.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,8 @@
 
 namespace winnow::agent {
 
-/// When stdin ends, it stops its trials and returns once every process under it has gone. With a
-/// `lease`, as on another machine, it also does so when the driver has been silent for that long.
+/// Stops the trials when stdin ends, and returns once every descendant has gone. With a `lease`, as
+/// on another machine, it also does so when the driver has been silent for that long.
 void run_agent(std::optional<Seconds> lease);
 
 }  // namespace winnow::agent

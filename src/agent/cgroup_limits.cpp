@@ -13,8 +13,8 @@ bool lists(std::string_view comma_separated, std::string_view item) {
   return std::ranges::count(split(comma_separated, ','), item) > 0;
 }
 
-// Our path in the hierarchy of a v1 controller, or in the v2 one for an empty name.
-// Lines are "id:controllers:path".
+// Returns this process's path in the hierarchy of a v1 controller, or in the v2 one for an empty
+// name. Lines are "id:controllers:path".
 std::optional<std::string_view> own_path(std::string_view cgroups, std::string_view controller) {
   for (const std::string_view line : split(cgroups, '\n')) {
     const auto fields = split(line, ':');
@@ -25,8 +25,8 @@ std::optional<std::string_view> own_path(std::string_view cgroups, std::string_v
   return std::nullopt;
 }
 
-// Our cgroup's folder and those of its ancestors, as far up as they are mounted.
-// Lines are "id parent device root mount-point ... - type source options".
+// Returns the folder of this process's cgroup and those of its ancestors, as far up as they are
+// mounted. Lines are "id parent device root mount-point ... - type source options".
 std::vector<std::string> folders(const std::string& root, std::string_view controller) {
   const std::string cgroups = os::read_trimmed(root + "/proc/self/cgroup");
   const auto path = own_path(cgroups, controller);

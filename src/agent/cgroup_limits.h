@@ -1,5 +1,5 @@
-// The CPU time and memory that this process's cgroups (v1 or v2) and its machine allow.
-// A limit on any ancestor that can be seen counts.
+// Reads the CPU time and memory that this process's cgroups (v1 or v2) and its machine allow. A
+// limit on any ancestor that can be seen counts.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,7 @@ class CgroupLimits {
 
   [[nodiscard]] std::optional<Amount> cpu_quota() const { return cpu_quota_; }
   [[nodiscard]] Bytes memory() const { return memory_; }
-  /// What could be allocated now without swapping or an out-of-memory kill.
+  /// Returns how much could be allocated now without swapping or an out-of-memory kill.
   [[nodiscard]] Bytes available_memory() const;
 
  private:

@@ -19,8 +19,8 @@ CpuPins::CpuPins(std::vector<Cpu> cpus, os::HostLocks& host_locks)
 std::vector<std::int64_t> CpuPins::pin(std::size_t count, std::span<const std::int64_t> near) {
   std::vector<std::size_t> chosen;
   std::vector<bool> unshared = free_;
-  // Usually no other sweep is there and the first choice stands. Otherwise look at what it holds
-  // and choose again; it may be choosing at this very moment, hence the further round.
+  // Usually no other sweep is there, and the first choice stands. Otherwise the loop sees what that
+  // sweep holds and chooses again. The other may be choosing too, hence the further round.
   for (int round = 1;; ++round) {
     const auto available = static_cast<std::size_t>(std::ranges::count(unshared, true));
     chosen = choose_cpus(cpus_, unshared, std::min(count, available), near);

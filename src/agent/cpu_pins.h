@@ -1,5 +1,5 @@
-// Which of a node's CPUs are pinned. Two trials of one sweep never get the same one. A CPU that
-// another sweep has pinned is taken only when no other is left.
+// Tracks which of a node's CPUs are pinned. Two trials of one sweep never get the same one. A CPU
+// that another sweep has pinned is taken only when no other is left.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ class CpuPins {
  public:
   CpuPins(std::vector<Cpu> cpus, os::HostLocks& host_locks);
 
-  /// The ids of `count` CPUs, ascending, on the NUMA nodes in `near` if possible.
-  /// That many must be unpinned by this sweep.
+  /// Pins `count` CPUs, on the NUMA nodes in `near` if possible, and returns their ids in ascending
+  /// order. This sweep must have that many unpinned.
   std::vector<std::int64_t> pin(std::size_t count, std::span<const std::int64_t> near);
   void unpin(std::span<const std::int64_t> ids);
 

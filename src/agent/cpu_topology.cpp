@@ -48,8 +48,8 @@ std::vector<NumaNode> group(std::span<const Cpu> cpus, const std::vector<bool>& 
   return nodes;
 }
 
-// The node to take from when `needed` CPUs are still to be found: one that has them all and leaves
-// the least over, or else the one that has the most.
+// Returns the node to take from when `needed` CPUs are still to be found: one that has them all and
+// leaves the least over, or else the one that has the most.
 std::vector<NumaNode>::iterator next_node(std::vector<NumaNode>& nodes, std::size_t needed) {
   return std::ranges::min_element(nodes, {}, [&](const NumaNode& node) {
     const std::size_t missing = needed - std::min(needed, node.free);
@@ -89,7 +89,7 @@ Topology detect_topology() {
                                .numa = hwloc_bitmap_first(thread->nodeset)});
     }
   }
-  if (topology.cpus.empty()) {  // no /sys to read
+  if (topology.cpus.empty()) {  // There may be no /sys to read.
     for (const std::int64_t id : allowed) topology.cpus.push_back({id, topology.cpus.size(), 0});
   }
   return topology;

@@ -1,4 +1,4 @@
-// The CPUs that winnow was given, and which of them to give a trial.
+// Detects the CPUs that winnow was given, and chooses among them for a trial.
 #pragma once
 
 #include <cstddef>
@@ -9,18 +9,18 @@
 namespace winnow::agent {
 
 struct Cpu {
-  std::int64_t id = 0;    // the kernel's number
-  std::size_t core = 0;   // sibling threads have the same
-  std::int64_t numa = 0;  // the kernel's number
+  std::int64_t id = 0;   // The id and the NUMA node are the kernel's numbers.
+  std::size_t core = 0;  // Sibling threads have the same core.
+  std::int64_t numa = 0;
 };
 
 struct Topology {
-  std::vector<Cpu> cpus;  // siblings next to each other
-  /// False for a machine that hwloc was told to make up: its CPUs are handed out but not bound to.
+  std::vector<Cpu> cpus;  // Sibling threads are next to each other.
+  /// This is false for hwloc's synthetic machines, whose CPUs are handed out but not bound to.
   bool real = true;
 };
 
-/// The CPUs in our affinity mask.
+/// Returns the CPUs in this process's affinity mask.
 Topology detect_topology();
 
 /// Picks `count` of the CPUs marked in `free`, which must be enough, as positions in `cpus`.

@@ -15,7 +15,7 @@ namespace {
 
 // The import may have left hooks that run at each fork, and that hang.
 constexpr Seconds kTimeToFork = 60;
-constexpr std::size_t kLargestRequest = 192 * kKiB;  // as in winnow_server.py
+constexpr std::size_t kLargestRequest = 192 * kKiB;  // winnow_server.py has the same limit.
 
 std::string request_for(const protocol::Assignment& assignment) {
   const protocol::Launch& launch = assignment.launch;
@@ -35,7 +35,7 @@ ForkHelper::ForkHelper(pid_t pid, os::Fd socket)
     : pid_(pid), socket_(std::move(socket)), inherited_(os::anonymous_memory(pid)) {}
 
 std::optional<pid_t> ForkHelper::start(const protocol::Assignment& assignment, int out, int err) {
-  while (read_record()) {  // of waiting forks that someone has killed
+  while (read_record()) {  // These are the exits of waiting forks that were killed.
   }
   const std::string request = request_for(assignment);
   if (!is_usable() || request.size() > kLargestRequest) return std::nullopt;
@@ -61,7 +61,7 @@ void ForkHelper::add_trial_exit(os::ReapResult& result) {
     trial.cpu_time = static_cast<double>(end->cpu_microseconds) * 1e-6;
     trial.max_rss = end->peak_kib * kKiB;
   }
-  // Its own usage is that of all its trials.
+  // The helper's own usage is left out, because it sums up that of all its trials.
   if (std::erase_if(result.reaped, [this](const auto& one) { return one.pid == pid_; }) > 0)
     pid_ = 0;
   if (pid_ != 0) result.children_left = trial_ != 0 || !trial_processes().empty();

@@ -1,10 +1,10 @@
-// A keeper's Python child, which has the function imported and forks each trial ahead of time.
+// A fork helper is a keeper's Python child, which forks each trial of a function ahead of time.
 //
 // The keeper sends one packet, with the trial's stdout and stderr attached: the working folder, the
 // CPUs and each variable, with NULs between them. A waiting fork takes it and answers with a
-// Record. The forker sends another for each fork that it collects.
+// Record. The helper sends another for each fork that it collects.
 //
-// What the trial leaves behind falls to the keeper, and so does the trial if the forker dies.
+// What the trial leaves behind falls to the keeper, and so does the trial if the helper dies.
 #pragma once
 
 #include <sys/types.h>
@@ -23,37 +23,37 @@ class ForkHelper {
  public:
   ForkHelper(pid_t pid, os::Fd socket);
 
-  /// Nothing if it cannot. No trial runs then.
+  /// Returns the trial's pid. If it returns nothing, no trial runs.
   std::optional<pid_t> start(const protocol::Assignment& assignment, int out, int err);
-  /// Makes what the keeper has collected read as if the trial were its child, and the forker not.
+  /// Changes `result` to read as if the trial were the keeper's child, and the helper were not.
   void add_trial_exit(os::ReapResult& result);
-  /// The keeper's descendants, without the forker and its waiting forks.
+  /// Returns the keeper's descendants, without the helper and its waiting forks.
   [[nodiscard]] std::vector<pid_t> trial_processes() const;
 
   [[nodiscard]] bool is_usable() const { return socket_ && pid_ != 0; }
-  /// Readable when `add_trial_exit` has something to add.
+  /// This descriptor is readable when `add_trial_exit` has something to add.
   [[nodiscard]] int fd() const { return socket_.get(); }
-  /// 0 once it has been collected.
+  /// Returns 0 once the helper has been reaped.
   [[nodiscard]] pid_t pid() const { return pid_; }
-  /// The memory that each trial has from the start, and shares.
+  /// Returns the memory that each trial shares with the helper from its start.
   [[nodiscard]] Bytes inherited() const { return inherited_; }
 
  private:
   struct Record {
     static constexpr std::int64_t kStarted = -1;
     std::int64_t pid = 0;
-    std::int64_t status = 0;  // as from wait
+    std::int64_t status = 0;  // The status is as wait() gives it.
     std::int64_t cpu_microseconds = 0;
     std::int64_t peak_kib = 0;
   };
 
-  /// Does not block.
+  /// Returns nothing rather than block.
   std::optional<Record> read_record();
 
   pid_t pid_;
   os::Fd socket_;
   Bytes inherited_;
-  pid_t trial_ = 0;  // until it has been collected
+  pid_t trial_ = 0;  // This is 0 again once the trial has been reaped.
 };
 
 }  // namespace winnow::agent

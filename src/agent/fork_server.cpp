@@ -18,7 +18,7 @@ constexpr std::size_t kKept = 16 * kKiB;
 
 void drain(int fd, const std::function<void(std::string_view)>& take) {
   std::array<char, 64 * kKiB> buffer{};
-  // Bounded, as a process that the import started may write without end.
+  // The reads are bounded, because a process that the import started may write without end.
   for (int reads = 0; reads < 16 && os::can_read(fd); ++reads) {
     const std::size_t count = os::read_some(fd, buffer).value_or(0);
     if (count == 0) return;

@@ -1,6 +1,6 @@
-// One Python process that imports a function, and then makes keepers whose trials are its forks.
+// A fork server imports a Python function, and then starts keepers whose trials are its forks.
 //
-// Its stdin is a socket, on which it says one thing, ending in a NUL: "ready ", "fresh " and why
+// Its stdin is a socket, on which it sends one reply, ending in a NUL: "ready ", "fresh " and why
 // its forks would be unsafe, or "failed " and what went wrong. Unless it is ready, it then exits.
 // Each byte sent to it carries descriptors for one new keeper. It exits when the socket closes.
 #pragma once
@@ -26,7 +26,7 @@ class ForkServer {
     std::string text;
   };
 
-  /// The caller must collect the process. Throws SystemError.
+  /// The caller must reap the process. Throws SystemError.
   ForkServer(os::Loop& loop, const protocol::Function& function, std::function<void()> on_ready);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -34,15 +34,14 @@ class ForkServer {
     return reply_.ends_with('\0') && reply_.starts_with("ready ");
   }
   [[nodiscard]] Seconds started_at() const { return started_at_; }
-  /// The end of what it has printed.
+  /// Returns the end of what the server has printed.
   const std::string& output();
 
-  /// The keeper talks to the agent over the first descriptor, and keeps the others open.
-  /// False if the server is gone.
+  /// Returns false if the server is gone. The new keeper talks to the agent over the first
+  /// descriptor, and keeps the others open.
   [[nodiscard]] bool ask_for_keeper(std::span<const int> fds) const;
-  /// Gives it a moment to clean up, if it has got that far, and then kills it.
+  /// Kills the server. One that has replied gets a moment to clean up first.
   void dismiss();
-  /// Why it has exited.
   ExitReason explain_exit(const os::Reaped& exit);
 
  private:
@@ -52,7 +51,7 @@ class ForkServer {
   std::function<void()> on_ready_;
   Seconds started_at_;
   pid_t pid_ = 0;
-  int socket_fd_ = -1;  // the streams own these two
+  int socket_fd_ = -1;  // The streams own these two descriptors.
   int output_fd_ = -1;
   std::optional<os::Stream> socket_;
   std::optional<os::Stream> pipe_;

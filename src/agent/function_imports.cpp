@@ -113,7 +113,7 @@ void FunctionImports::retire(Import& import) {
   if (import.server) std::exchange(import.server, nullptr)->dismiss();
 }
 
-// A server holds all that its import has loaded.
+// Only a few unused servers are kept, because each holds all that its import has loaded.
 void FunctionImports::retire_unused() {
   int unused = 0;
   imports_.remove_if([&](Import& import) {

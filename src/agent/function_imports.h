@@ -1,7 +1,7 @@
-// The imports of a function on this node: one for each set of variables that it runs under, since
-// libraries read their thread counts and devices only once.
+// Manages the imports of functions on this node. There is one for each set of variables that it
+// runs under, since libraries read their thread counts and devices only once.
 //
-// Each has a fork server, or else is known to need a fresh process for each trial.
+// Each import has a fork server, or else is known to need a fresh process for each trial.
 #pragma once
 
 #include <functional>
@@ -17,7 +17,7 @@ namespace winnow::agent {
 
 class FunctionImports {
  public:
-  /// Gets what went wrong, or nothing.
+  /// This callback gets what went wrong, or empty text.
   using Done = std::function<void(const std::string&)>;
 
   /// `on_importing` is told whether any import is under way.
@@ -52,7 +52,7 @@ class FunctionImports {
   Keepers& keepers_;
   protocol::SendToDriver send_;
   std::function<void(bool)> on_importing_;
-  std::list<Import> imports_;  // the last used first
+  std::list<Import> imports_;  // The most recently used import comes first.
 };
 
 }  // namespace winnow::agent

@@ -10,13 +10,13 @@
 namespace winnow::agent {
 namespace {
 
-constexpr Seconds kScanMaxAge = 2;  // so that short trials do not each wait for nvidia-smi
+constexpr Seconds kScanMaxAge = 2;  // Short trials must not each wait for nvidia-smi.
 constexpr Seconds kRecheckInterval = 1;
 constexpr Seconds kScanTimeout = 10;
 constexpr Seconds kRetryAfterFailure = 300;
 constexpr const char* kAnotherSweep = "another sweep";
 
-// Runs in a child: a JSON object of processes by device, or a JSON string that says what failed.
+// Runs in a child, and writes a JSON object of processes by device, or an error as a JSON string.
 void write_processes(GpuVendor vendor, int out) {
   Value answer;
   try {
@@ -74,7 +74,7 @@ std::string GpuClaims::lock_name(const std::string& id) const {
   return "gpu " + (device != nullptr ? device->uuid : scope_ + id);
 }
 
-// Empty for a device whose processes are not looked at.
+// Returns empty text for a device whose processes are not scanned.
 std::string GpuClaims::process_key(const std::string& id) const {
   const Device* device = inventory_.find(id);
   return device == nullptr || std::ranges::count(listed_, id) > 0 ? "" : device->process_key;
@@ -117,7 +117,7 @@ bool GpuClaims::try_grant(const protocol::Claim& claim) {
 }
 
 void GpuClaims::set_other_user(const std::string& id, const std::string& user) {
-  // The spread keeps two sweeps that each found the other's mark from doing so for ever.
+  // The spread keeps two sweeps that each found the other's lock from doing so for ever.
   const Seconds spread = static_cast<double>(os::process_id() % 16) / 100;
   if (!user.empty()) recheck_.fire_by(os::now() + kRecheckInterval + spread);
   if (std::exchange(uses_[id].other_user, user) != user) callbacks_.on_busy_changed();

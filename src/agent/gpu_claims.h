@@ -1,9 +1,9 @@
 // Decides whether this sweep may use a GPU on a machine that it shares.
 //
-// A device that none of our trials is on is claimed before use: it must carry no other sweep's
-// mark, and no process may be computing on it. As no trial of ours is there, any process is someone
+// A device that none of our trials is on is claimed before use: no other sweep may hold its host
+// lock, and no process may be computing on it. As no trial of ours is there, any process is someone
 // else's, which holds even where the vendor's tool shows pids of another namespace. Devices are
-// looked at again and again only while some are known to be busy.
+// scanned repeatedly only while some are known to be busy.
 #pragma once
 
 #include <functional>
@@ -22,7 +22,7 @@ namespace winnow::agent {
 class GpuClaims {
  public:
   struct Callbacks {
-    std::function<void()> on_busy_changed;  // before any answer that the change explains
+    std::function<void()> on_busy_changed;  // It comes before any answer that the change explains.
     std::function<void(const protocol::Claim&, bool granted)> on_decided;
     protocol::SendToDriver send;
   };
@@ -31,8 +31,8 @@ class GpuClaims {
 
   /// These devices are used even if a process is on them.
   void set_listed(std::vector<std::string> ids) { listed_ = std::move(ids); }
-  /// Devices that were not detected are known by their id alone, which says nothing of another
-  /// node's that happens to be on this host, such as another job's.
+  /// Scopes the locks of undetected devices to this node. Such a device is known only by its id,
+  /// which another job's node on the same host may use for another device.
   void set_node_name(const std::string& node) { scope_ = node + " "; }
   /// Calls `on_decided`, now or later.
   void claim(protocol::Claim claim);
@@ -45,10 +45,10 @@ class GpuClaims {
  private:
   struct Use {
     int trials = 0;
-    Seconds idle_since = 0;  // when our last trial left it
-    Seconds scanned_at = 0;  // when its processes were last listed, with none of ours among them
-    std::string process;     // what that look found
-    std::string other_user;  // empty unless the driver has been told that it is busy
+    Seconds idle_since = 0;  // Our last trial left the device then.
+    Seconds scanned_at = 0;  // Its processes were last listed then, with none of ours among them.
+    std::string process;     // The last scan found this process.
+    std::string other_user;  // This is set while the driver knows the device as busy.
   };
 
   [[nodiscard]] std::string lock_name(const std::string& id) const;
@@ -71,7 +71,7 @@ class GpuClaims {
   std::vector<protocol::Claim> waiting_;
   std::unique_ptr<os::Stream> scan_;
   std::string scan_output_;
-  Seconds no_scan_until_ = 0;  // the tool failed, and is left alone for a while
+  Seconds no_scan_until_ = 0;  // After the tool has failed, it is left alone for a while.
   os::Timer recheck_;
 };
 

@@ -13,7 +13,7 @@ bool is_uuid(std::string_view id) {
   return id.starts_with("GPU-") || id.starts_with("MIG-");
 }
 
-// The variables that restrict this vendor's devices, strongest first.
+// Returns the variables that restrict this vendor's devices, strongest first.
 std::vector<std::string> restricting_variables(GpuVendor vendor) {
   if (vendor == GpuVendor::kNvidia) return {visibility_variable(vendor)};
   return {visibility_variable(vendor), "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};

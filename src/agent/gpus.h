@@ -1,4 +1,4 @@
-// Finds a node's GPUs, and who is computing on them.
+// Finds a node's GPUs, and the processes that are computing on them.
 #pragma once
 
 #include <cstdint>
@@ -13,22 +13,22 @@
 namespace winnow::agent {
 
 struct Device {
-  Gpu gpu;           // its id is the vendor's index, or the UUID of a MIG instance
-  std::string uuid;  // names it on this host, however it was asked for
+  Gpu gpu;           // Its id is the vendor's index, or the UUID of a MIG instance.
+  std::string uuid;  // This names the device on its host, however it was asked for.
   std::optional<std::int64_t> numa{};
-  std::string alias{};  // another name that it answers to
-  /// What the vendor's list of processes calls it. Empty if that list cannot tell it apart.
+  std::string alias{};  // The device may also be asked for by this name.
+  /// The vendor's process list uses this name. It is empty if that list cannot tell devices apart.
   std::string process_key{};
-  bool partitioned = false;  // into MIG instances, which are offered in its place
+  bool partitioned = false;  // If so, its MIG instances are offered in its place.
 };
 
 struct GpuInventory {
   GpuVendor vendor = GpuVendor::kNvidia;
-  std::vector<Device> devices;  // all that the host shows, given to us or not
+  std::vector<Device> devices;  // These include devices that winnow was not given.
   std::string problem;
   bool tool_missing = false;
 
-  /// The device that an index, a UUID or the unique start of a UUID names.
+  /// Returns the device that an index, a UUID or the unique start of a UUID names.
   [[nodiscard]] const Device* find(std::string_view id) const;
 };
 
@@ -36,15 +36,15 @@ struct GpuInventory {
 /// /dev, so that tests can lay out their own.
 GpuInventory detect_gpus(Seconds timeout, const std::string& root = "");
 
-/// The devices in the value of a visibility variable, with their ids as written. As in CUDA, the
-/// list ends at the first entry that names no device. Where the survey failed, entries that look
-/// like ids are taken on trust.
+/// Returns the devices in the value of a visibility variable, with their ids as written. As in
+/// CUDA, the list ends at the first entry that names no device. Where detection failed, entries
+/// that look like ids are taken on trust.
 std::vector<Gpu> visible_gpus(const GpuInventory& inventory, std::string_view listed);
 
-/// Fills in the GPU fields of `hardware` with what the inherited variables leave us.
+/// Fills in the GPU fields of `hardware` with the devices that the inherited variables allow.
 void add_visible_gpus(const GpuInventory& inventory, Hardware& hardware);
 
-/// A process on each device that has any, by `process_key`. Blocks; throws SystemError.
+/// Returns a process for each busy device, by `process_key`. It blocks, and throws SystemError.
 std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
                                                        const std::string& root = "");
 

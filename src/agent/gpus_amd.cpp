@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kKfd = "/sys/class/kfd/kfd";
 
-// The product's name where the card has one, and its architecture: "Instinct MI210 (gfx90a)".
+// Returns the product's name, if any, and its architecture, as in "Instinct MI210 (gfx90a)".
 std::string model_of(const std::string& card, const std::string& properties) {
   const std::int64_t version = os::find_field(properties, "gfx_target_version").value_or(0);
   const std::string name = os::read_trimmed(card + "/product_name");
@@ -55,7 +55,7 @@ GpuInventory detect_amd_gpus(const std::string& root) {
     inventory.devices.push_back(
         {.gpu = {std::to_string(inventory.devices.size()), model_of(card, properties),
                  memory_of(node)},
-         .uuid = fmt::format("renderD{}", minor),  // partitions can share a unique_id
+         .uuid = fmt::format("renderD{}", minor),  // Partitions can share a unique_id.
          .numa = numa >= 0 ? numa : std::nullopt,
          .alias = unique_id == 0 ? "" : fmt::format("GPU-{:016x}", unique_id),
          .process_key = os::read_trimmed(node + "/gpu_id")});

@@ -75,11 +75,11 @@ GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root) {
       timeout);
   inventory.problem = answer.failure;
   bool any_partitioned = false;
-  // With one broken card it fails, but still lists the others.
+  // With one broken card nvidia-smi fails, but still lists the others.
   for (const std::string_view line : split(answer.output, '\n')) {
     const auto fields = fields_of(line);
     if (fields.size() < 6 || !parse_integer(fields[0]) || !fields[1].starts_with("GPU-")) continue;
-    const std::string name(trim({fields[5].begin(), line.end()}));  // it may hold commas
+    const std::string name(trim({fields[5].begin(), line.end()}));  // It may hold commas.
     const bool partitioned = fields[4] == "Enabled";
     any_partitioned = any_partitioned || partitioned;
     inventory.devices.push_back(

@@ -37,7 +37,7 @@ os::Fd prepare_folder(protocol::Launch& launch) {
   if (launch.workers == 1) {
     transfer::prepare_trial_folder(launch.folder, launch.starts_over);
   } else {
-    os::make_folder(launch.folder);  // what it holds may be another worker's by now
+    os::make_folder(launch.folder);  // What the folder holds may be another worker's by now.
   }
   os::Fd hook_folder = launch.wandb ? python::attach_wandb(*launch.wandb, launch) : os::Fd();
   for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
@@ -57,7 +57,7 @@ struct Worker {
 
   WorkerId id;
   std::string folder;
-  std::int64_t last_change;  // This is of the folder, from before the attempt.
+  std::int64_t last_change;  // The folder last changed then, before the worker started.
   // The write ends stay open here: the end of the tree is the end of the output, and whether the
   // trial closes its streams or hands them on makes no difference.
   Pipes pipes;
@@ -160,8 +160,8 @@ class Keeper {
     };
     const std::string_view out = from_out ? read(0) : "";
     const std::string_view err = from_err ? read(1) : "";
-    // Which was written first is unknown. A progress bar usually comes before a summary, and an
-    // error after everything.
+    // Which stream was written first is unknown. A progress bar usually comes before a summary, and
+    // an error after everything.
     const bool is_bar = !out.empty() && err.starts_with('\r');
     if (is_bar) worker_->output.feed(1, err);
     if (!out.empty()) worker_->output.feed(0, out);
@@ -170,7 +170,8 @@ class Keeper {
   }
 
   void finish() {
-    // Enough for the largest pipe. A process outside the tree may have been handed one.
+    // These reads empty the largest pipe. They are bounded, as a process outside the tree may have
+    // been handed the pipe.
     constexpr int kMostReads = 64;
     for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
     protocol::Ended ended = worker_->tree.result();
@@ -180,12 +181,12 @@ class Keeper {
     send_output();
     if (helper_ != nullptr && !helper_->is_usable()) send(protocol::KeeperRetiring{});
     send(std::move(ended));
-    flush();  // the rest is done while the driver decides
+    flush();  // The rest is done while the driver decides.
     worker_.reset();
     next_pipes_ = make_pipes();
   }
 
-  // Returns whether there was a report among it.
+  // Returns whether the output had a report in it.
   bool send_output() {
     const std::vector<protocol::FromKeeper> messages = worker_->output.take_messages();
     for (const protocol::FromKeeper& message : messages) send(message);

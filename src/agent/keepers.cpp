@@ -14,7 +14,7 @@ namespace {
 
 constexpr Seconds kTimeToReport = 2;
 constexpr Seconds kTimeToDie = 0.5;
-// The agent needs some for itself, to read /proc and to find ports.
+// The agent needs some descriptors for itself, to read /proc and to find ports.
 constexpr int kSpareFds = 8;
 
 void wake(pid_t pid) {
@@ -133,10 +133,10 @@ void Keepers::reap() {
     if (servers_.contains(child.pid)) on_server_exit(child);
   }
   if (!orphans_possible_ && lost_.empty() && !(dismissed && live_children_.empty())) return;
-  // One that has yet to introduce itself would be taken for an orphan.
+  // A keeper that has not sent its pid yet would be taken for an orphan.
   if (std::ranges::count(keepers_, 0, &Keeper::pid) > 0) return;
   if (std::vector<pid_t> orphans = os::descendants(live_children_); !orphans.empty()) {
-    os::signal_processes(std::move(orphans), SIGKILL);  // their deaths bring us here again
+    os::signal_processes(std::move(orphans), SIGKILL);  // Their SIGCHLD leads here again.
     return;
   }
   orphans_possible_ = false;
@@ -153,7 +153,7 @@ void Keepers::on_server_exit(const os::Reaped& exit) {
   servers_.extract(exit.pid).mapped()(exit);
 }
 
-// They exit when their sockets close.
+// A keeper exits when its socket closes.
 void Keepers::drop_retired() {
   keepers_.remove_if([](const Keeper& keeper) { return keeper.is_retiring && !keeper.worker; });
 }

@@ -1,4 +1,4 @@
-// An agent's keepers: started when needed and used again after each attempt.
+// Starts an agent's keepers when they are needed, and reuses them for later workers.
 //
 // The agent is a subreaper too. If a keeper dies, its trial's processes fall to the agent, which
 // kills them and only then reports the attempt lost. The same goes for what a fork server leaves.
@@ -26,32 +26,32 @@ class Keepers {
 
   /// Keepers started from now on keep this descriptor open.
   void share_fd(int fd) { shared_fds_.push_back(fd); }
-  /// With a server, it goes to a keeper of that server's. Throws SystemError if none can be
+  /// Uses one of `server`'s keepers, unless that is null. Throws SystemError if none can be
   /// started.
   void launch(const protocol::Assignment& assignment, ForkServer* server);
-  /// Lets this child live. Its keepers take no more attempts once it has exited.
+  /// Spares this child from being killed as an orphan. Its keepers retire once it has exited.
   void add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit);
-  /// Whether a keeper of that server's has an attempt.
+  /// Returns whether one of that server's keepers has a worker.
   [[nodiscard]] bool is_busy(pid_t server) const;
-  /// A keeper that does not end its attempt in time is killed.
+  /// A keeper that does not end its worker in time is killed.
   void stop(const protocol::Stop& stop);
   /// Lets idle keepers exit, since each holds a process and a descriptor.
   void drop_idle();
   void renew(Seconds lease_expires_at);
   void pause_reading(bool paused);
-  /// Every keeper stops its attempt and exits, unheard.
+  /// Makes every keeper stop its worker and exit. Their messages are no longer read.
   void dismiss();
 
-  /// Call on SIGCHLD.
+  /// Call this on SIGCHLD.
   void reap();
-  /// After `dismiss`: whether every descendant has gone.
+  /// Returns whether every descendant has gone since `dismiss`.
   [[nodiscard]] bool all_gone() const { return phase_ == Phase::kAllGone; }
 
  private:
   enum class Phase : std::uint8_t { kRunning, kDismissed, kAllGone };
 
   struct Keeper {
-    pid_t pid = 0;  // 0 until one that a server makes has introduced itself
+    pid_t pid = 0;  // For a fork server's keeper, this is 0 until KeeperStarted.
     pid_t server = 0;
     bool is_retiring = false;
     std::optional<WorkerId> worker;
@@ -79,8 +79,8 @@ class Keepers {
   std::vector<int> shared_fds_;
   std::list<Keeper> keepers_;  // Idle ones come first, starting with the one that ran last.
   std::map<pid_t, std::function<void(const os::Reaped&)>> servers_;
-  std::vector<pid_t> live_children_;  // keepers and servers not yet reaped or given up for dead
-  std::vector<WorkerId> lost_;        // whose processes may still be dying
+  std::vector<pid_t> live_children_;  // These keepers and servers are not known to be dead.
+  std::vector<WorkerId> lost_;        // The processes of these workers may still be dying.
   bool orphans_possible_ = false;
   bool paused_ = false;
   Phase phase_ = Phase::kRunning;

@@ -19,7 +19,7 @@ namespace winnow::agent {
 class LaunchQueue {
  public:
   struct Callbacks {
-    /// Throws SystemError. After a ShortageError, the launch is tried again later.
+    /// It may throw SystemError. After a ShortageError, the launch is tried again later.
     std::function<void(protocol::Assignment&)> start;
     std::function<void(protocol::Ended)> give_up;
     /// It gets the cause of a shortage, or empty text once no launch waits.
@@ -31,8 +31,8 @@ class LaunchQueue {
   void add(protocol::Assignment assignment);
   /// Ends a launch that is still waiting.
   void stop(WorkerId worker);
-  /// For each end that a keeper reports. A trial that failed for want of processes beside others
-  /// gets the ending kShortage.
+  /// Call this for each end that a keeper reports. A trial that could not fork while others ran
+  /// beside it gets the ending kShortage.
   void on_end(protocol::Ended& ended);
 
  private:
@@ -43,7 +43,7 @@ class LaunchQueue {
   Callbacks callbacks_;
   os::Timer retry_;
   std::deque<protocol::Assignment> waiting_;
-  std::map<WorkerId, bool> running_;  // Each says whether another has run beside it.
+  std::map<WorkerId, bool> running_;  // The flag says whether another worker has run beside it.
   std::size_t max_running_ = std::numeric_limits<std::size_t>::max();
   Seconds raise_limit_at_ = kNever;
   Seconds not_before_ = 0;

@@ -1,5 +1,5 @@
-// A remote agent's right to run trials. A partition delivers no end of file, so the right lapses
-// unless the driver keeps answering.
+// A lease is a remote agent's right to run trials. A partition delivers no end of file, so the
+// right lapses unless the driver keeps answering.
 #pragma once
 
 #include <functional>
@@ -15,11 +15,11 @@ class Lease {
   Lease(os::Loop& loop, Seconds term, protocol::SendToDriver send,
         std::function<void()> on_expired);
 
-  /// Call before the first trial.
+  /// Call this before the first trial.
   void begin();
-  /// False if it is too late.
+  /// Returns false if the lease has expired, which is final.
   bool renew(const protocol::Pong& pong);
-  /// Does what is due, which otherwise happens from the loop.
+  /// Expires the lease or sends a Ping, if either is due. The loop also calls it.
   void check();
   [[nodiscard]] Seconds expires_at() const { return expires_at_; }
 

@@ -20,7 +20,7 @@ namespace {
 
 constexpr Seconds kTimeToDie = 2;
 
-// A copy of the file names processes that belong to the original, and may be running well.
+// The file names itself, because a copy of it would name processes that belong to the original.
 std::string prefix_for(const std::string& path) {
   return os::file_identity(path) + " ";
 }
@@ -32,7 +32,7 @@ void wake_agent_and_keepers(std::vector<pid_t> processes, pid_t agent) {
   os::signal_processes(std::move(processes), SIGCONT);
 }
 
-// The note has the file's identity, the lineage, and the time that its agent may take to leave.
+// The file holds its own identity, the tag of its agent's processes, and that agent's exit timeout.
 bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_since) {
   const bool is_free = lock.try_lock(os::FileLock::Mode::kExclusive);
   const std::string prefix = prefix_for(path);
@@ -48,7 +48,7 @@ bool take_over(os::FileLock& lock, const std::string& path, Seconds waiting_sinc
   }
   if (left.empty()) return is_free;
   if (overdue < kTimeToDie || !std::ranges::all_of(left, os::is_dying)) return false;
-  // They are stuck in the kernel, and will never run again. They keep the lock on the old file.
+  // The processes are stuck in the kernel and will never run again, but they keep the old lock.
   os::remove_file(path);
   lock = os::FileLock(path);
   return lock.try_lock(os::FileLock::Mode::kExclusive);

@@ -1,8 +1,7 @@
 // Makes sure that nothing of an earlier agent's trials still runs before this agent starts any.
 //
 // An agent and its keepers share a lock on one file, so getting that lock alone proves that they
-// are all gone. Keepers that were killed may have left processes behind; the file names their
-// lineage.
+// are all gone. Keepers that were killed may have left processes behind; the file holds their tag.
 #pragma once
 
 #include <functional>
@@ -15,7 +14,7 @@ namespace winnow::agent {
 
 /// Kills what an earlier agent left, if it and its keepers are gone. If they are not, they are
 /// woken in case they were suspended, and killed too once they have had their time since
-/// `waiting_since`. Ask again until this is true. Throws SystemError.
+/// `waiting_since`. Call it again until it returns true. Throws SystemError.
 bool clear_earlier_trials(const std::string& lock_path, Seconds waiting_since);
 
 class NodeLock {
@@ -26,7 +25,7 @@ class NodeLock {
   NodeLock(os::Loop& loop, std::string lock_path, Seconds exit_timeout,
            std::function<void(int)> on_done);
 
-  /// Says that this agent leaves nothing behind.
+  /// Records that this agent leaves nothing behind.
   void mark_clean_exit();
 
  private:

@@ -16,7 +16,7 @@ namespace {
 constexpr Seconds kMemoryReadingMaxAge = 0.05;
 constexpr Seconds kLowMemoryInterval = 0.5;
 
-// Where sweeps on one host leave their marks for each other.
+// Returns the folder on which all sweeps of this host take their locks.
 std::string host_locks_folder() {
   return os::variable("WINNOW_HOST_LOCKS").value_or(os::exists("/dev/shm") ? "/dev/shm" : "/tmp");
 }
@@ -98,7 +98,7 @@ void NodeResources::release(WorkerId worker) {
   unclaim(held.claimed);
   if (held.port) ports_.erase(*held.port);
   if (held.torchrun_port) ports_.erase(*held.torchrun_port);
-  check_memory();  // a freed slot is when the driver would start another trial
+  check_memory();  // The driver would start another trial in the freed slot.
 }
 
 std::int64_t NodeResources::take_port() {
@@ -115,7 +115,7 @@ void NodeResources::check_memory() {
   memory_read_at_ = now;
   const Bytes available = limits_.available_memory();
   const Bytes floor = std::min(limits_.memory() / 20, 2 * kGiB);
-  // It takes more to go on than to pause, so that admission does not flap.
+  // Resuming takes more free memory than pausing, so that admission does not flap.
   const bool low = available < (low_memory_ ? floor * 3 / 2 : floor);
   if (low) memory_timer_.fire_by(now + kLowMemoryInterval);
   if (low == low_memory_.has_value()) return;

@@ -1,4 +1,4 @@
-// What a node has, and what each of its workers holds of that: CPUs, GPUs and ports.
+// Tracks a node's CPUs, GPUs, ports and memory, and what each worker holds of them.
 #pragma once
 
 #include <functional>
@@ -28,9 +28,9 @@ class NodeResources {
 
   void claim(protocol::Claim claim) { gpus_.claim(std::move(claim)); }
   void unclaim(const protocol::Unclaim& claimed);
-  /// From now until `release`, what was claimed for it is the worker's.
+  /// Gives the worker what was claimed for it, until `release`.
   void hold(const protocol::Launch& launch);
-  /// Picks its CPUs and its port, and writes them into the launch. Throws SystemError.
+  /// Picks the worker's CPUs and port, and writes them into the assignment. Throws SystemError.
   protocol::Placed place(protocol::Assignment& assignment);
   void release(WorkerId worker);
   /// Tells the driver if memory has become short, or is no longer.

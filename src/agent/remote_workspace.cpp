@@ -16,7 +16,7 @@ namespace {
 
 using Rights = transfer::Incoming::Rights;
 
-// The folder that the node's shell chose for the binary, which is in a folder of its own there.
+// Returns the folder that the node's shell chose as a cache. The binary is in a subfolder of it.
 std::string cache_folder() {
   return std::filesystem::path(os::read_link("/proc/self/exe")).parent_path().parent_path();
 }
@@ -52,7 +52,7 @@ void RemoteWorkspace::open() {
     return;
   }
   os::make_folder(working_folder_);
-  // Named like a sweep directory, which no sync takes along.
+  // The staging folder is named like a sweep directory, which no sync copies.
   sync_ = std::make_unique<transfer::Incoming>(
       working_folder_ + "/.incoming-" + os::unique_token() + ".winnow", working_folder_,
       Rights::kAdd);

@@ -1,5 +1,5 @@
-// The files of an agent on another machine than its driver: the working folder, and the trials'
-// own folders where the sweep directory is not shared.
+// Manages the files of a remote agent: the working folder, and the trials' own folders where the
+// sweep directory is not shared.
 //
 // A trial's folder arrives before its workers start. What they changed in it goes back before the
 // last of them is reported to have ended, and then the node's copy is removed.
@@ -20,7 +20,7 @@ class RemoteWorkspace {
   struct Callbacks {
     protocol::SendToDriver send;
     std::function<void(protocol::Launch)> start;
-    std::function<void(protocol::Ended)> give_up;  // on a worker that was never started
+    std::function<void(protocol::Ended)> give_up;  // It ends a worker that never started.
   };
 
   /// Throws SystemError.
@@ -29,9 +29,9 @@ class RemoteWorkspace {
   RemoteWorkspace(const RemoteWorkspace&) = delete;
   RemoteWorkspace& operator=(const RemoteWorkspace&) = delete;
 
-  /// The file that this agent's successors lock.
+  /// Returns the file that this agent and its successors lock.
   [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
-  /// Once no earlier agent's trial is left. Leads to a Ready, or throws SystemError.
+  /// Call this once no earlier agent's trial is left. It leads to a Ready, or throws SystemError.
   void open();
 
   void launch(protocol::Launch launch);
@@ -43,14 +43,14 @@ class RemoteWorkspace {
   void take(const protocol::Piece& piece);
   /// Throws SystemError if the working folder could not be stored.
   void take(const protocol::Sent& sent);
-  /// Sends one more piece. False if there is none.
+  /// Sends one more piece. Returns false if there is none.
   bool send_piece();
 
  private:
   struct FolderCopy {
     std::string folder;
     std::int64_t workers_left = 0;
-    std::unique_ptr<transfer::Incoming> incoming;  // until it is complete
+    std::unique_ptr<transfer::Incoming> incoming;  // This is null once the folder has arrived.
     std::string problem;
     std::vector<protocol::Launch> waiting;
     transfer::Listing as_received;

@@ -25,9 +25,9 @@ class SaveWatch {
   void scan(std::span<const pid_t> processes, Seconds now);
   [[nodiscard]] Seconds due() const { return due_; }
 
-  /// From now on it is due often.
+  /// Starts waiting for a moment at which to stop the trial. Scans are due often from now on.
   void begin_waiting(Seconds now);
-  /// Whether the last look found no save, and none has had a reason to be expected.
+  /// Returns whether the last scan found no save, and none is expected.
   [[nodiscard]] bool can_stop(Seconds now) const;
 
  private:
@@ -46,7 +46,7 @@ class SaveWatch {
   std::map<std::string, File> files_;
   Seconds waiting_since_ = kNever;
   Seconds save_expected_until_ = 0;
-  bool reported_while_waiting_ = false;  // It has reported again during the wait.
+  bool reported_while_waiting_ = false;
 };
 
 }  // namespace winnow::agent

@@ -21,7 +21,7 @@ struct Process {
   os::ProcessState state;
   Role role = Role::kProgram;
   const Process* parent = nullptr;
-  bool is_spared = false;  // An ancestor is looking after it.
+  bool is_spared = false;  // An ancestor is responsible for stopping it.
   bool awaits_child = false;
 };
 
@@ -29,7 +29,7 @@ std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-// For Python, this is the script or the module that it runs.
+// For Python, the program is the script or the module that it runs.
 std::string_view program_of(const std::vector<std::string>& arguments) {
   if (!base_name(arguments[0]).starts_with("python")) return base_name(arguments[0]);
   const auto is_option = [](const std::string& word) { return word.starts_with('-'); };

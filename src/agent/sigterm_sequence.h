@@ -1,10 +1,10 @@
 // Gives each process of a trial that needs one exactly one SIGTERM, in an order that lets it save.
 //
-// The signal goes to the outermost processes that are not launchers, such as a shell, uv or
-// torchrun. What they have started, such as data loaders, gets it only once they are gone. A
-// launcher gets it last, since it would pass it on; a shell is suspended until then, or it would go
-// on to its next command. The reader of a pipe, such as tee, gets it when nothing else is left to
-// write to it.
+// The signal goes to the outermost processes that are not launchers. (Shells, uv and torchrun are
+// launchers.) What those processes have started, such as data loaders, gets it only once they are
+// gone. A launcher gets it last, since it would pass it on; a shell is suspended until then, or it
+// would go on to its next command. The reader of a pipe, such as tee, gets it when nothing else is
+// left to write to it.
 #pragma once
 
 #include <sys/types.h>

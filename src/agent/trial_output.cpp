@@ -13,7 +13,7 @@
 namespace winnow::agent {
 namespace {
 
-constexpr std::size_t kKept = 16 * kKiB;  // of either end, in which to look for names
+constexpr std::size_t kKept = 16 * kKiB;  // This much of each end is searched for names.
 constexpr std::size_t kShown = 2 * kKiB;
 constexpr std::size_t kMostNames = 200;
 

@@ -18,7 +18,7 @@ class TrialOutput {
  public:
   static constexpr std::size_t kStreams = metrics::Reader::kStreams;
 
-  /// Make it before the worker starts. Without a log, the output itself is among the messages.
+  /// Construct it before the worker starts. Without a log, the output itself is among the messages.
   /// Only rank 0's metrics count.
   explicit TrialOutput(const protocol::Launch& launch);
 
@@ -26,10 +26,10 @@ class TrialOutput {
   /// Reads what is left to read, and adds to `ended` what the output says of it.
   void finish(protocol::Ended& ended);
 
-  /// The reports and warnings since the last call.
+  /// Returns the reports and warnings since the last call.
   std::vector<protocol::FromKeeper> take_messages();
-  /// Whether these messages show that it has reached a point at which it could save. For a further
-  /// worker, whose metrics are not read, any output does.
+  /// Returns whether these messages show that the worker has reached a point at which it could
+  /// save. For ranks above 0, whose metrics are not read, any output does.
   [[nodiscard]] bool has_report(std::span<const protocol::FromKeeper> messages) const;
 
  private:
@@ -42,7 +42,7 @@ class TrialOutput {
   bool log_failed_ = false;
   metrics::Reader reader_;
   protocol::MetricRules rules_;
-  std::string stale_file_;  // the version that was there before
+  std::string stale_file_;  // The metrics file had this version before the worker started.
   std::string head_;
   std::string tail_;
   std::vector<protocol::FromKeeper> messages_;

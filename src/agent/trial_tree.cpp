@@ -16,7 +16,7 @@ namespace {
 
 using protocol::Ending;
 
-// Lets a `tee` or a resource tracker see its input close and leave by itself.
+// This delay lets a `tee` or a resource tracker see its input close and leave by itself.
 constexpr Seconds kLinger = 0.1;
 // A process can fork between being listed and being killed.
 constexpr Seconds kKillAgain = 0.05;
@@ -103,7 +103,7 @@ void TrialTree::terminate_after(Seconds delay) {
   kill_at_ = os::now() + grace_;
 }
 
-// It still comes in time for a trial that was left out, as it is by `pkill winnow`.
+// The SIGTERM still comes in time if the outside signal missed the trial, as `pkill winnow` does.
 void TrialTree::postpone_sigterm() {
   if (phase_ != Phase::kInGrace) return;
   terminate_at_ = signalled_as_a_job_ ? kNever : std::max(terminate_at_, kill_at_ - (grace_ / 2));
@@ -166,7 +166,7 @@ void TrialTree::advance(Seconds now) {
   }
 }
 
-// The trial is suspended for the last look, so that it cannot begin a save just after it.
+// The trial is suspended for the last scan, so that it cannot begin a save just after it.
 void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
   constexpr Seconds kTimeToSuspend = 0.05;
   saves.scan(processes(), now);
@@ -210,8 +210,8 @@ void TrialTree::measure_memory(Seconds now) {
       memory_limit_ ? kEnforcingInterval
                     : std::clamp((now - started_) / 4, kShortestInterval, kLongestInterval);
   measure_at_ =
-      now + std::max(interval, 20 * (os::now() - now));  // a large tree is slow to measure
-  // No grace: it would go on growing meanwhile.
+      now + std::max(interval, 20 * (os::now() - now));  // A large tree is slow to measure.
+  // The trial gets no grace period, because it would go on growing.
   if (memory_limit_ && peak_memory_ > *memory_limit_) stop(Ending::kOverMemory, When::kKill);
 }
 
@@ -220,7 +220,7 @@ protocol::Ended TrialTree::result() const {
   ended.duration = os::now() - started_;
   ended.cpu_time = cpu_time_;
   ended.max_rss = peak_memory_;
-  if (leader_alive_) {  // the forker died between collecting it and saying so
+  if (leader_alive_) {  // The fork helper died between reaping the trial and saying so.
     ended.ending = Ending::kLost;
     ended.detail = "its fork server was killed";
   }

@@ -1,4 +1,4 @@
-// The processes of one attempt, from the start of the first until the last is gone.
+// Supervises the processes of one worker, from the start of the first until the last is gone.
 //
 // It lives in a keeper, which is a subreaper with no other children. So whatever the trial starts
 // stays a descendant, even after `setsid` and a double fork, and the tree is gone exactly when the
@@ -27,25 +27,24 @@ class TrialTree {
 
   /// A trial whose first process has already exited keeps its own result.
   void stop(protocol::Ending why, When when);
-  /// The keeper got a signal. The trial counts as stopped even if it has just exited.
+  /// Handles a signal to the keeper. The trial counts as stopped even if it has just exited.
   void interrupt();
-  /// It is stopped when the lease ends, and is dead one grace period later.
+  /// The trial is stopped when the lease expires, and is dead one grace period later.
   void renew(Seconds lease_expires_at) { lease_expires_at_ = lease_expires_at; }
   void on_output(bool has_report);
-  /// Collects the processes that have ended.
   void reap();
   [[nodiscard]] bool is_gone() const { return is_gone_; }
   [[nodiscard]] bool awaits_save() const { return phase_ == Phase::kAwaitingSave; }
 
-  /// When `advance` must next be called.
+  /// Returns when `advance` must next be called.
   [[nodiscard]] Seconds deadline() const;
   /// Enforces the limits, and follows SIGTERM with SIGKILL.
   void advance(Seconds now);
-  /// Once it is gone.
+  /// Call this once the tree is gone.
   [[nodiscard]] protocol::Ended result() const;
 
  private:
-  /// How far stopping the trial has got. It only moves forward.
+  /// The phases of stopping a trial only move forward.
   enum class Phase : std::uint8_t {
     kRunning,
     kAwaitingSave,
@@ -57,7 +56,7 @@ class TrialTree {
   [[nodiscard]] std::vector<pid_t> processes() const;
   /// Starts the grace period, in which the first SIGTERM comes after `delay`.
   void terminate_after(Seconds delay);
-  /// For a trial that has probably had a SIGTERM from outside, which a second would disturb.
+  /// Delays the SIGTERM if the trial probably had one from outside, as a second would disturb it.
   void postpone_sigterm();
   void watch_saves(SaveWatch& saves, Seconds now);
   void check_for_handlers(Seconds now);
@@ -69,7 +68,7 @@ class TrialTree {
   bool signalled_as_a_job_;
   std::optional<Bytes> memory_limit_;
   ForkHelper* helper_;
-  std::optional<Bytes> inherited_;  // if it is a fork, which is charged only for what it adds
+  std::optional<Bytes> inherited_;  // A forked trial is not charged for this memory.
   pid_t leader_ = 0;
   bool leader_alive_ = true;
   bool is_gone_ = false;

@@ -1,4 +1,4 @@
-// `winnow call`.
+// Implements `winnow call`, which calls a Python function once, as a trial would.
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"

@@ -96,7 +96,7 @@ class FileReader {
 
   std::string_view step_name_;
   Reports reports_;
-  std::map<std::string, std::string> objective_problems_;  // by objective
+  std::map<std::string, std::string> objective_problems_;  // The keys are the objectives' names.
 };
 
 }  // namespace
@@ -119,7 +119,7 @@ Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules) {
     reader.note_problem(
         indented ? "it is not valid JSON"
                  : fmt::format("line {} is not a JSON object: {}", number, quote(trim(line))));
-    if (indented) break;  // its inner lines are no records
+    if (indented) break;  // The inner lines of indented JSON are not records.
   }
   return reader.take();
 }

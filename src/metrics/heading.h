@@ -15,12 +15,12 @@ class HeadingTracker {
  public:
   [[nodiscard]] bool is_open() const { return kind_ != LineKind::kUnmarked; }
 
-  /// Give it each line that has a mark, and each line while it is open.
+  /// Call this for each line that has a mark, and each line while it is open.
   void read(std::string_view line);
 
-  /// The kind that a heading gives to the last line, or kUnmarked.
+  /// Returns the kind that a heading gives to the last line, or kUnmarked.
   [[nodiscard]] LineKind kind() const { return kind_; }
-  /// The number of headings so far.
+  /// Returns the number of headings so far.
   [[nodiscard]] std::int64_t count() const { return count_; }
 
  private:

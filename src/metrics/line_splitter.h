@@ -12,7 +12,7 @@ namespace winnow::metrics {
 struct Line {
   std::string_view text;
   bool cut = false;
-  bool fed = false;  // it ended in LF
+  bool fed = false;  // The line ended in LF.
 };
 
 class LineSplitter {
@@ -47,7 +47,7 @@ class LineSplitter {
     cut_ = false;
   }
 
-  /// The start of a line that has not ended yet.
+  /// Returns the start of a line that has not ended yet.
   [[nodiscard]] const std::string& partial() const { return partial_; }
 
  private:

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kReach = 100;
 
-// Returns whether they are a mark and a number.
+// Adds the value and returns true if the two are a mark and a number.
 bool add(std::string_view mark, std::string_view number, std::vector<MarkedValue>& values) {
   const auto kind = kind_of_word(mark);
   const auto value = kind ? leading_number(number) : std::nullopt;

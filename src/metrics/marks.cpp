@@ -18,14 +18,14 @@ bool is_one_of(char c, std::string_view set) {
   return std::ranges::count(set, c) > 0;
 }
 
-// This gives the "val" of "val_loss" and of "valLoss".
+// Returns the "val" of "val_loss" and of "valLoss".
 std::string_view without_loss(std::string_view word) {
   if (!word.ends_with("loss") && !word.ends_with("Loss")) return word;
   word.remove_suffix(4);
   return word.substr(0, word.size() - (word.ends_with('_') ? 1 : 0));
 }
 
-// Whether the word that has this position in it is a mark, or a loss's name with one.
+// Returns whether the word at this position is a mark, or the name of a loss with a mark.
 bool is_in_mark(std::string_view line, std::size_t at) {
   std::size_t end = at;
   while (at > 0 && is_word_char(line[at - 1])) --at;
@@ -46,7 +46,7 @@ bool names_other_quantity(std::string_view word) {
   return is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"});
 }
 
-// A word within a text.
+// Locates a word within a text.
 struct Word {
   std::string_view text;
   std::size_t start = 0;
@@ -69,7 +69,7 @@ struct Word {
     return length > 0 ? text.substr(end + 1, length) : "";
   }
 
-  // It is not part of a path, a flag, a setting or a longer name, nor a logger's name or a device.
+  // Returns false for part of a path, flag, setting or longer name, a logger's name, or a device.
   [[nodiscard]] bool stands_alone() const {
     if (before() == ':' && after() == ':') return false;
     if (is_among(letters(), {"dev"}) && is_digit(after(1))) return false;
@@ -99,7 +99,8 @@ void for_each_mark(std::string_view text, bool with_loss_names, Visit visit) {
   }
 }
 
-// In "Train set evaluation" it does. In "INFO train Eval", the first word is a logger's name.
+// Returns whether the activity is done on the split, as in "Train set evaluation". In "INFO train
+// Eval", the first word is only a logger's name.
 bool is_done_on(const Word& activity, const Word& split) {
   const std::string_view between = trim(split.text.substr(split.end, activity.start - split.end));
   const bool starts_sentence = split.letters()[0] >= 'a' && activity.letters()[0] < 'a';
@@ -107,7 +108,7 @@ bool is_done_on(const Word& activity, const Word& split) {
          (between.empty() || is_among(between, {"set", "data", "dataset", "split"}));
 }
 
-// Whether only the value and "on" or "on the" come before the mark.
+// Returns whether only the value and "on" or "on the" come before the mark.
 bool follows_on(const Word& word) {
   std::string_view before = word.text.substr(0, word.start);
   if (before.ends_with(" the ")) before.remove_suffix(4);

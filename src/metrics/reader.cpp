@@ -19,7 +19,7 @@ bool is_summary_word(std::string_view word) {
   return is_among(word, {"final", "mean", "average", "avg", "overall", "cv"});
 }
 
-// The part of a line around a name.
+// Returns the part of a line around a name.
 std::string_view excerpt(std::string_view line, const std::string& name) {
   constexpr std::size_t kLongest = 160;
   line = trim(line);
@@ -50,7 +50,7 @@ void Reader::feed(std::size_t stream, std::string_view bytes) {
 }
 
 void Reader::finish() {
-  for (Stream* stream : {&streams_[1], streams_.data()}) {  // a bar that was left open, first
+  for (Stream* stream : {&streams_[1], streams_.data()}) {  // An open bar is read first.
     stream->lines.finish([&](const Line& line) { read_line(*stream, line); });
   }
   table_.end_rows();
@@ -72,7 +72,7 @@ void Reader::read_line(Stream& stream, const Line& line) {
     stream.matches.clear();
     return;
   }
-  // Where the line was cut, so may a number have been.
+  // The last word of a line that was cut is dropped, as it may be part of a number.
   if (!is_known) scrape(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
   if (!line.fed) return;
   for (const Match& match : stream.matches) {

@@ -24,7 +24,7 @@ namespace winnow::metrics {
 class Reader {
  public:
   static constexpr std::size_t kStreams = 2;
-  /// Raise it when some output would read differently. A resumed sweep then reads its logs again.
+  /// Raise this when some output would read differently. A resumed sweep then reads its logs again.
   static constexpr std::int64_t kVersion = 1;
 
   using Message = std::variant<protocol::Reported, protocol::MetricExample, protocol::Warning>;
@@ -35,38 +35,38 @@ class Reader {
   void feed(std::size_t stream, std::string_view bytes);
   /// Reads any last line that lacks its ending, and what is still held.
   void finish();
-  /// After `finish`. They are as good as tagged ones.
+  /// Call this after `finish`. The readings count as tagged ones.
   void add_from_file(std::vector<protocol::Reading> readings);
 
-  /// The reports and warnings since the last call.
+  /// Returns the reports and warnings since the last call.
   std::vector<Message> take_messages();
   [[nodiscard]] bool lacks_an_objective() const { return !missing_objectives_.empty(); }
-  /// Whether it has read ordinary values, and never the step that was to count them.
+  /// Returns whether values were scraped, but never the step that was to count them.
   [[nodiscard]] bool lacks_the_step() const;
 
  private:
   struct Metric {
-    LineKind kind = LineKind::kTraining;  // Values of a lower kind are passed over.
+    LineKind kind = LineKind::kTraining;  // Values of a lower kind are skipped.
     std::optional<double> held{};
-    std::optional<std::int64_t> batch{};  // The held value is a mean up to this batch of more.
+    std::optional<std::int64_t> batch{};  // The held value is a mean up to this batch only.
     RunningMean mean{};
-    std::int64_t values = 0;  // It has had this many of its kind.
+    std::int64_t values = 0;  // This many values of its kind have come.
     bool has_had_named_value = false;
     bool has_had_training = false;
     int summaries = 0;
-    std::optional<std::int64_t> only_heading{};  // All its values so far stood under this one.
+    std::optional<std::int64_t> only_heading{};  // All values so far stood under this heading.
     /// This value of a lower kind counts after all if the output ends without another.
     std::optional<double> closing{};
-    std::vector<std::string> settings{};  // in which it has been sighted
+    std::vector<std::string> settings{};  // An example has been sent for each of these.
     std::optional<protocol::MetricExample> pending_example{};
   };
   struct Stream {
     LineSplitter lines;
     HeadingTracker heading;
     MarkedColumns columns;
-    std::vector<Match> matches;  // on the line that the cursor is in
+    std::vector<Match> matches;  // These are on the line that the cursor is in.
     bool in_bar = false;
-    std::size_t peeked = 0;  // the length at which its unfinished line was read
+    std::size_t peeked = 0;  // The unfinished line was last read at this length.
   };
 
   void read_line(Stream& stream, const Line& line);
@@ -74,7 +74,7 @@ class Reader {
   void add_reports(std::vector<protocol::Reading> readings);
   void scrape(Stream& stream, std::string_view text);
   void scrape_plain(Stream& stream, std::string_view text);
-  /// Whether the name is a metric that no `winnow:` line has reported.
+  /// Returns whether the name is a metric that no `winnow:` line has reported.
   [[nodiscard]] bool should_scrape(std::size_t name) const;
   void read_table(Stream& stream, std::string_view text);
   void read_lone_row(const Stream& stream);
@@ -91,7 +91,7 @@ class Reader {
   AttemptId attempt_;
   Scanner scanner_;
   TableReader table_;
-  std::vector<Metric> metrics_;  // the scanner's names, less a step that is no metric
+  std::vector<Metric> metrics_;  // These follow the scanner's names, less a step that is no metric.
   std::vector<std::string> missing_objectives_;
   std::optional<double> step_;
   std::array<Stream, kStreams> streams_;

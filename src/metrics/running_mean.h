@@ -12,16 +12,16 @@
 
 namespace winnow::metrics {
 
-/// The "[3/12]" of a line.
+/// Holds the "[3/12]" of a line.
 struct BatchCount {
   std::int64_t done = 0;
   std::int64_t total = 0;
 };
 
-/// The last one in the text that does not count epochs or folds.
+/// Returns the last count in the text that is not of epochs or folds.
 std::optional<BatchCount> find_batch_count(std::string_view text);
 
-/// One metric's brackets.
+/// Follows the bracketed values of one metric.
 class RunningMean {
  public:
   /// Returns the mean, if the match's bracket is one or may yet prove to be.

@@ -26,7 +26,7 @@ bool is_letter_before(std::string_view line, std::size_t at) {
   return !is_symbol && !before.ends_with("\xEF\xBB\xBF") && !before.ends_with("\u00A0");
 }
 
-// Whether the name that starts here is only the end of a longer one, of a path or of a flag.
+// Returns whether the name at `at` is only the end of a longer name, a path or a flag.
 bool is_continuation(std::string_view line, std::size_t at) {
   if (at == 0) return false;
   const char before = line[at - 1];
@@ -34,7 +34,7 @@ bool is_continuation(std::string_view line, std::size_t at) {
   return before == '/' || before == '-' || before == '@' || is_letter_before(line, at);
 }
 
-// A number or a log level is none. "[val]" and "Val." are.
+// Returns the word before a name. "[val]" and "Val." count, but a number or a log level does not.
 std::string_view word_before(std::string_view line, std::size_t at) {
   constexpr std::size_t kLongest = 40;
   if (at < 2 || line[at - 1] != ' ') return {};
@@ -52,14 +52,14 @@ std::string_view word_before(std::string_view line, std::size_t at) {
   return is_word && !is_among(word, {"info", "debug", "warn", "warning", "error"}) ? word : "";
 }
 
-// Such as a logger's "module:accuracy:57 - ".
+// Recognizes a logger's prefix such as "module:accuracy:57 - ".
 bool is_source_location(std::string_view line, std::size_t at, std::string_view rest) {
   if (at == 0 || line[at - 1] != ':' || !rest.starts_with(':')) return false;
   const std::size_t end = rest.find_first_not_of("0123456789", 1);
   return end > 1 && end != std::string_view::npos && rest.substr(end).starts_with(" - ");
 }
 
-// Gives its kind to the match whose name starts at `at`. False if it belongs to no series.
+// Sets the kind of the match whose name starts at `at`. Returns false if it belongs to no series.
 bool mark(Match& match, std::string_view line, std::size_t at, const std::vector<Match>& matches) {
   // A mark reaches as far as the next value of the name, and no further.
   const auto earlier = std::ranges::find(matches, match.name, &Match::name);
@@ -91,7 +91,7 @@ std::shared_ptr<RE2> compile(const std::string& regex) {
 }
 
 std::optional<std::string_view> last_capture(const RE2& pattern, std::string_view line) {
-  constexpr int kMostMatches = 100;  // each may take a pass over the rest of the line
+  constexpr int kMostMatches = 100;  // Each match may take a pass over the rest of the line.
   const re2::StringPiece text(line.data(), line.size());
   std::optional<std::string_view> capture;
   std::array<re2::StringPiece, 2> found;
@@ -145,7 +145,7 @@ void Scanner::scan_generally(std::string_view line, std::vector<Match>& matches)
     padded_.resize(line.size() + (2 * sizeof(Block)));
   line.copy(padded_.data(), line.size());
   const auto load = [this](std::size_t at) { return load_block(padded_[at]); };
-  std::size_t taken = 0;  // by the last name found
+  std::size_t taken = 0;  // The last name found ends here.
   for (std::size_t start = 0; start < line.size(); start += sizeof(Block)) {
     Block hits{};
     for (const Probe& probe : probes_)

@@ -1,4 +1,4 @@
-// Finds the values of given names in one line of ordinary output.
+// Finds the values of given names in one line of a trial's output.
 #pragma once
 
 #include <algorithm>
@@ -19,9 +19,9 @@ class RE2;
 namespace winnow::metrics {
 
 struct Match {
-  std::size_t name = 0;         // its position in the scanner's names
-  std::optional<double> value;  // nothing if what stands there cannot be taken for a number
-  std::string_view word{};      // in the line, just before the name, which it may make a longer one
+  std::size_t name = 0;         // This is a position in the scanner's names.
+  std::optional<double> value;  // This is empty if the text cannot be taken for a number.
+  std::string_view word{};      // This word comes just before the name, and may qualify it.
   LineKind kind = LineKind::kUnmarked;
   std::optional<double> bracketed{};
   bool in_side_table = false;     // Its table has no column that counts progress.
@@ -39,26 +39,26 @@ class Scanner {
   /// pattern that is not a regular expression with one group.
   explicit Scanner(const protocol::MetricRules& rules);
 
-  /// Those of the rules, and then the step's if that is another.
+  /// Returns the names of the rules, and then the step's if that is another.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// The step's position among them, or one past the end.
+  /// Returns the step's position among the names, or one past the end.
   [[nodiscard]] std::size_t step_index() const { return step_index_; }
-  /// Whether the general rules read this name, and not a pattern.
+  /// Returns whether the general rules read this name, and not a pattern.
   [[nodiscard]] bool is_general(std::size_t name) const {
     return std::ranges::count(general_, name) > 0;
   }
-  /// Whether the words around this name decide the kind of its values.
+  /// Returns whether the words around this name decide the kind of its values.
   [[nodiscard]] bool takes_marks(std::size_t name) const { return takes_marks_[name]; }
 
   /// Sets `matches` to one for each name that the line has. The line must be free of escape
   /// sequences. Returns whether a name stands there without a value.
   bool scan(std::string_view line, std::vector<Match>& matches);
-  /// See `may_have_mark`. This is for the last line.
+  /// Returns what `may_have_mark` said of the last line.
   [[nodiscard]] bool saw_mark() const { return saw_mark_; }
 
  private:
   void scan_generally(std::string_view line, std::vector<Match>& matches);
-  /// How far the name that starts at `at` reaches; 0 if there is none.
+  /// Returns the length of the name that starts at `at`, or 0 if there is none.
   std::size_t match_at(std::string_view line, std::size_t at, std::vector<Match>& matches);
   /// Returns whether this name, which starts at `at`, has a value there.
   bool match_name(std::size_t name, std::string_view line, std::size_t at,
@@ -70,7 +70,7 @@ class Scanner {
   bool saw_name_alone_ = false;
   bool looks_for_marks_ = false;
   bool saw_mark_ = false;
-  std::vector<std::size_t> general_;  // those without a pattern, longest first
+  std::vector<std::size_t> general_;  // These names have no pattern. The longest comes first.
   // Sixteen places are tested at once for two of each name's bytes.
   struct Probe {
     Block first;
@@ -78,12 +78,12 @@ class Scanner {
     std::size_t apart;
   };
   std::vector<Probe> probes_;
-  std::string padded_;  // a copy of the line, past whose end a block may reach
+  std::string padded_;  // A block may reach past the line's end in this copy of it.
   std::vector<std::pair<std::size_t, std::shared_ptr<re2::RE2>>> patterns_;
 };
 
-/// The names that a scanner would find in this output, each once. Those with ":" or "=" come first,
-/// and then the latest.
+/// Returns the names that a scanner would find in this output, each once. Those with ":" or "="
+/// come first, and then the latest.
 std::vector<std::string> names_in(std::string_view output);
 
 }  // namespace winnow::metrics

@@ -1,4 +1,4 @@
-// Sixteen bytes of a line, which are compared with a character all at once.
+// Compares sixteen bytes of a line with a character at once.
 #pragma once
 
 #include <array>

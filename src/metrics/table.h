@@ -1,6 +1,6 @@
 // Reads values from the rows of a table whose header row has their names.
 //
-// Cells are divided by bars, by commas or by spaces. A header lasts until another one comes. A
+// Cells are separated by bars, by commas or by spaces. A header lasts until another one comes. A
 // header that could also be a sentence lasts only while rows follow it directly.
 #pragma once
 
@@ -19,8 +19,8 @@ class TableReader {
  public:
   [[nodiscard]] bool is_open() const { return !headers_.empty(); }
 
-  /// Give it each line that has a name without a value, and each line while it is open. If the line
-  /// is a row, its values are added to `matches`.
+  /// Call this for each line that has a name without a value, and each line while it is open. If
+  /// the line is a row, its values are added to `matches`.
   void read(std::string_view line, const Scanner& scanner, std::vector<Match>& matches);
 
   /// A row that starts with a name, such as a model's, counts only if it is its table's only one.
@@ -28,7 +28,7 @@ class TableReader {
     std::string line;
     std::vector<Match> matches;
   };
-  /// It is known once another line has been read, or the table has been closed.
+  /// A lone row is known once another line has been read, or the table has been closed.
   std::optional<LoneRow> take_lone_row() { return std::exchange(lone_row_, std::nullopt); }
   void end_rows();
 
@@ -46,7 +46,7 @@ class TableReader {
     LineKind kind = LineKind::kUnmarked;
   };
 
-  /// One way to divide the header row.
+  /// Holds one way to split the header row.
   struct Header {
     std::vector<Cell> cells;
     std::vector<Column> columns;
@@ -68,7 +68,7 @@ class TableReader {
   bool has_total_ = false;
   bool has_decimals_ = false;
   std::int64_t rows_ = 0;
-  std::optional<LoneRow> first_row_;  // It has a name, and no other row has come yet.
+  std::optional<LoneRow> first_row_;  // This row has a name, and no other row has come yet.
   std::optional<LoneRow> lone_row_;
 };
 

@@ -1,4 +1,4 @@
-// The lines with which a trial reports metrics:
+// Parses the lines with which a trial reports metrics:
 //
 //     winnow: val_loss=0.31 acc=0.9 step=3
 //     winnow: {"val_loss": 0.31, "acc": 0.9, "step": 3}
@@ -15,14 +15,14 @@ namespace winnow::metrics {
 
 struct Reports {
   std::vector<protocol::Reading> readings;
-  /// Set if any of it could not be read. One bad value does not cost the line's other values.
+  /// This is set if any text could not be read. One bad value does not cost the line's others.
   std::string problem;
 };
 
 inline constexpr std::size_t kLongestName = 200;
 bool is_fit_name(std::string_view name);
 
-/// Nothing for a line that does not start with the tag, space and colour codes aside.
+/// Returns nothing for a line that does not start with the tag, space and colour codes aside.
 std::optional<Reports> parse_tagged_line(std::string_view line);
 
 }  // namespace winnow::metrics

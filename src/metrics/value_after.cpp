@@ -38,7 +38,7 @@ std::string_view word_at(std::string_view text, bool dotted = false) {
   return text.substr(0, end);
 }
 
-// How libraries print a scalar: tensor(0.5), np.float32(0.5), tf.Tensor(0.5, shape=()).
+// Skips how libraries wrap a scalar: tensor(0.5), np.float32(0.5), tf.Tensor(0.5, shape=()).
 void skip_wrapper(std::string_view& text) {
   const std::string_view call = word_at(text, true);
   if (call.empty() || at(text, call.size()) != '(') return;
@@ -69,7 +69,7 @@ bool is_arithmetic(std::string_view after) {
   return (is_call || sign == '*') && after.find_first_of(":=") == std::string_view::npos;
 }
 
-// Whether what follows a number makes it part of something longer.
+// Returns whether what follows a number makes it part of something longer.
 bool continues_token(std::string_view after) {
   if (is_word_char(at(after, 0))) return !is_unit(word_at(after));
   if (at(after, 0) == ':') return is_digit(at(after, 1));
@@ -77,7 +77,7 @@ bool continues_token(std::string_view after) {
          is_arithmetic(after.substr(0, 80));
 }
 
-// One comma between digits may be a decimal one. More, or a point after them, settle it.
+// One comma between digits may be a decimal one. More commas, or a point after them, rule that out.
 bool has_thousands(std::string_view digits, bool is_count) {
   const auto groups = split(digits.substr(0, digits.find('.')), ',');
   return (is_count || groups.size() > 2 || digits.find('.') != std::string_view::npos) &&
@@ -103,12 +103,12 @@ std::optional<FoundNumber> take_number(std::string_view& text, bool is_count) {
     found = {.value = value.value_or(0), .is_ambiguous = !value};
   }
   text.remove_prefix(written.size());
-  if (!std::isfinite(found.value)) skip(text, ".0");  // from padding to a width
+  if (!std::isfinite(found.value)) skip(text, ".0");  // Padding to a width can give "nan.0".
   return found;
 }
 
-// Whether the number before this is the end of a name, as in "AP .75: 0.13". In "loss 0.5 = 0.3 +
-// 0.2" it is not.
+// Returns whether the number before this is the end of a name, as in "AP .75: 0.13". In "loss 0.5 =
+// 0.3 + 0.2" it is not.
 bool is_assigned_to(std::string_view after) {
   skip_spaces(after);
   if (!skip(after, ":") && !skip(after, "=")) return false;
@@ -158,7 +158,7 @@ std::optional<FoundNumber> find_after(std::string_view rest, bool is_count) {
   auto found = take_number(rest, is_count);
   if (!found || continues_token(rest) || (listed && !is_count && at(rest, 0) != ']'))
     return std::nullopt;
-  // The rest of a name such as "mAP@0.5:0.95".
+  // Such a number is the rest of a name, as in "mAP@0.5:0.95".
   if (tight && !is_count && (at(rest, 0) == ':' || at(rest, 0) == '=')) return std::nullopt;
   if (!assigned && !is_count && is_assigned_to(rest)) return std::nullopt;
   found->assigned = assigned;
@@ -174,7 +174,7 @@ std::optional<FoundNumber> value_after(std::string_view rest) {
 }
 
 std::optional<FoundNumber> count_after(std::string_view rest) {
-  // Such as "Epoch(train) [4]".
+  // A label in brackets may come first, as in "Epoch(train) [4]".
   if (const std::size_t end = rest.substr(0, 20).find(')');
       rest.starts_with('(') && end != std::string_view::npos) {
     rest.remove_prefix(end + 1);

@@ -1,4 +1,4 @@
-// What the store must know of the file system under it.
+// Queries file systems, and changes files in place.
 #pragma once
 
 #include <optional>
@@ -10,16 +10,16 @@
 
 namespace winnow::os {
 
-/// Whether other hosts may see the same files, without sharing memory or, perhaps, locks.
+/// Returns whether other hosts may see the same files, without sharing memory or, perhaps, locks.
 bool is_on_network(const std::string& path);
-/// What we may still write there; 0 also when no more files can be made. Nothing if unknown.
+/// Returns the space that this user may still write, if known. It is 0 when inodes have run out.
 std::optional<Bytes> free_space(const std::string& path);
 bool is_writable(const std::string& path);
 
 std::optional<Bytes> file_size(const std::string& path);
-/// The same for a file that was renamed, and different for a copy. Empty if there is no file.
+/// Returns text that survives a rename but differs for a copy, or "" if there is no file.
 std::string file_identity(const std::string& path);
-/// Changes whenever the file is written or replaced. Empty if there is no file.
+/// Returns text that changes whenever the file is written or replaced, or "" if there is no file.
 std::string file_version(const std::string& path);
 
 // On failure these return false or an empty descriptor, and errno says why.
@@ -34,12 +34,12 @@ Fd create_new_file(const std::string& path);
 [[nodiscard]] bool take_room(const std::string& path, Bytes size);
 [[nodiscard]] bool rename_file(const std::string& from, const std::string& to);
 bool remove_file(const std::string& path);
-/// Only if it is empty.
+/// Fails unless the folder is empty.
 bool remove_folder(const std::string& path);
-/// Becomes readable whenever a process on this host makes a file in the folder.
+/// The descriptor becomes readable whenever a process on this host makes a file in the folder.
 Fd watch_folder(const std::string& path);
 
-/// Up to `size` bytes from `offset`; fewer at the end of the file or on an error.
+/// Reads up to `size` bytes from `offset`, and fewer at the end of the file or on an error.
 std::string read_at(const Fd& file, Bytes offset, Bytes size);
 [[nodiscard]] bool write_at(const Fd& file, Bytes offset, std::string_view bytes);
 [[nodiscard]] bool truncate_file(const Fd& file, Bytes size);

@@ -1,4 +1,4 @@
-// What a folder holds, seen and made without ever following a link.
+// Inspects and creates the entries of a folder without ever following a link.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct EntryStatus {
 
 std::optional<EntryStatus> entry_status(const std::string& path);
 bool is_real_folder(const std::string& path);
-/// It is there, but we may not look into it.
+/// Returns false for a folder that is missing.
 bool is_unreadable_folder(const std::string& path);
 std::string read_link(const std::string& path);
 
@@ -35,7 +35,7 @@ Fd open_real_file(const std::string& path);
 [[nodiscard]] bool set_mode_and_time(const Fd& file, std::int64_t permissions,
                                      std::int64_t modified_ns);
 
-/// A folder of this user's for temporary files, which no one else may enter. Throws SystemError.
+/// Returns this user's folder for temporary files, which no one else may enter. Throws SystemError.
 std::string private_temporary_folder();
 
 }  // namespace winnow::os

@@ -1,4 +1,4 @@
-// File descriptors. Each one made here is closed on exec.
+// Creates, reads and writes file descriptors. Each one made here is closed on exec.
 #pragma once
 
 #include <cstddef>
@@ -35,9 +35,9 @@ struct Pipe {
   Fd write;
 };
 
-/// "No such file or directory".
+/// Returns text such as "No such file or directory".
 std::string error_text(int code);
-/// Whether the code says that descriptors, processes or memory have run out.
+/// Returns whether the code says that descriptors, processes or memory have run out.
 bool is_shortage(int code);
 /// Throws SystemError, or ShortageError, with `what` and the text of errno.
 [[noreturn]] void throw_errno(std::string_view what);
@@ -50,12 +50,12 @@ void check_spare_fds(int count);
 /// Moves 0, 1 or 2 to a new descriptor, and puts /dev/null in its place.
 Fd take_standard_fd(int fd);
 void set_nonblocking(int fd);
-/// For one that this process was started with.
+/// Use this for a descriptor that the process was started with.
 void close_on_exec(int fd);
 
-/// The bytes read; 0 at the end or on an error; nothing if it would block.
+/// Returns the count of bytes read, 0 at the end or on an error, or nothing if it would block.
 std::optional<std::size_t> read_some(int fd, std::span<char> buffer);
-/// The bytes written, 0 if it would block; nothing on an error.
+/// Returns the count of bytes written, 0 if it would block, or nothing on an error.
 std::optional<std::size_t> write_some(int fd, std::string_view bytes);
 /// Blocks until all is written. On failure, errno says why.
 [[nodiscard]] bool write_all(int fd, std::string_view bytes);
@@ -64,8 +64,7 @@ std::optional<std::size_t> write_some(int fd, std::string_view bytes);
 
 /// Opens /dev/null on any of 0, 1 and 2 that is closed, so that no file takes their place.
 void fill_standard_fds();
-/// Closes everything above 2 but `kept`. For a forked child that never unwinds to its parent's
-/// objects.
+/// Closes everything above 2 but `kept`. The forked child that calls it must never unwind.
 void close_other_fds(std::span<const int> kept);
 
 }  // namespace winnow::os

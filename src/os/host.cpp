@@ -104,7 +104,7 @@ std::vector<std::int64_t> allowed_cpus() {
 }
 
 void ask_for_quick_wakeups() {
-  // The kernel's struct sched_attr, which glibc 2.36 does not declare.
+  // This is the kernel's struct sched_attr, which glibc 2.36 does not declare.
   struct {
     std::uint32_t size, policy;
     std::uint64_t flags;
@@ -113,7 +113,7 @@ void ask_for_quick_wakeups() {
     std::uint64_t runtime, deadline, period;
   } attributes{};
   constexpr std::uint64_t kResetOnFork = 1;
-  constexpr std::uint64_t kShortestSlice = 100'000;  // nanoseconds
+  constexpr std::uint64_t kShortestSlice = 100'000;  // The unit is nanoseconds.
   // The reset would also take a negative nice value from the children.
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
       attributes.policy != SCHED_OTHER || attributes.nice < 0) {

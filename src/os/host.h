@@ -1,4 +1,4 @@
-// Facts about this machine and this process.
+// Gives facts about this machine and this process.
 #pragma once
 
 #include <cstdint>
@@ -10,35 +10,35 @@
 
 namespace winnow::os {
 
-/// Unix time that never steps: the wall clock is read once, then elapsed time is added.
+/// Returns Unix time that never steps: the wall clock is read once, then elapsed time is added.
 Seconds now();
 void sleep_for(Seconds duration);
 
 std::string host_name();
-/// Differs between hosts, and after each boot.
+/// The id differs between hosts, and after each boot.
 std::string boot_id();
 std::int64_t process_id();
 std::int64_t user_id();
-/// As `uname -sm` gives it: "Linux x86_64".
+/// Returns what `uname -sm` prints, such as "Linux x86_64".
 std::string platform();
-/// Twelve hexadecimal digits that no other call will give, on any machine.
+/// Returns twelve hexadecimal digits that no other call will give, on any machine.
 std::string unique_token();
-/// The IPv4 address of the first interface that other machines may reach; else the host's name.
+/// Returns the IPv4 address of the first interface that others may reach, or else the host's name.
 std::string network_address();
-/// The CPUs in this process's affinity mask, ascending.
+/// Returns the CPUs in this process's affinity mask, ascending.
 std::vector<std::int64_t> allowed_cpus();
 /// Lets this thread, which only ever runs briefly, go ahead of a busy one when it wakes. Its
 /// children do not inherit that. It takes Linux 6.12, and does nothing before.
 void ask_for_quick_wakeups();
-/// A TCP port that was free a moment ago. Throws SystemError.
+/// Returns a TCP port that was free a moment ago. Throws SystemError.
 std::int64_t free_port();
 
 std::optional<std::string> variable(const char* name);
 
-/// The columns that printable UTF-8 takes on a terminal, whatever the locale.
+/// Returns the columns that printable UTF-8 takes on a terminal, whatever the locale.
 std::size_t display_width(const std::string& utf8);
 
-/// "SIGSEGV".
+/// Returns a name such as "SIGSEGV".
 std::string signal_name(int signal);
 bool is_ignored(int signal);
 void ignore_signal(int signal);

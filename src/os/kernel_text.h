@@ -1,4 +1,4 @@
-// The small text files of /proc and /sys.
+// Reads the small text files of /proc and /sys.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,12 @@
 
 namespace winnow::os {
 
-/// The file's content without surrounding space; empty if it cannot be read.
+/// Returns the file's content without surrounding space, or "" if it cannot be read.
 std::string read_trimmed(const std::string& path);
-/// The integer that is the file's content.
 std::optional<std::int64_t> read_integer(const std::string& path);
-/// The word after `name` on the line that starts with it, as in "MemTotal:  24 kB".
+/// Returns the word after `name` on the line that starts with it, as in "MemTotal:  24 kB".
 std::string_view find_word(std::string_view text, std::string_view name);
-/// The same, as an integer.
+/// Returns the same word as an integer.
 std::optional<std::int64_t> find_field(std::string_view text, std::string_view name);
 
 }  // namespace winnow::os

@@ -1,5 +1,5 @@
-// Advisory locks. The kernel drops one when the last process that shares the descriptor
-// is gone, however that happens, so it never goes stale and a copy of the file is not locked.
+// Provides advisory locks. The kernel drops one when the last process that shares the descriptor is
+// gone, however that happens, so it never goes stale and a copy of the file is not locked.
 #pragma once
 
 #include <cstdint>
@@ -30,18 +30,18 @@ class FileLock {
   Fd file_;
 };
 
-/// Marks that all processes on this host can see, whoever runs them. A mark is a read lock on one
-/// byte of a folder: it needs no file and no write permission, blocks no one, and is gone with the
-/// process that set it.
+/// Holds named locks that all processes on this host can see, whoever runs them. Each is a read
+/// lock on one byte of a folder: it needs no file and no write permission, blocks no one, and is
+/// gone with the process that took it.
 class HostLocks {
  public:
-  /// Where the folder cannot be opened or locked, no mark is ever seen.
+  /// Where the folder cannot be opened or locked, no lock is ever seen.
   explicit HostLocks(const std::string& folder);
 
   void acquire(std::string_view name);
   void release(std::string_view name);
   [[nodiscard]] bool is_held_elsewhere(std::string_view name) const;
-  /// Sets the mark unless another process has it. Of two that try at once, at most one succeeds.
+  /// Takes the lock unless another process has it. Of two that try at once, at most one succeeds.
   [[nodiscard]] bool try_acquire_alone(std::string_view name);
 
  private:

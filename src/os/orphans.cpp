@@ -25,7 +25,7 @@ struct Process {
   bool traced = false;
 };
 
-// Where pids mean the same.
+// Names the boot and the namespace within which a pid means one process.
 std::string pid_space() {
   return boot_id() + "/" + file_identity("/proc/self/ns/pid");
 }

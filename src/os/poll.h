@@ -1,4 +1,4 @@
-// Waiting on a handful of descriptors, for processes too small or too new for an event loop.
+// Waits on a handful of descriptors, for processes too small or too new for an event loop.
 #pragma once
 
 #include <initializer_list>
@@ -12,20 +12,20 @@
 namespace winnow::os {
 
 struct Watch {
-  int fd = -1;  // a negative one is skipped
+  int fd = -1;  // A negative descriptor is skipped.
   bool wants_write = false;
-  bool readable = false;  // or closed
+  bool readable = false;  // This is also set when the other end has closed.
 };
 
 /// Sleeps until one of at most eight descriptors is ready, or until `deadline`.
 void poll(std::span<Watch> watched, std::optional<Seconds> deadline);
 
-/// Whether a read would not block.
+/// Returns whether a read would not block.
 bool can_read(int fd);
-/// Whether a write of up to 4 KiB would not block. Waits for that until `deadline`.
+/// Returns whether a write of up to 4 KiB would not block. Waits for that until `deadline`.
 bool can_write(int fd, Seconds deadline);
 
-/// Signals as something to read. They are blocked from then on.
+/// Blocks these signals, and delivers them through a descriptor.
 class SignalQueue {
  public:
   explicit SignalQueue(std::initializer_list<int> signals);

@@ -1,4 +1,4 @@
-// What /proc says of another process.
+// Reads what /proc says of another process.
 #pragma once
 
 #include <sys/types.h>
@@ -25,7 +25,7 @@ struct ProcessState {
 pid_t parse_pid(std::string_view text);
 std::vector<pid_t> all_processes();
 
-/// Nothing for a process that is gone.
+/// Returns nothing for a process that is gone.
 std::optional<ProcessState> state_of(pid_t pid);
 std::string name_of(pid_t pid);
 std::vector<std::string> arguments_of(pid_t pid);
@@ -36,8 +36,8 @@ struct WrittenFile {
   std::int64_t position = 0;
 };
 
-/// The files that it has open for writing, other than for appending. The files themselves are not
-/// touched, since that would make a network file system flush them.
+/// Returns the files that it has open for writing, other than for appending. The files themselves
+/// are not touched, since that would make a network file system flush them.
 std::vector<WrittenFile> files_written_by(pid_t pid);
 
 }  // namespace winnow::os

@@ -66,7 +66,7 @@ ResidentSize resident_size(pid_t pid) {
 }
 
 struct SharedSize {
-  Bytes proportional = 0;  // each page divided among those that have it
+  Bytes proportional = 0;  // Each page is divided among the processes that have it.
   Bytes unshared = 0;
 };
 
@@ -90,7 +90,7 @@ void become_subreaper() {
 }
 
 pid_t fork_child(const char* name, std::span<const int> kept, const std::function<void()>& body) {
-  // Blocked across the fork, or a handler of ours could run in the copy and wake our own loop.
+  // Signals are blocked across the fork, or a handler could run in the child and wake our own loop.
   sigset_t all;
   sigset_t before;
   ::sigfillset(&all);
@@ -188,8 +188,7 @@ void set_process_name(const char* name) {
 }
 
 void signal_processes(std::vector<pid_t> targets, int signal, pid_t group) {
-  // An empty group's number may have gone to a stranger, so it is used only if one of ours is in
-  // it.
+  // An empty group's number may be reused, so it is signalled only if a target is in the group.
   if (group != 0 &&
       std::erase_if(targets, [&](pid_t pid) { return ::getpgid(pid) == group; }) > 0) {
     ::kill(-group, signal);

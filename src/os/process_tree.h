@@ -1,4 +1,4 @@
-// Our descendants: forking them, finding them, signalling them and collecting them.
+// Forks, finds, measures, signals and reaps this process's descendants.
 #pragma once
 
 #include <sys/types.h>
@@ -24,10 +24,10 @@ struct Reaped {
   pid_t pid = 0;
   std::optional<int> exit_code;
   std::optional<int> signal;
-  Seconds cpu_time = 0;  // with that of the descendants it waited for
-  Bytes max_rss = 0;     // the largest among those
+  Seconds cpu_time = 0;  // This includes the descendants that it waited for.
+  Bytes max_rss = 0;     // This is the largest among it and those descendants.
 
-  /// `status` is as from wait.
+  /// `status` is as wait() gives it.
   static Reaped of(pid_t pid, int status);
 };
 
@@ -39,24 +39,24 @@ struct ReapResult {
 /// Collects every child that has ended, without blocking.
 ReapResult reap_children();
 
-/// Our descendants, parents first, leaving out the subtrees under `spared`. A process that forks
-/// meanwhile may be missed, so ask again until `reap_children` finds none left.
+/// Returns our descendants, parents first, leaving out the subtrees under `spared`. A process that
+/// forks meanwhile may be missed, so ask again until `reap_children` finds none left.
 std::vector<pid_t> descendants(std::span<const pid_t> spared = {});
 std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared = {});
 
-/// The memory that these have resident. Where the plain sum over several of them is above
-/// `exact_above`, pages that they share are counted once instead, which is slower to find out.
+/// Returns the processes' resident memory. If the plain sum over several of them is above
+/// `exact_above`, pages that they share are counted once instead, which is slower.
 Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above);
-/// The same, without what they still share with `origin`, from which they were forked.
+/// Returns their memory without what they still share with `origin`, from which they were forked.
 Bytes memory_added(std::span<const pid_t> processes, pid_t origin);
-/// What it has resident that no file backs.
+/// Returns the process's resident memory that no file backs.
 Bytes anonymous_memory(pid_t pid);
 
 /// Sends `signal` once to each. Process group `group`, unless 0, gets it in one call, which a
 /// forking process cannot outrun.
 void signal_processes(std::vector<pid_t> targets, int signal, pid_t group = 0);
 
-/// What `ps` calls this process.
+/// Sets the name that `ps` shows.
 void set_process_name(const char* name);
 
 }  // namespace winnow::os

@@ -29,7 +29,7 @@ struct {
   std::string candidate;
 } last_found;
 
-// Those that any of our processes catches or ignores, and those a shell ignores for us.
+// These are the signals that any winnow process catches or ignores, or that a shell ignores for it.
 constexpr std::array kSignalsToReset{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                      SIGPIPE, SIGCHLD, SIGXFSZ, SIGTSTP};
 
@@ -43,7 +43,7 @@ std::vector<std::string> candidate_paths(const std::string& name,
   return paths;
 }
 
-// Everything the child needs, made beforehand: it shares our memory and must not allocate.
+// Prepares all that the child needs, because the child shares our memory and must not allocate.
 class Spawner {
  public:
   explicit Spawner(const Program& program) : program_(program), parent_(::getpid()) {
@@ -101,7 +101,7 @@ class Spawner {
     envp_.push_back(nullptr);
   }
 
-  // As a shell does, since each folder of PATH that lacks the program costs a system call.
+  // A shell does this too, since each folder of PATH that lacks the program costs a system call.
   void try_last_found_first() {
     const auto known = std::ranges::find(candidates_, last_found.candidate);
     const auto is_absolute = [](const std::string& candidate) {
@@ -113,7 +113,7 @@ class Spawner {
     }
   }
 
-  // In a frame of its own, which holds nothing that the child could overwrite.
+  // This needs a stack frame of its own, which holds nothing that the child could overwrite.
   [[gnu::noinline]] pid_t fork_and_exec() {
     // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions)
     const pid_t pid = ::vfork();
@@ -200,7 +200,7 @@ class Spawner {
   std::optional<std::string_view> path_;
   std::vector<std::string> candidates_;
   CpuMask mask_{};
-  volatile std::size_t tried_ = 0;  // the child writes these three
+  volatile std::size_t tried_ = 0;  // The child writes these three members.
   volatile Step failed_step_ = Step::kFork;
   volatile int error_ = 0;
 };

@@ -1,4 +1,4 @@
-// The terminal that a live view is drawn on.
+// Describes the terminal that a live view is drawn on.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ struct Terminal {
   bool unicode = false;
 };
 
-/// As it is now. Nothing if `fd` cannot redraw, or belongs to another job for now.
+/// Returns nothing if `fd` cannot redraw, or belongs to another job for now.
 std::optional<Terminal> find_terminal(int fd);
 
 /// From now on, Ctrl-Z writes the text to `fd` before it stops this process. The text must last.

@@ -1,4 +1,4 @@
-// How to start the Python that runs a function. Both kinds start in the function's folder.
+// Builds the commands that run a Python function. Both must start in the function's folder.
 #pragma once
 
 #include <string>
@@ -10,14 +10,14 @@ namespace winnow::python {
 
 struct Invocation {
   std::vector<std::string> argv;
-  std::vector<std::string> variables;  // "NAME=value", or "NAME" to remove one
+  std::vector<std::string> variables;  // Each is "NAME=value", or "NAME" to remove one.
 };
 
-/// Imports the function, goes to `workdir`, and calls it once.
+/// The command imports the function, enters `workdir`, and calls the function once.
 Invocation call_command(const protocol::Function& function, const std::string& workdir,
                         std::vector<std::string> variables);
 
-/// The fork server, whose keepers are the executable `winnow`.
+/// The command runs a fork server, whose keepers are the executable `winnow`.
 Invocation fork_server_command(const protocol::Function& function, const std::string& winnow);
 
 }  // namespace winnow::python

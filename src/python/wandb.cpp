@@ -47,7 +47,7 @@ os::Fd attach_wandb(const protocol::Wandb& wandb, protocol::Launch& launch) {
   for (std::size_t i = 1; i + 1 < parts.size(); i += 2)
     launch.files.push_back(
         {fmt::format("{}/{}.py", kHookFolder, parts[i]), std::string(parts[i + 1])});
-  // A colon would cut the path in two.
+  // A colon would cut the path in two in PYTHONPATH, so such a folder is named by a descriptor.
   os::Fd held;
   if (launch.folder.find(':') != std::string::npos) held = os::open_to_read(launch.folder);
   const std::string folder =

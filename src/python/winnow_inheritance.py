@@ -1,4 +1,4 @@
-"""Separates the state that forks inherit from the import, so that trials cannot disturb each other."""
+"""Separates the state that forks inherit from the import, so trials cannot disturb each other."""
 
 import atexit
 import fcntl
@@ -72,8 +72,8 @@ class InheritedState:
         if threading.active_count() > 1:
             getattr(threading, "_shutdown")()
         atexit._run_exitfuncs()
-        for module, cleanup in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
-            getattr(sys.modules.get(module), cleanup, int)()
+        for module, name in (("multiprocessing.util", "_exit_function"), ("logging", "shutdown")):
+            getattr(sys.modules.get(module), name, int)()
         if _find_writers():
             gc.collect()  # This closes the files that only a cycle holds.
             _flush(_find_writers())

@@ -79,10 +79,10 @@ def main(target: str, winnow: str, late: str, *objectives: str) -> NoReturn:
 
 
 class ForkHelper:
-    def __init__(self, function: Function, objectives: Sequence[str], state: InheritedState) -> None:
+    def __init__(self, function: Function, objectives: Sequence[str], own: InheritedState) -> None:
         self._function = function
         self._objectives = objectives
-        self._inherited = state
+        self._inherited = own
 
     def run_forever(self, keeper: socket.socket, not_ours: List[int]) -> None:
         """Keeps two forks at all times, so that one is ready while the other is a trial."""

@@ -10,7 +10,7 @@ from typing import Any, Callable, Dict, Optional
 Function = Callable[[Dict[str, Any]], object]
 
 
-class UsageError(Exception):
+class UserError(Exception):
     """Reports a mistake that needs no traceback to explain it."""
 
 
@@ -20,10 +20,11 @@ def load(target: str) -> Function:
     found: object = _import_file(place) if place.endswith(".py") else _import_module(place)
     for part in name.split("."):
         if not hasattr(found, part):
-            raise UsageError(f"{place} has no function {name!r}{_suggest(part, found)}")
+            raise UserError(f"{place} has no function {name!r}{_suggest(part, found)}")
         found = getattr(found, part)
     if not callable(found):
-        raise UsageError(f"{name!r} in {place} is not a function, but of type {type(found).__name__}")
+        kind = type(found).__name__
+        raise UserError(f"{name!r} in {place} is not a function, but of type {kind}")
     return found
 
 
@@ -38,12 +39,12 @@ def check_arguments(function: Function, target: str) -> None:
         signature.bind({})
     except TypeError:
         name = target.rpartition(":")[2]
-        raise UsageError(f"{name}{signature} must take one argument: a dict of parameters") from None
+        raise UserError(f"{name}{signature} must take one argument: a dict of parameters") from None
 
 
 def describe(error: BaseException) -> str:
     """Returns the traceback, starting at the user's first frame."""
-    if isinstance(error, UsageError):
+    if isinstance(error, UserError):
         return f"{error}\n"
     frames = error.__traceback__
     while frames and _is_ours(frames.tb_frame.f_globals.get("__name__")):
@@ -59,7 +60,7 @@ def _is_ours(module: Optional[str]) -> bool:
 def _import_file(place: str) -> ModuleType:
     path = os.path.abspath(place)
     if not os.path.isfile(path):
-        raise UsageError(f"there is no file {path!r}")
+        raise UserError(f"there is no file {path!r}")
     # The file's neighbours come first, as they do for a script.
     sys.path[:0] = dict.fromkeys([os.path.dirname(path), os.getcwd()])
     name = os.path.basename(path)[: -len(".py")].replace(".", "_")
@@ -82,7 +83,8 @@ def _import_module(place: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{place}.".startswith(f"{error.name}."):
             raise
-        raise UsageError(f"{sys.executable} finds no module {place!r} from {os.getcwd()!r}") from None
+        here = os.getcwd()
+        raise UserError(f"{sys.executable} finds no module {place!r} from {here!r}") from None
 
 
 def _suggest(name: str, owner: object) -> str:

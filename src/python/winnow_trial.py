@@ -10,7 +10,7 @@ from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 
 from winnow_imports import when_imported
 from winnow_reports import number, report, write
-from winnow_target import Function, UsageError, describe, load
+from winnow_target import Function, UserError, describe, load
 
 
 def main(target: str, workdir: str, *objectives: str) -> None:
@@ -82,7 +82,7 @@ class Reporter:
         import reprlib
 
         wanted = "a number" if len(self._names) == 1 else f"{len(self._names)} numbers"
-        raise UsageError(
+        raise UserError(
             f"the function gave {reprlib.repr(result)}, but must give a dict of metrics, "
             f"or {wanted} for {', '.join(self._names)}"
         )

@@ -96,7 +96,7 @@ std::string Incoming::finish(const protocol::Sent& sent) {
     close_file();
     os::make_folder(destination_);
     for (const std::string& name : os::list_folder(staging_)) merge(name);
-    // Last, so that an old checkpoint goes only once the new one is there.
+    // Removals come last, so that an old checkpoint goes only once the new one is there.
     for (const std::string& path : removals_) remove(path);
   } catch (const SystemError& error) {
     problem_ = error.what();

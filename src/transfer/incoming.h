@@ -19,20 +19,20 @@ namespace winnow::transfer {
 class Incoming {
  public:
   enum class Rights : std::uint8_t {
-    kMirror,  // may remove what is in the destination
-    kAdd,     // may only add to it, and replace files
+    kMirror,  // The peer may remove what is in the destination.
+    kAdd,     // The peer may only add to the destination, and replace files.
   };
 
-  /// `staging` must not exist, and be on the destination's file system.
+  /// `staging` must not exist, and must be on the destination's file system.
   Incoming(std::string staging, std::string destination, Rights rights);
   ~Incoming();
   Incoming(const Incoming&) = delete;
   Incoming& operator=(const Incoming&) = delete;
 
-  /// After a problem, the rest is dropped.
+  /// After a problem, later pieces are dropped.
   void take(const protocol::Piece& piece);
-  /// Moves it all into the destination, unless there has been a problem. Returns that, or "".
-  /// If the sender had to leave something out, nothing is removed: that may be its replacement.
+  /// Moves everything into the destination, unless there was a problem. Returns the problem, or "".
+  /// If the sender left something out, nothing is removed: that may be its replacement.
   [[nodiscard]] std::string finish(const protocol::Sent& sent);
 
  private:
@@ -44,7 +44,7 @@ class Incoming {
   std::string staging_;
   std::string destination_;
   Rights rights_;
-  std::set<std::string> folders_;  // made in `staging_`, which is ""
+  std::set<std::string> folders_;  // These exist in `staging_`, which itself is "".
   std::vector<std::string> removals_;
   protocol::Entry entry_;
   os::Fd file_;

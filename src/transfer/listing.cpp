@@ -61,7 +61,7 @@ Listing list(const std::string& folder, std::string& problem,
 
 Listing select(const Listing& all, std::span<const std::int64_t> positions) {
   Listing chosen;
-  std::vector<const Entry*> above;  // the folders around the current entry that are not chosen yet
+  std::vector<const Entry*> above;  // These folders hold the current entry, and are not chosen yet.
   for (std::size_t i = 0; i < all.size() && !positions.empty(); ++i) {
     while (!above.empty() && !all[i].path.starts_with(above.back()->path + "/")) above.pop_back();
     if (std::cmp_equal(positions[0], i)) {
@@ -82,7 +82,7 @@ Listing changes(const Listing& before, const Listing& after) {
   for (const Entry& entry : before) {
     if (!current.contains(entry.path)) changed.push_back({entry.path, Entry::Kind::kRemoved});
   }
-  std::ranges::reverse(changed);  // a folder after what it held
+  std::ranges::reverse(changed);  // A folder is removed after what it held.
   std::vector<std::int64_t> positions;
   for (std::size_t i = 0; i < after.size(); ++i) {
     const auto same = old.find(after[i].path);

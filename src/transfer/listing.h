@@ -1,4 +1,4 @@
-// What a folder holds, and what of that has changed. Links are never followed.
+// Lists what a folder holds, and what has changed in it. Links are never followed.
 #pragma once
 
 #include <functional>
@@ -14,8 +14,8 @@ namespace winnow::transfer {
 /// Each folder comes right before what it holds.
 using Listing = std::vector<protocol::Entry>;
 
-/// Nothing if it is not there, or is a device, a socket or a pipe. A link that leads to a place in
-/// the folder is made relative, so that it also does in a copy.
+/// Returns nothing if the path is missing, or is a device, a socket or a pipe. A link that leads to
+/// a place in the folder is made relative, so that it also does in a copy.
 std::optional<protocol::Entry> describe(const std::string& folder, const std::string& path);
 
 /// Leaves out the entries for which `skip` holds, with all that they hold. A folder that cannot be
@@ -23,10 +23,10 @@ std::optional<protocol::Entry> describe(const std::string& folder, const std::st
 Listing list(const std::string& folder, std::string& problem,
              const std::function<bool(const protocol::Entry&)>& skip = nullptr);
 
-/// Those at these ascending positions, with the folders that lead to them.
+/// Returns the entries at these ascending positions, with the folders that lead to them.
 Listing select(const Listing& all, std::span<const std::int64_t> positions);
 
-/// What turns a copy of `before` into `after`: removals, then what is new or differs.
+/// Returns what turns a copy of `before` into `after`: removals, then what is new or differs.
 Listing changes(const Listing& before, const Listing& after);
 
 }  // namespace winnow::transfer

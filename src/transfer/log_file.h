@@ -1,4 +1,4 @@
-// An attempt's log, which never grows past a limit. Once output goes beyond that, the file holds
+// Writes an attempt's log, which never grows past a limit. Once output exceeds it, the file holds
 // its first half, a line that says how much is left out, and between a quarter and a half of the
 // end.
 #pragma once
@@ -13,10 +13,10 @@ namespace winnow::transfer {
 
 class LogFile {
  public:
-  /// Starts the line that stands for the middle of a long log.
+  /// This text starts the line that stands for the middle of a long log.
   static constexpr std::string_view kGapMark = "[winnow left out ";
 
-  /// Needs a limit of at least 1,000 bytes.
+  /// The limit must be at least 1,000 bytes.
   LogFile(std::string path, Bytes limit) : path_(std::move(path)), limit_(limit) {}
 
   /// The first call creates the file. On failure, errno says why.

@@ -50,7 +50,7 @@ Outgoing::Message Outgoing::advance(Transfer& transfer) {
   return protocol::Sent{transfer.id, transfer.problem};
 }
 
-// Up to the size that it had at the start, so that a file that keeps growing has an end.
+// Reads only up to the file's size at the start, so that a file that keeps growing has an end.
 std::string Outgoing::read_next_bytes(Transfer& transfer) {
   const protocol::Entry& entry = transfer.entries[transfer.position - 1];
   const Bytes wanted = std::min(kPiece, entry.size - transfer.offset);

@@ -20,10 +20,10 @@ class Outgoing {
 
   /// Files go as they are when their turn comes, not as they were listed.
   void add(AttemptId transfer, std::string folder, Listing entries, std::string problem = "");
-  /// No more of it is sent, not even its end.
+  /// Sends no more of the transfer, not even its end.
   void drop(AttemptId transfer);
   [[nodiscard]] bool empty() const { return transfers_.empty(); }
-  /// Needs a transfer. A file that cannot be read is left out, and named in the Sent.
+  /// There must be a transfer. A file that cannot be read is left out, and named in the Sent.
   Message next();
 
  private:

@@ -34,7 +34,7 @@ void place_file(const std::string& folder, const protocol::File& file) {
     if (!os::is_real_folder(parent)) os::remove_file(parent);
     os::make_folder(parent);
   }
-  // Renamed into place, since another worker may be reading it.
+  // The file is renamed into place, since another worker may be reading it.
   const std::string draft = folder + "/." + os::unique_token();
   os::write_file(draft, file.content, file.content.starts_with("#!"));
   if (!os::rename_file(draft, path)) os::throw_errno("cannot write " + quote(path));

@@ -1,4 +1,4 @@
-// The folder in which a trial keeps its files.
+// Prepares the folder in which a trial keeps its files.
 #pragma once
 
 #include <string>
@@ -7,12 +7,12 @@
 
 namespace winnow::transfer {
 
-/// Makes it if it is missing. For an attempt that `starts_over`, what it holds is moved aside. A
-/// first attempt finds files only if the record of their trial was lost, as in a power cut, and
-/// they may be another configuration's checkpoints. Throws SystemError.
+/// Makes the folder if it is missing. For an attempt that `starts_over`, what it holds is moved
+/// aside. A first attempt finds files only if the record of their trial was lost, as in a power
+/// cut, and they may be another configuration's checkpoints. Throws SystemError.
 void prepare_trial_folder(const std::string& folder, bool starts_over);
 
-/// When a file in it was last changed, in nanoseconds by the file system's clock; 0 with no file.
+/// Returns when a file in the folder last changed, in nanoseconds by the file system's clock, or 0.
 std::int64_t last_change_in(const std::string& folder);
 
 /// Replaces whatever has that name, and follows no link that a node may have left. A file that
