@@ -1,5 +1,5 @@
-// A remote agent's right to run trials. A partition delivers no end of file, so the right lapses
-// unless the driver keeps answering.
+// A lease is a remote agent's right to run trials. A partition delivers no end of file, so the
+// right lapses unless the driver keeps answering.
 #pragma once
 
 #include <functional>
@@ -11,27 +11,24 @@ namespace winnow::agent {
 
 class Lease {
  public:
-  struct Callbacks {
-    std::function<void(const protocol::Ping&)> ping;
-    std::function<void()> on_expired;  // once; it is never renewed after that
-  };
+  /// Calls `on_expired` at most once, and also if `begin` is not called in time.
+  Lease(os::Loop& loop, Seconds term, protocol::SendToDriver send,
+        std::function<void()> on_expired);
 
-  /// It also expires if `begin` is not called in time.
-  Lease(os::Loop& loop, Seconds term, Callbacks callbacks);
-
-  /// Call before the first trial.
+  /// Call this before the first trial.
   void begin();
-  /// False if it is too late.
+  /// Returns false if the lease has expired, which is final.
   bool renew(const protocol::Pong& pong);
-  /// Does what is due, which otherwise happens from the loop.
+  /// Expires the lease or sends a Ping, if either is due. The loop also calls it.
   void check();
-  [[nodiscard]] Seconds ends() const { return ends_; }
+  [[nodiscard]] Seconds expires_at() const { return expires_at_; }
 
  private:
   Seconds term_;
-  Callbacks callbacks_;
-  os::Timer alarm_;
-  Seconds ends_;
+  protocol::SendToDriver send_;
+  std::function<void()> on_expired_;
+  os::Timer timer_;
+  Seconds expires_at_;
   Seconds ping_at_ = kNever;
   bool expired_ = false;
 };

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "metrics/block.h"
+#include "metrics/simd_block.h"
 
 namespace winnow::metrics {
 namespace {
@@ -18,14 +18,14 @@ bool is_one_of(char c, std::string_view set) {
   return std::ranges::count(set, c) > 0;
 }
 
-// This gives the "val" of "val_loss" and of "valLoss".
+// Returns the "val" of "val_loss" and of "valLoss".
 std::string_view without_loss(std::string_view word) {
   if (!word.ends_with("loss") && !word.ends_with("Loss")) return word;
   word.remove_suffix(4);
   return word.substr(0, word.size() - (word.ends_with('_') ? 1 : 0));
 }
 
-// Whether the word that has this position in it is a mark, or a loss's name with one.
+// Returns whether the word at this position is a mark, or the name of a loss with a mark.
 bool is_in_mark(std::string_view line, std::size_t at) {
   std::size_t end = at;
   while (at > 0 && is_word_char(line[at - 1])) --at;
@@ -42,7 +42,11 @@ std::string_view take_last_word(std::string_view& text) {
   return word;
 }
 
-// A word within a text.
+bool names_other_quantity(std::string_view word) {
+  return is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"});
+}
+
+// Locates a word within a text.
 struct Word {
   std::string_view text;
   std::size_t start = 0;
@@ -65,7 +69,7 @@ struct Word {
     return length > 0 ? text.substr(end + 1, length) : "";
   }
 
-  // It is not part of a path, a flag, a setting or a longer name, nor a logger's name or a device.
+  // Returns false for part of a path, flag, setting or longer name, a logger's name, or a device.
   [[nodiscard]] bool stands_alone() const {
     if (before() == ':' && after() == ':') return false;
     if (is_among(letters(), {"dev"}) && is_digit(after(1))) return false;
@@ -95,7 +99,8 @@ void for_each_mark(std::string_view text, bool with_loss_names, Visit visit) {
   }
 }
 
-// In "Train set evaluation" it does. In "INFO train Eval", the first word is a logger's name.
+// Returns whether the activity is done on the split, as in "Train set evaluation". In "INFO train
+// Eval", the first word is only a logger's name.
 bool is_done_on(const Word& activity, const Word& split) {
   const std::string_view between = trim(split.text.substr(split.end, activity.start - split.end));
   const bool starts_sentence = split.letters()[0] >= 'a' && activity.letters()[0] < 'a';
@@ -103,7 +108,7 @@ bool is_done_on(const Word& activity, const Word& split) {
          (between.empty() || is_among(between, {"set", "data", "dataset", "split"}));
 }
 
-// Whether only the value and "on" or "on the" come before the mark.
+// Returns whether only the value and "on" or "on the" come before the mark.
 bool follows_on(const Word& word) {
   std::string_view before = word.text.substr(0, word.start);
   if (before.ends_with(" the ")) before.remove_suffix(4);
@@ -151,9 +156,7 @@ bool may_have_mark(std::string_view line) {
 }
 
 bool has_mark(std::string_view name) {
-  std::string spaced(name);
-  std::ranges::replace_if(spaced, [](char c) { return c == '_' || !is_word_char(c); }, ' ');
-  return std::ranges::any_of(split(spaced, ' '),
+  return std::ranges::any_of(split_words(name, [](char c) { return c == '_' || !is_word_char(c); }),
                              [](std::string_view word) { return kind_of_word(word).has_value(); });
 }
 
@@ -167,10 +170,16 @@ bool changes_quantity(std::string_view before) {
     before.remove_suffix(before.ends_with(". ") ? 2 : 1);
     const std::string_view word = take_last_word(before);
     if (word.size() < 2 || is_digit(word.back())) return false;
-    if (is_among(word, {"best", "baseline", "std", "stdev", "stddev", "deviation"})) return true;
+    if (names_other_quantity(word)) return true;
     if (!is_among(word, {"of", "the"}) && !kind_of_word(word)) return false;
   }
   return false;
+}
+
+bool is_qualifier(std::string_view word) {
+  if (word.starts_with('[')) word.remove_prefix(1);
+  if (word.ends_with(']') || word.ends_with('.')) word.remove_suffix(1);
+  return kind_of_word(word) || names_other_quantity(take_last_word(word));
 }
 
 std::optional<LineKind> kind_between(std::string_view before, std::string_view after,
@@ -208,6 +217,14 @@ std::optional<LineKind> take_label(std::string_view& after) {
   const auto kind = RE2::Consume(&rest, kLabel, &word) ? kind_of_word(word) : std::nullopt;
   if (kind) after.remove_prefix(after.size() - rest.size());
   return kind;
+}
+
+std::vector<std::string_view> split_words(std::string_view text, bool (*is_gap)(char)) {
+  std::vector<std::string_view> words;
+  for (const char* at = text.begin();
+       (at = std::find_if_not(at, text.end(), is_gap)) != text.end();)
+    at = words.emplace_back(at, std::find_if(at, text.end(), is_gap)).end();
+  return words;
 }
 
 bool is_blank_or_rule(std::string_view line) {

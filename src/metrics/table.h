@@ -1,6 +1,6 @@
 // Reads values from the rows of a table whose header row has their names.
 //
-// Cells are divided by bars, by commas or by spaces. A header lasts until another one comes. A
+// Cells are separated by bars, by commas or by spaces. A header lasts until another one comes. A
 // header that could also be a sentence lasts only while rows follow it directly.
 #pragma once
 
@@ -19,8 +19,8 @@ class TableReader {
  public:
   [[nodiscard]] bool is_open() const { return !headers_.empty(); }
 
-  /// Give it each line that has a name without a value, and each line while it is open. If the line
-  /// is a row, its values are added to `matches`.
+  /// Call this for each line that has a name without a value, and each line while it is open. If
+  /// the line is a row, its values are added to `matches`.
   void read(std::string_view line, const Scanner& scanner, std::vector<Match>& matches);
 
   /// A row that starts with a name, such as a model's, counts only if it is its table's only one.
@@ -28,11 +28,11 @@ class TableReader {
     std::string line;
     std::vector<Match> matches;
   };
-  /// It is known once another line has been read, or the table has been closed.
+  /// A lone row is known once another line has been read, or the table has been closed.
   std::optional<LoneRow> take_lone_row() { return std::exchange(lone_row_, std::nullopt); }
   void end_rows();
 
-  enum class Divider : std::uint8_t { kBars, kCommas, kWideGaps, kSpaces };
+  enum class Separator : std::uint8_t { kBars, kCommas, kWideGaps, kSpaces };
 
   struct Cell {
     std::string text;
@@ -46,7 +46,7 @@ class TableReader {
     LineKind kind = LineKind::kUnmarked;
   };
 
-  /// One way to divide the header row.
+  /// Holds one way to split the header row.
   struct Header {
     std::vector<Cell> cells;
     std::vector<Column> columns;
@@ -55,20 +55,20 @@ class TableReader {
   bool read_header(std::string_view line, const Scanner& scanner, std::vector<Match>& matches);
   bool read_body(std::string_view line, std::vector<Match>& matches);
   /// Returns a cell for each of the header's, or nothing if the line does not fit it.
-  [[nodiscard]] std::vector<Cell> fit(const std::vector<Cell>& cells, const Header& header,
-                                      bool exactly) const;
+  [[nodiscard]] std::vector<Cell> align_to_header(const std::vector<Cell>& cells,
+                                                  const Header& header, bool exactly) const;
   bool read_row(std::string_view line, const std::vector<Cell>& row, const Header& header,
                 std::vector<Match>& matches);
   static void add_values(const std::vector<Cell>& row, const Header& header,
                          std::optional<LineKind> marked, std::vector<Match>& matches);
 
   std::vector<Header> headers_;
-  Divider divider_ = Divider::kSpaces;
+  Separator separator_ = Separator::kSpaces;
   bool is_unbroken_ = false;  // Only rows have come since the header.
   bool has_total_ = false;
   bool has_decimals_ = false;
   std::int64_t rows_ = 0;
-  std::optional<LoneRow> first_row_;  // It has a name, and no other row has come yet.
+  std::optional<LoneRow> first_row_;  // This row has a name, and no other row has come yet.
   std::optional<LoneRow> lone_row_;
 };
 

@@ -38,7 +38,7 @@ std::string_view word_at(std::string_view text, bool dotted = false) {
   return text.substr(0, end);
 }
 
-// How libraries print a scalar: tensor(0.5), np.float32(0.5), tf.Tensor(0.5, shape=()).
+// Skips how libraries wrap a scalar: tensor(0.5), np.float32(0.5), tf.Tensor(0.5, shape=()).
 void skip_wrapper(std::string_view& text) {
   const std::string_view call = word_at(text, true);
   if (call.empty() || at(text, call.size()) != '(') return;
@@ -69,15 +69,15 @@ bool is_arithmetic(std::string_view after) {
   return (is_call || sign == '*') && after.find_first_of(":=") == std::string_view::npos;
 }
 
-// Whether what follows a number makes it part of something longer.
-bool goes_on(std::string_view after) {
+// Returns whether what follows a number makes it part of something longer.
+bool continues_token(std::string_view after) {
   if (is_word_char(at(after, 0))) return !is_unit(word_at(after));
   if (at(after, 0) == ':') return is_digit(at(after, 1));
   return ((at(after, 0) == '.' || at(after, 0) == '-') && is_word_char(at(after, 1))) ||
          is_arithmetic(after.substr(0, 80));
 }
 
-// One comma between digits may be a decimal one. More, or a point after them, settle it.
+// One comma between digits may be a decimal one. More commas, or a point after them, rule that out.
 bool has_thousands(std::string_view digits, bool is_count) {
   const auto groups = split(digits.substr(0, digits.find('.')), ',');
   return (is_count || groups.size() > 2 || digits.find('.') != std::string_view::npos) &&
@@ -86,9 +86,9 @@ bool has_thousands(std::string_view digits, bool is_count) {
                      [](auto group) { return group.size() == 3; });
 }
 
-std::optional<Found> take_number(std::string_view& text, bool is_count) {
+std::optional<FoundNumber> take_number(std::string_view& text, bool is_count) {
   if (at(text, 1) != '-') skip(text, "+");
-  Found found;
+  FoundNumber found;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), found.value);
   if (error == std::errc::invalid_argument) return std::nullopt;
   std::string_view written(text.begin(), end);
@@ -100,15 +100,15 @@ std::optional<Found> take_number(std::string_view& text, bool is_count) {
     while (!is_digit(written.back())) written.remove_suffix(1);
     const auto value = has_thousands(written, is_count) ? parse_float(replace_all(written, ",", ""))
                                                         : std::nullopt;
-    found = {.value = value.value_or(0), .doubtful = !value};
+    found = {.value = value.value_or(0), .is_ambiguous = !value};
   }
   text.remove_prefix(written.size());
-  if (!std::isfinite(found.value)) skip(text, ".0");  // from padding to a width
+  if (!std::isfinite(found.value)) skip(text, ".0");  // Padding to a width can give "nan.0".
   return found;
 }
 
-// Whether the number before this is the end of a name, as in "AP .75: 0.13". In "loss 0.5 = 0.3 +
-// 0.2" it is not.
+// Returns whether the number before this is the end of a name, as in "AP .75: 0.13". In "loss 0.5 =
+// 0.3 + 0.2" it is not.
 bool is_assigned_to(std::string_view after) {
   skip_spaces(after);
   if (!skip(after, ":") && !skip(after, "=")) return false;
@@ -126,19 +126,21 @@ std::optional<double> bracketed_number(std::string_view after) {
   const auto found = take_number(after, false);
   skip(after, "%");
   skip(after, "s");
-  return found && !found->doubtful && skip(after, ")") ? std::optional(found->value) : std::nullopt;
+  return found && !found->is_ambiguous && skip(after, ")") ? std::optional(found->value)
+                                                           : std::nullopt;
 }
 
 // In "val_loss 0.6 -> 0.5" the first number is the old value.
-void follow_arrow(std::string_view after, Found& found) {
+void follow_arrow(std::string_view after, FoundNumber& found) {
   skip_spaces(after);
   if (!skip(after, "->") && !skip(after, "-->") && !skip(after, "→")) return;
   skip_spaces(after);
-  if (const auto next = take_number(after, false); next && !next->doubtful && !goes_on(after))
+  if (const auto next = take_number(after, false);
+      next && !next->is_ambiguous && !continues_token(after))
     found.value = next->value;
 }
 
-std::optional<Found> find_after(std::string_view rest, bool is_count) {
+std::optional<FoundNumber> find_after(std::string_view rest, bool is_count) {
   const bool quoted = skip_quote(rest);
   const bool spaced = skip_spaces(rest);
   const bool tight = !spaced && !quoted && at(rest, 0) == ':' && at(rest, 1) != ' ';
@@ -154,8 +156,9 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
     skip_quote(rest);
   }
   auto found = take_number(rest, is_count);
-  if (!found || goes_on(rest) || (listed && !is_count && at(rest, 0) != ']')) return std::nullopt;
-  // The rest of a name such as "mAP@0.5:0.95".
+  if (!found || continues_token(rest) || (listed && !is_count && at(rest, 0) != ']'))
+    return std::nullopt;
+  // Such a number is the rest of a name, as in "mAP@0.5:0.95".
   if (tight && !is_count && (at(rest, 0) == ':' || at(rest, 0) == '=')) return std::nullopt;
   if (!assigned && !is_count && is_assigned_to(rest)) return std::nullopt;
   found->assigned = assigned;
@@ -166,12 +169,12 @@ std::optional<Found> find_after(std::string_view rest, bool is_count) {
 
 }  // namespace
 
-std::optional<Found> value_after(std::string_view rest) {
+std::optional<FoundNumber> value_after(std::string_view rest) {
   return find_after(rest, false);
 }
 
-std::optional<Found> count_after(std::string_view rest) {
-  // Such as "Epoch(train) [4]".
+std::optional<FoundNumber> count_after(std::string_view rest) {
+  // A label in brackets may come first, as in "Epoch(train) [4]".
   if (const std::size_t end = rest.substr(0, 20).find(')');
       rest.starts_with('(') && end != std::string_view::npos) {
     rest.remove_prefix(end + 1);
@@ -179,10 +182,11 @@ std::optional<Found> count_after(std::string_view rest) {
   return find_after(rest, true);
 }
 
-std::optional<double> whole_number(std::string_view text) {
+std::optional<double> leading_number(std::string_view text) {
   text = trim(text);
   const auto found = take_number(text, false);
-  return found && !found->doubtful && !goes_on(text) ? std::optional(found->value) : std::nullopt;
+  return found && !found->is_ambiguous && !continues_token(text) ? std::optional(found->value)
+                                                                 : std::nullopt;
 }
 
 }  // namespace winnow::metrics

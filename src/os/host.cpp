@@ -1,6 +1,7 @@
 #include "os/host.h"
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -22,7 +23,6 @@
 #include <random>
 #include <thread>
 
-#include "base/digest.h"
 #include "os/cpu_mask.h"
 #include "os/fd.h"
 #include "os/kernel_text.h"
@@ -54,7 +54,7 @@ std::string host_name() {
 }
 
 std::string boot_id() {
-  return read_word("/proc/sys/kernel/random/boot_id");
+  return read_trimmed("/proc/sys/kernel/random/boot_id");
 }
 
 std::int64_t process_id() {
@@ -72,11 +72,8 @@ std::string platform() {
 }
 
 std::string unique_token() {
-  constexpr std::size_t kDigits = 12;
   std::random_device device;
-  return Digest::of(std::to_string(device()) + " " + std::to_string(device()))
-      .hex()
-      .substr(0, kDigits);
+  return fmt::format("{:08x}{:04x}", device(), device() >> 16U);
 }
 
 std::string network_address() {
@@ -107,7 +104,7 @@ std::vector<std::int64_t> allowed_cpus() {
 }
 
 void ask_for_quick_wakeups() {
-  // The kernel's struct sched_attr, which glibc 2.36 does not declare.
+  // This is the kernel's struct sched_attr, which glibc 2.36 does not declare.
   struct {
     std::uint32_t size, policy;
     std::uint64_t flags;
@@ -116,7 +113,7 @@ void ask_for_quick_wakeups() {
     std::uint64_t runtime, deadline, period;
   } attributes{};
   constexpr std::uint64_t kResetOnFork = 1;
-  constexpr std::uint64_t kShortestSlice = 100'000;  // nanoseconds
+  constexpr std::uint64_t kShortestSlice = 100'000;  // The unit is nanoseconds.
   // The reset would also take a negative nice value from the children.
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
       attributes.policy != SCHED_OTHER || attributes.nice < 0) {

@@ -1,5 +1,5 @@
-// Advisory locks. The kernel drops one when the last process that shares the descriptor
-// is gone, however that happens, so it never goes stale and a copy of the file is not locked.
+// Provides advisory locks. The kernel drops one when the last process that shares the descriptor is
+// gone, however that happens, so it never goes stale and a copy of the file is not locked.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ class FileLock {
 
   [[nodiscard]] bool try_lock(Mode mode);
   /// Replaces the file's content. On failure, errno says why.
-  [[nodiscard]] bool leave_note(std::string_view note);
+  [[nodiscard]] bool write(std::string_view content);
   [[nodiscard]] int fd() const { return file_.get(); }
 
   /// Looks without taking the lock, so it never makes `try_lock` fail elsewhere.
@@ -30,19 +30,19 @@ class FileLock {
   Fd file_;
 };
 
-/// Marks that all processes on this host can see, whoever runs them. A mark is a read lock on one
-/// byte of a folder: it needs no file and no write permission, blocks no one, and is gone with the
-/// process that set it.
-class HostMarks {
+/// Holds named locks that all processes on this host can see, whoever runs them. Each is a read
+/// lock on one byte of a folder: it needs no file and no write permission, blocks no one, and is
+/// gone with the process that took it.
+class HostLocks {
  public:
-  /// Where the folder cannot be opened or locked, no mark is ever seen.
-  explicit HostMarks(const std::string& folder);
+  /// Where the folder cannot be opened or locked, no lock is ever seen.
+  explicit HostLocks(const std::string& folder);
 
-  void set(std::string_view name);
-  void clear(std::string_view name);
-  [[nodiscard]] bool set_elsewhere(std::string_view name) const;
-  /// Sets the mark unless another process has it. Of two that try at once, at most one succeeds.
-  [[nodiscard]] bool claim(std::string_view name);
+  void acquire(std::string_view name);
+  void release(std::string_view name);
+  [[nodiscard]] bool is_held_elsewhere(std::string_view name) const;
+  /// Takes the lock unless another process has it. Of two that try at once, at most one succeeds.
+  [[nodiscard]] bool try_acquire_alone(std::string_view name);
 
  private:
   Fd folder_;

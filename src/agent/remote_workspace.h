@@ -1,5 +1,5 @@
-// The files of an agent on another machine than its driver: the working folder, and the trials'
-// own folders where the sweep directory is not shared.
+// Manages the files of a remote agent: the working folder, and the trials' own folders where the
+// sweep directory is not shared.
 //
 // A trial's folder arrives before its workers start. What they changed in it goes back before the
 // last of them is reported to have ended, and then the node's copy is removed.
@@ -15,24 +15,23 @@
 
 namespace winnow::agent {
 
-class Workspace {
+class RemoteWorkspace {
  public:
   struct Callbacks {
-    std::function<void(const protocol::ToDriver&)> send;
+    protocol::SendToDriver send;
     std::function<void(protocol::Launch)> start;
-    std::function<void(protocol::Ended)> give_up;  // on a worker that was never started
+    std::function<void(protocol::Ended)> give_up;  // It ends a worker that never started.
   };
 
   /// Throws SystemError.
-  Workspace(protocol::Remote remote, Callbacks callbacks);
-  ~Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
+  RemoteWorkspace(protocol::Remote remote, Callbacks callbacks);
+  ~RemoteWorkspace();
+  RemoteWorkspace(const RemoteWorkspace&) = delete;
+  RemoteWorkspace& operator=(const RemoteWorkspace&) = delete;
 
-  [[nodiscard]] const protocol::Remote& remote() const { return remote_; }
-  /// The file that this agent's successors lock.
+  /// Returns the file that this agent and its successors lock.
   [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
-  /// Once no earlier agent's trial is left. Leads to a Ready, or throws SystemError.
+  /// Call this once no earlier agent's trial is left. It leads to a Ready, or throws SystemError.
   void open();
 
   void launch(protocol::Launch launch);
@@ -44,14 +43,14 @@ class Workspace {
   void take(const protocol::Piece& piece);
   /// Throws SystemError if the working folder could not be stored.
   void take(const protocol::Sent& sent);
-  /// Sends one more piece. False if there is none.
+  /// Sends one more piece. Returns false if there is none.
   bool send_piece();
 
  private:
-  struct Visit {
+  struct FolderCopy {
     std::string folder;
     std::int64_t workers_left = 0;
-    std::unique_ptr<transfer::Incoming> incoming;  // until it is complete
+    std::unique_ptr<transfer::Incoming> incoming;  // This is null once the folder has arrived.
     std::string problem;
     std::vector<protocol::Launch> waiting;
     transfer::Listing as_received;
@@ -71,7 +70,7 @@ class Workspace {
   std::int64_t listed_ = 0;
   protocol::Lacking lacking_;
   std::unique_ptr<transfer::Incoming> sync_;
-  std::map<AttemptId, Visit> visits_;
+  std::map<AttemptId, FolderCopy> copies_;
   transfer::Outgoing outgoing_;
 };
 

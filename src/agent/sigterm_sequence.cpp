@@ -1,4 +1,4 @@
-#include "agent/termination.h"
+#include "agent/sigterm_sequence.h"
 
 #include <algorithm>
 #include <csignal>
@@ -21,7 +21,7 @@ struct Process {
   os::ProcessState state;
   Role role = Role::kProgram;
   const Process* parent = nullptr;
-  bool is_spared = false;  // An ancestor is looking after it.
+  bool is_spared = false;  // An ancestor is responsible for stopping it.
   bool awaits_child = false;
 };
 
@@ -29,7 +29,7 @@ std::string_view base_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-// For Python, this is the script or the module that it runs.
+// For Python, the program is the script or the module that it runs.
 std::string_view program_of(const std::vector<std::string>& arguments) {
   if (!base_name(arguments[0]).starts_with("python")) return base_name(arguments[0]);
   const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
@@ -83,7 +83,7 @@ bool waits_for_others(const Process& process, Seconds idle_for) {
   return process.role == Role::kReader && idle_for < kTimeToDrain;
 }
 
-std::vector<Process> look_at(std::span<const pid_t> pids) {
+std::vector<Process> inspect(std::span<const pid_t> pids) {
   std::vector<Process> all;
   all.reserve(pids.size());
   for (const pid_t pid : pids) {
@@ -103,8 +103,8 @@ std::vector<Process> look_at(std::span<const pid_t> pids) {
 
 }  // namespace
 
-Seconds Termination::advance(std::span<const pid_t> processes, Seconds now) {
-  std::vector<Process> all = look_at(processes);
+Seconds SigtermSequence::advance(std::span<const pid_t> processes, Seconds now) {
+  std::vector<Process> all = inspect(processes);
   if (stages_.empty() || std::ranges::count(all, Role::kProgram, &Process::role) > 0)
     busy_at_ = now;
   std::vector<pid_t> to_signal;

@@ -1,0 +1,58 @@
+// Manages the imports of functions on this node. There is one for each set of variables that it
+// runs under, since libraries read their thread counts and devices only once.
+//
+// Each import has a fork server, or else is known to need a fresh process for each trial.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/fork_server.h"
+#include "agent/keepers.h"
+
+namespace winnow::agent {
+
+class FunctionImports {
+ public:
+  /// This callback gets what went wrong, or empty text.
+  using Done = std::function<void(const std::string&)>;
+
+  /// `on_importing` is told whether any import is under way.
+  FunctionImports(os::Loop& loop, Keepers& keepers, protocol::SendToDriver send,
+                  std::function<void(bool)> on_importing);
+
+  /// Calls `done` once trials can start without delay, which may be at once.
+  void prepare(const protocol::Function& function, Done done);
+  /// Returns null unless the launch calls a function whose fork server is ready.
+  ForkServer* server_for(const protocol::Launch& launch);
+  void dismiss();
+
+ private:
+  struct Import {
+    protocol::Function function;
+    std::shared_ptr<ForkServer> server{};
+    bool is_not_forkable = false;
+    int interruptions = 0;
+    std::vector<Done> waiting{};
+  };
+
+  Import* find(const protocol::Function& function);
+  void start(Import& import);
+  void on_ready(Import& import);
+  void on_exit(ForkServer& server, const os::Reaped& exit);
+  void answer_waiting(Import& import, const std::string& problem);
+  void report_importing();
+  void retire(Import& import);
+  void retire_unused();
+
+  os::Loop& loop_;
+  Keepers& keepers_;
+  protocol::SendToDriver send_;
+  std::function<void(bool)> on_importing_;
+  std::list<Import> imports_;  // The most recently used import comes first.
+};
+
+}  // namespace winnow::agent
