@@ -23,7 +23,7 @@ std::string request_for(const protocol::Assignment& assignment) {
       fmt::format("{}{}{}", launch.workdir, '\0', fmt::join(assignment.affinity, " "));
   for (const std::string& variable : launch.variables) {
     const std::string_view name = std::string_view(variable).substr(0, variable.find('='));
-    if (launch.function && std::ranges::count(launch.function->late, name) > 0)
+    if (launch.function && std::ranges::count(launch.function->per_trial_variables, name) > 0)
       request += '\0' + variable;
   }
   return request;

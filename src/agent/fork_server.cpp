@@ -8,6 +8,7 @@
 
 #include "os/host.h"
 #include "os/poll.h"
+#include "os/spawn.h"
 #include "python/runner.h"
 
 namespace winnow::agent {

@@ -14,7 +14,7 @@
 #include "os/poll.h"
 #include "os/process_tree.h"
 #include "protocol/codec.h"
-#include "python/wandb.h"
+#include "python/tracker_hook.h"
 #include "transfer/trial_folder.h"
 
 namespace winnow::agent {
@@ -39,7 +39,7 @@ os::Fd prepare_folder(protocol::Launch& launch) {
   } else {
     os::make_folder(launch.folder);  // What the folder holds may be another worker's by now.
   }
-  os::Fd hook_folder = launch.wandb ? python::attach_wandb(*launch.wandb, launch) : os::Fd();
+  os::Fd hook_folder = launch.tracker ? python::attach_tracker(*launch.tracker, launch) : os::Fd();
   for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
   return hook_folder;
 }

@@ -35,7 +35,7 @@ RemoteWorkspace::RemoteWorkspace(protocol::Remote remote, Callbacks callbacks)
     : remote_(std::move(remote)),
       callbacks_(std::move(callbacks)),
       scratch_(os::private_temporary_folder() + "/" + remote_.sweep + "-" + remote_.node),
-      shared_(os::is_writable(remote_.proof)) {}
+      shared_(os::is_writable(remote_.shared_probe_folder)) {}
 
 RemoteWorkspace::~RemoteWorkspace() {
   if (opened_) os::remove_tree(scratch_);
@@ -46,7 +46,7 @@ void RemoteWorkspace::open() {
   os::remove_tree(scratch_);
   find_working_folder();
   const bool is_the_original = shared_ && working_folder_ == remote_.working_folder &&
-                               remote_.proof.starts_with(working_folder_ + "/");
+                               remote_.shared_probe_folder.starts_with(working_folder_ + "/");
   if (!remote_.sync || is_the_original) {
     send_ready();
     return;

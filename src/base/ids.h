@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace winnow {
 
@@ -41,3 +42,8 @@ struct WorkerId {
 };
 
 }  // namespace winnow
+
+template <class Tag>
+struct std::hash<winnow::Id<Tag>> {
+  std::size_t operator()(winnow::Id<Tag> id) const noexcept { return id.index(); }
+};

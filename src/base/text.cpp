@@ -175,7 +175,7 @@ std::string suggest(std::string_view given, std::span<const std::string> known) 
   return hint;
 }
 
-std::string last_words(std::string_view output) {
+std::string stderr_summary(std::string_view output) {
   constexpr std::size_t kMaxLines = 3;
   constexpr std::size_t kMaxLineLength = 400;
   const std::string plain = strip_escapes(output);

@@ -53,7 +53,7 @@ std::string shell_quote(std::string_view word);
 std::string shell_join(std::span<const std::string> words);
 
 /// Joins the last few lines of another program's error output into one that is safe to print.
-std::string last_words(std::string_view output);
+std::string stderr_summary(std::string_view output);
 
 /// Returns text such as "19,440".
 std::string format_count(std::int64_t count);

@@ -134,9 +134,9 @@ void add_run_options(CLI::App& app, run::Options& run) {
 
 constexpr std::string_view kBeforeExample = "Example:\n  ";
 
-help::Command describe(const CLI::App& app) {
-  help::Command command{app.get_name(), app.get_description(),
-                        app.get_footer().substr(kBeforeExample.size())};
+help::CommandSpec describe(const CLI::App& app) {
+  help::CommandSpec command{app.get_name(), app.get_description(),
+                            app.get_footer().substr(kBeforeExample.size())};
   for (const CLI::Option* one : app.get_options()) {
     const std::string type = one->get_items_expected_max() == 0 ? "" : one->get_type_name();
     if (one->get_positional()) {
@@ -318,8 +318,8 @@ class Parser {
     });
   }
 
-  help::Program describe_all() {
-    help::Program program{WINNOW_VERSION, app_.get_description()};
+  help::ProgramSpec describe_all() {
+    help::ProgramSpec program{WINNOW_VERSION, app_.get_description()};
     for (const CLI::App* command : app_.get_subcommands({})) {
       program.commands.push_back(describe(*command));
       program.commands.back().takes_command = source_of(command->get_name()) != nullptr;

@@ -30,7 +30,7 @@ class Planner {
     if (const auto missing = run::find_missing_program(loaded_)) warn(*missing);
     if (const auto note = run::note_on_placeholders(sweep()); note && !options.quiet)
       terminal::say(*note);
-    survey();
+    offers();
     if (options.resuming.fresh || !os::exists(loaded_.paths.database())) return;
     resume_plan_ = reader_.emplace(loaded_.paths)
                        .resume_plan(run::resume_request_of(loaded_, options.resuming));
@@ -47,7 +47,7 @@ class Planner {
     List shapes;
     for (const config::Request& request : sweep().resources.requests()) {
       shapes.emplace_back(Table{{"needs", schedule::needs_of(request.shape)},
-                                {"at_once", run::count_at_once(sweep(), request, survey_)}});
+                                {"at_once", run::count_at_once(sweep(), request, offers_)}});
     }
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
@@ -64,7 +64,7 @@ class Planner {
     out.line(printable(sweep().name) + ": " + run::describe_search(sweep()));
     print_pools(out);
     for (const config::Request& request : sweep().resources.requests()) {
-      const auto count = run::count_at_once(sweep(), request, survey_);
+      const auto count = run::count_at_once(sweep(), request, offers_);
       out.line(
           fmt::format("trials that need {}: {}", schedule::describe(request.shape),
                       count ? format_count(*count) + " at once" : "as many as the hosts hold"));
@@ -100,7 +100,8 @@ class Planner {
   // Where the points are not counted, the space may run out before the budget does.
   [[nodiscard]] bool is_count_sure() const {
     const space::Space& space = sweep().space;
-    if (found_ >= sweep().search.budget || (space.size() && space.census().is_exact())) return true;
+    if (found_ >= sweep().search.budget || (space.size() && space.grid_counter().is_exact()))
+      return true;
     return !space.size() && std::cmp_greater_equal(found_, kCommandsInJson);
   }
   void warn(const std::string& text) const {
@@ -109,7 +110,7 @@ class Planner {
 
   void print_pools(terminal::Output& out) const {
     const config::Pool* last = nullptr;
-    for (const run::Surveyed& node : survey_) {
+    for (const run::NodeOffer& node : offers_) {
       const config::Pool& pool = *node.pool;
       if (std::exchange(last, &pool) == &pool) continue;
       const std::string each = printable(schedule::describe(node.offer.capacity));
@@ -125,19 +126,19 @@ class Planner {
     }
   }
 
-  void survey() {
+  void offers() {
     try {
       run::resolve_pools(loaded_.sweep.pools);
     } catch (const SystemError& error) {
       warn(error.what());
     }
-    survey_ = run::survey_to_plan(sweep());
-    if (survey_.empty()) return;
-    if (const auto misfit = run::find_misfit(sweep(), survey_)) {
+    offers_ = run::probe_local_offers(sweep());
+    if (offers_.empty()) return;
+    if (const auto misfit = run::find_misfit(sweep(), offers_)) {
       if (misfit->anywhere) throw InputError(misfit->message);
       warn(misfit->message);
     }
-    for (const std::string& doubt : run::find_doubts(sweep(), survey_)) warn(doubt);
+    for (const std::string& warning : run::find_warnings(sweep(), offers_)) warn(warning);
   }
 
   [[nodiscard]] Table resume_json() const {
@@ -193,7 +194,7 @@ class Planner {
 
   const Plan& options_;
   run::LoadedSweep loaded_;
-  run::Survey survey_;
+  run::PoolOffers offers_;
   std::optional<store::Reader> reader_;
   store::ResumePlan resume_plan_;
   std::int64_t found_ = 0;  // This many configurations are known to exist.

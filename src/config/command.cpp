@@ -76,7 +76,8 @@ Command::Command(const DocumentNode& document, const space::Space& space,
       metrics != nullptr && metrics->find("file") != nullptr) {
     const DocumentNode& file = *metrics->find("file");
     if (file.text().empty()) file.fail("'file' is empty");
-    metrics_file_ = file.locating([&] { return Template::parse(file.text(), names_, context_); });
+    metrics_file_ =
+        file.with_origin([&] { return Template::parse(file.text(), names_, context_); });
   }
   if (const DocumentNode* templates = document.find("templates")) {
     templates->for_each_leaf(
@@ -95,7 +96,7 @@ Command::Command(const DocumentNode& document, const space::Space& space,
 }
 
 Template Command::parse(const DocumentNode& node, const std::string& text) {
-  Template parsed = node.locating([&] { return Template::parse(text, names_, context_); });
+  Template parsed = node.with_origin([&] { return Template::parse(text, names_, context_); });
   used_.insert(parsed.placeholders.begin(), parsed.placeholders.end());
   return parsed;
 }
@@ -211,7 +212,7 @@ void Command::read_template(const std::string& name, const DocumentNode& node) {
   }
   if (templates_.size() == kMaxTemplates) node.fail("there may be 100 templates at most");
   const std::string& source = node.text();
-  const std::string bytes = node.locating(
+  const std::string bytes = node.with_origin(
       [&] { return context_.read_file(std::filesystem::path(context_.base_folder) / source); });
   template_bytes_ += bytes.size();
   if (template_bytes_ > kMaxFileSize)
@@ -261,7 +262,7 @@ protocol::Function Command::function_for(const Table& params) const {
       function.variables.push_back(name + "=" +
                                    value.render({params, {}, 0, "", "", &key_paths_, &spellings_}));
     } else {
-      function.late.push_back(name);
+      function.per_trial_variables.push_back(name);
     }
   }
   return function;

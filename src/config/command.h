@@ -53,7 +53,7 @@ class Command {
                                          const std::string& workdir) const;
 
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
-  [[nodiscard]] const std::optional<TrackerSettings>& wandb() const { return tracker_; }
+  [[nodiscard]] const std::optional<TrackerSettings>& tracker() const { return tracker_; }
   [[nodiscard]] const KeyPaths& key_paths() const { return key_paths_; }
   [[nodiscard]] const std::vector<TemplateFile>& templates() const { return templates_; }
   [[nodiscard]] bool shares_metrics_file() const;

@@ -117,11 +117,11 @@ Amount DocumentNode::amount() const {
 }
 
 Bytes DocumentNode::size() const {
-  return locating([&] { return parse_size(to_text(plain())); }, key + ": ");
+  return with_origin([&] { return parse_size(to_text(plain())); }, key + ": ");
 }
 
 Seconds DocumentNode::duration() const {
-  return locating([&] { return parse_duration(to_text(plain())); }, key + ": ");
+  return with_origin([&] { return parse_duration(to_text(plain())); }, key + ": ");
 }
 
 const std::vector<DocumentNode>& DocumentNode::entries() const {

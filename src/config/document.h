@@ -50,7 +50,7 @@ struct DocumentNode {
   [[noreturn]] void fail(std::string_view problem) const;
   /// Calls `read`, and adds this node's origin to any InputError that it throws.
   template <class Read>
-  auto locating(Read read, std::string_view subject = "") const {
+  auto with_origin(Read read, std::string_view subject = "") const {
     try {
       return read();
     } catch (const InputError& error) {

@@ -52,7 +52,7 @@ std::optional<protocol::Function> read_function(const DocumentNode& document,
                   target->origin);
   }
   protocol::Function function{.target = target->text()};
-  target->locating([&] { check_target(function.target); });
+  target->with_origin([&] { check_target(function.target); });
   function.python = python != nullptr ? python->text() : kDefaultPython;
   if (python != nullptr && function.python.empty()) python->fail("'python' is empty");
   function.fork = fork == nullptr || fork->flag();

@@ -24,14 +24,14 @@ void read_patterns(const DocumentNode& table, protocol::MetricRules& rules) {
     if (name != rules.step) add_name(node, name, rules);
     const protocol::Pattern& pattern =
         rules.patterns.emplace_back(protocol::Pattern{name, node.text()});
-    node.locating([&] { return metrics::Scanner({.names = {name}, .patterns = {pattern}}); });
+    node.with_origin([&] { return metrics::Scanner({.names = {name}, .patterns = {pattern}}); });
   });
 }
 
 }  // namespace
 
 void check_metric_name(const DocumentNode& place, const std::string& name, bool may_be_step) {
-  if (metrics::is_fit_name(name) && (may_be_step || name != "step")) return;
+  if (metrics::is_valid_name(name) && (may_be_step || name != "step")) return;
   place.fail(quote(name) + " cannot be a metric's name");
 }
 

@@ -79,7 +79,7 @@ class SpecReader {
 
   [[nodiscard]] DocumentNode read(std::string_view spec) const {
     if (auto range = read_dotted_range(spec)) return std::move(*range);
-    const std::vector<Term> terms = place_.locating([&] { return parse_terms(spec); });
+    const std::vector<Term> terms = place_.with_origin([&] { return parse_terms(spec); });
     return terms.size() == 1 ? sweep(terms[0]) : values(terms);
   }
 

@@ -58,7 +58,7 @@ class SpaceReader {
       constraints.push_back(read_expression(item, parameters_.size()));
     }
     const DocumentNode* written = search.find("constraints");
-    return (written != nullptr ? *written : params).locating([&] {
+    return (written != nullptr ? *written : params).with_origin([&] {
       return space::Space(std::move(parameters_), constraints);
     });
   }
@@ -134,7 +134,7 @@ class SpaceReader {
   [[nodiscard]] space::Expression read_expression(const DocumentNode& node, std::size_t end) const {
     const std::string& text = node.text();
     space::Expression expression =
-        node.locating([&] { return space::Expression(text, names_in_order_); });
+        node.with_origin([&] { return space::Expression(text, names_in_order_); });
     for (const std::size_t position : expression.positions()) {
       if (position < end) continue;
       node.fail(position == end

@@ -170,8 +170,8 @@ void read_engine(const DocumentNode& table, EngineSettings& engine) {
   }
 }
 
-schedule::Elasticity read_elasticity(const DocumentNode& table, Pool& pool) {
-  schedule::Elasticity limits;
+schedule::ScalingLimits read_elasticity(const DocumentNode& table, Pool& pool) {
+  schedule::ScalingLimits limits;
   if (const DocumentNode* most = table.find("max_nodes"))
     pool.max_nodes = limits.max_nodes = most->integer(1, kMaxNodes);
   if (const DocumentNode* least = table.find("min_nodes")) {
@@ -186,7 +186,7 @@ schedule::Elasticity read_elasticity(const DocumentNode& table, Pool& pool) {
   return limits;
 }
 
-void make_elastic(const DocumentNode& table, const schedule::Elasticity& limits, Pool& pool) {
+void make_elastic(const DocumentNode& table, const schedule::ScalingLimits& limits, Pool& pool) {
   const std::string needs = fmt::format("a {} pool needs ", name_of(pool.engine.type));
   if (!pool.cpus) table.fail(needs + "'cpus', the CPUs to request for each node");
   if (!pool.max_nodes) table.fail(needs + "'max_nodes', the most nodes to hold at once");
@@ -206,7 +206,7 @@ Pool read_pool(const DocumentNode& table, bool in_allocation, std::set<std::stri
   pool.engine.type = type;
   read_amounts(table, pool);
   read_engine(table, pool.engine);
-  const schedule::Elasticity limits = read_elasticity(table, pool);
+  const schedule::ScalingLimits limits = read_elasticity(table, pool);
   if (type == EngineType::kLocal) {
     pool.engine.hosts = {{"local"}};
   } else if (type == EngineType::kSsh) {

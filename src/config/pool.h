@@ -20,7 +20,7 @@ struct Pool {
   /// The caller fills in the hosts of a Slurm allocation.
   EngineSettings engine;
   /// This is set if the pool's nodes are requested as needed.
-  std::optional<schedule::Elasticity> elasticity;
+  std::optional<schedule::ScalingLimits> elasticity;
   std::optional<std::int64_t> max_nodes;
 
   // The pool may state these for each of its nodes.

@@ -118,7 +118,7 @@ Resources::Resources(const DocumentNode& table, const space::Space& space,
     if (when == nullptr) node.fail("an override needs 'when', such as when = \"layers > 4\"");
     const std::string& text = when->text();
     overrides_.push_back(
-        {node, when->locating([&] { return space::Expression(text, space.names()); })});
+        {node, when->with_origin([&] { return space::Expression(text, space.names()); })});
     // An override's errors must not depend on whether it ever matches.
     Request scratch;
     apply(node, 0, scratch);
@@ -139,7 +139,7 @@ Request Resources::request_for(const space::Configuration& params) const {
 Resources::Matches Resources::matches(const space::Configuration& params) const {
   Matches matching;
   for (const Override& one : overrides_) {
-    matching.push_back(one.table.locating([&] { return one.when.holds(params); }));
+    matching.push_back(one.table.with_origin([&] { return one.when.holds(params); }));
   }
   return matching;
 }
@@ -159,13 +159,13 @@ void Resources::find_requests(const space::Space& space,
   for (const Override& one : overrides_)
     std::ranges::copy(one.when.uses(), std::back_inserter(used));
   bool complete = true;
-  const space::Space probed = space.outline(used, 1000, complete);
+  const space::Space probed = space.reduced_to(used, 1000, complete);
   const std::int64_t size = probed.size().value_or(kMaxProbes + 1);
   complete = complete && size <= kMaxProbes;
   std::set<Matches> found;
   for (std::int64_t i = 0; i < std::min(size, kMaxProbes); ++i) {
-    const space::Built point =
-        size <= kMaxProbes ? probed.build(probed.census().at(i)) : probed.sample(0, i);
+    const space::Candidate point =
+        size <= kMaxProbes ? probed.build(probed.grid_counter().at(i)) : probed.sample(0, i);
     if (point.excluded_by == nullptr) found.insert(matches(point.params));
   }
   for (const space::Configuration& params : first) found.insert(matches(params));

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "config/params.h"
 #include "config/values.h"
-#include "search/fill_in.h"
+#include "search/complete_configuration.h"
 #include "search/search.h"
 
 namespace winnow::config {
@@ -77,7 +77,8 @@ void read_first(const DocumentNode& list, const space::Space& space, search::Set
   for (const DocumentNode& entry : list.one_or_more()) {
     Table values;
     read_given(entry, "", space, values);
-    auto filled = entry.locating([&] { return search::fill_in(space, settings, values); });
+    auto filled =
+        entry.with_origin([&] { return search::complete_configuration(space, settings, values); });
     if (!filled) {
       entry.fail(
           "no configuration with these values was found; a constraint, 'when' or 'expr' rules them "

@@ -12,7 +12,7 @@
 
 namespace winnow::config {
 
-using TrackerSettings = protocol::Wandb;
+using protocol::TrackerSettings;
 
 struct TrackerFile {
   std::string_view name;

@@ -102,7 +102,7 @@ space::Domain read_range(const DocumentNode& definition, const std::string& name
   }
   if (const DocumentNode* log = definition.find("log")) range.log = log->flag();
   range.integer = holds_integers(definition, name, range);
-  return definition.locating([&] { return space::Domain(range); }, quote(name) + ": ");
+  return definition.with_origin([&] { return space::Domain(range); }, quote(name) + ": ");
 }
 
 }  // namespace winnow::config

@@ -86,7 +86,7 @@ std::optional<TrackerSettings> read_tracker(const DocumentNode& document,
     table->fail(
         "[wandb] is for a command; a function is given its parameters, and returns its metrics");
   }
-  protocol::Wandb wandb;
+  protocol::TrackerSettings wandb;
   wandb.sweep_id = Digest::of(context.base_folder + "/" + context.default_name).hex().substr(0, 8);
   if (const DocumentNode* project = table->find("project")) wandb.project = project->text();
   if (const DocumentNode* entity = table->find("entity")) wandb.entity = entity->text();

@@ -85,7 +85,8 @@ void Attempts::commit() {
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
-    auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt, attempt->started_at}));
+    auto before =
+        std::get<Starting>(trials.move(attempt->id.trial, Running{attempt, attempt->started_at}));
     for (protocol::Launch& launch : before.launches) {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
       core_.ports.agents.send(node, std::move(launch));
@@ -143,7 +144,7 @@ void Attempts::judge_report(Attempt& attempt, const protocol::Reading& reading) 
   const Readings& readings = attempt.readings;
   if (!sweep.early_stop || reading.name != sweep.objectives[0].metric || attempt.stopping) return;
   // What such a script prints before its first call of the client is often a batch's loss.
-  if (reading.is_scraped() && sweep.command.wandb()) return;
+  if (reading.is_scraped() && sweep.command.tracker()) return;
   // Counted from 1 again, its reports say nothing of how far it has come.
   if (readings.follows_reports() && !reading.step) return;
   const double step = readings.last(reading.name)->step;

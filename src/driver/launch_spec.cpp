@@ -63,17 +63,19 @@ std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, cons
     const std::string& working_folder = fleet_.member(grant.node).folders.working_folder;
     if (!working_folder.empty()) function.folder = working_folder;
     std::vector<std::string> first = resource_variables(need, placement, grant);
-    std::vector<std::string>& late = function.late;
-    late.insert(late.end(),
-                {"WINNOW_TRIAL", "WINNOW_ATTEMPT", "WINNOW_PARAMS", "WINNOW_DIR", "WINNOW_CPUS"});
+    std::vector<std::string>& per_trial_variables = function.per_trial_variables;
+    per_trial_variables.insert(
+        per_trial_variables.end(),
+        {"WINNOW_TRIAL", "WINNOW_ATTEMPT", "WINNOW_PARAMS", "WINNOW_DIR", "WINNOW_CPUS"});
     if (sweep_.search.repeats > 1) {
-      late.emplace_back("WINNOW_SEED");
+      per_trial_variables.emplace_back("WINNOW_SEED");
     } else {
       first.push_back(fmt::format("WINNOW_SEED={}", sweep_.bindings(params, {}, "", "").seed));
     }
     if (placement.size() > 1) {
-      late.insert(late.end(), {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE",
-                               "MASTER_ADDR", "MASTER_PORT"});
+      per_trial_variables.insert(
+          per_trial_variables.end(),
+          {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"});
     }
     function.variables.insert(function.variables.begin(), first.begin(), first.end());
   }
@@ -114,7 +116,7 @@ protocol::Launch LaunchSpec::launch_of(const Attempt& attempt, const schedule::P
   launch.files = command.files(bindings);
   launch.metrics = sweep_.metrics;
   launch.metrics.file = command.metrics_file(bindings, launch.workdir);
-  launch.wandb = command.wandb();
+  launch.tracker = command.tracker();
   launch.gpus = fleet_.gpu_ids(grant);
   if (attempt.need.pin && member.offer.can_pin) {
     launch.cpus_to_pin = fleet_.cluster().shape(attempt.need.shape).cpus.floor();

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <unordered_set>
 #include <vector>
 
 #include "base/units.h"
@@ -64,7 +65,7 @@ class NodeHealth {
   void clear(NodeId node);
 
   OldestStart oldest_start_;
-  std::set<NodeId> healthy_;
+  std::unordered_set<NodeId> healthy_;
   std::map<NodeId, Suspect> suspects_;
   std::set<NodeId> set_aside_;
   std::map<TrialId, int> reruns_;

@@ -8,7 +8,7 @@
 #include "driver/status.h"
 #include "model/trial_store.h"
 #include "protocol/node_events.h"
-#include "search/advisor.h"
+#include "search/async_model.h"
 
 namespace winnow::driver {
 

@@ -57,7 +57,7 @@ class Provisioner {
 
   struct PoolState {
     std::size_t pool = 0;
-    schedule::Elasticity limits{};
+    schedule::ScalingLimits limits{};
     schedule::Capacity capacity{};
     std::vector<std::int64_t> room{};          // An empty node holds this many of each shape.
     std::map<std::int64_t, NodeId> awaited{};  // These are pending or starting, oldest first.

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 #include "config/sweep.h"
 #include "driver/exit_status.h"
@@ -40,7 +41,7 @@ class StopRules {
   std::int64_t failures_in_a_row_ = 0;
   // "In a row" goes by the order of starting, since failures tend to end sooner than successes.
   std::int64_t started_ = 0;
-  std::map<TrialId, std::int64_t> turn_of_open_;
+  std::unordered_map<TrialId, std::int64_t> turn_of_open_;
   std::set<std::int64_t> failed_turns_;
   bool any_completed_;
   // These are the first to start, since quick failures say nothing of slow trials that do well.

@@ -46,13 +46,13 @@ void TrialTable::add(TrialAdmitted record) {
 }
 
 void TrialTable::load(TrialId trial, State state) {
-  const auto [slot, is_new] = index_.try_emplace(trial.value);
+  const auto [slot, is_new] = index_.try_emplace(trial);
   std::list<Entry>& stored = by_phase_[0];
   if (is_new) slot->second = stored.insert(stored.end(), {trial, Stored{state}});
 }
 
 TrialPhase TrialTable::move(TrialId trial, TrialPhase next, std::optional<Change> record) {
-  const auto entry = index_.at(trial.value);
+  const auto entry = index_.at(trial);
   ensure(is_allowed(entry->phase, next), "a trial moves to a phase that can follow its own");
   counts_.move(state_of(entry->phase), state_of(next));
   paused_ += count_paused(next) - count_paused(entry->phase);
@@ -71,7 +71,7 @@ void TrialTable::release_delayed(Seconds now) {
 }
 
 std::optional<TrialId> TrialTable::on_commit() {
-  for (const Entry& entry : list_of<Stored>()) index_.erase(entry.trial.value);
+  for (const Entry& entry : list_of<Stored>()) index_.erase(entry.trial);
   by_phase_[0].clear();
   return std::exchange(lowest_requeued_, std::nullopt);
 }
@@ -95,7 +95,7 @@ void TrialTable::check_invariants() const {
   std::int64_t paused = 0;
   for (std::size_t phase = 0; phase < by_phase_.size(); ++phase) {
     for (const Entry& entry : by_phase_.at(phase)) {
-      ensure(entry.phase.index() == phase && &*index_.at(entry.trial.value) == &entry,
+      ensure(entry.phase.index() == phase && &*index_.at(entry.trial) == &entry,
              "a trial is listed under its phase");
       ensure(is_one_of<Delayed>(entry.phase) == releases_.all().contains(entry.trial),
              "the delayed trials are those with a time of release");

@@ -39,7 +39,8 @@ struct Starting {
 
 struct Running {
   std::shared_ptr<Attempt> attempt;
-  Seconds started_at = 0;  // This copy spares a walk over all running trials most of its cache misses.
+  Seconds started_at =
+      0;  // This copy spares a walk over all running trials most of its cache misses.
 };
 
 /// Its attempt's end is recorded, but does not count yet toward the leader, the target or the
@@ -71,7 +72,7 @@ class TrialTable {
   std::optional<TrialId> on_commit();
 
   [[nodiscard]] const Counts& counts() const { return counts_; }
-  [[nodiscard]] bool contains(TrialId trial) const { return index_.contains(trial.value); }
+  [[nodiscard]] bool contains(TrialId trial) const { return index_.contains(trial); }
   /// Returns whether a trial that is queued again cannot be drawn before the next commit.
   [[nodiscard]] bool awaits_commit() const { return lowest_requeued_.has_value(); }
   /// Counts the queued trials that are Delayed or Unconfirmed.
@@ -81,7 +82,7 @@ class TrialTable {
   /// Returns null unless the trial is in that phase.
   template <class Phase>
   Phase* find(TrialId trial) const {
-    const auto found = index_.find(trial.value);
+    const auto found = index_.find(trial);
     return found != index_.end() ? std::get_if<Phase>(&found->second->phase) : nullptr;
   }
   /// Views the trials in that phase, in the order in which they entered it.
@@ -119,7 +120,7 @@ class TrialTable {
   Counts counts_;
   WriteBatch& batch_;
   std::array<std::list<Entry>, std::variant_size_v<TrialPhase>> by_phase_;
-  std::unordered_map<std::int64_t, std::list<Entry>::iterator> index_;
+  std::unordered_map<TrialId, std::list<Entry>::iterator> index_;
   DueTimes<TrialId> releases_;
   std::int64_t paused_ = 0;
   std::optional<TrialId> lowest_requeued_;

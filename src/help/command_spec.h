@@ -32,7 +32,7 @@ struct Argument {
   std::string help;
 };
 
-struct Command {
+struct CommandSpec {
   std::string name;
   std::string help;
   std::string example;
@@ -41,18 +41,18 @@ struct Command {
   std::vector<Flag> flags{};
 };
 
-struct Program {
+struct ProgramSpec {
   std::string version;
   std::string help;
-  std::vector<Command> commands{};
+  std::vector<CommandSpec> commands{};
 };
 
 enum class Shell : std::uint8_t { kBash, kZsh, kFish };
 
 /// Returns the page in roff, for section 1.
-std::string man_page(const Program& program);
+std::string man_page(const ProgramSpec& program);
 /// Returns a script that works both from the shell's folder of completions and when sourced.
-std::string completion(const Program& program, Shell shell);
+std::string completion(const ProgramSpec& program, Shell shell);
 
 }  // namespace winnow::help
 

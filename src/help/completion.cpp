@@ -16,7 +16,7 @@ std::vector<std::string> spellings(const Flag& flag) {
 }
 
 // No command takes arguments of two kinds that can be completed.
-Operand first_argument(const Command& command) {
+Operand first_argument(const CommandSpec& command) {
   return command.arguments.empty() ? Operand() : command.arguments[0].operand;
 }
 
@@ -25,10 +25,10 @@ std::string complete_in_bash(const Operand& operand) {
   return operand.has_choices() ? "words='" + choices(operand) + "'" : ":";
 }
 
-std::string bash_script(const Program& program) {
+std::string bash_script(const ProgramSpec& program) {
   std::string names;
   std::string cases;
-  for (const Command& command : program.commands) {
+  for (const CommandSpec& command : program.commands) {
     names += command.name + " ";
     std::string flags;
     for (const Flag& flag : command.flags) {
@@ -69,7 +69,7 @@ std::string complete_in_zsh(const Operand& operand) {
   return ":" + operand.name + (operand.is_path() ? ":_files" : ": ");
 }
 
-std::string specs_in_zsh(const Command& command) {
+std::string specs_in_zsh(const CommandSpec& command) {
   std::vector<std::string> specs{"--help[Print its flags and an example]"};
   for (const Flag& flag : command.flags) {
     const std::string help = "[" + replace_all(flag.help, "]", "\\]") + "]";
@@ -88,10 +88,10 @@ std::string specs_in_zsh(const Command& command) {
   return lines;
 }
 
-std::string zsh_script(const Program& program) {
+std::string zsh_script(const ProgramSpec& program) {
   std::string names;
   std::string cases;
-  for (const Command& command : program.commands) {
+  for (const CommandSpec& command : program.commands) {
     names += "    " + shell_quote(command.name + ":" + command.help) + "\n";
     cases += fmt::format("  {}) _arguments -S{} ;;\n", command.name, specs_in_zsh(command));
   }
@@ -122,7 +122,7 @@ std::string complete_in_fish(const Operand& operand) {
   return operand.has_choices() ? " -f -a '" + choices(operand) + "'" : " -f";
 }
 
-std::string fish_script(const Program& program) {
+std::string fish_script(const ProgramSpec& program) {
   std::string script = R"sh(function __winnow_in
     set -l words (commandline -opc)
     test "$words[2]" = "$argv[1]"; and not contains -- -- $words
@@ -130,7 +130,7 @@ end
 complete -c winnow -n __winnow_in -f -l version -d 'Print the version'
 complete -c winnow -l help -d 'Print help'
 )sh";
-  for (const Command& command : program.commands) {
+  for (const CommandSpec& command : program.commands) {
     script += fmt::format("complete -c winnow -n __winnow_in -f -a {} -d {}\n", command.name,
                           quote_for_fish(command.help));
     const std::string start = "complete -c winnow -n '__winnow_in " + command.name + "'";
@@ -148,7 +148,7 @@ complete -c winnow -l help -d 'Print help'
 
 }  // namespace
 
-std::string completion(const Program& program, Shell shell) {
+std::string completion(const ProgramSpec& program, Shell shell) {
   if (shell == Shell::kBash) return bash_script(program);
   return shell == Shell::kZsh ? zsh_script(program) : fish_script(program);
 }

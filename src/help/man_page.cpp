@@ -28,7 +28,7 @@ std::string describe(const Flag& flag) {
   return entry(heading, flag.help);
 }
 
-std::string describe(const Command& command) {
+std::string describe(const CommandSpec& command) {
   std::string synopsis = command.flags.empty() ? "" : " [\\fIFLAG\\fR...]";
   std::string entries;
   for (const Argument& argument : command.arguments) {
@@ -59,9 +59,9 @@ std::string describe_exit_codes() {
 
 }  // namespace
 
-std::string man_page(const Program& program) {
+std::string man_page(const ProgramSpec& program) {
   std::string commands;
-  for (const Command& command : program.commands) commands += describe(command);
+  for (const CommandSpec& command : program.commands) commands += describe(command);
   return fmt::format(R"(.TH WINNOW 1 "" "winnow {}"
 .nh
 .ad l

@@ -62,7 +62,7 @@ class FileReader {
   void read_object(const Table& object, const std::string& prefix, const Value& step) {
     for (const auto& [key, value] : object) {
       const std::string name = prefix + key;
-      if (name == "step" || !is_fit_name(name)) continue;
+      if (name == "step" || !is_valid_name(name)) continue;
       if (const auto* inner = value.get<Table>()) {
         read_object(*inner, name + ".", step);
       } else if (const auto* series = value.get<List>()) {

@@ -12,7 +12,7 @@ namespace winnow::metrics {
 struct Line {
   std::string_view text;
   bool cut = false;
-  bool fed = false;  // The line ended in LF.
+  bool ends_in_lf = false;  // The line ended in LF.
 };
 
 class LineSplitter {
@@ -41,8 +41,8 @@ class LineSplitter {
 
   /// Ends the last line, if the stream did not.
   template <class OnLine>
-  void finish(OnLine on_line, bool fed = false) {
-    if (!partial_.empty()) on_line(Line{partial_, cut_, fed});
+  void finish(OnLine on_line, bool ends_in_lf = false) {
+    if (!partial_.empty()) on_line(Line{partial_, cut_, ends_in_lf});
     partial_.clear();
     cut_ = false;
   }

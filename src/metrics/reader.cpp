@@ -61,8 +61,8 @@ void Reader::finish() {
 }
 
 void Reader::read_line(Stream& stream, const Line& line) {
-  const bool follows_feed = !std::exchange(stream.in_bar, !line.fed);
-  if (line.text.empty() && line.fed && follows_feed) {
+  const bool follows_feed = !std::exchange(stream.in_bar, !line.ends_in_lf);
+  if (line.text.empty() && line.ends_in_lf && follows_feed) {
     stream.heading.read("");
     stream.columns.read("");
     if (table_.is_open()) read_table(stream, "");
@@ -74,7 +74,7 @@ void Reader::read_line(Stream& stream, const Line& line) {
   }
   // The last word of a line that was cut is dropped, as it may be part of a number.
   if (!is_known) scrape(stream, line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text);
-  if (!line.fed) return;
+  if (!line.ends_in_lf) return;
   for (const Match& match : stream.matches) {
     if (match.name < metrics_.size() && !metrics_[match.name].batch) release(match.name);
   }

@@ -219,7 +219,7 @@ std::vector<std::string> names_in(std::string_view output) {
     const auto found = value_after(text.substr(at));
     if (const auto word = word_before(text, start); is_qualifier(word)) start -= word.size() + 1;
     const std::string name(text.substr(start, at - start));
-    if (found && is_fit_name(name)) all.emplace_back(name, found->assigned);
+    if (found && is_valid_name(name)) all.emplace_back(name, found->assigned);
   }
   std::ranges::reverse(all);
   std::ranges::stable_partition(all, &std::pair<std::string, bool>::second);

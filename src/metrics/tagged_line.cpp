@@ -71,7 +71,7 @@ class LineReader {
     if (name == "step") {
       if (!number || !std::isfinite(*number)) reject("its step is not a number");
       step_ = number;
-    } else if (!is_fit_name(name)) {
+    } else if (!is_valid_name(name)) {
       line_.problem = fmt::format("{} cannot be a metric's name", quote(name));
     } else if (!number) {
       line_.problem = fmt::format("the value of {} is not a number", quote(name));
@@ -92,7 +92,7 @@ class LineReader {
 
 }  // namespace
 
-bool is_fit_name(std::string_view name) {
+bool is_valid_name(std::string_view name) {
   return !name.empty() && name.size() <= kLongestName && is_utf8(name) &&
          std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == 0x7F; });
 }

@@ -20,7 +20,7 @@ struct Reports {
 };
 
 inline constexpr std::size_t kLongestName = 200;
-bool is_fit_name(std::string_view name);
+bool is_valid_name(std::string_view name);
 
 /// Returns nothing for a line that does not start with the tag, space and colour codes aside.
 std::optional<Reports> parse_tagged_line(std::string_view line);

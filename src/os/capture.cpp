@@ -15,7 +15,7 @@ void AsyncCapture::start(CommandSpec spec, std::string_view input, Seconds timeo
     if (result_.output.size() < kMostKept) result_.output += bytes;
   };
   const auto on_end = [this, name, on_done](bool succeeded) {
-    const std::string said = last_words(command_->stderr_tail());
+    const std::string said = stderr_summary(command_->stderr_tail());
     if (!succeeded) result_.failure = said.empty() ? name + " failed" : said;
     if (command_->was_started()) result_.stderr_tail = command_->stderr_tail();
     finish(on_done);

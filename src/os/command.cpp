@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 // With std::filesystem, Boost.Process 1.81 uses these two headers without including them.
 // clang-format off
@@ -33,12 +32,6 @@ constexpr std::size_t kLongestStderrTail = 4096;
 // Something that the program started, such as ssh's shared connection, may keep its pipes open.
 constexpr Seconds kLinger = 0.2;
 
-const rlimit initial_fd_limit = [] {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return limit;
-}();
-
 // Prepares the child between fork and exec, as a Boost.Process initializer. While it exists, all
 // signals are blocked, so that no handler of ours can run in the child and wake our loop.
 class ChildSetup {
@@ -57,14 +50,7 @@ class ChildSetup {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (::getppid() != parent_) ::_exit(127);
     }
-    ::setrlimit(RLIMIT_NOFILE, &initial_fd_limit);
-    for (const int signal :
-         {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGCHLD, SIGXFSZ, SIGTSTP}) {
-      std::signal(signal, SIG_DFL);
-    }
-    sigset_t none;
-    ::sigemptyset(&none);
-    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    reset_for_exec();
     if (spec_.workdir.empty() || ::chdir(spec_.workdir.c_str()) == 0) return {};
     return {errno, boost::system::system_category()};
   }
@@ -78,20 +64,14 @@ class ChildSetup {
   sigset_t parent_mask_{};
 };
 
-[[noreturn]] void throw_cannot_run(const CommandSpec& spec, int code, std::string_view hint = "") {
-  if (code == ENOEXEC) hint = "; a script needs a first line such as #!/bin/sh";
-  throw SystemError(
-      fmt::format("cannot run {}: {}{}", quote(spec.argv[0]), error_text(code), hint));
-}
-
 std::string find_executable(const CommandSpec& spec) {
   const std::string& name = spec.executable.empty() ? spec.argv.at(0) : spec.executable;
   if (name.find('/') != std::string::npos) return name;
   const auto path = variable("PATH");
   if (auto found = find_program(name, path, spec.workdir)) return *found;
   const auto holds_it = [&](auto folder) { return exists(resolve(std::string(folder), name)); };
-  throw_cannot_run(spec,
-                   path && std::ranges::any_of(split(*path, ':'), holds_it) ? EACCES : ENOENT);
+  const bool is_there = path && std::ranges::any_of(split(*path, ':'), holds_it);
+  throw SystemError(describe_exec_failure(spec.argv[0], is_there ? EACCES : ENOENT, is_there));
 }
 
 pid_t launch(const CommandSpec& spec, bp::process_stdio stdio) {
@@ -115,9 +95,7 @@ pid_t launch(const CommandSpec& spec, bp::process_stdio stdio) {
     if (!spec.workdir.empty() && !is_folder(spec.workdir)) {
       throw SystemError(fmt::format("cannot enter {}: {}", quote(spec.workdir), error_text(code)));
     }
-    if (code != ENOENT || !exists(executable)) throw_cannot_run(spec, code);
-    throw_cannot_run(spec, code,
-                     "; the file is there, so check its #! line, also for a Windows line ending");
+    throw SystemError(describe_exec_failure(spec.argv[0], code, exists(executable)));
   }
 }
 

@@ -82,7 +82,7 @@ bool sync_file(const Fd& file) {
   return ::fsync(file.get()) == 0;
 }
 
-bool take_room(const std::string& path, Bytes size) {
+bool preallocate(const std::string& path, Bytes size) {
   const Fd file = create_file(path);
   if (!file) return false;
   errno = ::posix_fallocate(file.get(), 0, size);

@@ -31,7 +31,7 @@ Fd create_new_file(const std::string& path);
 /// Waits until the disk, or the file server, has the file's content.
 [[nodiscard]] bool sync_file(const Fd& file);
 /// Makes a file that really takes `size` on the disk.
-[[nodiscard]] bool take_room(const std::string& path, Bytes size);
+[[nodiscard]] bool preallocate(const std::string& path, Bytes size);
 [[nodiscard]] bool rename_file(const std::string& from, const std::string& to);
 bool remove_file(const std::string& path);
 /// Fails unless the folder is empty.

@@ -13,7 +13,6 @@
 
 #include "base/units.h"
 #include "os/fd.h"
-#include "os/spawn.h"
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming)

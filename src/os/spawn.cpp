@@ -51,7 +51,7 @@ class Spawner {
     for (const std::string& word : program.argv) argv_.push_back(const_cast<char*>(word.c_str()));
     argv_.push_back(nullptr);
     merge_environment();
-    candidates_ = candidate_paths(program.path.empty() ? program.argv[0] : program.path, path_);
+    candidates_ = candidate_paths(program.argv[0], path_);
     try_last_found_first();
     for (const std::int64_t cpu : program.cpus) {
       CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask_, mask_.data());
@@ -127,11 +127,7 @@ class Spawner {
 
   // Returns only on failure.
   void set_up_child() {
-    if (program_.new_session) {
-      ::setsid();
-    } else {
-      ::setpgid(0, 0);
-    }
+    ::setpgid(0, 0);
     if (program_.dies_with_parent) {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (::getppid() != parent_) return;
@@ -143,16 +139,12 @@ class Spawner {
     ::dup2(program_.in, STDIN_FILENO);
     ::dup2(program_.out, STDOUT_FILENO);
     ::dup2(program_.err, STDERR_FILENO);
-    if (original_fd_limit) ::setrlimit(RLIMIT_NOFILE, &*original_fd_limit);
     if (!program_.workdir.empty() && ::chdir(program_.workdir.c_str()) != 0) {
       note_failure(Step::kWorkdir);
     } else if (!program_.cpus.empty() && ::sched_setaffinity(0, sizeof mask_, mask_.data()) != 0) {
       note_failure(Step::kAffinity);
     } else {
-      for (const int signal : kSignalsToReset) std::signal(signal, SIG_DFL);
-      sigset_t none;
-      ::sigemptyset(&none);
-      ::sigprocmask(SIG_SETMASK, &none, nullptr);
+      reset_for_exec();
       execute();
     }
   }
@@ -183,14 +175,11 @@ class Spawner {
       case Step::kAffinity: return "cannot pin to its CPUs: " + why;
       case Step::kExec: break;
     }
-    std::string_view hint;
-    if (error_ == ENOEXEC) hint = "; a script needs a first line such as #!/bin/sh";
-    if (error_ == ENOENT && std::ranges::any_of(candidates_, [&](const std::string& candidate) {
-          return exists(resolve(program_.workdir, candidate));
-        })) {
-      hint = "; the file is there, so check its #! line, also for a Windows line ending";
-    }
-    return fmt::format("cannot run {}: {}{}", quote(program_.argv[0]), why, hint);
+    const auto is_there = [&](const std::string& path) {
+      return exists(resolve(program_.workdir, path));
+    };
+    return describe_exec_failure(program_.argv[0], error_,
+                                 std::ranges::any_of(candidates_, is_there));
   }
 
   const Program& program_;
@@ -213,6 +202,22 @@ pid_t spawn(const Program& program) {
 
 void exec(const Program& program) {
   Spawner(program).exec_in_place();
+}
+
+void reset_for_exec() {
+  if (original_fd_limit) ::setrlimit(RLIMIT_NOFILE, &*original_fd_limit);
+  for (const int signal : kSignalsToReset) std::signal(signal, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+std::string describe_exec_failure(const std::string& name, int error, bool exists) {
+  std::string_view hint;
+  if (error == ENOEXEC) hint = "; a script needs a first line such as #!/bin/sh";
+  if (error == ENOENT && exists)
+    hint = "; the file is there, so check its #! line, also for a Windows line ending";
+  return fmt::format("cannot run {}: {}{}", quote(name), error_text(error), hint);
 }
 
 void raise_fd_limit() {

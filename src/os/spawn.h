@@ -12,8 +12,6 @@ namespace winnow::os {
 
 struct Program {
   std::span<const std::string> argv;
-  /// If set, this file is executed, and `argv[0]` is not looked up on the child's PATH.
-  std::string path{};
   /// These "NAME=value" entries replace or add to the inherited ones; the last of a name wins. A
   /// bare "NAME" removes one.
   std::span<const std::string> variables{};
@@ -22,17 +20,22 @@ struct Program {
   int in = 0;
   int out = 1;
   int err = 2;
-  /// The child gets its own session, and so no terminal. Otherwise it gets only its own group.
-  bool new_session = false;
   bool dies_with_parent = false;
 };
 
-/// The child starts with default signal handling and the limit on open files that we were given.
-/// Throws SystemError, naming the step that failed; no process is left then.
+/// The child starts in its own process group, with default signal handling and the limit on open
+/// files that we were given. Throws SystemError, naming the step that failed; no process is left
+/// then.
 pid_t spawn(const Program& program);
 
 /// Runs the program in place of this process, which keeps its group. Throws SystemError.
 [[noreturn]] void exec(const Program& program);
+
+/// Restores default signal handling and the limit on open files, between fork and exec.
+void reset_for_exec();
+
+/// Says why a program could not be executed. `exists` says that its file was found.
+std::string describe_exec_failure(const std::string& name, int error, bool exists);
 
 /// Raises our own limit on open files as far as allowed.
 void raise_fd_limit();

@@ -213,7 +213,7 @@ void Connection::abort(const std::string& why) {
 void Connection::report_gone() {
   const bool joined = has_joined();
   if (std::exchange(state_, State::kGone) == State::kGone) return;
-  const std::string said = last_words(command_.stderr_tail());
+  const std::string said = stderr_summary(command_.stderr_tail());
   std::string why = failure_.empty() || said.empty() ? failure_ + said : failure_ + ": " + said;
   if (why.empty()) {
     why =

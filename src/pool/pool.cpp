@@ -106,7 +106,7 @@ protocol::Remote Pools::remote_of(const Request& request) const {
   remote.sweep = token_of(os::host_name() + ":" + paths.directory);
   remote.has_successors = request.host != nullptr;
   remote.node = remote.has_successors ? token_of(request.host->name) : os::unique_token();
-  remote.proof = paths.staging;
+  remote.shared_probe_folder = paths.staging;
   remote.working_folder = paths.working_folder;
   remote.workdir = settings.workdir;
   remote.sync = settings.sync;

@@ -40,9 +40,10 @@ struct Remote {
   std::string sweep;            // This token is the same in each run of the sweep.
   std::string node;             // This token names the node.
   bool has_successors = false;  // Later agents of this `node` must wait for this one's trials.
-  std::string proof;            // Only a node that shares the sweep directory can see this folder.
-  std::string working_folder;   // This is the path on the driver's machine.
-  std::string workdir;          // The pool may name this folder to use in its place.
+  std::string
+      shared_probe_folder;     // Only a node that shares the sweep directory can see this folder.
+  std::string working_folder;  // This is the path on the driver's machine.
+  std::string workdir;         // The pool may name this folder to use in its place.
   bool sync = false;
   bool signalled_as_a_job = false;        // The engine sends its SIGTERM to every process.
   std::vector<std::string> if_abandoned;  // This command gives the node back.
@@ -65,7 +66,8 @@ struct Function {
   std::vector<std::string> objectives{};  // These name the bare numbers that it returns.
   std::string folder{};                   // The import runs in this folder.
   std::vector<std::string> variables{};   // These have the same form as in a Launch.
-  std::vector<std::string> late{};        // These variables have another value in each trial.
+  std::vector<std::string>
+      per_trial_variables{};  // These variables have another value in each trial.
 
   bool operator==(const Function&) const = default;
 };
@@ -106,7 +108,7 @@ struct MetricRules {
 };
 
 /// Holds the settings for a trial that may use W&B's client.
-struct Wandb {
+struct TrackerSettings {
   std::string sweep_id{};
   std::string project{};
   std::string entity{};
@@ -126,7 +128,7 @@ struct Launch {
   bool may_stop_early = false;
   std::vector<File> files;
   MetricRules metrics;
-  std::optional<Wandb> wandb;
+  std::optional<TrackerSettings> tracker;
   std::vector<std::string> gpus;
   std::optional<std::int64_t> claimed_port;
   std::int64_t cpus_to_pin = 0;

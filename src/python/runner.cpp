@@ -28,11 +28,12 @@ Invocation call_command(const protocol::Function& function, const std::string& w
 
 Invocation fork_server_command(const protocol::Function& function, const std::string& winnow) {
   std::vector<std::string> variables = function.variables;
-  variables.insert(variables.end(), function.late.begin(), function.late.end());
-  return invoke(
-      function,
-      {"winnow_server", function.target, function.fork ? winnow : "", join(function.late, "=")},
-      std::move(variables));
+  variables.insert(variables.end(), function.per_trial_variables.begin(),
+                   function.per_trial_variables.end());
+  return invoke(function,
+                {"winnow_server", function.target, function.fork ? winnow : "",
+                 join(function.per_trial_variables, "=")},
+                std::move(variables));
 }
 
 }  // namespace winnow::python

@@ -30,7 +30,7 @@ std::optional<std::string> note_on_placeholders(const config::Sweep& sweep) {
 std::string describe_search(const config::Sweep& sweep) {
   const search::Settings& search = sweep.search;
   const auto size = sweep.space.size();
-  const std::string about = sweep.space.census().is_exact() ? "" : "at most ";
+  const std::string about = sweep.space.grid_counter().is_exact() ? "" : "at most ";
   const std::string noun = search.repeats > 1 ? "configuration" : "trial";
   std::string text = search.budget == search::kEndless ? noun + "s" : count_of(search.budget, noun);
   if (search.budget == size) text.insert(0, about);

@@ -61,17 +61,17 @@ void LogReader::on_line(const metrics::Line& line) {
   reader_.feed(0, held_);
   pass_on();
   held_.clear();
-  const bool was_in_bar = std::exchange(in_bar_, !line.fed);
+  const bool was_in_bar = std::exchange(in_bar_, !line.ends_in_lf);
   if (std::exchange(follows_gap_, false)) return;  // Its start is missing.
   const std::string_view text = line.cut ? line.text.substr(0, line.text.rfind(' ')) : line.text;
   const std::size_t joint = was_in_bar ? end_of_bar(text) : 0;
   const bool is_joined = joint > 0 && text.find_first_not_of(' ', joint) != std::string_view::npos;
   if (is_joined) held_.append(text.substr(0, joint)).append("\r");
-  held_.append(text.substr(is_joined ? joint : 0)).append(line.fed ? "\n" : "\r");
+  held_.append(text.substr(is_joined ? joint : 0)).append(line.ends_in_lf ? "\n" : "\r");
 }
 
 void LogReader::pass_on() {
-  for (const protocol::ToDriver& message : reader_.take_messages()) {
+  for (const auto& message : reader_.take_messages()) {
     if (const auto* reported = std::get_if<protocol::Reported>(&message))
       std::ranges::for_each(reported->readings, std::cref(on_reading_));
   }

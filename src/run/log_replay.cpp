@@ -101,7 +101,7 @@ class TrialReplayer {
     AttemptReplay replay(sweep_, attempt.id, {result_.names, result_.points}, attempt.finished_at,
                          is_cut ? std::optional(trial_.points.back().ordinal) : std::nullopt);
     const driver::Readings& readings = replay.readings;
-    const bool has_log = replay.read(directory_, read_file_, attempt.was_heard);
+    const bool has_log = replay.read(directory_, read_file_, attempt.end_was_recorded);
     if (is_last) read_metrics_file(attempt.id, replay.log);
     replay.close();
 

@@ -83,8 +83,8 @@ bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
   return std::ranges::all_of(allocations.all(), &pool::Allocation::is_host);
 }
 
-void give_back(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
-               Seconds deadline) {
+void release_nodes(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
+                   Seconds deadline) {
   pool::Pools& pools = *runtime.pools();
   runtime.clear_deadline();
   const auto soon = [&] { return std::min(os::now() + kTimeToEnd, deadline); };

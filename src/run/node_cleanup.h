@@ -18,7 +18,7 @@ bool remove_leftovers(Runtime& runtime, pool::AllocationLog& allocations,
                       terminal::Console& console);
 
 /// Releases all of this run's nodes, and waits for them to end, until `deadline` or a signal.
-void give_back(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
-               Seconds deadline);
+void release_nodes(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
+                   Seconds deadline);
 
 }  // namespace winnow::run

@@ -30,7 +30,7 @@ std::string explain_gpus(const Hardware& hardware) {
   return hardware.gpu_problem.empty() ? "" : " (" + printable(hardware.gpu_problem) + ")";
 }
 
-std::string hint_for(const Surveyed& node, const config::Request& request, Dimension lacking) {
+std::string hint_for(const NodeOffer& node, const config::Request& request, Dimension lacking) {
   const config::Pool& pool = *node.pool;
   if (lacking == Dimension::kCpus && !request.cpus_given) return "; say how many with --cpus";
   if (!pool.elasticity) {
@@ -44,14 +44,14 @@ std::string hint_for(const Surveyed& node, const config::Request& request, Dimen
   return "; list them in the pool, as gpus = [{ id = 0, model = \"A100\", memory = \"40GB\" }]";
 }
 
-std::vector<schedule::NodeKind> kinds_of(const Survey& offers) {
+std::vector<schedule::NodeKind> kinds_of(const PoolOffers& offers) {
   std::vector<schedule::NodeKind> kinds;
-  for (const Surveyed& node : offers)
+  for (const NodeOffer& node : offers)
     kinds.push_back({node.offer.name, node.offer.capacity, node.count});
   return kinds;
 }
 
-bool is_stated_enough(const Surveyed& node, const schedule::Shape& shape) {
+bool is_stated_enough(const NodeOffer& node, const schedule::Shape& shape) {
   const config::Pool& pool = *node.pool;
   const bool gpus_known = pool.gpu_count && shape.gpu_memory == 0 && shape.gpu_models.empty();
   return !node.is_assumed ||
@@ -61,17 +61,17 @@ bool is_stated_enough(const Surveyed& node, const schedule::Shape& shape) {
 
 }  // namespace
 
-std::optional<Misfit> find_misfit(const config::Sweep& sweep, const Survey& offers) {
+std::optional<Misfit> find_misfit(const config::Sweep& sweep, const PoolOffers& offers) {
   const std::vector<schedule::NodeKind> kinds = kinds_of(offers);
   for (const config::Request& request : sweep.resources.requests()) {
     const std::string why = schedule::explain_misfit(request.shape, kinds);
     if (why.empty()) continue;
-    const Surveyed& first = offers.at(0);
+    const NodeOffer& first = offers.at(0);
     const auto lacking = schedule::Node(first.offer.capacity).lacks(request.shape);
     const Dimension dimension = lacking.value_or(Dimension::kCpus);
     const auto place = lacking ? request.origins.find(dimension) : request.origins.end();
     const std::string& origin = place != request.origins.end() ? place->second : request.origin;
-    const bool anywhere = std::ranges::all_of(offers, [&](const Surveyed& node) {
+    const bool anywhere = std::ranges::all_of(offers, [&](const NodeOffer& node) {
       return is_stated(*node.pool, dimension, request.shape);
     });
     return Misfit{fmt::format("{}{}a trial {}{}", origin, origin.empty() ? "" : ": ", why,
@@ -81,16 +81,16 @@ std::optional<Misfit> find_misfit(const config::Sweep& sweep, const Survey& offe
   return std::nullopt;
 }
 
-std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& offers) {
+std::vector<std::string> find_warnings(const config::Sweep& sweep, const PoolOffers& offers) {
   const Value env = sweep.document.plain()["env"];
-  const auto unused_gpus = std::ranges::find_if(offers, [&](const Surveyed& node) {
+  const auto unused_gpus = std::ranges::find_if(offers, [&](const NodeOffer& node) {
     return !node.offer.capacity.gpus.empty() && !sweep.resources.mentions_gpus() &&
            env[visibility_variable(node.offer.gpu_vendor)].is_null();
   });
-  const auto missed_gpus = std::ranges::find_if(offers, [](const Surveyed& node) {
+  const auto missed_gpus = std::ranges::find_if(offers, [](const NodeOffer& node) {
     return !node.hardware.gpu_problem.empty() && !node.hardware.gpu_tool_missing;
   });
-  const auto overstated = std::ranges::find_if(offers, [](const Surveyed& node) {
+  const auto overstated = std::ranges::find_if(offers, [](const NodeOffer& node) {
     return is_allocation(*node.pool) && node.offer.capacity.cpus > node.hardware.cpus;
   });
   std::vector<std::string> warnings;
@@ -115,7 +115,8 @@ std::vector<std::string> find_doubts(const config::Sweep& sweep, const Survey& o
 }
 
 std::optional<std::int64_t> count_at_once(const config::Sweep& sweep,
-                                          const config::Request& request, const Survey& offers) {
+                                          const config::Request& request,
+                                          const PoolOffers& offers) {
   constexpr std::int64_t kMostCounted = 100'000;
   const schedule::Shape& shape = request.shape;
   if (!std::ranges::all_of(offers, [&](auto& node) { return is_stated_enough(node, shape); })) {
@@ -126,17 +127,17 @@ std::optional<std::int64_t> count_at_once(const config::Sweep& sweep,
   return schedule::room_in(kinds_of(offers), shape, limit) / shape.workers;
 }
 
-std::string describe_concurrency(const config::Sweep& sweep, const Survey& offers) {
-  Survey known = offers;
+std::string describe_concurrency(const config::Sweep& sweep, const PoolOffers& offers) {
+  PoolOffers known = offers;
   const std::size_t silent =
-      std::erase_if(known, [](const Surveyed& node) { return node.is_assumed; });
+      std::erase_if(known, [](const NodeOffer& node) { return node.is_assumed; });
   if (known.empty()) return "no host has answered yet";
   std::vector<std::int64_t> counts;
   for (const config::Request& request : sweep.resources.requests()) {
     counts.push_back(count_at_once(sweep, request, known).value_or(0));
   }
   std::int64_t nodes = 0;
-  for (const Surveyed& node : known) nodes += node.count;
+  for (const NodeOffer& node : known) nodes += node.count;
   std::string where = nodes == 1 ? known[0].offer.name : count_of(nodes, "host");
   if (known.back().pool->elasticity) where = "up to " + count_of(nodes, "node");
   if (silent > 0) where += fmt::format(" (of {})", nodes + static_cast<std::int64_t>(silent));

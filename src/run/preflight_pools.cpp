@@ -40,9 +40,9 @@ Hardware ample_hardware(const config::Sweep& sweep) {
 }
 
 // `replies` holds one entry for each host in `asked`.
-Survey collect_offers(const config::Sweep& sweep, const std::vector<config::HostRef>& asked,
-                      const std::vector<Runtime::HostReply>& replies) {
-  Survey offers;
+PoolOffers collect_offers(const config::Sweep& sweep, const std::vector<config::HostRef>& asked,
+                          const std::vector<Runtime::HostReply>& replies) {
+  PoolOffers offers;
   const Hardware assumed = ample_hardware(sweep);
   std::size_t next = 0;
   for (const auto [index, host] : config::fixed_hosts(sweep.pools)) {
@@ -71,7 +71,7 @@ void resolve_pools(std::vector<config::Pool>& pools) {
   for (config::Pool& pool : pools) {
     const pool::EngineKind kind = pool::kind_of(pool.engine.type);
     if (kind.resolve != nullptr) {
-      config::DocumentNode{.origin = pool.origin}.locating([&] { kind.resolve(pool.engine); });
+      config::DocumentNode{.origin = pool.origin}.with_origin([&] { kind.resolve(pool.engine); });
     }
     if (is_allocation(pool)) {
       std::vector<Host>& hosts = pool.engine.hosts = kind.allocation_hosts();
@@ -81,7 +81,7 @@ void resolve_pools(std::vector<config::Pool>& pools) {
   }
 }
 
-LoadedSweep ready_to_run(LoadedSweep loaded) {
+LoadedSweep resolve_for_run(LoadedSweep loaded) {
   config::Sweep& sweep = loaded.sweep;
   resolve_pools(sweep.pools);
   const auto allocation = std::ranges::find_if(sweep.pools, is_allocation);
@@ -102,8 +102,8 @@ pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool n
   return options;
 }
 
-Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
-                     terminal::Console& console) {
+PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
+                        terminal::Console& console) {
   const config::Sweep& sweep = loaded.sweep;
   pool::Pools::Options options = pool_options(sweep.pools, sweep.resources.needs_gpus());
   options.paths = std::move(paths);
@@ -116,8 +116,8 @@ Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPat
   };
   const auto all_answered = [&] { return answered() == std::ssize(hosts); };
   const auto suffices = [&] {
-    Survey known = collect_offers(sweep, hosts, runtime.replies());
-    std::erase_if(known, [](const Surveyed& node) { return node.is_assumed; });
+    PoolOffers known = collect_offers(sweep, hosts, runtime.replies());
+    std::erase_if(known, [](const NodeOffer& node) { return node.is_assumed; });
     return !known.empty() && !find_misfit(sweep, known);
   };
   for (Seconds notice_at = sweep.is_local() ? kNever : os::now() + kNoticeDelay;
@@ -132,7 +132,7 @@ Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPat
   return collect_offers(sweep, hosts, runtime.replies());
 }
 
-Survey survey_to_plan(const config::Sweep& sweep) {
+PoolOffers probe_local_offers(const config::Sweep& sweep) {
   const auto local = std::ranges::find_if(sweep.pools, &config::Pool::is_local);
   if (local == sweep.pools.end()) return collect_offers(sweep, {}, {});
   Runtime runtime;

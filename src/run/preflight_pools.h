@@ -12,7 +12,7 @@
 namespace winnow::run {
 
 /// Describes a host, or all the nodes that an elastic pool could bring.
-struct Surveyed {
+struct NodeOffer {
   const config::Pool* pool;
   config::Offer offer;
   Hardware hardware{};
@@ -21,7 +21,7 @@ struct Surveyed {
   bool is_assumed = false;
 };
 
-using Survey = std::vector<Surveyed>;
+using PoolOffers = std::vector<NodeOffer>;
 
 /// Returns whether the pool stands for the Slurm allocation in which winnow was started.
 bool is_allocation(const config::Pool& pool);
@@ -30,16 +30,16 @@ bool is_allocation(const config::Pool& pool);
 /// InputError, or SystemError if an engine's commands do not work.
 void resolve_pools(std::vector<config::Pool>& pools);
 /// Resolves the pools. Inside an allocation, it also sets a time limit that ends before that does.
-LoadedSweep ready_to_run(LoadedSweep loaded);
+LoadedSweep resolve_for_run(LoadedSweep loaded);
 
 /// Returns options without local paths. With `needs_gpus`, a slow nvidia-smi gets more time.
 pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool needs_gpus);
 
 /// Connects to all hosts. It waits for those that are slow only as long as the others cannot hold
 /// every trial. Throws InputError, or what Runtime::wait does.
-Survey survey_to_run(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
-                     terminal::Console& console);
+PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
+                        terminal::Console& console);
 /// Asks this machine alone.
-Survey survey_to_plan(const config::Sweep& sweep);
+PoolOffers probe_local_offers(const config::Sweep& sweep);
 
 }  // namespace winnow::run

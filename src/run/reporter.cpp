@@ -106,7 +106,7 @@ void Reporter::print_waits(const driver::Status& status) {
 
 bool Reporter::publish() {
   if (std::exchange(is_published_, true)) return false;
-  outputs_.lock.publish(status_file_.summary(), status_file_.lines());
+  outputs_.lock.publish(status_file_.summary(), status_file_.text());
   return true;
 }
 

@@ -44,7 +44,7 @@ class Session {
   Session(const Options& options, Seconds started_at)
       : options_(options),
         started_at_(started_at),
-        loaded_(ready_to_run(load(options.source))),
+        loaded_(resolve_for_run(load(options.source))),
         resume_request_(resume_request_of(loaded_, options.resuming)),
         deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
         console_(options.quiet, started_at, deadlines_.leave) {}
@@ -113,12 +113,12 @@ class Session {
 
   void check_start(Runtime& runtime) {
     if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
-    const Survey survey = survey_to_run(loaded_, runtime, prepare_paths(), console_);
-    if (const auto misfit = find_misfit(sweep(), survey)) throw InputError(misfit->message);
-    for (const std::string& doubt : find_doubts(sweep(), survey)) warn(doubt);
+    const PoolOffers offers = probe_offers(loaded_, runtime, prepare_paths(), console_);
+    if (const auto misfit = find_misfit(sweep(), offers)) throw InputError(misfit->message);
+    for (const std::string& warning : find_warnings(sweep(), offers)) warn(warning);
     if (resume_plan_.is_no_longer_remote)
       warn("the last run had a remote pool, but this one runs here; was --pool left out?");
-    concurrency_ = describe_concurrency(sweep(), survey);
+    concurrency_ = describe_concurrency(sweep(), offers);
   }
 
   pool::LocalPaths prepare_paths() {
@@ -217,7 +217,7 @@ class Session {
       // run.
       const bool awaits_import = sweep().command.function() && !loop.must_leave();
       if (runtime.pools() != nullptr && (!sweep().is_local() || awaits_import))
-        give_back(runtime, allocations, console_, deadlines_.leave);
+        release_nodes(runtime, allocations, console_, deadlines_.leave);
     };
     driver::ExitStatus status;
     try {

@@ -92,10 +92,10 @@ std::vector<ResourceUsage> usage_of(const driver::Status& status) {
 }  // namespace
 
 void StatusFile::update(const driver::Status& status) {
-  lines_.resize(status.nodes.size() + 1);
+  node_lines_.resize(status.nodes.size());
   for (const NodeId id : status.changed_nodes) {
     const std::optional<NodeStatus>& node = status.nodes[id.index()];
-    lines_[id.index() + 1] = node ? to_json(as_table(*node)) : "";
+    node_lines_[id.index()] = node ? "\n" + to_json(as_table(*node)) : "";
   }
   const Table needs =
       status.next_shape != nullptr ? schedule::needs_of(*status.next_shape) : Table();
@@ -105,7 +105,9 @@ void StatusFile::update(const driver::Status& status) {
     const auto& [reason, text] = waits_.emplace_back(describe(wait, status, sweep_));
     waiting.emplace_back(Table{{"reason", reason}, {"needs", needs}, {"message", text}});
   }
-  lines_[0] = to_json(std::move(waiting));
+  text_.clear();
+  text_ += to_json(std::move(waiting));
+  for (const std::string& line : node_lines_) text_ += line;
   summarize(status);
 }
 

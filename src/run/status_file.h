@@ -21,7 +21,7 @@ class StatusFile {
   [[nodiscard]] const std::vector<WaitMessage>& waits() const { return waits_; }
   [[nodiscard]] const StatusSummary& summary() const { return summary_; }
   /// Returns the `waiting` of `status --json` as one line, and then a line for each of its `nodes`.
-  [[nodiscard]] const std::vector<std::string>& lines() const { return lines_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
   void summarize(const driver::Status& status);
@@ -29,7 +29,8 @@ class StatusFile {
   const config::Sweep& sweep_;
   std::vector<WaitMessage> waits_;
   StatusSummary summary_;
-  std::vector<std::string> lines_;  // A node that is not shown has an empty one.
+  std::vector<std::string> node_lines_;  // A node that is not shown has an empty one.
+  std::string text_;
 };
 
 }  // namespace winnow::run

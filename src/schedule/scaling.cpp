@@ -5,7 +5,7 @@
 
 namespace winnow::schedule {
 
-std::int64_t scale(const Elasticity& limits, const Supply& supply, bool work_remains,
+std::int64_t scale(const ScalingLimits& limits, const Supply& supply, bool work_remains,
                    Demand& demand) {
   constexpr double kRoundingError = 1e-9;
   // Each worker takes its share of a node. That is exact for one shape. For a mix it is an
@@ -28,7 +28,7 @@ std::int64_t scale(const Elasticity& limits, const Supply& supply, bool work_rem
   return static_cast<std::int64_t>(wanted) - coming;
 }
 
-Seconds release_time(const Elasticity& limits, std::int64_t ready, Seconds idle_since,
+Seconds release_time(const ScalingLimits& limits, std::int64_t ready, Seconds idle_since,
                      bool work_remains) {
   if (!work_remains) return idle_since;
   return ready > limits.min_nodes ? idle_since + limits.idle_timeout : kNever;

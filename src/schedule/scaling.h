@@ -10,7 +10,7 @@
 
 namespace winnow::schedule {
 
-struct Elasticity {
+struct ScalingLimits {
   std::int64_t min_nodes = 0;
   std::int64_t max_nodes = 0;
   std::int64_t max_pending = 4;
@@ -32,11 +32,11 @@ struct Supply {
 
 /// Returns how many more nodes to request or, if negative, how many pending or starting ones to
 /// cancel. Subtracts what the coming nodes will hold from `demand`, which the next pool then gets.
-std::int64_t scale(const Elasticity& limits, const Supply& supply, bool work_remains,
+std::int64_t scale(const ScalingLimits& limits, const Supply& supply, bool work_remains,
                    Demand& demand);
 
 /// Returns when to release an idle node, in a pool that has `ready` nodes.
-Seconds release_time(const Elasticity& limits, std::int64_t ready, Seconds idle_since,
+Seconds release_time(const ScalingLimits& limits, std::int64_t ready, Seconds idle_since,
                      bool work_remains);
 
 /// Returns the wait after so many failures in a row. It starts at a second and doubles each time.

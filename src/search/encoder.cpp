@@ -144,9 +144,9 @@ double Encoder::draw(const Axis& axis, space::Random& random) const {
 }
 
 Coordinates Encoder::draw(space::Random& random) const {
-  std::vector<double> shares(space_.census().sparse_groups());
+  std::vector<double> shares(space_.grid_counter().sparse_groups());
   for (double& share : shares) share = random.unit();
-  const space::Digits digits = space_.census().choose_boxes(shares);
+  const space::Digits digits = space_.grid_counter().choose_boxes(shares);
   Coordinates point;
   point.reserve(axes_.size());
   for (const Axis& axis : axes_) {

@@ -13,6 +13,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -97,7 +98,7 @@ class ResultTracker {
 
   SearchSpec spec_;
   std::unique_ptr<EarlyStop> early_stop_;
-  std::map<ConfigId, Entry> entries_;
+  std::unordered_map<ConfigId, Entry> entries_;
   std::set<ConfigId> pruned_;
   std::deque<ConfigId> latest_pruned_;  // Only these can be unpruned.
   std::vector<PastConfig> unpruned_;

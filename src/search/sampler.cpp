@@ -13,7 +13,7 @@ class GridSampler final : public Sampler {
  public:
   GridSampler(const space::Space& space, std::string_view cursor) : grid_(space, cursor) {}
 
-  std::optional<space::Built> propose() override { return grid_.next(); }
+  std::optional<space::Candidate> propose() override { return grid_.next(); }
   [[nodiscard]] std::string cursor() const override { return grid_.position(); }
 
  private:
@@ -40,15 +40,15 @@ class ShuffledSampler final : public IndexedSampler {
  public:
   using IndexedSampler::IndexedSampler;
 
-  std::optional<space::Built> propose() override {
+  std::optional<space::Candidate> propose() override {
     const auto size = space.size();
     if (size && next >= *size) return std::nullopt;
-    if (size) return space.build(space.census().at(space::permuted(next++, *size, seed)));
+    if (size) return space.build(space.grid_counter().at(space::permuted(next++, *size, seed)));
     // No sweep gets to the end of a grid that is too large to count.
     space::Random random(seed, "@shuffle", next++);
-    std::vector<double> shares(space.census().sparse_groups());
+    std::vector<double> shares(space.grid_counter().sparse_groups());
     for (double& share : shares) share = random.unit();
-    return space.build(space.census().choose_boxes(shares), [&](std::size_t index) {
+    return space.build(space.grid_counter().choose_boxes(shares), [&](std::size_t index) {
       const space::Domain& domain = space.parameters()[index].domain;
       const auto width = static_cast<std::uint64_t>(domain.size().value_or(1));
       return domain.at(static_cast<std::int64_t>(random.below(width)));
@@ -60,7 +60,7 @@ class RandomSampler final : public IndexedSampler {
  public:
   using IndexedSampler::IndexedSampler;
 
-  std::optional<space::Built> propose() override { return space.sample(seed, next++); }
+  std::optional<space::Candidate> propose() override { return space.sample(seed, next++); }
 };
 
 class SobolSampler final : public IndexedSampler {
@@ -70,9 +70,9 @@ class SobolSampler final : public IndexedSampler {
         dimensions_(number_dimensions(points)),
         sobol_(dimensions_.back(), from_seed) {}
 
-  std::optional<space::Built> propose() override {
+  std::optional<space::Candidate> propose() override {
     const std::vector<double> shares = sobol_.point(next++);
-    return space.build(space.census().choose_boxes(shares), [&](std::size_t index) {
+    return space.build(space.grid_counter().choose_boxes(shares), [&](std::size_t index) {
       const space::Domain& domain = space.parameters()[index].domain;
       return domain.size() == 1 ? domain.at(0) : domain.quantile(shares[dimensions_[index]]);
     });
@@ -81,7 +81,7 @@ class SobolSampler final : public IndexedSampler {
  private:
   // The first dimensions are the most even, so constants get none.
   static std::vector<std::size_t> number_dimensions(const space::Space& points) {
-    std::vector<std::size_t> numbers{points.census().sparse_groups()};
+    std::vector<std::size_t> numbers{points.grid_counter().sparse_groups()};
     for (const space::Parameter& parameter : points.parameters()) {
       numbers.push_back(numbers.back() + (parameter.domain.size() == 1 ? 0 : 1));
     }
@@ -103,7 +103,7 @@ class WithGridFallback final : public Sampler {
       fallback_.emplace(space, cursor.substr(kFallbackPrefix.size()));
   }
 
-  std::optional<space::Built> propose() override {
+  std::optional<space::Candidate> propose() override {
     if (fallback_) return fallback_->next();
     // After an edit or a discard, the draws may retrace all that earlier runs drew.
     if (repeats_ < kMostRepeats + (2 * tried_)) {
@@ -114,7 +114,7 @@ class WithGridFallback final : public Sampler {
     return fallback_.emplace(space_).next();
   }
 
-  void note(bool repeated) override {
+  void on_checked(bool repeated) override {
     // If the grid can take over, a repeat that took many excluded draws to find counts for more.
     const std::int64_t extra = space_.size() ? draws_since_ / kDrawsForARepeat : 0;
     repeats_ = repeated ? repeats_ + 1 + extra : 0;

@@ -16,9 +16,9 @@ class Sampler {
   virtual ~Sampler() = default;
 
   /// Returns nothing once there is no more to propose.
-  virtual std::optional<space::Built> propose() = 0;
+  virtual std::optional<space::Candidate> propose() = 0;
   /// Tells the sampler whether its last proposal, unless that was excluded, had been tried before.
-  virtual void note(bool /*repeated*/) {}
+  virtual void on_checked(bool /*repeated*/) {}
   /// A sampler made with this cursor starts with the last proposal, and continues as this one does.
   [[nodiscard]] virtual std::string cursor() const = 0;
 };

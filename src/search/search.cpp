@@ -20,7 +20,8 @@ Search::Search(const space::Space& space, Settings settings, const ResumeState& 
                      ? 0
                      : std::max<std::int64_t>(settings_.budget - resume_state.budget_used, 0)) {
   if (space.size() == 0)
-    give_up("no point passes the constraints; see " + quote(space.census().obstacle()));
+    give_up("no point passes the constraints; see " +
+            quote(space.grid_counter().blocking_constraint()));
   const bool whole_grid = method_ == Method::kGrid && settings_.budget == space.size();
   if (whole_grid || std::ranges::none_of(space.parameters(), &space::Parameter::grid)) {
     strata_.push_back({{}, resume_state.budget_used});
@@ -43,7 +44,7 @@ Search::Stratum& Search::open(std::size_t index) {
                       ? std::shared_ptr<const space::Space>(std::shared_ptr<void>(), &space_)
                       : std::make_shared<space::Space>(space_.narrowed(stratum.values));
   stratum.sampler = make_sampler(*stratum.space, settings_, cursor_, stratum.used);
-  if (settings_.is_adaptive()) stratum.advisor.emplace(stratum.space, settings_, executor_);
+  if (settings_.is_adaptive()) stratum.model.emplace(stratum.space, settings_, executor_);
   return stratum;
 }
 
@@ -56,7 +57,7 @@ std::optional<std::size_t> Search::stratum_of(const space::Configuration& params
 void Search::observe(const space::Configuration& params, Result result) {
   const auto index = settings_.is_adaptive() ? stratum_of(params) : std::nullopt;
   if (!index) return;
-  if (auto& advisor = open(*index).advisor) advisor->observe(params, std::move(result));
+  if (auto& model = open(*index).model) model->observe(params, std::move(result));
 }
 
 std::optional<Proposal> Search::next(const WasTried& was_tried) {
@@ -67,7 +68,7 @@ std::optional<Proposal> Search::next(const WasTried& was_tried) {
     if (!unchecked_) propose();
     if (!unchecked_) continue;
     const bool repeated = was_tried(unchecked_->key);
-    if (proposer_ != nullptr) proposer_->note(repeated);
+    if (proposer_ != nullptr) proposer_->on_checked(repeated);
     auto proposal = std::exchange(unchecked_, std::nullopt);
     effort += kLookUp;
     if (repeated || !proposal) continue;
@@ -81,7 +82,7 @@ void Search::take(const Proposal& proposal) {
   --remaining_;
   const std::size_t index = stratum_of(proposal.params).value_or(0);
   Stratum& stratum = strata_[index];
-  stratum.advised = false;
+  stratum.has_suggested = false;
   if (queue_.erase({stratum.used++, index}) > 0) queue_.emplace(stratum.used, index);
   observe(proposal.params, {});
 }
@@ -102,35 +103,35 @@ void Search::propose() {
 
 void Search::propose_from(std::size_t index) {
   Stratum& stratum = open(index);
-  if (stratum.advisor && !stratum.advised) {
-    const auto advice = stratum.advisor->ask();
-    waiting_ = !advice;
-    if (!advice) return;
-    if (advice->method == Method::kTpe) method_ = Method::kTpe;
-    stratum.advised = true;  // The advice may turn out to have been tried.
-    if (advice->params) {
-      unchecked_ = {*advice->params, space::key_of(*advice->params), cursor_};
+  if (stratum.model && !stratum.has_suggested) {
+    const auto suggestion = stratum.model->ask();
+    waiting_ = !suggestion;
+    if (!suggestion) return;
+    if (suggestion->method == Method::kTpe) method_ = Method::kTpe;
+    stratum.has_suggested = true;  // The suggestion may turn out to have been tried.
+    if (suggestion->params) {
+      unchecked_ = {*suggestion->params, space::key_of(*suggestion->params), cursor_};
       return;
     }
   }
-  auto built = stratum.space->size() == 0 ? std::nullopt : stratum.sampler->propose();
+  auto candidate = stratum.space->size() == 0 ? std::nullopt : stratum.sampler->propose();
   const bool is_over_constrained =
-      built && built->excluded_by != nullptr && ++excluded_ >= settings_.max_rejected;
-  if (!built || (is_over_constrained && queue_.size() > 1)) {
+      candidate && candidate->excluded_by != nullptr && ++excluded_ >= settings_.max_rejected;
+  if (!candidate || (is_over_constrained && queue_.size() > 1)) {
     excluded_ = 0;
     queue_.erase(queue_.begin());
     if (queue_.empty()) remaining_ = 0;
-  } else if (built->excluded_by == nullptr) {
+  } else if (candidate->excluded_by == nullptr) {
     excluded_ = 0;
     proposer_ = stratum.sampler.get();
     if (by_values_.empty()) cursor_ = proposer_->cursor();
-    const Digest key = space::key_of(built->params);
-    unchecked_ = {std::move(built->params), key, cursor_};
+    const Digest key = space::key_of(candidate->params);
+    unchecked_ = {std::move(candidate->params), key, cursor_};
   } else if (is_over_constrained) {
     give_up(
         fmt::format("the constraints excluded {} in a row, the last by {}; loosen them, or raise "
                     "search.max_rejected",
-                    count_of(excluded_, "point"), quote(built->excluded_by->text())));
+                    count_of(excluded_, "point"), quote(candidate->excluded_by->text())));
   }
 }
 

@@ -12,7 +12,7 @@
 #include <string>
 
 #include "model/resume_state.h"
-#include "search/advisor.h"
+#include "search/async_model.h"
 #include "search/sampler.h"
 
 namespace winnow::search {
@@ -57,8 +57,8 @@ class Search {
     std::int64_t used = 0;
     std::shared_ptr<const space::Space> space{};
     std::unique_ptr<Sampler> sampler{};
-    std::optional<Advisor> advisor{};
-    bool advised = false;  // The model has had its turn, so the sampler proposes next.
+    std::optional<AsyncModel> model{};
+    bool has_suggested = false;  // The model has had its turn, so the sampler proposes next.
   };
 
   Stratum& open(std::size_t index);

@@ -28,7 +28,7 @@ bool Grid::advance() {
   return false;
 }
 
-std::optional<Built> Grid::next() {
+std::optional<Candidate> Grid::next() {
   if (std::exchange(started_, true) && !advance()) return std::nullopt;
   while (reached_ < digits_.size()) {
     const std::size_t index = reached_++;
@@ -37,10 +37,10 @@ std::optional<Built> Grid::next() {
     widths_[index] = chosen ? domain.size().value_or(0) : 1;
     digits_[index] = std::min(digits_[index], widths_[index] - 1);
     if (const Expression* excluding = builder_.set(chosen ? domain.at(digits_[index]) : Value())) {
-      return Built{{}, excluding};
+      return Candidate{{}, excluding};
     }
   }
-  return Built{builder_.configuration()};
+  return Candidate{builder_.configuration()};
 }
 
 std::string Grid::position() const {

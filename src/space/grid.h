@@ -16,7 +16,7 @@ class Grid {
   explicit Grid(const Space& space, std::string_view position = "");
 
   /// Returns nothing past the end. An excluded point comes without its values.
-  std::optional<Built> next();
+  std::optional<Candidate> next();
   /// Returns the position of the point that `next` returned last.
   [[nodiscard]] std::string position() const;
 

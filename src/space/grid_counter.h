@@ -30,7 +30,7 @@ class GridCounter {
   /// Returns whether all of those points are valid and distinct.
   [[nodiscard]] bool is_exact() const { return exact_; }
   /// If the size is 0, this returns the text of a constraint that causes that.
-  [[nodiscard]] const std::string& obstacle() const { return blocking_constraint_; }
+  [[nodiscard]] const std::string& blocking_constraint() const { return blocking_constraint_; }
 
   /// Requires 0 <= index < size().
   [[nodiscard]] Digits at(std::int64_t index) const;

@@ -51,7 +51,7 @@ const Parameter* Space::continuous() const {
   return found != parameters_.end() ? &*found : nullptr;
 }
 
-Built Space::build(const Chooser& choose) const {
+Candidate Space::build(const Chooser& choose) const {
   ConfigurationBuilder builder(parameters_);
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
     if (const Expression* excluding = builder.set(builder.seek(index) ? choose(index) : Value())) {
@@ -61,14 +61,14 @@ Built Space::build(const Chooser& choose) const {
   return {builder.configuration()};
 }
 
-Built Space::build(const Digits& digits, const Chooser& choose) const {
+Candidate Space::build(const Digits& digits, const Chooser& choose) const {
   return build([&](std::size_t index) {
     return digits[index] == GridCounter::kOpen ? choose(index)
                                                : parameters_[index].domain.at(digits[index]);
   });
 }
 
-Built Space::sample(std::int64_t seed, std::int64_t index) const {
+Candidate Space::sample(std::int64_t seed, std::int64_t index) const {
   std::vector<double> shares;
   while (shares.size() < counter_.sparse_groups()) {
     shares.push_back(Random(seed, "@group " + std::to_string(shares.size()), index).unit());
@@ -155,7 +155,7 @@ Space Space::narrowed(const Table& values) const {
   return Space(std::move(fewer));
 }
 
-Space Space::outline(std::span<const std::string> names, std::int64_t most, bool& whole) const {
+Space Space::reduced_to(std::span<const std::string> names, std::int64_t most, bool& whole) const {
   const std::vector<std::size_t> groups = find_groups(parameters_);
   std::set<std::size_t> wanted;
   for (std::size_t index = 0; index < groups.size(); ++index) {

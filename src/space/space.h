@@ -18,7 +18,7 @@ namespace winnow::space {
 Digest key_of(const Configuration& configuration);
 
 /// A series of choices leads to this configuration, which a constraint may exclude.
-struct Built {
+struct Candidate {
   Configuration params;  // An excluded configuration may be incomplete.
   const Expression* excluded_by = nullptr;
 };
@@ -39,14 +39,14 @@ class Space {
   [[nodiscard]] const Parameter* continuous() const;
   /// Returns an upper bound on the number of points, or nothing if it is infinite or beyond 2^63.
   [[nodiscard]] std::optional<std::int64_t> size() const { return counter_.size(); }
-  [[nodiscard]] const GridCounter& census() const { return counter_; }
+  [[nodiscard]] const GridCounter& grid_counter() const { return counter_; }
 
-  [[nodiscard]] Built build(const Chooser& choose) const;
+  [[nodiscard]] Candidate build(const Chooser& choose) const;
   /// Calls `choose` for each open digit.
-  [[nodiscard]] Built build(const Digits& digits, const Chooser& choose = {}) const;
+  [[nodiscard]] Candidate build(const Digits& digits, const Chooser& choose = {}) const;
   /// Returns sample number `index`. Each value depends only on the seed, its own name and `index`,
   /// so adding or moving a parameter leaves the others as they were.
-  [[nodiscard]] Built sample(std::int64_t seed, std::int64_t index) const;
+  [[nodiscard]] Candidate sample(std::int64_t seed, std::int64_t index) const;
 
   /// Returns the choices of a parameter that agree with `values` on it, or on its whole zip.
   [[nodiscard]] List choices_for(std::size_t index, const Table& values) const;
@@ -65,8 +65,8 @@ class Space {
   [[nodiscard]] Space narrowed(const Table& values) const;
   /// Returns a small finite space for testing conditions on `names`. Parameters that are tied to
   /// those keep up to `most` values, and the others one. `whole` tells if no combination was lost.
-  [[nodiscard]] Space outline(std::span<const std::string> names, std::int64_t most,
-                              bool& whole) const;
+  [[nodiscard]] Space reduced_to(std::span<const std::string> names, std::int64_t most,
+                                 bool& whole) const;
 
   /// Returns text that differs whenever the points, their order or their distribution differ.
   [[nodiscard]] std::string signature() const;

@@ -19,7 +19,7 @@ struct StoredAttempt {
   AttemptId id;
   bool ran_to_end = false;  // The attempt exited with 0 by itself.
   bool was_stopped_early = false;
-  bool was_heard = false;  // A driver saw it end, so its log's last line is whole.
+  bool end_was_recorded = false;  // A driver saw it end, so its log's last line is whole.
   bool has_points = false;
   Seconds finished_at = 0;
 };

@@ -190,11 +190,11 @@ SweepLock::~SweepLock() {
   os::remove_folder(paths_.requests());
 }
 
-void SweepLock::publish(const StatusSummary& summary, std::span<const std::string> lines) {
+void SweepLock::publish(const StatusSummary& summary, std::string_view lines) {
   {
     const std::scoped_lock lock(mutex_);
     summary_ = summary.json();
-    lines_ = join(lines, "\n");
+    lines_ = lines;
   }
   if (!safe_mode_) write_file();  // If the disk is full, the next commit says so.
 }

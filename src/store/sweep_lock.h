@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "base/value.h"
@@ -50,8 +49,8 @@ class SweepLock {
 
   [[nodiscard]] const SweepPaths& paths() const { return paths_; }
   [[nodiscard]] bool safe_mode() const { return safe_mode_; }
-  /// The first of the `lines` is the JSON of `waiting`, and each other is empty or that of a node.
-  void publish(const StatusSummary& summary, std::span<const std::string> lines);
+  /// The first of the `lines` is the JSON of `waiting`, and each other is that of a node.
+  void publish(const StatusSummary& summary, std::string_view lines);
   /// Throws StoreError if a driver on another host took this one for dead, or the directory is
   /// gone.
   void check() const;

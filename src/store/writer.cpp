@@ -96,7 +96,7 @@ void Writer::write(Work work) {
 ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& plan,
                               const Invocation& invocation) {
   const SweepPaths& paths = lock_.paths();
-  if (!os::take_room(paths.reserve(), kReserve)) throw_full(path_);
+  if (!os::preallocate(paths.reserve(), kReserve)) throw_full(path_);
   try {
     os::make_folder(paths.logs());
     os::make_folder(paths.trials());

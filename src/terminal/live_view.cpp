@@ -18,7 +18,7 @@ using Lines = std::vector<std::string>;
 constexpr std::size_t kRowsAbove = 3;
 constexpr std::size_t kMostWaits = 2;
 
-void append(Strokes& strokes, const Strokes& more) {
+void append(Spans& strokes, const Spans& more) {
   strokes.insert(strokes.end(), more.begin(), more.end());
 }
 
@@ -94,7 +94,7 @@ class LiveView {
             ? done + static_cast<double>(summary_.counts[State::kRunning] + *summary_.to_start)
             : elapsed + left;
     const double share = whole > 0 ? (summary_.to_start ? done : elapsed) / whole : 0;
-    Strokes strokes = text_.bar(share, std::min<std::size_t>(text_.width() * 2 / 5, 30));
+    Spans strokes = text_.bar(share, std::min<std::size_t>(text_.width() * 2 / 5, 30));
     strokes.push_back({fmt::format(" {:.0f}%  {}", std::floor(share * 100), words)});
     return text_.line(strokes);
   }
@@ -112,7 +112,7 @@ class LiveView {
   }
 
   [[nodiscard]] Lines resources() const {
-    std::vector<Strokes> items;
+    std::vector<Spans> items;
     for (const auto& [name, used, total] : summary_.uses) {
       const bool is_size = name == "memory";
       if (total <= 0 || (used <= 0 && (is_size || name == "CPUs"))) continue;
@@ -120,7 +120,7 @@ class LiveView {
         return is_size ? format_size(static_cast<Bytes>(value))
                        : readable(std::round(value * 1e4) / 1e4);
       };
-      Strokes& item = items.emplace_back(Strokes{{printable(name) + " "}});
+      Spans& item = items.emplace_back(Spans{{printable(name) + " "}});
       append(item, text_.bar(used / total, 8));
       item.push_back({" " + amount(used) + "/" + amount(total)});
     }
@@ -129,9 +129,9 @@ class LiveView {
       states.push_back(format_count(count) + " " + replace_all(printable(state), "_", " "));
     if (!states.empty() && states != Lines{"1 ready"})
       items.push_back({{"nodes " + join(states, ", ")}});
-    std::vector<Strokes> rows;
+    std::vector<Spans> rows;
     std::size_t used = text_.width();
-    for (const Strokes& item : items) {
+    for (const Spans& item : items) {
       std::size_t width = 0;
       for (const Span& stroke : item) width += text_.width_of(stroke.text);
       if (used + width > text_.width()) {
@@ -143,7 +143,7 @@ class LiveView {
       used += width + 3;
     }
     Lines lines;
-    for (const Strokes& row : rows) lines.push_back(text_.line(row));
+    for (const Spans& row : rows) lines.push_back(text_.line(row));
     return lines;
   }
 
@@ -158,21 +158,21 @@ class LiveView {
     return {text};
   }
 
-  static Strokes header(const Lines& names) {
-    Strokes cells;
+  static Spans header(const Lines& names) {
+    Spans cells;
     for (const std::string& name : names)
       cells.push_back({name, cells.empty() ? Style::kBold : Style::kFaint});
     return cells;
   }
 
-  [[nodiscard]] std::vector<Strokes> best(std::size_t count) const {
+  [[nodiscard]] std::vector<Spans> best(std::size_t count) const {
     if (count == 0) return {};
     Lines names{"best   "};
     for (const auto& score : snapshot_.best[0].objectives) names.push_back(printable(score.metric));
     names.emplace_back("");
-    std::vector<Strokes> rows{header(names)};
+    std::vector<Spans> rows{header(names)};
     for (const store::Ranked& ranked : std::span(snapshot_.best).first(count)) {
-      Strokes row{{std::to_string(ranked.trials[0].value)}};
+      Spans row{{std::to_string(ranked.trials[0].value)}};
       for (const auto& score : ranked.objectives)
         row.push_back({readable(score.mean), rows.size() == 1 ? Style::kGood : Style::kPlain});
       row.push_back(params_of(ranked.params));
@@ -181,12 +181,12 @@ class LiveView {
     return rows;
   }
 
-  [[nodiscard]] std::vector<Strokes> running(std::size_t count) const {
+  [[nodiscard]] std::vector<Spans> running(std::size_t count) const {
     const auto shown = std::span(snapshot_.running).first(count);
     std::string metric;
     for (const auto& one : shown) metric = metric.empty() ? one.metric : metric;
     const std::int64_t all = summary_.counts[State::kRunning];
-    std::vector<Strokes> rows{
+    std::vector<Spans> rows{
         header({"running", "node", "devices", "for", "step", printable(metric), ""})};
     for (const auto& one : shown) {
       std::string value = one.value.is_null() ? "nan" : readable(one.value);
@@ -203,14 +203,14 @@ class LiveView {
     const bool is_cut =
         count < snapshot_.running.size() || count == store::LiveSnapshot::kMostRunning;
     if (is_cut && std::cmp_greater(all, count) && count > 1) {
-      rows.back() = Strokes(rows[0].size());
+      rows.back() = Spans(rows[0].size());
       rows.back()[0] = {"+" + format_count(all - std::ssize(shown) + 1) + " more", Style::kFaint};
     }
     return rows;
   }
 
-  [[nodiscard]] std::vector<Strokes> failed(std::size_t count) const {
-    std::vector<Strokes> rows{header({"failed ", ""})};
+  [[nodiscard]] std::vector<Spans> failed(std::size_t count) const {
+    std::vector<Spans> rows{header({"failed ", ""})};
     for (const auto& [trial, why] : std::span(snapshot_.failed).first(count))
       rows.push_back({{std::to_string(trial.value), Style::kBad}, {printable(why)}});
     return rows;

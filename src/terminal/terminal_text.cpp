@@ -50,7 +50,7 @@ std::string TerminalText::cut(const std::string& text, std::size_t most) const {
   return shown.substr(0, end) + (terminal_.unicode ? "…" : "~");
 }
 
-std::string TerminalText::line(const Strokes& spans) const {
+std::string TerminalText::line(const Spans& spans) const {
   std::string out;
   std::size_t left = width();
   for (const auto& [text, style] : spans) {
@@ -65,14 +65,14 @@ std::string TerminalText::line(const Strokes& spans) const {
   return out;
 }
 
-std::vector<std::string> TerminalText::table(std::span<const Strokes> rows) const {
-  std::vector<Strokes> lines(rows.size());
+std::vector<std::string> TerminalText::table(std::span<const Spans> rows) const {
+  std::vector<Spans> lines(rows.size());
   for (std::size_t column = 0; column < rows[0].size(); ++column) {
-    const auto is_empty = [&](const Strokes& row) { return row[column].text.empty(); };
+    const auto is_empty = [&](const Spans& row) { return row[column].text.empty(); };
     if (std::ranges::all_of(rows.subspan(1), is_empty)) continue;
     const bool is_last = column + 1 == rows[0].size();
     std::size_t widest = 0;
-    for (const Strokes& row : rows) widest = std::max(widest, width_of(row[column].text));
+    for (const Spans& row : rows) widest = std::max(widest, width_of(row[column].text));
     widest = std::min(widest, is_last ? width() : kWidestCell);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::string text = cut(rows[i][column].text, widest);
@@ -82,11 +82,11 @@ std::vector<std::string> TerminalText::table(std::span<const Strokes> rows) cons
     }
   }
   std::vector<std::string> drawn;
-  for (const Strokes& spans : lines) drawn.push_back(line(spans));
+  for (const Spans& spans : lines) drawn.push_back(line(spans));
   return drawn;
 }
 
-Strokes TerminalText::bar(double share, std::size_t length) const {
+Spans TerminalText::bar(double share, std::size_t length) const {
   const auto full = static_cast<std::size_t>(
       std::round(std::clamp(share, 0.0, 1.0) * static_cast<double>(length)));
   const std::size_t rest = length - full;

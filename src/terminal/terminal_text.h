@@ -16,7 +16,7 @@ struct Span {
   std::string text;  // The text must be printable.
   Style style = Style::kPlain;
 };
-using Strokes = std::vector<Span>;
+using Spans = std::vector<Span>;
 
 class TerminalText {
  public:
@@ -27,10 +27,10 @@ class TerminalText {
   /// Shortens the text to `most` columns, and marks it if it was cut.
   [[nodiscard]] std::string cut(const std::string& text, std::size_t most) const;
 
-  [[nodiscard]] std::string line(const Strokes& spans) const;
+  [[nodiscard]] std::string line(const Spans& spans) const;
   /// Lines cells up under the first row, the header. A column that is empty below it is left out.
-  [[nodiscard]] std::vector<std::string> table(std::span<const Strokes> rows) const;
-  [[nodiscard]] Strokes bar(double share, std::size_t length) const;
+  [[nodiscard]] std::vector<std::string> table(std::span<const Spans> rows) const;
+  [[nodiscard]] Spans bar(double share, std::size_t length) const;
   [[nodiscard]] std::string sparkline(std::span<const double> values) const;
 
  private:

@@ -154,7 +154,7 @@ class RangeTranslator {
     const bool is_whole = exact_integer(min) && exact_integer(q);
     const Value first = is_whole ? whole_if_possible(min) : min;
     const Value step = is_whole ? whole_if_possible(q) : q;
-    const auto steps = node_.locating(
+    const auto steps = node_.with_origin(
         [&] { return space::Steps(first, whole_if_possible(std::ceil(max + q)), step, is_whole); });
     const Value last = steps.at(steps.nearest(std::ceil((max - min) / q) - 1));
     set("min", first);

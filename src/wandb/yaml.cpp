@@ -75,7 +75,7 @@ class Builder final : public YAML::EventHandler {
     DocumentNode node = config::scalar_node(text, origin(mark));
     if (text.find('\0') != std::string::npos || !is_utf8(text))
       node.fail(quote(text) + " has a character that no program could receive");
-    if (!awaits_key()) node.scalar = node.locating([&] { return read_scalar(text, tag); });
+    if (!awaits_key()) node.scalar = node.with_origin([&] { return read_scalar(text, tag); });
     // W&B's agent reads the command only once.
     if (!awaits_key() && !is_in_command()) node.scalar = reread_as_service(node.scalar);
     if (tag == "?" && (text.starts_with("“") || text.starts_with("‘") || text.starts_with("−"))) {

@@ -10,7 +10,6 @@
 #include <cstdio>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "driver/driver.h"
 #include "run/status_file.h"
 #include "simulator/world.h"
@@ -166,10 +165,7 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
   void on_shutdown(const driver::ExitStatus& /*status*/, bool /*is_draining*/,
                    std::int64_t /*running*/) override {}
   // Making the text of the status counts toward the driver's time.
-  void on_status(const driver::Status& status) override {
-    status_file_.update(status);
-    status_text_ = winnow::join(status_file_.lines(), "\n");
-  }
+  void on_status(const driver::Status& status) override { status_file_.update(status); }
 
   World world_{1, Bug::kNone};
   config::Sweep sweep_ = test::sweep_of(
@@ -179,7 +175,6 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
                   kTrials, kSlots, kNodes));
   test::MemoryStore store_;
   run::StatusFile status_file_{sweep_, 0};
-  std::string status_text_;
   driver::Driver driver_{sweep_, {{}, "/sweep", "/lock"}, {store_, *this, *this}};
   std::vector<Node> nodes_;
   std::vector<std::function<void()>> calls_;

@@ -23,10 +23,10 @@ void fuzz(std::string_view input) {
   ensure(read_in_two(input, 0) == read_in_two(input, input.size() / 2),
          "it does not matter where output is cut");
   for (const std::string& name : metrics::names_in(input))
-    ensure(metrics::is_fit_name(name), "a name is fit");
+    ensure(metrics::is_valid_name(name), "a name is fit");
   for (const protocol::Reading& reading :
        metrics::parse_file(input, {.step = "epoch", .objectives = {"loss"}}).readings) {
-    ensure(metrics::is_fit_name(reading.name), "a name is fit");
+    ensure(metrics::is_valid_name(reading.name), "a name is fit");
   }
 }
 

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::array<std::int64_t, 1> kFourEach{4};
 
-std::int64_t requests(double trials, Supply supply, const Elasticity& limits = {.max_nodes = 10}) {
+std::int64_t requests(double trials, Supply supply,
+                      const ScalingLimits& limits = {.max_nodes = 10}) {
   Demand demand{trials};
   supply.may_request = 100;
   supply.room = kFourEach;
@@ -30,7 +31,7 @@ TEST(Scaling, CancelsAsDemandFalls) {
 }
 
 TEST(Scaling, KeepsMinNodesOnlyWhileWorkRemains) {
-  const Elasticity limits{.min_nodes = 2, .max_nodes = 9, .idle_timeout = 60};
+  const ScalingLimits limits{.min_nodes = 2, .max_nodes = 9, .idle_timeout = 60};
   EXPECT_EQ(requests(1, {}, limits), 2);
   EXPECT_EQ(release_time(limits, 3, 100, true), 160);
   EXPECT_EQ(release_time(limits, 2, 100, true), kNever);
@@ -44,7 +45,7 @@ TEST(Scaling, StaysWithinItsLimitsAndPassesOnTheRest) {
   };
   int short_of_demand = 0;
   for (int i = 0; i < 20'000; ++i) {
-    const Elasticity limits{.max_nodes = 1 + below(12), .max_pending = 1 + below(6)};
+    const ScalingLimits limits{.max_nodes = 1 + below(12), .max_pending = 1 + below(6)};
     const std::array room{1 + below(5), std::int64_t{0}};
     Supply supply{.pending = below(4),
                   .starting = below(3),

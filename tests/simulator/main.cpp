@@ -197,7 +197,7 @@ class Run final : private driver::Observer {
     const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3;
     if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
       throw Violation("a slot is idle while trials wait; the last status was " +
-                      join(status_file_.lines(), " "));
+                      status_file_.text());
   }
 
   void on_notice(const driver::Notice& notice) override {
@@ -210,7 +210,8 @@ class Run final : private driver::Observer {
                    std::int64_t /*running*/) override {}
   void on_status(const driver::Status& status) override {
     status_file_.update(status);
-    check(parse_json(status_file_.lines()[0]).has_value(), "the waits are not JSON");
+    for (const std::string_view line : split(status_file_.text(), '\n'))
+      check(parse_json(line).has_value(), "status is not JSON");
     std::set<TrialId> shown;
     for (const auto& node : status.nodes) {
       if (!node) continue;

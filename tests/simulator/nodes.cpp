@@ -282,7 +282,7 @@ void Nodes::print(std::int64_t pid, const protocol::Launch& launch, std::int64_t
   if (nodes_[process.node.index()].connection != process.connection) return;
   metrics::Reader reader(process.worker.attempt, launch.metrics);
   reader.feed(0, line);
-  for (protocol::ToDriver& message : reader.take_messages()) {
+  for (auto& message : reader.take_messages()) {
     if (auto* reported = std::get_if<protocol::Reported>(&message))
       reply(process.node, std::move(*reported));
   }

@@ -101,7 +101,7 @@ TEST(Space, TheLastParameterChangesFastest) {
   const Space space({{"a", Domain(List{1, 2})}, {"b", Domain(List{"x", "y", "z"})}});
   Grid grid(space, "0,2");
   for (const Table& point : {Table{{"a", 1}, {"b", "z"}}, Table{{"a", 2}, {"b", "x"}}}) {
-    EXPECT_EQ(grid.next().value_or(Built()).params, point);
+    EXPECT_EQ(grid.next().value_or(Candidate()).params, point);
   }
   EXPECT_EQ(grid.position(), "1,0");
 }

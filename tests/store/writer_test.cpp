@@ -71,7 +71,7 @@ TEST_F(Store, OtherProcessesReadThePublishedStatus) {
   StatusSummary summary;
   summary.counts[State::kRunning] = 3;
   const std::string long_name(100'000, 'n');
-  lock.publish(summary, std::vector<std::string>{"[]", "", to_json(Table{{"name", long_name}})});
+  lock.publish(summary, "[]\n" + to_json(Table{{"name", long_name}}));
   EXPECT_EQ(
       find_driver(loaded.paths).value_or(DriverInfo()).summary.value_or(StatusSummary()).counts,
       summary.counts);

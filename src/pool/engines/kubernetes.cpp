@@ -218,7 +218,7 @@ class KubernetesEngine final : public Engine {
   }
 
   void on_watch_end(bool succeeded) {
-    const std::string why = last_words(watch_ ? watch_->stderr_tail() : "");
+    const std::string why = stderr_summary(watch_ ? watch_->stderr_tail() : "");
     watch_.reset();
     // Pods keep their place in the queue through an outage of the API server.
     const bool refused = !succeeded && !watch_has_worked_;

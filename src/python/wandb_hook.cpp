@@ -1,5 +1,3 @@
-#include "python/wandb.h"
-
 #include <fmt/core.h>
 
 #include <ranges>
@@ -8,6 +6,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "python/source.h"
+#include "python/tracker_hook.h"
 
 namespace winnow::python {
 namespace {
@@ -21,7 +20,7 @@ std::string value_of(const std::string& name, const protocol::Launch& launch) {
   return os::variable(name.c_str()).value_or("");
 }
 
-void add_variables(const protocol::Wandb& wandb, protocol::Launch& launch) {
+void add_variables(const protocol::TrackerSettings& wandb, protocol::Launch& launch) {
   const auto set_unless_set = [&](const std::string& name, const std::string& value) {
     if (!value.empty() && value_of(name, launch).empty())
       launch.variables.push_back(name + "=" + value);
@@ -41,7 +40,7 @@ void add_variables(const protocol::Wandb& wandb, protocol::Launch& launch) {
 
 }  // namespace
 
-os::Fd attach_wandb(const protocol::Wandb& wandb, protocol::Launch& launch) {
+os::Fd attach_tracker(const protocol::TrackerSettings& wandb, protocol::Launch& launch) {
   add_variables(wandb, launch);
   const auto parts = split(kWandbHook, '\f');
   for (std::size_t i = 1; i + 1 < parts.size(); i += 2)

@@ -1,4 +1,4 @@
-#include "search/advisor.h"
+#include "search/async_model.h"
 
 #include <algorithm>
 #include <chrono>
@@ -42,14 +42,14 @@ Method choose_adaptive(const space::Space& space) {
                                                                              : Method::kTpe;
 }
 
-struct Advisor::SharedState {
+struct AsyncModel::SharedState {
   SharedState(std::shared_ptr<const space::Space> searched_space, const Settings& settings)
       : space(std::move(searched_space)),
         method(settings.method),
         automatic(settings.automatic),
         seed(settings.seed) {}
 
-  Advice advise(Results new_results) {
+  Suggestion suggest(Results new_results) {
     const bool is_first = !history;
     if (!history) history.emplace(*space);
     for (auto& [params, result] : new_results) history->add(params, std::move(result));
@@ -82,28 +82,29 @@ struct Advisor::SharedState {
   std::unique_ptr<Model> model;
 };
 
-Advisor::Advisor(std::shared_ptr<const space::Space> space, const Settings& settings,
-                 Executor executor)
+AsyncModel::AsyncModel(std::shared_ptr<const space::Space> space, const Settings& settings,
+                       Executor executor)
     : state_(std::make_shared<SharedState>(std::move(space), settings)),
       executor_(std::move(executor)) {
   if (!executor_) executor_ = [](const std::function<void()>& job) { job(); };
 }
 
-void Advisor::observe(space::Configuration params, Result result) {
+void AsyncModel::observe(space::Configuration params, Result result) {
   new_results_.emplace_back(std::move(params), std::move(result));
 }
 
-std::optional<Advisor::Advice> Advisor::ask() {
-  if (!advice_.valid()) {
-    auto task = std::make_shared<std::packaged_task<Advice()>>(
+std::optional<AsyncModel::Suggestion> AsyncModel::ask() {
+  if (!suggestion_.valid()) {
+    auto task = std::make_shared<std::packaged_task<Suggestion()>>(
         [state = state_, results = std::exchange(new_results_, {})]() mutable {
-          return state->advise(std::move(results));
+          return state->suggest(std::move(results));
         });
-    advice_ = task->get_future();
+    suggestion_ = task->get_future();
     executor_([task] { (*task)(); });
   }
-  if (advice_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
-  return advice_.get();
+  if (suggestion_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return std::nullopt;
+  return suggestion_.get();
 }
 
 }  // namespace winnow::search

@@ -21,20 +21,21 @@ Method choose_adaptive(const space::Space& space);
 /// From this many results on, `auto` switches to tpe, whose cost does not grow.
 inline constexpr std::int64_t kMostForGp = 250;
 
-class Advisor {
+class AsyncModel {
  public:
-  struct Advice {
+  struct Suggestion {
     std::optional<space::Configuration> params;  // If this is empty, a plain sampler chooses.
     Method method = Method::kTpe;
   };
 
   /// Without an executor, jobs run at once.
-  Advisor(std::shared_ptr<const space::Space> space, const Settings& settings, Executor executor);
+  AsyncModel(std::shared_ptr<const space::Space> space, const Settings& settings,
+             Executor executor);
 
   void observe(space::Configuration params, Result result);
   /// Starts a job unless one is under way, and returns its result once it is done. The job knows
   /// only what was observed before it started. Rethrows whatever the model threw.
-  std::optional<Advice> ask();
+  std::optional<Suggestion> ask();
 
  private:
   using Results = std::vector<std::pair<space::Configuration, Result>>;
@@ -43,7 +44,7 @@ class Advisor {
   std::shared_ptr<SharedState> state_;
   Executor executor_;
   Results new_results_;
-  std::future<Advice> advice_;
+  std::future<Suggestion> suggestion_;
 };
 
 }  // namespace winnow::search
