@@ -17,7 +17,7 @@ namespace winnow::search {
 namespace {
 
 constexpr double kWorst = std::numeric_limits<double>::infinity();
-constexpr double kSlack = 1e-9;  // steps are decimal, and logarithms inexact
+constexpr double kSlack = 1e-9;  // Steps are decimal, and logarithms inexact.
 
 double or_worst(double loss) {
   return std::isfinite(loss) ? loss : kWorst;

@@ -57,7 +57,7 @@ std::string joined(const Value& list) {
 std::string readable(const Value& value) {
   const auto* real = value.get<double>();
   if (real == nullptr) return printable(to_text(value));
-  constexpr double kMillion = 1e6;  // from where six digits would hide whole units, as of a time
+  constexpr double kMillion = 1e6;  // From here on, six digits would hide whole units.
   const bool large = std::abs(*real) >= kMillion && std::abs(*real) < kMillion * kMillion;
   return large ? fmt::format("{:.0f}", *real) : format_rounded(*real);
 }

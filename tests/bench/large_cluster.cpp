@@ -86,7 +86,7 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
   }
 
   // The calls of the ports are put off, so that the simulation's own work is not timed.
-  void request(NodeId node, config::HostRef /*seat*/) override {
+  void request(NodeId node, config::HostRef /*host*/) override {
     nodes_.resize(std::max(nodes_.size(), node.index() + 1));
     calls_.emplace_back(
         [=, this] { after(20 + world_.up_to(40), node, [=, this] { join(node); }); });
@@ -105,7 +105,7 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
     }
   }
 
-  void release(NodeId node, bool /*shun*/) override {
+  void release(NodeId node, bool /*avoid*/) override {
     calls_.emplace_back([=, this] {
       ++nodes_[node.index()].request;
       after(1, node, [=, this] {

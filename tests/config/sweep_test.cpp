@@ -149,7 +149,7 @@ params.n = [1, 2]
 env = { FIXED = 1, OWN = "{n}", RAYON_NUM_THREADS = "{n}", CUDA_CACHE_PATH = "{@dir}" })");
   const protocol::Function function = sweep.command.function_for({{"n", 2}});
   EXPECT_THAT(function.variables, ElementsAre("FIXED=1", "RAYON_NUM_THREADS=2"));
-  EXPECT_THAT(function.late, ElementsAre("OWN", "CUDA_CACHE_PATH"));
+  EXPECT_THAT(function.per_trial_variables, ElementsAre("OWN", "CUDA_CACHE_PATH"));
 }
 
 TEST(SweepFile, EveryMatchingOverrideApplies) {

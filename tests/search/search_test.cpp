@@ -120,9 +120,9 @@ INSTANTIATE_TEST_SUITE_P(Search, EverySampler,
 
 TEST(Search, RetracingManyOldDrawsDoesNotEndARandomSearch) {
   const space::Space space({{"x", space::Domain(space::Range{0.0, 1.0})}});
-  ResumeState standing;
-  standing.budget_used = 30'000;
-  Search search(space, {Method::kRandom, 0, 30'001}, standing);
+  ResumeState resume_state;
+  resume_state.budget_used = 30'000;
+  Search search(space, {Method::kRandom, 0, 30'001}, resume_state);
   int asked = 0;
   std::optional<Proposal> proposal;
   while (search.remaining() > 0)

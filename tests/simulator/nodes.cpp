@@ -48,7 +48,7 @@ void Nodes::tell(NodeId node, protocol::NodeEvent event) {
   on_event_();
 }
 
-void Nodes::request(NodeId node, config::HostRef /*seat*/) {
+void Nodes::request(NodeId node, config::HostRef /*host*/) {
   nodes_.resize(std::max(nodes_.size(), node.index() + 1));
   Node& state = nodes_[node.index()];
   check(state.stage == Stage::kAbsent, "a node was requested twice");
@@ -78,7 +78,7 @@ void Nodes::try_to_join(NodeId node, std::int64_t connection) {
   tell(node, joined);
 }
 
-void Nodes::release(NodeId node, bool /*shun*/) {
+void Nodes::release(NodeId node, bool /*avoid*/) {
   Node& state = nodes_[node.index()];
   check(state.stage == Stage::kPending || state.stage == Stage::kUp, "an absent node was released");
   for (const auto& [pid, process] : processes_) {

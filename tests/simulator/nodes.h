@@ -22,9 +22,9 @@ class Nodes final : public driver::Agents {
   /// What the next driver must be told.
   [[nodiscard]] std::vector<driver::EarlierLease> leases() const;
 
-  void request(NodeId node, config::HostRef seat) override;
+  void request(NodeId node, config::HostRef host) override;
   void send(NodeId node, protocol::NodeCommand message) override;
-  void release(NodeId node, bool shun) override;
+  void release(NodeId node, bool avoid) override;
 
   [[nodiscard]] NodeId any() { return {world_.between(0, std::ssize(nodes_) - 1)}; }
   /// It is cut off, and its trials run on until its lease ends.
