@@ -85,8 +85,7 @@ void Attempts::commit() {
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
-    auto before =
-        std::get<Starting>(trials.move(attempt->id.trial, Running{attempt, attempt->started_at}));
+    auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt}));
     for (protocol::Launch& launch : before.launches) {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
       core_.ports.agents.send(node, std::move(launch));

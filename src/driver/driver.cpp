@@ -183,7 +183,8 @@ bool Driver::may_clear_a_node() const {
   if (core_.shutdown.has_begun() || core_.in_flight() + core_.trials.count<Unconfirmed>() > 0)
     return true;
   if (core_.scheduler.search().is_waiting() || core_.trials.awaits_commit()) return true;
-  if (is_delaying(core_.now) && core_.has_trials_to_start()) return true;
+  if (!core_.has_trials_to_start() && !results_.health().has_quarantined()) return false;
+  if (core_.has_trials_to_start() && is_delaying(core_.now)) return true;
   // Nodes that were asked for together come together, but one may also be queued for hours.
   return fleet.count(Fleet::Phase::kStarting) > 0 ||
          (fleet.count(Fleet::Phase::kPending) > 0 && core_.now < pending_nodes_awaited_until());
@@ -213,7 +214,8 @@ void Driver::conclude() {
   const Shutdown& shutdown = core_.shutdown;
   if (shutdown.phase() >= ShutdownPhase::kKill || batch.has_failed()) results_.confirm_due(kNever);
   if (core_.running() + core_.trials.count<Unconfirmed>() > 0) return;
-  if (!shutdown.has_begun() && core_.has_trials_to_start()) return;
+  if (!shutdown.has_begun() && (core_.has_trials_to_start() || results_.health().has_suspects()))
+    return;
   const bool waits_for_lock = !batch.has_failed() && !must_leave();
   if (batch.is_locked() && waits_for_lock) return;
   // A stop must not make a broken node's failures final.

@@ -98,6 +98,10 @@ void NodeHealth::on_stop() {
   for (auto& [node, suspect] : suspects_) rerun(suspect);
 }
 
+bool NodeHealth::has_quarantined() const {
+  return std::ranges::any_of(suspects_, [](auto& entry) { return entry.second.is_quarantined; });
+}
+
 void NodeHealth::rerun(Suspect& suspect) {
   for (const TrialId trial : std::exchange(suspect.withheld, {})) {
     actions_.rerun.push_back(trial);

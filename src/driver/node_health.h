@@ -46,6 +46,7 @@ class NodeHealth {
   void on_stop();
 
   [[nodiscard]] bool has_suspects() const { return !suspects_.empty(); }
+  [[nodiscard]] bool has_quarantined() const;
   /// Returns when time alone may change what `review` returns.
   [[nodiscard]] Seconds due() const { return has_suspects() ? due_ : kNever; }
   [[nodiscard]] Seconds last_failure_at() const { return last_failure_at_; }

@@ -42,7 +42,6 @@ Seconds StatusBuilder::publish() {
     return due;
   inputs_ = inputs;
   status_.at = now;
-  status_.progress = progress(now);
   status_.stopping = core_.shutdown.status();
   status_.next_shape =
       inputs.next_shape ? &core_.fleet.cluster().shape(*inputs.next_shape) : nullptr;
@@ -50,6 +49,7 @@ Seconds StatusBuilder::publish() {
   status_.nodes.resize(core_.fleet.members().size());
   status_.changed_nodes = core_.fleet.take_changes();
   for (const NodeId node : status_.changed_nodes) status_.nodes[node.index()] = describe(node);
+  status_.progress = progress(now);
   core_.ports.observer.on_status(status_);
 
   const auto items = static_cast<double>(std::ssize(status_.nodes) + core_.running());
@@ -86,10 +86,14 @@ Progress StatusBuilder::progress(Seconds now) const {
       usual && progress.to_start && core_.running() > 0) {
     Seconds work = static_cast<double>(*progress.to_start) * *usual;
     Seconds longest = *progress.to_start > 0 ? *usual : 0;
-    for (const Running& running : core_.trials.all<Running>()) {
-      const Seconds left = std::max(*usual - (now - running.started_at), 0.0);
-      work += left;
-      longest = std::max(longest, left);
+    // The last status is quicker to walk than the table, and recent enough for an estimate.
+    for (const std::optional<NodeStatus>& node : status_.nodes) {
+      if (!node) continue;
+      for (const WorkerStatus& worker : node->workers) {
+        const Seconds left = std::max(*usual - (now - worker.started_at), 0.0);
+        work += worker.id.rank == 0 ? left : 0;
+        longest = std::max(longest, left);
+      }
     }
     progress.time_left = std::max(work / static_cast<double>(core_.running()), longest);
   }

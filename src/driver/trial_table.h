@@ -39,8 +39,6 @@ struct Starting {
 
 struct Running {
   std::shared_ptr<Attempt> attempt;
-  Seconds started_at =
-      0;  // This copy spares a walk over all running trials most of its cache misses.
 };
 
 /// Its attempt's end is recorded, but does not count yet toward the leader, the target or the
