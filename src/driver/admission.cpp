@@ -22,7 +22,7 @@ Admission::Admission(Core& core, const Start& start)
 
 std::optional<Pick> Admission::next() {
   Fleet& fleet = core_.fleet;
-  is_scanning_ = false;
+  awaited_ = Awaited::kNothing;
   if (!may_draw()) return std::nullopt;
   while (true) {
     if (auto pick = place_from_line()) return pick;
@@ -72,7 +72,8 @@ std::optional<Candidate> Admission::draw() {
   // A resumed trial is drawn from the queue, after the commit that this calls for.
   if (const auto* order = std::get_if<search::ResumeTrial>(&next)) core_.resume(*order);
   const auto* wait = std::get_if<search::Wait>(&next);
-  is_scanning_ = wait != nullptr && *wait == search::Wait::kAskAgain;
+  if (wait != nullptr && *wait == search::Wait::kAskAgain) awaited_ = Awaited::kScan;
+  if (wait != nullptr && *wait == search::Wait::kForModel) awaited_ = Awaited::kModel;
   return std::nullopt;
 }
 
@@ -113,8 +114,10 @@ void Admission::start_replay(Candidate candidate) {
 }
 
 std::optional<Candidate> Admission::finish_replay() {
-  if (!replay_ || replay_->changes.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+  if (!replay_ || replay_->changes.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    awaited_ = Awaited::kLogReplay;
     return std::nullopt;
+  }
   Candidate& candidate = replay_->candidate;
   if (const std::vector<Change>& changes = replay_->changes.get(); !changes.empty()) {
     core_.ports.store.commit(changes);
@@ -167,7 +170,8 @@ std::optional<ShapeId> Admission::next_shape() const {
 double Admission::startable() const {
   const auto new_trials = core_.scheduler.new_trials_left();
   if (!new_trials) return kManyTrials;
-  const std::int64_t queued = core_.trials.counts()[State::kQueued] - held_ - core_.trials.paused();
+  const std::int64_t queued =
+      core_.trials.counts()[State::kQueued] - held_ - core_.trials.awaiting_retry();
   const std::int64_t all = *new_trials + std::max<std::int64_t>(queued, 0) - core_.claims.count();
   return std::min(static_cast<double>(all), kManyTrials);
 }

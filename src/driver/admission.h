@@ -18,6 +18,8 @@ namespace winnow::driver {
 /// A method that throws StoreLocked has lost nothing, and may be called again.
 class Admission {
  public:
+  enum class Awaited : std::uint8_t { kNothing, kScan, kModel, kLogReplay };
+
   Admission(Core& core, const Start& start);
 
   /// The caller must start the candidate, or put it back.
@@ -32,9 +34,8 @@ class Admission {
   /// Lets go of the trials that earlier runs left queued, which waited for their leases.
   void release_held();
 
-  /// Returns whether the last `next` gave nothing only because a scan needs another slice of time.
-  [[nodiscard]] bool is_scanning() const { return is_scanning_; }
-  [[nodiscard]] bool is_replaying_log() const { return replay_.has_value(); }
+  /// Says what the last `next` was waiting for, if it gave nothing although there was room.
+  [[nodiscard]] Awaited awaited() const { return awaited_; }
   [[nodiscard]] std::int64_t held() const { return held_; }
   /// Returns the shape of the oldest in line. Without a line, any shape may stand for all.
   [[nodiscard]] std::optional<ShapeId> next_shape() const;
@@ -63,7 +64,7 @@ class Admission {
   std::deque<Candidate> line_;
   std::int64_t turns_ = 0;
   std::optional<Replay> replay_;
-  bool is_scanning_ = false;
+  Awaited awaited_ = Awaited::kNothing;
   TrialId last_earlier_;
   std::int64_t held_ = 0;
   std::optional<TrialId> queued_after_;  // Any queued trial that is not live has a higher id.

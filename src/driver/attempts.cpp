@@ -17,7 +17,7 @@ void Attempts::start(Pick pick) {
   Candidate& candidate = pick.candidate;
   const PastConfig& config = candidate.choice.config;
   if (pick.placement.empty()) {
-    const TrialId trial = admit(candidate);
+    const TrialId trial = make_trial(candidate);
     results_.close({trial, State::kFailed, Reason::kUnschedulable,
                     core_.fleet.misfit(candidate.need.shape), core_.now},
                    config.id, config.params);
@@ -42,7 +42,7 @@ void Attempts::on_claim_answered(Claims::Answered claim) {
   admission_.put_back(std::move(claim.pick.candidate));
 }
 
-TrialId Attempts::admit(Candidate& candidate) {
+TrialId Attempts::make_trial(Candidate& candidate) {
   if (auto record = core_.scheduler.on_start(candidate.choice, candidate.past.starts_over))
     core_.trials.add(std::move(*record));
   results_.rules().on_start(candidate.choice.trial);
@@ -52,7 +52,7 @@ TrialId Attempts::admit(Candidate& candidate) {
 void Attempts::begin(Pick pick, std::optional<std::int64_t> master_port) {
   Candidate& candidate = pick.candidate;
   PastConfig& config = candidate.choice.config;
-  const AttemptId id{admit(candidate), candidate.past.attempts + 1};
+  const AttemptId id{make_trial(candidate), candidate.past.attempts + 1};
   const bool is_first_on_node = core_.fleet.member(pick.placement[0].node).is_fresh;
   std::vector<Worker> workers;
   for (schedule::Grant& grant : pick.placement) {

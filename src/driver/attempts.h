@@ -53,7 +53,7 @@ class Attempts {
   [[nodiscard]] Seconds due() const;
 
  private:
-  TrialId admit(Candidate& candidate);
+  TrialId make_trial(Candidate& candidate);
   void begin(Pick pick, std::optional<std::int64_t> master_port);
   Attempt* find(NodeId node, WorkerId worker);
   void judge_report(Attempt& attempt, const protocol::Reading& reading);

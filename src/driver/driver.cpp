@@ -116,7 +116,7 @@ bool Driver::use_store() {
     bool has_more = nodes_.apply_health();
     if (batch.is_locked() || core_.trials.awaits_commit()) attempts_.commit();
     for (const TrialId trial : std::set(core_.cancel_requests)) cancel(trial);
-    has_more = has_more || admit();
+    has_more = has_more || start_trials();
     if (!has_more && results_.health().has_suspects()) {
       has_more = nodes_.apply_health();  // The last trial may just have started.
       if (!has_more && !may_clear_a_node()) {
@@ -141,14 +141,14 @@ bool Driver::use_store() {
   return false;
 }
 
-bool Driver::admit() {
+bool Driver::start_trials() {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
     // No trial starts only to be interrupted a moment later.
     if (core_.shutdown.has_begun() || core_.is_at_jobs_limit() ||
         core_.now < core_.backoff.next_start() || results_.may_end_soon())
       return false;
     auto pick = admission_.next();
-    if (!pick) return admission_.is_scanning();
+    if (!pick) return admission_.awaited() == Admission::Awaited::kScan;
     const search::Method method = core_.scheduler.search().method();
     if (std::exchange(method_, method) != method)
       core_.notify({.kind = Notice::Kind::kMethodChanged, .detail = std::string(name_of(method))});
@@ -182,7 +182,8 @@ bool Driver::may_clear_a_node() const {
   const Fleet& fleet = core_.fleet;
   if (core_.shutdown.has_begun() || core_.in_flight() + core_.trials.count<Unconfirmed>() > 0)
     return true;
-  if (core_.scheduler.search().is_waiting() || core_.trials.awaits_commit()) return true;
+  if (admission_.awaited() != Admission::Awaited::kNothing || core_.trials.awaits_commit())
+    return true;
   if (!core_.has_trials_to_start() && !results_.health().has_quarantined()) return false;
   if (core_.has_trials_to_start() && is_delaying(core_.now)) return true;
   // Nodes that were asked for together come together, but one may also be queued for hours.
@@ -191,8 +192,8 @@ bool Driver::may_clear_a_node() const {
 }
 
 bool Driver::is_delaying(Seconds now) const {
-  return now < core_.backoff.next_start() || core_.trials.paused() > 0 ||
-         admission_.is_replaying_log() || results_.may_end_soon();
+  return now < core_.backoff.next_start() || core_.trials.awaiting_retry() > 0 ||
+         admission_.awaited() == Admission::Awaited::kLogReplay || results_.may_end_soon();
 }
 
 Seconds Driver::due() const {
@@ -218,8 +219,8 @@ void Driver::conclude() {
     return;
   const bool waits_for_lock = !batch.has_failed() && !must_leave();
   if (batch.is_locked() && waits_for_lock) return;
-  // A stop must not make a broken node's failures final.
-  if (const auto& status = shutdown.status(); status && status->code() != kExitGaveUp) {
+  // A run that will be resumed must not make a broken node's failures final.
+  if (const auto& status = shutdown.status(); status && status->code() > kExitGaveUp) {
     results_.health().on_stop();
     nodes_.apply_health();
   }

@@ -1,9 +1,9 @@
 // Runs one sweep, as a state machine. It reads no clock and makes no system call: events and the
 // time come in, and effects go out through the ports. So the same code runs under a simulator.
 //
-// A handler updates the state that its event is about, and may tell nodes to stop. It never uses
-// the database. After any of them, call `advance`, which admits trials, commits, launches and asks
-// for nodes for all of them at once.
+// A handler updates the state that its event is about, and may tell nodes to stop. It never
+// reads or writes rows. After any of them, call `advance`, which admits trials, commits, launches
+// and asks for nodes for all of them at once.
 #pragma once
 
 #include <optional>
@@ -43,7 +43,7 @@ class Driver {
  private:
   void check_limits();
   bool use_store();
-  bool admit();
+  bool start_trials();
   void cancel(TrialId trial);
   [[nodiscard]] bool may_clear_a_node() const;
   [[nodiscard]] Seconds pending_nodes_awaited_until() const {

@@ -1,9 +1,9 @@
 // Tells a broken node from broken trials, by one rule: a failure is not final on a node where no
 // trial has got further.
 //
-// After several such failures the node is quarantined, and they run again on another: once that has
-// finished a trial, or has nothing else to do. The node is set aside if one of them finishes, and
-// used again if none does.
+// After several such failures the node is quarantined, and they run again elsewhere: once some node
+// has finished a trial, or has nothing else to do. The node is set aside if one of them finishes,
+// and used again if none does.
 #pragma once
 
 #include <functional>

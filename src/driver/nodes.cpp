@@ -62,7 +62,7 @@ void Nodes::on(NodeId node, protocol::Ready ready) {
   }
   fleet.make_ready(node, std::move(ready), core_.now);
   core_.provisioner.on_ready(node, core_.now);
-  if (is_paused_) core_.ports.agents.send(node, protocol::Backpressure{true});
+  if (has_backpressure_) core_.ports.agents.send(node, protocol::Backpressure{true});
 }
 
 void Nodes::on(NodeId node, protocol::Conditions conditions) {
@@ -235,12 +235,12 @@ void Nodes::provision() {
   }
   const bool work_remains = admission_.startable() > 0 || admission_.held() > 0 ||
                             !leases().empty() || fleet.count(Phase::kLeaving) > 0 ||
-                            core_.trials.paused() > 0;
+                            core_.trials.awaiting_retry() > 0;
   core_.provisioner.scale(std::move(demand), work_remains, core_.now);
 }
 
 void Nodes::set_backpressure(bool paused) {
-  if (std::exchange(is_paused_, paused) == paused) return;
+  if (std::exchange(has_backpressure_, paused) == paused) return;
   for (NodeId node; node.index() < core_.fleet.members().size(); ++node.value) {
     const Phase phase = core_.fleet.member(node).phase;
     if (phase == Phase::kReady || phase == Phase::kLeaving)

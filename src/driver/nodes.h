@@ -58,7 +58,7 @@ class Nodes {
   std::vector<EarlierLease> earlier_leases_;
   std::set<NodeId> importers_;          // The function's import has worked on these.
   std::vector<Notice> failed_imports_;  // The user hears of these once an import has worked.
-  bool is_paused_ = false;
+  bool has_backpressure_ = false;
   bool has_had_any_ = false;
 };
 

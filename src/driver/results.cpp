@@ -99,7 +99,7 @@ void Results::confirm(TrialId trial) {
   }
   core_.trials.move(trial, std::move(next), std::move(restart));
 
-  if (!is_withheld(end)) rules_.on_end(trial, record.outcome, record.state);
+  if (!report_to_health(end)) rules_.on_end(trial, record.outcome, record.state);
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
   if (means.empty()) return;
@@ -109,10 +109,14 @@ void Results::confirm(TrialId trial) {
 }
 
 // Tells the nodes' health of the end. Returns whether that is a failure which does not count yet.
-bool Results::is_withheld(const Unconfirmed& end) {
+bool Results::report_to_health(const Unconfirmed& end) {
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
-  if (core_.fleet.has_one_node() || attempt.is(&Stopping::is_cancelled)) return false;
+  if (core_.fleet.has_one_node() || attempt.is(&Stopping::is_cancelled) ||
+      attempt.is(&Stopping::had_whole_limit))
+    return false;
+  // A repeat that is pruned along with another may not have got anywhere itself.
+  if (record.outcome == Outcome::kPruned && attempt.readings.lacks_an_objective()) return false;
   bool withheld = false;
   for (const Worker& worker : attempt.workers) {
     // The node of a worker that ended early may have gone since, and its id to another.

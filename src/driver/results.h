@@ -50,7 +50,7 @@ class Results {
  private:
   void note_duration(const Attempt& attempt, Outcome outcome);
   void confirm(TrialId trial);
-  bool is_withheld(const Unconfirmed& end);
+  bool report_to_health(const Unconfirmed& end);
   bool add_to_precedent(const Attempt& attempt);
   void withdraw(const Unvalidated& one);
 

@@ -8,6 +8,7 @@ namespace {
 
 using Phase = Fleet::Phase;
 using Kind = Wait::Kind;
+using Awaited = Admission::Awaited;
 
 constexpr Seconds kFixedCost = 0.1;
 constexpr Seconds kCostPerItem = 0.0005;  // Each node and each running trial is one.
@@ -70,11 +71,10 @@ StatusBuilder::Inputs StatusBuilder::read_inputs() const {
           core_.batch.locked_since(),
           nodes_.earlier_leases_expire_at(),
           core_.backoff.next_start(),
-          core_.trials.paused(),
+          core_.trials.awaiting_retry(),
           core_.trials.count<Unconfirmed>(),
-          admission_.is_scanning() ? search.excluded() : 0,
-          search.is_waiting(),
-          admission_.is_replaying_log()};
+          admission_.awaited() == Awaited::kScan ? search.excluded() : 0,
+          admission_.awaited()};
 }
 
 Progress StatusBuilder::progress(Seconds now) const {
@@ -132,9 +132,10 @@ std::vector<Wait> StatusBuilder::find_waits() const {
   add_conditions(waits);
   const std::optional<ShapeId> shape = inputs_.next_shape;
   if (shape && inputs_.next_start > core_.now) waits.push_back({Kind::kBackoff, 0});
-  if (inputs_.paused > 0) waits.push_back({.kind = Kind::kRetry, .count = inputs_.paused});
-  if (inputs_.is_choosing) waits.push_back({Kind::kModel});
-  if (inputs_.is_replaying_log) waits.push_back({Kind::kLogReplay});
+  if (inputs_.awaiting_retry > 0)
+    waits.push_back({.kind = Kind::kRetry, .count = inputs_.awaiting_retry});
+  if (inputs_.awaited == Awaited::kModel) waits.push_back({Kind::kModel});
+  if (inputs_.awaited == Awaited::kLogReplay) waits.push_back({Kind::kLogReplay});
   const bool only_imports =
       core_.running() == 0 && std::ranges::count(waits, Kind::kImport, &Wait::kind) > 0;
   if (!shape || only_imports) return waits;

@@ -26,11 +26,10 @@ class StatusBuilder {
     Seconds locked_since = 0;
     Seconds earlier_leases_expire_at = 0;
     Seconds next_start = 0;
-    std::int64_t paused = 0;
+    std::int64_t awaiting_retry = 0;
     std::int64_t unconfirmed = 0;
     std::int64_t excluded = 0;
-    bool is_choosing = false;
-    bool is_replaying_log = false;
+    Admission::Awaited awaited = Admission::Awaited::kNothing;
 
     bool operator==(const Inputs&) const = default;
   };

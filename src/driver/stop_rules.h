@@ -19,7 +19,7 @@ class StopRules {
 
   void on_start(TrialId trial);
   void on_end(TrialId trial, Outcome outcome, State state);
-  /// Counts a failure that `on_end` was not told of.
+  /// Counts a failure. `on_end` does that by itself.
   void on_failure(TrialId trial);
   /// Takes the means of a configuration that has completed all its repeats.
   void on_result(TrialId trial, std::span<const double> objectives);

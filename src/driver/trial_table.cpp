@@ -21,7 +21,7 @@ bool is_one_of(const TrialPhase& phase) {
   return (std::holds_alternative<Phases>(phase) || ...);
 }
 
-int count_paused(const TrialPhase& phase) {
+int count_awaiting_retry(const TrialPhase& phase) {
   return is_one_of<Delayed, Unconfirmed>(phase) && state_of(phase) == State::kQueued ? 1 : 0;
 }
 
@@ -55,7 +55,7 @@ TrialPhase TrialTable::move(TrialId trial, TrialPhase next, std::optional<Change
   const auto entry = index_.at(trial);
   ensure(is_allowed(entry->phase, next), "a trial moves to a phase that can follow its own");
   counts_.move(state_of(entry->phase), state_of(next));
-  paused_ += count_paused(next) - count_paused(entry->phase);
+  awaiting_retry_ += count_awaiting_retry(next) - count_awaiting_retry(entry->phase);
   if (record) batch_.add(std::move(*record));
   if (is_one_of<Delayed>(entry->phase)) releases_.erase(trial);
   if (const auto* delayed = std::get_if<Delayed>(&next)) releases_.set(trial, delayed->until);
@@ -92,7 +92,7 @@ std::vector<std::shared_ptr<Attempt>> TrialTable::attempts() const {
 void TrialTable::check_invariants() const {
   Counts live;
   std::size_t entries = 0;
-  std::int64_t paused = 0;
+  std::int64_t awaiting_retry = 0;
   for (std::size_t phase = 0; phase < by_phase_.size(); ++phase) {
     for (const Entry& entry : by_phase_.at(phase)) {
       ensure(entry.phase.index() == phase && &*index_.at(entry.trial) == &entry,
@@ -101,11 +101,11 @@ void TrialTable::check_invariants() const {
              "the delayed trials are those with a time of release");
       ++live[state_of(entry.phase)];
       ++entries;
-      paused += count_paused(entry.phase);
+      awaiting_retry += count_awaiting_retry(entry.phase);
     }
   }
   ensure(entries == index_.size(), "the index has only live trials");
-  ensure(paused == paused_, "the paused trials are counted");
+  ensure(awaiting_retry == awaiting_retry_, "the trials that await a retry are counted");
   ensure(live[State::kRunning] == counts_[State::kRunning], "every running trial is live");
   for (std::size_t i = 0; i < kNames<State>.size(); ++i) {
     const auto state = static_cast<State>(i);

@@ -74,7 +74,7 @@ class TrialTable {
   /// Returns whether a trial that is queued again cannot be drawn before the next commit.
   [[nodiscard]] bool awaits_commit() const { return lowest_requeued_.has_value(); }
   /// Counts the queued trials that are Delayed or Unconfirmed.
-  [[nodiscard]] std::int64_t paused() const { return paused_; }
+  [[nodiscard]] std::int64_t awaiting_retry() const { return awaiting_retry_; }
   [[nodiscard]] Seconds next_release() const { return releases_.first(); }
 
   /// Returns null unless the trial is in that phase.
@@ -120,7 +120,7 @@ class TrialTable {
   std::array<std::list<Entry>, std::variant_size_v<TrialPhase>> by_phase_;
   std::unordered_map<TrialId, std::list<Entry>::iterator> index_;
   DueTimes<TrialId> releases_;
-  std::int64_t paused_ = 0;
+  std::int64_t awaiting_retry_ = 0;
   std::optional<TrialId> lowest_requeued_;
 };
 

@@ -42,7 +42,9 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
             {"preemptions", preemptions_},
             {"utilization", utilization},
             {"driver_us_per_trial",
-             std::chrono::duration<double, std::micro>(spent_).count() / kTrials}};
+             std::chrono::duration<double, std::micro>(spent_).count() / kTrials},
+            {"of_that_status_text_us",
+             std::chrono::duration<double, std::micro>(spent_on_status_).count() / kTrials}};
   }
 
  private:
@@ -165,7 +167,11 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
   void on_shutdown(const driver::ExitStatus& /*status*/, bool /*is_draining*/,
                    std::int64_t /*running*/) override {}
   // Making the text of the status counts toward the driver's time.
-  void on_status(const driver::Status& status) override { status_file_.update(status); }
+  void on_status(const driver::Status& status) override {
+    const auto start = std::chrono::steady_clock::now();
+    status_file_.update(status);
+    spent_on_status_ += std::chrono::steady_clock::now() - start;
+  }
 
   World world_{1, Bug::kNone};
   config::Sweep sweep_ = test::sweep_of(
@@ -180,6 +186,7 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
   std::vector<std::function<void()>> calls_;
   Seconds advance_at_ = kNever;
   std::chrono::steady_clock::duration spent_{};
+  std::chrono::steady_clock::duration spent_on_status_{};
   Seconds busy_ = 0;
   Seconds held_ = 0;
   Seconds last_join_ = 0;

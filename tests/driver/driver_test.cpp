@@ -18,7 +18,7 @@ constexpr NodeId kFirst{0};
 constexpr NodeId kSecond{1};
 constexpr const char* kTwoHosts = "pool = { type = 'ssh', hosts = ['a', 'b'] }";
 
-class LockableStore final : public test::MemoryStore {
+class ScriptedStore final : public test::MemoryStore {
  public:
   void commit(std::span<const Change> changes) override {
     if (is_locked) throw StoreLocked();
@@ -27,14 +27,19 @@ class LockableStore final : public test::MemoryStore {
   EarlierReports earlier_reports(TrialId trial) override {
     return {.names = {}, .objectives = {}, .unfinished = UnfinishedAttempt{{trial, 1}, {}}};
   }
+  std::optional<QueuedTrial> next_queued(TrialId after) override {
+    auto queued = MemoryStore::next_queued(after);
+    if (queued) queued->past.stalls = stalls;
+    return queued;
+  }
 
   bool is_locked = false;
+  std::int64_t stalls = 0;
 };
 
 class DriverTest : public testing::Test, private Agents, private Observer {
  protected:
-  // Each host has one slot.
-  void start(int trials, const std::string& more = "") {
+  void start(int trials, const std::string& more = "", int slots = 1) {
     sweep_ = std::make_unique<config::Sweep>(test::sweep_of(fmt::format(
         "command = ['t', '{{x}}']\nparams.x = {{ min = 1, max = {} }}\nresources.cpus = 1\n{}",
         trials, more)));
@@ -43,7 +48,7 @@ class DriverTest : public testing::Test, private Agents, private Observer {
         Ports{store, *this, *this, [this](auto job) { jobs.push_back(job); }, recover_reports});
     for (NodeId node; node.index() < config::fixed_hosts(sweep_->pools).size(); ++node.value) {
       protocol::Joined joined{"node" + std::to_string(node.value), "", {}};
-      joined.hardware.cpus = Amount::whole(1);
+      joined.hardware.cpus = Amount::whole(slots);
       tell(node, joined);
       tell(node, protocol::Ready{.lock = joined.name});
     }
@@ -73,9 +78,10 @@ class DriverTest : public testing::Test, private Agents, private Observer {
     return status ? status->code() : -1;
   }
 
-  LockableStore store;
+  ScriptedStore store;
   std::function<std::vector<Change>(const EarlierReports&)> recover_reports;
   std::vector<std::function<void()>> jobs;
+  std::vector<std::pair<NodeId, AttemptId>> launched;
   std::vector<Wait::Kind> waits;
   std::unique_ptr<Driver> driver;
 
@@ -85,6 +91,7 @@ class DriverTest : public testing::Test, private Agents, private Observer {
   void send(NodeId node, protocol::NodeCommand command) override {
     if (const auto* launch = std::get_if<protocol::Launch>(&command)) {
       const auto [trial, number] = launch->worker.attempt;
+      launched.emplace_back(node, launch->worker.attempt);
       sent_.push_back(fmt::format("launch {}-{} on {}", trial.value, number, node.value));
     } else if (const auto* stop = std::get_if<protocol::Stop>(&command)) {
       const bool kills = stop->when == protocol::Stop::When::kKill;
@@ -214,6 +221,47 @@ TEST_F(DriverTest, AStopLeavesABrokenNodesFailuresQueued) {
               ElementsAre("launch 1-1 on 0", "launch 2-1 on 1", "launch 3-1 on 0", "stop 2"));
   EXPECT_EQ(count(State::kQueued), 3);
   EXPECT_EQ(exit_code(), kExitPaused);
+}
+
+TEST_F(DriverTest, AFinishedSweepKeepsItsFailures) {
+  start(2, std::string(kTwoHosts) + "\nobjective = { metric = 'loss', goal = 'min', target = 1 }");
+  end(kFirst, {{1}, 1}, 1);
+  tell(kSecond, protocol::Reported{{{2}, 1}, {{"loss", 0, {}}}});
+  end(kSecond, {{2}, 1}, 0);
+  EXPECT_THAT(sent(), ElementsAre("launch 1-1 on 0", "launch 2-1 on 1"));
+  EXPECT_EQ(exit_code(), kExitFinished);
+  EXPECT_EQ(count(State::kFailed), 1);
+}
+
+TEST_F(DriverTest, ATrialThatOutlastsTwoTimeLimitsFailsOnAnyNumberOfNodes) {
+  store.stalls = 1;
+  start(1, std::string(kTwoHosts) + "\nlimits.time = '100s'");
+  tell(kFirst, protocol::Gone{"it was restarted"});
+  wait(80);
+  tell(kSecond, protocol::Ended{.worker = {{{1}, 2}}, .ending = Ending::kStopped, .cpu_time = 1});
+  EXPECT_THAT(sent(), testing::Contains("launch 1-2 on 1"));
+  EXPECT_EQ(count(State::kFailed), 1);
+}
+
+TEST_F(DriverTest, ABackgroundJobDoesNotKeepEveryNodeQuarantined) {
+  start(30,
+        std::string(kTwoHosts) +
+            "\nobjective = { metric = 'loss', goal = 'min' }\n"
+            "search = { sampler = 'tpe', trials = 20 }",
+        5);
+  const auto run_jobs = [this] {
+    while (!jobs.empty()) {
+      for (const auto& job : std::exchange(jobs, {})) job();
+      wait(0);
+    }
+  };
+  run_jobs();
+  // The first failure sets the model to work, and the others close both nodes before it is done.
+  for (const auto& [node, attempt] : std::exchange(launched, {})) end(node, attempt, 1);
+  run_jobs();
+  wait(60);
+  EXPECT_EQ(sent().size(), 10);
+  EXPECT_EQ(exit_code(), kExitGaveUp);
 }
 
 }  // namespace

@@ -49,12 +49,12 @@ TEST_F(TrialTableTest, ATrialIsCountedInEachPhaseAndLeavesWithItsCommit) {
 TEST_F(TrialTableTest, ARetryIsDrawnOnlyAfterItsDelayAndACommit) {
   run_to(ended_as(State::kQueued));
   table.move(kTrial, Delayed{5});
-  EXPECT_EQ(table.paused(), 1);
+  EXPECT_EQ(table.awaiting_retry(), 1);
   table.release_delayed(4);
   EXPECT_FALSE(table.awaits_commit());
   EXPECT_EQ(table.next_release(), 5);
   table.release_delayed(5);
-  EXPECT_EQ(table.paused(), 0);
+  EXPECT_EQ(table.awaiting_retry(), 0);
   EXPECT_EQ(table.on_commit(), kTrial);
 }
 
