@@ -68,7 +68,7 @@ void Attempts::begin(Pick pick, std::optional<std::int64_t> master_port) {
   core_.trials.move(id.trial, Starting{attempt, launch_spec_.prepare(*attempt, core_.batch)});
   if (core_.scheduler.is_pruned(config.id)) {
     admission_.drop_repeats(config.id);
-    attempt->stop().pruning = {{"stopped with another repeat of its configuration"}};
+    attempt->stop().pruning = Pruning{{"stopped with another repeat of its configuration"}};
     interrupt(*attempt, When::kNow);
   }
 }
@@ -168,8 +168,8 @@ void Attempts::stop_early(Attempt& judged, const search::StopOrder& order) {
   admission_.drop_repeats(judged.config);
   for (const auto& repeat : core_.trials.attempts()) {
     if (repeat->config != judged.config || repeat->pruning() != nullptr) continue;
-    repeat->stop().pruning = {
-        {"stopped with trial " + std::to_string(trial.value) + ", which was " + order.why}};
+    repeat->stop().pruning =
+        Pruning{{"stopped with trial " + std::to_string(trial.value) + ", which was " + order.why}};
     interrupt(*repeat, When::kAfterSave);
   }
 }

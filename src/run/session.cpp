@@ -282,7 +282,7 @@ class Session {
   [[nodiscard]] std::string summarize(const driver::ExitStatus& status,
                                       const Counts& counts) const {
     const std::string totals = terminal::describe_counts(counts);
-    const std::string cause = describe(status, sweep());
+    std::string cause = describe(status, sweep());
     const std::string why = cause.empty() ? "" : " (" + cause + ")";
     const std::string took = format_duration(os::now() - started_at_);
     const std::string retry =

@@ -45,7 +45,8 @@ class DriverTest : public testing::Test, private Agents, private Observer {
         trials, more)));
     driver = std::make_unique<Driver>(
         *sweep_, Start{{}, "/sweep", "/lock"},
-        Ports{store, *this, *this, [this](auto job) { jobs.push_back(job); }, recover_reports});
+        Ports{store, *this, *this, [this](auto job) { jobs.push_back(std::move(job)); },
+              recover_reports});
     for (NodeId node; node.index() < config::fixed_hosts(sweep_->pools).size(); ++node.value) {
       protocol::Joined joined{"node" + std::to_string(node.value), "", {}};
       joined.hardware.cpus = Amount::whole(slots);

@@ -132,7 +132,7 @@ TEST(Judge, ARepeatThatIsPrunedAgainBeforeItHasEndedDoesNotStartOver) {
   attempt.stop().was_unpruned = true;
   const protocol::Ended ended{.worker = {id}, .ending = protocol::Ending::kStopped};
   EXPECT_TRUE(judge(attempt, ended, sweep, {}, 0).must_start_over);
-  attempt.stop().pruning = {{"stopped with another repeat"}};
+  attempt.stop().pruning = Pruning{{"stopped with another repeat"}};
   const Judgement judgement = judge(attempt, ended, sweep, {}, 0);
   EXPECT_EQ(judgement.ended.state, State::kPruned);
   EXPECT_FALSE(judgement.must_start_over);
