@@ -13,15 +13,15 @@ constexpr double kManyTrials = 1e12;
 
 }  // namespace
 
-Admission::Admission(Core& core, const Start& start)
-    : core_(core), last_earlier_(start.resume_state.last_trial) {
+Admission::Admission(DriverState& state, const Start& start)
+    : state_(state), last_earlier_(start.resume_state.last_trial) {
   const std::int64_t queued = start.resume_state.counts[State::kQueued];
   if (queued > 0) queued_after_.emplace();
   if (!start.earlier_leases.empty()) held_ = queued;
 }
 
 std::optional<Pick> Admission::next() {
-  Fleet& fleet = core_.fleet;
+  Fleet& fleet = state_.fleet;
   awaited_ = Awaited::kNothing;
   if (!may_draw()) return std::nullopt;
   while (true) {
@@ -42,11 +42,11 @@ std::optional<Pick> Admission::next() {
 
 // Until a host is ready, an earlier run's trials may still be writing to their logs.
 bool Admission::may_draw() const {
-  return core_.fleet.is_elastic() || core_.fleet.count(Fleet::Phase::kReady) > 0;
+  return state_.fleet.is_elastic() || state_.fleet.count(Fleet::Phase::kReady) > 0;
 }
 
 std::optional<Pick> Admission::place_from_line() {
-  Fleet& fleet = core_.fleet;
+  Fleet& fleet = state_.fleet;
   bool reserved = false;
   for (auto at = line_.begin(); at != line_.end(); ++at) {
     const ShapeId shape = at->need.shape;
@@ -63,14 +63,14 @@ std::optional<Pick> Admission::place_from_line() {
 
 std::optional<Candidate> Admission::draw() {
   std::optional<Candidate> candidate = replay_ ? std::nullopt : draw_queued();
-  if (candidate && !(candidate->earlier.unfinished && core_.ports.recover_reports))
+  if (candidate && !(candidate->earlier.unfinished && state_.ports.recover_reports))
     return candidate;
   if (candidate) start_replay(std::move(*candidate));
   if (replay_) return finish_replay();
-  auto next = core_.scheduler.next();
+  auto next = state_.scheduler.next();
   if (auto* choice = std::get_if<search::Choice>(&next)) return Candidate{std::move(*choice)};
   // A resumed trial is drawn from the queue, after the commit that this calls for.
-  if (const auto* order = std::get_if<search::ResumeTrial>(&next)) core_.resume(*order);
+  if (const auto* order = std::get_if<search::ResumeTrial>(&next)) state_.resume(*order);
   const auto* wait = std::get_if<search::Wait>(&next);
   if (wait != nullptr && *wait == search::Wait::kAskAgain) awaited_ = Awaited::kScan;
   if (wait != nullptr && *wait == search::Wait::kForModel) awaited_ = Awaited::kModel;
@@ -78,12 +78,12 @@ std::optional<Candidate> Admission::draw() {
 }
 
 std::optional<Candidate> Admission::draw_queued() {
-  TrialStore& store = core_.ports.store;
+  TrialStore& store = state_.ports.store;
   while (queued_after_) {
     auto queued =
         store.next_queued(std::max(*queued_after_, held_ > 0 ? last_earlier_ : TrialId()));
     if (!queued) break;
-    if (core_.trials.contains(queued->id)) {
+    if (state_.trials.contains(queued->id)) {
       queued_after_ = queued->id;
       continue;
     }
@@ -92,8 +92,8 @@ std::optional<Candidate> Admission::draw_queued() {
                         store.earlier_reports(queued->id)};
     candidate.choice.config.params = std::move(queued->params);
     queued_after_ = queued->id;
-    core_.trials.load(queued->id, State::kQueued);
-    core_.trials.move(queued->id, Drawn{});
+    state_.trials.load(queued->id, State::kQueued);
+    state_.trials.move(queued->id, Drawn{});
     return candidate;
   }
   queued_after_.reset();
@@ -104,10 +104,10 @@ std::optional<Candidate> Admission::draw_queued() {
 // them.
 void Admission::start_replay(Candidate candidate) {
   const auto job = std::make_shared<std::packaged_task<std::vector<Change>()>>(
-      std::bind_front(core_.ports.recover_reports, candidate.earlier));
+      std::bind_front(state_.ports.recover_reports, candidate.earlier));
   replay_ = {std::move(candidate), job->get_future()};
-  if (core_.ports.executor) {
-    core_.ports.executor([job] { (*job)(); });
+  if (state_.ports.executor) {
+    state_.ports.executor([job] { (*job)(); });
   } else {
     (*job)();
   }
@@ -120,8 +120,8 @@ std::optional<Candidate> Admission::finish_replay() {
   }
   Candidate& candidate = replay_->candidate;
   if (const std::vector<Change>& changes = replay_->changes.get(); !changes.empty()) {
-    core_.ports.store.commit(changes);
-    candidate.earlier = core_.ports.store.earlier_reports(candidate.choice.trial);
+    state_.ports.store.commit(changes);
+    candidate.earlier = state_.ports.store.earlier_reports(candidate.choice.trial);
   }
   std::optional finished = std::move(candidate);
   replay_.reset();
@@ -140,17 +140,17 @@ bool Admission::withdraw(TrialId trial) {
   }
   if (std::erase_if(line_, [&](const Candidate& one) { return one.choice.trial == trial; }) == 0)
     return false;
-  core_.fleet.cluster().cancel_reservation();
+  state_.fleet.cluster().cancel_reservation();
   return true;
 }
 
 void Admission::drop_repeats(ConfigId config) {
   const auto drops = [&](const Candidate& one) {
     const bool is_dropped = one.choice.config.id == config && one.choice.trial == TrialId();
-    if (is_dropped) core_.scheduler.discard(one.choice);
+    if (is_dropped) state_.scheduler.discard(one.choice);
     return is_dropped;
   };
-  if (std::erase_if(line_, drops) > 0) core_.fleet.cluster().cancel_reservation();
+  if (std::erase_if(line_, drops) > 0) state_.fleet.cluster().cancel_reservation();
 }
 
 void Admission::rewind(TrialId trial) {
@@ -164,27 +164,27 @@ void Admission::release_held() {
 
 std::optional<ShapeId> Admission::next_shape() const {
   if (!line_.empty()) return line_.front().need.shape;
-  return may_draw() && !is_adaptive() ? core_.fleet.only_shape() : ShapeId{0};
+  return may_draw() && !is_adaptive() ? state_.fleet.only_shape() : ShapeId{0};
 }
 
 double Admission::startable() const {
-  const auto new_trials = core_.scheduler.new_trials_left();
+  const auto new_trials = state_.scheduler.new_trials_left();
   if (!new_trials) return kManyTrials;
   const std::int64_t queued =
-      core_.trials.counts()[State::kQueued] - held_ - core_.trials.awaiting_retry();
-  const std::int64_t all = *new_trials + std::max<std::int64_t>(queued, 0) - core_.claims.count();
+      state_.trials.counts()[State::kQueued] - held_ - state_.trials.awaiting_retry();
+  const std::int64_t all = *new_trials + std::max<std::int64_t>(queued, 0) - state_.claims.count();
   return std::min(static_cast<double>(all), kManyTrials);
 }
 
 schedule::Demand Admission::demand() {
-  Fleet& fleet = core_.fleet;
+  Fleet& fleet = state_.fleet;
   schedule::Cluster& cluster = fleet.cluster();
-  std::int64_t most = core_.sweep.limits.jobs.value_or(std::numeric_limits<std::int64_t>::max());
+  std::int64_t most = state_.sweep.limits.jobs.value_or(std::numeric_limits<std::int64_t>::max());
   // Room for a part of one more trial is of no use.
   if (const auto shape = fleet.only_shape(); shape && cluster.shape(*shape).workers > 1)
     most = std::min(most, fleet.most_at_once(*shape));
   const double trials =
-      std::max(std::min(startable(), static_cast<double>(most - core_.in_flight())), 0.0);
+      std::max(std::min(startable(), static_cast<double>(most - state_.in_flight())), 0.0);
 
   schedule::Demand demand(cluster.shape_count());
   const auto add = [&](ShapeId shape, double count) {

@@ -10,7 +10,7 @@
 #include <future>
 #include <optional>
 
-#include "driver/core.h"
+#include "driver/driver_state.h"
 #include "schedule/scaling.h"
 
 namespace winnow::driver {
@@ -20,7 +20,7 @@ class Admission {
  public:
   enum class Awaited : std::uint8_t { kNothing, kScan, kModel, kLogReplay };
 
-  Admission(Core& core, const Start& start);
+  Admission(DriverState& state, const Start& start);
 
   /// The caller must start the candidate, or put it back.
   std::optional<Pick> next();
@@ -53,14 +53,14 @@ class Admission {
   };
 
   [[nodiscard]] bool may_draw() const;
-  [[nodiscard]] bool is_adaptive() const { return core_.sweep.search.is_adaptive(); }
+  [[nodiscard]] bool is_adaptive() const { return state_.sweep.search.is_adaptive(); }
   std::optional<Pick> place_from_line();
   std::optional<Candidate> draw();
   std::optional<Candidate> draw_queued();
   void start_replay(Candidate candidate);
   std::optional<Candidate> finish_replay();
 
-  Core& core_;
+  DriverState& state_;
   std::deque<Candidate> line_;
   std::int64_t turns_ = 0;
   std::optional<Replay> replay_;

@@ -31,7 +31,7 @@ class Driver {
   /// Returns nothing until the run is over. The nodes that it then has are the caller's to release.
   [[nodiscard]] const std::optional<ExitStatus>& exit_status() const { return exit_status_; }
   /// Returns whether the user or the time limit allows no more waiting.
-  [[nodiscard]] bool must_leave() const { return core_.shutdown.phase() == ShutdownPhase::kLeave; }
+  [[nodiscard]] bool must_leave() const { return state_.shutdown.phase() == ShutdownPhase::kLeave; }
   [[nodiscard]] Progress progress(Seconds now) const { return status_.progress(now); }
   /// Returns whether it keeps trials back although they might fit: after failures, while a log is
   /// read, or while a result that would end the sweep is in doubt.
@@ -53,10 +53,10 @@ class Driver {
   [[nodiscard]] ExitStatus final_status() const;
   [[nodiscard]] Seconds due() const;
 
-  Core core_;
+  DriverState state_;
   Admission admission_;
   Results results_;
-  Attempts attempts_;
+  AttemptRunner runner_;
   Nodes nodes_;
   StatusBuilder status_;
   std::int64_t completed_outside_;

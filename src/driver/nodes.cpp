@@ -20,37 +20,37 @@ auto is(NodeId node) {
 
 }  // namespace
 
-Nodes::Nodes(Core& core, Admission& admission, Attempts& attempts, Results& results,
+Nodes::Nodes(DriverState& state, Admission& admission, AttemptRunner& runner, Results& results,
              const Start& start)
-    : core_(core),
+    : state_(state),
       admission_(admission),
-      attempts_(attempts),
+      runner_(runner),
       results_(results),
       trials_lock_(start.trials_lock) {
   if (admission.held() > 0) earlier_leases_ = start.earlier_leases;
 }
 
 void Nodes::on(NodeId node, protocol::Pending pending) {
-  if (core_.fleet.member(node).phase == Phase::kPending)
-    core_.fleet.describe_pending(node, std::move(pending.name), std::move(pending.reason));
+  if (state_.fleet.member(node).phase == Phase::kPending)
+    state_.fleet.describe_pending(node, std::move(pending.name), std::move(pending.reason));
 }
 
 void Nodes::on(NodeId node, protocol::Joined joined) {
-  Fleet& fleet = core_.fleet;
+  Fleet& fleet = state_.fleet;
   if (fleet.member(node).phase != Phase::kPending) return;
   has_had_any_ = true;
   try {
     config::Offer offer = config::make_offer(fleet.pool_of(node), joined.name, joined.hardware);
-    core_.ports.agents.send(
-        node, protocol::Setup{trials_lock_, offer.listed_gpus, core_.sweep.limits.grace});
-    fleet.join(node, std::move(offer), std::move(joined.address), core_.now);
+    state_.ports.agents.send(
+        node, protocol::Setup{trials_lock_, offer.listed_gpus, state_.sweep.limits.grace});
+    fleet.join(node, std::move(offer), std::move(joined.address), state_.now);
   } catch (const InputError& error) {
-    core_.provisioner.reject(node, error.what(), core_.now);
+    state_.provisioner.reject(node, error.what(), state_.now);
   }
 }
 
 void Nodes::on(NodeId node, protocol::Ready ready) {
-  Fleet& fleet = core_.fleet;
+  Fleet& fleet = state_.fleet;
   if (fleet.member(node).phase != Phase::kStarting) return;
   if (ready.lock == fleet.member(node).folders.lock) mark_lost(node);
   if (leases().contains(node)) {
@@ -58,33 +58,33 @@ void Nodes::on(NodeId node, protocol::Ready ready) {
     return;
   }
   for (EarlierLease& lease : earlier_leases_) {
-    if (!lease.lock.empty() && lease.lock == ready.lock) lease.expires_at = core_.now;
+    if (!lease.lock.empty() && lease.lock == ready.lock) lease.expires_at = state_.now;
   }
-  fleet.make_ready(node, std::move(ready), core_.now);
-  core_.provisioner.on_ready(node, core_.now);
-  if (has_backpressure_) core_.ports.agents.send(node, protocol::Backpressure{true});
+  fleet.make_ready(node, std::move(ready), state_.now);
+  state_.provisioner.on_ready(node, state_.now);
+  if (has_backpressure_) state_.ports.agents.send(node, protocol::Backpressure{true});
 }
 
 void Nodes::on(NodeId node, protocol::Conditions conditions) {
-  core_.fleet.set_conditions(node, std::move(conditions));
+  state_.fleet.set_conditions(node, std::move(conditions));
 }
 
 void Nodes::on(NodeId node, const protocol::ClaimAnswer& answer) {
-  if (auto claim = core_.claims.on_answer(node, answer, !core_.shutdown.has_begun()))
-    attempts_.on_claim_answered(std::move(*claim));
+  if (auto claim = state_.claims.on_answer(node, answer, !state_.shutdown.has_begun()))
+    runner_.on_claim_answered(std::move(*claim));
   if (!answer.import_problem.empty()) on_import_failed(node, answer.import_problem);
 }
 
 void Nodes::on(NodeId node, const protocol::Imported& imported) {
   importers_.insert(node);
-  core_.notify({Kind::kImported, {}, core_.name_of(node), imported.output, 0, imported.duration});
+  state_.notify({Kind::kImported, {}, state_.name_of(node), imported.output, 0, imported.duration});
   report_failed_imports();
 }
 
 // An import that fails ends the run, unless another node has done better or still may.
 void Nodes::on_import_failed(NodeId node, const std::string& problem) {
-  Fleet& fleet = core_.fleet;
-  if (fleet.member(node).is_quarantined || core_.shutdown.has_begun()) return;
+  Fleet& fleet = state_.fleet;
+  if (fleet.member(node).is_quarantined || state_.shutdown.has_begun()) return;
   importers_.erase(node);
   fleet.quarantine(node, true);
   bool may_work_elsewhere = !importers_.empty();
@@ -94,54 +94,54 @@ void Nodes::on_import_failed(NodeId node, const std::string& problem) {
         may_work_elsewhere || (!other.is_quarantined && other.phase != Phase::kAbsent);
   }
   if (!may_work_elsewhere) {
-    core_.begin_shutdown(
-        {.cause = ExitStatus::Cause::kImportFailed, .nodes = {{core_.name_of(node), problem}}},
+    state_.begin_shutdown(
+        {.cause = ExitStatus::Cause::kImportFailed, .nodes = {{state_.name_of(node), problem}}},
         ShutdownPhase::kDrain);
     return;
   }
-  failed_imports_.push_back({Kind::kImportFailed, {}, core_.name_of(node), problem});
+  failed_imports_.push_back({Kind::kImportFailed, {}, state_.name_of(node), problem});
   if (!importers_.empty()) report_failed_imports();
   set_aside(node);
 }
 
 void Nodes::report_failed_imports() {
-  for (const Notice& notice : std::exchange(failed_imports_, {})) core_.notify(notice);
+  for (const Notice& notice : std::exchange(failed_imports_, {})) state_.notify(notice);
 }
 
 void Nodes::on(NodeId node, const protocol::Expires& expires) {
   // A short walltime must still get work done.
   const Seconds notice =
-      std::min(core_.sweep.limits.grace + kTimeToClearOut, (expires.at - core_.now) / 2);
+      std::min(state_.sweep.limits.grace + kTimeToClearOut, (expires.at - state_.now) / 2);
   evict_at_.set(node, expires.at - notice);
 }
 
 void Nodes::on(NodeId node, const protocol::Leaving& leaving) {
   const std::string why = printable(leaving.why);
-  attempts_.revoke_ends(is(node), {Kind::kRevokedByLeaving, {}, core_.name_of(node), why});
+  runner_.revoke_ends(is(node), {Kind::kRevokedByLeaving, {}, state_.name_of(node), why});
   evict(node, why);
 }
 
 void Nodes::on(NodeId node, const protocol::Gone& gone) {
-  const Fleet::Member& member = core_.fleet.member(node);
+  const Fleet::Member& member = state_.fleet.member(node);
   const bool was_ready = member.phase == Phase::kReady;
   const bool was_in_use = was_ready || member.phase == Phase::kLeaving;
   if (was_ready) {
-    const bool must_wait = !member.workers.empty() && !core_.fleet.pool_of(node).is_local();
-    core_.notify({Kind::kNodeLost,
-                  {},
-                  member.offer.name,
-                  gone.why,
-                  std::ssize(attempts_.on_node(node)),
-                  must_wait ? gone.lease_expires_at - core_.now : 0});
+    const bool must_wait = !member.workers.empty() && !state_.fleet.pool_of(node).is_local();
+    state_.notify({Kind::kNodeLost,
+                   {},
+                   member.offer.name,
+                   gone.why,
+                   std::ssize(runner_.on_node(node)),
+                   must_wait ? gone.lease_expires_at - state_.now : 0});
   }
-  if (was_in_use) attempts_.revoke_ends(is(node), {Kind::kRevokedByLoss, {}, member.offer.name});
+  if (was_in_use) runner_.revoke_ends(is(node), {Kind::kRevokedByLoss, {}, member.offer.name});
   evict_at_.erase(node);
-  if (!core_.fleet.is_host(node)) results_.health().forget(node);
-  core_.provisioner.on_gone(node, gone.why, was_ready, core_.now);
-  for (Claims::Answered& claim : core_.claims.on_gone(node))
-    attempts_.on_claim_answered(std::move(claim));
+  if (!state_.fleet.is_host(node)) results_.health().forget(node);
+  state_.provisioner.on_gone(node, gone.why, was_ready, state_.now);
+  for (Claims::Answered& claim : state_.claims.on_gone(node))
+    runner_.on_claim_answered(std::move(claim));
   if (!was_in_use) return;
-  attempts_.on_node_lost(node, gone.why, !was_ready);
+  runner_.on_node_lost(node, gone.why, !was_ready);
   if (!member.workers.empty()) lease_expires_at_.set(node, gone.lease_expires_at);
 }
 
@@ -152,110 +152,112 @@ void Nodes::on(NodeId node, const protocol::LeaseEnded& ended) {
 
 // The node is about to go, through no fault of its trials.
 void Nodes::evict(NodeId node, const std::string& why) {
-  const Fleet::Member& member = core_.fleet.member(node);
+  const Fleet::Member& member = state_.fleet.member(node);
   if (member.phase == Phase::kPending || member.phase == Phase::kStarting)
-    core_.provisioner.reject(node, why, core_.now);
+    state_.provisioner.reject(node, why, state_.now);
   if (member.phase != Phase::kReady && member.phase != Phase::kLeaving) return;
-  const auto attempts = attempts_.on_node(node);
-  if (member.phase == Phase::kReady && !attempts.empty() && !core_.shutdown.is_stopping_trials())
-    core_.notify({Kind::kNodeLeaving, {}, member.offer.name, why, std::ssize(attempts)});
-  core_.fleet.set_phase(node, Phase::kLeaving, why, core_.now);
-  for (const auto& attempt : attempts) attempts_.interrupt(*attempt, Attempts::When::kAfterSignal);
-  core_.provisioner.on_freed(node, core_.now);
+  const auto attempts = runner_.on_node(node);
+  if (member.phase == Phase::kReady && !attempts.empty() && !state_.shutdown.is_stopping_trials())
+    state_.notify({Kind::kNodeLeaving, {}, member.offer.name, why, std::ssize(attempts)});
+  state_.fleet.set_phase(node, Phase::kLeaving, why, state_.now);
+  for (const auto& attempt : attempts)
+    runner_.interrupt(*attempt, AttemptRunner::When::kAfterSignal);
+  state_.provisioner.on_freed(node, state_.now);
 }
 
 // A host stays, in quarantine. Any other node is given back.
 void Nodes::set_aside(NodeId node) {
-  if (!core_.fleet.is_host(node)) evict(node, "it was set aside");
+  if (!state_.fleet.is_host(node)) evict(node, "it was set aside");
 }
 
 void Nodes::mark_lost(NodeId node) {
   lease_expires_at_.erase(node);
-  attempts_.mark_lost(node);
+  runner_.mark_lost(node);
 }
 
 void Nodes::on_time() {
   // Once the run is stopping, it falls to the next one to wait for the leases.
-  const bool is_stopping = core_.shutdown.is_stopping_trials();
+  const bool is_stopping = state_.shutdown.is_stopping_trials();
   while (is_stopping && !leases().empty()) mark_lost(leases().begin()->first);
-  while (const auto node = evict_at_.take_due(core_.now)) {
-    const Fleet::Member& member = core_.fleet.member(*node);
+  while (const auto node = evict_at_.take_due(state_.now)) {
+    const Fleet::Member& member = state_.fleet.member(*node);
     // The workers on record for a node that is starting were lost with its last connection.
-    for (const auto& attempt : attempts_.on_node(*node)) {
-      if (member.phase >= Phase::kReady) attempts_.note_limit(*attempt, member.since);
+    for (const auto& attempt : runner_.on_node(*node)) {
+      if (member.phase >= Phase::kReady) runner_.note_limit(*attempt, member.since);
     }
     evict(*node, "its walltime is near");
   }
-  while (const auto node = lease_expires_at_.take_due(core_.now)) {
+  while (const auto node = lease_expires_at_.take_due(state_.now)) {
     mark_lost(*node);
-    if (const auto& ready = core_.fleet.member(*node).next_folders) on(*node, *ready);
+    if (const auto& ready = state_.fleet.member(*node).next_folders) on(*node, *ready);
   }
-  if (!is_stopping) core_.provisioner.reconnect(core_.now);
-  const auto is_over = [&](const EarlierLease& lease) { return lease.expires_at <= core_.now; };
+  if (!is_stopping) state_.provisioner.reconnect(state_.now);
+  const auto is_over = [&](const EarlierLease& lease) { return lease.expires_at <= state_.now; };
   if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty())
     admission_.release_held();
 }
 
 bool Nodes::apply_health() {
   const NodeHealth::Actions actions =
-      results_.health().review(core_.has_trials_to_start(), core_.now);
-  for (const NodeId node : actions.release) core_.fleet.quarantine(node, false);
-  for (const NodeId node : actions.quarantine) core_.fleet.quarantine(node, true);
+      results_.health().review(state_.has_trials_to_start(), state_.now);
+  for (const NodeId node : actions.release) state_.fleet.quarantine(node, false);
+  for (const NodeId node : actions.quarantine) state_.fleet.quarantine(node, true);
   for (const NodeId node : actions.set_aside) {
-    core_.notify({Kind::kNodeSetAside, {}, core_.name_of(node)});
+    state_.notify({Kind::kNodeSetAside, {}, state_.name_of(node)});
     set_aside(node);
   }
   for (const TrialId trial : actions.final_failures) results_.rules().on_failure(trial);
-  for (const TrialId trial : actions.rerun) core_.reopen(trial, State::kFailed, false);
+  for (const TrialId trial : actions.rerun) state_.reopen(trial, State::kFailed, false);
   return !actions.release.empty() || !actions.final_failures.empty() || !actions.rerun.empty();
 }
 
 void Nodes::provision() {
-  Fleet& fleet = core_.fleet;
-  if (core_.shutdown.has_begun()) {
-    core_.provisioner.scale({}, false, core_.now);
+  Fleet& fleet = state_.fleet;
+  if (state_.shutdown.has_begun()) {
+    state_.provisioner.scale({}, false, state_.now);
     return;
   }
   // A host that is about to be ready may be all that is needed.
   for (NodeId node; fleet.is_elastic() && fleet.is_host(node); ++node.value) {
     const Fleet::Member& host = fleet.member(node);
-    if (host.phase != Phase::kStarting || core_.now >= host.since + kTimeToGetReady) continue;
-    core_.provisioner.wait(host.since + kTimeToGetReady);
+    if (host.phase != Phase::kStarting || state_.now >= host.since + kTimeToGetReady) continue;
+    state_.provisioner.wait(host.since + kTimeToGetReady);
     return;
   }
-  const bool is_idle = core_.in_flight() == 0;
+  const bool is_idle = state_.in_flight() == 0;
   schedule::Demand demand =
       fleet.is_elastic() || is_idle ? admission_.demand() : schedule::Demand();
   if (is_idle && !results_.health().has_suspects()) {
-    if (const auto status = core_.provisioner.find_dead_end(demand)) {
-      core_.begin_shutdown(*status);
+    if (const auto status = state_.provisioner.find_dead_end(demand)) {
+      state_.begin_shutdown(*status);
       provision();
       return;
     }
   }
   const bool work_remains = admission_.startable() > 0 || admission_.held() > 0 ||
                             !leases().empty() || fleet.count(Phase::kLeaving) > 0 ||
-                            core_.trials.awaiting_retry() > 0;
-  core_.provisioner.scale(std::move(demand), work_remains, core_.now);
+                            state_.trials.awaiting_retry() > 0;
+  state_.provisioner.scale(std::move(demand), work_remains, state_.now);
 }
 
 void Nodes::set_backpressure(bool paused) {
   if (std::exchange(has_backpressure_, paused) == paused) return;
-  for (NodeId node; node.index() < core_.fleet.members().size(); ++node.value) {
-    const Phase phase = core_.fleet.member(node).phase;
+  for (NodeId node; node.index() < state_.fleet.members().size(); ++node.value) {
+    const Phase phase = state_.fleet.member(node).phase;
     if (phase == Phase::kReady || phase == Phase::kLeaving)
-      core_.ports.agents.send(node, protocol::Backpressure{paused});
+      state_.ports.agents.send(node, protocol::Backpressure{paused});
   }
   if (!paused) return;
-  for (const auto& attempt : core_.trials.attempts())
+  for (const auto& attempt : state_.trials.attempts())
     attempt->report_flow = std::max(attempt->report_flow, ReportFlow::kHeldBack);
 }
 
 Seconds Nodes::due() const {
   Seconds due = std::min(evict_at_.first(), lease_expires_at_.first());
   for (const EarlierLease& lease : earlier_leases_) due = std::min(due, lease.expires_at);
-  if (!core_.shutdown.is_stopping_trials()) due = std::min(due, core_.provisioner.reconnect_due());
-  return core_.batch.is_locked() ? due : std::min(due, core_.provisioner.scale_due());
+  if (!state_.shutdown.is_stopping_trials())
+    due = std::min(due, state_.provisioner.reconnect_due());
+  return state_.batch.is_locked() ? due : std::min(due, state_.provisioner.scale_due());
 }
 
 Seconds Nodes::earlier_leases_expire_at() const {

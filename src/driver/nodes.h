@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "driver/attempts.h"
+#include "driver/attempt_runner.h"
 
 namespace winnow::driver {
 
 class Nodes {
  public:
-  Nodes(Core& core, Admission& admission, Attempts& attempts, Results& results, const Start& start);
+  Nodes(DriverState& state, Admission& admission, AttemptRunner& runner, Results& results,
+        const Start& start);
 
   void on(NodeId node, protocol::Pending pending);
   void on(NodeId node, protocol::Joined joined);
@@ -48,9 +49,9 @@ class Nodes {
   void on_import_failed(NodeId node, const std::string& problem);
   void report_failed_imports();
 
-  Core& core_;
+  DriverState& state_;
   Admission& admission_;
-  Attempts& attempts_;
+  AttemptRunner& runner_;
   Results& results_;
   std::string trials_lock_;
   DueTimes<NodeId> evict_at_;

@@ -4,12 +4,13 @@
 
 namespace winnow::driver {
 
-Results::Results(Core& core, const ResumeState& resume_state)
-    : core_(core),
-      rules_(core.sweep, resume_state, core.started_at),
-      health_([&core](NodeId node) {
-        const std::vector<WorkerId>& workers = core.fleet.member(node).workers;
-        return workers.empty() ? kNever : core.trials.attempt(workers[0].attempt.trial)->started_at;
+Results::Results(DriverState& state, const ResumeState& resume_state)
+    : state_(state),
+      rules_(state.sweep, resume_state, state.started_at),
+      health_([&state](NodeId node) {
+        const std::vector<WorkerId>& workers = state.fleet.member(node).workers;
+        return workers.empty() ? kNever
+                               : state.trials.attempt(workers[0].attempt.trial)->started_at;
       }),
       precedent_(resume_state.precedent),
       unvalidated_(resume_state.unvalidated),
@@ -21,22 +22,22 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const protocol::Ended ended = sum_up(*attempt);
   attempt->readings.close();
   Unconfirmed end{attempt, ended.worker.rank,
-                  judge(*attempt, ended, core_.sweep, precedent_, core_.now)};
+                  judge(*attempt, ended, state_.sweep, precedent_, state_.now)};
   AttemptEnded& record = end.judgement.ended;
-  if (record.outcome == Outcome::kFailed && core_.disk_is_full()) {
+  if (record.outcome == Outcome::kFailed && state_.disk_is_full()) {
     record.outcome = Outcome::kInterrupted;
     record.state = State::kQueued;
     record.detail += ", on a full disk";
   }
   if (record.outcome == Outcome::kFailed || record.state == State::kFailed) {
-    core_.ports.observer.on_failure(
-        {ended.worker, core_.sweep.is_local() ? "" : attempt->worker(end.rank).node_name,
+    state_.ports.observer.on_failure(
+        {ended.worker, state_.sweep.is_local() ? "" : attempt->worker(end.rank).node_name,
          attempt->params, record.detail, ended.tail, record.state == State::kQueued});
   }
   note_duration(*attempt, record.outcome);
   if (record.state != State::kQueued) {
     const Pruning* pruning = record.state == State::kPruned ? attempt->pruning() : nullptr;
-    end.result = core_.scheduler.on_end(
+    end.result = state_.scheduler.on_end(
         attempt->config, attempt->params,
         pruning != nullptr ? TrialResult{trial, record.state, pruning->objectives, pruning->step}
                            : TrialResult{trial, record.state, record.objectives});
@@ -46,25 +47,25 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
     return other.attempt->config == attempt->config;
   };
   const bool must_wait = end.judgement.is_in_doubt ||
-                         (core_.sweep.search.repeats > 1 && !end.result.objectives.empty() &&
-                          std::ranges::any_of(core_.trials.all<Unconfirmed>(), is_sibling));
-  end.due = core_.now + kSignalGap;
-  attempt->readings.drain(core_.batch.changes(), core_.now);
+                         (state_.sweep.search.repeats > 1 && !end.result.objectives.empty() &&
+                          std::ranges::any_of(state_.trials.all<Unconfirmed>(), is_sibling));
+  end.due = state_.now + kSignalGap;
+  attempt->readings.drain(state_.batch.changes(), state_.now);
   Change change = record;
-  core_.trials.move(trial, std::move(end), std::move(change));
+  state_.trials.move(trial, std::move(end), std::move(change));
   if (!must_wait) confirm(trial);
-  core_.resume_all();
+  state_.resume_all();
 }
 
 void Results::note_duration(const Attempt& attempt, Outcome outcome) {
   if (outcome == Outcome::kFailed) {
-    core_.backoff.on_failure(core_.now);
+    state_.backoff.on_failure(state_.now);
   } else if (outcome == Outcome::kCompleted || outcome == Outcome::kPruned) {
-    core_.backoff.on_success();
+    state_.backoff.on_success();
   } else {
     return;
   }
-  const Seconds duration = core_.now - attempt.started_at;
+  const Seconds duration = state_.now - attempt.started_at;
   const Seconds before = usual_duration_.value_or(duration);
   usual_duration_ = before + ((duration - before) / static_cast<double>(++durations_));
 }
@@ -74,36 +75,36 @@ void Results::close(TrialClosed record, ConfigId config, const Table& params) {
   const State state = record.state;
   if (state == State::kFailed) {
     rules_.on_failure(trial);
-    core_.ports.observer.on_failure({{{trial, 0}}, "", params, record.detail, "", false});
+    state_.ports.observer.on_failure({{{trial, 0}}, "", params, record.detail, "", false});
   }
-  core_.trials.move(trial, Stored{state}, std::move(record));
-  core_.scheduler.on_end(config, params, {trial, state});
-  core_.resume_all();
+  state_.trials.move(trial, Stored{state}, std::move(record));
+  state_.scheduler.on_end(config, params, {trial, state});
+  state_.resume_all();
 }
 
 void Results::confirm(TrialId trial) {
-  const Unconfirmed end = *core_.trials.find<Unconfirmed>(trial);
+  const Unconfirmed end = *state_.trials.find<Unconfirmed>(trial);
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
   std::optional<Change> restart;
   if (end.judgement.must_start_over) {
     restart = TrialReopened{trial, true};
-    if (!attempt.is(&Stopping::was_unpruned) && !core_.disk_is_full())
-      core_.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
+    if (!attempt.is(&Stopping::was_unpruned) && !state_.disk_is_full())
+      state_.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
   }
   TrialPhase next = Stored{record.state};
   if (record.state == State::kQueued) {
     if (record.outcome == Outcome::kFailed)
       next = Delayed{record.at + retry_delay(attempt.past.failures + 1)};
-    if (attempt.is(&Stopping::is_cancelled)) core_.cancel_requests.insert(trial);
+    if (attempt.is(&Stopping::is_cancelled)) state_.cancel_requests.insert(trial);
   }
-  core_.trials.move(trial, std::move(next), std::move(restart));
+  state_.trials.move(trial, std::move(next), std::move(restart));
 
   if (!report_to_health(end)) rules_.on_end(trial, record.outcome, record.state);
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
   if (means.empty()) return;
-  if (!leader_ || core_.sweep.objectives[0].better(means[0], leader_->objective))
+  if (!leader_ || state_.sweep.objectives[0].better(means[0], leader_->objective))
     leader_ = {end.result.trial, means[0]};
   rules_.on_result(end.result.trial, means);
 }
@@ -112,7 +113,7 @@ void Results::confirm(TrialId trial) {
 bool Results::report_to_health(const Unconfirmed& end) {
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
-  if (core_.fleet.has_one_node() || attempt.is(&Stopping::is_cancelled) ||
+  if (state_.fleet.has_one_node() || attempt.is(&Stopping::is_cancelled) ||
       attempt.is(&Stopping::had_whole_limit))
     return false;
   // A repeat that is pruned along with another may not have got anywhere itself.
@@ -120,7 +121,7 @@ bool Results::report_to_health(const Unconfirmed& end) {
   bool withheld = false;
   for (const Worker& worker : attempt.workers) {
     // The node of a worker that ended early may have gone since, and its id to another.
-    const Fleet::Member& member = core_.fleet.member(worker.grant.node);
+    const Fleet::Member& member = state_.fleet.member(worker.grant.node);
     const bool is_there =
         member.phase == Fleet::Phase::kLeaving ||
         (member.phase == Fleet::Phase::kReady && member.since <= attempt.started_at);
@@ -132,47 +133,47 @@ bool Results::report_to_health(const Unconfirmed& end) {
 
 void Results::confirm_due(Seconds until) {
   while (due() != kNever && due() <= until)
-    confirm(core_.trials.all<Unconfirmed>().front().attempt->id.trial);
+    confirm(state_.trials.all<Unconfirmed>().front().attempt->id.trial);
 }
 
 void Results::confirm_if_queued(TrialId trial) {
-  const auto* end = core_.trials.find<Unconfirmed>(trial);
+  const auto* end = state_.trials.find<Unconfirmed>(trial);
   if (end != nullptr && end->judgement.ended.state == State::kQueued) confirm(trial);
 }
 
 std::int64_t Results::revoke(const WorkerTest& was_signalled) {
   std::vector<Unconfirmed> revoked;
-  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
     if (end.judgement.is_in_doubt && std::ranges::any_of(end.attempt->workers, was_signalled))
       revoked.push_back(end);
   }
   std::set<ConfigId> reopened;
   for (const Unconfirmed& end : revoked) {
     const Attempt& attempt = *end.attempt;
-    core_.trials.move(attempt.id.trial, Stored{},
-                      AttemptRevoked{attempt.id, end.judgement.ended.outcome == Outcome::kFailed});
-    core_.scheduler.on_requeue(attempt.config, attempt.params, attempt.id.trial);
+    state_.trials.move(attempt.id.trial, Stored{},
+                       AttemptRevoked{attempt.id, end.judgement.ended.outcome == Outcome::kFailed});
+    state_.scheduler.on_requeue(attempt.config, attempt.params, attempt.id.trial);
     reopened.insert(attempt.config);
   }
-  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
     if (reopened.contains(end.attempt->config))
-      core_.trials.find<Unconfirmed>(end.attempt->id.trial)->result = {};
+      state_.trials.find<Unconfirmed>(end.attempt->id.trial)->result = {};
   }
   return std::ssize(revoked);
 }
 
 Seconds Results::due() const {
-  const auto ends = core_.trials.all<Unconfirmed>();
+  const auto ends = state_.trials.all<Unconfirmed>();
   return ends.empty() ? kNever : ends.front().due;
 }
 
 bool Results::may_end_soon() const {
-  const config::Sweep& sweep = core_.sweep;
+  const config::Sweep& sweep = state_.sweep;
   const auto has_target = [](const Objective& objective) { return objective.target.has_value(); };
   if (!sweep.limits.max_failures && std::ranges::none_of(sweep.objectives, has_target))
     return false;
   std::int64_t failures = 0;
-  for (const Unconfirmed& end : core_.trials.all<Unconfirmed>()) {
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
     if (reaches_targets(sweep.objectives, end.result.objectives)) return true;
     failures += end.judgement.ended.state == State::kFailed ? 1 : 0;
   }
@@ -184,7 +185,7 @@ bool Results::add_to_precedent(const Attempt& attempt) {
   constexpr std::size_t kMostWatched = 5000;
   const bool was_stopped_early = attempt.pruning() != nullptr;
   ResultKinds kinds;
-  for (const Objective& objective : core_.sweep.objectives) {
+  for (const Objective& objective : state_.sweep.objectives) {
     const MetricPoint* last = attempt.readings.last(objective.metric);
     if (last == nullptr) return true;  // An earlier attempt reported it.
     if (kinds.empty() && !was_stopped_early && attempt.id.number == 1)
@@ -212,12 +213,12 @@ bool Results::add_to_precedent(const Attempt& attempt) {
 void Results::withdraw(const Unvalidated& one) {
   if (leader_ && leader_->trial == one.trial) leader_.reset();
   if (one.might_validate) {
-    core_.reopen(one.trial, State::kCompleted, true);
-    core_.scheduler.on_requeue(one.config, one.params, one.trial);
+    state_.reopen(one.trial, State::kCompleted, true);
+    state_.scheduler.on_requeue(one.config, one.params, one.trial);
     return;
   }
-  core_.trials.load(one.trial, State::kCompleted);
-  close({one.trial, State::kFailed, Reason::kNoMetric, std::string(kLackedValidation), core_.now},
+  state_.trials.load(one.trial, State::kCompleted);
+  close({one.trial, State::kFailed, Reason::kNoMetric, std::string(kLackedValidation), state_.now},
         one.config, one.params);
 }
 

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "driver/core.h"
+#include "driver/driver_state.h"
 #include "driver/node_health.h"
 #include "driver/stop_rules.h"
 
@@ -23,7 +23,7 @@ using WorkerTest = std::function<bool(const Worker&)>;
 
 class Results {
  public:
-  Results(Core& core, const ResumeState& resume_state);
+  Results(DriverState& state, const ResumeState& resume_state);
 
   /// Judges and records an attempt whose workers have all ended.
   void on_end(const std::shared_ptr<Attempt>& attempt);
@@ -54,7 +54,7 @@ class Results {
   bool add_to_precedent(const Attempt& attempt);
   void withdraw(const Unvalidated& one);
 
-  Core& core_;
+  DriverState& state_;
   StopRules rules_;
   NodeHealth health_;
   Precedent precedent_;

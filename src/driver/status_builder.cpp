@@ -35,25 +35,25 @@ NodeStatus::State state_of(const Fleet& fleet, NodeId node) {
 }  // namespace
 
 Seconds StatusBuilder::publish() {
-  const Seconds now = core_.now;
+  const Seconds now = state_.now;
   const Seconds earliest = spent_until_ - kAllowance;
   const Inputs inputs = read_inputs();
-  const bool has_changed = inputs != inputs_ || core_.fleet.has_changes();
+  const bool has_changed = inputs != inputs_ || state_.fleet.has_changes();
   if (const Seconds due = std::max(has_changed ? 0 : next_wait_at_, earliest); now < due)
     return due;
   inputs_ = inputs;
   status_.at = now;
-  status_.stopping = core_.shutdown.status();
+  status_.stopping = state_.shutdown.status();
   status_.next_shape =
-      inputs.next_shape ? &core_.fleet.cluster().shape(*inputs.next_shape) : nullptr;
+      inputs.next_shape ? &state_.fleet.cluster().shape(*inputs.next_shape) : nullptr;
   status_.waits = find_waits();
-  status_.nodes.resize(core_.fleet.members().size());
-  status_.changed_nodes = core_.fleet.take_changes();
+  status_.nodes.resize(state_.fleet.members().size());
+  status_.changed_nodes = state_.fleet.take_changes();
   for (const NodeId node : status_.changed_nodes) status_.nodes[node.index()] = describe(node);
   status_.progress = progress(now);
-  core_.ports.observer.on_status(status_);
+  state_.ports.observer.on_status(status_);
 
-  const auto items = static_cast<double>(std::ssize(status_.nodes) + core_.running());
+  const auto items = static_cast<double>(std::ssize(status_.nodes) + state_.running());
   spent_until_ = std::max(spent_until_, now) + kFixedCost + (kCostPerItem * items);
   next_wait_at_ = kNever;
   for (const Wait& wait : status_.waits) {
@@ -63,27 +63,27 @@ Seconds StatusBuilder::publish() {
 }
 
 StatusBuilder::Inputs StatusBuilder::read_inputs() const {
-  const search::Search& search = core_.scheduler.search();
-  return {core_.trials.counts(),
-          core_.scheduler.new_trials_left(),
-          core_.has_trials_to_start() ? admission_.next_shape() : std::nullopt,
-          core_.shutdown.phase(),
-          core_.batch.locked_since(),
+  const search::Search& search = state_.scheduler.search();
+  return {state_.trials.counts(),
+          state_.scheduler.new_trials_left(),
+          state_.has_trials_to_start() ? admission_.next_shape() : std::nullopt,
+          state_.shutdown.phase(),
+          state_.batch.locked_since(),
           nodes_.earlier_leases_expire_at(),
-          core_.backoff.next_start(),
-          core_.trials.awaiting_retry(),
-          core_.trials.count<Unconfirmed>(),
+          state_.backoff.next_start(),
+          state_.trials.awaiting_retry(),
+          state_.trials.count<Unconfirmed>(),
           admission_.awaited() == Awaited::kScan ? search.excluded() : 0,
           admission_.awaited()};
 }
 
 Progress StatusBuilder::progress(Seconds now) const {
   Progress progress{
-      core_.trials.counts(), core_.scheduler.new_trials_left(), results_.leader(), {}};
+      state_.trials.counts(), state_.scheduler.new_trials_left(), results_.leader(), {}};
   if (progress.to_start) *progress.to_start += progress.counts[State::kQueued];
-  if (core_.shutdown.has_begun() || core_.batch.is_locked()) return progress;
+  if (state_.shutdown.has_begun() || state_.batch.is_locked()) return progress;
   if (const auto usual = results_.usual_duration();
-      usual && progress.to_start && core_.running() > 0) {
+      usual && progress.to_start && state_.running() > 0) {
     Seconds work = static_cast<double>(*progress.to_start) * *usual;
     Seconds longest = *progress.to_start > 0 ? *usual : 0;
     // The last status is quicker to walk than the table, and recent enough for an estimate.
@@ -95,9 +95,9 @@ Progress StatusBuilder::progress(Seconds now) const {
         longest = std::max(longest, left);
       }
     }
-    progress.time_left = std::max(work / static_cast<double>(core_.running()), longest);
+    progress.time_left = std::max(work / static_cast<double>(state_.running()), longest);
   }
-  if (core_.sweep.search.time) {
+  if (state_.sweep.search.time) {
     progress.time_left =
         std::clamp(results_.rules().search_ends() - now, 0.0, progress.time_left.value_or(kNever));
   }
@@ -105,7 +105,7 @@ Progress StatusBuilder::progress(Seconds now) const {
 }
 
 std::optional<NodeStatus> StatusBuilder::describe(NodeId node) const {
-  const Fleet& fleet = core_.fleet;
+  const Fleet& fleet = state_.fleet;
   const Fleet::Member& member = fleet.member(node);
   if (member.phase == Phase::kAbsent && !fleet.is_host(node) && fleet.is_idle(node))
     return std::nullopt;
@@ -113,7 +113,7 @@ std::optional<NodeStatus> StatusBuilder::describe(NodeId node) const {
                     fleet.cluster().node(node), member.conditions,     {}};
   status.workers.reserve(member.workers.size());
   for (const WorkerId& id : member.workers) {
-    const auto attempt = core_.trials.attempt(id.attempt.trial);
+    const auto attempt = state_.trials.attempt(id.attempt.trial);
     const Worker& worker = attempt->worker(id.rank);
     status.workers.push_back({id, attempt->started_at, &fleet.cluster().shape(worker.grant.shape),
                               worker.grant.devices, worker.cpus, worker.returning});
@@ -123,37 +123,37 @@ std::optional<NodeStatus> StatusBuilder::describe(NodeId node) const {
 }
 
 std::vector<Wait> StatusBuilder::find_waits() const {
-  if (core_.batch.is_locked()) return {{Kind::kStoreLocked, inputs_.locked_since + kLongWait}};
-  if (core_.shutdown.has_begun()) return {{Kind::kStopping}};
+  if (state_.batch.is_locked()) return {{Kind::kStoreLocked, inputs_.locked_since + kLongWait}};
+  if (state_.shutdown.has_begun()) return {{Kind::kStopping}};
   std::vector<Wait> waits;
   add_leases(waits);
   if (inputs_.excluded > 0)
     waits.push_back({Kind::kConstraints, inputs_.excluded >= kLongScan ? 0 : kNever});
   add_conditions(waits);
   const std::optional<ShapeId> shape = inputs_.next_shape;
-  if (shape && inputs_.next_start > core_.now) waits.push_back({Kind::kBackoff, 0});
+  if (shape && inputs_.next_start > state_.now) waits.push_back({Kind::kBackoff, 0});
   if (inputs_.awaiting_retry > 0)
     waits.push_back({.kind = Kind::kRetry, .count = inputs_.awaiting_retry});
   if (inputs_.awaited == Awaited::kModel) waits.push_back({Kind::kModel});
   if (inputs_.awaited == Awaited::kLogReplay) waits.push_back({Kind::kLogReplay});
   const bool only_imports =
-      core_.running() == 0 && std::ranges::count(waits, Kind::kImport, &Wait::kind) > 0;
+      state_.running() == 0 && std::ranges::count(waits, Kind::kImport, &Wait::kind) > 0;
   if (!shape || only_imports) return waits;
-  if (core_.is_at_jobs_limit()) {
+  if (state_.is_at_jobs_limit()) {
     waits.push_back({Kind::kJobs});
     return waits;
   }
-  if (core_.fleet.cluster().shape(*shape).workers > 1) waits.push_back({Kind::kAllWorkers});
+  if (state_.fleet.cluster().shape(*shape).workers > 1) waits.push_back({Kind::kAllWorkers});
   add_nodes(*shape, waits);
-  core_.provisioner.add_waits(waits);
+  state_.provisioner.add_waits(waits);
   return waits;
 }
 
 void StatusBuilder::add_leases(std::vector<Wait>& waits) const {
   if (const Seconds until = inputs_.earlier_leases_expire_at; until > 0)
-    waits.push_back({Kind::kEarlierLease, core_.started_at + (2 * kLongWait), {}, until});
+    waits.push_back({Kind::kEarlierLease, state_.started_at + (2 * kLongWait), {}, until});
   for (const auto& [node, until] : nodes_.leases()) {
-    if (!core_.fleet.pool_of(node).is_local() && std::ssize(waits) < kMostNamed)
+    if (!state_.fleet.pool_of(node).is_local() && std::ssize(waits) < kMostNamed)
       waits.push_back({Kind::kLease, kNever, node, until});
   }
 }
@@ -162,12 +162,12 @@ void StatusBuilder::add_leases(std::vector<Wait>& waits) const {
 void StatusBuilder::add_conditions(std::vector<Wait>& waits) const {
   int imports = 0;
   int shortages = 0;
-  for (NodeId node; node.index() < core_.fleet.members().size(); ++node.value) {
-    const Fleet::Member& member = core_.fleet.member(node);
+  for (NodeId node; node.index() < state_.fleet.members().size(); ++node.value) {
+    const Fleet::Member& member = state_.fleet.member(node);
     if (member.phase != Phase::kReady) continue;
     if (member.conditions.importing && ++imports <= kMostNamed)
       waits.push_back(
-          {Kind::kImport, core_.running() == 0 ? member.since + kLongImport : kNever, node});
+          {Kind::kImport, state_.running() == 0 ? member.since + kLongImport : kNever, node});
     if (!member.conditions.shortage.empty() && ++shortages <= kMostNamed)
       waits.push_back({Kind::kShortage, 0, node});
   }
@@ -175,8 +175,8 @@ void StatusBuilder::add_conditions(std::vector<Wait>& waits) const {
 
 void StatusBuilder::add_nodes(ShapeId shape, std::vector<Wait>& waits) const {
   std::array<int, Fleet::kPhases> named{};
-  for (NodeId node; node.index() < core_.fleet.members().size(); ++node.value) {
-    const Phase phase = core_.fleet.member(node).phase;
+  for (NodeId node; node.index() < state_.fleet.members().size(); ++node.value) {
+    const Phase phase = state_.fleet.member(node).phase;
     int& count = named.at(static_cast<std::size_t>(phase));
     if (count == kMostNamed) continue;
     auto wait = phase == Phase::kReady ? wait_for_room(node, shape) : wait_for_node(node);
@@ -187,11 +187,11 @@ void StatusBuilder::add_nodes(ShapeId shape, std::vector<Wait>& waits) const {
 }
 
 std::optional<Wait> StatusBuilder::wait_for_room(NodeId node, ShapeId shape) const {
-  const Fleet::Member& member = core_.fleet.member(node);
+  const Fleet::Member& member = state_.fleet.member(node);
   if (member.is_quarantined) return Wait{Kind::kQuarantine, kNever, node};
   if (member.conditions.low_memory) return Wait{Kind::kLowMemory, 0, node};
-  const schedule::Shape& needs = core_.fleet.cluster().shape(shape);
-  const schedule::Node& resources = core_.fleet.cluster().node(node);
+  const schedule::Shape& needs = state_.fleet.cluster().shape(shape);
+  const schedule::Node& resources = state_.fleet.cluster().node(node);
   if (resources.fits(needs)) return std::nullopt;
   const bool only_others_can_free = !member.conditions.busy_gpus.empty() &&
                                     resources.lacks(needs, schedule::Dimension::kGpus) &&
@@ -201,15 +201,15 @@ std::optional<Wait> StatusBuilder::wait_for_room(NodeId node, ShapeId shape) con
 }
 
 std::optional<Wait> StatusBuilder::wait_for_node(NodeId node) const {
-  const Fleet::Member& member = core_.fleet.member(node);
-  const bool is_local = core_.fleet.pool_of(node).is_local();
-  const Seconds print_at = core_.running() == 0 ? member.since + kLongRemoteWait : kNever;
+  const Fleet::Member& member = state_.fleet.member(node);
+  const bool is_local = state_.fleet.pool_of(node).is_local();
+  const Seconds print_at = state_.running() == 0 ? member.since + kLongRemoteWait : kNever;
   if (member.phase > Phase::kStarting) return std::nullopt;
   if (member.phase == Phase::kStarting) {
     return is_local ? Wait{Kind::kEarlierTrials, member.since + kLongWait, node}
                     : Wait{Kind::kNodeStarting, print_at, node};
   }
-  if (!core_.fleet.is_host(node)) {
+  if (!state_.fleet.is_host(node)) {
     if (member.phase == Phase::kAbsent) return std::nullopt;
     return Wait{Kind::kNodePending, print_at, node};
   }

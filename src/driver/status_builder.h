@@ -7,8 +7,9 @@ namespace winnow::driver {
 
 class StatusBuilder {
  public:
-  StatusBuilder(Core& core, const Admission& admission, const Nodes& nodes, const Results& results)
-      : core_(core), admission_(admission), nodes_(nodes), results_(results) {}
+  StatusBuilder(DriverState& state, const Admission& admission, const Nodes& nodes,
+                const Results& results)
+      : state_(state), admission_(admission), nodes_(nodes), results_(results) {}
 
   /// Gives the observer a new status if one is due, and returns when the next may be. A change
   /// shows at once, unless changes come very fast.
@@ -43,7 +44,7 @@ class StatusBuilder {
   [[nodiscard]] std::optional<Wait> wait_for_room(NodeId node, ShapeId shape) const;
   [[nodiscard]] std::optional<Wait> wait_for_node(NodeId node) const;
 
-  Core& core_;
+  DriverState& state_;
   const Admission& admission_;
   const Nodes& nodes_;
   const Results& results_;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "config/spellings.h"
 #include "config/toml.h"
-#include "driver/core.h"
+#include "driver/driver_state.h"
 #include "metrics/reader.h"
 #include "os/disk.h"
 #include "os/files.h"

@@ -1,7 +1,7 @@
 // The scheduler by itself, without a driver, a store or processes.
 #include "search/trial_scheduler.h"
 
-#include "driver/core.h"
+#include "driver/driver_state.h"
 #include "support/checks.h"
 #include "support/sweeps.h"
 

@@ -1,4 +1,4 @@
-#include "driver/attempts.h"
+#include "driver/attempt_runner.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,89 +13,89 @@ constexpr Seconds kRemoteTimeToReport = 10;
 
 }  // namespace
 
-void Attempts::start(Pick pick) {
+void AttemptRunner::start(Pick pick) {
   Candidate& candidate = pick.candidate;
   const PastConfig& config = candidate.choice.config;
   if (pick.placement.empty()) {
     const TrialId trial = make_trial(candidate);
     results_.close({trial, State::kFailed, Reason::kUnschedulable,
-                    core_.fleet.misfit(candidate.need.shape), core_.now},
+                    state_.fleet.misfit(candidate.need.shape), state_.now},
                    config.id, config.params);
     return;
   }
-  core_.backoff.on_start(core_.now);
+  state_.backoff.on_start(state_.now);
   std::vector functions = launch_spec_.functions_for(candidate.need, config.params, pick.placement);
   if (Claims::is_needed(pick) || !functions.empty()) {
-    for (const schedule::Grant& grant : pick.placement) core_.fleet.note_change(grant.node);
-    core_.claims.make(std::move(pick), std::move(functions));
+    for (const schedule::Grant& grant : pick.placement) state_.fleet.note_change(grant.node);
+    state_.claims.make(std::move(pick), std::move(functions));
   } else {
     begin(std::move(pick), std::nullopt);
   }
 }
 
-void Attempts::on_claim_answered(Claims::Answered claim) {
+void AttemptRunner::on_claim_answered(Claims::Answered claim) {
   if (claim.granted) {
     begin(std::move(claim.pick), claim.port);
     return;
   }
-  for (const schedule::Grant& grant : claim.pick.placement) core_.release(grant);
+  for (const schedule::Grant& grant : claim.pick.placement) state_.release(grant);
   admission_.put_back(std::move(claim.pick.candidate));
 }
 
-TrialId Attempts::make_trial(Candidate& candidate) {
-  if (auto record = core_.scheduler.on_start(candidate.choice, candidate.past.starts_over))
-    core_.trials.add(std::move(*record));
+TrialId AttemptRunner::make_trial(Candidate& candidate) {
+  if (auto record = state_.scheduler.on_start(candidate.choice, candidate.past.starts_over))
+    state_.trials.add(std::move(*record));
   results_.rules().on_start(candidate.choice.trial);
   return candidate.choice.trial;
 }
 
-void Attempts::begin(Pick pick, std::optional<std::int64_t> master_port) {
+void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
   Candidate& candidate = pick.candidate;
   PastConfig& config = candidate.choice.config;
   const AttemptId id{make_trial(candidate), candidate.past.attempts + 1};
-  const bool is_first_on_node = core_.fleet.member(pick.placement[0].node).is_fresh;
+  const bool is_first_on_node = state_.fleet.member(pick.placement[0].node).is_fresh;
   std::vector<Worker> workers;
   for (schedule::Grant& grant : pick.placement) {
-    core_.fleet.add_worker(grant.node, {id, std::ssize(workers)});
-    core_.provisioner.on_used(grant.node);
-    const std::string& name = core_.name_of(grant.node);
+    state_.fleet.add_worker(grant.node, {id, std::ssize(workers)});
+    state_.provisioner.on_used(grant.node);
+    const std::string& name = state_.name_of(grant.node);
     workers.push_back({std::move(grant), name});
   }
   const auto attempt = std::make_shared<Attempt>(Attempt{
       id, candidate.past, std::move(config.params), candidate.need, std::move(workers), master_port,
-      core_.now, Readings(id, core_.sweep.objectives, std::move(candidate.earlier)), config.id,
+      state_.now, Readings(id, state_.sweep.objectives, std::move(candidate.earlier)), config.id,
       candidate.choice.repeat, is_first_on_node});
-  core_.trials.move(id.trial, Starting{attempt, launch_spec_.prepare(*attempt, core_.batch)});
-  if (core_.scheduler.is_pruned(config.id)) {
+  state_.trials.move(id.trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
+  if (state_.scheduler.is_pruned(config.id)) {
     admission_.drop_repeats(config.id);
     attempt->stop().pruning = Pruning{{"stopped with another repeat of its configuration"}};
     interrupt(*attempt, When::kNow);
   }
 }
 
-void Attempts::commit() {
-  TrialTable& trials = core_.trials;
+void AttemptRunner::commit() {
+  TrialTable& trials = state_.trials;
   for (const TrialId trial : reporting_) {
     if (const auto attempt = trials.attempt(trial))
-      attempt->readings.drain(core_.batch.changes(), core_.now);
+      attempt->readings.drain(state_.batch.changes(), state_.now);
   }
   reporting_.clear();
-  core_.batch.commit();
-  core_.scheduler.on_recorded();
+  state_.batch.commit();
+  state_.scheduler.on_recorded();
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
     auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt}));
     for (protocol::Launch& launch : before.launches) {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
-      core_.ports.agents.send(node, std::move(launch));
+      state_.ports.agents.send(node, std::move(launch));
     }
   }
 }
 
 // Only the node on which a worker runs may speak for it.
-Attempt* Attempts::find(NodeId node, WorkerId worker) {
-  const auto* running = core_.trials.find<Running>(worker.attempt.trial);
+Attempt* AttemptRunner::find(NodeId node, WorkerId worker) {
+  const auto* running = state_.trials.find<Running>(worker.attempt.trial);
   if (running == nullptr) return nullptr;
   Attempt& attempt = *running->attempt;
   const bool runs_there = attempt.id == worker.attempt && worker.rank >= 0 &&
@@ -105,20 +105,20 @@ Attempt* Attempts::find(NodeId node, WorkerId worker) {
   return runs_there ? &attempt : nullptr;
 }
 
-void Attempts::on(NodeId node, const protocol::Placed& placed) {
+void AttemptRunner::on(NodeId node, const protocol::Placed& placed) {
   Attempt* attempt = find(node, placed.worker);
   if (attempt == nullptr) return;
   attempt->worker(placed.worker.rank).cpus = placed.cpus;
-  core_.fleet.note_change(node);
-  core_.batch.changes().emplace_back(launch_spec_.record(*attempt, placed));
-  core_.batch.expect(0, core_.now);
+  state_.fleet.note_change(node);
+  state_.batch.changes().emplace_back(launch_spec_.record(*attempt, placed));
+  state_.batch.expect(0, state_.now);
 }
 
-void Attempts::on(NodeId node, const protocol::Reported& reported) {
+void AttemptRunner::on(NodeId node, const protocol::Reported& reported) {
   Attempt* attempt = find(node, {reported.attempt, 0});
   if (attempt == nullptr) return;
   // Nodes cannot be held back while the driver waits for their trials to end.
-  if (core_.batch.is_overfull() && core_.shutdown.is_stopping_trials())
+  if (state_.batch.is_overfull() && state_.shutdown.is_stopping_trials())
     attempt->report_flow = ReportFlow::kDropped;
   if (attempt->report_flow == ReportFlow::kDropped) return;
   Readings& readings = attempt->readings;
@@ -130,16 +130,16 @@ void Attempts::on(NodeId node, const protocol::Reported& reported) {
     if (readings.add(reading)) {
       if (!reported.from_file) judge_report(*attempt, reading);
     } else if (readings.dropped() == 1) {
-      core_.notify({.kind = Notice::Kind::kTooManyMetrics,
-                    .trial = attempt->id.trial,
-                    .detail = reading.name});
+      state_.notify({.kind = Notice::Kind::kTooManyMetrics,
+                     .trial = attempt->id.trial,
+                     .detail = reading.name});
     }
   }
-  core_.batch.expect(reported.readings.size(), core_.now);
+  state_.batch.expect(reported.readings.size(), state_.now);
 }
 
-void Attempts::judge_report(Attempt& attempt, const protocol::Reading& reading) {
-  const config::Sweep& sweep = core_.sweep;
+void AttemptRunner::judge_report(Attempt& attempt, const protocol::Reading& reading) {
+  const config::Sweep& sweep = state_.sweep;
   const Readings& readings = attempt.readings;
   if (!sweep.early_stop || reading.name != sweep.objectives[0].metric || attempt.stopping) return;
   // What such a script prints before its first call of the client is often a batch's loss.
@@ -148,25 +148,25 @@ void Attempts::judge_report(Attempt& attempt, const protocol::Reading& reading) 
   if (readings.follows_reports() && !reading.step) return;
   const double step = readings.last(reading.name)->step;
   const double reduced = readings.objectives()[0].value_or(NAN);
-  const auto order = core_.scheduler.on_report(
+  const auto order = state_.scheduler.on_report(
       attempt.config, attempt.id.trial,
       {step, reading.value, reduced, reading.kind, readings.has_been_finite()});
-  core_.resume_all();
+  state_.resume_all();
   if (!order) return;
   attempt.stop().pruning = {
       *order, std::isfinite(reduced) ? std::vector{reduced} : std::vector<double>(), step};
   stop_early(attempt, *order);
 }
 
-void Attempts::stop_early(Attempt& judged, const search::StopOrder& order) {
+void AttemptRunner::stop_early(Attempt& judged, const search::StopOrder& order) {
   const TrialId trial = judged.id.trial;
   interrupt(judged, When::kAfterSave);
   if (order.has_converged) return;
   // It is recorded at once, so that it stands even if the driver is killed before the trial ends.
-  core_.batch.add(TrialClosed{trial, State::kPruned, {}, order.why, core_.now});
-  if (core_.sweep.search.repeats == 1) return;
+  state_.batch.add(TrialClosed{trial, State::kPruned, {}, order.why, state_.now});
+  if (state_.sweep.search.repeats == 1) return;
   admission_.drop_repeats(judged.config);
-  for (const auto& repeat : core_.trials.attempts()) {
+  for (const auto& repeat : state_.trials.attempts()) {
     if (repeat->config != judged.config || repeat->pruning() != nullptr) continue;
     repeat->stop().pruning =
         Pruning{{"stopped with trial " + std::to_string(trial.value) + ", which was " + order.why}};
@@ -174,53 +174,53 @@ void Attempts::stop_early(Attempt& judged, const search::StopOrder& order) {
   }
 }
 
-void Attempts::on(NodeId node, const protocol::Returning& returning) {
+void AttemptRunner::on(NodeId node, const protocol::Returning& returning) {
   Attempt* attempt = find(node, returning.worker);
   if (attempt == nullptr) return;
   attempt->worker(returning.worker.rank).returning = returning.size;
-  core_.fleet.note_change(node);
-  if (core_.shutdown.is_stopping_trials()) report_folders(*attempt);
+  state_.fleet.note_change(node);
+  if (state_.shutdown.is_stopping_trials()) report_folders(*attempt);
 }
 
-void Attempts::on(NodeId node, protocol::Ended ended) {
+void AttemptRunner::on(NodeId node, protocol::Ended ended) {
   if (Attempt* attempt = find(node, ended.worker)) end_worker(*attempt, std::move(ended));
 }
 
 // After its last worker, the attempt may be destroyed.
-void Attempts::end_worker(Attempt& attempt, protocol::Ended ended) {
+void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
   const WorkerId id = ended.worker;
   const Outcome outcome = outcome_of(ended);
   Worker& worker = attempt.worker(id.rank);
   if (attempt.workers.size() > 1) {
-    core_.batch.add(WorkerEnded{id, outcome, ended.exit_code, ended.signal, ended.cpu_time,
-                                ended.max_rss, core_.now});
+    state_.batch.add(WorkerEnded{id, outcome, ended.exit_code, ended.signal, ended.cpu_time,
+                                 ended.max_rss, state_.now});
   }
   if (ended.may_be_cut_short) {
-    worker.in_doubt_until = core_.now + kSignalGap;
+    worker.in_doubt_until = state_.now + kSignalGap;
     if (attempt.workers.size() > 1) partial_ends_in_doubt_until_ = worker.in_doubt_until;
     // Only a node that is still ours can tell of its signal.
-    core_.provisioner.keep_until(worker.grant.node, worker.in_doubt_until);
+    state_.provisioner.keep_until(worker.grant.node, worker.in_doubt_until);
   }
   worker.ended = std::move(ended);
-  core_.fleet.remove_worker(worker.grant.node, id);
-  core_.release(worker.grant);
+  state_.fleet.remove_worker(worker.grant.node, id);
+  state_.release(worker.grant);
   if (outcome != Outcome::kCompleted && !attempt.first_rank_to_fail) {
     attempt.first_rank_to_fail = id.rank;
     if (!attempt.stopping) stop_workers(attempt, When::kNow);
   }
   if (std::ranges::all_of(attempt.workers, [](const Worker& one) { return one.ended.has_value(); }))
-    results_.on_end(core_.trials.attempt(attempt.id.trial));
+    results_.on_end(state_.trials.attempt(attempt.id.trial));
 }
 
-void Attempts::stop_workers(const Attempt& attempt, When when) {
+void AttemptRunner::stop_workers(const Attempt& attempt, When when) {
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
     const Worker& worker = attempt.worker(rank);
     if (!worker.ended && !worker.loss)
-      core_.ports.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, when});
+      state_.ports.agents.send(worker.grant.node, protocol::Stop{{attempt.id, rank}, when});
   }
 }
 
-void Attempts::interrupt(Attempt& attempt, When when) {
+void AttemptRunner::interrupt(Attempt& attempt, When when) {
   attempt.stop();
   if (is_launched(attempt)) {
     stop_workers(attempt, when);
@@ -228,48 +228,48 @@ void Attempts::interrupt(Attempt& attempt, When when) {
   }
   std::optional<std::int64_t> port = attempt.master_port;
   for (const Worker& worker : attempt.workers) {
-    const protocol::Unclaim claimed{core_.fleet.gpu_ids(worker.grant),
+    const protocol::Unclaim claimed{state_.fleet.gpu_ids(worker.grant),
                                     std::exchange(port, std::nullopt)};
-    if (claimed.port || !claimed.gpus.empty()) core_.ports.agents.send(worker.grant.node, claimed);
+    if (claimed.port || !claimed.gpus.empty()) state_.ports.agents.send(worker.grant.node, claimed);
   }
   abandon(attempt);
 }
 
 // Ends it without waiting to hear from its nodes.
-void Attempts::abandon(Attempt& attempt) {
+void AttemptRunner::abandon(Attempt& attempt) {
   std::vector<protocol::Ended> ends;
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
     if (attempt.worker(rank).ended) continue;
     ends.push_back({.worker = {attempt.id, rank},
                     .ending = protocol::Ending::kStopped,
-                    .duration = is_launched(attempt) ? core_.now - attempt.started_at : 0});
+                    .duration = is_launched(attempt) ? state_.now - attempt.started_at : 0});
   }
   for (protocol::Ended& ended : ends) end_worker(attempt, std::move(ended));
 }
 
 // An attempt that came late has not had a whole limit.
-void Attempts::note_limit(Attempt& attempt, Seconds since) const {
+void AttemptRunner::note_limit(Attempt& attempt, Seconds since) const {
   const bool had_whole_limit = !attempt.stopping && attempt.is_first_on_node &&
-                               core_.now - attempt.started_at >= (core_.now - since) / 4;
+                               state_.now - attempt.started_at >= (state_.now - since) / 4;
   attempt.stop().had_whole_limit = had_whole_limit;
 }
 
-void Attempts::revoke_ends(const std::function<bool(NodeId)>& was_signalled, Notice notice) {
+void AttemptRunner::revoke_ends(const std::function<bool(NodeId)>& was_signalled, Notice notice) {
   const WorkerTest was_there = [&](const Worker& worker) {
-    return core_.now <= worker.in_doubt_until && was_signalled(worker.grant.node);
+    return state_.now <= worker.in_doubt_until && was_signalled(worker.grant.node);
   };
-  for (const Running& running : core_.trials.all<Running>()) {
-    if (core_.now > partial_ends_in_doubt_until_) break;
+  for (const Running& running : state_.trials.all<Running>()) {
+    if (state_.now > partial_ends_in_doubt_until_) break;
     Attempt& attempt = *running.attempt;
     if (std::ranges::none_of(attempt.workers, was_there)) continue;
     attempt.stop().may_be_signalled = true;
     stop_workers(attempt, When::kAfterSignal);
   }
   notice.count = results_.revoke(was_there);
-  if (notice.count > 0) core_.notify(notice);
+  if (notice.count > 0) state_.notify(notice);
 }
 
-void Attempts::on_node_lost(NodeId node, const std::string& why, bool was_expected) {
+void AttemptRunner::on_node_lost(NodeId node, const std::string& why, bool was_expected) {
   for (const auto& attempt : on_node(node)) {
     for (Worker& worker : attempt->workers) {
       if (worker.grant.node == node) worker.loss = "its node was lost: " + why;
@@ -277,27 +277,27 @@ void Attempts::on_node_lost(NodeId node, const std::string& why, bool was_expect
     if (!is_launched(*attempt)) {
       interrupt(*attempt, When::kNow);
     } else if (!was_expected) {
-      attempt->node_vanished = !core_.fleet.pool_of(node).is_local() && !attempt->stopping;
+      attempt->node_vanished = !state_.fleet.pool_of(node).is_local() && !attempt->stopping;
       stop_workers(*attempt, When::kNow);
     }
   }
 }
 
-void Attempts::mark_lost(NodeId node) {
-  for (const WorkerId& worker : std::vector(core_.fleet.member(node).workers)) {
-    Attempt& attempt = *core_.trials.attempt(worker.attempt.trial);
+void AttemptRunner::mark_lost(NodeId node) {
+  for (const WorkerId& worker : std::vector(state_.fleet.member(node).workers)) {
+    Attempt& attempt = *state_.trials.attempt(worker.attempt.trial);
     const bool expected = attempt.stopping && !attempt.node_vanished;
     end_worker(attempt, {.worker = worker,
                          .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
                          .detail = attempt.worker(worker.rank).loss.value_or(""),
-                         .duration = core_.now - attempt.started_at});
+                         .duration = state_.now - attempt.started_at});
   }
 }
 
-std::vector<std::shared_ptr<Attempt>> Attempts::on_node(NodeId node) const {
+std::vector<std::shared_ptr<Attempt>> AttemptRunner::on_node(NodeId node) const {
   std::vector<std::shared_ptr<Attempt>> attempts;
-  for (const WorkerId& worker : core_.fleet.member(node).workers) {
-    const auto attempt = core_.trials.attempt(worker.attempt.trial);
+  for (const WorkerId& worker : state_.fleet.member(node).workers) {
+    const auto attempt = state_.trials.attempt(worker.attempt.trial);
     // An attempt's workers on one node are listed next to each other.
     if (attempts.empty() || attempts.back() != attempt) attempts.push_back(attempt);
   }
@@ -305,48 +305,48 @@ std::vector<std::shared_ptr<Attempt>> Attempts::on_node(NodeId node) const {
 }
 
 // It falls to the next run to see that the processes of an abandoned attempt are gone.
-void Attempts::shut_down() {
-  if (!core_.shutdown.is_stopping_trials()) return;
-  const auto order = core_.shutdown.take_order(core_.now);
-  for (const auto& attempt : core_.trials.attempts()) {
+void AttemptRunner::shut_down() {
+  if (!state_.shutdown.is_stopping_trials()) return;
+  const auto order = state_.shutdown.take_order(state_.now);
+  for (const auto& attempt : state_.trials.attempts()) {
     if (order) {
       const bool launched = is_launched(*attempt);
       if (launched) report_folders(*attempt);
       interrupt(*attempt, *order);
-      if (launched && core_.shutdown.phase() == ShutdownPhase::kLeave) abandon(*attempt);
-    } else if (core_.now >= overdue_at(*attempt)) {
-      core_.notify({Notice::Kind::kEndOverdue, attempt->id.trial});
+      if (launched && state_.shutdown.phase() == ShutdownPhase::kLeave) abandon(*attempt);
+    } else if (state_.now >= overdue_at(*attempt)) {
+      state_.notify({Notice::Kind::kEndOverdue, attempt->id.trial});
       abandon(*attempt);
     }
   }
 }
 
-void Attempts::report_folders(const Attempt& attempt) {
+void AttemptRunner::report_folders(const Attempt& attempt) {
   for (const Worker& worker : attempt.workers) {
-    if (worker.ended || core_.fleet.member(worker.grant.node).folders.directory.empty()) continue;
-    if (core_.shutdown.phase() == ShutdownPhase::kLeave) {
-      core_.notify({Notice::Kind::kFolderLost, attempt.id.trial, worker.node_name});
+    if (worker.ended || state_.fleet.member(worker.grant.node).folders.directory.empty()) continue;
+    if (state_.shutdown.phase() == ShutdownPhase::kLeave) {
+      state_.notify({Notice::Kind::kFolderLost, attempt.id.trial, worker.node_name});
     } else if (worker.returning > 0) {
-      core_.notify({.kind = Notice::Kind::kCopyingFolder,
-                    .trial = attempt.id.trial,
-                    .count = worker.returning});
+      state_.notify({.kind = Notice::Kind::kCopyingFolder,
+                     .trial = attempt.id.trial,
+                     .count = worker.returning});
     }
   }
 }
 
-Seconds Attempts::overdue_at(const Attempt& attempt) const {
+Seconds AttemptRunner::overdue_at(const Attempt& attempt) const {
   Seconds margin = kTimeToReport;
   for (const Worker& worker : attempt.workers) {
     if (!worker.ended && worker.returning > 0) return kNever;
-    if (!core_.fleet.pool_of(worker.grant.node).is_local()) margin = kRemoteTimeToReport;
+    if (!state_.fleet.pool_of(worker.grant.node).is_local()) margin = kRemoteTimeToReport;
   }
-  return core_.shutdown.trials_end_by() + margin;
+  return state_.shutdown.trials_end_by() + margin;
 }
 
-Seconds Attempts::due() const {
+Seconds AttemptRunner::due() const {
   Seconds due = kNever;
-  if (!core_.shutdown.is_stopping_trials()) return due;
-  for (const Running& running : core_.trials.all<Running>())
+  if (!state_.shutdown.is_stopping_trials()) return due;
+  for (const Running& running : state_.trials.all<Running>())
     due = std::min(due, overdue_at(*running.attempt));
   return due;
 }

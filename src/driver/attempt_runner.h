@@ -12,15 +12,16 @@
 
 namespace winnow::driver {
 
-class Attempts {
+class AttemptRunner {
  public:
   using When = protocol::Stop::When;
 
-  Attempts(Core& core, Admission& admission, Results& results, const std::string& directory)
-      : core_(core),
+  AttemptRunner(DriverState& state, Admission& admission, Results& results,
+                const std::string& directory)
+      : state_(state),
         admission_(admission),
         results_(results),
-        launch_spec_(core.sweep, core.fleet, directory) {}
+        launch_spec_(state.sweep, state.fleet, directory) {}
 
   /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
   void start(Pick pick);
@@ -63,11 +64,11 @@ class Attempts {
   void end_worker(Attempt& attempt, protocol::Ended ended);
   void report_folders(const Attempt& attempt);
   [[nodiscard]] bool is_launched(const Attempt& attempt) const {
-    return core_.trials.find<Running>(attempt.id.trial) != nullptr;
+    return state_.trials.find<Running>(attempt.id.trial) != nullptr;
   }
   [[nodiscard]] Seconds overdue_at(const Attempt& attempt) const;
 
-  Core& core_;
+  DriverState& state_;
   Admission& admission_;
   Results& results_;
   LaunchSpec launch_spec_;

@@ -26,10 +26,10 @@ struct Start {
   std::vector<PastConfig> history{};  // An adaptive search and early stopping learn from it.
 };
 
-struct Core {
-  Core(const config::Sweep& definition, const Start& start, Ports effects);
-  Core(const Core&) = delete;
-  Core& operator=(const Core&) = delete;
+struct DriverState {
+  DriverState(const config::Sweep& definition, const Start& start, Ports effects);
+  DriverState(const DriverState&) = delete;
+  DriverState& operator=(const DriverState&) = delete;
 
   void notify(const Notice& notice) const { ports.observer.on_notice(notice); }
   void begin_shutdown(const ExitStatus& status, ShutdownPhase phase = ShutdownPhase::kTerminate);

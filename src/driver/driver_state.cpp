@@ -1,8 +1,8 @@
-#include "driver/core.h"
+#include "driver/driver_state.h"
 
 namespace winnow::driver {
 
-Core::Core(const config::Sweep& definition, const Start& start, Ports effects)
+DriverState::DriverState(const config::Sweep& definition, const Start& start, Ports effects)
     : sweep(definition),
       ports(std::move(effects)),
       started_at(start.time),
@@ -16,18 +16,18 @@ Core::Core(const config::Sweep& definition, const Start& start, Ports effects)
                 ports.executor),
       shutdown(sweep, start.time) {}
 
-void Core::begin_shutdown(const ExitStatus& status, ShutdownPhase phase) {
+void DriverState::begin_shutdown(const ExitStatus& status, ShutdownPhase phase) {
   if (shutdown.begin(status, phase) && running() > 0)
     ports.observer.on_shutdown(status, phase == ShutdownPhase::kDrain, running());
 }
 
-void Core::on_store_error(const StoreError& error) {
+void DriverState::on_store_error(const StoreError& error) {
   if (batch.has_failed()) return;
   batch.on_error(error);
   begin_shutdown({ExitStatus::Cause::kStoreFailed, 0, error.what()});
 }
 
-bool Core::disk_is_full() {
+bool DriverState::disk_is_full() {
   try {
     ports.store.check_room();
     return false;
@@ -37,18 +37,18 @@ bool Core::disk_is_full() {
   }
 }
 
-void Core::release(const schedule::Grant& grant) {
+void DriverState::release(const schedule::Grant& grant) {
   fleet.cluster().release(grant);
   fleet.note_change(grant.node);
   provisioner.on_freed(grant.node, now);
 }
 
-void Core::reopen(TrialId trial, State state, bool starts_over) {
+void DriverState::reopen(TrialId trial, State state, bool starts_over) {
   trials.load(trial, state);
   trials.move(trial, Stored{}, TrialReopened{trial, starts_over});
 }
 
-void Core::resume(const search::ResumeTrial& order) {
+void DriverState::resume(const search::ResumeTrial& order) {
   const auto attempt = trials.attempt(order.trial);
   if (attempt != nullptr && attempt->pruning() != nullptr) {
     attempt->stop().pruning.reset();
@@ -62,7 +62,7 @@ void Core::resume(const search::ResumeTrial& order) {
   notify({Notice::Kind::kUnpruned, order.trial});
 }
 
-void Core::resume_all() {
+void DriverState::resume_all() {
   while (const auto order = scheduler.next_resumed()) resume(*order);
 }
 
