@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "driver/readings.h"
 #include "os/host.h"
+#include "terminal/format.h"
 
 namespace winnow::run {
 namespace {
@@ -16,13 +17,7 @@ using Cause = driver::ExitStatus::Cause;
 
 std::string indented(std::string_view text) {
   constexpr std::size_t kMostLines = 40;
-  const std::string plain = strip_escapes(text);
-  std::vector<std::string_view> lines = split(plain, '\n');
-  for (std::string_view& line : lines) {
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    line.remove_prefix(line.rfind('\r') + 1);
-  }
-  std::erase(lines, "");
+  const std::vector<std::string> lines = terminal::visible_lines(text);
   std::string all;
   for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kMostLines)))
     all += "\n  | " + printable(line);

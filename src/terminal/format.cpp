@@ -31,16 +31,24 @@ std::string pasteable(const std::string& word) {
 
 }  // namespace
 
-std::vector<std::string> last_lines(std::string_view output) {
-  constexpr std::size_t kMostLines = 10;
-  constexpr std::size_t kLongestLine = 300;
+std::vector<std::string> visible_lines(std::string_view output) {
   const std::string plain = strip_escapes(output);
   std::vector<std::string> lines;
   for (std::string_view line : split(plain, '\n')) {
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     line.remove_prefix(line.rfind('\r') + 1);
+    if (!line.empty()) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+std::vector<std::string> last_lines(std::string_view output) {
+  constexpr std::size_t kMostLines = 10;
+  constexpr std::size_t kLongestLine = 300;
+  std::vector<std::string> lines;
+  for (const std::string& line : visible_lines(output)) {
     // Our own frames come last in Python's account of a segfault.
-    if (line.empty() || line.starts_with("  File \"<winnow_")) continue;
+    if (line.starts_with("  File \"<winnow_")) continue;
     lines.push_back(printable(replace_all(utf8_prefix(line, kLongestLine), "\t", "    ")) +
                     (line.size() > kLongestLine ? "..." : ""));
   }

@@ -14,7 +14,10 @@ namespace winnow::terminal {
 std::string readable(const Value& value);
 /// Joins a list's items with commas.
 std::string joined(const Value& list);
-/// Returns them as a terminal would show them: without colours, and a bar only as last drawn.
+/// Returns the lines that a terminal would show: without colours, and a bar only as last drawn.
+/// Unlike the rest of this file, it leaves control characters for the caller to escape.
+std::vector<std::string> visible_lines(std::string_view output);
+/// Returns the last few of those, shortened.
 std::vector<std::string> last_lines(std::string_view output);
 /// Returns text like "lr=0.1 optimizer=adam", with exact values.
 std::string describe_values(const Table& values);
