@@ -3,6 +3,29 @@
 #include <algorithm>
 
 namespace winnow::driver {
+namespace {
+
+// Moves the trial to where its end leaves it, and returns that end.
+Unconfirmed leave_unconfirmed(DriverState& state, TrialId trial) {
+  const Unconfirmed& end = *state.trials.find<Unconfirmed>(trial);
+  const Attempt& attempt = *end.attempt;
+  const AttemptEnded& record = end.judgement.ended;
+  std::optional<Change> restart;
+  if (end.judgement.must_start_over) {
+    restart = TrialReopened{trial, true};
+    if (!attempt.is(&Stopping::was_unpruned) && !state.disk_is_full())
+      state.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
+  }
+  TrialPhase next = Stored{record.state};
+  if (record.state == State::kQueued) {
+    if (record.outcome == Outcome::kFailed)
+      next = Delayed{record.at + retry_delay(attempt.past.failures + 1)};
+    if (attempt.is(&Stopping::is_cancelled)) state.cancel_requests.insert(trial);
+  }
+  return std::get<Unconfirmed>(state.trials.move(trial, std::move(next), std::move(restart)));
+}
+
+}  // namespace
 
 Results::Results(DriverState& state, const ResumeState& resume_state)
     : state_(state),
@@ -83,23 +106,9 @@ void Results::close(TrialClosed record, ConfigId config, const Table& params) {
 }
 
 void Results::confirm(TrialId trial) {
-  const Unconfirmed end = *state_.trials.find<Unconfirmed>(trial);
+  const Unconfirmed end = leave_unconfirmed(state_, trial);
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
-  std::optional<Change> restart;
-  if (end.judgement.must_start_over) {
-    restart = TrialReopened{trial, true};
-    if (!attempt.is(&Stopping::was_unpruned) && !state_.disk_is_full())
-      state_.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
-  }
-  TrialPhase next = Stored{record.state};
-  if (record.state == State::kQueued) {
-    if (record.outcome == Outcome::kFailed)
-      next = Delayed{record.at + retry_delay(attempt.past.failures + 1)};
-    if (attempt.is(&Stopping::is_cancelled)) state_.cancel_requests.insert(trial);
-  }
-  state_.trials.move(trial, std::move(next), std::move(restart));
-
   if (!report_to_health(end)) rules_.on_end(trial, record.outcome, record.state);
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
