@@ -7,6 +7,7 @@
 
 #include "agent/agent.h"
 #include "agent/keeper.h"
+#include "agent/sync_receiver.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/overloaded.h"
@@ -42,6 +43,8 @@ int dispatch(std::vector<std::string> words) {
     agent::run_forking_keeper(std::span(words).subspan(1));
     return kExitFinished;
   }
+  if (words == std::vector<std::string>{"receive"} && ::isatty(STDIN_FILENO) == 0)
+    return agent::receive_project() ? kExitFinished : kExitGaveUp;
   store::set_up_sqlite();
   return match(
       cli::parse_command_line(std::move(words)), [](const cli::Print& text) { return print(text); },

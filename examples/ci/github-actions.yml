@@ -19,10 +19,10 @@ jobs:
           key: sweep-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: sweep-
       - id: sweep
-        name: Run or resume the sweep
+        name: Resume the sweep, or run it again if its code has changed
         run: |
           code=0
-          winnow run sweep.toml --time-limit 50m || code=$?
+          winnow run sweep.toml --time-limit 50m --accept-changes discard || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
           [ "$code" = 75 ] || exit "$code"
       # A cancelled job signals only the step's shell, and a directory that is changing is not saved.

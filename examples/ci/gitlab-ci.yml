@@ -10,7 +10,8 @@ sweep:
     when: always
   script:
     # Some runners report any failed command as exit code 1, so the code is passed on by hand.
-    - winnow run sweep.toml --time-limit 50m || exit $?
+    # A commit that changes what trials read runs the sweep again.
+    - winnow run sweep.toml --time-limit 50m --accept-changes discard || exit $?
     - winnow best sweep.toml --require 'accuracy >= 0.95'
   after_script:
     # This runs before the cache is saved, also when the job was cancelled.

@@ -17,7 +17,9 @@
 #include "os/capture.h"
 #include "os/host.h"
 #include "os/spawn.h"
+#include "project/written_files.h"
 #include "protocol/codec.h"
+#include "python/hook.h"
 
 namespace winnow::agent {
 namespace {
@@ -94,6 +96,7 @@ class Agent {
   void on(protocol::Setup& setup) {
     resources().set_up(setup);
     grace_ = setup.grace;
+    setup_ = setup;
     refuse_on_error([&] {
       if (setup.remote) {
         remote_ = std::move(*setup.remote);
@@ -117,11 +120,12 @@ class Agent {
 
   void report_ready() {
     resources().check_memory();
-    if (workspace_) {
-      workspace_->open();
-    } else {
-      send(protocol::Ready{});
-    }
+    const protocol::Ready ready = workspace_ ? workspace_->open(setup_) : protocol::Ready();
+    const std::string work_folder = project::work_folder(setup_.directory);
+    if (const auto& project = setup_.project)
+      trees_ = {work_folder, project->snapshot, os::unique_token()};
+    imports_.set_up(hook_.emplace(work_folder), trees_);
+    send(ready);
   }
 
   void on(protocol::Claim& claim) { resources().claim(std::move(claim)); }
@@ -155,8 +159,10 @@ class Agent {
 
   void start(protocol::Launch launch) {
     const WorkerId worker = launch.worker;
+    if (hook_) hook_->add_to(launch.variables);
     protocol::Assignment assignment{.launch = std::move(launch),
-                                    .signalled_as_a_job = remote_.signalled_as_a_job};
+                                    .signalled_as_a_job = remote_.signalled_as_a_job,
+                                    .trees = trees_};
     protocol::Placed placed;
     try {
       if (leaving_) throw SystemError("its node is being taken away");
@@ -176,7 +182,8 @@ class Agent {
   void hand_to_keeper(protocol::Assignment& assignment) {
     if (!is_open()) throw SystemError("its node is closing");
     if (lease_) assignment.lease_expires_at = lease_->expires_at();
-    keepers_.launch(assignment, imports_.server_for(assignment.launch));
+    ForkServer* server = imports_.assign_server(assignment);
+    keepers_.launch(assignment, server);
   }
 
   void on_shortage(const std::string& cause) {
@@ -201,16 +208,12 @@ class Agent {
 
   void on(const protocol::Release& /*release*/) { close(); }
 
-  void on(const protocol::Listed& listed) {
-    if (workspace_) workspace_->take(listed);
-  }
-
   void on(const protocol::Piece& piece) {
     if (workspace_) workspace_->take(piece);
   }
 
   void on(const protocol::Sent& sent) {
-    if (workspace_) refuse_on_error([&] { workspace_->take(sent); });
+    if (workspace_) workspace_->take(sent);
   }
 
   void on_keeper_end(protocol::Ended ended) {
@@ -221,6 +224,7 @@ class Agent {
   void on_end(protocol::Ended ended) {
     if (lease_) lease_->check();
     if (leaving_) ended.ending = Ending::kStopped;
+    imports_.on_end(ended);
     workers_.erase(ended.worker);
     resources().release(ended.worker);
     if (workspace_) {
@@ -321,6 +325,9 @@ class Agent {
   std::optional<Lease> lease_;
   std::optional<NodeResources> resources_;
   std::optional<NodeLock> node_lock_;
+  protocol::Setup setup_;
+  std::optional<python::Hook> hook_;
+  std::optional<protocol::Trees> trees_;
   protocol::Remote remote_;  // It stays empty on the driver's own machine.
   std::optional<RemoteWorkspace> workspace_;
   std::set<WorkerId> workers_;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "os/host.h"
 
 namespace winnow::agent {
@@ -12,6 +14,7 @@ namespace {
 
 constexpr int kMostUnused = 4;
 constexpr int kMostInterruptions = 2;
+constexpr Seconds kCheckInterval = 2;
 
 }  // namespace
 
@@ -21,6 +24,11 @@ FunctionImports::FunctionImports(os::Loop& loop, Keepers& keepers, protocol::Sen
       keepers_(keepers),
       send_(std::move(send)),
       on_importing_(std::move(on_importing)) {}
+
+void FunctionImports::set_up(const python::Hook& hook, std::optional<protocol::Trees> trees) {
+  hook_ = &hook;
+  trees_ = std::move(trees);
+}
 
 FunctionImports::Import* FunctionImports::find(const protocol::Function& function) {
   const auto found = std::ranges::find(imports_, function, &Import::function);
@@ -35,7 +43,8 @@ void FunctionImports::prepare(const protocol::Function& function, Done done) {
     imports_.push_front({function});
   }
   Import& import = imports_.front();
-  if (import.is_not_forkable || (import.server && import.server->is_ready())) {
+  if (import.is_not_forkable || forks_share_files_ ||
+      (import.server && import.server->is_ready())) {
     done("");
     return;
   }
@@ -45,21 +54,29 @@ void FunctionImports::prepare(const protocol::Function& function, Done done) {
 
 void FunctionImports::start(Import& import) {
   try {
+    protocol::Function function = import.function;
+    if (trees_) {
+      import.folder = std::make_shared<ImportFolder>(*trees_, function.overwrites);
+      import.folder->place(function);
+    }
+    if (hook_ != nullptr) hook_->add_to(function.variables);
     import.server =
-        std::make_shared<ForkServer>(loop_, import.function, [this, &import] { on_ready(import); });
+        std::make_shared<ForkServer>(loop_, function, [this, &import] { on_ready(import); });
   } catch (const SystemError& error) {
     answer_waiting(import, error.what());
     return;
   }
-  keepers_.add_server(import.server->pid(), [this, server = import.server](const os::Reaped& exit) {
-    on_exit(*server, exit);
-  });
+  // The folder stays until the server has run its exit functions.
+  keepers_.add_server(import.server->pid(),
+                      [this, server = import.server,
+                       folder = import.folder](const os::Reaped& exit) { on_exit(*server, exit); });
   report_importing();
 }
 
 void FunctionImports::on_ready(Import& import) {
   if (!import.server) return;
   import.interruptions = 0;
+  if (import.folder) import.folder->on_imported();
   send_(protocol::Imported{os::now() - import.server->started_at(), import.server->output()});
   answer_waiting(import, "");
 }
@@ -70,6 +87,7 @@ void FunctionImports::on_exit(ForkServer& server, const os::Reaped& exit) {
       std::ranges::find(imports_, &server, [](const Import& one) { return one.server.get(); });
   if (import == imports_.end()) return;
   import->server.reset();
+  import->folder.reset();
   const std::string& target = import->function.target;
   const auto [kind, text] = server.explain_exit(exit);
   if (kind == kKilled && ++import->interruptions <= kMostInterruptions) {
@@ -102,14 +120,49 @@ void FunctionImports::report_importing() {
       std::ranges::any_of(imports_, [](const Import& one) { return !one.waiting.empty(); }));
 }
 
-ForkServer* FunctionImports::server_for(const protocol::Launch& launch) {
-  const Import* import = launch.function ? find(*launch.function) : nullptr;
-  const bool forks = import != nullptr && import->server && import->server->is_ready();
-  return forks ? import->server.get() : nullptr;
+ForkServer* FunctionImports::assign_server(protocol::Assignment& assignment) {
+  const protocol::Launch& launch = assignment.launch;
+  const Import* import = launch.function && !forks_share_files_ ? find(*launch.function) : nullptr;
+  if (import == nullptr || !import->server || !import->server->is_ready()) return nullptr;
+  if (import->folder && assignment.trees) {
+    import->folder->describe(*assignment.trees);
+    forks_[launch.worker] = import->folder;
+    check_folders_.fire_by(os::now() + kCheckInterval);
+  }
+  return import->server.get();
+}
+
+void FunctionImports::on_end(protocol::Ended& ended) {
+  const auto fork = forks_.extract(ended.worker);
+  if (!fork) return;
+  fork.mapped()->add_to(ended);
+  if (!ended.why_void.empty() && fork.mapped()->check(0)) stop_using(*fork.mapped());
+}
+
+void FunctionImports::check_folders() {
+  std::set<std::shared_ptr<ImportFolder>> folders;
+  for (const auto& fork : forks_) folders.insert(fork.second);
+  for (const auto& folder : folders) {
+    if (folder->check(kCheckInterval)) stop_using(*folder);
+  }
+  if (!forks_.empty()) check_folders_.fire_by(os::now() + kCheckInterval);
+}
+
+void FunctionImports::stop_using(const ImportFolder& folder) {
+  for (const auto& [worker, used] : forks_) {
+    if (used.get() == &folder) keepers_.stop({worker, protocol::Stop::When::kKill});
+  }
+  if (folder.changed().empty() || std::exchange(forks_share_files_, true)) return;
+  send_(protocol::Warning{
+      std::nullopt,
+      "each trial now imports its function anew, because forks would all write to the same " +
+          quote(folder.changed()) +
+          "; write to a relative path from inside the function, or set fork = false"});
 }
 
 void FunctionImports::retire(Import& import) {
   import.waiting.clear();
+  import.folder.reset();
   if (import.server) std::exchange(import.server, nullptr)->dismiss();
 }
 

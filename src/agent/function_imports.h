@@ -6,12 +6,15 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "agent/fork_server.h"
+#include "agent/import_folder.h"
 #include "agent/keepers.h"
+#include "python/hook.h"
 
 namespace winnow::agent {
 
@@ -24,16 +27,22 @@ class FunctionImports {
   FunctionImports(os::Loop& loop, Keepers& keepers, protocol::SendToDriver send,
                   std::function<void(bool)> on_importing);
 
+  /// Call this before `prepare`. The hook must outlive this.
+  void set_up(const python::Hook& hook, std::optional<protocol::Trees> trees);
   /// Calls `done` once trials can start without delay, which may be at once.
   void prepare(const protocol::Function& function, Done done);
-  /// Returns null unless the launch calls a function whose fork server is ready.
-  ForkServer* server_for(const protocol::Launch& launch);
+  /// Returns null unless the launch calls a function whose fork server is ready. In that case the
+  /// assignment is told of the import's folder.
+  ForkServer* assign_server(protocol::Assignment& assignment);
+  /// Call this for each worker, to add what a fork has done in its import's folder.
+  void on_end(protocol::Ended& ended);
   void dismiss();
 
  private:
   struct Import {
     protocol::Function function;
     std::shared_ptr<ForkServer> server{};
+    std::shared_ptr<ImportFolder> folder{};
     bool is_not_forkable = false;
     int interruptions = 0;
     std::vector<Done> waiting{};
@@ -47,12 +56,19 @@ class FunctionImports {
   void report_importing();
   void retire(Import& import);
   void retire_unused();
+  void check_folders();
+  void stop_using(const ImportFolder& folder);
 
   os::Loop& loop_;
   Keepers& keepers_;
   protocol::SendToDriver send_;
   std::function<void(bool)> on_importing_;
   std::list<Import> imports_;  // The most recently used import comes first.
+  const python::Hook* hook_ = nullptr;
+  std::optional<protocol::Trees> trees_;
+  std::map<WorkerId, std::shared_ptr<ImportFolder>> forks_;
+  os::Timer check_folders_{loop_, [this] { check_folders(); }};
+  bool forks_share_files_ = false;
 };
 
 }  // namespace winnow::agent

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <memory>
 
+#include "agent/private_folder.h"
 #include "agent/trial_output.h"
 #include "agent/trial_tree.h"
 #include "base/number.h"
@@ -13,6 +15,7 @@
 #include "os/host.h"
 #include "os/poll.h"
 #include "os/process_tree.h"
+#include "project/written_files.h"
 #include "protocol/codec.h"
 #include "python/tracker_hook.h"
 #include "transfer/trial_folder.h"
@@ -25,6 +28,7 @@ using protocol::Ending;
 using Pipes = std::array<os::Pipe, TrialOutput::kStreams>;
 
 constexpr Seconds kAwaitingSaveInterval = 0.5;
+constexpr Seconds kAwaitingTreeInterval = 0.01;
 
 Pipes make_pipes() {
   Pipes pipes{os::make_pipe(), os::make_pipe()};
@@ -32,25 +36,29 @@ Pipes make_pipes() {
   return pipes;
 }
 
-// Returns what must stay open while the trial runs.
-os::Fd prepare_folder(protocol::Launch& launch) {
-  if (launch.workers == 1) {
-    transfer::prepare_trial_folder(launch.folder, launch.starts_over);
-  } else {
+// Returns when the folder last changed.
+std::int64_t prepare_folder(protocol::Assignment& assignment) {
+  protocol::Launch& launch = assignment.launch;
+  if (launch.workers > 1) {
     os::make_folder(launch.folder);  // What the folder holds may be another worker's by now.
+  } else {
+    if (const auto& trees = assignment.trees) {
+      project::recover_files(project::tree_of(trees->work_folder, launch.worker.attempt.trial),
+                             launch.folder);
+    }
+    transfer::prepare_trial_folder(launch.folder, launch.starts_over);
   }
-  os::Fd hook_folder = launch.tracker ? python::attach_tracker(*launch.tracker, launch) : os::Fd();
+  if (launch.tracker) python::attach_tracker(*launch.tracker, launch);
   for (const protocol::File& file : launch.files) transfer::place_file(launch.folder, file);
-  return hook_folder;
+  return launch.starts_over && launch.files.empty() ? 0 : transfer::last_change_in(launch.folder);
 }
 
 struct Worker {
-  Worker(const protocol::Assignment& assignment, ForkHelper* helper, int null, Pipes unused)
+  Worker(const protocol::Assignment& assignment, std::int64_t changed_at, ForkHelper* helper,
+         int null, Pipes unused)
       : id(assignment.launch.worker),
         folder(assignment.launch.folder),
-        last_change(assignment.launch.starts_over && assignment.launch.files.empty()
-                        ? 0
-                        : transfer::last_change_in(folder)),
+        last_change(changed_at),
         pipes(std::move(unused)),
         output(assignment.launch),
         tree(assignment, helper, null, pipes[0].write.get(), pipes[1].write.get()) {}
@@ -89,13 +97,14 @@ class Keeper {
                        os::Watch{.fd = signals_.fd()},
                        os::Watch{.fd = socket_.get(), .wants_write = !outbox_.empty()},
                        os::Watch{.fd = worker_ && helper_ != nullptr ? helper_->fd() : -1}};
-    os::poll(watched, worker_ ? std::optional(worker_->tree.deadline()) : std::nullopt);
+    os::poll(watched, deadline());
     const bool has_output = (watched[0].readable || watched[1].readable) &&
                             read_output(watched[0].readable, watched[1].readable);
     if (has_output) worker_->tree.on_output(send_output());
     if (watched[2].readable || watched[4].readable) on_signals();
     if (watched[3].readable) read_agent();
-    if (worker_ && !worker_->tree.is_gone()) worker_->tree.advance(os::now());
+    if (waiting_) start_if_ready(*waiting_);
+    if (worker_ && !worker_->tree.is_gone()) advance(*worker_);
     if (worker_ && worker_->tree.is_gone()) finish();
     if (worker_ && worker_->tree.awaits_save() && os::now() >= report_awaiting_at_) {
       send(protocol::AwaitingSave{});
@@ -104,10 +113,27 @@ class Keeper {
     flush();
   }
 
+  [[nodiscard]] std::optional<Seconds> deadline() const {
+    if (waiting_) return os::now() + kAwaitingTreeInterval;
+    if (!worker_) return std::nullopt;
+    return std::min(worker_->tree.deadline(), private_folder_ ? private_folder_->due() : kNever);
+  }
+
+  void advance(Worker& worker) {
+    if (private_folder_ && private_folder_->has_overwritten(os::now()))
+      worker.tree.stop(Ending::kStopped, protocol::Stop::When::kKill);
+    worker.tree.advance(os::now());
+  }
+
   void on_signals() {
     // Whoever signals a keeper is ending the whole sweep, and may have got to the trial first.
     for (const int signal : signals_.take()) {
-      if (signal != SIGCHLD && worker_) worker_->tree.interrupt();
+      if (signal == SIGCHLD || !worker_) continue;
+      if (signal != SIGIO) {
+        worker_->tree.interrupt();
+      } else if (private_folder_) {
+        private_folder_->on_lease_break(worker_->tree.processes());
+      }
     }
     if (worker_) worker_->tree.reap();
   }
@@ -117,39 +143,65 @@ class Keeper {
     if (!count) return;
     if (*count == 0) {
       socket_.close();
+      waiting_.reset();
       if (worker_) worker_->tree.stop(Ending::kStopped, protocol::Stop::When::kAfterSignal);
       return;
     }
     decoder_.feed({buffers_[0].data(), *count});
     while (auto message = decoder_.next()) {
       match(
-          *message, [&](protocol::Assignment& assignment) { start(assignment); },
-          [&](const protocol::Stop& stop) {
-            if (worker_ && worker_->id == stop.worker) {
-              worker_->tree.stop(Ending::kStopped, stop.when);
-            }
+          *message,
+          [&](protocol::Assignment& assignment) {
+            ensure(!worker_ && !waiting_, "a keeper runs one attempt at a time");
+            start_if_ready(waiting_.emplace(std::move(assignment)));
           },
+          [&](const protocol::Stop& stop) { on_stop(stop); },
           [&](const protocol::LeaseRenewed& lease) {
             if (worker_) worker_->tree.renew(lease.expires_at);
+            if (waiting_) waiting_->lease_expires_at = lease.expires_at;
           });
     }
   }
 
+  void on_stop(const protocol::Stop& stop) {
+    if (worker_ && worker_->id == stop.worker) worker_->tree.stop(Ending::kStopped, stop.when);
+    if (!waiting_ || waiting_->launch.worker != stop.worker) return;
+    waiting_.reset();
+    send(protocol::Ended{.worker = stop.worker, .ending = Ending::kStopped});
+  }
+
+  void start_if_ready(protocol::Assignment& assignment) {
+    if (assignment.trees && !PrivateFolder::is_ready_for(assignment.launch, *assignment.trees))
+      return;
+    protocol::Ended failure{.worker = assignment.launch.worker, .ending = Ending::kNotStarted};
+    try {
+      start(assignment);
+    } catch (const ShortageError& error) {
+      failure.ending = Ending::kShortage;
+      failure.detail = error.what();
+    } catch (const SystemError& error) {
+      failure.detail = error.what();
+    }
+    waiting_.reset();
+    if (worker_) return;
+    if (private_folder_) private_folder_->leave(failure);
+    send(std::move(failure));
+  }
+
   void start(protocol::Assignment& assignment) {
     protocol::Launch& launch = assignment.launch;
-    ensure(!worker_, "a keeper runs one attempt at a time");
-    try {
-      hook_folder_ = prepare_folder(launch);
-      if (!next_pipes_[0].read) next_pipes_ = make_pipes();
-      worker_ = std::make_unique<Worker>(assignment, helper_, null_.get(),
-                                         std::exchange(next_pipes_, {}));
-    } catch (const ShortageError& error) {
-      send(protocol::Ended{
-          .worker = launch.worker, .ending = Ending::kShortage, .detail = error.what()});
-    } catch (const SystemError& error) {
-      send(protocol::Ended{
-          .worker = launch.worker, .ending = Ending::kNotStarted, .detail = error.what()});
+    const std::int64_t last_change = prepare_folder(assignment);
+    if (const auto& trees = assignment.trees) {
+      if (!private_folder_ || !private_folder_->suits(launch))
+        private_folder_ = std::make_unique<PrivateFolder>(*trees, launch.overwrites);
+      private_folder_->enter(launch, *trees);
     }
+    std::string& file = launch.metrics.file;
+    if (!file.empty())
+      file = std::filesystem::path(os::resolve(launch.workdir, file)).lexically_normal();
+    if (!next_pipes_[0].read) next_pipes_ = make_pipes();
+    worker_ = std::make_unique<Worker>(assignment, last_change, helper_, null_.get(),
+                                       std::exchange(next_pipes_, {}));
   }
 
   bool read_output(bool from_out, bool from_err) {
@@ -175,9 +227,10 @@ class Keeper {
     constexpr int kMostReads = 64;
     for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
     protocol::Ended ended = worker_->tree.result();
+    worker_->output.finish(ended);
+    if (private_folder_) private_folder_->leave(ended);
     ended.wrote_to_folder = ended.ending == Ending::kStopped &&
                             transfer::last_change_in(worker_->folder) > worker_->last_change;
-    worker_->output.finish(ended);
     send_output();
     if (helper_ != nullptr && !helper_->is_usable()) send(protocol::KeeperRetiring{});
     send(std::move(ended));
@@ -203,11 +256,12 @@ class Keeper {
   os::Fd socket_;
   ForkHelper* helper_;
   os::Fd null_ = os::open_null();
-  os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+  os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGIO};
   protocol::Decoder<protocol::ToKeeper> decoder_;
   std::string outbox_;
   std::unique_ptr<Worker> worker_;
-  os::Fd hook_folder_;
+  std::optional<protocol::Assignment> waiting_;  // Another worker is building its tree.
+  std::unique_ptr<PrivateFolder> private_folder_;
   Seconds report_awaiting_at_ = 0;
   Pipes next_pipes_;
   std::array<std::array<char, 64 * kKiB>, TrialOutput::kStreams> buffers_;

@@ -1,8 +1,9 @@
 #include "agent/remote_workspace.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <tuple>
 
+#include "agent/sync_receiver.h"
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -10,23 +11,19 @@
 #include "os/entries.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "project/snapshot.h"
+#include "project/survey.h"
+#include "project/written_files.h"
 
 namespace winnow::agent {
 namespace {
 
 using Rights = transfer::Incoming::Rights;
 
-// Returns the folder that the node's shell chose as a cache. The binary is in a subfolder of it.
-std::string cache_folder() {
-  return std::filesystem::path(os::read_link("/proc/self/exe")).parent_path().parent_path();
-}
-
-bool is_lacking(const std::string& folder, const protocol::Entry& wanted) {
-  const auto entry = transfer::describe(folder, wanted.path);
-  if (entry && entry->kind == wanted.kind && wanted.kind == protocol::Entry::Kind::kFolder) {
-    return false;
-  }
-  return entry != wanted;
+// Such a folder holds all kinds of things, and is no project.
+bool is_general_folder(const std::string& folder) {
+  return project::is_within(os::absolute(os::variable("HOME").value_or("/")), folder) ||
+         folder == "/tmp" || folder == "/var/tmp";
 }
 
 }  // namespace
@@ -41,41 +38,54 @@ RemoteWorkspace::~RemoteWorkspace() {
   if (opened_) os::remove_tree(scratch_);
 }
 
-void RemoteWorkspace::open() {
+protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
   opened_ = true;
   os::remove_tree(scratch_);
   find_working_folder();
-  const bool is_the_original = shared_ && working_folder_ == remote_.working_folder &&
-                               remote_.shared_probe_folder.starts_with(working_folder_ + "/");
-  if (!remote_.sync || is_the_original) {
-    send_ready();
-    return;
-  }
-  os::make_folder(working_folder_);
-  // The staging folder is named like a sweep directory, which no sync copies.
-  sync_ = std::make_unique<transfer::Incoming>(
-      working_folder_ + "/.incoming-" + os::unique_token() + ".winnow", working_folder_,
-      Rights::kAdd);
-  callbacks_.send(protocol::ReadyToSync{});
+  protocol::Ready ready{shared_ ? "" : scratch_, working_folder_,
+                        os::boot_id() + " " + os::file_identity(lock()) + " " + lock()};
+  const bool is_the_original =
+      shared_ && working_folder_ == remote_.working_folder &&
+      (!remote_.synced_start || project::is_within(setup.directory, working_folder_));
+  if (!shared_) setup.directory = scratch_;
+  if (setup.project && !is_the_original) take_own_snapshot(*setup.project, setup.directory, ready);
+  return ready;
 }
 
-void RemoteWorkspace::take(const protocol::Listed& listed) {
-  for (const protocol::Entry& entry : listed.entries) {
-    if (is_lacking(working_folder_, entry)) lacking_.entries.push_back(listed_);
-    ++listed_;
+void RemoteWorkspace::take_own_snapshot(protocol::Project& project, const std::string& directory,
+                                        protocol::Ready& ready) const {
+  project::SnapshotOptions options{
+      working_folder_, project.shared, {directory, project::folder_of(scratch_)}, synced_root_};
+  for (const std::string& record : sync_records_) options.omitted.insert(record);
+  options.shares_folders = synced_root_.empty() && is_general_folder(working_folder_);
+  if (options.shares_folders) options.root = working_folder_;
+  project::make_shared_folders(options);
+  try {
+    const project::Snapshot snapshot = project::take_snapshot(options);
+    os::make_folder(project::work_folder(directory));
+    project.snapshot = project::work_folder(directory) + "/snapshot-" + os::unique_token();
+    project::save_snapshot(snapshot.layout, snapshot.contents, project.snapshot);
+    ready.has_own_snapshot = true;
+    if (!remote_.synced_start) ready.code_version = snapshot.layout.version;
+  } catch (const project::TooLarge& error) {
+    throw SystemError(project::explain(error, working_folder_));
   }
-  if (listed.is_last) callbacks_.send(std::exchange(lacking_, {}));
 }
 
 void RemoteWorkspace::find_working_folder() {
-  if (!remote_.workdir.empty()) {
+  if (const auto& start = remote_.synced_start) {
+    working_folder_ = os::variable(kSyncedVariable).value_or("");
+    if (!working_folder_.ends_with(*start)) throw SystemError("its setup changed $WINNOW_SYNCED");
+    synced_root_ = os::absolute(working_folder_.substr(0, working_folder_.size() - start->size()));
+    working_folder_ = project::below(synced_root_, *start);
+    for (const std::string& name : os::list_folder(synced_root_)) {
+      if (name.starts_with(kSyncRecordPrefix)) sync_records_.push_back(synced_root_ + "/" + name);
+    }
+  } else if (!remote_.workdir.empty()) {
     working_folder_ = os::absolute(os::expand_home(remote_.workdir));
-    if (remote_.sync || os::is_folder(working_folder_)) return;
+    if (os::is_folder(working_folder_)) return;
     throw SystemError("there is no folder " + quote(working_folder_) +
                       "; make it, or set sync = true");
-  }
-  if (remote_.sync) {
-    working_folder_ = cache_folder() + "/work-" + remote_.sweep;
   } else if (os::is_folder(remote_.working_folder)) {
     working_folder_ = remote_.working_folder;
   } else {
@@ -87,12 +97,10 @@ void RemoteWorkspace::find_working_folder() {
   }
 }
 
-void RemoteWorkspace::send_ready() const {
-  callbacks_.send(protocol::Ready{shared_ ? "" : scratch_, working_folder_,
-                                  os::boot_id() + " " + os::file_identity(lock()) + " " + lock()});
-}
-
 void RemoteWorkspace::launch(protocol::Launch launch) {
+  // This keeps the copy from being taken for an unused one.
+  for (const std::string& record : sync_records_)
+    std::ignore = os::set_times(record, os::clock_ns(), os::clock_ns());
   if (shared_) {
     callbacks_.start(std::move(launch));
     return;
@@ -143,6 +151,12 @@ void RemoteWorkspace::end(protocol::Ended ended) {
   copy.incoming.reset();
   copy.last = std::move(ended);
   std::string problem;
+  try {
+    project::recover_files(project::tree_of(project::work_folder(scratch_), entry->first.trial),
+                           copy.folder);
+  } catch (const SystemError& error) {
+    problem = error.what();
+  }
   transfer::Listing changed;
   if (arrived) changed = transfer::changes(copy.as_received, transfer::list(copy.folder, problem));
   Bytes size = 0;
@@ -152,17 +166,11 @@ void RemoteWorkspace::end(protocol::Ended ended) {
 }
 
 void RemoteWorkspace::take(const protocol::Piece& piece) {
-  if (piece.transfer == protocol::kWorkingFolder && sync_) sync_->take(piece);
   const auto copy = copies_.find(piece.transfer);
   if (copy != copies_.end() && copy->second.incoming) copy->second.incoming->take(piece);
 }
 
 void RemoteWorkspace::take(const protocol::Sent& sent) {
-  if (sent.transfer == protocol::kWorkingFolder && sync_) {
-    const std::string problem = std::exchange(sync_, nullptr)->finish(sent);
-    if (!problem.empty()) throw SystemError("the working folder could not be copied: " + problem);
-    send_ready();
-  }
   const auto entry = copies_.find(sent.transfer);
   if (entry == copies_.end() || !entry->second.incoming) return;
   FolderCopy& copy = entry->second;

@@ -31,17 +31,16 @@ class RemoteWorkspace {
 
   /// Returns the file that this agent and its successors lock.
   [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
-  /// Call this once no earlier agent's trial is left. It leads to a Ready, or throws SystemError.
-  void open();
+  /// Call this once no earlier agent's trial is left. Gives the setup the node's own directory and
+  /// snapshot, where the driver's are of no use. Throws SystemError.
+  protocol::Ready open(protocol::Setup& setup);
 
   void launch(protocol::Launch launch);
   /// Gives up on the worker if it is still waiting for its folder.
   void stop(WorkerId worker);
   void end(protocol::Ended ended);
 
-  void take(const protocol::Listed& listed);
   void take(const protocol::Piece& piece);
-  /// Throws SystemError if the working folder could not be stored.
   void take(const protocol::Sent& sent);
   /// Sends one more piece. Returns false if there is none.
   bool send_piece();
@@ -59,7 +58,8 @@ class RemoteWorkspace {
 
   void find_working_folder();
   void start_waiting(AttemptId attempt);
-  void send_ready() const;
+  void take_own_snapshot(protocol::Project& project, const std::string& directory,
+                         protocol::Ready& ready) const;
 
   protocol::Remote remote_;
   Callbacks callbacks_;
@@ -67,9 +67,8 @@ class RemoteWorkspace {
   bool opened_ = false;
   bool shared_;
   std::string working_folder_;
-  std::int64_t listed_ = 0;
-  protocol::Lacking lacking_;
-  std::unique_ptr<transfer::Incoming> sync_;
+  std::string synced_root_;
+  std::vector<std::string> sync_records_;
   std::map<AttemptId, FolderCopy> copies_;
   transfer::Outgoing outgoing_;
 };

@@ -168,17 +168,10 @@ void TrialTree::advance(Seconds now) {
 
 // The trial is suspended for the last scan, so that it cannot begin a save just after it.
 void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
-  constexpr Seconds kTimeToSuspend = 0.05;
   saves.scan(processes(), now);
   if (!awaits_save() || !saves.can_stop(now)) return;
   const std::vector<pid_t> suspended = processes();
-  os::signal_processes(suspended, SIGSTOP);
-  const auto is_running = [](pid_t pid) {
-    const auto state = os::state_of(pid);
-    return state && !state->is_stopped && !state->is_zombie;
-  };
-  while (std::ranges::any_of(suspended, is_running) && os::now() < now + kTimeToSuspend)
-    os::sleep_for(0.0001);
+  os::suspend_processes(suspended);
   saves.scan(processes(), os::now());
   if (saves.can_stop(os::now())) {
     terminate_after(0);

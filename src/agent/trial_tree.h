@@ -33,6 +33,7 @@ class TrialTree {
   void renew(Seconds lease_expires_at) { lease_expires_at_ = lease_expires_at; }
   void on_output(bool has_report);
   void reap();
+  [[nodiscard]] std::vector<pid_t> processes() const;
   [[nodiscard]] bool is_gone() const { return is_gone_; }
   [[nodiscard]] bool awaits_save() const { return phase_ == Phase::kAwaitingSave; }
 
@@ -53,7 +54,6 @@ class TrialTree {
   };
 
   pid_t start(const protocol::Assignment& assignment, int in, int out, int err);
-  [[nodiscard]] std::vector<pid_t> processes() const;
   /// Starts the grace period, in which the first SIGTERM comes after `delay`.
   void terminate_after(Seconds delay);
   /// Delays the SIGTERM if the trial probably had one from outside, as a second would disturb it.

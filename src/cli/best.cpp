@@ -61,7 +61,7 @@ std::optional<std::string> explain_unmet(store::Reader& reader, const store::Ran
 }
 
 void print(std::span<const store::Ranked> ranking, BestFormat format,
-           const store::RunMetadata& metadata) {
+           const store::RunMetadata& metadata, const std::string& directory) {
   terminal::Output out;
   if (format == BestFormat::kJson) {
     List objects;
@@ -74,6 +74,11 @@ void print(std::span<const store::Ranked> ranking, BestFormat format,
       const std::vector<std::string> flags =
           config::as_flags(ranked.params, config::spellings_from(metadata.spellings));
       out.line(out.is_terminal() ? terminal::pasteable(flags) : shell_join(flags));
+    }
+  } else if (format == BestFormat::kDir) {
+    for (const store::Ranked& ranked : ranking) {
+      const std::string folder = directory + "/" + trial_folder(ranked.trials[0]);
+      out.line(out.is_terminal() ? printable(folder) : folder);
     }
   } else {
     terminal::print_ranking(ranking, out);
@@ -146,7 +151,7 @@ int execute(const Best& best) {
     }
   }
   try {
-    print(ranking, best.format, metadata);
+    print(ranking, best.format, metadata, reader.paths().folder);
   } catch (const terminal::OutputClosed&) {
     if (!problem) throw;
   }

@@ -166,10 +166,12 @@ class Parser {
   Command parse(std::vector<std::string> words) {
     check_command(words);
     run::Source* source = source_of(words[0]);
-    const bool takes_command = source != nullptr;
+    const bool takes_command = source != nullptr || words[0] == "checkout";
     const auto dashes = takes_command ? std::ranges::find(words, "--") : words.end();
     if (dashes != words.end()) {
-      set_command({dashes + 1, words.end()}, source->flags);
+      checkout_.command = {dashes + 1, words.end()};
+      if (checkout_.command.empty()) throw InputError("the command after -- is missing");
+      if (source != nullptr) set_command(checkout_.command, source->flags);
       words.erase(dashes, words.end());
     }
     const std::string name = words[0];
@@ -276,6 +278,12 @@ class Parser {
         add("show", "Show one trial, and how to reproduce it", "winnow show -t 7", show_);
     number(show, "-t,--trial", "The trial's id", 1, show_.trial.value)->required();
 
+    CLI::App& checkout =
+        add("checkout", "Write out the code that a trial ran, and run a command in it",
+            "winnow checkout -t 7 --to /tmp/seven -- python train.py", checkout_);
+    number(checkout, "-t,--trial", "The trial's id", 1, checkout_.trial.value)->required();
+    text(checkout, "--to", "DIR", "A new or empty folder", checkout_.folder)->required();
+
     CLI::App& logs = add("logs", "Print a trial's output", "winnow logs -t 7 --follow", logs_);
     number(logs, "-t,--trial", "The trial's id", 1, logs_.trial.value)->required();
     number(logs, "--attempt", "Of this attempt, not the last", 1, logs_.attempt);
@@ -306,6 +314,11 @@ class Parser {
     CLI::App& discard = add("discard", "Set trials aside, so that they can run again",
                             "winnow discard --where 'layers == 4'", discard_);
     text(discard, "--where", "EXPR", "Those for which this holds", discard_.where)->required();
+
+    CLI::App& clean = add("clean", "Remove the files of all but the best finished trials",
+                          "winnow clean --keep-best 3", clean_);
+    number(clean, "--keep-best", "Configurations whose files stay", 0, clean_.keep_best)
+        ->required();
   }
 
   void add_help_commands() {
@@ -345,7 +358,6 @@ class Parser {
   }
 
   static void set_command(std::vector<std::string> words, config::Flags& flags) {
-    if (words.empty()) throw InputError("the command after -- is missing");
     flags.command_is_shell_text = words.size() == 1 &&
                                   words[0].find_first_of(" \t\n") != std::string::npos &&
                                   !os::exists(words[0]);
@@ -391,6 +403,8 @@ class Parser {
   Report report_;
   Stop stop_;
   Discard discard_;
+  Clean clean_;
+  Checkout checkout_;
   help::Shell shell_ = help::Shell::kBash;
 };
 

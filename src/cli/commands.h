@@ -55,7 +55,7 @@ struct Trials {
   terminal::RowFormat format = terminal::RowFormat::kTable;
 };
 
-enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs };
+enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs, kDir };
 
 struct Best {
   run::SweepName sweep;
@@ -97,13 +97,25 @@ struct Discard {
   std::string where;
 };
 
+struct Clean {
+  run::SweepName sweep;
+  std::int64_t keep_best = 0;
+};
+
+struct Checkout {
+  run::SweepName sweep;
+  TrialId trial;
+  std::string folder;
+  std::vector<std::string> command;
+};
+
 /// Prints fixed text, such as the help or the version.
 struct Print {
   std::string text;
 };
 
 using Command = std::variant<Print, Run, Plan, Init, Import, Call, Nodes, Status, Trials, Best,
-                             Show, Logs, Sql, Report, Stop, Discard>;
+                             Show, Logs, Sql, Report, Stop, Discard, Clean, Checkout>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -123,12 +135,14 @@ int execute(const Sql& sql);
 int execute(const Report& options);
 int execute(const Stop& stop);
 int execute(const Discard& discard);
+int execute(const Clean& clean);
+int execute(const Checkout& checkout);
 
 }  // namespace winnow::cli
 
 template <>
 inline constexpr auto winnow::kNames<winnow::cli::BestFormat> =
-    std::to_array<std::string_view>({"table", "json", "toml", "args"});
+    std::to_array<std::string_view>({"table", "json", "toml", "args", "dir"});
 template <>
 inline constexpr auto winnow::kNames<winnow::store::Accept> =
     std::to_array<std::string_view>({"keep", "discard"});

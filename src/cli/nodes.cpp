@@ -86,10 +86,23 @@ void print(const Row& row, terminal::Output& out) {
   for (const std::string& note : row.notes) out.line("  note: " + printable(note));
 }
 
-std::vector<Row> probe_pools(const std::vector<config::Pool>& pools) {
+std::vector<Row> probe_pools(const std::vector<config::Pool>& pools, const std::string& folder) {
   const std::vector<config::HostRef> hosts = config::fixed_hosts(pools);
+  pool::Pools::Options options = run::pool_options(pools, true);
+  // A setup may need the synced files. They go to the cache, so no pool's workdir is changed.
+  for (std::size_t i = 0; i < pools.size(); ++i) {
+    EngineSettings& engine = options.engines[i];
+    engine.sync = engine.sync && !engine.setup.empty() && !engine.hosts.empty();
+    engine.workdir.clear();
+  }
+  std::optional<project::Snapshot> snapshot;
+  if (std::ranges::any_of(options.engines, &EngineSettings::sync)) {
+    run::plan_syncs(
+        snapshot.emplace(project::take_snapshot({.folder = folder, .shares_folders = true})), {},
+        "copy-" + pool::token_of(folder), options, [](const std::string& /*line*/) {});
+  }
   run::Runtime runtime;
-  runtime.connect(run::pool_options(pools, true), hosts);
+  runtime.connect(std::move(options), hosts);
   runtime.wait([&] {
     return std::ranges::all_of(runtime.replies(), &run::Runtime::HostReply::has_arrived);
   });
@@ -112,7 +125,7 @@ int execute(const Nodes& nodes) {
       config::read_pools(document.find("pool"), pool::is_in_allocation());
   run::find_templates(nodes.source, pools);
   run::resolve_pools(pools);
-  const std::vector<Row> rows = probe_pools(pools);
+  const std::vector<Row> rows = probe_pools(pools, run::folder_of(nodes.source.file.value_or("")));
 
   terminal::Output out;
   if (nodes.json) {

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "driver/stop_rules.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "run/describe_sweep.h"
+#include "run/frozen_project.h"
 #include "run/load_sweep.h"
 #include "run/preflight_fit.h"
 #include "run/preflight_scripts.h"
@@ -31,9 +33,12 @@ class Planner {
     if (const auto note = run::note_on_placeholders(sweep()); note && !options.quiet)
       terminal::say(*note);
     offers();
+    const run::FrozenProject project(loaded_, false);
     if (options.resuming.fresh || !os::exists(loaded_.paths.database())) return;
-    resume_plan_ = reader_.emplace(loaded_.paths)
-                       .resume_plan(run::resume_request_of(loaded_, options.resuming));
+    store::ResumeRequest request = run::resume_request_of(loaded_, options.resuming);
+    project.add_to(request);
+    resume_plan_ = reader_.emplace(loaded_.paths).resume_plan(request);
+    project.add_diffs(resume_plan_);
     for (const std::string& script : resume_plan_.changed_scripts) {
       warn(quote(script) + " has changed since the last run");
     }
@@ -143,8 +148,8 @@ class Planner {
 
   [[nodiscard]] Table resume_json() const {
     List changes;
-    for (const auto& [key, before, after] : resume_plan_.differences) {
-      changes.emplace_back(Table{{"key", key}, {"before", before}, {"after", after}});
+    for (const store::Difference& one : resume_plan_.differences) {
+      changes.emplace_back(Table{{"key", one.key}, {"before", one.before}, {"after", one.after}});
     }
     const Counts& counts = resume_plan_.resume_state.counts;
     return {{"kept", counts.finished()},
@@ -177,8 +182,10 @@ class Planner {
           TrialId{resume_state.last_trial.value + std::ssize(resume_state.pending_repeats) +
                   (std::ssize(commands) * settings.repeats) + 1},
           1};
-      commands.push_back(sweep().command.argv(
-          sweep().bindings(proposal->params, attempt, loaded_.paths.folder, "{@port}")));
+      auto bindings = sweep().bindings(proposal->params, attempt, loaded_.paths.folder, "{@port}");
+      bindings.hides_secrets = true;
+      for (std::string& word : commands.emplace_back(sweep().command.argv(bindings)))
+        word = hide_secrets(word);
     }
     found_ = resume_state.budget_used + std::ssize(commands);
     if (commands.empty() && search.excluded() > 0 &&

@@ -71,7 +71,9 @@ Command::Command(const DocumentNode& document, const space::Space& space,
       tracker_(read_tracker(document, context)) {
   if (const DocumentNode* params = document.find("params")) key_paths_ = key_paths_of(*params);
   if (!function_) read_command(document, space, warnings);
-  if (const DocumentNode* env = document.find("env")) read_env(*env);
+  if (const DocumentNode* env = document.find("env")) {
+    env_ = read_env(*env, context_, [this](auto& node, auto& text) { return parse(node, text); });
+  }
   if (const DocumentNode* metrics = document.find("metrics");
       metrics != nullptr && metrics->find("file") != nullptr) {
     const DocumentNode& file = *metrics->find("file");
@@ -84,11 +86,13 @@ Command::Command(const DocumentNode& document, const space::Space& space,
         [&](const std::string& name, const DocumentNode& node) { read_template(name, node); });
   }
   if (const DocumentNode* workdir = document.find("workdir")) {
+    has_private_folders_ = false;
     workdir_ = parse(*workdir, workdir->text());
     if (std::ranges::count(workdir_.placeholders, Placeholder(Builtin::kPort)) > 0) {
       workdir->fail("{@port} cannot be part of 'workdir'");
     }
   }
+  if (const DocumentNode* shared = document.find("shared")) read_shared(*shared);
   tracker_files_ = tracker_files(tracker_.has_value(), used_);
   check_template_names();
   if (function_ && !workdir_.placeholders.empty()) function_->folder = context_.base_folder;
@@ -179,16 +183,18 @@ void Command::make_flag(const DocumentNode& node, Placeholder& placeholder,
   used_.insert(placeholder);
 }
 
-void Command::read_env(const DocumentNode& env) {
-  for (const DocumentNode& entry : env.entries()) {
-    if (entry.key.empty() || entry.key.find('=') != std::string::npos) {
-      entry.fail(quote(entry.key) + " cannot be a variable's name");
-    }
-    for (const char* own : {"TRIAL", "ATTEMPT", "PARAMS", "DIR", "SEED", "CPUS", "GPU_FRACTION"}) {
-      if (entry.key == std::string("WINNOW_") + own)
-        entry.fail("winnow sets " + entry.key + " itself");
-    }
-    env_.emplace_back(entry.key, parse(entry, text_of(entry)));
+void Command::read_shared(const DocumentNode& shared) {
+  if (!has_private_folders_)
+    shared.fail("with a 'workdir', trials use all files in place; leave it or 'shared' out");
+  const std::filesystem::path base = context_.base_folder;
+  for (const DocumentNode& item : shared.one_or_more()) {
+    const std::string& text = item.text();
+    if (text.find_first_of("*?{") != std::string::npos || text.starts_with('~'))
+      item.fail(quote(text) + " must be a plain path from the sweep file's folder");
+    const std::filesystem::path path = (base / text / "").lexically_normal().parent_path();
+    if (path == "/" || (base / "").string().starts_with((path / "").string()))
+      item.fail(quote(text) + R"( holds the whole project; to share that, set workdir = ".")");
+    shared_.push_back(path.lexically_relative(base));
   }
 }
 
@@ -247,22 +253,23 @@ std::vector<std::string> Command::argv(const Bindings& bindings) const {
 std::vector<std::string> Command::variables(const Bindings& bindings) const {
   std::vector<std::string> all =
       tracker_ ? tracker_variables(bindings) : std::vector<std::string>();
-  for (const auto& [name, value] : env_) all.push_back(name + "=" + value.render(bindings));
+  for (const EnvEntry& entry : env_) all.push_back(entry.render(bindings));
   return all;
 }
 
 protocol::Function Command::function_for(const Table& params) const {
   protocol::Function function = function_.value_or(protocol::Function());
   function.folder = working_folder();
-  for (const auto& [name, value] : env_) {
-    const bool is_of_params = std::ranges::all_of(value.placeholders, [](const Placeholder& one) {
-      return std::holds_alternative<std::string>(one);
-    });
-    if (value.placeholders.empty() || (is_of_params && is_read_on_loading(name))) {
-      function.variables.push_back(name + "=" +
-                                   value.render({params, {}, 0, "", "", &key_paths_, &spellings_}));
+  for (const EnvEntry& entry : env_) {
+    const bool may_use_params = is_read_on_loading(entry.name);
+    const auto is_known_at_import = [&](const Placeholder& one) {
+      return std::holds_alternative<Variable>(one) ||
+             (may_use_params && std::holds_alternative<std::string>(one));
+    };
+    if (std::ranges::all_of(entry.value.placeholders, is_known_at_import)) {
+      function.variables.push_back(entry.render({params, {}, 0, "", "", &key_paths_, &spellings_}));
     } else {
-      function.per_trial_variables.push_back(name);
+      function.per_trial_variables.push_back(entry.name);
     }
   }
   return function;
@@ -300,14 +307,14 @@ std::vector<std::string> Command::file_names() const {
   return names;
 }
 
-std::string Command::metrics_file(const Bindings& bindings, const std::string& workdir) const {
-  if (!metrics_file_) return "";
-  return (std::filesystem::path(workdir) / metrics_file_->render(bindings)).lexically_normal();
+std::string Command::metrics_file(const Bindings& bindings) const {
+  return metrics_file_ ? metrics_file_->render(bindings) : "";
 }
 
 bool Command::shares_metrics_file() const {
+  const bool shares_folder = !has_private_folders_ && workdir_.placeholders.empty();
   return metrics_file_ && metrics_file_->placeholders.empty() &&
-         (workdir_.placeholders.empty() || metrics_file_->literals[0].starts_with('/'));
+         (shares_folder || metrics_file_->literals[0].starts_with('/'));
 }
 
 std::vector<std::string> Command::unpassed_params(const space::Space& space) const {

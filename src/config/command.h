@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/document.h"
+#include "config/environment.h"
 #include "config/shell_script.h"
 #include "config/tracker.h"
 #include "model/objective.h"
@@ -26,8 +27,8 @@ class Command {
     Template text;
   };
 
-  /// Reads `command` or `function`, `workdir`, `[env]`, `[templates]`, `metrics.file` and the
-  /// tracker's table. Throws InputError.
+  /// Reads `command` or `function`, `workdir`, `shared`, `[env]`, `[templates]`, `metrics.file` and
+  /// the tracker's table. Throws InputError.
   Command(const DocumentNode& document, const space::Space& space,
           std::span<const Objective> objectives, const LoadContext& context,
           std::vector<std::string>& warnings);
@@ -48,9 +49,12 @@ class Command {
   [[nodiscard]] std::vector<protocol::File> files(const Bindings& bindings) const;
   /// Returns the names of those files, except that of {@config}.
   [[nodiscard]] std::vector<std::string> file_names() const;
-  /// Returns an absolute path, or nothing if the sweep has no metrics file.
-  [[nodiscard]] std::string metrics_file(const Bindings& bindings,
-                                         const std::string& workdir) const;
+  /// Returns a path from the trial's working folder, or nothing if the sweep has no metrics file.
+  [[nodiscard]] std::string metrics_file(const Bindings& bindings) const;
+  /// Holds unless the sweep states a `workdir`.
+  [[nodiscard]] bool has_private_folders() const { return has_private_folders_; }
+  /// Returns the paths that all trials use in place, from the working folder.
+  [[nodiscard]] const std::vector<std::string>& shared() const { return shared_; }
 
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
   [[nodiscard]] const std::optional<TrackerSettings>& tracker() const { return tracker_; }
@@ -80,7 +84,7 @@ class Command {
   /// Makes a Flag of `{name}` at this position if its booleans are flags. `before` is the argument
   /// that precedes it.
   void make_flag(const DocumentNode& node, Placeholder& placeholder, std::string_view before);
-  void read_env(const DocumentNode& env);
+  void read_shared(const DocumentNode& shared);
   void read_template(const std::string& name, const DocumentNode& node);
   void check_template_names() const;
 
@@ -94,7 +98,9 @@ class Command {
   std::vector<Template> words_;
   std::optional<ShellScript> script_;
   std::optional<std::string> program_;
-  std::vector<std::pair<std::string, Template>> env_;
+  std::vector<EnvEntry> env_;
+  bool has_private_folders_ = true;
+  std::vector<std::string> shared_;
   Template workdir_;
   std::vector<TemplateFile> templates_;
   std::size_t template_bytes_ = 0;

@@ -57,7 +57,8 @@ void check_keys(const DocumentNode& table, EngineType type) {
   if (type == EngineType::kSsh) add({"hosts", "args"});
   if (type == EngineType::kSlurm) add({"args", "walltime"});
   if (type == EngineType::kKubernetes) add({"image", "namespace", "context", "pod_template"});
-  if (type != EngineType::kLocal) add({"workdir", "sync", "setup", "node_timeout"});
+  if (type != EngineType::kLocal)
+    add({"workdir", "sync", "include", "exclude", "setup", "node_timeout"});
   if (type > EngineType::kSsh) add({"min_nodes", "max_nodes", "max_pending", "idle_timeout"});
   if (const DocumentNode* hosts = table.find("hosts");
       hosts != nullptr && table.find("type") == nullptr) {
@@ -147,6 +148,18 @@ Seconds read_duration(const DocumentNode& node) {
   return node.duration();
 }
 
+std::vector<std::string> read_patterns(const DocumentNode& table, std::string_view key,
+                                       bool syncs) {
+  std::vector<std::string> patterns;
+  for (const DocumentNode& item : table.items_of(key)) {
+    if (!syncs) item.fail(quote(key) + " needs sync = true");
+    const std::string& pattern = patterns.emplace_back(item.text());
+    if (pattern.empty() || pattern.starts_with('!') || pattern.starts_with('~'))
+      item.fail(quote(pattern) + R"( is not a pattern such as "data/small" or "*.ckpt")");
+  }
+  return patterns;
+}
+
 void read_engine(const DocumentNode& table, EngineSettings& engine) {
   const auto read_text = [&](std::string_view key, std::string& text) {
     if (const DocumentNode* node = table.find(key)) text = node->text();
@@ -161,6 +174,8 @@ void read_engine(const DocumentNode& table, EngineSettings& engine) {
     if (engine.type == EngineType::kSlurm) check_srun_args(*args);
   }
   if (const DocumentNode* sync = table.find("sync")) engine.sync = sync->flag();
+  engine.include = read_patterns(table, "include", engine.sync);
+  engine.exclude = read_patterns(table, "exclude", engine.sync);
   if (const DocumentNode* walltime = table.find("walltime"))
     engine.walltime = read_duration(*walltime);
   if (const DocumentNode* timeout = table.find("node_timeout"))

@@ -27,8 +27,8 @@ std::string read_name(const DocumentNode& document, const std::string& default_n
 }
 
 Limits read_limits(const DocumentNode& table) {
-  table.allow_keys("in [limits]",
-                   {"jobs", "time", "trial_time", "retries", "max_failures", "grace", "log_size"});
+  table.allow_keys("in [limits]", {"jobs", "time", "trial_time", "retries", "max_failures", "grace",
+                                   "log_size", "keep_best"});
   Limits limits;
   if (const DocumentNode* jobs = table.find("jobs")) limits.jobs = jobs->integer(1);
   limits.time = read_time_limit(table.find("time"));
@@ -36,6 +36,7 @@ Limits read_limits(const DocumentNode& table) {
   if (const DocumentNode* retries = table.find("retries")) limits.retries = retries->integer(0);
   if (const DocumentNode* most = table.find("max_failures")) limits.max_failures = most->integer(0);
   if (const DocumentNode* grace = table.find("grace")) limits.grace = grace->duration();
+  if (const DocumentNode* best = table.find("keep_best")) limits.keep_best = best->integer(0);
   if (const DocumentNode* size = table.find("log_size")) {
     limits.log_size = size->size();
     if (limits.log_size < 1000) size->fail("'log_size' must be at least 1kB");
@@ -72,9 +73,9 @@ void warn_of_fixed_port(const DocumentNode& command, std::vector<std::string>& w
 
 Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   document.allow_keys("at the top level",
-                      {"command", "name", "workdir", "env", "objective", "params", "search",
-                       "resources", "limits", "pool", "templates", "metrics", "early_stop",
-                       "function", "python", "fork", tracker_key(), "booleans"});
+                      {"command", "name", "workdir", "shared", "env", "objective", "params",
+                       "search", "resources", "limits", "pool", "templates", "metrics",
+                       "early_stop", "function", "python", "fork", tracker_key(), "booleans"});
   const DocumentNode absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const DocumentNode& {
     const DocumentNode* node = document.find(name);
@@ -90,10 +91,13 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   const Limits limits = read_limits(section("limits"));
   protocol::MetricRules metrics = read_metrics(section("metrics"), objectives);
   if (command.shares_metrics_file() && limits.jobs != 1) {
-    warnings.push_back(section("metrics").origin +
-                       ": all trials write the same metrics file, so one may be given another's "
-                       "results; put {@dir} in its path, or set workdir = \"{@dir}\"");
+    warnings.push_back(
+        section("metrics").origin +
+        ": all trials write the same metrics file, so one may be given another's "
+        "results; put {@dir} in its path, or make it relative and leave 'workdir' out");
   }
+  if (limits.keep_best > 0 && objectives.empty())
+    section("limits").find("keep_best")->fail("'keep_best' needs an objective to rank by");
   if (const DocumentNode* written = document.find("command");
       written != nullptr && limits.jobs != 1)
     warn_of_fixed_port(*written, warnings);

@@ -24,6 +24,7 @@ struct Limits {
   std::optional<std::int64_t> max_failures;
   Seconds grace = 10;
   Bytes log_size = 100 * kMiB;
+  std::optional<std::int64_t> keep_best;
 };
 
 struct Sweep {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "config/tracker.h"
 
@@ -68,7 +69,10 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
     const Value* value = find(bindings.params, flag->name);
     return value != nullptr ? as_word(flag->name, *value, spellings) : std::vector<std::string>();
   }
-  if (const auto* variable = std::get_if<Variable>(&placeholder)) return {variable->value};
+  if (const auto* variable = std::get_if<Variable>(&placeholder)) {
+    const bool is_hidden = bindings.hides_secrets && is_secret(variable->name, variable->value);
+    return {is_hidden ? reference_to(variable->name) : variable->value};
+  }
   if (const auto* macro = std::get_if<const Macro*>(&placeholder))
     return (*macro)->expand(bindings);
   switch (std::get<Builtin>(placeholder)) {

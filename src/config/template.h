@@ -40,6 +40,7 @@ struct Macro {
 
 /// Holds the value of one of the driver's environment variables.
 struct Variable {
+  std::string name;
   std::string value;
 
   auto operator<=>(const Variable&) const = default;
@@ -70,6 +71,7 @@ struct Bindings {
   std::string_view port;
   const KeyPaths* key_paths = nullptr;
   const Spellings* spellings = nullptr;
+  bool hides_secrets = false;  // The result is stored or shown, and not run.
 };
 
 /// Returns exactly one word, unless the placeholder `is_many_words`.

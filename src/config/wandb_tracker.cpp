@@ -102,7 +102,8 @@ std::optional<Placeholder> find_tracker_placeholder(std::string_view name,
   constexpr std::string_view kVariablePrefix = "@wandb.envvar.";
   if (name.starts_with(kVariablePrefix)) {
     const std::string variable(name.substr(kVariablePrefix.size()));
-    return Variable{context.variable ? context.variable(variable).value_or(variable) : variable};
+    return Variable{variable,
+                    context.variable ? context.variable(variable).value_or(variable) : variable};
   }
   const Macro* macro = std::ranges::find(kMacros, name, &Macro::name);
   return macro != kMacros.end() ? std::optional<Placeholder>(macro) : std::nullopt;

@@ -183,7 +183,13 @@ void AttemptRunner::on(NodeId node, const protocol::Returning& returning) {
 }
 
 void AttemptRunner::on(NodeId node, protocol::Ended ended) {
-  if (Attempt* attempt = find(node, ended.worker)) end_worker(*attempt, std::move(ended));
+  Attempt* attempt = find(node, ended.worker);
+  if (attempt == nullptr) return;
+  const auto [overwritten, problem] = state_.project_use.on_end(state_.fleet.member(node), ended);
+  for (const std::string& path : overwritten)
+    state_.notify({.kind = Notice::Kind::kOverwritten, .trial = attempt->id.trial, .detail = path});
+  end_worker(*attempt, std::move(ended));
+  if (problem) state_.begin_shutdown(*problem);
 }
 
 // After its last worker, the attempt may be destroyed.

@@ -21,7 +21,7 @@ class AttemptRunner {
       : state_(state),
         admission_(admission),
         results_(results),
-        launch_spec_(state.sweep, state.fleet, directory) {}
+        launch_spec_(state.sweep, state.fleet, state.project_use.overwrites(), directory) {}
 
   /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
   void start(Pick pick);

@@ -11,6 +11,7 @@ DriverState::DriverState(const config::Sweep& definition, const Start& start, Po
       provisioner(sweep, fleet, ports),
       claims(fleet, ports.agents),
       batch(ports.store),
+      project_use(start.resume_state, start.source, batch),
       trials(start.resume_state.counts, batch),
       scheduler(search_spec(sweep), start.resume_state, start.history, &ports.store,
                 ports.executor),

@@ -5,6 +5,7 @@
 
 #include "driver/backoff.h"
 #include "driver/claims.h"
+#include "driver/project_use.h"
 #include "driver/provisioner.h"
 #include "driver/shutdown.h"
 #include "driver/trial_table.h"
@@ -24,6 +25,8 @@ struct Start {
   Seconds time = 0;  // The run's limits count from then.
   std::vector<EarlierLease> earlier_leases{};
   std::vector<PastConfig> history{};  // An adaptive search and early stopping learn from it.
+  std::optional<protocol::Project> project{};
+  SourceDigests source{};
 };
 
 struct DriverState {
@@ -64,6 +67,7 @@ struct DriverState {
   Provisioner provisioner;
   Claims claims;
   WriteBatch batch;
+  ProjectUse project_use;
   TrialTable trials;
   search::TrialScheduler scheduler;
   AdmissionBackoff backoff;

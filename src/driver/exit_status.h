@@ -28,6 +28,8 @@ struct ExitStatus {
     kSignal,             // The number is the signal.
     kStoreFailed,        // The detail is the store's error.
     kImportFailed,       // `nodes` has the node and Python's output.
+    kOtherCode,          // The detail is a file, of which the one of `nodes` has another content.
+    kWritesIntoData,     // The detail is a folder.
     kTooManyFailures,    // The number counts the failures.
     kFirstTrialsFailed,  // The number counts them.
     kFailuresInARow,     // The number counts them.
@@ -52,7 +54,7 @@ struct ExitStatus {
     if (cause <= Cause::kStoreLocked) return kExitPaused;
     if (cause == Cause::kSignal) return kExitSignal + static_cast<int>(number);
     if (cause == Cause::kStoreFailed) return kExitStore;
-    return cause == Cause::kImportFailed ? kExitBadInput : kExitGaveUp;
+    return cause <= Cause::kWritesIntoData ? kExitBadInput : kExitGaveUp;
   }
 };
 

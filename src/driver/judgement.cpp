@@ -135,6 +135,7 @@ Outcome outcome_of(const protocol::Ended& ended) {
   if (ended.ending == Ending::kLost) return Outcome::kLost;
   if (ended.ending == Ending::kStopped || ended.ending == Ending::kShortage)
     return Outcome::kInterrupted;
+  if (!ended.why_void.empty()) return Outcome::kInterrupted;
   return ended.ending == Ending::kByItself && ended.exit_code == 0 && ended.transfer_problem.empty()
              ? Outcome::kCompleted
              : Outcome::kFailed;
@@ -159,6 +160,7 @@ protocol::Ended sum_up(const Attempt& attempt) {
     sum.max_rss = std::max(sum.max_rss, end->max_rss);
     sum.may_be_cut_short = sum.may_be_cut_short || end->may_be_cut_short;
     sum.wrote_to_folder = sum.wrote_to_folder || end->wrote_to_folder;
+    if (sum.why_void.empty()) sum.why_void = end->why_void;
     if (sum.cpu_time) *sum.cpu_time += end->cpu_time.value_or(0);
   }
   return sum;
@@ -181,8 +183,12 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
   AttemptEnded& result = judgement.ended;
   const bool stopped = was_stopped(attempt, ended);
   const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);
-  // A pruning stands even if the trial got to its end first, so that timing decides nothing.
-  if (const Pruning* pruning = attempt.pruning()) {
+  if (!ended.why_void.empty()) {
+    result.outcome = Outcome::kInterrupted;
+    result.detail = printable(ended.why_void);
+    judgement.must_start_over = true;
+  } else if (const Pruning* pruning = attempt.pruning()) {
+    // A pruning stands even if the trial got to its end first, so that timing decides nothing.
     judge_stopped_early(attempt, *pruning, ended, sweep, result);
   } else if (attempt.is(&Stopping::is_cancelled) && (stopped || lost)) {
     result.outcome = Outcome::kCancelled;

@@ -8,20 +8,10 @@
 #include "base/text.h"
 
 namespace winnow::driver {
-namespace {
 
-std::vector<std::string> without_port_marks(std::vector<std::string> texts) {
-  for (std::string& text : texts) {
-    if (text.find('\0') != std::string::npos)
-      text = replace_all(text, protocol::kPortMark, "{@port}");
-  }
-  return texts;
-}
-
-}  // namespace
-
-LaunchSpec::LaunchSpec(const config::Sweep& sweep, const Fleet& fleet, std::string directory)
-    : sweep_(sweep), fleet_(fleet), directory_(std::move(directory)) {}
+LaunchSpec::LaunchSpec(const config::Sweep& sweep, const Fleet& fleet,
+                       const std::vector<Overwrite>& overwrites, std::string directory)
+    : sweep_(sweep), fleet_(fleet), overwrites_(overwrites), directory_(std::move(directory)) {}
 
 std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch) {
   std::vector<protocol::Launch> launches;
@@ -33,23 +23,24 @@ std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteB
     if (!functions.empty()) launch.function = std::move(functions[static_cast<std::size_t>(rank)]);
     const NodeId node = attempt.worker(rank).grant.node;
     const std::string& name = fleet_.member(node).offer.name;
+    const config::Bindings recorded = recorded_bindings(node, attempt, "{@port}");
+    const std::vector<std::string> command = sweep_.command.argv(recorded);
     if (rank == 0) {
       const auto on_driver =
           sweep_.bindings(attempt.params, attempt.id, directory_, "{@port}", attempt.repeat);
-      batch.add(AttemptStarted{
-          .attempt = attempt.id,
-          .node = name,
-          .gpus = launch.gpus,
-          .seed = on_driver.seed,
-          .command = without_port_marks(launch.argv),
-          .workdir = sweep_.command.workdir(on_driver),
-          .variables = recorded_variables(node, bindings_on(node, attempt, on_driver.port)),
-          .at = attempt.started_at,
-          .starts_over = attempt.past.starts_over});
+      batch.add(AttemptStarted{.attempt = attempt.id,
+                               .node = name,
+                               .gpus = launch.gpus,
+                               .seed = on_driver.seed,
+                               .command = command,
+                               .workdir = sweep_.command.workdir(on_driver),
+                               .variables = recorded_variables(node, recorded),
+                               .at = attempt.started_at,
+                               .starts_over = attempt.past.starts_over,
+                               .code_version = fleet_.member(node).folders.code_version});
     }
     if (attempt.workers.size() == 1) break;
-    batch.add(WorkerStarted{launch.worker, name, launch.gpus, without_port_marks(launch.argv),
-                            attempt.started_at});
+    batch.add(WorkerStarted{launch.worker, name, launch.gpus, command, attempt.started_at});
   }
   return launches;
 }
@@ -62,6 +53,7 @@ std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, cons
     protocol::Function& function = functions.emplace_back(sweep_.command.function_for(params));
     const std::string& working_folder = fleet_.member(grant.node).folders.working_folder;
     if (!working_folder.empty()) function.folder = working_folder;
+    function.overwrites = overwrites_;
     std::vector<std::string> first = resource_variables(need, placement, grant);
     std::vector<std::string>& per_trial_variables = function.per_trial_variables;
     per_trial_variables.insert(
@@ -89,6 +81,13 @@ config::Bindings LaunchSpec::bindings_on(NodeId node, const Attempt& attempt,
                          attempt.repeat);
 }
 
+config::Bindings LaunchSpec::recorded_bindings(NodeId node, const Attempt& attempt,
+                                               std::string_view port) const {
+  config::Bindings bindings = bindings_on(node, attempt, port);
+  bindings.hides_secrets = true;
+  return bindings;
+}
+
 // They include the trial's folder if it was elsewhere, so that it can be recognised in the command.
 std::vector<std::string> LaunchSpec::recorded_variables(NodeId node,
                                                         const config::Bindings& bindings) const {
@@ -109,13 +108,15 @@ protocol::Launch LaunchSpec::launch_of(const Attempt& attempt, const schedule::P
   launch.worker = {attempt.id, rank};
   launch.argv = command.argv(bindings);
   launch.workdir = command.workdir(bindings, member.folders.working_folder);
+  launch.overwrites = overwrites_;
+  if (attempt.workers.size() > 1) share_tree(attempt, launch);
   launch.folder = bindings.dir;
   launch.log = directory_ + "/" + worker_log(launch.worker);
   launch.starts_over = attempt.id.number == 1 || attempt.past.starts_over;
   launch.may_stop_early = sweep_.early_stop.has_value();
   launch.files = command.files(bindings);
   launch.metrics = sweep_.metrics;
-  launch.metrics.file = command.metrics_file(bindings, launch.workdir);
+  launch.metrics.file = command.metrics_file(bindings);
   launch.tracker = command.tracker();
   launch.gpus = fleet_.gpu_ids(grant);
   if (attempt.need.pin && member.offer.can_pin) {
@@ -144,7 +145,7 @@ WorkerPlaced LaunchSpec::record(const Attempt& attempt, const protocol::Placed& 
   if (placed.port) {
     const std::string port = std::to_string(*placed.port);
     const NodeId node = attempt.worker(placed.worker.rank).grant.node;
-    const auto bindings = bindings_on(node, attempt, port);
+    const auto bindings = recorded_bindings(node, attempt, port);
     change.command = sweep_.command.argv(bindings);
     change.variables = recorded_variables(node, bindings);
   }
@@ -199,6 +200,18 @@ void LaunchSpec::add_gpu_variables(const schedule::Placement& placement,
                            : schedule::share_of(offer.capacity.gpus[grant.devices[0]],
                                                 fleet_.cluster().shape(grant.shape));
   variables.push_back("WINNOW_GPU_FRACTION=" + Amount::at_most(share).text());
+}
+
+// Workers share a tree where they share the trial's folder.
+void LaunchSpec::share_tree(const Attempt& attempt, protocol::Launch& launch) const {
+  const NodeId node = attempt.worker(launch.worker.rank).grant.node;
+  const auto is_shared = [&](NodeId one) { return fleet_.member(one).folders.directory.empty(); };
+  const auto is_sharer = [&](const Worker& other) {
+    return other.grant.node == node || (is_shared(node) && is_shared(other.grant.node));
+  };
+  launch.tree_sharers = std::ranges::count_if(attempt.workers, is_sharer);
+  launch.builds_tree = std::none_of(attempt.workers.begin(),
+                                    attempt.workers.begin() + launch.worker.rank, is_sharer);
 }
 
 void LaunchSpec::add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const {

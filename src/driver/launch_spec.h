@@ -14,7 +14,8 @@ namespace winnow::driver {
 class LaunchSpec {
  public:
   /// `directory` is the sweep's absolute path.
-  LaunchSpec(const config::Sweep& sweep, const Fleet& fleet, std::string directory);
+  LaunchSpec(const config::Sweep& sweep, const Fleet& fleet,
+             const std::vector<Overwrite>& overwrites, std::string directory);
 
   /// Returns a launch for each worker, and adds what must be committed before they are sent.
   std::vector<protocol::Launch> prepare(const Attempt& attempt, WriteBatch& batch);
@@ -28,6 +29,8 @@ class LaunchSpec {
                                              std::string_view port) const;
   [[nodiscard]] std::vector<std::string> recorded_variables(NodeId node,
                                                             const config::Bindings& bindings) const;
+  [[nodiscard]] config::Bindings recorded_bindings(NodeId node, const Attempt& attempt,
+                                                   std::string_view port) const;
   protocol::Launch launch_of(const Attempt& attempt, const schedule::Placement& placement,
                              std::int64_t rank);
   /// Returns the variables that follow from a worker's grant.
@@ -37,10 +40,12 @@ class LaunchSpec {
   std::int64_t threads_of(const Need& need, NodeId node);
   void add_gpu_variables(const schedule::Placement& placement, const schedule::Grant& grant,
                          std::vector<std::string>& variables) const;
+  void share_tree(const Attempt& attempt, protocol::Launch& launch) const;
   void add_rank_variables(const Attempt& attempt, protocol::Launch& launch) const;
 
   const config::Sweep& sweep_;
   const Fleet& fleet_;
+  const std::vector<Overwrite>& overwrites_;
   std::string directory_;
   std::map<std::pair<ShapeId, NodeId>, std::int64_t> threads_;
 };

@@ -26,7 +26,7 @@ Nodes::Nodes(DriverState& state, Admission& admission, AttemptRunner& runner, Re
       admission_(admission),
       runner_(runner),
       results_(results),
-      trials_lock_(start.trials_lock) {
+      setup_{start.trials_lock, {}, state.sweep.limits.grace, start.directory, start.project} {
   if (admission.held() > 0) earlier_leases_ = start.earlier_leases;
 }
 
@@ -41,8 +41,8 @@ void Nodes::on(NodeId node, protocol::Joined joined) {
   has_had_any_ = true;
   try {
     config::Offer offer = config::make_offer(fleet.pool_of(node), joined.name, joined.hardware);
-    state_.ports.agents.send(
-        node, protocol::Setup{trials_lock_, offer.listed_gpus, state_.sweep.limits.grace});
+    setup_.listed_gpus = offer.listed_gpus;
+    state_.ports.agents.send(node, setup_);
     fleet.join(node, std::move(offer), std::move(joined.address), state_.now);
   } catch (const InputError& error) {
     state_.provisioner.reject(node, error.what(), state_.now);

@@ -53,7 +53,7 @@ class Nodes {
   Admission& admission_;
   AttemptRunner& runner_;
   Results& results_;
-  std::string trials_lock_;
+  protocol::Setup setup_;
   DueTimes<NodeId> evict_at_;
   DueTimes<NodeId> lease_expires_at_;  // Only a lost node that still has workers on record is here.
   std::vector<EarlierLease> earlier_leases_;

@@ -15,6 +15,7 @@ struct Notice {
     kCancelling,        // It has a trial.
     kUnpruned,          // It has a trial.
     kStartsOver,        // It has a trial, and the attempt's detail.
+    kOverwritten,       // It has a trial, and a path as its detail.
     kTooManyMetrics,    // It has a trial, and the first name that was dropped as its detail.
     kEndOverdue,        // It has a trial.
     kCopyingFolder,     // It has a trial, and counts bytes.

@@ -44,6 +44,10 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
   const protocol::Ended ended = sum_up(*attempt);
   attempt->readings.close();
+  if (!ended.why_void.empty()) {
+    state_.scheduler.on_void(attempt->config);
+    state_.resume_all();
+  }
   Unconfirmed end{attempt, ended.worker.rank,
                   judge(*attempt, ended, state_.sweep, precedent_, state_.now)};
   AttemptEnded& record = end.judgement.ended;

@@ -128,6 +128,7 @@ class ReportBuilder {
       entries.emplace_back(Table{{"trial", ranked.trials[0].value},
                                  {"scores", std::move(scores)},
                                  {"params", std::move(params)},
+                                 {"code", sweep_.reader().trial(ranked.trials[0])["code_version"]},
                                  {"command", reproduce(ranked.trials[0])}});
     }
     return entries;

@@ -42,6 +42,8 @@ struct EngineSettings {
 
   std::string workdir{};
   bool sync = false;
+  std::vector<std::string> include{};
+  std::vector<std::string> exclude{};
   std::string setup{};
   Seconds node_timeout = 60;
 };

@@ -15,6 +15,7 @@
 #include "base/units.h"
 #include "base/value.h"
 #include "model/line_kind.h"
+#include "model/project_files.h"
 
 namespace winnow {
 
@@ -136,6 +137,7 @@ struct AttemptStarted {
   std::vector<std::string> variables;  // These come from [env], as "NAME=value".
   Seconds at = 0;
   bool starts_over = false;
+  std::string code_version{};  // This is empty unless its node has another than the run.
 };
 
 /// Only an attempt with several workers records them. Its own node and command are those of rank 0.
@@ -231,6 +233,6 @@ struct SpaceUsedUp {};
 using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
                             AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
                             PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
-                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp>;
+                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp, FileRead, Overwrite>;
 
 }  // namespace winnow

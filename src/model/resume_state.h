@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/precedent.h"
+#include "model/project_files.h"
 #include "model/repeats.h"
 
 namespace winnow {
@@ -36,6 +37,8 @@ struct ResumeState {
   std::int64_t completed_outside = 0;  // These trials are not in the space, and do not count.
   Precedent precedent{};
   std::vector<Unvalidated> unvalidated{};  // These are the best and the latest.
+  std::vector<FileRead> reads{};
+  std::vector<Overwrite> overwrites{};
 };
 
 }  // namespace winnow

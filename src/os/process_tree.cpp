@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "os/fd.h"
 #include "os/files.h"
+#include "os/host.h"
 #include "os/kernel_text.h"
 #include "os/process_info.h"
 
@@ -181,6 +182,19 @@ Bytes memory_added(std::span<const pid_t> processes, pid_t origin) {
 Bytes anonymous_memory(pid_t pid) {
   const ResidentSize resident = resident_size(pid);
   return resident.all - resident.of_files;
+}
+
+void suspend_processes(const std::vector<pid_t>& targets) {
+  const Seconds until = now() + 0.05;
+  signal_processes(targets, SIGSTOP);
+  const auto is_running = [](const std::string& thread) {
+    const auto state = state_of(parse_pid(thread));
+    return state && !state->is_stopped && !state->is_zombie;
+  };
+  for (const pid_t pid : targets) {
+    const std::vector<std::string> threads = list_folder("/proc/" + std::to_string(pid) + "/task");
+    while (std::ranges::any_of(threads, is_running) && now() < until) sleep_for(0.0001);
+  }
 }
 
 void set_process_name(const char* name) {

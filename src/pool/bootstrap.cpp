@@ -14,8 +14,8 @@
 namespace winnow::pool {
 namespace {
 
-constexpr auto kMarkerWords =
-    std::to_array<std::string_view>({"here", "setup", "send", "starting", "failed"});
+constexpr auto kMarkerWords = std::to_array<std::string_view>(
+    {"here", "setup", "send", "sync", "lacking", "starting", "failed"});
 
 // The script is one compound command, so that the shell has read all of it before it runs any. The
 // empty line before it tells a pod that the driver has attached.
@@ -29,7 +29,41 @@ exec 3>&1
 winnow_say() {{ printf '\n{mark}%s\n' "$*" >&3; }}
 winnow_fail() {{ winnow_say failed "$*"; exit 1; }}
 winnow_is_whole() {{ [ -x "$1" ] && [ "$(sha256sum <"$1")" = '{sha256}  -' ]; }}
+winnow_fetch() {{
+  [ "$(uname -sm)" = '{platform}' ] ||
+    winnow_fail "it is $(uname -sm), but this winnow is built for {platform}"
+  for winnow_tool in head mktemp sha256sum; do
+    command -v $winnow_tool >/dev/null || winnow_fail "it has no $winnow_tool on its PATH"
+  done
+  winnow_user=winnow-$(id -u)
+  for winnow_cache in "${{XDG_CACHE_HOME:-$HOME/.cache}}/winnow" "${{TMPDIR:-/tmp}}/$winnow_user" \
+    "/var/tmp/$winnow_user" "/dev/shm/$winnow_user"; do
+    winnow_folder=$winnow_cache/{folder}
+    (umask 077 && mkdir -p "$winnow_folder") 2>/dev/null &&
+      [ -O "$winnow_cache" ] && [ -O "$winnow_folder" ] || continue
+    winnow_is_whole "$winnow_folder/winnow" && return
+    winnow_draft=$(mktemp "$winnow_folder/draft.XXXXXX" 2>/dev/null) || continue
+    (echo '#!/bin/sh' >"$winnow_draft" && chmod 700 "$winnow_draft" && "$winnow_draft") \
+      2>/dev/null || {{ rm -f "$winnow_draft"; continue; }}
+    winnow_say send
+    head -c {size} >"$winnow_draft"
+    winnow_is_whole "$winnow_draft" && {{ ln "$winnow_draft" "$winnow_folder/winnow" 2>/dev/null ||
+      winnow_is_whole "$winnow_folder/winnow" || mv -f "$winnow_draft" "$winnow_folder/winnow"; }}
+    winnow_code=$?
+    rm -f "$winnow_draft"
+    [ $winnow_code = 0 ] || winnow_fail "winnow did not arrive whole in $winnow_cache"
+    return
+  done
+  winnow_fail "it has no folder in which to keep and run winnow; mount one at /tmp, or set TMPDIR"
+}}
 winnow_say setup
+if {sync}; then
+  winnow_fetch
+  winnow_say sync
+  WINNOW_SYNCED=$("$winnow_folder/winnow" receive) && cd "$WINNOW_SYNCED" ||
+    winnow_fail "the working folder could not be copied: $WINNOW_SYNCED"
+  export WINNOW_SYNCED
+fi
 winnow_setup={setup}
 if [ -n "$winnow_setup" ]; then
   winnow_watch=$({{ trap '' PIPE; while sleep 1 2>&-; do echo >&2 || kill 0; done; }} \
@@ -42,33 +76,9 @@ if [ -n "$winnow_setup" ]; then
   trap - EXIT
   kill -9 "$winnow_watch"
 fi
-[ "$(uname -sm)" = '{platform}' ] ||
-  winnow_fail "it is $(uname -sm), but this winnow is built for {platform}"
-for winnow_tool in head mktemp sha256sum; do
-  command -v $winnow_tool >/dev/null || winnow_fail "it has no $winnow_tool on its PATH"
-done
-winnow_user=winnow-$(id -u)
-for winnow_cache in "${{XDG_CACHE_HOME:-$HOME/.cache}}/winnow" "${{TMPDIR:-/tmp}}/$winnow_user" \
-  "/var/tmp/$winnow_user" "/dev/shm/$winnow_user"; do
-  winnow_folder=$winnow_cache/{folder}
-  (umask 077 && mkdir -p "$winnow_folder") 2>/dev/null &&
-    [ -O "$winnow_cache" ] && [ -O "$winnow_folder" ] || continue
-  if ! winnow_is_whole "$winnow_folder/winnow"; then
-    winnow_draft=$(mktemp "$winnow_folder/draft.XXXXXX" 2>/dev/null) || continue
-    (echo '#!/bin/sh' >"$winnow_draft" && chmod 700 "$winnow_draft" && "$winnow_draft") \
-      2>/dev/null || {{ rm -f "$winnow_draft"; continue; }}
-    winnow_say send
-    head -c {size} >"$winnow_draft"
-    winnow_is_whole "$winnow_draft" && {{ ln "$winnow_draft" "$winnow_folder/winnow" 2>/dev/null ||
-      winnow_is_whole "$winnow_folder/winnow" || mv -f "$winnow_draft" "$winnow_folder/winnow"; }}
-    winnow_code=$?
-    rm -f "$winnow_draft"
-    [ $winnow_code = 0 ] || winnow_fail "winnow did not arrive whole in $winnow_cache"
-  fi
-  winnow_say starting
-  exec "$winnow_folder/winnow" agent {lease} 3>&-
-done
-winnow_fail "it has no folder in which to keep and run winnow; mount one at /tmp, or set TMPDIR"
+{sync} || winnow_fetch
+winnow_say starting
+exec "$winnow_folder/winnow" agent {lease} 3>&-
 }}
 )sh";
 
@@ -93,7 +103,7 @@ std::string bootstrap_script(const Binary& binary, const EngineSettings& setting
       kScript, fmt::arg("mark", kMarkerPrefix), fmt::arg("sha256", binary.sha256),
       fmt::arg("setup", shell_quote(settings.setup)), fmt::arg("platform", os::platform()),
       fmt::arg("folder", binary.version + "-" + binary.sha256.substr(0, kDigitsInName)),
-      fmt::arg("size", binary.bytes.size()),
+      fmt::arg("size", binary.bytes.size()), fmt::arg("sync", settings.sync),
       fmt::arg("lease", format_float(settings.node_timeout)));
 }
 

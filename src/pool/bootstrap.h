@@ -2,8 +2,9 @@
 //
 // The node runs a shell that reads its script from the driver, so no text of the user's passes
 // through a command line. The script runs the pool's `setup`, fetches the binary over the same
-// stream unless it has it, and becomes the agent. Each side sends only when the other waits, so
-// neither the shell nor `head` can read ahead into what is not meant for it.
+// stream unless it has it, and becomes the agent. With `sync` it fetches the binary first, and has
+// that receive the project, so that the setup can use it. Each side sends only when the other
+// waits, so neither the shell nor `head` can read ahead into what is not meant for it.
 #pragma once
 
 #include <optional>
@@ -38,6 +39,8 @@ struct BootstrapMarker {
     kJobStarted,  // A queued job has begun. The text is its id and its node's name.
     kSetup,       // The shell has read the script.
     kSend,        // The script waits for the binary.
+    kSync,        // The receiver waits for a SyncOffer.
+    kLacking,     // The text is a range of entries that it lacks, or is empty after the last.
     kStarting,    // All that follows comes from the agent.
     kFailed,      // The script gave up, and the text says why.
   };

@@ -73,9 +73,15 @@ void Connection::on_stop(const protocol::Stop& stop) {
 // Files go last, and one backlog of them at a time.
 void Connection::flush() {
   if (!is_open()) return;
-  const auto has_files = [this] { return !unsent_binary_.empty() || transfer_.has_more(); };
+  const auto is_syncing = [this] { return sync_ && sync_->has_more(); };
+  const auto has_files = [&] {
+    return !unsent_binary_.empty() || is_syncing() || transfer_.has_more();
+  };
   while (has_files() && command_.backlog() + outbox_.size() < transfer::kMostBacklog) {
-    if (unsent_binary_.empty()) {
+    if (sync_ && is_syncing()) {
+      protocol::encode(sync_->next(), outbox_);
+      set_timeout(kTimeForSetup, "its setup or the copying of the project took over");
+    } else if (unsent_binary_.empty()) {
       protocol::encode(transfer_.next(), outbox_);
     } else {
       outbox_ = unsent_binary_.substr(0, transfer::kMostBacklog);
@@ -138,6 +144,17 @@ void Connection::on_marker(const BootstrapMarker& marker) {
       unsent_binary_ = options_.binary->bytes;
       flush();
       break;
+    case BootstrapMarker::Kind::kSync:
+      if (options_.sync == nullptr || sync_) break;
+      sync_.emplace(*options_.sync, options_.settings.workdir,
+                    [this](auto warning) { early_warnings_.push_back(std::move(warning)); });
+      protocol::encode(sync_->offer(), outbox_);
+      flush();
+      break;
+    case BootstrapMarker::Kind::kLacking:
+      if (sync_) sync_->on_lacking(marker.text);
+      flush();
+      break;
     case BootstrapMarker::Kind::kStarting:
       set_timeout(options_.settings.node_timeout + kTimeToDetectHardware,
                   "its agent gave no answer in");
@@ -174,6 +191,8 @@ void Connection::on_message(protocol::ToDriver message) {
     }
     if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
     if (is_open()) callbacks_.on_message(std::move(message));
+    for (protocol::Warning& warning : std::exchange(early_warnings_, {}))
+      callbacks_.on_message(std::move(warning));
   }
 }
 

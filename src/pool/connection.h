@@ -10,6 +10,7 @@
 #include "os/command.h"
 #include "pool/bootstrap.h"
 #include "pool/file_transfer.h"
+#include "pool/project_sync.h"
 #include "protocol/codec.h"
 #include "protocol/node_events.h"
 
@@ -32,6 +33,7 @@ class Connection {
     const LocalPaths& paths;
     protocol::HardwareQuery hardware_query;
     Seconds grace;
+    const SyncPlan* sync;  // This is null unless the pool has `sync`.
   };
 
   /// Only `on_exit` may destroy the connection.
@@ -94,6 +96,8 @@ class Connection {
   os::Command command_;
   MarkerReader markers_;
   std::string_view unsent_binary_;
+  std::optional<ProjectSync> sync_;
+  std::vector<protocol::Warning> early_warnings_;  // These wait for the Welcome.
   protocol::Decoder<protocol::ToDriver> decoder_;
   std::string outbox_;
   std::map<WorkerId, Seconds> workers_;  // Each should have ended by this time.

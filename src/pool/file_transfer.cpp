@@ -1,49 +1,17 @@
 #include "pool/file_transfer.h"
 
 #include <cerrno>
-#include <filesystem>
 
 #include "base/error.h"
-#include "base/number.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "model/records.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "project/written_files.h"
 #include "transfer/trial_folder.h"
 
 namespace winnow::pool {
-namespace {
-
-// A sweep directory is "NAME.winnow", one that --fresh moved aside, or one that --dir made.
-bool is_a_sweep(const std::filesystem::path& path) {
-  if (os::exists(path / "sweep.db") && os::exists(path / "winnow.log")) return true;
-  const std::string ending = path.extension();
-  return ending == ".winnow" || (!ending.empty() && parse_integer(ending.substr(1)) &&
-                                 path.stem().extension() == ".winnow");
-}
-
-}  // namespace
-
-transfer::Listing list_working_folder(const LocalPaths& paths, std::string& problem) {
-  constexpr std::int64_t kMostEntries = 200'000;
-  const std::string shown = quote(paths.working_folder);
-  if (paths.working_folder == paths.directory) {
-    throw InputError("'sync' cannot copy " + shown + ", as it is also the sweep directory");
-  }
-  if (!os::is_folder(paths.working_folder))
-    throw InputError("there is no folder " + shown + " to sync");
-  std::int64_t count = 0;
-  return transfer::list(paths.working_folder, problem, [&](const protocol::Entry& entry) {
-    if (++count > kMostEntries) {
-      throw InputError("'sync' copies " + count_of(kMostEntries, "file") + " at most, and " +
-                       shown + " has more; keep data and environments elsewhere");
-    }
-    const std::string path = os::resolve(paths.working_folder, entry.path);
-    return entry.kind == protocol::Entry::Kind::kFolder &&
-           (path == paths.directory || is_a_sweep(path));
-  });
-}
 
 void FileTransfer::prepare(protocol::Launch& launch) {
   if (shared_ && launch.workers == 1) return;  // Its keeper does all that is needed.
@@ -51,7 +19,11 @@ void FileTransfer::prepare(protocol::Launch& launch) {
   const std::string folder = paths_.directory + "/" + trial_folder(attempt.trial);
   std::string problem;
   try {
-    if (launch.worker.rank == 0) transfer::prepare_trial_folder(folder, launch.starts_over);
+    if (launch.worker.rank == 0) {
+      project::recover_files(
+          project::tree_of(project::work_folder(paths_.directory), attempt.trial), folder);
+      transfer::prepare_trial_folder(folder, launch.starts_over);
+    }
   } catch (const SystemError& error) {
     problem = error.what();
   }
@@ -69,13 +41,7 @@ bool FileTransfer::take(protocol::ToDriver& message) {
   if (const auto* ready = std::get_if<protocol::Ready>(&message))
     shared_ = ready->directory.empty();
   if (auto* ended = std::get_if<protocol::Ended>(&message)) on_ended(*ended);
-  if (std::holds_alternative<protocol::ReadyToSync>(message)) {
-    listed_ = 0;
-  } else if (const auto* lacking = std::get_if<protocol::Lacking>(&message)) {
-    outgoing_.drop(protocol::kWorkingFolder);
-    outgoing_.add(protocol::kWorkingFolder, paths_.working_folder,
-                  transfer::select(paths_.to_sync, lacking->entries));
-  } else if (const auto* printed = std::get_if<protocol::Printed>(&message)) {
+  if (const auto* printed = std::get_if<protocol::Printed>(&message)) {
     store(*printed);
   } else if (const auto* piece = std::get_if<protocol::Piece>(&message)) {
     const auto remote = attempts_.find(piece->transfer);
@@ -88,24 +54,9 @@ bool FileTransfer::take(protocol::ToDriver& message) {
   return true;
 }
 
-protocol::Listed FileTransfer::next_listing(std::size_t first) {
-  constexpr std::size_t kBatch = 500;
-  const auto rest = std::span(paths_.to_sync).subspan(first);
-  const auto batch = rest.first(std::min(rest.size(), kBatch));
-  listed_ = batch.size() < rest.size() ? std::optional(first + kBatch) : std::nullopt;
-  return {{batch.begin(), batch.end()}, !listed_};
-}
-
 protocol::ToAgent FileTransfer::next() {
-  if (listed_) return next_listing(*listed_);
-  return match(
-      outgoing_.next(), [](protocol::Piece piece) { return protocol::ToAgent(std::move(piece)); },
-      [&](const protocol::Sent& sent) {
-        if (sent.transfer == protocol::kWorkingFolder && !sent.problem.empty()) {
-          warn_({std::nullopt, "'sync' " + sent.problem});
-        }
-        return protocol::ToAgent(sent);
-      });
+  return match(outgoing_.next(),
+               [](auto message) { return protocol::ToAgent(std::move(message)); });
 }
 
 void FileTransfer::store(const protocol::Printed& printed) {

@@ -1,4 +1,4 @@
-// Moves files between the driver and one node. It sends the working folder and trials' folders, and
+// Moves files between the driver and one node. It sends trials' folders, and
 // stores the output and the folders that come back.
 //
 // Where things are stored follows from what was launched, never from what the node says.
@@ -20,13 +20,8 @@ namespace winnow::pool {
 struct LocalPaths {
   std::string directory;  // This is the sweep directory.
   std::string working_folder;
-  transfer::Listing to_sync{};
   std::string staging{};  // Folders arrive here, beside the trials' own.
 };
-
-/// Lists what `sync` copies, which is all but sweep directories. `problem` is as for
-/// transfer::list. Throws InputError.
-transfer::Listing list_working_folder(const LocalPaths& paths, std::string& problem);
 
 class FileTransfer {
  public:
@@ -39,7 +34,7 @@ class FileTransfer {
   /// Call this with each of the node's messages. Returns true if no one else needs the message.
   bool take(protocol::ToDriver& message);
 
-  [[nodiscard]] bool has_more() const { return listed_ || !outgoing_.empty(); }
+  [[nodiscard]] bool has_more() const { return !outgoing_.empty(); }
   protocol::ToAgent next();
 
  private:
@@ -52,13 +47,10 @@ class FileTransfer {
   void store(const protocol::Printed& printed);
   void finish(const protocol::Sent& sent);
   void on_ended(protocol::Ended& ended);
-  protocol::Listed next_listing(std::size_t first);
 
   const LocalPaths& paths_;
   Warn warn_;
   bool shared_ = true;
-  // While the working folder is being listed, this counts the entries sent so far.
-  std::optional<std::size_t> listed_;
   transfer::Outgoing outgoing_;
   std::map<AttemptId, RemoteAttempt> attempts_;
   std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // A failed write empties the entry.

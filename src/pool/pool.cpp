@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -13,14 +12,6 @@
 #include "os/spawn.h"
 
 namespace winnow::pool {
-namespace {
-
-std::string token_of(const std::string& text) {
-  constexpr std::size_t kDigits = 12;
-  return Digest::of(text).hex().substr(0, kDigits);
-}
-
-}  // namespace
 
 Pools::Pools(os::Loop& loop, Options options, Listener listener)
     : loop_(loop),
@@ -30,7 +21,9 @@ Pools::Pools(os::Loop& loop, Options options, Listener listener)
         for (const auto& work : std::exchange(deferred_, {})) work();
       }) {
   for (const EngineSettings& settings : options_.engines) {
-    Pool& pool = pools_.emplace_back(Pool{settings, kind_of(settings.type), new_group_name()});
+    const SyncPlan* sync = settings.sync ? &options_.syncs.at(pools_.size()) : nullptr;
+    Pool& pool =
+        pools_.emplace_back(Pool{settings, kind_of(settings.type), new_group_name(), sync});
     pool.engine = pool.kind.make_engine({loop, *this, settings, pool.group, options_.grace});
     if (!pool.kind.is_remote || binary_) continue;
     binary_ = Binary::of_this_process(options_.version);
@@ -49,6 +42,9 @@ Pools::~Pools() {
 void Pools::open(AllocationLog& allocations) {
   allocations_ = &allocations;
   const std::string staging = options_.paths.directory + "/trials/.incoming";
+  for (const std::string& earlier : os::list_folder(staging))
+    transfer::finish_interrupted(os::resolve(staging, earlier),
+                                 options_.paths.directory + "/trials");
   os::remove_tree(staging);
   if (!binary_) return;
   options_.paths.staging = staging + "/" + os::unique_token();
@@ -109,7 +105,7 @@ protocol::Remote Pools::remote_of(const Request& request) const {
   remote.shared_probe_folder = paths.staging;
   remote.working_folder = paths.working_folder;
   remote.workdir = settings.workdir;
-  remote.sync = settings.sync;
+  if (const SyncPlan* sync = request.pool->sync) remote.synced_start = sync->list.start;
   if (const auto configure = request.pool->kind.configure_agent) configure(settings, remote);
   return remote;
 }
@@ -165,7 +161,7 @@ void Pools::connect(RequestId id, const Route& route) {
   request.connection = std::make_unique<Connection>(
       loop_, route,
       Connection::Options{request.pool->settings, binary, options_.paths, options_.hardware_query,
-                          options_.grace},
+                          options_.grace, request.pool->sync},
       Connection::Callbacks{
           .on_stderr = [&engine, id](auto text) { engine.on_stderr(id, text); },
           .on_marker = [&engine, id](const auto& marker) { engine.on_marker(id, marker); },

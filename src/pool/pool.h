@@ -24,6 +24,7 @@ class Pools final : private EngineListener {
     LocalPaths paths;
     Seconds grace = 0;
     std::string version;
+    std::map<std::size_t, SyncPlan> syncs;  // Each engine with `sync` has one, by its position.
   };
   using Listener = std::function<void(NodeId, protocol::NodeEvent)>;
 
@@ -56,6 +57,7 @@ class Pools final : private EngineListener {
     const EngineSettings& settings;
     EngineKind kind;
     std::string group;
+    const SyncPlan* sync = nullptr;
     std::unique_ptr<Engine> engine{};
     bool is_recorded = false;  // Its group is in the allocation log.
   };

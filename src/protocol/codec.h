@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "protocol/keeper_messages.h"
+#include "protocol/layout.h"
 #include "protocol/messages.h"
 
 namespace winnow::protocol {
@@ -21,7 +22,7 @@ struct BadFrame : SystemError {
   BadFrame() : SystemError("an agent and its driver do not understand each other") {}
 };
 
-/// Appends one frame to `out`. `Message` is ToAgent, ToDriver, ToKeeper or FromKeeper.
+/// Appends one frame to `out`. `Message` is a Layout, or one of the variants of messages.
 template <class Message>
 void encode(const Message& message, std::string& out);
 
@@ -32,6 +33,7 @@ class Decoder {
   void feed(std::string_view bytes);
   /// Returns the next whole message, if there is one. Throws BadFrame.
   std::optional<Message> next();
+  [[nodiscard]] std::size_t unread() const { return buffer_.size() - consumed_; }
 
  private:
   std::string buffer_;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "base/ids.h"
 #include "base/units.h"
@@ -24,10 +26,8 @@ struct Entry {
   bool operator==(const Entry&) const = default;
 };
 
-/// Transfers are named after the attempt whose folder they carry. This one is the working folder's.
-inline constexpr AttemptId kWorkingFolder{};
-
 /// Starts an entry, or else continues the last file. A folder comes before what it holds.
+/// A transfer is named after the attempt whose folder it carries.
 struct Piece {
   AttemptId transfer;
   std::optional<Entry> entry;
@@ -39,5 +39,19 @@ struct Sent {
   AttemptId transfer;
   std::string problem;  // This names anything that had to be left out.
 };
+
+/// Lists the project for `winnow receive`, which runs on a node before its setup and its agent.
+/// That answers in the markers of pool/bootstrap.h, and then gets what it lacks.
+struct SyncOffer {
+  std::string workdir;  // The copy goes here, or else into the cache under `cache_name`.
+  std::string cache_name;
+  std::string project;  // This token is the same for each copy of one project.
+  std::string start;    // The working folder lies here in the copy.
+  std::string probe;    // Only the original has a file of this name.
+  std::vector<Entry> entries;
+  std::vector<std::string> digests;  // Where an entry's is empty, its size and time are compared.
+};
+
+using ToReceiver = std::variant<SyncOffer, Piece, Sent>;
 
 }  // namespace winnow::protocol

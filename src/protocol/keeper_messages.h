@@ -9,12 +9,23 @@
 
 namespace winnow::protocol {
 
+/// Says where the private copies of the project come from, and where they go.
+struct Trees {
+  std::string work_folder;
+  std::string snapshot;
+  std::string agent;  // This token marks the idle trees that this agent's keepers may take.
+  /// A forked trial has these: the tree in which its function was imported, and what that made.
+  std::string import_tree{};
+  std::vector<Entry> made_by_import{};
+};
+
 /// Tells a keeper to run a worker, with what the agent has decided for it.
 struct Assignment {
   Launch launch;
   std::vector<std::int64_t> affinity{};
   Seconds lease_expires_at = kNever;  // The keeper stops the worker then, even if the agent hangs.
   bool signalled_as_a_job = false;    // This is copied from Remote.
+  std::optional<Trees> trees{};
 };
 
 struct LeaseRenewed {

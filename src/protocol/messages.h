@@ -17,11 +17,12 @@
 #include "base/units.h"
 #include "model/hardware.h"
 #include "model/line_kind.h"
+#include "model/project_files.h"
 #include "protocol/files.h"
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 7;
+inline constexpr std::int64_t kVersion = 8;
 
 /// Stands in a Launch for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -44,9 +45,16 @@ struct Remote {
       shared_probe_folder;     // Only a node that shares the sweep directory can see this folder.
   std::string working_folder;  // This is the path on the driver's machine.
   std::string workdir;         // The pool may name this folder to use in its place.
-  bool sync = false;
+  /// With `sync`, the working folder lies here in the copy that the node has received.
+  std::optional<std::string> synced_start;
   bool signalled_as_a_job = false;        // The engine sends its SIGTERM to every process.
   std::vector<std::string> if_abandoned;  // This command gives the node back.
+};
+
+/// Says that each trial gets a private copy of the project.
+struct Project {
+  std::string snapshot;  // This file holds the driver's, for a node that has the same project.
+  std::vector<std::string> shared;
 };
 
 /// Asks for a Ready, which must come before the first Claim or Launch.
@@ -55,6 +63,8 @@ struct Setup {
   std::string lock;
   std::vector<std::string> listed_gpus;  // These are used even if others compute on them.
   Seconds grace = 0;
+  std::string directory{};  // This is the sweep directory on the driver's machine.
+  std::optional<Project> project{};
   std::optional<Remote> remote{};
 };
 
@@ -68,6 +78,7 @@ struct Function {
   std::vector<std::string> variables{};   // These have the same form as in a Launch.
   std::vector<std::string>
       per_trial_variables{};  // These variables have another value in each trial.
+  std::vector<Overwrite> overwrites{};
 
   bool operator==(const Function&) const = default;
 };
@@ -103,7 +114,7 @@ struct MetricRules {
   std::vector<std::string> names{};  // These are scraped from plain output.
   std::string step{};                // This name counts progress in that output.
   std::vector<Pattern> patterns{};   // A pattern replaces the general rule for its name.
-  std::string file{};                // This absolute path is read when the trial ends.
+  std::string file{};                // This is read when the trial ends.
   std::vector<std::string> objectives{};
 };
 
@@ -121,10 +132,13 @@ struct Launch {
   std::vector<std::string> argv;
   std::optional<Function> function;    // If set, it is called in place of `argv`.
   std::vector<std::string> variables;  // Each is "NAME=value", or "NAME" to remove one.
-  std::string workdir;
-  std::string folder;        // The keeper makes it before the trial starts.
-  std::string log;           // If this is empty, the output is sent to the driver.
-  bool starts_over = false;  // Whatever the folder holds is moved aside.
+  std::string workdir;  // The keeper replaces this by the private copy, if there is one.
+  std::vector<Overwrite> overwrites;
+  std::int64_t tree_sharers = 1;  // This many workers use the same private copy.
+  bool builds_tree = true;        // The others wait for the one that does.
+  std::string folder;             // The keeper makes it before the trial starts.
+  std::string log;                // If this is empty, the output is sent to the driver.
+  bool starts_over = false;       // Whatever the folder holds is moved aside.
   bool may_stop_early = false;
   std::vector<File> files;
   MetricRules metrics;
@@ -163,17 +177,11 @@ struct Pong {
   Seconds sent_at = 0;
 };
 
-/// Lists part of what the working folder holds. The last part asks for a Lacking.
-struct Listed {
-  std::vector<Entry> entries;
-  bool is_last = false;
-};
-
 /// The driver is done with the node. A stream that ends without this means that the driver died, so
 /// the agent must give its node back itself.
 struct Release {};
 
-using ToAgent = std::variant<Hello, HardwareQuery, Setup, Listed, Claim, Unclaim, Launch, Stop,
+using ToAgent = std::variant<Hello, HardwareQuery, Setup, Claim, Unclaim, Launch, Stop,
                              Backpressure, Pong, Piece, Sent, Release>;
 
 /// Answers a Hello of another version, or a Setup that cannot be carried out.
@@ -191,14 +199,6 @@ struct Ping {
   Seconds sent_at = 0;  // The time is by the agent's clock.
 };
 
-/// Asks for Listed.
-struct ReadyToSync {};
-
-/// Gives the positions of the listed entries that the node lacks, and awaits their transfer.
-struct Lacking {
-  std::vector<std::int64_t> entries;
-};
-
 /// Says that no process of an earlier agent's trials is left on the node. Its folders are empty
 /// where they are the same as on the driver's machine.
 struct Ready {
@@ -209,6 +209,8 @@ struct Ready {
   /// Names the file that the agent has locked, among all files of all machines. Only an earlier
   /// agent that named the same is proven gone: one name can lead to several hosts, or several /tmp.
   std::string lock{};
+  bool has_own_snapshot = false;
+  std::string code_version{};  // This is set if the node's project was not sent by the driver.
 };
 
 /// The node is being taken away. Its trials are being stopped, and no more can start.
@@ -319,12 +321,15 @@ struct Ended {
   std::vector<std::string> names_seen{};  // If an objective is missing, these names had numbers.
   /// A SIGTERM from outside could have led to this very end, as it does with a handler.
   bool may_be_cut_short = false;
-  bool wrote_to_folder = false;  // Only a worker that was stopped says so.
+  bool wrote_to_folder = false;   // Only a worker that was stopped says so.
+  std::vector<FileRead> reads{};  // Files that were reported before may be left out.
+  std::vector<Overwrite> overwrites{};
+  std::string why_void{};  // If this is set, nothing that the attempt has reported may count.
 };
 
-using ToDriver = std::variant<Refusal, Welcome, Ping, ReadyToSync, Lacking, Ready, Leaving,
-                              Conditions, ClaimAnswer, Imported, Placed, Reported, MetricExample,
-                              Printed, Returning, Warning, Piece, Sent, Ended>;
+using ToDriver =
+    std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, ClaimAnswer, Imported, Placed,
+                 Reported, MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
 
 using SendToDriver = std::function<void(const ToDriver&)>;
 

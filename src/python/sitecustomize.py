@@ -1,21 +1,30 @@
-"""Python runs this as it starts, in each process of a trial that may use W&B's client."""
+"""Python runs this as it starts, in each process of a trial.
 
-import importlib
+It and what it imports at once load none of Python's larger modules, which would slow each start.
+"""
+
 import os
 import sys
 
-import winnow_wandb
-from winnow_imports import when_imported
+if sys.hexversion >= 0x03060000:
+    import winnow_hydra
+    import winnow_project
+    from winnow_imports import when_imported
 
-when_imported("wandb", winnow_wandb.attach)
+    winnow_project.use_copy()
+    when_imported("hydra.core.utils", winnow_hydra.attach)
+    if "WINNOW_WANDB" in os.environ:
+        import winnow_wandb
+
+        when_imported("wandb", winnow_wandb.attach)
 
 # This module may hide another of the same name, which must run too.
 sys.path.remove(os.path.dirname(__file__))
 _ours = sys.modules.pop(__name__)
 try:
-    importlib.import_module(__name__)
+    __import__(__name__)
 except ImportError as _error:
-    if _error.name != __name__:
+    if getattr(_error, "name", __name__) != __name__:
         raise
 finally:
     sys.modules.setdefault(__name__, _ours)

@@ -29,6 +29,8 @@ def run(function: Function, workdir: Union[str, bytes], reporter: "Reporter") ->
     """Returns the exit code."""
     try:
         os.chdir(workdir)
+        if "WINNOW_PROJECT_COPY" in os.environ:
+            os.environ["PWD"] = os.fsdecode(workdir)
         _seed(int(os.environ.get("WINNOW_SEED", 0)))
         result: Any = function(_nest(json.loads(os.environb.get(b"WINNOW_PARAMS", b"{}"))))
         if isinstance(result, CoroutineType):

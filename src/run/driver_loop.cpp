@@ -22,6 +22,8 @@ DriverLoop::DriverLoop(Parts parts, const driver::Start& start)
            [&sweep = parts.sweep, directory = start.directory](const EarlierReports& earlier) {
              return recover_reports(sweep, earlier, directory, read_in_pieces);
            }}),
+      files_(parts.runtime.loop(), parts.sweep, parts.lock,
+             [this](const std::string& line) { reporter_.print(line); }),
       advance_(parts.runtime.loop(), [this] { advance(); }),
       progress_(parts.runtime.loop(), [this] { show_progress(); }),
       poll_requests_(parts.runtime.loop(), [this] { take_requests(); }) {}
@@ -34,9 +36,11 @@ driver::ExitStatus DriverLoop::run() {
         advance_.fire_soon();
       },
       [this](int signal) { on_signal(signal); });
+  files_.on_progress(driver_.progress(os::now()));
   advance();
   if (!driver_.exit_status()) watch_requests();
   parts_.runtime.loop().run_until([this] { return driver_.exit_status().has_value(); });
+  if (!must_leave()) files_.finish();
   return driver_.exit_status().value_or(driver::ExitStatus());
 }
 
@@ -107,6 +111,7 @@ void DriverLoop::advance() {
   if (pool::Pools* pools = parts_.runtime.pools()) pools->flush();
   // This comes second, so that trials need not wait for the file.
   progressed_ = reporter_.publish() || progressed_;
+  files_.on_progress(driver_.progress(now));
   if (next <= now) {
     advance_.fire_soon();
   } else if (next != kNever) {

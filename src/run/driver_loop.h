@@ -8,6 +8,7 @@
 #include "os/background_executor.h"
 #include "run/reporter.h"
 #include "run/runtime.h"
+#include "run/trial_files.h"
 #include "store/live_snapshot.h"
 #include "store/sweep_lock.h"
 #include "terminal/console.h"
@@ -50,6 +51,7 @@ class DriverLoop final : private driver::Agents {
   Parts parts_;
   Reporter reporter_;
   driver::Driver driver_;
+  TrialFiles files_;
   os::Timer advance_;
   os::Timer progress_;
   os::Timer poll_requests_;

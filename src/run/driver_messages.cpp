@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "driver/readings.h"
@@ -71,6 +72,16 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
     case Cause::kStoreFailed:
     case Cause::kSearchGaveUp: return status.detail;
     case Cause::kImportFailed: return describe_failed_import(status.nodes.at(0), sweep);
+    case Cause::kOtherCode:
+      return fmt::format(
+          "trials on {} read another {} than earlier trials did, so their results do not count; "
+          "put that file back or set sync = true, or run again with --accept-changes",
+          printable(status.nodes.at(0).name), quote(status.detail));
+    case Cause::kWritesIntoData:
+      return fmt::format(
+          "{0} was written to while trials used it, and is too large to give each its own; if all "
+          "may use it in place, set shared = [{1}]",
+          quote(status.detail), printable(to_json(status.detail)));
     case Cause::kTooManyFailures:
       return fmt::format("{} failed, and max_failures is {}", count_of(status.number, "trial"),
                          sweep.limits.max_failures.value_or(0));
@@ -103,6 +114,7 @@ std::string describe(const driver::ExitStatus& status, const config::Sweep& swee
 std::string describe_briefly(const driver::ExitStatus& status, const config::Sweep& sweep) {
   if (status.cause == Cause::kStoreFailed) return "results cannot be stored";
   if (status.cause == Cause::kImportFailed) return "the function cannot be imported";
+  if (status.code() == kExitBadInput) return "results could not be compared";
   return describe(status, sweep);
 }
 
@@ -122,6 +134,11 @@ std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
       return fmt::format("trial {} runs again, as it was pruned by values that do not count",
                          trial.value);
     case kStartsOver: return warning("it " + detail + ", so it starts over in an empty folder");
+    case kOverwritten:
+      return fmt::format(
+          "{} was changed in the project itself while trial {} used it; from now on trials do not "
+          "see that change, and write their own. To have them use it in place, set shared = [{}]",
+          quote(detail), trial.value, printable(to_json(detail)));
     case kTooManyMetrics:
       return warning(fmt::format("it reports over {}; {} and other new ones are dropped",
                                  count_of(driver::Readings::kMostNames, "metric"), quote(detail)));

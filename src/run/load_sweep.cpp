@@ -144,7 +144,15 @@ LoadedSweep load(const Source& source) {
     throw InputError(quote(os::shorten(directory)) +
                      " is a file, so it cannot be the sweep directory");
   }
-  return {std::move(sweep), {directory}, context.base_folder, is_wandb(source)};
+  std::vector<std::string> files;
+  for (const auto& file : {source.file, source.pool_file}) {
+    if (file && os::file_size(*file))
+      files.push_back(folder_of(*file) / fs::path(*file).filename());
+  }
+  for (const config::Pool& pool : sweep.pools) {
+    if (const auto* path = pool.engine.pod_template.get<std::string>()) files.push_back(*path);
+  }
+  return {std::move(sweep), {directory}, context.base_folder, is_wandb(source), std::move(files)};
 }
 
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming) {

@@ -17,6 +17,7 @@ struct LoadedSweep {
   store::SweepPaths paths;
   std::string base_folder;  // The sweep's relative paths start here.
   bool is_wandb_file = false;
+  std::vector<std::string> definition_files{};  // These are the sweep, pool and pod files.
 };
 
 /// Does not follow links, so a link to a shared sweep file runs where the link is.

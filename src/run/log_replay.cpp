@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/overloaded.h"
 #include "driver/readings.h"
@@ -127,7 +128,11 @@ class TrialReplayer {
   void read_metrics_file(AttemptId attempt, LogReader& log) {
     const config::Command& command = sweep_.command;
     const auto bindings = sweep_.bindings(trial_.params, attempt, directory_, "", trial_.repeat);
-    const std::string path = command.metrics_file(bindings, command.workdir(bindings));
+    // What a trial wrote in a private folder is in its own folder by now.
+    const std::filesystem::path start =
+        command.has_private_folders() ? bindings.dir : command.workdir(bindings);
+    const std::string file = command.metrics_file(bindings);
+    const std::string path = file.empty() ? "" : (start / file).lexically_normal().string();
     std::string bytes;
     result_.has_file = path.starts_with(bindings.dir + "/") && read_file_(path, [&](auto piece) {
                          if (bytes.size() <= metrics::kLargestFile) bytes += piece;

@@ -102,11 +102,11 @@ pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool n
   return options;
 }
 
-PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
+PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const FrozenProject& project,
                         terminal::Console& console) {
   const config::Sweep& sweep = loaded.sweep;
   pool::Pools::Options options = pool_options(sweep.pools, sweep.resources.needs_gpus());
-  options.paths = std::move(paths);
+  project.add_to(options, [&](const std::string& line) { console.notice(line); });
   options.grace = sweep.limits.grace;
   const std::vector<config::HostRef> hosts = config::fixed_hosts(sweep.pools);
   runtime.connect(std::move(options), hosts);

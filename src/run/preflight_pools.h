@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/offer.h"
+#include "run/frozen_project.h"
 #include "run/load_sweep.h"
 #include "run/runtime.h"
 #include "terminal/console.h"
@@ -37,7 +38,7 @@ pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool n
 
 /// Connects to all hosts. It waits for those that are slow only as long as the others cannot hold
 /// every trial. Throws InputError, or what Runtime::wait does.
-PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, pool::LocalPaths paths,
+PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const FrozenProject& project,
                         terminal::Console& console);
 /// Asks this machine alone.
 PoolOffers probe_local_offers(const config::Sweep& sweep);

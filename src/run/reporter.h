@@ -34,12 +34,13 @@ class Reporter final : public driver::Observer {
                    std::int64_t running) override;
   void on_status(const driver::Status& status) override;
 
+  /// Writes to the console and to the log.
+  void print(const std::string& line);
   /// Writes the latest status for other processes. Returns false if they have it already.
   bool publish();
   [[nodiscard]] const StatusSummary& summary() const { return status_file_.summary(); }
 
  private:
-  void print(const std::string& line);
   void print_warning(const std::string& line, bool is_of_a_trial);
   void print_waits(const driver::Status& status);
 

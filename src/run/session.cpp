@@ -10,9 +10,11 @@
 #include "driver/stop_rules.h"
 #include "os/capture.h"
 #include "os/files.h"
+#include "project/written_files.h"
 #include "run/describe_sweep.h"
 #include "run/driver_loop.h"
 #include "run/driver_messages.h"
+#include "run/frozen_project.h"
 #include "run/load_sweep.h"
 #include "run/node_cleanup.h"
 #include "run/preflight_fit.h"
@@ -45,9 +47,12 @@ class Session {
       : options_(options),
         started_at_(started_at),
         loaded_(resolve_for_run(load(options.source))),
+        project_(loaded_, true),
         resume_request_(resume_request_of(loaded_, options.resuming)),
         deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
-        console_(options.quiet, started_at, deadlines_.leave) {}
+        console_(options.quiet, started_at, deadlines_.leave) {
+    project_.add_to(resume_request_);
+  }
 
   int run() {
     for (const std::string& warning : sweep().warnings) warn(warning);
@@ -102,6 +107,7 @@ class Session {
            " has changed since the last run; to run old trials again, see winnow discard");
     }
     if (resume_plan_.differences.empty() || options_.resuming.accept) return;
+    project_.add_diffs(resume_plan_);
     throw InputError(
         fmt::format("{} holds trials ({}) from before this change:\n{}\n"
                     "Pass --accept-changes discard to set them aside and run all anew, or "
@@ -113,30 +119,12 @@ class Session {
 
   void check_start(Runtime& runtime) {
     if (const auto missing = find_missing_program(loaded_)) throw InputError(*missing);
-    const PoolOffers offers = probe_offers(loaded_, runtime, prepare_paths(), console_);
+    const PoolOffers offers = probe_offers(loaded_, runtime, project_, console_);
     if (const auto misfit = find_misfit(sweep(), offers)) throw InputError(misfit->message);
     for (const std::string& warning : find_warnings(sweep(), offers)) warn(warning);
     if (resume_plan_.is_no_longer_remote)
       warn("the last run had a remote pool, but this one runs here; was --pool left out?");
     concurrency_ = describe_concurrency(sweep(), offers);
-  }
-
-  pool::LocalPaths prepare_paths() {
-    pool::LocalPaths local{paths().folder, os::absolute(sweep().command.working_folder())};
-    if (std::ranges::none_of(sweep().pools, [](auto& pool) { return pool.engine.sync; }))
-      return local;
-    std::string problem;
-    local.to_sync = pool::list_working_folder(local, problem);
-    if (!problem.empty()) warn("'sync' " + problem);
-    std::int64_t files = 0;
-    Bytes size = 0;
-    for (const protocol::Entry& entry : local.to_sync) {
-      files += entry.kind == protocol::Entry::Kind::kFolder ? 0 : 1;
-      size += entry.size;
-    }
-    console_.notice(fmt::format("sync: {} of {} in {}", count_of(files, "file"), format_size(size),
-                                printable(local.working_folder)));
-    return local;
   }
 
   void wait_for_earlier_trials(Runtime& runtime) {
@@ -190,12 +178,18 @@ class Session {
       print("resuming: " +
             terminal::describe_resume(resume_plan_, count_new(sweep(), resume_state)));
     }
+    for (const Overwrite& overwrite : resume_state.overwrites) {
+      if (!has_work_) break;
+      print("note: trials do not see what an earlier one may have written to " +
+            quote(overwrite.path));
+    }
     if (const auto note = note_on_placeholders(sweep())) print(*note);
   }
 
   driver::Start start_from(const ResumeState& resume_state, const pool::AllocationLog& allocations,
                            store::Writer& writer, Runtime& runtime) {
     driver::Start start{resume_state, paths().folder, paths().trials_lock(), started_at_};
+    if (has_work_) project_.save(start);
     const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
     const auto configs =
         static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
@@ -230,6 +224,19 @@ class Session {
     return status;
   }
 
+  void clear_work_folder(const driver::ExitStatus& status, const pool::AllocationLog& allocations) {
+    const auto is_leased = [](const pool::Allocation& one) {
+      return one.lease_expires_at > os::now();
+    };
+    try {
+      project::clear_work_folder(
+          paths().folder,
+          status.code() > kExitGaveUp || std::ranges::any_of(allocations.all(), is_leased));
+    } catch (const SystemError& error) {
+      warn(error.what());
+    }
+  }
+
   int drive(Runtime& runtime, store::SweepLock& lock, pool::AllocationLog& allocations) {
     std::unique_ptr<store::Writer> writer;
     ResumeState resume_state;
@@ -246,6 +253,7 @@ class Session {
     DriverLoop loop({sweep(), runtime, lock, *writer, console_, log},
                     start_from(resume_state, allocations, *writer, runtime));
     const driver::ExitStatus status = run_and_release_nodes(loop, runtime, allocations);
+    if (!loop.must_leave()) clear_work_folder(status, allocations);
     try {
       writer->end_run(status.code(), os::now());
     } catch (const std::exception& error) {
@@ -316,12 +324,17 @@ class Session {
     }
     terminal::Output out;
     terminal::print_winners(ranking, out);
+    if (ranking.size() == 1) {
+      const std::string folder = paths().folder + "/" + trial_folder(ranking[0].trials[0]);
+      if (!os::list_folder(folder).empty()) out.line("its files: " + os::shown(folder));
+    }
     out.flush();
   }
 
   const Options& options_;
   Seconds started_at_;
   LoadedSweep loaded_;
+  FrozenProject project_;
   store::ResumeRequest resume_request_;
   driver::Deadlines deadlines_;
   terminal::Console console_;

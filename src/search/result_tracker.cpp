@@ -152,6 +152,12 @@ void ResultTracker::on_requeue(ConfigId config, TrialId trial) {
   }
 }
 
+void ResultTracker::on_void(ConfigId config) {
+  const std::map<int, double> losses = forget_curve(entry_of(config));
+  if (std::ranges::count(latest_pruned_, config) > 0) unprune(config);
+  unprune_beaten(losses);
+}
+
 bool ResultTracker::stops_at_convergence() const {
   return spec_.early_stop && spec_.early_stop->rule == Rule::kPatience;
 }

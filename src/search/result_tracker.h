@@ -68,6 +68,8 @@ class ResultTracker {
   ConfigResult on_end(ConfigId config, TrialResult result);
   /// Takes back an `on_end`.
   void on_requeue(ConfigId config, TrialId trial);
+  /// Forgets the reports of a running trial, which have turned out not to count.
+  void on_void(ConfigId config);
   /// Unprunes the configurations that these curves, which no longer count, had kept pruned.
   void on_departed(std::span<const std::vector<MetricPoint>> curves);
 

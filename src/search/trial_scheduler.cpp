@@ -101,6 +101,11 @@ void TrialScheduler::on_requeue(ConfigId config, const Table& params, TrialId tr
   results_.on_requeue(config, trial);
 }
 
+void TrialScheduler::on_void(ConfigId config) {
+  results_.on_void(config);
+  collect_unpruned();
+}
+
 void TrialScheduler::on_recorded() {
   for (const Digest& key : started_) unrecorded_.erase(key);
   started_.clear();

@@ -59,6 +59,8 @@ class TrialScheduler {
   ConfigResult on_end(ConfigId config, const Table& params, TrialResult result);
   /// Takes back an `on_end`.
   void on_requeue(ConfigId config, const Table& params, TrialId trial);
+  /// Forgets the reports of a running trial, which have turned out not to count.
+  void on_void(ConfigId config);
   /// Says that the store now has every record that `on_start` has returned.
   void on_recorded();
 

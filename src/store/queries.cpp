@@ -60,6 +60,15 @@ Query query_last_point(Database& database, TrialId trial, const std::string& nam
       trial, name);
 }
 
+void read_project_use(Database& database, ResumeState& state) {
+  if (database.integer("PRAGMA user_version") < 3) return;
+  for (Query row = database.query("SELECT path, digest, origin FROM _read"); row.next();)
+    state.reads.push_back(
+        {row.text(0), row.text(1), static_cast<FileRead::Origin>(row.integer(2))});
+  for (Query row = database.query("SELECT path, since_ns FROM _overwrite"); row.next();)
+    state.overwrites.push_back({row.text(0), row.integer(1)});
+}
+
 State parse_state(const std::string& word) {
   const auto state = from_name<State>(word);
   if (!state) throw StoreError("the database is damaged: a trial's state is " + quote(word));

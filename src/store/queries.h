@@ -22,6 +22,8 @@ std::vector<MetricPoint> read_objectives(Database& database, TrialId trial,
                                          std::span<const Objective> objectives);
 /// The query gives the point's step and value, if there is a point.
 Query query_last_point(Database& database, TrialId trial, const std::string& name);
+/// Sets the `reads` and the `overwrites`.
+void read_project_use(Database& database, ResumeState& state);
 /// Throws StoreError for a word that is no state.
 State parse_state(const std::string& word);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -166,7 +167,8 @@ Value Reader::trial(TrialId id) {
         "SELECT v.*, detail, seed, variables, "
         "coalesce(workdir, json_extract(facts, '$.folder')) AS workdir, "
         "json_extract(facts, '$.directory') AS directory, "
-        "coalesce(json_extract(facts, '$.templates'), '[]') AS templates "
+        "coalesce(json_extract(facts, '$.templates'), '[]') AS templates, "
+        "json_extract(facts, '$.code_version') AS run_code_version "
         "FROM attempts v JOIN _attempt USING (trial_id, attempt) JOIN _run r ON r.id = v.run_id "
         "WHERE trial_id = ? ORDER BY attempt",
         id);
@@ -186,6 +188,55 @@ Value Reader::trial(TrialId id) {
     if (!driver_ && name == "state" && value == "running") value = "queued";
   }
   return trial;
+}
+
+std::vector<TrialId> Reader::outside_best(std::span<const TrialId> trials, std::int64_t best,
+                                          Seconds finished_by) {
+  std::vector<TrialId> found;
+  read([&](Database& database) {
+    const RunMetadata metadata = read_metadata(database).value_or(RunMetadata());
+    std::set<ConfigId> kept;
+    // No member of the Pareto set is worse than another, so all of them stay.
+    for (const auto count : {std::optional(best), std::optional<std::int64_t>()}) {
+      if (best == 0) break;
+      const auto ranking = read_ranking(database, metadata.objectives, count, {});
+      if (!ranking) throw_damaged(paths_.database(), "a result has no trial");
+      for (const Ranked& ranked : *ranking) kept.insert(ranked.config);
+    }
+    found.clear();
+    for (const TrialId trial : trials) {
+      const Value config = database.value(
+          "SELECT c.id FROM _trial t JOIN _config c ON c.id = t.config_id WHERE t.id = ? AND "
+          "state NOT IN ('queued', 'running') AND NOT (shelved AND state = 'cancelled') AND "
+          "coalesce(finished_at, 0) <= ? AND "
+          "NOT (state = 'completed' AND in_space AND completed < ?)",
+          trial, finished_by, metadata.repeats);
+      const bool is_discarded =
+          database.value("SELECT state FROM _trial WHERE id = ?", trial) == "discarded";
+      if (!config.is_null() && (is_discarded || !kept.contains({config.or_empty<std::int64_t>()})))
+        found.push_back(trial);
+    }
+  });
+  return found;
+}
+
+std::vector<TrialId> Reader::latest_with_results(std::int64_t most) {
+  std::vector<TrialId> found;
+  read([&](Database& database) {
+    found.clear();
+    for (Query row = database.query("SELECT id FROM _trial WHERE state IN ('completed', 'pruned') "
+                                    "ORDER BY id DESC LIMIT ?",
+                                    most);
+         row.next();)
+      found.push_back({row.integer(0)});
+  });
+  return found;
+}
+
+std::vector<Overwrite> Reader::overwrites() {
+  ResumeState state;
+  read([&](Database& database) { read_project_use(database, state = {}); });
+  return state.overwrites;
 }
 
 LiveSnapshot Reader::snapshot() {

@@ -84,6 +84,14 @@ class Reader {
   /// `reproduce`. Throws InputError if there is no such trial.
   Value trial(TrialId id);
 
+  /// Returns those of the trials whose files are not worth keeping beside those of the `best` first
+  /// configurations: they had finished by that time, and can no longer come to rank.
+  std::vector<TrialId> outside_best(std::span<const TrialId> trials, std::int64_t best,
+                                    Seconds finished_by);
+  /// Returns the last few trials that have completed or were pruned.
+  std::vector<TrialId> latest_with_results(std::int64_t most);
+  std::vector<Overwrite> overwrites();
+
   LiveSnapshot snapshot();
   /// Without a live driver, no trial is running.
   ReportData report_data(bool with_spans);

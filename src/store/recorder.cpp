@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "base/secrets.h"
 #include "model/reduction.h"
 #include "store/queries.h"
 #include "store/ranking.h"
@@ -17,6 +18,11 @@ namespace {
 template <class Items>
 std::string json_list(const Items& items) {
   return to_json(Value::list_of(items));
+}
+
+std::vector<std::string> without_secrets(std::vector<std::string> command) {
+  for (std::string& word : command) word = hide_secrets(word);
+  return command;
 }
 
 // An index is a number; a UUID is text.
@@ -47,6 +53,10 @@ Recorder::Recorder(Database& database, RunId run, const RunMetadata& metadata)
 
 void Recorder::resume(const ResumePlan& plan, Seconds now) {
   columns_.declare(metadata_.params);
+  if (plan.replaces_reads) {
+    database_.run("DELETE FROM _read");
+    for (const FileRead& read : plan.resume_state.reads) (*this)(read);
+  }
   for (const ConfigId config : plan.crossing) {
     database_.run("UPDATE _config SET in_space = NOT in_space WHERE id = ?", config);
   }
@@ -152,11 +162,14 @@ void Recorder::add_attempt(const AttemptStarted& started) {
   const auto [trial, number] = started.attempt;
   database_.run(
       "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
-      "workdir, variables, seed, starts_over) VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?)",
+      "workdir, variables, seed, starts_over, code_version) "
+      "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       trial, number, run_, started.node, json_ids(started.gpus), started.at,
-      json_list(started.command),
+      json_list(without_secrets(started.command)),
       started.workdir == metadata_.folder ? Value() : Value(started.workdir),
-      unless_empty(started.variables), started.seed, started.starts_over);
+      unless_empty(started.variables), started.seed, started.starts_over,
+      started.code_version == metadata_.code_version ? Value()
+                                                     : unless_empty(started.code_version));
 }
 
 void Recorder::operator()(const AttemptStarted& started) {
@@ -207,7 +220,7 @@ void Recorder::operator()(const WorkerStarted& started) {
       "INSERT INTO _worker(trial_id, attempt, rank, outcome, node, gpus, started_at, command, log) "
       "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?)",
       attempt.trial, attempt.number, rank, started.node, json_ids(started.gpus), started.at,
-      json_list(started.command), worker_log(started.worker));
+      json_list(without_secrets(started.command)), worker_log(started.worker));
 }
 
 void Recorder::operator()(const WorkerPlaced& placed) {
@@ -216,14 +229,15 @@ void Recorder::operator()(const WorkerPlaced& placed) {
     database_.run(
         "UPDATE _attempt SET cpus = ?, command = coalesce(?, command), "
         "variables = coalesce(?, variables) WHERE trial_id = ? AND attempt = ?",
-        json_list(placed.cpus), unless_empty(placed.command), unless_empty(placed.variables),
-        attempt.trial, attempt.number);
+        json_list(placed.cpus), unless_empty(without_secrets(placed.command)),
+        unless_empty(placed.variables), attempt.trial, attempt.number);
   }
   if (!placed.one_of_several) return;
   database_.run(
       "UPDATE _worker SET cpus = ?, command = coalesce(?, command) "
       "WHERE trial_id = ? AND attempt = ? AND rank = ?",
-      json_list(placed.cpus), unless_empty(placed.command), attempt.trial, attempt.number, rank);
+      json_list(placed.cpus), unless_empty(without_secrets(placed.command)), attempt.trial,
+      attempt.number, rank);
 }
 
 void Recorder::operator()(const WorkerEnded& ended) {
@@ -309,6 +323,17 @@ void Recorder::operator()(const SpaceUsedUp& /*used_up*/) {
   RunMetadata metadata = metadata_;
   metadata.used_up = true;
   database_.run("UPDATE _run SET facts = ? WHERE id = ?", metadata.json(), run_);
+}
+
+void Recorder::operator()(const FileRead& read) {
+  database_.run("INSERT OR REPLACE INTO _read VALUES (?, ?, ?)", read.path, read.digest,
+                static_cast<std::int64_t>(read.origin));
+}
+
+void Recorder::operator()(const Overwrite& overwrite) {
+  database_.run("INSERT OR IGNORE INTO _overwrite VALUES (?, ?)", overwrite.path,
+                overwrite.since_ns);
+  database_.run("DELETE FROM _read WHERE instr(path || '/', ? || '/') = 1", overwrite.path);
 }
 
 void Recorder::rank(TrialId trial, std::optional<double> objective) {

@@ -37,6 +37,8 @@ class Recorder {
   void operator()(const AttemptEnded& ended);
   void operator()(const TimeSpent& spent);
   void operator()(const SpaceUsedUp& used_up);
+  void operator()(const FileRead& read);
+  void operator()(const Overwrite& overwrite);
 
  private:
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);

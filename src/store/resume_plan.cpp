@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "store/history.h"
 #include "store/queries.h"
 #include "store/ranking.h"
@@ -47,6 +48,19 @@ std::vector<Difference> compare(const Table& before, const Table& after) {
   return differences;
 }
 
+// A secret may come, go or change.
+Table without_secrets(const Table& keys) {
+  Table kept = hide_secrets_in(keys).or_empty<Table>();
+  std::erase_if(kept, [](const auto& entry) {
+    return entry.first.starts_with("env.") && is_secret_name(entry.first.substr(4));
+  });
+  return kept;
+}
+
+Difference file_difference(const std::string& path, const Value& before, const Value& after) {
+  return {"files." + path, before, after == "" ? Value() : after, path};
+}
+
 class ResumePlanner {
  public:
   ResumePlanner(Database& database, const ResumeRequest& request, RunMetadata last)
@@ -59,6 +73,8 @@ class ResumePlanner {
     plan_.is_no_longer_remote = last_.is_remote && !request_.metadata.is_remote;
     find_outside();
     if (before[State::kDiscarded] < state_.last_trial.value) find_differences(before);
+    read_project_use(database_, state_);
+    compare_files(before[State::kCompleted] + before[State::kPruned] > 0);
     if (!plan_.differences.empty() && request_.accept == Accept::kDiscard) {
       discard_all();
       return std::move(plan_);
@@ -218,16 +234,41 @@ class ResumePlanner {
 
   void find_differences(const Counts& before) {
     const RunMetadata& metadata = request_.metadata;
-    plan_.differences = compare(last_.comparability_keys, metadata.comparability_keys);
+    plan_.differences = compare(without_secrets(last_.comparability_keys),
+                                without_secrets(metadata.comparability_keys));
     if (!std::ranges::is_permutation(last_.params, metadata.params) && before.finished() > 0 &&
         plan_.finished_outside == before.finished()) {
       plan_.differences.push_back(
           {"params", Value::list_of(last_.params), Value::list_of(metadata.params)});
     }
-    for (const Difference& script : compare(last_.scripts, metadata.scripts)) {
-      if (!script.before.is_null() && !script.after.is_null()) {
-        plan_.changed_scripts.push_back(script.key);
-      }
+  }
+
+  void compare_files(bool has_results) {
+    if (!has_results) {
+      plan_.replaces_reads = !std::exchange(state_.reads, {}).empty();
+      return;
+    }
+    for (FileRead& read : state_.reads) {
+      if (read.origin == FileRead::Origin::kNode || !request_.digest_of) continue;
+      const std::string now = request_.digest_of(read.path).value_or(read.digest);
+      if (now == read.digest) continue;
+      plan_.differences.push_back(file_difference(read.path, read.digest, now));
+      read = {read.path, now, FileRead::Origin::kAccepted};
+      plan_.replaces_reads = true;
+    }
+    for (const Difference& script : compare(last_.scripts, request_.metadata.scripts)) {
+      if (!script.before.is_null() && !script.after.is_null()) add_changed_script(script);
+    }
+  }
+
+  void add_changed_script(const Difference& script) {
+    const bool reads_decide =
+        !last_.code_version.empty() && std::ranges::count(request_.frozen_scripts, script.key) > 0;
+    if (!request_.digest_of) {
+      plan_.changed_scripts.push_back(script.key);
+    } else if (!reads_decide &&
+               std::ranges::count(plan_.differences, script.key, &Difference::file) == 0) {
+      plan_.differences.push_back(file_difference(script.key, script.before, script.after));
     }
   }
 
@@ -239,6 +280,8 @@ class ResumePlanner {
     empty.last_trial = state_.last_trial;
     empty.last_config = state_.last_config;
     empty.counts[State::kDiscarded] = empty.last_trial.value;
+    empty.overwrites = state_.overwrites;
+    plan_.replaces_reads = true;
     state_ = empty;
   }
 
@@ -262,7 +305,7 @@ std::string RunMetadata::json() const {
                             {"reduce", name_of(objective.reduce)}});
   }
   return to_json(Table{{"name", name},
-                       {"meaning", comparability_keys},
+                       {"meaning", without_secrets(comparability_keys)},
                        {"objectives", std::move(list)},
                        {"repeats", repeats},
                        {"params", Value::list_of(params)},
@@ -273,6 +316,7 @@ std::string RunMetadata::json() const {
                        {"directory", directory},
                        {"templates", Value::list_of(templates)},
                        {"spellings", spellings},
+                       {"code_version", code_version},
                        {"reader_version", reader_version},
                        {"is_grid", is_grid},
                        {"is_remote", is_remote},
@@ -299,6 +343,7 @@ RunMetadata RunMetadata::from(const Value& json) {
   for (const Value& name : json["templates"].or_empty<List>())
     metadata.templates.push_back(to_text(name));
   metadata.spellings = json["spellings"];
+  metadata.code_version = json["code_version"].or_empty<std::string>();
   metadata.reader_version = json["reader_version"].or_empty<std::int64_t>();
   metadata.is_grid = json["is_grid"] == true;
   metadata.is_remote = json["is_remote"] == true;

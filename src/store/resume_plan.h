@@ -30,6 +30,7 @@ struct RunMetadata {
   std::string directory;                 // The sweep directory was here.
   std::vector<std::string> templates{};  // These are their names in a trial's folder.
   Value spellings{};                     // It says how `best` writes values as flags.
+  std::string code_version{};            // It is empty if the sweep states a workdir.
   std::int64_t reader_version = 0;       // See metrics::Reader::kVersion.
   std::int64_t repeats = 1;
   bool is_grid = false;
@@ -56,12 +57,19 @@ struct ResumeRequest {
   std::function<std::vector<ConfigId>(std::span<const PastConfig>,
                                       std::span<const std::vector<MetricPoint>>)>
       find_unpruned{};
+  /// It returns the present digest of a file in the project, "" for one that is gone, and nothing
+  /// for one that is not compared. Without it, no file is.
+  std::function<std::optional<std::string>(const std::string& path)> digest_of{};
+  /// A change to one of these scripts counts only if trials have read it.
+  std::vector<std::string> frozen_scripts{};
 };
 
 struct Difference {
   std::string key;
   Value before;  // It is null where there was none.
   Value after;
+  std::string file{};               // If this is set, the two values are digests of this file.
+  std::vector<std::string> diff{};  // Each line starts with "-" or "+".
 };
 
 struct ResumePlan {
@@ -75,7 +83,8 @@ struct ResumePlan {
   std::vector<Difference> differences;
   std::vector<std::string> changed_scripts;
   bool discards_all = false;
-  Rereader reread;  // If it is set, each trial's metrics and result are revised by it.
+  bool replaces_reads = false;  // Those in `resume_state` differ from the stored ones.
+  Rereader reread;              // If it is set, each trial's metrics and result are revised by it.
   bool new_repeats = false;
   bool is_no_longer_remote = false;  // The last run was remote, and this one is not.
   std::vector<ConfigId> crossing;    // These enter the space or leave it.

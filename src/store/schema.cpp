@@ -9,11 +9,13 @@
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
+#include "store/old_secrets.h"
 
 namespace winnow::store {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x576E6E77;  // The bytes spell "Wnnw".
+constexpr std::int64_t kFirstWithoutSecrets = 3;
 // Pages are small because every trial costs a commit, and a commit writes whole pages.
 constexpr Bytes kPageSize = 1024;
 
@@ -26,7 +28,8 @@ CREATE TABLE _run(
   search TEXT,  -- equal between runs that can use each other's cursors
   host TEXT, version TEXT, git_commit TEXT,
   facts TEXT NOT NULL,  -- JSON: what the next run is compared with
-  definition TEXT);
+  definition TEXT,
+  code_version TEXT);  -- NULL where the sweep states a workdir
 
 CREATE TABLE _config(
   id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE,
@@ -64,6 +67,7 @@ CREATE TABLE _attempt(
   workdir TEXT,  -- NULL for the folder in its run's facts
   variables TEXT,  -- JSON: what [env] gave it
   starts_over INTEGER NOT NULL DEFAULT 0,  -- earlier attempts do not count
+  code_version TEXT,  -- NULL for its run's
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
@@ -82,36 +86,53 @@ CREATE TABLE _point(
 
 CREATE TABLE _column(
   id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL);
+
+-- model/project_files.h explains these two.
+CREATE TABLE _read(
+  path TEXT PRIMARY KEY, digest TEXT NOT NULL, origin INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE _overwrite(path TEXT PRIMARY KEY, since_ns INTEGER NOT NULL) WITHOUT ROWID;
 )";
 
-// The views are what users may rely on. `results` is replaced whenever it gains a column.
+// The views are what users may rely on. These two are made once: `results` is replaced whenever it
+// gains a column.
+constexpr const char* kFixedViews = R"(
+CREATE VIEW results AS SELECT id, state, objective, duration_s FROM _trial;
+CREATE VIEW metrics AS SELECT trial_id, attempt, step, name, value, at FROM _point;
+)";
+
+// These are made anew after a migration.
 constexpr const char* kViews = R"(
+DROP VIEW IF EXISTS trials;
 CREATE VIEW trials AS
 SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
        t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir,
-       c.in_space
+       c.in_space,
+       (SELECT coalesce(a.code_version, r.code_version) FROM _attempt a JOIN _run r ON r.id = a.run_id
+        WHERE a.trial_id = t.id AND a.attempt = t.attempts) AS code_version
 FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
 
-CREATE VIEW results AS SELECT id, state, objective, duration_s FROM _trial;
-
+DROP VIEW IF EXISTS configs;
 CREATE VIEW configs AS
 SELECT id, params, completed, objective, objective_std, in_space FROM _config;
 
+DROP VIEW IF EXISTS attempts;
 CREATE VIEW attempts AS
 SELECT trial_id, attempt, run_id, outcome, exit_code, signal, node, cpus, gpus, command,
        started_at, finished_at, cpu_s, max_rss_bytes,
-       'logs/' || trial_id || '-' || attempt || '.log' AS log
+       'logs/' || trial_id || '-' || attempt || '.log' AS log,
+       coalesce(code_version, (SELECT r.code_version FROM _run r WHERE r.id = run_id)) AS code_version
 FROM _attempt;
 
+DROP VIEW IF EXISTS workers;
 CREATE VIEW workers AS
 SELECT w.trial_id, w.attempt, w.rank, a.run_id, w.outcome, w.exit_code, w.signal, w.node, w.cpus,
        w.gpus, w.command, w.started_at, w.finished_at, w.cpu_s, w.max_rss_bytes, w.log
 FROM _worker w JOIN _attempt a USING (trial_id, attempt);
 
-CREATE VIEW metrics AS SELECT trial_id, attempt, step, name, value, at FROM _point;
-
+DROP VIEW IF EXISTS runs;
 CREATE VIEW runs AS
-SELECT id, started_at, finished_at, exit_code, host, version, git_commit, definition FROM _run;
+SELECT id, started_at, finished_at, exit_code, host, version, git_commit, definition, code_version
+FROM _run;
 )";
 
 // The first migration leads from format 1 to 2, and so on.
@@ -125,15 +146,11 @@ ALTER TABLE _attempt ADD COLUMN starts_over INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE _point ADD COLUMN kind INTEGER NOT NULL DEFAULT 1;
 DROP INDEX _config_by_score;
 CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
-DROP VIEW trials;
-CREATE VIEW trials AS
-SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
-       t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir,
-       c.in_space
-FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
-DROP VIEW configs;
-CREATE VIEW configs AS
-SELECT id, params, completed, objective, objective_std, in_space FROM _config;
+ALTER TABLE _run ADD COLUMN code_version TEXT;
+ALTER TABLE _attempt ADD COLUMN code_version TEXT;
+CREATE TABLE _read(
+  path TEXT PRIMARY KEY, digest TEXT NOT NULL, origin INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE _overwrite(path TEXT PRIMARY KEY, since_ns INTEGER NOT NULL) WITHOUT ROWID;
 )",
 });
 static_assert(std::ssize(kMigrations) == kFormat - 1);
@@ -162,6 +179,7 @@ std::unique_ptr<Database> open_checked(const std::string& path, int flags,
   // Where shared memory is not available, this keeps the write-ahead log's index in private memory.
   if (options.starts_with("vfs=")) database->execute("PRAGMA locking_mode = EXCLUSIVE");
   check_format(*database, path);
+  if (database->integer("PRAGMA user_version") < kFirstWithoutSecrets) hide_old_secrets(*database);
   return database;
 }
 
@@ -174,8 +192,8 @@ void create_database(const SweepPaths& paths) {
     Database database(temporary, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
     database.execute(fmt::format(
         "PRAGMA page_size = {}; PRAGMA journal_mode = OFF; BEGIN; PRAGMA application_id = {};"
-        "PRAGMA user_version = {}; {} {} COMMIT",
-        kPageSize, kApplicationId, kFormat, kTables, kViews));
+        "PRAGMA user_version = {}; {} {} {} COMMIT",
+        kPageSize, kApplicationId, kFormat, kTables, kFixedViews, kViews));
   }
   if (!os::rename_file(temporary, paths.database())) {
     const std::string why = os::error_text(errno);
@@ -205,10 +223,16 @@ std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover
 void migrate(Database& database) {
   const std::int64_t format = database.integer("PRAGMA user_version");
   if (format == kFormat) return;
+  // This comes first, so that it is done again if the run is killed before the format changes.
+  if (format < kFirstWithoutSecrets) {
+    database.transact("BEGIN EXCLUSIVE", [&] { remove_old_secrets(database); });
+    database.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  }
   database.transact("BEGIN EXCLUSIVE", [&] {
     for (const char* step : std::span(kMigrations).subspan(static_cast<std::size_t>(format - 1))) {
       database.execute(step);
     }
+    database.execute(kViews);
     database.execute(fmt::format("PRAGMA user_version = {}", kFormat));
   });
 }

@@ -21,7 +21,7 @@ void create_database(const SweepPaths& paths);
 /// unfinished commit, and only if `may_recover` says that the driver is dead.
 std::unique_ptr<Database> open_to_read(const SweepPaths& paths, bool may_recover);
 
-/// Brings the database to the current format, in one transaction. Readers take any format as it is.
+/// Brings the database to the current format, wholly or not at all. Readers take any format.
 void migrate(Database& database);
 
 /// Returns the name of a column that came with `format`, or `otherwise` in an older database.

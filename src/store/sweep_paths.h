@@ -9,6 +9,8 @@ struct SweepPaths {
   std::string folder;  // It is absolute.
 
   [[nodiscard]] std::string database() const { return folder + "/sweep.db"; }
+  [[nodiscard]] std::string code() const { return folder + "/code.db"; }
+  [[nodiscard]] std::string ignore_file() const { return folder + "/.gitignore"; }
   [[nodiscard]] std::string run_log() const { return folder + "/winnow.log"; }
   [[nodiscard]] std::string logs() const { return folder + "/logs"; }
   [[nodiscard]] std::string trials() const { return folder + "/trials"; }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -98,6 +99,10 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& pl
   const SweepPaths& paths = lock_.paths();
   if (!os::preallocate(paths.reserve(), kReserve)) throw_full(path_);
   try {
+    // A directory that also holds the user's own files must not hide those from git.
+    if (!os::exists(paths.ignore_file()) &&
+        std::ranges::all_of(os::list_folder(paths.folder), SweepPaths::owns))
+      os::write_file(paths.ignore_file(), "*\n");
     os::make_folder(paths.logs());
     os::make_folder(paths.trials());
   } catch (const SystemError& error) {
@@ -112,10 +117,11 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& pl
   write([&](Recorder& recorder) {
     recorder.resume(plan, invocation.started_at);
     database_->run(
-        "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition, "
+        "code_version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
         run_, invocation.started_at, request.search, os::host_name(), invocation.version,
-        invocation.git_commit, metadata_.json(), to_json(invocation.definition));
+        invocation.git_commit, metadata_.json(), to_json(hide_secrets_in(invocation.definition)),
+        metadata_.code_version);
     if (plan.reread || plan.new_repeats || !plan.restarts.empty())
       resume_state =
           plan_resume(*database_, {request.space, request.metadata, request.search}).resume_state;

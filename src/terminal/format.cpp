@@ -153,10 +153,20 @@ std::string describe_resume(const store::ResumePlan& plan, std::optional<std::in
 
 std::string describe_differences(const std::vector<store::Difference>& differences) {
   std::vector<std::string> lines;
-  for (const auto& [key, before, after] : differences) {
+  constexpr std::int64_t kMostFiles = 10;
+  std::int64_t files = 0;
+  for (const auto& [key, before, after, file, diff] : differences) {
+    if (!file.empty()) {
+      if (++files > kMostFiles) continue;
+      lines.push_back("  " + printable(file) + (after.is_null() ? " is gone" : " has changed") +
+                      (diff.empty() ? "" : ":"));
+      for (const std::string& line : diff) lines.push_back("    " + printable(line));
+      continue;
+    }
     if (!before.is_null()) lines.push_back("  - " + printable(key + " = " + to_json(before)));
     if (!after.is_null()) lines.push_back("  + " + printable(key + " = " + to_json(after)));
   }
+  if (files > kMostFiles) lines.push_back("  and " + count_of(files - kMostFiles, "more file"));
   return join(lines, "\n");
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "os/entries.h"
 #include "terminal/format.h"
@@ -57,7 +58,29 @@ class FolderReplacer {
   std::vector<std::string> folders_;
 };
 
-std::string command_of(const Value& trial, const Value& attempt, const FolderReplacer& replacer) {
+// A reference, which may stand for a secret, takes its value from the user's shell.
+std::string with_references(const std::string& variable, const FolderReplacer& replacer) {
+  std::string word;
+  for (const auto& [text, name] : split_at_references(variable)) {
+    if (!text.empty()) word += replacer.in_word(text);
+    if (!name.empty()) word += '"' + reference_to(name) + '"';
+  }
+  return word;
+}
+
+bool has_hidden_secret(const std::string& word) {
+  const auto parts = split_at_references(word);
+  return parts.size() == 2 && parts[1].text.empty() && is_secret_name(parts[0].name) &&
+         (parts[0].text.empty() || parts[0].text.ends_with('='));
+}
+
+bool has_stored_code(const Value& attempt) {
+  return !attempt["code_version"].is_null() &&
+         attempt["code_version"] == attempt["run_code_version"];
+}
+
+std::string command_of(const Value& trial, const Value& attempt, const FolderReplacer& replacer,
+                       const std::string& directory) {
   std::vector<std::string> words{"WINNOW_TRIAL=" + to_text(trial["id"]), "WINNOW_ATTEMPT=1",
                                  "WINNOW_SEED=" + to_text(attempt["seed"]),
                                  "WINNOW_PARAMS=" + to_json(trial["params"])};
@@ -69,13 +92,25 @@ std::string command_of(const Value& trial, const Value& attempt, const FolderRep
   for (const Value& variable : attempt["variables"].or_empty<List>()) {
     if (to_text(variable).starts_with("WANDB_SWEEP_PARAM_PATH="))
       line += R"( WANDB_MODE="${WANDB_MODE:-offline}")";
-    if (!to_text(variable).starts_with(kFolderVariable)) words.push_back(to_text(variable));
+  }
+  for (const std::string& word : words) line += " " + replacer.in_word(word);
+  for (const Value& variable : attempt["variables"].or_empty<List>()) {
+    if (!to_text(variable).starts_with(kFolderVariable))
+      line += " " + with_references(to_text(variable), replacer);
+  }
+  const std::string winnow = os::read_link("/proc/self/exe");  // It need not be on PATH.
+  if (has_stored_code(attempt)) {
+    line += " " + shell_word(winnow) + " checkout " + shell_word(directory) + " -t " +
+            to_text(trial["id"]) + R"( --to "$dir"/code --)";
   }
   List command = attempt["command"].or_empty<List>();
   if (command.size() > 1 && to_text(command[0]) == "winnow" && to_text(command[1]) == "call")
-    command[0] = os::read_link("/proc/self/exe");  // winnow need not be on PATH.
-  for (const Value& word : command) words.push_back(to_text(word));
-  for (const std::string& word : words) line += " " + replacer.in_word(word);
+    command[0] = winnow;
+  for (const Value& item : command) {
+    const std::string word = to_text(item);
+    line +=
+        " " + (has_hidden_secret(word) ? with_references(word, replacer) : replacer.in_word(word));
+  }
   return line;
 }
 
@@ -86,13 +121,15 @@ std::optional<std::string> reproduce(const Value& trial, const std::string& dire
   if (attempts.empty()) return std::nullopt;
   const Value& attempt = attempts.back();
   const FolderReplacer replacer(trial, attempt);
-  const std::string command = command_of(trial, attempt, replacer);
+  const std::string command = command_of(trial, attempt, replacer, directory);
   std::vector<std::string> templates;
   for (const Value& name : attempt["templates"].or_empty<List>())
     templates.push_back(to_text(name));
 
-  std::vector<std::string> steps{"dir=$(mktemp -d)",
-                                 "cd " + replacer.in_word(to_text(attempt["workdir"]))};
+  std::vector<std::string> steps{"dir=$(mktemp -d)"};
+  if (!has_stored_code(attempt))
+    steps.push_back("cd " + replacer.in_word(to_text(attempt["workdir"])));
+  const auto prepared = std::ssize(steps);
   if (!templates.empty()) {
     steps.push_back("env -C " + shell_word(directory + "/" + to_text(trial["dir"])) +
                     " cp --parents -t \"$dir\" -- " + pasteable(templates));
@@ -101,7 +138,8 @@ std::optional<std::string> reproduce(const Value& trial, const std::string& dire
   // The placeholder {@config} expands to the path of params.json.
   if (!templates.empty() || command.find("/params.json") != std::string::npos) {
     const std::string json = to_json(nest(trial["params"].or_empty<Table>()));
-    steps.insert(steps.begin() + 2, "printf %s " + shell_word(json) + " > \"$dir\"/params.json");
+    steps.insert(steps.begin() + prepared,
+                 "printf %s " + shell_word(json) + " > \"$dir\"/params.json");
   }
   steps.push_back(command);
   return "(" + join(steps, " && ") + ")";

@@ -130,6 +130,7 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
     used.push_back("at most " + size_of(attempt["max_rss_bytes"]) + " of memory");
   }
   if (!used.empty()) out.line("  used " + join(used, "; "));
+  if (!attempt["code_version"].is_null()) out.line("  code: " + readable(attempt["code_version"]));
   const std::string log = directory + "/" + to_text(attempt["log"]);
   if (os::exists(log)) out.line("  log: " + os::shown(log));
 }

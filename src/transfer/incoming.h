@@ -4,6 +4,9 @@
 // file is ever seen half written. Whatever the peer sends, nothing is written anywhere but there
 // and in the destination: an entry's parent must be a folder of this transfer's own making, and no
 // link is followed.
+//
+// A mirror takes effect whole or not at all. An empty destination is replaced in one step. For any
+// other, a journal beside the staging folder lets `finish_interrupted` do what a crash left undone.
 #pragma once
 
 #include <optional>
@@ -38,8 +41,7 @@ class Incoming {
  private:
   void begin(const protocol::Entry& entry);
   void close_file();
-  void remove(const std::string& path) const;
-  void merge(const std::string& path) const;
+  void write_journal() const;
 
   std::string staging_;
   std::string destination_;
@@ -51,5 +53,12 @@ class Incoming {
   Bytes written_ = 0;
   std::string problem_;
 };
+
+/// Removes a file, a link or an empty folder, unless the way to it leaves `folder` or has a link.
+void remove_inside(const std::string& folder, const std::string& path);
+
+/// Completes the transfers whose staging folders are in `parent`, if they had begun to take effect.
+/// Their destinations are in `destinations`. Throws SystemError.
+void finish_interrupted(const std::string& parent, const std::string& destinations);
 
 }  // namespace winnow::transfer

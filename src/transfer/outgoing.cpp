@@ -13,11 +13,13 @@ constexpr Bytes kPiece = 128 * kKiB;
 
 }  // namespace
 
-void Outgoing::add(AttemptId transfer, std::string folder, Listing entries, std::string problem) {
+void Outgoing::add(AttemptId transfer, std::string folder, Listing entries, std::string problem,
+                   const Contents* frozen) {
   transfers_.push_back({.id = transfer,
                         .folder = std::move(folder),
                         .entries = std::move(entries),
-                        .problem = std::move(problem)});
+                        .problem = std::move(problem),
+                        .frozen = frozen});
 }
 
 void Outgoing::drop(AttemptId transfer) {
@@ -33,9 +35,14 @@ Outgoing::Message Outgoing::next() {
 }
 
 Outgoing::Message Outgoing::advance(Transfer& transfer) {
-  if (transfer.file) return protocol::Piece{transfer.id, std::nullopt, read_next_bytes(transfer)};
+  if (transfer.file || !transfer.unsent.empty())
+    return protocol::Piece{transfer.id, std::nullopt, read_next_bytes(transfer)};
   while (transfer.position < transfer.entries.size()) {
     protocol::Entry& entry = transfer.entries[transfer.position++];
+    if (transfer.frozen != nullptr && transfer.frozen->contains(entry.path)) {
+      transfer.unsent = transfer.frozen->at(entry.path);
+      return protocol::Piece{transfer.id, entry, read_next_bytes(transfer)};
+    }
     if (entry.kind == protocol::Entry::Kind::kFile) {
       entry = describe(transfer.folder, entry.path).value_or(entry);
     }
@@ -52,6 +59,11 @@ Outgoing::Message Outgoing::advance(Transfer& transfer) {
 
 // Reads only up to the file's size at the start, so that a file that keeps growing has an end.
 std::string Outgoing::read_next_bytes(Transfer& transfer) {
+  if (!transfer.file) {
+    const std::string_view piece = transfer.unsent.substr(0, kPiece);
+    transfer.unsent.remove_prefix(piece.size());
+    return std::string(piece);
+  }
   const protocol::Entry& entry = transfer.entries[transfer.position - 1];
   const Bytes wanted = std::min(kPiece, entry.size - transfer.offset);
   std::string bytes = os::read_at(transfer.file, transfer.offset, wanted);

@@ -19,6 +19,7 @@ void prepare_trial_folder(const std::string& folder, bool starts_over) {
 std::int64_t last_change_in(const std::string& folder) {
   std::int64_t last = 0;
   for (const std::string& name : os::list_folder(folder)) {
+    if (name.starts_with(kRecordPrefix)) continue;
     const std::string path = os::resolve(folder, name);
     const os::EntryStatus entry = os::entry_status(path).value_or(os::EntryStatus());
     const bool is_folder = entry.type == os::EntryStatus::Type::kFolder;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "protocol/messages.h"
 
 namespace winnow::transfer {
+
+/// Files whose names start with this say where in its working folder a trial wrote the others.
+inline constexpr std::string_view kRecordPrefix = ".winnow-written-";
 
 /// Makes the folder if it is missing. For an attempt that `starts_over`, what it holds is moved
 /// aside. A first attempt finds files only if the record of their trial was lost, as in a power

@@ -14,6 +14,9 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "static: needs the binary as it is shipped, not a sanitizer's"
     )
+    config.addinivalue_line(
+        "markers", "in_place: its trials leave their copies, to talk to the test through files"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,10 +31,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def winnow(tmp_path):
+def winnow(tmp_path, request):
     folder = tmp_path / "my projét"  # every test runs in a path with a space and an accent
     folder.mkdir()
     harness = Winnow(folder, tmp_path)
+    harness.in_place = request.node.get_closest_marker("in_place") is not None
     yield harness
     harness.clean_up()
 

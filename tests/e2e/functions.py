@@ -17,7 +17,7 @@ def wait():
     with open(os.path.join(HERE, "gate")) as gate:
         fcntl.flock(gate, fcntl.LOCK_SH)
 
-HERE = os.getcwd()
+HERE = os.environ.get("WINNOW_PROJECT", os.getcwd())
 note("imports", os.getpid())
 """
 

@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("WINNOW_BINARY", str(ROOT / "build" / "winnow"))
 PYTHON = "/usr/bin/python3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "winnow"
-PATIENCE = 90  # only a broken build waits this long
+TO_PROJECT = 'cd "${WINNOW_PROJECT:-.}"; '
+PATIENCE = int(os.environ.get("WINNOW_TEST_PATIENCE", 90))  # only a broken build waits this long
 
 # In a trial's script: goes on once the test opens its gate.
 WAIT = "flock -s gate true"
@@ -110,10 +111,21 @@ class Winnow:
         }
         self.started = []
         self.under = ()  # a command that runs winnow, such as nsenter
+        self.in_place = False  # The mark of that name sets this.
+
+    def argv(self, args, under):
+        args = list(map(str, args))
+        if self.in_place and args[:1] in (["run"], ["plan"]) and "--" in args:
+            at = args.index("--") + 1
+            if len(args) == at + 1 and " " in args[at]:
+                args[at] = TO_PROJECT + args[at]
+            else:
+                args[at:at] = ["sh", "-c", TO_PROJECT + 'exec "$@"', "-"]
+        return [*self.under, *under, BINARY, *args]
 
     def __call__(self, *args, code=0, env=None, under=(), **options):
         done = subprocess.run(
-            [*self.under, *under, BINARY, *map(str, args)],
+            self.argv(args, under),
             cwd=self.folder,
             env={**self.env, **(env or {})},
             capture_output=True,
@@ -126,7 +138,7 @@ class Winnow:
     def start(self, *args, env=None, under=()):
         self.started.append(
             Background(
-                [*self.under, *under, BINARY, *map(str, args)],
+                self.argv(args, under),
                 self.outside / f"output-{len(self.started)}",
                 cwd=self.folder,
                 env={**self.env, **(env or {})},
@@ -156,6 +168,7 @@ class Winnow:
         return path
 
     def sweep(self, script, rest=""):
+        script = TO_PROJECT + script if self.in_place else script
         return self.write("sweep.toml", f"command = '''{script}'''\n{rest}\n")
 
     def lines(self, name):

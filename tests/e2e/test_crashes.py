@@ -9,6 +9,8 @@ import pytest
 
 from harness import PATIENCE, WAIT, is_alive, kill, kill_together, until
 
+pytestmark = pytest.mark.in_place
+
 ROLES = [
     {"driver"},
     {"agent"},
@@ -136,7 +138,7 @@ def test_a_copy_of_a_running_sweep_is_a_sweep_of_its_own(winnow):
     with winnow.gate():
         run = winnow.start("run", *command)
         until(lambda: "trial" in winnow.processes().values())
-        shutil.copytree(winnow.folder / "sweep.winnow", winnow.folder / "copy")
+        shutil.copytree(winnow.folder / "sweep.winnow", winnow.folder / "copy", symlinks=True)
         assert not winnow.json("status", "copy", "--json")["alive"]
         winnow("run", "--dir", "copy", *command, env={"COPY": "1"})
     run.finish()

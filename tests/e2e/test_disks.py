@@ -31,6 +31,7 @@ def mounted(point, *command):
         subprocess.run(["umount", "-l", point], check=True)
 
 
+@pytest.mark.in_place
 def test_an_open_read_transaction_stops_nothing(winnow):
     gate = winnow.gate()
     run = winnow.start("run", *COMMAND)
@@ -95,6 +96,7 @@ def test_a_lock_cannot_outlast_a_second_ctrl_c(winnow):
     ],
     ids=["database", "checkpoints", "logs", "inodes"],
 )
+@pytest.mark.in_place
 def test_a_full_disk_stops_the_sweep_and_fails_no_trial(winnow, options, work):
     count = 3000 if options == "size=600k" else 200
     command = ["run", "--dir", "disk/s", "-p", f"x=1..{count}", "--", f"{work} && true"]
@@ -174,6 +176,7 @@ def test_a_read_only_folder_can_be_read(winnow, ending):
             )
 
 
+@pytest.mark.in_place
 def test_a_directory_resumes_on_another_path_and_host(winnow):
     need(os.geteuid() == 0, "root, to change the host name")
     winnow.sweep(
@@ -201,6 +204,7 @@ def two_hosts(winnow):
         yield
 
 
+@pytest.mark.in_place
 def test_status_and_stop_work_from_another_host(winnow, two_hosts):
     here, there = {"under": as_host("one")}, {"under": as_host("two")}
     command = ["-j", 2, "-p", "x=1..100000", "--", f"[ {{x}} != 1 ] || {WAIT}"]
@@ -216,12 +220,13 @@ def test_status_and_stop_work_from_another_host(winnow, two_hosts):
     assert winnow.rows("pragma integrity_check", "b/s") == [("ok",)]
 
 
+@pytest.mark.in_place
 def test_a_silent_driver_is_replaced_and_then_gives_way(winnow, two_hosts):
     command = ["--", f'[ "$(hostname)" = two ] || {WAIT}']
     with winnow.gate():
         run = winnow.start("run", "--dir", "a/s", *command, under=as_host("one"))
         winnow.status_when(lambda s: s["counts"]["running"] == 1, "a/s")
-        shutil.copytree(winnow.folder / "b/s", winnow.folder / "b/copy")
+        shutil.copytree(winnow.folder / "b/s", winnow.folder / "b/copy", symlinks=True)
         assert not winnow.json("status", "b/copy", "--json", under=as_host("two"))["alive"]
         run.send_signal(signal.SIGSTOP)
         winnow("run", "--dir", "b/s", *command, under=as_host("two"))
@@ -230,6 +235,7 @@ def test_a_silent_driver_is_replaced_and_then_gives_way(winnow, two_hosts):
     assert winnow.column("select outcome from attempts", "b/s") == ["lost", "completed"]
 
 
+@pytest.mark.in_place
 def test_a_lock_does_not_run_down_a_trials_time(winnow):
     gate = winnow.gate()
     run = winnow.start(

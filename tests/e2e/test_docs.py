@@ -59,6 +59,7 @@ def test_the_function_of_the_python_page(winnow):
 def trainer(winnow):
     """A machine with two GPUs, and a train.py that prints what any of the pages looks for."""
     winnow.write("train.py", TRAINER)
+    winnow.env["HF_TOKEN"] = "made up"
     (winnow.outside / "bin/python").symlink_to(PYTHON)
     gpus = [f'{{ id = "{i}", model = "A100", memory = "40GiB" }}' for i in range(2)]
     winnow.write("pool.toml", f"[[pool]]\ncpus = 8\nmemory = '64GiB'\ngpus = [{', '.join(gpus)}]")

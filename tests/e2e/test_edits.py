@@ -6,6 +6,8 @@ import pytest
 
 from harness import WAIT
 
+pytestmark = pytest.mark.in_place
+
 SCRIPT = "echo $WINNOW_PARAMS >> ran; echo winnow: loss={x} gain={x}; echo winnow: gain=0.5"
 LOSS = "objective = { metric = 'loss', goal = 'min' }\n"
 
@@ -95,8 +97,8 @@ def test_kept_results_are_ranked_by_the_new_objective(winnow):
     assert winnow.rows("select objective, gain from results") == [(1, 1), (3, 3), (2, 2)]
 
 
-def test_a_changed_script_is_a_warning(winnow):
-    command = ["run", "--", "sh train.sh data.txt"]
+def test_under_a_stated_workdir_a_changed_script_is_a_warning(winnow):
+    command = ["run", "--set=workdir=.", "--", "sh train.sh data.txt"]
     for name, warned in [("train.sh", False), ("data.txt", False), ("train.sh", True)]:
         winnow.write(name, f"true {warned}")
         assert ("'train.sh' has changed" in winnow(*command).stderr) == warned

@@ -234,6 +234,7 @@ def test_a_job_whose_login_shell_hangs_is_given_back(winnow, slurm):
     assert "its login shell gave no answer in 10s" in done.stderr
 
 
+@pytest.mark.in_place
 def test_a_slurm_node_on_which_every_trial_fails_is_avoided(winnow, slurm):
     winnow.sweep(
         '[ "$SLURMD_NODENAME" != node1 ] && flock -s gate true', "params.x = { min = 1, max = 30 }"
@@ -257,6 +258,7 @@ def test_a_job_whose_srun_was_killed_with_its_watcher_cancels_itself(winnow, slu
     until(lambda: not slurm.held() and not slurm.trials(), "the job to end")
 
 
+@pytest.mark.in_place
 def test_a_job_whose_srun_was_killed_just_after_the_driver_cancels_itself(winnow, slurm):
     winnow.sweep(f"trap 'touch stopping; {WAIT}' TERM; sleep 1000 & wait", "limits.grace='1m'")
     winnow.write("pool.toml", slurm.pool("cpus = 1\nmax_nodes = 1"))

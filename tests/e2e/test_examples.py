@@ -52,8 +52,9 @@ def test_an_interrupted_network_ends_as_it_would_have(winnow):
 def objective(params):
     for result in train.objective(params):
         yield result
-        if result["step"] == 3 and not os.path.exists("paused"):
-            open("paused", "w").close()
+        paused = os.environ["WINNOW_PROJECT"] + "/paused"
+        if result["step"] == 3 and not os.path.exists(paused):
+            open(paused, "w").close()
             signal.pause()""",
     )
     words = "run sweep.toml --trials 1 -p epochs=5 --set function=slowed.py:objective".split()

@@ -13,15 +13,15 @@ from harness import PYTHON
 
 VIEWS = {
     "trials": "id state reason params metrics objective config_id repeat attempts node started_at "
-    "finished_at duration_s dir in_space",
+    "finished_at duration_s dir in_space code_version",
     "results": "id state objective duration_s loss x kind acc",
     "configs": "id params completed objective objective_std in_space",
     "attempts": "trial_id attempt run_id outcome exit_code signal node cpus gpus command "
-    "started_at finished_at cpu_s max_rss_bytes log",
+    "started_at finished_at cpu_s max_rss_bytes log code_version",
     "workers": "trial_id attempt rank run_id outcome exit_code signal node cpus gpus command "
     "started_at finished_at cpu_s max_rss_bytes log",
     "metrics": "trial_id attempt step name value at",
-    "runs": "id started_at finished_at exit_code host version git_commit definition",
+    "runs": "id started_at finished_at exit_code host version git_commit definition code_version",
 }
 
 

@@ -45,7 +45,9 @@ def test_an_upgraded_database_is_like_a_new_one(winnow, expected):
 
 def test_it_resumes_without_repeating_a_result(winnow, expected):
     winnow.write("go", "")
-    winnow("run", "sweep.toml")
+    winnow.write("ran", "")
+    run = ("run", "sweep.toml", "--set", "shared=['ran']")
+    winnow(*run)
     assert sorted(winnow.lines("ran")) == ["1", "5 resumed", "6 resumed", "7"]
-    winnow("run", "sweep.toml", "-p", "x=1..8")  # revives the trial that an edit cancelled
+    winnow(*run, "-p", "x=1..8")  # revives the trial that an edit cancelled
     assert winnow.lines("ran")[4:] == ["8 resumed"]

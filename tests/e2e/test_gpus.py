@@ -7,6 +7,8 @@ import pytest
 
 from harness import WAIT, most_at_once, until
 
+pytestmark = pytest.mark.in_place
+
 CARDS = """0, GPU-aaaa-0, 8192, 00000000:3B:00.0, [N/A], NVIDIA GeForce RTX 3070
 1, GPU-bbbb-1, 16384, 00000000:5E:00.0, Disabled, Tesla V100-PCIE-16GB"""
 HOLD = f"echo $CUDA_VISIBLE_DEVICES >> held; {WAIT}"

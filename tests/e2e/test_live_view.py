@@ -25,6 +25,7 @@ def tmux(winnow):
         yield terminal
 
 
+@pytest.mark.in_place
 def test_all_of_it_fits_and_only_the_summary_stays(winnow, tmux):
     tmux.type("settings=$(stty -g); winnow run sweep.toml; echo exit $?")
     screen = tmux.showing(r"^7 +local +GPU 0 .*? 12 +93 +x=7")
@@ -49,6 +50,7 @@ def test_all_of_it_fits_and_only_the_summary_stays(winnow, tmux):
     assert tmux("display -p '#{cursor_flag} #{alternate_on} #{wrap_flag}'") == "1 0 1\n"
 
 
+@pytest.mark.in_place
 def test_it_follows_resizes(winnow, tmux):
     winnow.sweep(SCRIPT, REST % 30)
     tmux.type("winnow run sweep.toml")
@@ -72,6 +74,7 @@ def test_no_color_and_a_locale_without_utf8(winnow, tmux):
     assert "GPUs ######## 1/1" in view and view.isascii() and "\x1b" not in view
 
 
+@pytest.mark.in_place
 def test_repeats_show_their_parameters_and_jobs_no_empty_gauge(winnow, tmux):
     winnow.sweep(WAIT, "params.x = [7, 8]\nsearch.repeats = 2\nlimits.jobs = 2")
     tmux.type("winnow run sweep.toml")
@@ -79,6 +82,7 @@ def test_repeats_show_their_parameters_and_jobs_no_empty_gauge(winnow, tmux):
 
 
 @pytest.mark.static  # TSan runs a handler with all signals blocked
+@pytest.mark.in_place
 def test_a_job_in_the_background_leaves_the_terminal_alone(winnow, tmux):
     tmux.type("winnow run sweep.toml")
     tmux.showing("5/90 done")
@@ -90,6 +94,7 @@ def test_a_job_in_the_background_leaves_the_terminal_alone(winnow, tmux):
     tmux.showing("█")
 
 
+@pytest.mark.in_place
 def test_watching_from_another_terminal(winnow, tmux):
     run = winnow.start("run", "sweep.toml")
     winnow.status_when(lambda status: status["counts"]["completed"] == 4)

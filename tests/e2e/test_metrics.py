@@ -66,6 +66,7 @@ def test_a_missing_objective_lists_the_names_that_appeared(winnow):
     assert all(name in said.split("its output has ")[1].split(";")[0] for name in ("val/acc", "lr"))
 
 
+@pytest.mark.in_place
 def test_a_tagged_report_discards_stored_ordinary_ones(winnow):
     winnow.sweep(
         f"echo loss: 0.1; echo loss: 0.2; {WAIT}; echo winnow: loss=5; echo loss: 0.3",
@@ -85,6 +86,7 @@ def test_tagged_only_reads_no_ordinary_output(winnow):
     assert winnow.column("select reason from trials") == ["no_metric"]
 
 
+@pytest.mark.in_place
 def test_ordinary_output_that_no_driver_heard_is_read_from_the_log(winnow):
     winnow.sweep(
         f"""[ {{@attempt}} = 2 ] && exec echo epoch 3 loss 7
@@ -126,4 +128,6 @@ def test_a_metrics_file_that_cannot_be_used(winnow, script, problem):
     winnow.write("out.json", '{"loss": 1}')
     winnow.sweep(script, LOSS + "metrics.file = 'out.json'")
     said = winnow("run", "sweep.toml", code=1).stderr
+    assert "same metrics file" not in said and problem in said
+    said = winnow("run", "sweep.toml", "--fresh", "--set=workdir=.", code=1).stderr
     assert "all trials write the same metrics file" in said and problem in said

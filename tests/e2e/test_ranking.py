@@ -6,6 +6,8 @@ import pytest
 
 from harness import WAIT, until
 
+pytestmark = pytest.mark.in_place
+
 KEEP = ["--accept-changes", "keep"]
 ASHA = ["--set", "early_stop.type=asha", "--set", "early_stop.max_step=4"]
 CURVE = "for step in 1 2 3 4; do echo loss: {x}; done"

@@ -104,6 +104,7 @@ def test_curves_failures_the_timeline_and_advice(winnow, browser):
     )
 
 
+@pytest.mark.in_place
 def test_failures_have_the_error_of_the_worker_that_failed(winnow, browser):
     script = """[ $RANK = 1 ] || { echo winnow: val_error=3; echo fine; exit; }
     until grep -qs fine sweep.winnow/logs/{@id}-1.log; do sleep 0.01; done; echo val_error: 3
@@ -165,6 +166,7 @@ def test_odd_sweeps(winnow, browser, script, rest, code, sections, words):
     assert words in page.text()
 
 
+@pytest.mark.in_place
 def test_without_a_trial_and_during_a_run(winnow, browser):
     run(winnow, "true", LOSS + "params.x = [1]\nsearch.constraints = ['x > 1']", code=1)
     assert "No trial has started yet." in report(winnow, browser).text()

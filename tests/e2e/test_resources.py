@@ -12,6 +12,7 @@ from harness import PYTHON, WAIT, is_alive, most_at_once, need, until
 
 
 @pytest.mark.parametrize("count", [50, pytest.param(1200, marks=pytest.mark.static)])
+@pytest.mark.in_place
 def test_hundredths_of_a_cpu_all_run_at_once(winnow, count):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with winnow.gate():
@@ -66,6 +67,7 @@ def test_only_inherited_cpus_are_used(winnow):
     assert winnow.column("select distinct cpus from attempts") == [f"[{last}]"]
 
 
+@pytest.mark.in_place
 def test_two_sweeps_take_different_whole_cores(winnow):
     machine = {"HWLOC_SYNTHETIC": "numa:2 core:4 pu:2"}
     with winnow.gate():
@@ -101,6 +103,7 @@ def test_two_sweeps_take_different_whole_cores(winnow):
         ("per_node = 4\nlabels = ['ssd']", 4, {"per_node": 4}, "held by trials 1, 2, 3 and 4"),
     ],
 )
+@pytest.mark.in_place
 def test_each_dimension_limits_and_is_explained(winnow, resources, at_once, needs, words):
     winnow.sweep(WAIT, f"params.x = {{ min = 1, max = 9 }}\n[resources]\n{resources}")
     winnow.write(
@@ -124,6 +127,7 @@ def test_each_dimension_limits_and_is_explained(winnow, resources, at_once, need
     assert sum("waiting: next" in line for line in winnow.lines("sweep.winnow/winnow.log")) == 1
 
 
+@pytest.mark.in_place
 def test_small_trials_fill_gaps_and_a_large_one_does_not_starve(winnow):
     winnow.sweep(
         f"[ {{x}} -gt 2 ] || {WAIT}",
@@ -161,6 +165,7 @@ resources.override = [{ when = "x == 2", gpus = 2 }, { when = "x == 2", gpu_memo
     assert winnow.column("select reason from trials") == [None, "unschedulable", None]
 
 
+@pytest.mark.in_place
 def test_a_slot_is_reused_only_when_every_descendant_is_gone(winnow):
     winnow.write(
         "trial.sh",

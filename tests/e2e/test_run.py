@@ -13,6 +13,7 @@ LOSS = "[objective]\nmetric = 'loss'\ngoal = 'min'\n"
 
 
 @pytest.mark.parametrize("jobs", [1, 3, 16, 200])
+@pytest.mark.in_place
 def test_no_grid_point_is_missed_or_run_twice(winnow, jobs):
     winnow(
         "run",
@@ -67,6 +68,7 @@ def test_only_admitted_trials_have_rows(winnow):
     assert winnow.column("select c from results") == list(range(1, 21))
 
 
+@pytest.mark.in_place
 def test_a_trial_finds_its_own_row(winnow):
     winnow(
         "run",
@@ -79,6 +81,7 @@ def test_a_trial_finds_its_own_row(winnow):
     assert winnow.lines("seen") == ["running"] * 20
 
 
+@pytest.mark.in_place
 def test_a_slow_trial_holds_up_no_other_slot(winnow):
     with winnow.gate():
         run = winnow.start("run", "-j", 2, "-p", "x=1..50", "--", f"[ {{x}} != 1 ] || {WAIT}")
@@ -172,11 +175,13 @@ pool.cpus = 2
     )
 
 
+@pytest.mark.in_place
 def test_threads_are_shared_out_without_cpus(winnow):
     winnow("run", "--node-cpus", 12, "-j", 5, "--", "echo $OMP_NUM_THREADS > threads")
     assert winnow.lines("threads") == ["2"]
 
 
+@pytest.mark.in_place
 def test_running_trials_get_different_ports(winnow):
     with winnow.gate():
         run = winnow.start(
@@ -218,6 +223,7 @@ def test_each_way_to_fail_has_its_reason(winnow):
 
 
 @pytest.mark.static  # TSan turns vfork into fork, whose child cannot say why it failed
+@pytest.mark.in_place
 def test_a_program_that_vanishes_fails_with_spawn(winnow):
     winnow.write("once.sh", "#!/bin/sh\nrm once.sh").chmod(0o755)
     winnow("run", "-j", 1, "-p", "x=1,2", "--", "./once.sh")
@@ -249,6 +255,7 @@ def test_max_failures_counts_over_the_sweeps_life(winnow):
     assert winnow.rows("select state, count(*) from trials group by 1") == [("completed", 20)]
 
 
+@pytest.mark.in_place
 def test_retries(winnow):
     winnow(
         "run",

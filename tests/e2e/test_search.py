@@ -205,6 +205,7 @@ def test_patience_stops_a_trial_that_no_longer_improves(winnow):
     assert "stopped at step 4, where acc was 2" in winnow.json("show", "-t", 2, "--json")["detail"]
 
 
+@pytest.mark.in_place
 def test_a_trial_that_ignores_sigterm_is_still_pruned_if_the_sweep_stops(winnow):
     winnow.sweep(
         "trap 'touch told' TERM; echo winnow: loss={x}; "
@@ -228,6 +229,7 @@ def test_equal_repeats_meet_a_target_exactly(winnow):
     assert winnow.column("select count(*) from trials") == [3]
 
 
+@pytest.mark.in_place
 def test_a_pruning_outlasts_a_killed_driver(winnow):
     winnow.sweep(
         "trap 'touch told; sleep 1000' TERM; echo winnow: loss={x} step=1; "

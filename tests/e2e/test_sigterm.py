@@ -6,6 +6,8 @@ import pytest
 
 from harness import CACHE, PYTHON, WAIT, is_alive, kill, need, stat_of, until
 
+pytestmark = pytest.mark.in_place
+
 UV = CACHE / "uv/bin/uv"
 ASHA = ["--minimize", "loss", "--set", "early_stop.type=asha"]
 

@@ -266,7 +266,7 @@ def test_workdir_is_only_ever_a_path_and_sync_sends_only_what_differs(winnow, ss
     winnow(*RUN, "--set", "pool.sync=true", "--fresh")
     assert winnow("logs", "-t", 1).stdout == f"/run/home/{name}\ntwo\n"
     assert (folder / "show").stat().st_ino == first
-    assert sorted(path.name for path in folder.iterdir()) == ["changing", "its own", "show"]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == ["changing", "its own", "show"]
     assert not (folder.parent / "ran").exists()
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from harness import WAIT, until
 
+pytestmark = pytest.mark.in_place
+
 # Saves a checkpoint on SIGTERM and exits 0; finishes at once if it finds one.
 CHECKPOINTING = f"""cd "$WINNOW_DIR"; [ -e saved ] && exit; cd - > /dev/null
 {WAIT} & trap 'touch "$WINNOW_DIR/saved"; exit 0' TERM; echo >> started; wait"""

@@ -44,6 +44,7 @@ OUTAGE = """[ {x} = 3 ] && [ ! -e down ] && date +%s%N > down
 
 
 @pytest.mark.parametrize("retries, most_failed", [(2, 0), (0, 8)])
+@pytest.mark.in_place
 def test_an_outage_of_five_seconds_does_not_use_up_the_sweep(winnow, retries, most_failed):
     flags = ["-j2", "-px=1..100", "--set", f"limits.retries={retries}"]
     assert "start slowly" in winnow("run", *flags, *LOSS, "--", OUTAGE).stderr

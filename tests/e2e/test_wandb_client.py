@@ -105,7 +105,7 @@ def test_a_users_own_mode_is_kept(winnow, mode):
     winnow("run", "sweep.yaml", env={"WANDB_MODE": mode})
     assert series(winnow) == [(1, 2), (2, 1)] and series(winnow, "best") == [(1, 7)]
     assert f"sweep None mode {mode}" in winnow("logs", "-t", 1).stdout
-    assert len(list(winnow.folder.glob("wandb/offline-run-*"))) == (mode == "offline")
+    assert len(list(winnow.folder.glob("*/trials/1/wandb/offline-run-*"))) == (mode == "offline")
 
 
 def test_what_counts_as_a_report(winnow):

@@ -44,7 +44,7 @@ def test_each_macro_spells_values_as_python_does(winnow, macro, expected):
     parameters = {name: {"value": VALUES[name]} for name in reversed(VALUES)}
     write(winnow, parameters=parameters, command=[PYTHON, "-c", ECHO, f"${{{macro}}}"])
     winnow("run", "sweep.yaml")
-    assert json.loads(winnow.lines("argv")[0]) == expected
+    assert json.loads(winnow.lines("sweep.winnow/trials/1/argv")[0]) == expected
 
 
 def test_groups_are_one_argument_and_dots_are_no_groups(winnow):
@@ -103,7 +103,7 @@ def test_trials_run_here_unless_the_program_is_only_beside_the_file(winnow, fold
     write(winnow, "my sweeps/é.yml")
     winnow.write(f"{folder}/train.py", ECHO)
     winnow("run", "my sweeps/é.yml", "--set", f"python={PYTHON}", "-j1")
-    assert winnow.lines(f"{folder}/argv") == ['["--x=2"]']
+    assert winnow.lines("my sweeps/é.winnow/trials/2/argv") == ['["--x=2"]']
     assert winnow.json("status", "my sweeps/é.yml", "--json")["counts"]["completed"] == 2
 
 

@@ -22,6 +22,9 @@ struct Written {
   std::map<TrialId, std::int64_t> reruns;
 };
 
+/// A worker whose reports must not count says that it used this much memory, so the store can tell.
+inline constexpr Bytes kMemoryOfVoid = 1;
+
 class FaultyStore final : public TrialStore {
  public:
   FaultyStore(World& world, TrialStore& real, Written& written)
@@ -95,6 +98,10 @@ class FaultyStore final : public TrialStore {
             ++world_.happened["revoked ends"];
           },
           [&](const AttemptEnded& ended) {
+            if (ended.max_rss == kMemoryOfVoid) {
+              check(ended.outcome == Outcome::kInterrupted, "a void attempt counted");
+              ++world_.happened["void attempts"];
+            }
             if (ended.state != State::kQueued) finish(ended.attempt.trial);
             if (ended.state == State::kPruned) ++world_.happened["prunings"];
           },

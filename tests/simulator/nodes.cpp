@@ -320,6 +320,7 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   const Process& process = ended.mapped();
   Node& state = nodes_[process.node.index()];
   if (state.connection != process.connection) return;
+  const bool is_void = process.ending != Ending::kShortage && world_.chance(0.02);
   state.failures += exit_code;
   reply(process.node,
         protocol::Ended{
@@ -327,7 +328,10 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
             .ending = process.ending,
             .exit_code = exit_code,
             .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
-            .may_be_cut_short = process.has_handler});
+            .max_rss = is_void ? kMemoryOfVoid : 0,
+            .may_be_cut_short = process.has_handler,
+            .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
+            .why_void = is_void ? "wrote through a link" : ""});
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {

@@ -125,10 +125,9 @@ function drawBest() {
         .text(/^-?\d+\.\d{7,}(e[-+]?\d+)?$/.test(text) ? formatNumber(Number(text)) : text);
     }
     const more = tbody.append("tr").attr("hidden", true);
-    addCommand(
-      more.append("td").attr("class", "command").attr("colspan", titles.length),
-      entry.command,
-    );
+    const cell = more.append("td").attr("class", "command").attr("colspan", titles.length);
+    if (entry.code) cell.append("p").text(`Code version ${entry.code}`);
+    addCommand(cell, entry.command);
     const toggle = row.append("td").append("button").attr("aria-expanded", false).text("Command");
     toggle.on("click", () => toggle.attr("aria-expanded", !more.node().toggleAttribute("hidden")));
   });

@@ -1,0 +1,80 @@
+#include "agent/link_leases.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "os/disk.h"
+#include "os/file_lease.h"
+#include "os/folder.h"
+#include "os/host.h"
+#include "os/process_tree.h"
+
+namespace winnow::agent {
+namespace {
+
+using project::Item;
+using Type = os::EntryStatus::Type;
+
+constexpr std::size_t kMostLeases = 32;
+constexpr Bytes kLargestCopy = 2 * kGiB;
+
+bool is_link(const std::string& path) {
+  return os::entry_status(path).value_or(os::EntryStatus()).type == Type::kLink;
+}
+
+bool is_as_listed(const Item& link) {
+  const auto status = os::followed_status(link.target);
+  return status && status->size == link.size && status->modified_ns == link.modified_ns;
+}
+
+}  // namespace
+
+std::vector<const Item*> LinkLeases::choose(const project::Layout& layout) {
+  std::vector<const Item*> links;
+  for (const Item& item : layout.items) {
+    if (item.kind == Item::Kind::kGuardedLink && item.size <= kLargestCopy) links.push_back(&item);
+  }
+  std::ranges::stable_sort(links, std::greater(), &Item::modified_ns);
+  std::vector<const Item*> chosen;
+  for (const Item* link : links) {
+    if (chosen.size() == kMostLeases) break;
+    if (os::file_size(link->target) && !os::is_on_network(link->target)) chosen.push_back(link);
+  }
+  return chosen;
+}
+
+LinkLeases::LinkLeases(std::span<const Item* const> links, std::vector<project::Tree> trees)
+    : trees_(std::move(trees)) {
+  for (const Item* link : links) {
+    if (os::Fd file = os::take_file_lease(link->target)) {
+      leases_.push_back({link, std::move(file)});
+    } else if (errno == EAGAIN) {
+      replace_by_copies(*link);
+    }
+  }
+}
+
+// A stopped process abandons its `open`, and starts it again from the path when it goes on.
+void LinkLeases::on_break(const std::vector<pid_t>& processes) {
+  const auto broken = std::ranges::partition(
+      leases_, [](const Lease& lease) { return !os::is_lease_broken(lease.file); });
+  if (broken.empty()) return;
+  os::suspend_processes(processes);
+  for (const Lease& lease : broken) replace_by_copies(*lease.link);
+  leases_.erase(broken.begin(), broken.end());
+  os::signal_processes(processes, SIGCONT);
+}
+
+// If the file has changed already, the link stays, so that the guard sees who has used it.
+void LinkLeases::replace_by_copies(const Item& link) const {
+  for (const project::Tree& tree : trees_) {
+    const std::string path = tree.path_of(link.path);
+    if (!is_link(path) || !is_as_listed(link)) continue;
+    const std::string draft = tree.folder() + "/copy-" + os::unique_token();
+    if (!os::copy_file(link.target, draft) || !is_as_listed(link) || !os::rename_file(draft, path))
+      os::remove_file(draft);
+  }
+}
+
+}  // namespace winnow::agent
