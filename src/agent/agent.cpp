@@ -12,12 +12,13 @@
 #include "agent/lease.h"
 #include "agent/node_lock.h"
 #include "agent/node_resources.h"
+#include "agent/private_folder.h"
 #include "agent/remote_workspace.h"
 #include "base/text.h"
 #include "os/capture.h"
 #include "os/host.h"
 #include "os/spawn.h"
-#include "project/written_files.h"
+#include "project/work_folder.h"
 #include "protocol/codec.h"
 #include "python/hook.h"
 
@@ -55,6 +56,7 @@ class Agent {
 
   void run() {
     loop_.run_until([this] { return keepers_.all_gone(); });
+    if (trees_) PrivateFolder::remove_idle_trees(*trees_);
     if (node_lock_) node_lock_->mark_clean_exit();
     workspace_.reset();
     if (session_ == Session::kAbandoned && !remote_.if_abandoned.empty())
@@ -121,10 +123,9 @@ class Agent {
   void report_ready() {
     resources().check_memory();
     const protocol::Ready ready = workspace_ ? workspace_->open(setup_) : protocol::Ready();
-    const std::string work_folder = project::work_folder(setup_.directory);
     if (const auto& project = setup_.project)
-      trees_ = {work_folder, project->snapshot, os::unique_token()};
-    imports_.set_up(hook_.emplace(work_folder), trees_);
+      trees_ = {project->trees, project->snapshot, os::unique_token()};
+    imports_.set_up(hook_.emplace(project::work_folder(setup_.directory)), trees_);
     send(ready);
   }
 

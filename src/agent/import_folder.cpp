@@ -23,7 +23,7 @@ constexpr std::size_t kMostMade = 200;  // Past this, a folder that the import m
 
 project::Tree build_tree(const project::Layout& layout, const protocol::Trees& trees) {
   const project::SavedSnapshot snapshot(trees.snapshot);
-  project::Tree tree(layout, below(trees.work_folder, "import-" + os::unique_token()));
+  project::Tree tree(layout, below(trees.folder, "import-" + os::unique_token()));
   tree.build([&](const Item& item) { return snapshot.content_of(item); });
   return tree;
 }

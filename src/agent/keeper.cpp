@@ -15,6 +15,7 @@
 #include "os/host.h"
 #include "os/poll.h"
 #include "os/process_tree.h"
+#include "project/work_folder.h"
 #include "project/written_files.h"
 #include "protocol/codec.h"
 #include "python/tracker_hook.h"
@@ -43,7 +44,7 @@ std::int64_t prepare_folder(protocol::Assignment& assignment) {
     os::make_folder(launch.folder);  // What the folder holds may be another worker's by now.
   } else {
     if (const auto& trees = assignment.trees) {
-      project::recover_files(project::tree_of(trees->work_folder, launch.worker.attempt.trial),
+      project::recover_files(project::tree_of(trees->folder, launch.worker.attempt.trial),
                              launch.folder);
     }
     transfer::prepare_trial_folder(launch.folder, launch.starts_over);

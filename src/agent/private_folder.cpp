@@ -12,6 +12,7 @@
 #include "os/host.h"
 #include "project/file_kinds.h"
 #include "project/trial_start.h"
+#include "project/work_folder.h"
 #include "project/written_files.h"
 
 namespace winnow::agent {
@@ -28,10 +29,14 @@ std::string ready_mark(const protocol::Launch& launch) {
   return "ready-" + std::to_string(launch.worker.attempt.number);
 }
 
+std::string idle_prefix(const protocol::Trees& trees) {
+  return "idle-" + trees.agent + "-";
+}
+
 std::string idle_prefix(const protocol::Trees& trees, const std::vector<Overwrite>& overwrites) {
   std::string all;
   for (const Overwrite& overwrite : overwrites) all += overwrite.path + '\0';
-  return "idle-" + trees.agent + "-" + project::digest_of(all).substr(0, 8) + "-";
+  return idle_prefix(trees) + project::digest_of(all).substr(0, 8) + "-";
 }
 
 }  // namespace
@@ -42,16 +47,22 @@ PrivateFolder::PrivateFolder(const protocol::Trees& trees, std::vector<Overwrite
       layout_(project::without_overwritten(snapshot_.layout(), overwrites_)),
       content_of_([this](const project::Item& item) { return snapshot_.content_of(item); }),
       leased_(LinkLeases::choose(layout_)),
-      work_folder_(trees.work_folder),
+      trees_folder_(trees.folder),
       idle_prefix_(idle_prefix(trees, overwrites_)) {}
 
 // The folder is listed, since a network file system remembers that a name was missing.
 bool PrivateFolder::is_ready_for(const protocol::Launch& launch, const protocol::Trees& trees) {
-  const std::string folder = project::tree_of(trees.work_folder, launch.worker.attempt.trial);
+  const std::string folder = project::tree_of(trees.folder, launch.worker.attempt.trial);
   return launch.builds_tree ||
-         (std::ranges::count(os::list_folder(trees.work_folder),
-                             project::within(folder, trees.work_folder)) > 0 &&
+         (std::ranges::count(os::list_folder(trees.folder), project::within(folder, trees.folder)) >
+              0 &&
           std::ranges::count(os::list_folder(folder), ready_mark(launch)) > 0);
+}
+
+void PrivateFolder::remove_idle_trees(const protocol::Trees& trees) {
+  for (const std::string& name : os::list_folder(trees.folder)) {
+    if (name.starts_with(idle_prefix(trees))) os::remove_tree(below(trees.folder, name));
+  }
 }
 
 Tree& PrivateFolder::tree() {
@@ -63,25 +74,25 @@ Tree& PrivateFolder::tree() {
 void PrivateFolder::take_tree(const std::string& folder) {
   if (tree_ && tree_->rename_to(folder)) return;
   reads_.reset();
-  for (const std::string& name : os::list_folder(work_folder_)) {
+  for (const std::string& name : os::list_folder(trees_folder_)) {
     if (!name.starts_with(idle_prefix_)) continue;
-    if (tree_.emplace(layout_, below(work_folder_, name)).rename_to(folder)) return;
+    if (tree_.emplace(layout_, below(trees_folder_, name)).rename_to(folder)) return;
   }
   tree_.reset();
-  Tree built(layout_, below(work_folder_, "new-" + os::unique_token()));
+  Tree built(layout_, below(trees_folder_, "new-" + os::unique_token()));
   try {
     built.build(content_of_);
     if (!built.rename_to(folder)) os::throw_errno("cannot make " + quote(folder));
   } catch (const SystemError&) {
     // A full disk stays so until the run ends, so that the driver sees why the trial failed.
-    if (os::free_space(work_folder_).value_or(kMiB) >= kMiB) os::remove_tree(built.folder());
+    if (os::free_space(trees_folder_).value_or(kMiB) >= kMiB) os::remove_tree(built.folder());
     throw;
   }
   tree_.emplace(layout_, folder);
 }
 
 void PrivateFolder::enter(protocol::Launch& launch, const protocol::Trees& trees) {
-  const std::string folder = project::tree_of(work_folder_, launch.worker.attempt.trial);
+  const std::string folder = project::tree_of(trees_folder_, launch.worker.attempt.trial);
   if (launch.builds_tree) {
     take_tree(folder);
   } else {
@@ -89,13 +100,15 @@ void PrivateFolder::enter(protocol::Launch& launch, const protocol::Trees& trees
     reads_.reset();
   }
   const Seconds now = os::now();
-  Visit& visit = visit_.emplace(Visit{launch.folder, launch.tree_sharers, now, now + kFirstCheck});
-  visit.tree_identity = os::file_identity(folder);
+  Visit& visit = visit_.emplace(Visit{std::to_string(launch.worker.attempt.trial.value),
+                                      launch.tree_sharers, now, now + kFirstCheck});
+  visit.trials = os::open_to_read(project::folder_of(launch.folder));
   visit.from_import = trees.made_by_import;
   if (!reads_) {
     idle_name_ = idle_prefix_ + os::unique_token();
     guard_.emplace(layout_, reads_.emplace(tree()).shows_access());
   }
+  if (!visit.trials) os::throw_errno("cannot open " + quote(project::folder_of(launch.folder)));
   if (launch.builds_tree)
     add_what_import_made(trees, project::restore_files(tree(), launch.folder));
   if (launch.tree_sharers == 1) {
@@ -155,7 +168,7 @@ project::Changes PrivateFolder::scan_without_import(const Visit& visit) {
     const std::string path = tree().path_of(entry.path);
     if (entry.kind == protocol::Entry::Kind::kFolder) {
       os::remove_folder(path);
-    } else if (os::read_link(path).starts_with(work_folder_)) {
+    } else if (os::read_link(path).starts_with(trees_folder_)) {
       os::remove_file(path);
     }
   }
@@ -168,12 +181,6 @@ void PrivateFolder::leave(protocol::Ended& ended) {
   Visit visit = std::move(*visit_);
   visit_.reset();
   visit.leases.reset();
-  // The sweep directory may have moved, and another sweep may have a tree of this name by now.
-  if (os::file_identity(tree().folder()) != visit.tree_identity) {
-    ended.transfer_problem = "its working folder was moved or deleted";
-    tree_.reset();
-    return;
-  }
   ended.overwrites = visit.overwrites.empty() ? guard_->check(tree(), os::now() - visit.started_at)
                                               : visit.overwrites;
   if (!ended.overwrites.empty()) ended.why_void = describe_overwrite(ended.overwrites[0]);
@@ -188,8 +195,11 @@ void PrivateFolder::leave(protocol::Ended& ended) {
     ended.reads = reads_->take(changes);
     project::Changes own = changes;
     for (const protocol::Entry& entry : visit.from_import) std::erase(own.removed, entry.path);
-    project::collect_files(tree(), own, visit.trial_folder);
-    set_aside(changes, visit.sharers == 1);
+    // The sweep directory may have been moved or deleted, and another may have taken its place.
+    const std::string trials = visit.trials ? os::path_of(visit.trials) : "";
+    const bool is_kept = os::is_folder(trials);
+    if (is_kept) project::collect_files(tree(), own, below(trials, visit.trial_name));
+    set_aside(changes, is_kept && visit.sharers == 1);
   } catch (const SystemError& error) {
     // The tree keeps the trial's name, so that the files in it can be recovered.
     ended.transfer_problem = std::string("its files could not be kept: ") + error.what();
@@ -204,8 +214,8 @@ void PrivateFolder::set_aside(const project::Changes& changes, bool is_reused) {
   } catch (const SystemError&) {
     is_reused = false;
   }
-  if (is_reused && tree().rename_to(below(work_folder_, idle_name_))) return;
-  std::ignore = tree().rename_to(below(work_folder_, "old-" + os::unique_token()));
+  if (is_reused && tree().rename_to(below(trees_folder_, idle_name_))) return;
+  std::ignore = tree().rename_to(below(trees_folder_, "old-" + os::unique_token()));
   os::remove_tree(tree().folder());
   tree_.reset();
 }

@@ -27,6 +27,8 @@ class PrivateFolder {
 
   /// Returns false while another worker is still building the tree.
   static bool is_ready_for(const protocol::Launch& launch, const protocol::Trees& trees);
+  /// Call this once the agent's keepers are gone.
+  static void remove_idle_trees(const protocol::Trees& trees);
   [[nodiscard]] bool suits(const protocol::Launch& launch) const {
     return launch.overwrites == overwrites_;
   }
@@ -42,11 +44,11 @@ class PrivateFolder {
 
  private:
   struct Visit {
-    std::string trial_folder;
+    std::string trial_name;
     std::int64_t sharers = 1;
     Seconds started_at = 0;
     Seconds check_at = kNever;
-    std::string tree_identity{};
+    os::Fd trials{};  // This is the folder that holds the trial's own.
     std::vector<protocol::Entry> from_import{};
     std::vector<Overwrite> overwrites{};
     std::optional<LinkLeases> leases{};
@@ -64,7 +66,7 @@ class PrivateFolder {
   project::Layout layout_;
   project::ContentOf content_of_;
   std::vector<const project::Item*> leased_;
-  std::string work_folder_;
+  std::string trees_folder_;
   std::string idle_prefix_;
   std::string idle_name_;
   std::optional<project::Tree> tree_;

@@ -13,6 +13,7 @@
 #include "os/host.h"
 #include "project/snapshot.h"
 #include "project/survey.h"
+#include "project/work_folder.h"
 #include "project/written_files.h"
 
 namespace winnow::agent {
@@ -42,12 +43,14 @@ protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
   opened_ = true;
   os::remove_tree(scratch_);
   find_working_folder();
+  shared_ = shared_ && (!setup.project || os::is_writable(setup.project->trees));
   protocol::Ready ready{shared_ ? "" : scratch_, working_folder_,
                         os::boot_id() + " " + os::file_identity(lock()) + " " + lock()};
   const bool is_the_original =
       shared_ && working_folder_ == remote_.working_folder &&
       (!remote_.synced_start || project::is_within(setup.directory, working_folder_));
   if (!shared_) setup.directory = scratch_;
+  if (!shared_ && setup.project) setup.project->trees = project::trees_folder(scratch_);
   if (setup.project && !is_the_original) take_own_snapshot(*setup.project, setup.directory, ready);
   return ready;
 }
@@ -152,7 +155,7 @@ void RemoteWorkspace::end(protocol::Ended ended) {
   copy.last = std::move(ended);
   std::string problem;
   try {
-    project::recover_files(project::tree_of(project::work_folder(scratch_), entry->first.trial),
+    project::recover_files(project::tree_of(project::trees_folder(scratch_), entry->first.trial),
                            copy.folder);
   } catch (const SystemError& error) {
     problem = error.what();

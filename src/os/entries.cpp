@@ -77,6 +77,10 @@ std::string read_link(const std::string& path) {
   return std::filesystem::read_symlink(path, ignored);
 }
 
+std::string path_of(const Fd& file) {
+  return read_link("/proc/self/fd/" + std::to_string(file.get()));
+}
+
 Fd open_real_file(const std::string& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
 }

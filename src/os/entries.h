@@ -34,6 +34,9 @@ std::string read_link(const std::string& path);
 
 // On failure these return false or an empty descriptor, and errno says why.
 
+/// Returns where an open file or folder is now, which is no valid path once it is deleted.
+std::string path_of(const Fd& file);
+
 Fd open_real_file(const std::string& path);
 /// Creates a file that only this user may read. Fails if anything of that name is there.
 Fd create_private_file(const std::string& path);

@@ -8,6 +8,7 @@
 #include "model/records.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "project/work_folder.h"
 #include "project/written_files.h"
 #include "transfer/trial_folder.h"
 
@@ -21,7 +22,7 @@ void FileTransfer::prepare(protocol::Launch& launch) {
   try {
     if (launch.worker.rank == 0) {
       project::recover_files(
-          project::tree_of(project::work_folder(paths_.directory), attempt.trial), folder);
+          project::tree_of(project::trees_folder(paths_.directory), attempt.trial), folder);
       transfer::prepare_trial_folder(folder, launch.starts_over);
     }
   } catch (const SystemError& error) {

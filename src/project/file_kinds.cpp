@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
+#include "project/work_folder.h"
 
 namespace winnow::project {
 namespace {
@@ -27,6 +28,10 @@ bool is_program_file(std::string_view path) {
 
 bool is_config_file(std::string_view path) {
   return is_among(suffix_of(path), {"yaml", "yml", "toml", "cfg", "ini", "gin", "jsonnet", "conf"});
+}
+
+bool is_generated(std::string_view name) {
+  return name == kBytecodeFolder || name.starts_with(kTreesPrefix);
 }
 
 bool is_always_shared(std::string_view name) {

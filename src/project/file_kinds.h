@@ -18,6 +18,8 @@ inline bool is_code_file(std::string_view path) {
   return is_program_file(path) || is_config_file(path);
 }
 
+/// Holds for what winnow and Python put into a project, and which is no part of it.
+bool is_generated(std::string_view name);
 /// Holds for .git, .env and the like, which are never copied, stored or sent unasked.
 bool is_always_shared(std::string_view name);
 /// Holds for a virtual environment of Python or conda, and for a sweep directory.

@@ -23,7 +23,7 @@ void add_links(const std::string& path, const std::string& real, std::vector<Ite
   for (const os::FolderEntry& entry : os::read_folder(real)) {
     const std::string target = below(real, entry.name);
     const auto status = os::followed_status(target);
-    if (!status || entry.name == kBytecodeFolder) continue;
+    if (!status || is_generated(entry.name)) continue;
     const bool is_folder = entry.type == Type::kFolder;
     items.push_back({below(path, entry.name), is_folder ? Kind::kFolder : Kind::kGuardedLink,
                      status->permissions, status->size, status->modified_ns, target});

@@ -9,6 +9,7 @@
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/folder.h"
+#include "os/host.h"
 #include "project/file_kinds.h"
 #include "project/survey.h"
 #include "protocol/codec.h"
@@ -43,6 +44,17 @@ std::int64_t most_in_unlinked(const Found& folder, bool leads_to_start) {
   }
   if (leads_to_start) return in_small > kMostInSiblings ? kMostInTinyFolder : kMostInSmallFolder;
   return has_large || in_small > kMostInSiblings ? 0 : kMostInSmallFolder;
+}
+
+// No program reaches the system or a user's settings by "..", and no tool that follows the links of
+// a tree should either.
+bool is_unrelated(const std::string& folder, const std::string& name) {
+  if (folder == "/" && !is_generated(name)) {
+    return is_among(name, {"bin", "boot", "dev", "etc", "lib", "lib32", "lib64", "libx32", "proc",
+                           "run", "sbin", "sys", "usr", "var"});
+  }
+  return is_generated(name) || (name.starts_with('.') && !is_among(name, {".venv", ".env"}) &&
+                                folder == os::absolute(os::variable("HOME").value_or("/")));
 }
 
 class Builder {
@@ -82,7 +94,7 @@ class Builder {
       if (entries.size() > room) break;
       for (const os::FolderEntry& entry : entries) {
         std::string path = below(above, entry.name);
-        if (path != highest && !paths_.omitted.contains(path))
+        if (path != highest && !paths_.omitted.contains(path) && !is_unrelated(above, entry.name))
           neighbours.push_back(std::move(path));
       }
       highest = above;

@@ -58,7 +58,7 @@ class Surveyor {
   void add_child(const std::string& path, os::FolderEntry entry, Found& folder) {
     const std::string child_path = below(path, entry.name);
     const std::string real = below(rules_.root(), child_path);
-    if (entry.name == kBytecodeFolder || paths_.omitted.contains(real)) return;
+    if (is_generated(entry.name) || paths_.omitted.contains(real)) return;
     Found& child = folder.children.emplace_back(Found{std::move(entry.name), entry.type});
     child.is_outside = folder.is_outside;
     child.is_ignored = folder.is_ignored || folder.is_outside ||

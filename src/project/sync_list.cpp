@@ -76,7 +76,7 @@ class Lister {
     const bool is_folder = entry.kind == Entry::Kind::kFolder;
     if (is_within(layout_.start, path)) return true;
     const std::string shown = from_start(layout_, path);
-    if (name == kBytecodeFolder || rules_.omitted.contains(real) ||
+    if (is_generated(name) || rules_.omitted.contains(real) ||
         match(rules_.exclude, shown) == Match::kWhole || (is_folder && is_sweep_directory(real)))
       return false;
     const Match included = match(rules_.include, shown);

@@ -4,9 +4,7 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "model/records.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/folder.h"
@@ -144,19 +142,6 @@ void recover_files(const std::string& tree_folder, const std::string& trial_fold
   if (!tree.rename_to(tree_folder + "-" + os::unique_token()))
     os::throw_errno("cannot move " + quote(tree_folder));
   os::remove_tree(tree.folder());
-}
-
-void clear_work_folder(const std::string& directory, bool trials_may_be_alive) {
-  const std::string work = work_folder(directory);
-  for (const std::string& name : os::list_folder(work)) {
-    const auto trial = parse_integer(name);
-    if (!trial) {
-      os::remove_tree(below(work, name));
-    } else if (!trials_may_be_alive) {
-      recover_files(below(work, name), below(directory, trial_folder({*trial})));
-    }
-  }
-  os::remove_folder(work);
 }
 
 }  // namespace winnow::project

@@ -7,19 +7,9 @@
 #include <set>
 #include <string>
 
-#include "base/ids.h"
 #include "project/tree.h"
 
 namespace winnow::project {
-
-/// Returns the folder that holds the trees, beside the one that holds the trials' folders.
-inline std::string work_folder(const std::string& directory) {
-  return directory + "/trials.work";
-}
-/// Returns where a trial's tree lies while the trial runs, which is the same for each attempt.
-inline std::string tree_of(const std::string& work_folder, TrialId trial) {
-  return work_folder + "/" + std::to_string(trial.value);
-}
 
 // These throw SystemError.
 
@@ -30,7 +20,5 @@ std::set<std::string> restore_files(const Tree& tree, const std::string& trial_f
 /// Collects the files of a tree that a crash has left, if there is one, and removes it. No process
 /// of its trial may be alive.
 void recover_files(const std::string& tree_folder, const std::string& trial_folder);
-/// Removes the work folder. Trials' own trees are recovered if none can be in use, and else stay.
-void clear_work_folder(const std::string& directory, bool trials_may_be_alive);
 
 }  // namespace winnow::project

@@ -11,7 +11,7 @@ namespace winnow::protocol {
 
 /// Says where the private copies of the project come from, and where they go.
 struct Trees {
-  std::string work_folder;
+  std::string folder;
   std::string snapshot;
   std::string agent;  // This token marks the idle trees that this agent's keepers may take.
   /// A forked trial has these: the tree in which its function was imported, and what that made.

@@ -54,6 +54,7 @@ struct Remote {
 /// Says that each trial gets a private copy of the project.
 struct Project {
   std::string snapshot;  // This file holds the driver's, for a node that has the same project.
+  std::string trees;     // The copies go into this folder.
   std::vector<std::string> shared;
 };
 

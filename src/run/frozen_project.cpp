@@ -12,7 +12,7 @@
 #include "os/host.h"
 #include "project/file_kinds.h"
 #include "project/survey.h"
-#include "project/written_files.h"
+#include "project/work_folder.h"
 #include "run/line_diff.h"
 #include "store/code_archive.h"
 
@@ -199,15 +199,14 @@ void FrozenProject::save(driver::Start& start) const {
         snapshot.content_of(*project::find_item(layout, project::from_top(layout, file.path)));
     return holds_a_secret(file, content, secrets) ? std::nullopt : std::optional(content);
   });
-  const std::string work_folder = project::work_folder(loaded_.paths.folder);
-  const std::string path = work_folder + "/snapshot-" + os::unique_token();
+  const std::string& directory = loaded_.paths.folder;
+  const std::string path = project::work_folder(directory) + "/snapshot-" + os::unique_token();
   try {
-    os::make_folder(work_folder);
+    start.project = {path, project::make_trees_folder(directory), loaded_.sweep.command.shared()};
     project::save_snapshot(layout, snapshot.contents, path);
   } catch (const SystemError& error) {
     throw StoreError(error.what());
   }
-  start.project = {path, loaded_.sweep.command.shared()};
 }
 
 }  // namespace winnow::run

@@ -9,8 +9,9 @@
 #include "base/text.h"
 #include "driver/stop_rules.h"
 #include "os/capture.h"
+#include "os/disk.h"
 #include "os/files.h"
-#include "project/written_files.h"
+#include "project/work_folder.h"
 #include "run/describe_sweep.h"
 #include "run/driver_loop.h"
 #include "run/driver_messages.h"
@@ -154,6 +155,7 @@ class Session {
                       directory(), quote(*other)));
     }
     if (!lock_) lock_directory();
+    clear_work_folder(false);
     try {
       console_.notice("moved the old sweep to " + os::shown(lock_->move_aside()));
     } catch (const SystemError& error) {
@@ -224,14 +226,9 @@ class Session {
     return status;
   }
 
-  void clear_work_folder(const driver::ExitStatus& status, const pool::AllocationLog& allocations) {
-    const auto is_leased = [](const pool::Allocation& one) {
-      return one.lease_expires_at > os::now();
-    };
+  void clear_work_folder(bool trials_may_be_alive) {
     try {
-      project::clear_work_folder(
-          paths().folder,
-          status.code() > kExitGaveUp || std::ranges::any_of(allocations.all(), is_leased));
+      project::clear_work_folder(paths().folder, trials_may_be_alive);
     } catch (const SystemError& error) {
       warn(error.what());
     }
@@ -252,8 +249,16 @@ class Session {
     if (runtime.pools() != nullptr) runtime.pools()->open(allocations);
     DriverLoop loop({sweep(), runtime, lock, *writer, console_, log},
                     start_from(resume_state, allocations, *writer, runtime));
+    const std::string identity = os::file_identity(paths().folder);
+    const std::string trees = project::trees_folder(paths().folder);
     const driver::ExitStatus status = run_and_release_nodes(loop, runtime, allocations);
-    if (!loop.must_leave()) clear_work_folder(status, allocations);
+    const auto is_leased = [](auto& node) { return node.lease_expires_at > os::now(); };
+    if (os::file_identity(paths().folder) != identity) {
+      if (!project::is_within(trees, paths().folder)) project::remove_idle_trees(trees);
+    } else if (!loop.must_leave()) {
+      clear_work_folder(status.code() > kExitGaveUp ||
+                        std::ranges::any_of(allocations.all(), is_leased));
+    }
     try {
       writer->end_run(status.code(), os::now());
     } catch (const std::exception& error) {

@@ -138,7 +138,7 @@ def test_a_copy_of_a_running_sweep_is_a_sweep_of_its_own(winnow):
     with winnow.gate():
         run = winnow.start("run", *command)
         until(lambda: "trial" in winnow.processes().values())
-        shutil.copytree(winnow.folder / "sweep.winnow", winnow.folder / "copy", symlinks=True)
+        shutil.copytree(winnow.folder / "sweep.winnow", winnow.folder / "copy")
         assert not winnow.json("status", "copy", "--json")["alive"]
         winnow("run", "--dir", "copy", *command, env={"COPY": "1"})
     run.finish()

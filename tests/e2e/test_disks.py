@@ -226,7 +226,7 @@ def test_a_silent_driver_is_replaced_and_then_gives_way(winnow, two_hosts):
     with winnow.gate():
         run = winnow.start("run", "--dir", "a/s", *command, under=as_host("one"))
         winnow.status_when(lambda s: s["counts"]["running"] == 1, "a/s")
-        shutil.copytree(winnow.folder / "b/s", winnow.folder / "b/copy", symlinks=True)
+        shutil.copytree(winnow.folder / "b/s", winnow.folder / "b/copy")
         assert not winnow.json("status", "b/copy", "--json", under=as_host("two"))["alive"]
         run.send_signal(signal.SIGSTOP)
         winnow("run", "--dir", "b/s", *command, under=as_host("two"))

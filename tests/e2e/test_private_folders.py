@@ -42,7 +42,7 @@ def test_a_fixed_output_path_is_each_trials_own(winnow, start):
     assert (winnow.folder / "out/model").read_text() == "left by hand"
     assert "its files: sweep.winnow/trials/6" in done.stdout
     assert winnow("best", "--format", "dir").stdout == f"{winnow.folder}/sweep.winnow/trials/6\n"
-    assert not (winnow.folder / "sweep.winnow/trials.work").exists()
+    assert not [*winnow.folder.glob("sweep.winnow/trials.work"), *winnow.folder.glob(".winnow*")]
 
 
 def test_a_trial_finds_nothing_of_the_one_before(winnow):
@@ -107,7 +107,7 @@ print(len(os.listdir("../images/train")), *[(root / name).is_symlink() for name 
     assert winnow.shell("git status --short").stdout == "?? experiments/sweep.toml\n"
 
 
-@pytest.mark.parametrize("how", ["next attempt", "killed keeper", "all killed", "moved directory"])
+@pytest.mark.parametrize("how", ["next attempt", "killed keeper", "all killed", "copied project"])
 def test_the_next_attempt_finds_its_files_where_it_wrote_them(winnow, how):
     winnow.write("train.sh", "echo old")
     winnow.write("seed", "seed")
@@ -130,8 +130,8 @@ def test_the_next_attempt_finds_its_files_where_it_wrote_them(winnow, how):
     else:
         kill_together(winnow.pids("driver", "agent", "keeper", "trial"))
         run.wait()
-    if how == "moved directory":
-        winnow.shell("cp -r sweep.winnow ../copy && rm -r sweep.winnow && mv ../copy sweep.winnow")
+    if how == "copied project":
+        winnow.shell("cp -r . ../copy && find . -mindepth 1 -delete && cp -r ../copy/. .")
     gate.close()
     winnow.write("train.sh", "echo new")
     winnow(*RUN, "--accept-changes", "keep")
@@ -152,8 +152,36 @@ def test_a_trial_of_a_moved_directory_leaves_its_successors_files_alone(winnow):
             wait_until_up(winnow, 1)
         first.finish(3)
         assert trial_files(winnow, 1) == {}
+        assert files_in(winnow.outside / "moved/trials/1") == {"model": "1\n"}
     second.finish()
     assert trial_files(winnow, 1) == {"model": "2\n"}
+    assert not list(winnow.folder.glob(".winnow*"))
+
+
+def test_a_running_sweep_has_no_links_for_a_backup_to_follow(winnow):
+    winnow.write("../.aws/credentials", "")
+    winnow.write("../data/set", "")
+    winnow.sweep(f"ls ../data ../.aws; {meeting(winnow)}")
+    git(winnow)
+    with winnow.gate():
+        run = winnow.start(*RUN)
+        wait_until_up(winnow, 1)
+        assert winnow.shell("find sweep.winnow -type l; git status --short").stdout == "?? gate\n"
+        winnow.signal_driver()
+        until(lambda: not winnow.processes())
+        assert winnow.shell("find . -type l").stdout == ""
+    run.wait()
+    log = winnow("logs", "-t", 1).stdout
+    assert "set" in log and "credentials" not in log
+
+
+def test_the_sweep_directory_may_be_a_mount_of_its_own(winnow):
+    need(os.geteuid() == 0, "root, to mount")
+    (winnow.folder / "volume").mkdir()
+    script = 'mount -t tmpfs small volume && "$@" && cat volume/trials/2/model && ls -A . volume'
+    words = ("run", "--dir", "volume", "-px=1,2", "--", "echo {x} > model")
+    found = winnow(*words, under=("unshare", "-m", "sh", "-c", script, "-")).stdout
+    assert found.startswith("2\n") and "trees" not in found and "trials.work" not in found
 
 
 def test_the_workers_of_a_trial_share_their_folder(winnow):

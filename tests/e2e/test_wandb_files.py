@@ -66,11 +66,11 @@ def test_groups_are_one_argument_and_dots_are_no_groups(winnow):
     write(winnow, parameters=parameters, command=copy, run_cap=1, metric={"name": "loss"})
     winnow("run", "sweep.yaml")
     expected = {"Z": {"a.b": 0, "n": {"b": 1}}, "opt": "sgd", "opt.rate": 3000000}
-    assert winnow.lines("got") == [json.dumps(expected)]
+    assert winnow.lines("sweep.winnow/trials/1/got") == [json.dumps(expected)]
     assert '\n"opt.rate" = 3000000' in winnow("best", "--format", "toml").stdout
     os.remove(winnow.folder / "got")
     winnow.shell(winnow.json("show", "-t", 1, "--json")["reproduce"])
-    assert winnow.lines("got") == [json.dumps(expected)]
+    assert winnow.lines("sweep.winnow/trials/1/got") == [json.dumps(expected)]
 
 
 def test_other_items_of_a_command(winnow):
