@@ -103,6 +103,7 @@ bool ImportFolder::check(Seconds elapsed) {
 void ImportFolder::add_to(protocol::Ended& ended) {
   constexpr Seconds kCheapScan = 0.001;
   constexpr Seconds kShortTrial = 0.1;
+  ended.tail = project::with_original_paths(tree_, ended.tail);
   const Seconds now = os::now();
   if (now >= scan_at_ || ended.duration >= kShortTrial) {
     std::ranges::move(reads_.take(tree_.scan()), std::back_inserter(ended.reads));

@@ -185,6 +185,7 @@ void PrivateFolder::leave(protocol::Ended& ended) {
                                               : visit.overwrites;
   if (!ended.overwrites.empty()) ended.why_void = describe_overwrite(ended.overwrites[0]);
   ended.detail = replace_all(ended.detail, os::shorten(tree().start()) + "/", "");
+  ended.tail = project::with_original_paths(tree(), ended.tail);
   try {
     if (!is_last_to_leave(visit, ended.worker)) {
       ended.reads = reads_->take({});

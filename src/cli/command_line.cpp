@@ -280,7 +280,7 @@ class Parser {
 
     CLI::App& checkout =
         add("checkout", "Write out the code that a trial ran, and run a command in it",
-            "winnow checkout -t 7 --to /tmp/seven -- python train.py", checkout_);
+            "winnow checkout -t 7 --to seventh", checkout_);
     number(checkout, "-t,--trial", "The trial's id", 1, checkout_.trial.value)->required();
     text(checkout, "--to", "DIR", "A new or empty folder", checkout_.folder)->required();
 

@@ -29,8 +29,14 @@ int execute(const Import& import) {
   if (!wandb::is_sweep_file(file))
     throw InputError("import reads a W&B sweep file, whose name ends in .yaml, .yml or .json");
   const config::LoadContext context = run::load_context_of(import.source);
-  auto [document, warnings, descriptions, missing, words] =
-      run::translate_file(import.source, context);
+  wandb::Translation translation = run::translate_file(import.source, context);
+  auto& [document, warnings, descriptions, missing, words] = translation;
+  if (const std::string folder = run::folder_of_program(import.source, translation);
+      !folder.empty()) {
+    document.set({"workdir"}, config::scalar_node(folder, document.origin));
+    warnings.push_back("all trials will share the workdir " + quote(folder) +
+                       "; to give each its own copy, run winnow import in that folder");
+  }
   if (!validate(document, context, warnings)) {
     missing.push_back(document.origin + ": the search has no end; pass --trials N");
   }

@@ -55,4 +55,9 @@ void use_copied_code(const Tree& tree, std::vector<std::string>& argv) {
   for (std::string& word : argv) word = with_copies(tree, std::move(word));
 }
 
+std::string with_original_paths(const Tree& tree, std::string_view text) {
+  const std::string& top = tree.layout().top;
+  return replace_all(text, tree.path_of("") + "/", top == "/" ? top : top + "/");
+}
+
 }  // namespace winnow::project

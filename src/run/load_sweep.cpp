@@ -40,8 +40,9 @@ config::DocumentNode load_pools(const Source& source) {
   return pools;
 }
 
-config::Sweep read_wandb_sweep(const Source& source, const config::LoadContext& context) {
+config::Sweep read_wandb_sweep(const Source& source, config::LoadContext& context) {
   wandb::Translation translation = translate_file(source, context);
+  context.base_folder = os::absolute(folder_of_program(source, translation));
   if (!translation.missing.empty()) throw InputError(join(translation.missing, "\n"));
   config::Sweep sweep = config::read_sweep(std::move(translation.document), context);
   sweep.warnings.insert(sweep.warnings.begin(), translation.warnings.begin(),
@@ -76,20 +77,19 @@ config::LoadContext load_context_of(const Source& source) {
 
 wandb::Translation translate_file(const Source& source, const config::LoadContext& context) {
   const std::string file = source.file.value_or("");
-  wandb::Translation translation =
-      wandb::translate(context.read_file(file), file, source.flags, context, load_pools(source));
+  return wandb::translate(context.read_file(file), file, source.flags, context, load_pools(source));
+}
+
+std::string folder_of_program(const Source& source, const wandb::Translation& translation) {
   const auto names_a_file_in = [&](const std::string& folder) {
     return std::ranges::any_of(translation.command_words, [&](const std::string& word) {
       return !word.starts_with('/') && os::file_size(os::resolve(folder, word));
     });
   };
-  const std::string beside = fs::path(file).parent_path();
-  config::DocumentNode& document = translation.document;
-  if (document.find("workdir") == nullptr && !beside.empty() && !names_a_file_in(".") &&
-      names_a_file_in(beside)) {
-    document.set({"workdir"}, config::scalar_node(beside, document.origin));
-  }
-  return translation;
+  const std::string beside = fs::path(source.file.value_or("")).parent_path();
+  const bool is_only_there = translation.document.find("workdir") == nullptr &&
+                             !names_a_file_in(".") && names_a_file_in(beside);
+  return is_only_there ? beside : "";
 }
 
 config::DocumentNode load_document(const Source& source) {
@@ -134,7 +134,7 @@ LoadedSweep load(const Source& source) {
         "name a sweep file, or give a command after --, also to resume; see winnow run --help");
   }
   if (source.directory == "") throw InputError("--dir needs a path");
-  const config::LoadContext context = load_context_of(source);
+  config::LoadContext context = load_context_of(source);
   config::Sweep sweep = is_wandb(source) ? read_wandb_sweep(source, context)
                                          : config::read_sweep(load_document(source), context);
   find_templates(source, sweep.pools);

@@ -33,6 +33,8 @@ config::LoadContext load_context_of(const Source& source);
 config::DocumentNode load_document(const Source& source);
 /// Translates a W&B file. Its paths start from the current folder, as they do for W&B's agent.
 wandb::Translation translate_file(const Source& source, const config::LoadContext& context);
+/// Returns the W&B file's own folder if its program is only there, and otherwise "".
+std::string folder_of_program(const Source& source, const wandb::Translation& translation);
 /// Makes each `pod_template` path start from the file that has it.
 void find_templates(const Source& source, std::vector<config::Pool>& pools);
 LoadedSweep load(const Source& source);

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import WAIT
+from harness import TO_PROJECT, WAIT
 
 pytestmark = pytest.mark.in_place
 
@@ -73,7 +73,7 @@ def test_undoing_an_edit_revives_what_it_cancelled(winnow):
         (["--seed", 3], "- search.seed = 0"),
         (["--maximize", "loss"], '+ objective.goal = "max"'),
         (["-p", "y=1"], '+ params = ["x","y"]'),
-        (["--set", f"command={SCRIPT} "], "+ command = "),
+        (["--set", f"command={TO_PROJECT}{SCRIPT} "], "+ command = "),
     ],
 )
 def test_a_change_of_meaning_must_be_accepted(winnow, flags, line):
@@ -117,7 +117,7 @@ def test_discarded_trials_run_again_under_new_ids(winnow):
 
 def test_fresh_moves_the_old_directory_aside(winnow):
     run_edit(winnow, "params.x = [1, 2]")
-    winnow("run", "--fresh", "--", "no-such-program", code=2)
+    winnow("run", "--fresh", "--set", "command=['no-such-program']", code=2)
     assert not (winnow.folder / "sweep.winnow.1").exists()
     assert run_edit(winnow, "params.x = [1]", "--fresh") == 1
     assert winnow.json("status", "--json")["counts"]["completed"] == 1

@@ -105,7 +105,7 @@ resources = { cpus = 1, gpus = 1, override = [{ when = "n == 2", cpus = 2 }] }""
 def test_servers_that_are_out_of_use_do_not_pile_up(winnow):
     source = """
     def objective(params):
-        servers = open("imports").read().split()
+        servers = open(HERE + "/imports").read().split()
         while any(os.path.exists(f"/proc/{pid}") for pid in servers[:-5]):
             time.sleep(0.01)
         return int(os.environ["TF_LEVEL"])
@@ -242,7 +242,7 @@ def test_trials_do_not_disturb_what_the_import_left_open(winnow):
         """,
     )
     winnow.write("data", "12345")
-    winnow(*RUN, "-j1")
+    winnow(*RUN, "-j1", "--set=workdir=.")
     assert losses(winnow) == [2, 2, 2]
     assert winnow.lines("results") == ["header", "1", "2", "3"]
     assert winnow.lines("unclosed") == ["line"] * 3

@@ -235,5 +235,6 @@ def test_edits_between_runs(winnow):
     before = script.stat()
     script.write_text(script.read_text().replace("return 1", "return 2"))
     os.utime(script, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "'train.py' has changed" in winnow(*RUN, "-p", "x=1,2,3,4").stderr
+    assert "train.py has changed" in winnow(*RUN, code=2).stderr
+    winnow(*RUN, "-p", "x=1,2,3,4", "--accept-changes", "keep")
     assert losses(winnow) == [1, 1, 1, 2]

@@ -68,6 +68,13 @@ def test_a_trial_finds_nothing_of_the_one_before(winnow):
     }
 
 
+def test_a_failure_names_the_projects_own_files(winnow):
+    winnow.write("train.py", "def objective(params): 1 / 0\nif __name__ == '__main__': 1 / 0")
+    for start in (AS_COMMAND, AS_FUNCTION):
+        winnow.write("sweep.toml", f"{start}params.k = 1")
+        assert f'File "{winnow.folder}/train.py"' in winnow(*RUN, "--fresh", code=1).stderr
+
+
 def test_a_trial_that_writes_nothing_leaves_no_files(winnow):
     winnow.write("model.py", "")
     winnow("run", "-p", "x=1,2", "--", PYTHON, "-c", "import model")

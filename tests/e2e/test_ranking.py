@@ -124,8 +124,8 @@ def test_a_trial_whose_log_is_gone_runs_again(winnow):
 @pytest.mark.parametrize("path, runs", [("{@dir}/m.json", 2), ("m{x}.json", 4)])
 def test_a_metrics_file_is_read_again_only_from_the_trials_folder(winnow, path, runs):
     script = f"""echo loss: {{x}}; echo '{{"loss": -{{x}}}}' > "{path}" """
-    run(winnow, script, "-px=1,2")
-    run(winnow, script, "-px=1,2", "--set", f"metrics.file={path}")
+    run(winnow, script, "-px=1,2", "--set=workdir=.")
+    run(winnow, script, "-px=1,2", "--set=workdir=.", "--set", f"metrics.file={path}")
     assert best(winnow) == "--x 2" and len(winnow.lines("ran")) == runs
 
 

@@ -90,6 +90,7 @@ def test_a_slow_trial_holds_up_no_other_slot(winnow):
     run.finish()
 
 
+@pytest.mark.in_place
 def test_a_finished_sweep_starts_nothing_and_says_so(winnow):
     winnow.sweep("echo {x} >> ran; echo winnow: loss={x}", LOSS + "[params]\nx = [3, 1, 2]")
     first = winnow("run", "sweep.toml")
@@ -223,10 +224,9 @@ def test_each_way_to_fail_has_its_reason(winnow):
 
 
 @pytest.mark.static  # TSan turns vfork into fork, whose child cannot say why it failed
-@pytest.mark.in_place
 def test_a_program_that_vanishes_fails_with_spawn(winnow):
     winnow.write("once.sh", "#!/bin/sh\nrm once.sh").chmod(0o755)
-    winnow("run", "-j", 1, "-p", "x=1,2", "--", "./once.sh")
+    winnow("run", "-j", 1, "-p", "x=1,2", "--set=workdir=.", "--", "./once.sh")
     assert winnow.column("select reason from trials") == [None, "spawn"]
 
 

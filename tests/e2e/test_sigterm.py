@@ -253,7 +253,7 @@ def test_a_function_that_ends_just_as_it_is_stopped_does_not_hang(winnow):
         "train.py", f"import os\ndef f(p):\n    os.system('touch up; {WAIT}')\n    return 1"
     )
     with winnow.gate():
-        run = winnow.start("run", "--minimize", "loss", "--set", "function=train.py:f")
+        run = winnow.start("run", "--minimize=loss", "--set=function=train.py:f", "--set=workdir=.")
         until((winnow.folder / "up").exists)
         # The keeper is held in the wait4 that the stop leads to, and the function ends meanwhile.
         [keeper] = winnow.pids("keeper")

@@ -62,7 +62,7 @@ early_terminate: {type: hyperband, min_iter: 3}
     assert winnow.column('select "train.loss" from results') == [1, 1]
     net = {"name": "é😀\n'", "sizes": [2, None, 1e20]}
     config = {"x": 6, "own": 1, "lr": 1e-5, "net": net}
-    assert json.loads(winnow.lines("seen")[0]) == [config, "digits", True]
+    assert json.loads(winnow.lines("sweep.winnow/trials/2/seen")[0]) == [config, "digits", True]
     assert not (winnow.folder / "wandb").exists()
 
 

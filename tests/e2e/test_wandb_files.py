@@ -1,7 +1,6 @@
 """W&B sweep files: their commands, their folders, and `import`."""
 
 import json
-import os
 
 import pytest
 
@@ -62,15 +61,14 @@ def test_groups_are_one_argument_and_dots_are_no_groups(winnow):
         for b in (1, 0.5)
         for opt in ("sgd", "adam")
     ]
-    copy = ["sh", "-c", 'cp "$0" got; echo loss: 1', "${args_json_file}"]
+    copy = ["sh", "-c", 'cp "$0" got; cat got >&2; echo loss: 1', "${args_json_file}"]
     write(winnow, parameters=parameters, command=copy, run_cap=1, metric={"name": "loss"})
     winnow("run", "sweep.yaml")
     expected = {"Z": {"a.b": 0, "n": {"b": 1}}, "opt": "sgd", "opt.rate": 3000000}
     assert winnow.lines("sweep.winnow/trials/1/got") == [json.dumps(expected)]
     assert '\n"opt.rate" = 3000000' in winnow("best", "--format", "toml").stdout
-    os.remove(winnow.folder / "got")
-    winnow.shell(winnow.json("show", "-t", 1, "--json")["reproduce"])
-    assert winnow.lines("sweep.winnow/trials/1/got") == [json.dumps(expected)]
+    again = winnow.shell(winnow.json("show", "-t", 1, "--json")["reproduce"])
+    assert json.loads(again.stderr) == expected
 
 
 def test_other_items_of_a_command(winnow):
