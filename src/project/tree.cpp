@@ -37,14 +37,13 @@ class Scanner {
   Scanner(const Tree& tree, Compare compare)
       : tree_(tree),
         compare_(compare),
-        top_(os::open_to_read(tree.path_of(""))),
         built_at_ns_(os::entry_status(Tree::layout_file(tree.folder()))
                          .value_or(os::EntryStatus())
                          .changed_ns) {}
 
   Changes run() {
     const std::vector<Item>& items = tree_.layout().items;
-    enter("", os::entry_status(top_, ".").value_or(os::EntryStatus()));
+    enter("", os::entry_status(tree_.path_of("")).value_or(os::EntryStatus()));
     for (auto item = items.begin(); item != items.end();) {
       while (!is_within(item->path, folders_.back().path)) folders_.pop_back();
       const std::string& path = item->path;
@@ -57,12 +56,13 @@ class Scanner {
  private:
   struct OpenFolder {
     std::string_view path;
+    os::Fd fd;  // Looking up a name from here takes half as long as a whole path.
     bool has_changed = false;
   };
 
   void enter(std::string_view path, const os::EntryStatus& status) {
     const bool has_changed = status.modified_ns != kLongAgo || compare_ != Compare::kByTime;
-    folders_.push_back({path, has_changed});
+    folders_.push_back({path, os::open_to_read(tree_.path_of(path)), has_changed});
     if (!has_changed) return;
     changes_.changed_folders.emplace_back(path);
     for (const os::FolderEntry& entry : os::read_folder(tree_.path_of(path))) {
@@ -75,7 +75,8 @@ class Scanner {
   bool check(const Item& item) {
     const bool is_plain_link = item.kind == Kind::kSharedLink || item.kind == Kind::kOwnLink;
     if (is_plain_link && !folders_.back().has_changed) return true;
-    const auto status = os::entry_status(top_, item.path);
+    const auto status =
+        os::entry_status(folders_.back().fd, within(item.path, folders_.back().path));
     if (!status || !is_unchanged(item, *status)) {
       (status ? changes_.written : changes_.removed).push_back(item.path);
       return false;
@@ -114,7 +115,6 @@ class Scanner {
 
   const Tree& tree_;
   Compare compare_;
-  os::Fd top_;
   std::int64_t built_at_ns_;
   std::vector<OpenFolder> folders_;
   Changes changes_;

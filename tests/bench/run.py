@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 import clusters
-import projects
+import private_copies
 import python_trials
 import speed
 import views
@@ -244,7 +244,7 @@ def scanning(bench):
         bench.show(what, f"{rate:.0f} MB/s", "200 MB/s", rate >= 200)
 
 
-QUICK = [*speed.ALL, scanning, laziness, idleness, placement, projects.folders]
+QUICK = [*speed.ALL, scanning, laziness, idleness, placement, private_copies.folders]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
 QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
 
