@@ -83,7 +83,7 @@ file(READ python/boot.py runner)
 append_modules(runner winnow_imports winnow_reports winnow_target winnow_trial winnow_hazards
   winnow_inheritance winnow_server)
 append_modules(hook winnow_imports winnow_reports winnow_wandb winnow_project winnow_hydra
-  sitecustomize)
+  winnow_links sitecustomize)
 file(GLOB python_files python/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${python_files})
 configure_file(python/source.h.in generated/python/source.h @ONLY)

@@ -124,7 +124,7 @@ class Agent {
     resources().check_memory();
     const protocol::Ready ready = workspace_ ? workspace_->open(setup_) : protocol::Ready();
     if (const auto& project = setup_.project)
-      trees_ = {project->trees, project->snapshot, os::unique_token()};
+      trees_ = {project->trees, project->snapshot, os::unique_token(), project->suffix};
     imports_.set_up(hook_.emplace(project::work_folder(setup_.directory)), trees_);
     send(ready);
   }

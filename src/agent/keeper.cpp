@@ -44,8 +44,7 @@ std::int64_t prepare_folder(protocol::Assignment& assignment) {
     os::make_folder(launch.folder);  // What the folder holds may be another worker's by now.
   } else {
     if (const auto& trees = assignment.trees) {
-      project::recover_files(project::tree_of(trees->folder, launch.worker.attempt.trial),
-                             launch.folder);
+      project::recover_files(project::tree_of(*trees, launch), launch.folder);
     }
     transfer::prepare_trial_folder(launch.folder, launch.starts_over);
   }

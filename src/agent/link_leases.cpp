@@ -19,10 +19,6 @@ using Type = os::EntryStatus::Type;
 constexpr std::size_t kMostLeases = 32;
 constexpr Bytes kLargestCopy = 2 * kGiB;
 
-bool is_link(const std::string& path) {
-  return os::entry_status(path).value_or(os::EntryStatus()).type == Type::kLink;
-}
-
 bool is_as_listed(const Item& link) {
   const auto status = os::followed_status(link.target);
   return status && status->size == link.size && status->modified_ns == link.modified_ns;
@@ -44,35 +40,55 @@ std::vector<const Item*> LinkLeases::choose(const project::Layout& layout) {
   return chosen;
 }
 
-LinkLeases::LinkLeases(std::span<const Item* const> links, std::vector<project::Tree> trees)
+LinkLeases::LinkLeases(std::span<const Item* const> links, std::vector<project::Tree> trees,
+                       std::span<const Overwrite> overwrites)
     : trees_(std::move(trees)) {
   for (const Item* link : links) {
-    if (os::Fd file = os::take_file_lease(link->target)) {
+    const Overwrite averted{project::from_start(trees_[0].layout(), link->path),
+                            Overwrite::kAverted};
+    const bool was_averted = std::ranges::count(overwrites, averted) > 0;
+    if (os::Fd file = was_averted ? os::Fd() : os::take_file_lease(link->target)) {
       leases_.push_back({link, std::move(file)});
-    } else if (errno == EAGAIN) {
+    } else if (was_averted || errno == EAGAIN) {
       replace_by_copies(*link);
     }
   }
 }
 
 // A stopped process abandons its `open`, and starts it again from the path when it goes on.
-void LinkLeases::on_break(const std::vector<pid_t>& processes) {
+std::vector<Overwrite> LinkLeases::on_break(const std::vector<pid_t>& processes) {
+  constexpr Seconds kTimeToOpenAgain = 0.2;
   const auto broken = std::ranges::partition(
       leases_, [](const Lease& lease) { return !os::is_lease_broken(lease.file); });
-  if (broken.empty()) return;
+  if (broken.empty()) return {};
+  const bool is_the_writer = os::waits_for_a_lease(processes);
   os::suspend_processes(processes);
-  for (const Lease& lease : broken) replace_by_copies(*lease.link);
-  leases_.erase(broken.begin(), broken.end());
+  std::vector<Overwrite> averted;
+  for (const Lease& lease : broken) {
+    replace_by_copies(*lease.link);
+    averted.push_back(
+        {project::from_start(trees_[0].layout(), lease.link->path), Overwrite::kAverted});
+  }
   os::signal_processes(processes, SIGCONT);
+  for (const Seconds end = os::now() + kTimeToOpenAgain; is_the_writer && os::now() < end;) {
+    os::sleep_for(0.01);
+    if (os::waits_for_a_lease(processes)) return averted;
+  }
+  leases_.erase(broken.begin(), broken.end());
+  return {};
 }
 
-// If the file has changed already, the link stays, so that the guard sees who has used it.
+// The guard must still see who has used the link. So a copy gets the link's time of access, and if
+// the file has changed already, the link stays.
 void LinkLeases::replace_by_copies(const Item& link) const {
   for (const project::Tree& tree : trees_) {
     const std::string path = tree.path_of(link.path);
-    if (!is_link(path) || !is_as_listed(link)) continue;
+    const os::EntryStatus status = os::entry_status(path).value_or(os::EntryStatus());
+    if (status.type != Type::kLink || !is_as_listed(link)) continue;
     const std::string draft = tree.folder() + "/copy-" + os::unique_token();
-    if (!os::copy_file(link.target, draft) || !is_as_listed(link) || !os::rename_file(draft, path))
+    if (!os::copy_file(link.target, draft) || !is_as_listed(link) ||
+        !os::set_times(draft, status.accessed_ns, link.modified_ns) ||
+        !os::rename_file(draft, path))
       os::remove_file(draft);
   }
 }

@@ -20,11 +20,14 @@ class LinkLeases {
   /// Returns the links that are worth a lease.
   static std::vector<const project::Item*> choose(const project::Layout& layout);
 
-  /// The trial may reach the files through any of the trees.
-  LinkLeases(std::span<const project::Item* const> links, std::vector<project::Tree> trees);
+  /// The trial may reach the files through any of the trees. It gets a copy at once of each file
+  /// to which a write was averted.
+  LinkLeases(std::span<const project::Item* const> links, std::vector<project::Tree> trees,
+             std::span<const Overwrite> overwrites);
 
-  /// Call this on SIGIO, with the processes of the trial.
-  void on_break(const std::vector<pid_t>& processes);
+  /// Call this on SIGIO, with the processes of the trial. Returns the files that it still waits to
+  /// write to, by another path than their links. In that case it must be killed before this ends.
+  std::vector<Overwrite> on_break(const std::vector<pid_t>& processes);
 
  private:
   struct Lease {

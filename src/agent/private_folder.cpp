@@ -35,7 +35,8 @@ std::string idle_prefix(const protocol::Trees& trees) {
 
 std::string idle_prefix(const protocol::Trees& trees, const std::vector<Overwrite>& overwrites) {
   std::string all;
-  for (const Overwrite& overwrite : overwrites) all += overwrite.path + '\0';
+  for (const Overwrite& overwrite : overwrites)
+    all += overwrite.path + '\0' + std::to_string(overwrite.since_ns);
   return idle_prefix(trees) + project::digest_of(all).substr(0, 8) + "-";
 }
 
@@ -52,7 +53,7 @@ PrivateFolder::PrivateFolder(const protocol::Trees& trees, std::vector<Overwrite
 
 // The folder is listed, since a network file system remembers that a name was missing.
 bool PrivateFolder::is_ready_for(const protocol::Launch& launch, const protocol::Trees& trees) {
-  const std::string folder = project::tree_of(trees.folder, launch.worker.attempt.trial);
+  const std::string folder = project::tree_of(trees, launch);
   return launch.builds_tree ||
          (std::ranges::count(os::list_folder(trees.folder), project::within(folder, trees.folder)) >
               0 &&
@@ -92,7 +93,7 @@ void PrivateFolder::take_tree(const std::string& folder) {
 }
 
 void PrivateFolder::enter(protocol::Launch& launch, const protocol::Trees& trees) {
-  const std::string folder = project::tree_of(trees_folder_, launch.worker.attempt.trial);
+  const std::string folder = project::tree_of(trees, launch);
   if (launch.builds_tree) {
     take_tree(folder);
   } else {
@@ -114,7 +115,7 @@ void PrivateFolder::enter(protocol::Launch& launch, const protocol::Trees& trees
   if (launch.tree_sharers == 1) {
     std::vector reached{tree()};
     if (!trees.import_tree.empty()) reached.emplace_back(layout_, trees.import_tree);
-    visit.leases.emplace(leased_, std::move(reached));
+    visit.leases.emplace(leased_, std::move(reached), overwrites_);
   } else if (launch.builds_tree) {
     os::write_file(below(folder, ready_mark(launch)), "");
   }
@@ -145,13 +146,15 @@ bool PrivateFolder::has_overwritten(Seconds now) {
   if (!visit_ || !guard_ || now < visit_->check_at) return false;
   const Seconds elapsed = now - visit_->started_at;
   const Seconds interval = std::min(elapsed, kLongestInterval);
-  visit_->overwrites = guard_->check(tree(), interval);
+  if (visit_->overwrites.empty()) visit_->overwrites = guard_->check(tree(), interval);
   visit_->check_at = visit_->overwrites.empty() ? os::now() + interval : kNever;
   return !visit_->overwrites.empty();
 }
 
 void PrivateFolder::on_lease_break(const std::vector<pid_t>& processes) {
-  if (visit_ && visit_->leases) visit_->leases->on_break(processes);
+  if (!visit_ || !visit_->leases || !visit_->overwrites.empty()) return;
+  visit_->overwrites = visit_->leases->on_break(processes);
+  if (!visit_->overwrites.empty()) visit_->check_at = 0;
 }
 
 bool PrivateFolder::is_last_to_leave(const Visit& visit, WorkerId worker) {
@@ -222,6 +225,9 @@ void PrivateFolder::set_aside(const project::Changes& changes, bool is_reused) {
 }
 
 std::string describe_overwrite(const Overwrite& overwrite) {
+  if (overwrite.is_averted())
+    return "was about to write to the project's own " + quote(overwrite.path) +
+           ", which trials now get a copy of";
   return "used " + quote(overwrite.path) + ", which was changed in the project itself";
 }
 

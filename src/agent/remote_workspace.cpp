@@ -33,10 +33,17 @@ RemoteWorkspace::RemoteWorkspace(protocol::Remote remote, Callbacks callbacks)
     : remote_(std::move(remote)),
       callbacks_(std::move(callbacks)),
       scratch_(os::private_temporary_folder() + "/" + remote_.sweep + "-" + remote_.node),
-      shared_(os::is_writable(remote_.shared_probe_folder)) {}
+      shared_(os::is_writable(remote_.shared_probe_folder)),
+      trees_{.folder = os::private_temporary_folder() + "/" + remote_.sweep + "-trees",
+             .snapshot = "",
+             .agent = "",
+             .suffix = "-" + remote_.node} {}
 
 RemoteWorkspace::~RemoteWorkspace() {
-  if (opened_) os::remove_tree(scratch_);
+  if (!opened_) return;
+  os::remove_tree(scratch_);
+  for (const auto& entry : copies_) os::remove_tree(entry.second.tree);
+  os::remove_folder(trees_.folder);
 }
 
 protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
@@ -50,7 +57,10 @@ protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
       shared_ && working_folder_ == remote_.working_folder &&
       (!remote_.synced_start || project::is_within(setup.directory, working_folder_));
   if (!shared_) setup.directory = scratch_;
-  if (!shared_ && setup.project) setup.project->trees = project::trees_folder(scratch_);
+  if (!shared_ && setup.project) {
+    setup.project->trees = trees_.folder;
+    setup.project->suffix = trees_.suffix;
+  }
   if (setup.project && !is_the_original) take_own_snapshot(*setup.project, setup.directory, ready);
   return ready;
 }
@@ -113,6 +123,8 @@ void RemoteWorkspace::launch(protocol::Launch launch) {
   FolderCopy& copy = entry->second;
   if (is_new) {
     copy.folder = launch.folder;
+    copy.tree = project::tree_of(trees_, launch);
+    os::remove_tree(copy.tree);  // A lost attempt may have left it.
     copy.workers_left = launch.workers_here;
     copy.incoming = std::make_unique<transfer::Incoming>(launch.folder + ".incoming", launch.folder,
                                                          Rights::kMirror);
@@ -155,8 +167,7 @@ void RemoteWorkspace::end(protocol::Ended ended) {
   copy.last = std::move(ended);
   std::string problem;
   try {
-    project::recover_files(project::tree_of(project::trees_folder(scratch_), entry->first.trial),
-                           copy.folder);
+    project::recover_files(copy.tree, copy.folder);
   } catch (const SystemError& error) {
     problem = error.what();
   }

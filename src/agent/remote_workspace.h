@@ -9,7 +9,7 @@
 #include <map>
 #include <memory>
 
-#include "protocol/messages.h"
+#include "protocol/keeper_messages.h"
 #include "transfer/incoming.h"
 #include "transfer/outgoing.h"
 
@@ -48,6 +48,7 @@ class RemoteWorkspace {
  private:
   struct FolderCopy {
     std::string folder;
+    std::string tree;
     std::int64_t workers_left = 0;
     std::unique_ptr<transfer::Incoming> incoming;  // This is null once the folder has arrived.
     std::string problem;
@@ -66,6 +67,7 @@ class RemoteWorkspace {
   std::string scratch_;
   bool opened_ = false;
   bool shared_;
+  protocol::Trees trees_;  // Their folder has the same path on each node, so trials keep theirs.
   std::string working_folder_;
   std::string synced_root_;
   std::vector<std::string> sync_records_;

@@ -25,41 +25,91 @@ std::optional<Span> find_password(std::string_view text, std::size_t from) {
   constexpr std::size_t kShortestToken = 30;
   for (std::size_t at = from; (at = text.find("://", at)) != kNone;) {
     at += 3;
-    const std::string_view rest = text.substr(at, text.find_first_of("/ \t\n\"'", at) - at);
-    const std::size_t end = rest.rfind('@');
-    if (end == kNone) continue;
-    const std::size_t colon = rest.substr(0, end).find(':');
-    if (colon == kNone && end < kShortestToken) continue;
-    const std::size_t start = colon == kNone ? 0 : colon + 1;
-    if (!is_placeholder(rest.substr(start, end - start))) return Span{at + start, at + end};
+    const std::string_view url = text.substr(at, text.find_first_of(" \t\n\"'", at) - at);
+    const std::string_view host = url.substr(0, url.find('/'));
+    const std::size_t colon = host.find(':');
+    // What follows a colon is a port, or else a password, which may have a slash.
+    const bool has_port = colon == kNone || host.starts_with('[') ||
+                          is_placeholder(host.substr(colon + 1)) ||
+                          std::ranges::all_of(host.substr(colon + 1), is_digit);
+    const std::size_t end = host.find('@') != kNone || has_port ? host.rfind('@') : url.find('@');
+    if (end == kNone || (colon > end && end < kShortestToken)) continue;
+    const std::size_t start = colon > end ? 0 : colon + 1;
+    if (!is_placeholder(url.substr(start, end - start))) return Span{at + start, at + end};
   }
   return std::nullopt;
 }
 
-// Returns the upper-case name that ends at `end`, or nothing if another word ends there.
+// Returns the name of a variable, a key or a flag that ends there.
 std::string_view name_before(std::string_view text, std::size_t end) {
   std::size_t start = end;
-  while (start > 0 && is_word_char(text[start - 1])) --start;
-  const std::string_view name = text.substr(start, end - start);
-  return std::ranges::any_of(name, [](char c) { return c >= 'a' && c <= 'z'; }) ? "" : name;
+  while (start > 0 && (is_word_char(text[start - 1]) || text[start - 1] == '-')) --start;
+  return text.substr(start, end - start);
+}
+
+bool names_a_service(std::string_view word) {
+  return is_among(word, {"hf", "hub", "huggingface", "github", "gh", "gitlab", "slack", "wandb",
+                         "comet", "neptune", "databricks", "openai", "bearer"});
+}
+
+// Returns the variable that stands for a secret of this name and value, or "" if it is none. Flags
+// and keys are often hyperparameters, so it takes more to mark them than a variable.
+std::string variable_for(std::string_view name, std::string_view value) {
+  constexpr std::size_t kShortestSecret = 6;
+  if (name.empty() || is_placeholder(value)) return "";
+  std::string variable =
+      replace_all(name.substr(std::min(name.find_first_not_of('-'), name.size())), "-", "_");
+  for (char& c : variable) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  if (!is_secret_name(variable)) return "";
+  if (variable == name) return variable;
+  const std::vector<std::string_view> words = split(variable, '_');
+  const std::string_view kind = words.size() > 1 ? words[words.size() - 2] : "";
+  const bool is_marked =
+      is_among(words.back(), {"secret", "password", "passwd", "apikey"}) ||
+      (is_among(words.back(), {"key", "token"}) &&
+       (names_a_service(kind) || is_among(kind, {"api", "access", "auth", "secret"})));
+  return is_marked && value.size() >= kShortestSecret && !value.starts_with('-') ? variable : "";
 }
 
 std::string hide_assignments(std::string_view text) {
   std::string hidden;
   std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find('=', std::max(at, done))) != kNone; ++at) {
+  for (std::size_t at = 0; (at = text.find_first_of("= ", std::max(at, done))) != kNone; ++at) {
     const std::string_view name = name_before(text, at);
-    if (!is_secret_name(name) || at + 1 == text.size()) continue;
+    if (at + 1 == text.size() || (text[at] == ' ' && !name.starts_with("--"))) continue;
     const bool is_quoted = text[at + 1] == '"' || text[at + 1] == '\'';
     const std::size_t start = at + (is_quoted ? 2 : 1);
     const std::size_t end = std::min(
         is_quoted ? text.find(text[at + 1], start) : text.find_first_of(" \t\n;&|)\"'", start),
         text.size());
-    if (is_placeholder(text.substr(start, end - start))) continue;
-    hidden.append(text.substr(done, at + 1 - done)).append(reference_to(name));
+    const std::string variable = variable_for(name, text.substr(start, end - start));
+    if (variable.empty()) continue;
+    hidden.append(text.substr(done, at + 1 - done)).append(reference_to(variable));
     done = std::min(end + (is_quoted ? 1 : 0), text.size());
   }
   return hidden.append(text.substr(done));
+}
+
+// In a program, what is not in quotes is a name or a call.
+bool line_sets_a_secret(std::string_view line, bool is_program) {
+  if (find_password(line, 0)) return true;
+  for (std::size_t at = 0; (at = line.find_first_of("=:", at)) != kNone; ++at) {
+    const std::string_view before =
+        line.substr(0, line.substr(0, at).find_last_not_of(" \t\"']") + 1);
+    std::string_view value = trim(line.substr(at + 1));
+    const bool is_quoted = value.starts_with('"') || value.starts_with('\'');
+    if (is_quoted) value = value.substr(1, value.find(value[0], 1) - 1);
+    if ((is_quoted || !is_program) &&
+        !variable_for(name_before(before, before.size()), value).empty())
+      return true;
+  }
+  return false;
+}
+
+std::string hide_argument(const std::string& before, const std::string& word) {
+  const bool is_flag = before.starts_with("--") && name_before(before, before.size()) == before;
+  const std::string variable = is_flag ? variable_for(before, word) : "";
+  return variable.empty() ? hide_secrets(word) : reference_to(variable);
 }
 
 Value hide_entry(const std::string& name, const Value& value) {
@@ -98,7 +148,9 @@ bool is_secret_name(std::string_view name) {
     return false;
   if (has({"secret", "password", "passwd", "pgpassword", "passphrase", "apikey", "credential",
            "webhook", "dsn", "authorization", "authtoken", "sshpass"}) ||
-      (has({"api", "access", "auth", "private"}) && has({"key", "token"})))
+      (has({"api", "access", "auth", "private"}) && has({"key", "token"})) ||
+      (has({"api"}) && has({"keys"})) || (has({"connection"}) && has({"string"})) ||
+      (names_a_service(words[0]) && has({"token"})))
     return true;
   if (words.size() > 1 && is_among(last, {"pwd", "pat"})) return true;
   if (!is_among(last, {"token", "key"})) return false;
@@ -159,11 +211,22 @@ std::string hide_secrets(std::string_view text) {
   return hidden;
 }
 
+std::vector<std::string> hide_secrets(std::vector<std::string> command) {
+  for (std::size_t i = 0; i < command.size(); ++i)
+    command[i] = hide_argument(i > 0 ? command[i - 1] : "", command[i]);
+  return command;
+}
+
 Value hide_secrets_in(const Value& value) {
   if (const auto* text = value.get<std::string>()) return hide_secrets(*text);
   Value hidden = value;
   if (auto* list = hidden.get<List>()) {
-    for (Value& item : *list) item = hide_secrets_in(item);
+    std::string flag;
+    for (Value& item : *list) {
+      const auto* word = item.get<std::string>();
+      item = word != nullptr ? Value(hide_argument(flag, *word)) : hide_secrets_in(item);
+      flag = item.or_empty<std::string>();
+    }
   } else if (auto* table = hidden.get<Table>()) {
     for (auto& [key, entry] : *table) {
       if (key.starts_with("env.")) {
@@ -176,17 +239,18 @@ Value hide_secrets_in(const Value& value) {
   return hidden;
 }
 
-bool sets_a_secret(std::string_view text) {
-  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
-    if (find_password(line, 0)) return true;
-    for (std::size_t at = 0; (at = line.find_first_of("=:", at)) != kNone; ++at) {
-      const std::string_view before = trim(line.substr(0, at));
-      std::string_view value = trim(line.substr(at + 1));
-      if (value.starts_with('"') || value.starts_with('\'')) value.remove_prefix(1);
-      if (is_secret_name(name_before(before, before.size())) && !is_placeholder(value)) return true;
+// Whole projects go through this, so only lines with a telling word are looked at.
+bool sets_a_secret(std::string_view text, bool is_program) {
+  const std::string lower = lowercase(text);
+  for (const char* word : {"key", "token", "secret", "pass", "://", "webhook", "dsn", "_pat",
+                           "_pwd", "credential", "authorization", "connection"}) {
+    for (std::size_t at = 0; (at = lower.find(word, at)) != kNone;) {
+      const std::size_t start = text.rfind('\n', at) + 1;
+      at = std::min(text.find('\n', at), text.size());
+      if (line_sets_a_secret(text.substr(start, at - start), is_program)) return true;
     }
-    return false;
-  });
+  }
+  return false;
 }
 
 }  // namespace winnow

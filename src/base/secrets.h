@@ -25,11 +25,13 @@ std::vector<TextAndReference> split_at_references(std::string_view text);
 
 /// Returns what may be stored of a variable's value.
 std::string hide_variable(std::string_view name, std::string_view value);
-/// Replaces the value in `HF_TOKEN=value` by a reference, and the password of a URL by "***".
+/// Replaces the value in `HF_TOKEN=value` or `--api-key value` by a reference, and the password of
+/// a URL by "***".
 std::string hide_secrets(std::string_view text);
+std::vector<std::string> hide_secrets(std::vector<std::string> command);
 /// Does that to all text in the value, and also replaces the secrets of its `env` tables.
 Value hide_secrets_in(const Value& value);
 /// Returns whether a line of this file's text sets a secret, as in `HF_TOKEN = "value"`.
-bool sets_a_secret(std::string_view text);
+bool sets_a_secret(std::string_view text, bool is_program = false);
 
 }  // namespace winnow

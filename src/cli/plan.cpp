@@ -184,8 +184,7 @@ class Planner {
           1};
       auto bindings = sweep().bindings(proposal->params, attempt, loaded_.paths.folder, "{@port}");
       bindings.hides_secrets = true;
-      for (std::string& word : commands.emplace_back(sweep().command.argv(bindings)))
-        word = hide_secrets(word);
+      commands.push_back(hide_secrets(sweep().command.argv(bindings)));
     }
     found_ = resume_state.budget_used + std::ssize(commands);
     if (commands.empty() && search.excluded() > 0 &&

@@ -40,9 +40,13 @@ void ProjectUse::add(const Overwrite& overwrite, Findings& findings) {
     findings.problem = {ExitStatus::Cause::kWritesIntoData, 0, overwrite.path};
     return;
   }
-  if (std::ranges::count(overwrites_, overwrite.path, &Overwrite::path) > 0) return;
+  const auto known = std::ranges::find(overwrites_, overwrite.path, &Overwrite::path);
+  if (known != overwrites_.end()) {
+    if (!known->is_averted() || overwrite.is_averted()) return;
+    overwrites_.erase(known);
+  }
   overwrites_.push_back(overwrite);
-  findings.overwritten.push_back(overwrite.path);
+  if (!overwrite.is_averted()) findings.overwritten.push_back(overwrite.path);
   std::erase_if(read_, [&](const auto& read) { return lies_in(read.first, overwrite); });
   batch_.add(overwrite);
 }

@@ -22,10 +22,14 @@ struct FileRead {
 /// A trial wrote through a link into the project itself. Later trials see nothing at or below the
 /// path that was changed after `since_ns`.
 struct Overwrite {
+  /// With this time, the trial was stopped before it wrote, and later ones get a copy of the file.
+  static constexpr std::int64_t kAverted = -1;
+
   std::string path;
   std::int64_t since_ns = 0;
   bool is_too_large = false;  // It is a folder with too many entries to link one by one.
 
+  [[nodiscard]] bool is_averted() const { return since_ns == kAverted; }
   bool operator==(const Overwrite&) const = default;
 };
 

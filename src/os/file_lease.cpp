@@ -2,7 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
+
+#include "base/text.h"
+#include "os/files.h"
 
 namespace winnow::os {
 
@@ -17,6 +21,17 @@ Fd take_file_lease(const std::string& path) {
 
 bool is_lease_broken(const Fd& lease) {
   return ::fcntl(lease.get(), F_GETLEASE) != F_RDLCK;
+}
+
+// Such a line reads "1: -> LEASE  BREAKER   WRITE 4242 <none>:0 0 EOF".
+bool waits_for_a_lease(std::span<const pid_t> processes) {
+  const std::string locks = read_file("/proc/locks").value_or("");
+  return std::ranges::any_of(split(locks, '\n'), [&](std::string_view line) {
+    return line.find("BREAKER") != std::string_view::npos &&
+           std::ranges::any_of(processes, [&](pid_t pid) {
+             return line.find(" WRITE " + std::to_string(pid) + " ") != std::string_view::npos;
+           });
+  });
 }
 
 }  // namespace winnow::os

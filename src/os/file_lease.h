@@ -2,6 +2,9 @@
 // to its holder, until the holder closes it.
 #pragma once
 
+#include <sys/types.h>
+
+#include <span>
 #include <string>
 
 #include "os/fd.h"
@@ -13,5 +16,7 @@ namespace winnow::os {
 Fd take_file_lease(const std::string& path);
 /// Returns whether a process is being held back.
 bool is_lease_broken(const Fd& lease);
+/// Returns whether one of these processes is being held back by any lease.
+bool waits_for_a_lease(std::span<const pid_t> processes);
 
 }  // namespace winnow::os

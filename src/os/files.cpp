@@ -65,8 +65,13 @@ std::string move_aside(const std::string& path) {
 }
 
 void remove_tree(const std::string& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (error != std::errc::permission_denied || !fs::is_directory(fs::symlink_status(path, error)))
+    return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+  for (const std::string& name : list_folder(path)) remove_tree(resolve(path, name));
+  fs::remove(path, error);
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

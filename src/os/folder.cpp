@@ -54,8 +54,16 @@ std::vector<FolderEntry> read_folder(const std::string& folder, std::size_t most
 
 bool move_entry(const std::string& from, const std::string& to) {
   if (rename_file(from, to)) return true;
-  if (errno != EXDEV) return false;
   std::error_code error;
+  // Moving a folder takes leave to write to it, and to the one that holds it.
+  if (errno == EACCES) {
+    for (const std::string& folder : {fs::path(from).parent_path().string(), from}) {
+      if (is_real_folder(folder))
+        fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, error);
+    }
+    if (rename_file(from, to)) return true;
+  }
+  if (errno != EXDEV) return false;
   fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks, error);
   remove_tree(error ? to : from);
   errno = error.value();

@@ -96,7 +96,7 @@ std::string from_top(const Layout& layout, std::string_view path) {
 
 Layout without_overwritten(Layout layout, std::span<const Overwrite> overwrites) {
   for (const Overwrite& overwrite : overwrites) {
-    if (overwrite.is_too_large) continue;
+    if (overwrite.is_too_large || overwrite.is_averted()) continue;
     const std::string path = from_top(layout, overwrite.path);
     expand_link(layout, path);
     leave_out(layout, path, overwrite.since_ns);

@@ -15,9 +15,10 @@ namespace {
 
 constexpr const char* kIgnoreFile = ".gitignore";
 
-// The trees lie beside the directory if this file is there.
+// The trees lie beside the directory if this file is there. It outlasts the run, so that each
+// attempt of a trial has the same path: Lightning, for one, forgets its best score if that changes.
 std::string token_file(const std::string& directory) {
-  return work_folder(directory) + "/token";
+  return directory + "/trials.token";
 }
 
 }  // namespace
@@ -31,9 +32,9 @@ std::string trees_folder(const std::string& directory) {
 }
 
 std::string make_trees_folder(const std::string& directory) {
-  if (std::string trees = trees_folder(directory); os::exists(trees)) return trees;
   os::make_folder(work_folder(directory));
-  os::write_file(token_file(directory), os::unique_token());
+  if (std::string trees = trees_folder(directory); os::exists(trees)) return trees;
+  if (!os::exists(token_file(directory))) os::write_file(token_file(directory), os::unique_token());
   std::string trees = trees_folder(directory);
   const std::string draft = below(work_folder(directory), kIgnoreFile);
   os::write_file(draft, "*\n");
@@ -66,10 +67,9 @@ void clear_work_folder(const std::string& directory, bool trials_may_be_alive) {
       recover_files(below(trees, name), below(directory, trial_folder({*trial})));
   }
   remove_idle_trees(trees);
-  const bool keeps_trees = os::exists(trees);
   for (const std::string& name : os::list_folder(work_folder(directory))) {
     const std::string path = below(work_folder(directory), name);
-    if (!keeps_trees || (path != trees && path != token_file(directory))) os::remove_tree(path);
+    if (path != trees) os::remove_tree(path);
   }
   os::remove_folder(work_folder(directory));
 }

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/ids.h"
+#include "protocol/keeper_messages.h"
 
 namespace winnow::project {
 
@@ -27,6 +27,10 @@ std::string make_trees_folder(const std::string& directory);
 /// Returns where a trial's tree lies while the trial runs, which is the same for each attempt.
 inline std::string tree_of(const std::string& trees, TrialId trial) {
   return trees + "/" + std::to_string(trial.value);
+}
+inline std::string tree_of(const protocol::Trees& trees, const protocol::Launch& launch) {
+  return tree_of(trees.folder, launch.worker.attempt.trial) +
+         (launch.workers > 1 ? trees.suffix : "");
 }
 
 /// Removes the trees that are not a trial's, and the folder if that leaves none.

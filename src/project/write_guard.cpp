@@ -80,10 +80,7 @@ std::vector<Overwrite> WriteGuard::check(const Tree& tree, Seconds elapsed) {
         continue;
       overwrite.is_too_large = count_entries(link->target, kMostExpanded) > kMostExpanded;
     } else {
-      const bool is_copy = os::read_link(tree.path_of(link->path)).empty() &&
-                           os::entry_status(tree.path_of(link->path));
-      if ((status->size == link->size && status->modified_ns == link->modified_ns) || is_copy)
-        continue;
+      if (status->size == link->size && status->modified_ns == link->modified_ns) continue;
       overwrite.since_ns = 0;
     }
     found.push_back(std::move(overwrite));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -60,6 +62,19 @@ bool stays_below(std::string_view path) {
   return !path.starts_with('/') && std::ranges::count(split(path, '/'), "..") == 0;
 }
 
+// A link such as best.pt must lead to its checkpoint in the trial's folder too.
+void make_links_relative(const std::string& path, os::EntryStatus::Type type,
+                         const std::string& top) {
+  if (type == os::EntryStatus::Type::kFolder) {
+    for (const os::FolderEntry& entry : os::read_folder(path))
+      make_links_relative(below(path, entry.name), entry.type, top);
+  } else if (type == os::EntryStatus::Type::kLink) {
+    const std::filesystem::path target = os::read_link(path);
+    if (is_within(target.native(), top) && os::remove_file(path))
+      std::ignore = os::make_link(path, target.lexically_relative(folder_of(path)));
+  }
+}
+
 // A file stays in the trial's folder if its place is now behind a link.
 bool restore(const Tree& tree, const std::string& path, const std::string& kept,
              const std::string& trial_folder) {
@@ -97,8 +112,11 @@ void collect_files(const Tree& tree, const Changes& changes, const std::string& 
                  record);
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::string to = below(trial_folder, names[i]);
+    const std::string from = tree.path_of(changes.written[i]);
+    make_links_relative(from, os::entry_status(from).value_or(os::EntryStatus()).type,
+                        tree.path_of(""));
     os::make_folder(folder_of(to));
-    if (!os::move_entry(tree.path_of(changes.written[i]), to))
+    if (!os::move_entry(from, to))
       os::throw_errno("cannot move " + quote(names[i]) + " into the trial's folder");
   }
 }

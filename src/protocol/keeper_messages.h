@@ -13,7 +13,8 @@ namespace winnow::protocol {
 struct Trees {
   std::string folder;
   std::string snapshot;
-  std::string agent;  // This token marks the idle trees that this agent's keepers may take.
+  std::string agent;     // This token marks the idle trees that this agent's keepers may take.
+  std::string suffix{};  // See Project.
   /// A forked trial has these: the tree in which its function was imported, and what that made.
   std::string import_tree{};
   std::vector<Entry> made_by_import{};

@@ -56,6 +56,9 @@ struct Project {
   std::string snapshot;  // This file holds the driver's, for a node that has the same project.
   std::string trees;     // The copies go into this folder.
   std::vector<std::string> shared;
+  /// This tells the trees of one trial's workers apart, on nodes that share no sweep directory but
+  /// may be one machine.
+  std::string suffix{};
 };
 
 /// Asks for a Ready, which must come before the first Claim or Launch.

@@ -8,10 +8,12 @@ import sys
 
 if sys.hexversion >= 0x03060000:
     import winnow_hydra
+    import winnow_links
     import winnow_project
     from winnow_imports import when_imported
 
     winnow_project.use_copy()
+    winnow_links.attach()
     when_imported("hydra.core.utils", winnow_hydra.attach)
     if "WINNOW_WANDB" in os.environ:
         import winnow_wandb

@@ -47,9 +47,8 @@ bool holds_a_secret(const store::SourceFile& file, std::string_view content,
   const auto is_in_it = [&](const std::string& secret) {
     return content.find(secret) != std::string_view::npos;
   };
-  const bool is_settings = project::is_config_file(file.path) || file.path.ends_with(".sh") ||
-                           file.path.ends_with(".env");
-  return std::ranges::any_of(secrets, is_in_it) || (is_settings && sets_a_secret(content));
+  const bool is_program = project::is_program_file(file.path) && !file.path.ends_with("sh");
+  return std::ranges::any_of(secrets, is_in_it) || sets_a_secret(content, is_program);
 }
 
 }  // namespace

@@ -181,7 +181,7 @@ class Session {
             terminal::describe_resume(resume_plan_, count_new(sweep(), resume_state)));
     }
     for (const Overwrite& overwrite : resume_state.overwrites) {
-      if (!has_work_) break;
+      if (!has_work_ || overwrite.is_averted()) continue;
       print("note: trials do not see what an earlier one may have written to " +
             quote(overwrite.path));
     }

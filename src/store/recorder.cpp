@@ -20,11 +20,6 @@ std::string json_list(const Items& items) {
   return to_json(Value::list_of(items));
 }
 
-std::vector<std::string> without_secrets(std::vector<std::string> command) {
-  for (std::string& word : command) word = hide_secrets(word);
-  return command;
-}
-
 // An index is a number; a UUID is text.
 std::string json_ids(const std::vector<std::string>& ids) {
   List list;
@@ -165,7 +160,7 @@ void Recorder::add_attempt(const AttemptStarted& started) {
       "workdir, variables, seed, starts_over, code_version) "
       "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       trial, number, run_, started.node, json_ids(started.gpus), started.at,
-      json_list(without_secrets(started.command)),
+      json_list(hide_secrets(started.command)),
       started.workdir == metadata_.folder ? Value() : Value(started.workdir),
       unless_empty(started.variables), started.seed, started.starts_over,
       started.code_version == metadata_.code_version ? Value()
@@ -220,7 +215,7 @@ void Recorder::operator()(const WorkerStarted& started) {
       "INSERT INTO _worker(trial_id, attempt, rank, outcome, node, gpus, started_at, command, log) "
       "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?)",
       attempt.trial, attempt.number, rank, started.node, json_ids(started.gpus), started.at,
-      json_list(without_secrets(started.command)), worker_log(started.worker));
+      json_list(hide_secrets(started.command)), worker_log(started.worker));
 }
 
 void Recorder::operator()(const WorkerPlaced& placed) {
@@ -229,14 +224,14 @@ void Recorder::operator()(const WorkerPlaced& placed) {
     database_.run(
         "UPDATE _attempt SET cpus = ?, command = coalesce(?, command), "
         "variables = coalesce(?, variables) WHERE trial_id = ? AND attempt = ?",
-        json_list(placed.cpus), unless_empty(without_secrets(placed.command)),
+        json_list(placed.cpus), unless_empty(hide_secrets(placed.command)),
         unless_empty(placed.variables), attempt.trial, attempt.number);
   }
   if (!placed.one_of_several) return;
   database_.run(
       "UPDATE _worker SET cpus = ?, command = coalesce(?, command) "
       "WHERE trial_id = ? AND attempt = ? AND rank = ?",
-      json_list(placed.cpus), unless_empty(without_secrets(placed.command)), attempt.trial,
+      json_list(placed.cpus), unless_empty(hide_secrets(placed.command)), attempt.trial,
       attempt.number, rank);
 }
 
@@ -331,7 +326,7 @@ void Recorder::operator()(const FileRead& read) {
 }
 
 void Recorder::operator()(const Overwrite& overwrite) {
-  database_.run("INSERT OR IGNORE INTO _overwrite VALUES (?, ?)", overwrite.path,
+  database_.run("INSERT OR REPLACE INTO _overwrite VALUES (?, ?)", overwrite.path,
                 overwrite.since_ns);
   database_.run("DELETE FROM _read WHERE instr(path || '/', ? || '/') = 1", overwrite.path);
 }

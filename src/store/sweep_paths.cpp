@@ -9,7 +9,7 @@ bool SweepPaths::owns(const std::string& name) {
   const SweepPaths root;
   const std::string path = "/" + name;
   if (path == root.logs() || path == root.trials() || name == "trials.work" ||
-      path == root.ignore_file() || name == "winnow.1.log")
+      name == "trials.token" || path == root.ignore_file() || name == "winnow.1.log")
     return true;
   // Each may have drafts and journals beside it.
   const std::array files{root.database(),    root.run_log(),    root.driver_lock(),

@@ -9,7 +9,8 @@ TEST(Secrets, AreToldByTheirNames) {
   for (const char* name :
        {"HF_TOKEN", "WANDB_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "PGPASSWORD",
         "MLFLOW_TRACKING_PASSWORD", "NEPTUNE_API_TOKEN", "TOKEN", "KAGGLE_KEY", "SLACK_WEBHOOK_URL",
-        "GITHUB_PAT", "hf_token", "API_KEY_2"})
+        "GITHUB_PAT", "hf_token", "API_KEY_2", "HF_TOKEN_WRITE", "OPENAI_API_KEYS",
+        "AZURE_STORAGE_CONNECTION_STRING"})
     EXPECT_TRUE(is_secret_name(name)) << name;
   for (const char* name : {"MAX_TOKENS", "MAX_TOKEN", "TOKENIZERS_PARALLELISM", "PAD_TOKEN", "KEY",
                            "HF_TOKEN_PATH", "SORT_KEY", "PWD", "PATH", "MONKEY", "", "_",
@@ -25,6 +26,27 @@ TEST(Secrets, AreHiddenInText) {
   for (const char* text : {"HF_TOKEN=$X", "HF_TOKEN=", "ssh://git@host:22/a@b", "--bos_token=1",
                            "http://host:80/?a=b@c", "pg://me:${PW}@host", "=", "://"})
     EXPECT_EQ(hide_secrets(text), text);
+}
+
+TEST(Secrets, AreHiddenInFlagsButHyperparametersAreNot) {
+  EXPECT_EQ(hide_secrets("train --hf-token abcdefg wandb.api_key=abcdefg --db pg://u:ab/cd@h/x"),
+            "train --hf-token ${HF_TOKEN} wandb.api_key=${API_KEY} --db pg://u:***@h/x");
+  EXPECT_THAT(
+      hide_secrets(std::vector<std::string>{"--api-key", "abcdefg", "--api-key", "--other"}),
+      ElementsAre("--api-key", "${API_KEY}", "--api-key", "--other"));
+  for (const char* text :
+       {"--image_token=<image>", "--secret-weight 0.00001", "--key accuracy",
+        "--use-auth-token enabled", "--reward-key=success", "http://h:{@port}/a@b"})
+    EXPECT_EQ(hide_secrets(text), text);
+}
+
+TEST(Secrets, AreFoundInFiles) {
+  for (const char* text : {"a: 1\napi_key: abcdefg", R"({"WANDB_API_KEY":"a"})", "ENV HF_TOKEN=a"})
+    EXPECT_TRUE(sets_a_secret(text)) << text;
+  EXPECT_TRUE(sets_a_secret(R"(os.environ["COMET_API_KEY"] = "abc")", true));
+  for (const char* text : {"api_key = args.api_key", R"(HF_TOKEN = os.environ["HF_TOKEN"])",
+                           R"(sort(key="length"))", "API_KEY = ''", "key"})
+    EXPECT_FALSE(sets_a_secret(text, true)) << text;
 }
 
 TEST(Secrets, AreHiddenInADefinitionButItsParametersStay) {

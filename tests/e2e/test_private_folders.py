@@ -228,6 +228,65 @@ def test_a_large_file_left_by_hand_is_not_overwritten(winnow):
     assert trial_files(winnow, 5) == {"out/model": "5\n"}
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "$(realpath out/model)",
+        "$(cp -r out copy; echo copy/model)",
+        "$(mv out/model out/previous; echo new > out/model; echo out/previous)",
+    ],
+    ids=["resolved", "copied", "renamed"],
+)
+def test_nor_is_one_that_a_trial_reaches_by_another_path(winnow, path):
+    left = winnow.write("out/model", "0" * 3 * MIB)
+    winnow.sweep(
+        f'path={path}; echo {{k}} > "$path"; sleep 0.3; echo score $(cat "$path")',
+        f"{SCORE}params.k = [1, 2, 3, 4]",
+    )
+    assert "which trials now get a copy of" in winnow(*RUN, "-j", 2).stderr
+    assert scores(winnow) == [1, 2, 3, 4]
+    assert left.read_text() == "0" * 3 * MIB
+
+
+@pytest.mark.parametrize("python", [PYTHON, CACHE / "python3.8/bin/python"])
+def test_python_lists_and_removes_linked_folders_as_it_does_by_hand(winnow, python):
+    need(os.path.exists(python), "Python 3.8, which packaging/dev test installs")
+    for folder, count in [("data/train", 1100), ("data/val/a", 10), ("out/samples", 1100)]:
+        many_files(winnow.folder / folder, count)
+    winnow.write("data/prepare.py", "")
+    winnow.write(
+        "train.py",
+        """import os, shutil
+from pathlib import Path
+print(sum(len(files) for _, _, files in os.walk("data")))
+for found in Path("data").rglob("1*"), Path().glob("data/**/*"), Path("data").glob("**/a/*"):
+    print(sorted(map(str, found)))
+shutil.rmtree("out/"); os.mkdir("out"); Path("out/model").write_text("m")
+""",
+    )
+    winnow("run", "--", python, "train.py")
+    assert trial_files(winnow, 1) == {"out/model": "m"}
+    assert len(os.listdir(winnow.folder / "out/samples")) == 1100
+    assert winnow("logs", "-t", 1).stdout == winnow.shell(f"{python} train.py").stdout
+
+
+def test_each_attempt_has_the_same_path_and_links_to_it_still_lead_somewhere(winnow):
+    winnow.sweep('echo m > model; ln -sf "$PWD/model" best; pwd >> paths; [ {@attempt} = 2 ]')
+    winnow(*RUN, code=1)
+    winnow(*RUN, "--retry-failed")
+    found = trial_files(winnow, 1)
+    assert found["best"] == "m\n" and len(set(found["paths"].splitlines())) == 1
+
+
+def test_a_plain_user_keeps_and_cleans_folders_that_a_trial_made_read_only(winnow):
+    as_plain_user = ("setpriv", "--bounding-set=-all") if os.geteuid() == 0 else ()
+    winnow.sweep("mkdir -p a/b; echo 1 > a/b/c; chmod -R a-w a", "params.x = [1, 2]")
+    winnow(*RUN, "-j1", under=as_plain_user)
+    assert trial_files(winnow, 2) == {"a/b/c": "1\n"}
+    winnow("clean", "--keep-best", 0, under=as_plain_user)
+    assert os.listdir(winnow.folder / "sweep.winnow/trials") == []
+
+
 @pytest.mark.parametrize("kind", ["file", "folder"])
 def test_no_result_counts_that_a_write_through_a_link_could_have_touched(winnow, kind):
     winnow.write("out/model", "0" * 3 * MIB if kind == "file" else "0")

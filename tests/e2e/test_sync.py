@@ -145,13 +145,12 @@ def test_results_from_two_different_checkouts_are_not_mixed(winnow, ssh):
 
 def test_files_in_the_working_folder_follow_a_trial_to_another_node(winnow, ssh):
     winnow.sweep(
-        "cat out/step; mkdir -p out; echo {@attempt} >> out/step; [ {@attempt} = 2 ]",
-        "limits.retries = 1",
+        "cat out/path; mkdir -p out; pwd >> out/path; [ {@attempt} = 2 ]",
     )
-    one_host(winnow, ssh)
-    winnow(*ON_POOL)
-    assert winnow("logs", "-t", 1).stdout == "1\n"
-    assert trial_files(winnow, 1) == {"out/step": "1\n2\n"}
+    for host, code in [("node1", 1), ("node2", 0)]:
+        winnow.write("../pool.toml", ssh.pool("sync = true", hosts=[host]))
+        winnow(*ON_POOL, "--retry-failed", code=code)
+    assert trial_files(winnow, 1) == {"out/path": winnow("logs", "-t", 1).stdout * 2}
 
 
 @pytest.mark.parametrize("had_files", [False, True])
