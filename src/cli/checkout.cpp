@@ -71,7 +71,7 @@ class Restorer {
   }
 
  private:
-  void place(Item item) {
+  void place(const Item& item) {
     for (std::string above = project::folder_of(item.path); !above.empty();
          above = project::folder_of(above))
       items_[above] = {above, Item::Kind::kFolder, 0755};

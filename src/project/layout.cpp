@@ -37,8 +37,9 @@ void expand_link(Layout& layout, const std::string& path) {
   });
   if (link == layout.items.end() || !os::is_real_folder(link->target + "/.")) return;
   link->kind = Kind::kFolder;
-  const Item folder = *link;
-  add_links(folder.path, folder.target, layout.items);
+  std::vector<Item> links;
+  add_links(link->path, link->target, links);
+  layout.items.insert(layout.items.end(), links.begin(), links.end());
   sort_items(layout);
 }
 

@@ -174,8 +174,8 @@ class Builder {
     const bool is_code = is_code_file(item.path) && item.size <= kLargestCode &&
                          (item.is_source || item.size <= kLargestOther);
     const bool fits = item.size <= std::min({kLargestOther, room, kMostOther - other_});
-    if (is_code && (code_ += item.size) > kMostCode)
-      throw TooLarge("over " + format_size(kMostCode) + " of code");
+    if (is_code) code_ += item.size;
+    if (code_ > kMostCode) throw TooLarge("over " + format_size(kMostCode) + " of code");
     const auto content = is_code || fits ? os::read_file(item.target, kLargestCode) : std::nullopt;
     item.is_source = item.is_source && content;
     if (content) {

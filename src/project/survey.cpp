@@ -42,7 +42,8 @@ class Surveyor {
     for (os::FolderEntry& entry : entries) add_child(path, std::move(entry), folder);
     folder.has_code = folder.has_code || is_needed || (may_have_code && rules_.has_code(path));
     visit_folders(path, folder);
-    if (folder.has_code && (beside_code_ += std::ssize(folder.children)) > kMostItems) refuse();
+    if (folder.has_code) beside_code_ += std::ssize(folder.children);
+    if (beside_code_ > kMostItems) refuse();
   }
 
  private:

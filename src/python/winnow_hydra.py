@@ -1,6 +1,7 @@
 """Gives each trial a Hydra run folder of its own, where several would otherwise share one."""
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,12 +24,10 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _choose_folder(config: "Any", key: str) -> None:
-    from omegaconf import OmegaConf, read_write
-    from omegaconf.errors import OmegaConfBaseException
-
+    omegaconf: Any = sys.modules["omegaconf"]
     try:
-        folder = str(OmegaConf.select(config, key))
-    except OmegaConfBaseException:
+        folder = str(omegaconf.OmegaConf.select(config, key))
+    except omegaconf.errors.OmegaConfBaseException:
         return  # Hydra says what is wrong, or resolves it once its job has begun.
     own = os.environ["WINNOW_DIR"]
     is_stated = any(one.lstrip("+").startswith(key + "=") for one in config.hydra.overrides.hydra)
@@ -40,5 +39,5 @@ def _choose_folder(config: "Any", key: str) -> None:
         folder = "{}-trial{}".format(os.path.normpath(folder), os.environ.get("WINNOW_TRIAL"))
     else:
         folder = os.path.join(own, folder)
-    with read_write(config.hydra):
-        OmegaConf.update(config, key, folder.replace("${", "\\${"))
+    with omegaconf.read_write(config.hydra):
+        omegaconf.OmegaConf.update(config, key, folder.replace("${", "\\${"))

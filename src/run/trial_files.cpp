@@ -62,7 +62,8 @@ Copies find_copies(const std::string& one, transfer::Listing files, const std::s
       continue;
     const std::string top(split(file.path, '/')[0]);
     Copies& copies = by_top.try_emplace(top, Copies{top, file.path}).first->second;
-    if ((copies.size += file.size) > most.size) most = copies;
+    copies.size += file.size;
+    if (copies.size > most.size) most = copies;
   }
   return most;
 }

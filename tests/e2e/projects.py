@@ -47,7 +47,7 @@ def trial_files(winnow, trial):
 
 def git(winnow, *ignored):
     winnow.write(".gitignore", "".join(f"{name}\n" for name in ignored))
-    winnow.shell("git init -q . && git add -A && git -c user.name=t -c user.email=t commit -qm first")
+    winnow.shell("git init -q && git add -A && git -c user.name=t -c user.email=t commit -qm one")
 
 
 def many_files(folder, count):

@@ -74,7 +74,8 @@ class Finder:
 
 
 def test_a_script_named_by_its_absolute_path_is_frozen_too(winnow):
-    script = winnow.write("train.sh", f"echo 'echo score 2' > '{winnow.folder}/train.sh'; echo score 1")
+    script = winnow.folder / "train.sh"
+    script.write_text(f"echo 'echo score 2' > '{script}'; echo score 1")
     winnow("run", "-j1", "-p", "x=1,2", "--maximize", "score", "--", "sh", script)
     assert scores(winnow) == [1, 1]
 
@@ -128,7 +129,7 @@ def test_an_edit_changes_nothing_while_no_trial_has_a_result(winnow):
 def test_a_change_to_linked_data_is_refused_but_not_one_to_an_output(winnow):
     winnow.write("data.csv", "1" * 2 * MIB)
     winnow.write("results.csv", "")
-    winnow.sweep("echo {k} >> results.csv; echo score $(head -c 1 data.csv)", f"{SCORE}params.k = 1")
+    winnow.sweep("echo {k} >> results.csv; echo score $(head -c1 data.csv)", f"{SCORE}params.k = 1")
     winnow(*RUN)
     winnow.write("results.csv", "by hand")
     winnow(*RUN)

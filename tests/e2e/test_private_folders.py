@@ -302,9 +302,8 @@ def test_no_result_counts_that_a_write_through_a_link_could_have_touched(winnow,
     assert "was changed in the project itself" in said and "shared = [" in said
     winnow(*RUN, "-p", "k=1..6")
     assert scores(winnow) == [1, 2, 3, 4, 5, 6]
-    assert winnow.column("select distinct outcome from attempts where attempt = 1 and run_id = 1") == [
-        "interrupted"
-    ]
+    first = winnow.column("select distinct outcome from attempts where attempt = 1 and run_id = 1")
+    assert first == ["interrupted"]
     for trial in range(1, 7):
         assert winnow("logs", "-t", trial).stdout == f"score {trial}\n"
         assert trial_files(winnow, trial) == {"out/model": f"{trial}\n"}
@@ -420,7 +419,7 @@ def test_forks_that_write_beside_their_code_import_anew(winnow, left):
 )
 def test_hydra_trials_get_a_run_folder_each(winnow, rest, folder):
     need(HYDRA.exists(), "Hydra, which packaging/dev test installs with micromamba")
-    winnow.write("config.yaml", "k: 0\n" + (f"hydra:\n  run:\n    dir: {folder}\n" if folder else ""))
+    winnow.write("config.yaml", "k: 0\n" + (f"hydra:\n run:\n  dir: {folder}\n" if folder else ""))
     winnow.write(
         "train.py",
         """import hydra, time

@@ -66,7 +66,7 @@ def test_a_fixed_output_path_is_each_trials_own_and_comes_home(winnow, engine, s
 def test_only_what_git_does_not_ignore_is_sent_unless_the_pool_says_otherwise(winnow, ssh):
     for name in ".env a.py data/big data/small/1 docs/x out/old tracked.log x/w.ckpt".split():
         winnow.write(name, name)
-    winnow.sweep("find . -type f -o -type l | sort; echo $FROM_SETUP $MINE", "env.MINE = '${OUTER}'")
+    winnow.sweep("find . ! -type d | sort; echo $FROM_SETUP $MINE", "env.MINE = '${OUTER}'")
     git(winnow, "data", "out")
     winnow.write("untracked", "")
     one_host(
@@ -93,7 +93,8 @@ def test_deleted_code_is_gone_and_unchanged_code_is_not_sent_again(winnow, ssh, 
     winnow.sweep(f"{PYTHON} train.py", SCORE)
     one_host(winnow, ssh, f"sync = true\n{more}")
     winnow(*ON_POOL)
-    [script] = ssh.files_of("node1").glob("run/home/" + ("code/" if more else ".cache/*/*/") + "train.py")
+    copy = "code" if more else ".cache/*/*"
+    [script] = ssh.files_of("node1").glob(f"run/home/{copy}/train.py")
     (script.parent / "theirs").write_text("")
     inode = script.stat().st_ino
     winnow.shell("rm -r model; echo 'V = 2' > model.py; touch train.py")
@@ -158,7 +159,8 @@ def test_a_returned_folder_is_put_in_place_whole(winnow, ssh, had_files):
     first = 1 + had_files
     winnow.sweep(
         f"""cd $WINNOW_DIR; touch early; echo score $(ls | grep -c shard)
-        [ {{@attempt}} = {first} ] && seq -f shard%g 10000 | xargs touch; [ {{@attempt}} -gt {first} ]""",
+        [ {{@attempt}} = {first} ] && seq -f shard%g 10000 | xargs touch
+        [ {{@attempt}} -gt {first} ]""",
         f"{SCORE}limits = {{ retries = 2, grace = '100ms' }}",
     )
     one_host(winnow, ssh, "sync = true\nnode_timeout = '3s'")
