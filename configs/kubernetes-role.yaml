@@ -12,5 +12,5 @@ rules:
     resources: [pods]
     verbs: [create, get, list, watch, delete]
   - apiGroups: [""]
-    resources: [pods/attach]
+    resources: [pods/exec]
     verbs: [create, get]

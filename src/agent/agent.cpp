@@ -88,9 +88,10 @@ class Agent {
   }
 
   void on(const protocol::HardwareQuery& query) {
-    resources_.emplace(loop_, query, send_, [this](const auto& claim, const auto& answer) {
-      on_claimed(claim, answer);
-    });
+    resources_.emplace(
+        loop_, query, send_,
+        [this](const auto& claim, const auto& answer) { on_claimed(claim, answer); },
+        [this](WorkerId worker) { return keepers_.processes_of(worker); });
     if (lease_) lease_->begin();
     send(protocol::Welcome{resources().hardware(), own_address()});
   }
@@ -99,6 +100,8 @@ class Agent {
     resources().set_up(setup);
     grace_ = setup.grace;
     setup_ = setup;
+    if (setup.lease)
+      lease_.emplace(loop_, *setup.lease, send_, [this] { on_lease_expired(); }).begin();
     refuse_on_error([&] {
       if (setup.remote) {
         remote_ = std::move(*setup.remote);
@@ -122,7 +125,8 @@ class Agent {
 
   void report_ready() {
     resources().check_memory();
-    const protocol::Ready ready = workspace_ ? workspace_->open(setup_) : protocol::Ready();
+    protocol::Ready ready = workspace_ ? workspace_->open(setup_) : protocol::Ready();
+    if (setup_.lease) ready.lock = name_of_lock(setup_.lock);
     if (const auto& project = setup_.project)
       trees_ = {project->trees, project->snapshot, os::unique_token(), project->suffix};
     imports_.set_up(hook_.emplace(project::work_folder(setup_.directory)), trees_);
@@ -227,7 +231,7 @@ class Agent {
     if (leaving_) ended.ending = Ending::kStopped;
     imports_.on_end(ended);
     workers_.erase(ended.worker);
-    resources().release(ended.worker);
+    resources().release(ended);
     if (workspace_) {
       workspace_->end(std::move(ended));
       flush_.fire_soon();
@@ -342,6 +346,12 @@ class Agent {
 }  // namespace
 
 void run_agent(std::optional<Seconds> lease) {
+  // A trial is no Slurm task. Lightning and others would take their ranks from these, and then
+  // start no processes of their own.
+  for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_PROCID", "SLURM_LOCALID",
+                           "SLURM_NODEID", "SLURM_GTIDS", "SLURM_NTASKS_PER_NODE",
+                           "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"})
+    os::unset_variable(name);
   os::raise_fd_limit();
   os::ask_for_quick_wakeups();
   // Keepers inherit 0 and 1, and must not hold the driver's stream open.

@@ -2,43 +2,49 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/json.h"
 #include "os/host.h"
-#include "os/process_tree.h"
 
 namespace winnow::agent {
 namespace {
 
-constexpr Seconds kScanMaxAge = 2;  // Short trials must not each wait for nvidia-smi.
-constexpr Seconds kRecheckInterval = 1;
-constexpr Seconds kScanTimeout = 10;
-constexpr Seconds kRetryAfterFailure = 300;
-constexpr const char* kAnotherSweep = "another sweep";
+using protocol::kAnotherSweep;
 
-// Runs in a child, and writes a JSON object of processes by device, or an error as a JSON string.
-void write_processes(GpuVendor vendor, int out) {
-  Value answer;
-  try {
-    const auto processes = computing_processes(vendor, kScanTimeout);
-    answer = Table(processes.begin(), processes.end());
-  } catch (const SystemError& error) {
-    answer = error.what();
-  }
-  std::ignore = os::write_all(out, to_json(answer));
+// Short trials must not each wait for nvidia-smi.
+constexpr Seconds kScanMaxAge = 2;
+constexpr Seconds kScanMaxAgeInUse = 30;
+constexpr Seconds kRecheckInterval = 1;
+constexpr Seconds kRescanInterval = 0.2;
+// The vendor's figure for use covers up to the last second.
+constexpr Seconds kUtilizationLag = 1.5;
+constexpr double kComputing = 0.25;  // A desktop stays below this.
+constexpr Bytes kSmallestContext = 64 * kMiB;
+
+bool is_computing(const DeviceLoad& load) {
+  return load.utilization >= kComputing &&
+         (load.used >= kSmallestContext || !load.processes.empty());
+}
+
+std::string find_program(const Gpu& gpu, const DeviceLoad& load) {
+  const bool is_full = gpu.memory > 0 && load.used > gpu.memory / 10 * 9;
+  if (!is_computing(load) && !is_full) return "";
+  if (load.processes.empty()) return "another program";
+  return "process " +
+         std::to_string(std::ranges::max(load.processes, {}, &DeviceLoad::Process::memory).pid);
 }
 
 }  // namespace
 
-GpuClaims::GpuClaims(os::Loop& loop, os::HostLocks& host_locks, GpuInventory inventory,
-                     Callbacks callbacks)
-    : loop_(loop),
-      host_locks_(host_locks),
-      inventory_(std::move(inventory)),
+GpuClaims::GpuClaims(os::Loop& loop, os::HostLocks& host_locks, const GpuInventory& inventory,
+                     GpuMeter& meter, Callbacks callbacks)
+    : host_locks_(host_locks),
+      inventory_(inventory),
+      meter_(meter),
       callbacks_(std::move(callbacks)),
-      recheck_(loop, [this] { recheck_busy(); }) {}
+      recheck_(loop, [this] { recheck_busy(); }),
+      rescan_(loop, [this] { decide(); }) {}
 
 void GpuClaims::claim(protocol::Claim claim) {
+  meter_.watch(claim);
   waiting_.push_back(std::move(claim));
   decide();
 }
@@ -48,8 +54,12 @@ void GpuClaims::release(const std::vector<std::string>& ids) {
     Use& use = uses_[id];
     if (--use.trials > 0) continue;
     use.idle_since = os::now();
-    host_locks_.release(lock_name(id));
+    unlock(id);
   }
+}
+
+void GpuClaims::unlock(const std::string& id) {
+  if (std::exchange(uses_[id].is_locked, false)) host_locks_.release(lock_name(id));
 }
 
 std::vector<protocol::BusyGpu> GpuClaims::busy() const {
@@ -74,42 +84,41 @@ std::string GpuClaims::lock_name(const std::string& id) const {
   return "gpu " + (device != nullptr ? device->uuid : scope_ + id);
 }
 
-// Returns empty text for a device whose processes are not scanned.
-std::string GpuClaims::process_key(const std::string& id) const {
-  const Device* device = inventory_.find(id);
-  return device == nullptr || std::ranges::count(listed_, id) > 0 ? "" : device->process_key;
-}
-
 bool GpuClaims::needs_scan(const std::string& id) {
   const Use& use = uses_[id];
   const Seconds now = os::now();
-  return use.trials == 0 && now >= no_scan_until_ && now - use.scanned_at > kScanMaxAge &&
-         !process_key(id).empty();
+  const Seconds max_age = now - use.idle_since < kScanMaxAge ? kScanMaxAgeInUse : kScanMaxAge;
+  return use.trials == 0 && now - use.scanned_at > max_age && meter_.can_measure(id);
 }
 
 void GpuClaims::decide() {
   std::erase_if(waiting_, [&](const protocol::Claim& claim) {
-    if (std::ranges::any_of(claim.gpus, [&](const std::string& id) { return needs_scan(id); })) {
+    if (!claim.leaves_gpus_idle &&
+        std::ranges::any_of(claim.gpus, [&](const std::string& id) { return needs_scan(id); }))
       return false;
-    }
     callbacks_.on_decided(claim, try_grant(claim));
     return true;
   });
-  if (!waiting_.empty()) start_scan();
+  if (!waiting_.empty()) meter_.scan();
 }
 
 bool GpuClaims::try_grant(const protocol::Claim& claim) {
   std::vector<std::string> taken;
   for (const std::string& id : claim.gpus) {
     Use& use = uses_[id];
-    if (use.trials > 0 || (use.process.empty() && host_locks_.try_acquire_alone(lock_name(id)))) {
-      ++use.trials;
-      taken.push_back(id);
+    if (claim.leaves_gpus_idle) {
+      unlock(id);
+    } else if (use.is_locked ||
+               (use.program.empty() && host_locks_.try_acquire_alone(lock_name(id)))) {
+      use.is_locked = true;
       set_other_user(id, "");
     } else {
-      const bool by_sweep = use.process.empty() || host_locks_.is_held_elsewhere(lock_name(id));
-      set_other_user(id, by_sweep ? kAnotherSweep : "process " + use.process);
+      const bool by_sweep = use.program.empty() || host_locks_.is_held_elsewhere(lock_name(id));
+      set_other_user(id, by_sweep ? kAnotherSweep : use.program);
+      continue;
     }
+    ++use.trials;
+    taken.push_back(id);
   }
   if (taken.size() == claim.gpus.size()) return true;
   release(taken);
@@ -127,49 +136,37 @@ void GpuClaims::recheck_busy() {
   for (const protocol::BusyGpu& gpu : busy()) {
     if (host_locks_.is_held_elsewhere(lock_name(gpu.id))) {
       set_other_user(gpu.id, kAnotherSweep);
-    } else if (uses_[gpu.id].process.empty()) {
+    } else if (uses_[gpu.id].program.empty() || !meter_.can_measure(gpu.id)) {
+      uses_[gpu.id].program.clear();
       set_other_user(gpu.id, "");
     } else {
-      set_other_user(gpu.id, "process " + uses_[gpu.id].process);
-      start_scan();
+      set_other_user(gpu.id, uses_[gpu.id].program);
+      meter_.scan();
     }
   }
 }
 
-void GpuClaims::start_scan() {
-  if (scan_) return;
-  const Seconds began = os::now();
-  try {
-    os::Pipe pipe = os::make_pipe();
-    const std::array kept{pipe.write.get()};
-    os::fork_child("winnow-gpus", kept, [&] { write_processes(inventory_.vendor, kept[0]); });
-    scan_ = std::make_unique<os::Stream>(
-        loop_, std::move(pipe.read), os::Fd(),
-        os::Stream::Callbacks{.on_data = [this](std::string_view bytes) { scan_output_ += bytes; },
-                              .on_end = [this, began] { finish_scan(began); },
-                              .on_drained = {}});
-  } catch (const SystemError& error) {
-    scan_output_ = to_json(error.what());
-    finish_scan(began);
-  }
-}
-
-void GpuClaims::finish_scan(Seconds began) {
-  scan_.reset();
-  const auto answer = parse_json(std::exchange(scan_output_, ""));
-  const Seconds now = os::now();
-  if (answer && answer->get<std::string>() != nullptr) {
-    no_scan_until_ = now + kRetryAfterFailure;
-    callbacks_.send(protocol::Warning{
-        std::nullopt, "cannot tell whether others are using the GPUs: " + to_text(*answer)});
-  }
+void GpuClaims::on_scan(const GpuScan::Result& result) {
   for (auto& [id, use] : uses_) {
-    if (!answer || use.trials > 0 || use.idle_since > began) continue;
-    use.scanned_at = now;
-    use.process = (*answer)[process_key(id)].or_empty<std::string>();
-    if (use.process.empty() && use.other_user != kAnotherSweep) set_other_user(id, "");
+    const Device* device = inventory_.find(id);
+    if (!result.loads || device == nullptr || use.trials > 0 || use.idle_since > result.began)
+      continue;
+    const auto found = result.loads->find(device->process_key);
+    const bool is_judged = found != result.loads->end() && std::ranges::count(listed_, id) == 0;
+    if (is_judged && is_computing(found->second) && result.began < use.idle_since + kUtilizationLag)
+      continue;
+    use.scanned_at = os::now();
+    use.program = is_judged ? find_program(device->gpu, found->second) : "";
+    if (use.program.empty() && use.other_user != kAnotherSweep) set_other_user(id, "");
   }
-  decide();
+  const auto is_decidable = [&](const protocol::Claim& claim) {
+    return std::ranges::none_of(claim.gpus, [&](const std::string& id) { return needs_scan(id); });
+  };
+  if (std::ranges::any_of(waiting_, is_decidable)) {
+    decide();
+  } else if (!waiting_.empty()) {
+    rescan_.fire_by(os::now() + kRescanInterval);
+  }
 }
 
 }  // namespace winnow::agent

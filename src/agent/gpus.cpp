@@ -38,7 +38,12 @@ GpuInventory detect_gpus(Seconds timeout, const std::string& root) {
   GpuInventory nvidia = detect_nvidia_gpus(timeout, root);
   if (!nvidia.devices.empty()) return nvidia;
   GpuInventory amd = detect_amd_gpus(root);
-  return amd.devices.empty() ? nvidia : amd;
+  const bool nvidia_is_broken = !nvidia.problem.empty() && !nvidia.tool_missing;
+  const bool has_card = std::ranges::count(amd.devices, false, &Device::is_built_in) > 0;
+  if (amd.devices.empty() || (nvidia_is_broken && !has_card)) return nvidia;
+  for (Device& device : amd.devices) device.is_hidden = device.is_built_in && has_card;
+  if (nvidia_is_broken) amd.problem = nvidia.problem;
+  return amd;
 }
 
 std::vector<Gpu> visible_gpus(const GpuInventory& inventory, std::string_view listed) {
@@ -71,13 +76,13 @@ void add_visible_gpus(const GpuInventory& inventory, Hardware& hardware) {
     }
   }
   for (const Device& device : inventory.devices) {
-    if (!device.partitioned) hardware.gpus.push_back(device.gpu);
+    if (!device.is_hidden) hardware.gpus.push_back(device.gpu);
   }
 }
 
-std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
-                                                       const std::string& root) {
-  return vendor == GpuVendor::kAmd ? amd_processes(root) : nvidia_processes(timeout);
+DeviceLoads read_loads(const GpuInventory& inventory, Seconds timeout, const std::string& root) {
+  return inventory.vendor == GpuVendor::kAmd ? read_amd_loads(inventory, root)
+                                             : read_nvidia_loads(timeout);
 }
 
 }  // namespace winnow::agent

@@ -19,7 +19,11 @@ struct Device {
   std::string alias{};  // The device may also be asked for by this name.
   /// The vendor's process list uses this name. It is empty if that list cannot tell devices apart.
   std::string process_key{};
-  bool partitioned = false;  // If so, its MIG instances are offered in its place.
+  /// It is offered only if a variable names it, as its MIG instances or a real card stand in for
+  /// it.
+  bool is_hidden = false;
+  bool shares_host_memory = false;
+  bool is_built_in = false;  // It is the processor's own graphics.
 };
 
 struct GpuInventory {
@@ -44,14 +48,27 @@ std::vector<Gpu> visible_gpus(const GpuInventory& inventory, std::string_view li
 /// Fills in the GPU fields of `hardware` with the devices that the inherited variables allow.
 void add_visible_gpus(const GpuInventory& inventory, Hardware& hardware);
 
-/// Returns a process for each busy device, by `process_key`. It blocks, and throws SystemError.
-std::map<std::string, std::string> computing_processes(GpuVendor vendor, Seconds timeout,
-                                                       const std::string& root = "");
+struct DeviceLoad {
+  struct Process {
+    std::int64_t pid = 0;  // In a container, this may be the host's number for it.
+    Bytes memory = 0;
+  };
+
+  Bytes used = 0;
+  double utilization = 0;  // This is from 0 to 1.
+  std::vector<Process> processes{};
+};
+/// A device that cannot be measured is left out. The others go by `process_key`.
+using DeviceLoads = std::map<std::string, DeviceLoad>;
+
+/// It blocks, and throws SystemError.
+DeviceLoads read_loads(const GpuInventory& inventory, Seconds timeout,
+                       const std::string& root = "");
 
 // These are the parts of the functions above that differ by vendor.
 GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root);
 GpuInventory detect_amd_gpus(const std::string& root);
-std::map<std::string, std::string> nvidia_processes(Seconds timeout);
-std::map<std::string, std::string> amd_processes(const std::string& root);
+DeviceLoads read_nvidia_loads(Seconds timeout);
+DeviceLoads read_amd_loads(const GpuInventory& inventory, const std::string& root);
 
 }  // namespace winnow::agent

@@ -1,9 +1,12 @@
 // Finds AMD GPUs through the files of the kernel's KFD driver.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "agent/gpus.h"
+#include "base/number.h"
 #include "os/files.h"
 #include "os/kernel_text.h"
 
@@ -18,6 +21,13 @@ std::string model_of(const std::string& card, const std::string& properties) {
   const std::string name = os::read_trimmed(card + "/product_name");
   return fmt::format("{} (gfx{}{:x}{:x})", name.empty() ? "AMD GPU" : name, version / 10000,
                      version / 100 % 100, version % 100);
+}
+
+// These are the graphics of Ryzen processors, from gfx902 to gfx1153, except the large gfx1151.
+bool is_built_in(const std::string& properties) {
+  constexpr auto kVersions = std::to_array<std::int64_t>(
+      {90002, 90009, 90012, 100303, 100305, 100306, 100307, 110003, 110500, 110502, 110503});
+  return std::ranges::count(kVersions, os::find_field(properties, "gfx_target_version")) > 0;
 }
 
 // With compute partitions, a node has only a part of its card's memory.
@@ -58,21 +68,28 @@ GpuInventory detect_amd_gpus(const std::string& root) {
          .uuid = fmt::format("renderD{}", minor),  // Partitions can share a unique_id.
          .numa = numa >= 0 ? numa : std::nullopt,
          .alias = unique_id == 0 ? "" : fmt::format("GPU-{:016x}", unique_id),
-         .process_key = os::read_trimmed(node + "/gpu_id")});
+         .process_key = os::read_trimmed(node + "/gpu_id"),
+         .is_built_in = is_built_in(properties)});
   }
   return inventory;
 }
 
-std::map<std::string, std::string> amd_processes(const std::string& root) {
-  std::map<std::string, std::string> processes;
+DeviceLoads read_amd_loads(const GpuInventory& inventory, const std::string& root) {
+  DeviceLoads loads;
   const std::string all = root + kKfd + "/proc";
-  for (const std::string& pid : os::list_folder(all)) {
-    const std::string queues = fmt::format("{}/{}/queues", all, pid);
-    for (const std::string& queue : os::list_folder(queues)) {
-      processes.emplace(os::read_trimmed(fmt::format("{}/{}/gpuid", queues, queue)), pid);
+  for (const Device& device : inventory.devices) {
+    const std::string card = fmt::format("{}/sys/class/drm/{}/device", root, device.uuid);
+    const auto used = os::read_integer(card + "/mem_info_vram_used");
+    const auto percent = os::read_integer(card + "/gpu_busy_percent");
+    if (!used || !percent) continue;
+    DeviceLoad& load = loads[device.process_key] = {*used, static_cast<double>(*percent) / 100};
+    for (const std::string& pid : os::list_folder(all)) {
+      const Bytes memory =
+          os::read_integer(fmt::format("{}/{}/vram_{}", all, pid, device.process_key)).value_or(0);
+      if (memory > 0) load.processes.push_back({parse_integer(pid).value_or(0), memory});
     }
   }
-  return processes;
+  return loads;
 }
 
 }  // namespace winnow::agent

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "os/capture.h"
+#include "os/files.h"
 #include "os/host.h"
 #include "os/kernel_text.h"
 #include "os/spawn.h"
@@ -13,8 +14,14 @@
 namespace winnow::agent {
 namespace {
 
-constexpr const char* kTool = "nvidia-smi";
 constexpr const char* kFormat = "--format=csv,noheader,nounits";
+
+// WSL puts its own folder on PATH only in a terminal's shell.
+std::string find_tool(const std::string& root = "") {
+  if (os::find_program("nvidia-smi", os::variable("PATH"), "")) return "nvidia-smi";
+  const std::string of_wsl = root + "/usr/lib/wsl/lib/nvidia-smi";
+  return os::exists(of_wsl) ? of_wsl : "";
+}
 
 std::vector<std::string_view> fields_of(std::string_view line) {
   auto fields = split(line, ',');
@@ -65,13 +72,14 @@ void add_mig_instances(GpuInventory& inventory, std::string_view listing) {
 
 GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root) {
   GpuInventory inventory;
-  if (!os::find_program(kTool, os::variable("PATH"), "")) {
+  const std::string tool = find_tool(root);
+  if (tool.empty()) {
     inventory.problem = "nvidia-smi is not on PATH";
-    inventory.tool_missing = true;
+    inventory.tool_missing = !os::exists(root + "/dev/nvidiactl");
     return inventory;
   }
   const os::Captured answer = os::capture(
-      {kTool, "--query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name", kFormat},
+      {tool, "--query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name", kFormat},
       timeout);
   inventory.problem = answer.failure;
   bool any_partitioned = false;
@@ -87,31 +95,46 @@ GpuInventory detect_nvidia_gpus(Seconds timeout, const std::string& root) {
          .uuid = std::string(fields[1]),
          .numa = numa_node_of(fields[3], root),
          .process_key = std::string(fields[1]),
-         .partitioned = partitioned});
+         .is_hidden = partitioned,
+         .shares_host_memory = fields[2] == "[N/A]" && !partitioned});
   }
   if (inventory.devices.empty() && inventory.problem.empty() && !trim(answer.output).empty()) {
     inventory.problem = "nvidia-smi answered " + quote(split(trim(answer.output), '\n')[0]);
   }
   if (any_partitioned) {
-    const os::Captured listing = os::capture({kTool, "-L"}, timeout);
+    const os::Captured listing = os::capture({tool, "-L"}, timeout);
     if (inventory.problem.empty()) inventory.problem = listing.failure;
     add_mig_instances(inventory, listing.output);
   }
   return inventory;
 }
 
-std::map<std::string, std::string> nvidia_processes(Seconds timeout) {
-  const os::Captured answer =
-      os::capture({kTool, "--query-compute-apps=gpu_uuid,pid,process_name", kFormat}, timeout);
-  if (!answer.failure.empty()) throw SystemError(answer.failure);
-  std::map<std::string, std::string> processes;
-  for (const std::string_view line : split(answer.output, '\n')) {
+DeviceLoads read_nvidia_loads(Seconds timeout) {
+  const std::string tool = find_tool();
+  const os::Captured totals =
+      os::capture({tool, "--query-gpu=uuid,memory.used,utilization.gpu", kFormat}, timeout);
+  DeviceLoads loads;
+  for (const std::string_view line : split(totals.output, '\n')) {
     const auto fields = fields_of(line);
-    // The MPS server stays on a device after its last client, which may have been our own trial.
-    if (fields.size() < 3 || fields.back().ends_with("nvidia-cuda-mps-server")) continue;
-    processes.emplace(fields[0], printable(fields[1]));
+    const auto percent = fields.size() == 3 ? parse_integer(fields[2]) : std::nullopt;
+    if (!percent) continue;
+    loads[std::string(fields[0])] = {parse_integer(fields[1]).value_or(0) * kMiB,
+                                     static_cast<double>(*percent) / 100};
   }
-  return processes;
+  if (loads.empty() && !totals.failure.empty()) throw SystemError(totals.failure);
+  const os::Captured listed =
+      os::capture({tool, "--query-compute-apps=gpu_uuid,pid,used_memory", kFormat}, timeout);
+  for (const std::string_view line : split(listed.output, '\n')) {
+    const auto fields = fields_of(line);
+    const auto load = fields.size() == 3 ? loads.find(std::string(fields[0])) : loads.end();
+    if (load == loads.end()) continue;
+    const Bytes memory = parse_integer(fields[2]).value_or(0) * kMiB;
+    load->second.processes.push_back({parse_integer(fields[1]).value_or(0), memory});
+    // A device that shares the machine's memory has no total of its own.
+    if (totals.output.find(std::string(fields[0]) + ", [N/A]") != std::string::npos)
+      load->second.used += memory;
+  }
+  return loads;
 }
 
 }  // namespace winnow::agent

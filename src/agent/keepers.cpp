@@ -45,6 +45,12 @@ void Keepers::launch(const protocol::Assignment& assignment, ForkServer* server)
   send(*keeper, assignment);
 }
 
+std::vector<pid_t> Keepers::processes_of(WorkerId worker) const {
+  const auto keeper = std::ranges::find(keepers_, worker, &Keeper::worker);
+  return keeper != keepers_.end() && keeper->pid != 0 ? os::descendants_of(keeper->pid)
+                                                      : std::vector<pid_t>();
+}
+
 void Keepers::add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit) {
   live_children_.push_back(pid);
   servers_[pid] = std::move(on_exit);

@@ -33,6 +33,8 @@ class Keepers {
   void add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit);
   /// Returns whether one of that server's keepers has a worker.
   [[nodiscard]] bool is_busy(pid_t server) const;
+  /// Returns none for a worker that has not started.
+  [[nodiscard]] std::vector<pid_t> processes_of(WorkerId worker) const;
   /// A keeper that does not end its worker in time is killed.
   void stop(const protocol::Stop& stop);
   /// Lets idle keepers exit, since each holds a process and a descriptor.

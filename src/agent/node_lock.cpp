@@ -94,4 +94,8 @@ void NodeLock::try_acquire() {
   on_done_(lock_.fd());
 }
 
+std::string name_of_lock(const std::string& path) {
+  return os::boot_id() + " " + os::file_identity(path) + " " + path;
+}
+
 }  // namespace winnow::agent

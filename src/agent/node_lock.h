@@ -40,4 +40,7 @@ class NodeLock {
   os::Timer retry_;
 };
 
+/// Names a lock file among all files of all machines.
+std::string name_of_lock(const std::string& path);
+
 }  // namespace winnow::agent

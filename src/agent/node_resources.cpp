@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/cpu_topology.h"
+#include "agent/memory_signs.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "os/files.h"
@@ -24,21 +25,28 @@ std::string host_locks_folder() {
 }  // namespace
 
 NodeResources::NodeResources(os::Loop& loop, const protocol::HardwareQuery& query,
-                             protocol::SendToDriver send, OnAnswer on_answer)
+                             protocol::SendToDriver send, OnAnswer on_answer,
+                             std::function<std::vector<pid_t>(WorkerId)> processes_of)
     : send_(std::move(send)),
       on_answer_(std::move(on_answer)),
       host_locks_(host_locks_folder()),
       cpus_(topology_.cpus, host_locks_),
-      gpus_(loop, host_locks_, detect_gpus(query.gpu_timeout),
+      inventory_(detect_gpus(query.gpu_timeout)),
+      meter_(
+          loop, inventory_,
+          {send_, std::move(processes_of), [this](const auto& result) { gpus_.on_scan(result); }}),
+      gpus_(loop, host_locks_, inventory_, meter_,
             {.on_busy_changed = [this] { send_conditions(); },
-             .on_decided = [this](const auto& claim, bool granted) { answer(claim, granted); },
-             .send = send_}),
+             .on_decided = [this](const auto& claim, bool granted) { answer(claim, granted); }}),
       memory_timer_(loop, [this] { check_memory(); }) {
   hardware_.pinnable_cpus = std::ssize(topology_.cpus);
   const Amount cpus = Amount::whole(hardware_.pinnable_cpus);
   hardware_.cpus = std::min(cpus, limits_.cpu_quota().value_or(cpus));
   hardware_.memory = limits_.memory();
-  add_visible_gpus(gpus_.inventory(), hardware_);
+  for (Device& device : inventory_.devices) {
+    if (device.shares_host_memory) device.gpu.memory = hardware_.memory;
+  }
+  add_visible_gpus(inventory_, hardware_);
 }
 
 void NodeResources::set_up(const protocol::Setup& setup) {
@@ -57,7 +65,12 @@ void NodeResources::unclaim(const protocol::Unclaim& claimed) {
 }
 
 void NodeResources::hold(const protocol::Launch& launch) {
-  held_[launch.worker].claimed = {launch.gpus, launch.claimed_port};
+  if (const Seconds now = os::now(); now > oom_kills_read_at_ + kMemoryReadingMaxAge) {
+    oom_kills_ = count_oom_kills();
+    oom_kills_read_at_ = now;
+  }
+  held_[launch.worker] = {{}, {}, {}, {launch.gpus, launch.claimed_port}, oom_kills_};
+  meter_.add(launch.worker, launch.gpus);
 }
 
 protocol::Placed NodeResources::place(protocol::Assignment& assignment) {
@@ -92,8 +105,11 @@ protocol::Placed NodeResources::place(protocol::Assignment& assignment) {
   return {launch.worker, held.cpus, held.port};
 }
 
-void NodeResources::release(WorkerId worker) {
-  const Held held = std::move(held_.extract(worker).mapped());
+void NodeResources::release(protocol::Ended& ended) {
+  const Held held = std::move(held_.extract(ended.worker).mapped());
+  if (ended.exit_code != 0) oom_kills_ = count_oom_kills();
+  if (oom_kills_ > held.oom_kills) on_oom_kill(ended);
+  meter_.remove(ended.worker, held.claimed.gpus);
   cpus_.unpin(held.cpus);
   unclaim(held.claimed);
   if (held.port) ports_.erase(*held.port);

@@ -21,7 +21,7 @@ class NodeResources {
 
   /// Detects the hardware, which blocks. `send` gets Conditions and warnings.
   NodeResources(os::Loop& loop, const protocol::HardwareQuery& query, protocol::SendToDriver send,
-                OnAnswer on_answer);
+                OnAnswer on_answer, std::function<std::vector<pid_t>(WorkerId)> processes_of);
 
   [[nodiscard]] const Hardware& hardware() const { return hardware_; }
   void set_up(const protocol::Setup& setup);
@@ -32,7 +32,8 @@ class NodeResources {
   void hold(const protocol::Launch& launch);
   /// Picks the worker's CPUs and port, and writes them into the assignment. Throws SystemError.
   protocol::Placed place(protocol::Assignment& assignment);
-  void release(WorkerId worker);
+  /// Adds to the end what the node knows of it.
+  void release(protocol::Ended& ended);
   /// Tells the driver if memory has become short, or is no longer.
   void check_memory();
   void set_importing(bool importing);
@@ -44,6 +45,7 @@ class NodeResources {
     std::optional<std::int64_t> port;
     std::optional<std::int64_t> torchrun_port;
     protocol::Unclaim claimed;
+    std::int64_t oom_kills = 0;  // The machine had had this many when the worker started.
   };
 
   void answer(const protocol::Claim& claim, bool granted);
@@ -56,6 +58,8 @@ class NodeResources {
   CgroupLimits limits_;
   Topology topology_ = detect_topology();
   CpuPins cpus_;
+  GpuInventory inventory_;
+  GpuMeter meter_;
   GpuClaims gpus_;
   Hardware hardware_;
   os::Timer memory_timer_;
@@ -63,6 +67,8 @@ class NodeResources {
   std::set<std::int64_t> ports_;
   std::optional<Bytes> low_memory_;
   Seconds memory_read_at_ = 0;
+  std::int64_t oom_kills_ = 0;
+  Seconds oom_kills_read_at_ = 0;
   bool importing_ = false;
   std::string shortage_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "agent/node_lock.h"
 #include "agent/sync_receiver.h"
 #include "base/error.h"
 #include "base/overloaded.h"
@@ -51,8 +52,7 @@ protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
   os::remove_tree(scratch_);
   find_working_folder();
   shared_ = shared_ && (!setup.project || os::is_writable(setup.project->trees));
-  protocol::Ready ready{shared_ ? "" : scratch_, working_folder_,
-                        os::boot_id() + " " + os::file_identity(lock()) + " " + lock()};
+  protocol::Ready ready{shared_ ? "" : scratch_, working_folder_, name_of_lock(lock())};
   const bool is_the_original =
       shared_ && working_folder_ == remote_.working_folder &&
       (!remote_.synced_start || project::is_within(setup.directory, working_folder_));

@@ -27,12 +27,14 @@ TrialOutput::TrialOutput(const protocol::Launch& launch)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
       rules_(launch.metrics) {
+  if (!launch.gpus.empty()) gpu_errors_.emplace();
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
   if (!rules_.file.empty()) stale_file_ = os::file_version(rules_.file);
 }
 
 void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
   write_log(bytes);
+  if (gpu_errors_) gpu_errors_->feed(bytes);
   head_ += bytes.substr(0, kKept - head_.size());
   if (tail_.size() > 2 * kKept) tail_.erase(0, tail_.size() - kKept);
   tail_ += last(bytes, kKept);
@@ -42,6 +44,7 @@ void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
 
 void TrialOutput::finish(protocol::Ended& ended) {
   ended.tail = last(tail_, kShown);
+  add_memory_signs(ended, tail_, gpu_errors_ ? &*gpu_errors_ : nullptr);
   if (worker_.rank > 0) return;
   reader_.finish();
   const std::string problem = rules_.file.empty() ? "" : read_file();

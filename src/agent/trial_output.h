@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/memory_signs.h"
 #include "metrics/reader.h"
 #include "protocol/keeper_messages.h"
 #include "transfer/log_file.h"
@@ -43,6 +44,7 @@ class TrialOutput {
   metrics::Reader reader_;
   protocol::MetricRules rules_;
   std::string stale_file_;  // The metrics file had this version before the worker started.
+  std::optional<GpuErrorWatch> gpu_errors_;
   std::string head_;
   std::string tail_;
   std::vector<protocol::FromKeeper> messages_;

@@ -194,18 +194,18 @@ void TrialTree::check_for_handlers(Seconds now) {
 }
 
 void TrialTree::measure_memory(Seconds now) {
-  if (!inherited_) {
-    peak_memory_ = std::max(peak_memory_, os::resident_memory(processes(), peak_memory_));
-  } else {
-    peak_memory_ = std::max(peak_memory_, os::memory_added(processes(), helper_->pid()));
-  }
+  const Bytes memory =
+      inherited_ ? os::memory_added(processes(), helper_->pid())
+                 : os::resident_memory(
+                       processes(), std::min(peak_memory_, memory_limit_.value_or(peak_memory_)));
+  peak_memory_ = std::max(peak_memory_, memory);
   const Seconds interval =
       memory_limit_ ? kEnforcingInterval
                     : std::clamp((now - started_) / 4, kShortestInterval, kLongestInterval);
   measure_at_ =
       now + std::max(interval, 20 * (os::now() - now));  // A large tree is slow to measure.
   // The trial gets no grace period, because it would go on growing.
-  if (memory_limit_ && peak_memory_ > *memory_limit_) stop(Ending::kOverMemory, When::kKill);
+  if (memory_limit_ && memory > *memory_limit_) stop(Ending::kOverMemory, When::kKill);
 }
 
 protocol::Ended TrialTree::result() const {
@@ -216,10 +216,6 @@ protocol::Ended TrialTree::result() const {
   if (leader_alive_) {  // The fork helper died between reaping the trial and saying so.
     ended.ending = Ending::kLost;
     ended.detail = "its fork server was killed";
-  }
-  // The kernel's high-water mark also catches a spike between two measurements.
-  if (ended.ending == Ending::kByItself && memory_limit_ && peak_memory_ > *memory_limit_) {
-    ended.ending = Ending::kOverMemory;
   }
   return ended;
 }

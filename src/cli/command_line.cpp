@@ -111,7 +111,8 @@ void add_settings(CLI::App& app, run::Source& source) {
           "How configurations are chosen", source);
   setting(app, "--seed", "N", "search.seed", "The seed of the search and of trials", source);
   setting(app, "--cpus", "N", "resources.cpus", "CPUs for each trial; may be a fraction", source);
-  setting(app, "--gpus", "N", "resources.gpus", "GPUs for each trial; may be a fraction", source);
+  setting(app, "--gpus", "N", "resources.gpus", "GPUs for each trial: a number, a fraction or auto",
+          source);
   setting(app, "--memory", "SIZE", "resources.memory", "Memory for each trial, such as 4GiB",
           source);
   add_pool_options(app, source);

@@ -50,15 +50,15 @@ void read_gpus(const DocumentNode& node, Pool& pool) {
 }
 
 void check_keys(const DocumentNode& table, EngineType type) {
-  std::vector<std::string_view> keys{"type", "cpus", "gpus", "memory", "custom", "labels"};
+  std::vector<std::string_view> keys{"type",   "cpus",   "gpus",        "memory",
+                                     "custom", "labels", "node_timeout"};
   const auto add = [&](std::initializer_list<std::string_view> more) {
     keys.insert(keys.end(), more);
   };
   if (type == EngineType::kSsh) add({"hosts", "args"});
   if (type == EngineType::kSlurm) add({"args", "walltime"});
   if (type == EngineType::kKubernetes) add({"image", "namespace", "context", "pod_template"});
-  if (type != EngineType::kLocal)
-    add({"workdir", "sync", "include", "exclude", "setup", "node_timeout"});
+  if (type != EngineType::kLocal) add({"workdir", "sync", "include", "exclude", "setup"});
   if (type > EngineType::kSsh) add({"min_nodes", "max_nodes", "max_pending", "idle_timeout"});
   if (const DocumentNode* hosts = table.find("hosts");
       hosts != nullptr && table.find("type") == nullptr) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
+
 namespace winnow::config {
 namespace {
 
@@ -21,7 +23,15 @@ bool has_gpu_keys(const DocumentNode& table) {
   return table.find("gpus") != nullptr || table.find("gpu_memory") != nullptr;
 }
 
+bool is_auto(const DocumentNode& node) {
+  return lowercase(to_text(node.scalar)) == "auto";
+}
+
 Amount read_gpus(const DocumentNode& node) {
+  if (is_auto(node)) return {};
+  if (const auto* text = node.scalar.get<std::string>();
+      text != nullptr && std::ranges::none_of(*text, is_digit))
+    node.fail("'gpus' must be a number or \"auto\", not " + quote(*text));
   const Amount gpus = node.amount();
   if (gpus > Amount::whole(1) && !gpus.is_whole()) {
     node.fail("'gpus' must be a whole number or a fraction of one GPU: a share never spans two");
@@ -50,13 +60,16 @@ void apply(const DocumentNode& table, std::size_t group, Request& request) {
     request.cpus_given = true;
   }
   const DocumentNode* gpus = setting("gpus", Dimension::kGpus);
-  if (gpus != nullptr) shape.gpus = read_gpus(*gpus);
+  if (gpus != nullptr) {
+    shape.gpus = read_gpus(*gpus);
+    shape.auto_gpu = is_auto(*gpus) ? schedule::AutoGpu::kPacked : schedule::AutoGpu::kNo;
+  }
   // `gpus = 0` cancels what earlier tables say of GPUs. As a flag, it overrides its own table too.
   const auto cancel_gpus = [&] {
     shape.gpu_memory = 0;
     shape.gpu_models.clear();
   };
-  const bool is_zero = gpus != nullptr && shape.gpus.units == 0;
+  const bool is_zero = gpus != nullptr && shape.gpus.units == 0 && !is_auto(*gpus);
   if (is_zero) cancel_gpus();
   if (const DocumentNode* size = setting("gpu_memory", Dimension::kGpus))
     shape.gpu_memory = size->size();
@@ -106,7 +119,7 @@ std::vector<std::string> read_labels(const DocumentNode& node) {
 
 Resources::Resources(const DocumentNode& table, const space::Space& space,
                      std::span<const space::Configuration> first, bool jobs_limited,
-                     std::vector<std::string>& warnings) {
+                     bool chooses_gpus_itself, std::vector<std::string>& warnings) {
   base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
   check_keys(table, "in [resources]", "override");
   apply(table, 0, base_);
@@ -124,12 +137,19 @@ Resources::Resources(const DocumentNode& table, const space::Space& space,
     apply(node, 0, scratch);
     mentions_gpus_ = mentions_gpus_ || has_gpu_keys(node);
   }
+  if (!mentions_gpus_ && !chooses_gpus_itself) base_.shape.auto_gpu = schedule::AutoGpu::kPacked;
   find_requests(space, first, warnings);
   std::ranges::for_each(requests_, check);
 }
 
 bool Resources::needs_gpus() const {
-  return std::ranges::any_of(requests_, [](const Request& one) { return one.shape.devices() > 0; });
+  return mentions_gpus_ && may_use_gpus();
+}
+
+bool Resources::may_use_gpus() const {
+  return std::ranges::any_of(requests_, [](const Request& one) {
+    return one.shape.devices() > 0 || one.shape.auto_gpu != schedule::AutoGpu::kNo;
+  });
 }
 
 Request Resources::request_for(const space::Configuration& params) const {
@@ -149,6 +169,10 @@ Request Resources::combine(const Matches& matching) const {
   for (std::size_t i = 0; i < overrides_.size(); ++i) {
     if (matching[i]) apply(overrides_[i].table, i + 1, request);
   }
+  // NCCL refuses two ranks on one device.
+  schedule::Shape& shape = request.shape;
+  if (shape.workers > 1 && shape.auto_gpu != schedule::AutoGpu::kNo)
+    shape.auto_gpu = schedule::AutoGpu::kWhole;
   return request;
 }
 

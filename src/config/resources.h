@@ -23,10 +23,11 @@ struct Request {
 
 class Resources {
  public:
-  /// Throws InputError.
+  /// `gpus` is "auto" unless a table says something about GPUs, or [env] chooses them. Throws
+  /// InputError.
   Resources(const DocumentNode& table, const space::Space& space,
             std::span<const space::Configuration> first, bool jobs_limited,
-            std::vector<std::string>& warnings);
+            bool chooses_gpus_itself, std::vector<std::string>& warnings);
 
   /// Every override that matches applies, in file order.
   [[nodiscard]] Request request_for(const space::Configuration& params) const;
@@ -34,9 +35,9 @@ class Resources {
   /// found, unless the conditions depend on very many values.
   [[nodiscard]] const std::vector<Request>& requests() const { return requests_; }
   [[nodiscard]] bool varies() const { return !overrides_.empty(); }
-  /// Returns whether any table says something about GPUs, even that it needs none.
-  [[nodiscard]] bool mentions_gpus() const { return mentions_gpus_; }
+  /// Returns whether a table asks for GPUs. With the default, trials only may use them.
   [[nodiscard]] bool needs_gpus() const;
+  [[nodiscard]] bool may_use_gpus() const;
 
  private:
   struct Override {

@@ -44,6 +44,13 @@ Limits read_limits(const DocumentNode& table) {
   return limits;
 }
 
+bool chooses_gpus(const DocumentNode& env) {
+  return std::ranges::any_of(env.children, [](const DocumentNode& entry) {
+    return is_among(entry.key,
+                    {"cuda_visible_devices", "rocr_visible_devices", "hip_visible_devices"});
+  });
+}
+
 void check_gpu_visibility(const DocumentNode& env) {
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                            "CUDA_DEVICE_ORDER"}) {
@@ -110,7 +117,7 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   // Without [resources], the default request has no origin.
   const DocumentNode* needs = document.find("resources");
   Resources resources(needs != nullptr ? *needs : DocumentNode(), space, search.first,
-                      limits.jobs.has_value(), warnings);
+                      limits.jobs.has_value(), chooses_gpus(section("env")), warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
   return {std::move(document), std::move(name),      std::move(space), std::move(objectives),

@@ -35,7 +35,7 @@ std::optional<Pick> Admission::next() {
     auto candidate = draw();
     if (!candidate) return std::nullopt;
     candidate->turn = ++turns_;
-    candidate->need = fleet.need_of(candidate->choice.config.params);
+    candidate->need = fleet.need_of(candidate->choice.config.params, candidate->past.alone);
     line_.push_back(std::move(*candidate));
   }
 }
@@ -56,7 +56,7 @@ std::optional<Pick> Admission::place_from_line() {
       line_.erase(at);
       return pick;
     }
-    reserved = reserved || fleet.only_shape() || fleet.cluster().reserve(shape);
+    reserved = reserved || fleet.only_shape() == shape || fleet.cluster().reserve(shape);
   }
   return std::nullopt;
 }
@@ -195,7 +195,8 @@ schedule::Demand Admission::demand() {
     add(line_[i].need.shape, trials / known);
   const bool is_guess = line_.empty() && (fleet.only_shape() || !may_draw() || is_adaptive());
   for (ShapeId shape; shape.index() < demand.size(); ++shape.value) {
-    if (is_guess) add(shape, trials / static_cast<double>(demand.size()));
+    if (is_guess && fleet.only_shape().value_or(shape) == shape)
+      add(shape, trials / (fleet.only_shape() ? 1 : static_cast<double>(demand.size())));
     // A trial with several workers may already have room for some.
     double& workers = demand[shape.index()];
     if (workers > 0) workers = std::max(workers - static_cast<double>(cluster.room(shape)), 1.0);

@@ -17,6 +17,7 @@ struct Worker {
   std::vector<std::int64_t> cpus{};
   Bytes returning = 0;                     // This much of its folder is being copied back.
   std::optional<std::string> loss{};       // It says why its node was lost, if that was.
+  bool node_ran_out_of_memory = false;     // That is why.
   std::optional<protocol::Ended> ended{};  // Once it has ended, its grant is released.
   Seconds in_doubt_until = 0;  // Until then, a signal to its node shows that it was cut short.
 };
@@ -56,6 +57,10 @@ struct Attempt {
   std::optional<Stopping> stopping{};
   std::optional<std::int64_t> first_rank_to_fail{};
   bool node_vanished = false;  // A remote node of its was lost without notice.
+  // Another attempt has run there at some time.
+  bool has_shared_node = false;
+  bool has_shared_gpu = false;
+  bool has_shared_gpu_time = false;  // That was winnow's choice, on a device that they use.
 
   /// Marks it as stopping, if it is not yet.
   Stopping& stop() { return stopping ? *stopping : stopping.emplace(); }

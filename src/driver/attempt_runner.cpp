@@ -65,11 +65,32 @@ void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
       id, candidate.past, std::move(config.params), candidate.need, std::move(workers), master_port,
       state_.now, Readings(id, state_.sweep.objectives, std::move(candidate.earlier)), config.id,
       candidate.choice.repeat, is_first_on_node});
+  note_neighbours(*attempt);
+  state_.packing.on_start(*attempt, state_.now);
   state_.trials.move(id.trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
   if (state_.scheduler.is_pruned(config.id)) {
     admission_.drop_repeats(config.id);
     attempt->stop().pruning = Pruning{{"stopped with another repeat of its configuration"}};
     interrupt(*attempt, When::kNow);
+  }
+}
+
+void AttemptRunner::note_neighbours(Attempt& attempt) {
+  for (const Worker& worker : attempt.workers) {
+    const schedule::Grant& grant = worker.grant;
+    const schedule::Node& node = state_.fleet.cluster().node(grant.node);
+    const bool is_packed =
+        state_.fleet.cluster().shape(grant.shape).auto_gpu == schedule::AutoGpu::kPacked;
+    for (const WorkerId& id : state_.fleet.member(grant.node).workers) {
+      if (id.attempt == attempt.id) continue;
+      Attempt& other = *state_.trials.attempt(id.attempt.trial);
+      attempt.has_shared_node = other.has_shared_node = true;
+      if (grant.devices.empty()) break;  // Any further ones have had a neighbour already.
+      if (other.worker(id.rank).grant.devices != grant.devices) continue;
+      attempt.has_shared_gpu = other.has_shared_gpu = true;
+      if (is_packed && node.packing(grant.devices[0]).limit != schedule::Packing::Limit::kNone)
+        attempt.has_shared_gpu_time = other.has_shared_gpu_time = true;
+    }
   }
 }
 
@@ -207,6 +228,9 @@ void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
     // Only a node that is still ours can tell of its signal.
     state_.provisioner.keep_until(worker.grant.node, worker.in_doubt_until);
   }
+  state_.crowding.on_end(attempt, ended);
+  if (const auto decision = state_.packing.on_end(attempt, ended, state_.now))
+    state_.notify(*decision);
   worker.ended = std::move(ended);
   state_.fleet.remove_worker(worker.grant.node, id);
   state_.release(worker.grant);
@@ -293,11 +317,21 @@ void AttemptRunner::mark_lost(NodeId node) {
   for (const WorkerId& worker : std::vector(state_.fleet.member(node).workers)) {
     Attempt& attempt = *state_.trials.attempt(worker.attempt.trial);
     const bool expected = attempt.stopping && !attempt.node_vanished;
-    end_worker(attempt, {.worker = worker,
-                         .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
-                         .detail = attempt.worker(worker.rank).loss.value_or(""),
-                         .duration = state_.now - attempt.started_at});
+    end_worker(attempt,
+               {.worker = worker,
+                .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
+                .detail = attempt.worker(worker.rank).loss.value_or(""),
+                .duration = state_.now - attempt.started_at,
+                .ran_out_of = !expected && attempt.worker(worker.rank).node_ran_out_of_memory
+                                  ? protocol::Memory::kHost
+                                  : protocol::Memory::kNone});
   }
+}
+
+void AttemptRunner::on_node_out_of_memory(NodeId node) {
+  state_.crowding.on_node_out_of_memory(node);
+  for (const WorkerId& worker : state_.fleet.member(node).workers)
+    state_.trials.attempt(worker.attempt.trial)->worker(worker.rank).node_ran_out_of_memory = true;
 }
 
 std::vector<std::shared_ptr<Attempt>> AttemptRunner::on_node(NodeId node) const {

@@ -46,6 +46,8 @@ class AttemptRunner {
   /// Ends the workers of a lost node, which are certainly gone, or will be before another run
   /// starts.
   void mark_lost(NodeId node);
+  /// Call this between those two, if the engine gives that as the cause.
+  void on_node_out_of_memory(NodeId node);
   /// Carries out the shutdown's phase.
   void shut_down();
 
@@ -56,6 +58,7 @@ class AttemptRunner {
  private:
   TrialId make_trial(Candidate& candidate);
   void begin(Pick pick, std::optional<std::int64_t> master_port);
+  void note_neighbours(Attempt& attempt);
   Attempt* find(NodeId node, WorkerId worker);
   void judge_report(Attempt& attempt, const protocol::Reading& reading);
   void stop_early(Attempt& judged, const search::StopOrder& order);

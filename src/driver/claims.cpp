@@ -1,6 +1,7 @@
 #include "driver/claims.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace winnow::driver {
 
@@ -11,6 +12,11 @@ void Claims::make(Pick pick, std::vector<protocol::Function> functions) {
     protocol::Claim claim{next_ticket_++, fleet_.gpu_ids(grant),
                           rank == 0 && pick.placement.size() > 1};
     if (!functions.empty()) claim.function = std::move(functions[rank]);
+    claim.leaves_gpus_idle =
+        fleet_.cluster().shape(grant.shape).auto_gpu == schedule::AutoGpu::kPacked &&
+        !grant.devices.empty() &&
+        fleet_.cluster().node(grant.node).packing(grant.devices[0]).limit ==
+            schedule::Packing::Limit::kNone;
     agents_.send(grant.node, std::move(claim));
   }
   std::vector answers(pick.placement.size(), Answer::kAwaited);
@@ -41,14 +47,20 @@ std::vector<Claims::Answered> Claims::on_gone(NodeId node) {
   return all;
 }
 
+// Only a claim shows what other programs hold of a device.
+bool Claims::still_holds(const schedule::Grant& grant) const {
+  const schedule::Shape& shape = fleet_.cluster().shape(grant.shape);
+  return fleet_.member(grant.node).phase == Fleet::Phase::kReady &&
+         !(shape.shares_gpu() && shape.gpu_memory > 0 &&
+           fleet_.cluster().node(grant.node).is_overbooked(grant.devices[0]));
+}
+
 std::optional<Claims::Answered> Claims::finish_if_answered(std::int64_t ticket, bool wanted) {
   if (std::ranges::count(open_.at(ticket).answers, Answer::kAwaited) > 0) return std::nullopt;
   Open open = std::move(open_.extract(ticket).mapped());
   const schedule::Placement& placement = open.pick.placement;
   const bool granted = wanted && std::ranges::count(open.answers, Answer::kRefused) == 0 &&
-                       std::ranges::all_of(placement, [&](const schedule::Grant& grant) {
-                         return fleet_.member(grant.node).phase == Fleet::Phase::kReady;
-                       });
+                       std::ranges::all_of(placement, std::bind_front(&Claims::still_holds, this));
   for (std::size_t rank = 0; !granted && rank < placement.size(); ++rank) {
     if (open.answers[rank] != Answer::kGranted) continue;
     agents_.send(placement[rank].node, protocol::Unclaim{fleet_.gpu_ids(placement[rank]),

@@ -41,6 +41,7 @@ class Claims {
     std::optional<std::int64_t> port;
   };
 
+  [[nodiscard]] bool still_holds(const schedule::Grant& grant) const;
   std::optional<Answered> finish_if_answered(std::int64_t ticket, bool wanted);
 
   const Fleet& fleet_;

@@ -5,6 +5,8 @@
 
 #include "driver/backoff.h"
 #include "driver/claims.h"
+#include "driver/crowding.h"
+#include "driver/gpu_packing.h"
 #include "driver/project_use.h"
 #include "driver/provisioner.h"
 #include "driver/shutdown.h"
@@ -68,6 +70,8 @@ struct DriverState {
   Claims claims;
   WriteBatch batch;
   ProjectUse project_use;
+  GpuPacking packing{fleet, batch};
+  Crowding crowding{fleet};
   TrialTable trials;
   search::TrialScheduler scheduler;
   AdmissionBackoff backoff;

@@ -85,4 +85,12 @@ std::optional<Fault> find_fault_in_run(const Attempt& attempt, const protocol::E
   return std::nullopt;
 }
 
+void blame_memory(std::optional<Fault>& fault, const protocol::Ended& ended) {
+  if (!fault || ended.ran_out_of == protocol::Memory::kNone || ended.ending != Ending::kByItself)
+    return;
+  fault = {Reason::kMemory,
+           fmt::format("ran out of {}memory, and {}",
+                       ended.ran_out_of == protocol::Memory::kGpu ? "GPU " : "", fault->detail)};
+}
+
 }  // namespace winnow::driver

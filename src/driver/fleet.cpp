@@ -169,9 +169,16 @@ std::vector<NodeId> Fleet::take_changes() {
   return std::exchange(changes_, {});
 }
 
-Need Fleet::need_of(const Table& params) {
-  const config::Resources& resources = sweep_.resources;
-  return resources.varies() ? need_of(resources.request_for(params)) : first_need_;
+Need Fleet::need_of(const Table& params, Alone alone) {
+  if (alone == Alone::kNo && !sweep_.resources.varies()) return first_need_;
+  config::Request request = sweep_.resources.request_for(params);
+  schedule::Shape& shape = request.shape;
+  shape.is_alone = alone == Alone::kOnItsNode;
+  if (alone == Alone::kOnItsGpu && shape.auto_gpu != schedule::AutoGpu::kNo)
+    shape.auto_gpu = schedule::AutoGpu::kWhole;
+  if (alone == Alone::kOnItsGpu && shape.shares_gpu() && shape.workers == 1)
+    shape.gpus = Amount::whole(1);
+  return need_of(request);
 }
 
 Need Fleet::need_of(const config::Request& request) {

@@ -12,6 +12,7 @@
 
 #include "config/offer.h"
 #include "config/sweep.h"
+#include "model/records.h"
 #include "protocol/messages.h"
 #include "schedule/cluster.h"
 
@@ -79,8 +80,8 @@ class Fleet {
   std::vector<NodeId> take_changes();
   [[nodiscard]] bool has_changes() const { return !changes_.empty(); }
 
-  Need need_of(const Table& params);
-  /// Returns the shape of every trial, unless they may differ.
+  Need need_of(const Table& params, Alone alone);
+  /// Returns the shape of every trial that need not run alone, unless they may differ.
   [[nodiscard]] std::optional<ShapeId> only_shape() const;
   /// Returns whether a trial of some shape could start now.
   [[nodiscard]] bool has_room();

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "driver/crowding.h"
 #include "driver/faults.h"
 
 namespace winnow::driver {
@@ -161,6 +162,8 @@ protocol::Ended sum_up(const Attempt& attempt) {
     sum.may_be_cut_short = sum.may_be_cut_short || end->may_be_cut_short;
     sum.wrote_to_folder = sum.wrote_to_folder || end->wrote_to_folder;
     if (sum.why_void.empty()) sum.why_void = end->why_void;
+    sum.ran_out_of = std::max(sum.ran_out_of, end->ran_out_of);
+    sum.may_have_lacked = std::max(sum.may_have_lacked, end->may_have_lacked);
     if (sum.cpu_time) *sum.cpu_time += end->cpu_time.value_or(0);
   }
   return sum;
@@ -183,6 +186,7 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
   AttemptEnded& result = judgement.ended;
   const bool stopped = was_stopped(attempt, ended);
   const bool lost = !stopped && (ended.ending == Ending::kLost || ended.ending == Ending::kStopped);
+  result.next_runs = how_to_run_again(attempt, ended);
   if (!ended.why_void.empty()) {
     result.outcome = Outcome::kInterrupted;
     result.detail = printable(ended.why_void);
@@ -197,6 +201,11 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
     judgement.must_start_over = false;
   } else if (stopped) {
     judge_interrupted(attempt, ended, result);
+  } else if (result.next_runs != Alone::kNo) {
+    result.outcome = Outcome::kInterrupted;
+    result.detail = describe_crowding(ended);
+  } else if (lost && ended.ran_out_of != protocol::Memory::kNone) {
+    fail(attempt, ended, {Reason::kMemory, "ran out of memory, alone on its node"}, sweep, result);
   } else if (lost) {
     judge_lost(attempt, ended, result);
     // A signal to the whole job may have reached its keeper before its agent.
@@ -211,6 +220,7 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
     auto fault = find_fault_in_run(attempt, ended, sweep);
     judgement.must_start_over = !fault && is_unproven(attempt, sweep, precedent);
     if (!fault) fault = find_fault_in_objectives(attempt, ended, sweep);
+    blame_memory(fault, ended);
     if (judgement.must_start_over) {
       result.outcome = Outcome::kInterrupted;
       result.detail =

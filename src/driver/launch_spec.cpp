@@ -67,7 +67,8 @@ std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, cons
     if (placement.size() > 1) {
       per_trial_variables.insert(
           per_trial_variables.end(),
-          {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"});
+          {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT",
+           "GROUP_RANK", "GROUP_WORLD_SIZE", "NODE_RANK"});
     }
     function.variables.insert(function.variables.begin(), first.begin(), first.end());
   }
@@ -163,10 +164,13 @@ std::vector<std::string> LaunchSpec::resource_variables(const Need& need,
 }
 
 std::int64_t LaunchSpec::threads_of(const Need& need, NodeId node) {
-  const schedule::Shape& shape = fleet_.cluster().shape(need.shape);
-  if (need.cpus_given) return shape.cpus.ceil();
+  if (need.cpus_given) return fleet_.cluster().shape(need.shape).cpus.ceil();
   const auto [entry, is_new] = threads_.try_emplace({need.shape, node});
   if (is_new) {
+    // Results may depend on the count, so it must not depend on how many turn out to run together.
+    schedule::Shape shape = fleet_.cluster().shape(need.shape);
+    shape.is_alone = false;
+    if (shape.workers == 1) shape.auto_gpu = schedule::AutoGpu::kNo;
     const schedule::Node empty(fleet_.member(node).offer.capacity);
     const std::int64_t cpus = empty.capacity().cpus.floor();
     const std::int64_t fit = empty.room_for(
@@ -224,13 +228,19 @@ void LaunchSpec::add_rank_variables(const Attempt& attempt, protocol::Launch& la
   if (rank == 0) launch.claimed_port = attempt.master_port;
   const auto local_rank =
       std::count_if(attempt.workers.begin(), attempt.workers.begin() + rank, is_here);
+  std::vector<NodeId> nodes;
+  for (const Worker& worker : attempt.workers) {
+    if (nodes.empty() || nodes.back() != worker.grant.node) nodes.push_back(worker.grant.node);
+  }
+  const auto node_rank = std::ranges::find(nodes, attempt.worker(rank).grant.node) - nodes.begin();
   const std::string master = launch.workers_here == launch.workers
                                  ? "127.0.0.1"
                                  : fleet_.member(attempt.workers[0].grant.node).address;
   launch.variables.insert(
       launch.variables.end(),
       {fmt::format("RANK={}", rank), fmt::format("WORLD_SIZE={}", launch.workers),
-       fmt::format("LOCAL_RANK={}", local_rank),
+       fmt::format("LOCAL_RANK={}", local_rank), fmt::format("GROUP_RANK={}", node_rank),
+       fmt::format("NODE_RANK={}", node_rank), fmt::format("GROUP_WORLD_SIZE={}", nodes.size()),
        fmt::format("LOCAL_WORLD_SIZE={}", launch.workers_here), "MASTER_ADDR=" + master,
        fmt::format("MASTER_PORT={}", attempt.master_port.value_or(0)),
        fmt::format("PET_MASTER_PORT={}", attempt.master_port.value_or(0))});

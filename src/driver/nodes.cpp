@@ -61,12 +61,18 @@ void Nodes::on(NodeId node, protocol::Ready ready) {
     if (!lease.lock.empty() && lease.lock == ready.lock) lease.expires_at = state_.now;
   }
   fleet.make_ready(node, std::move(ready), state_.now);
+  state_.crowding.on_ready(node);
   state_.provisioner.on_ready(node, state_.now);
   if (has_backpressure_) state_.ports.agents.send(node, protocol::Backpressure{true});
 }
 
 void Nodes::on(NodeId node, protocol::Conditions conditions) {
   state_.fleet.set_conditions(node, std::move(conditions));
+}
+
+void Nodes::on(NodeId node, const protocol::GpuLoad& load) {
+  if (const auto decision = state_.packing.on_load(node, load, state_.now))
+    state_.notify(*decision);
 }
 
 void Nodes::on(NodeId node, const protocol::ClaimAnswer& answer) {
@@ -142,12 +148,16 @@ void Nodes::on(NodeId node, const protocol::Gone& gone) {
     runner_.on_claim_answered(std::move(claim));
   if (!was_in_use) return;
   runner_.on_node_lost(node, gone.why, !was_ready);
-  if (!member.workers.empty()) lease_expires_at_.set(node, gone.lease_expires_at);
+  if (member.workers.empty()) return;
+  lease_expires_at_.set(node, gone.lease_expires_at);
+  if (gone.ran_out_of_memory) runner_.on_node_out_of_memory(node);
 }
 
 void Nodes::on(NodeId node, const protocol::LeaseEnded& ended) {
-  if (const auto lease = leases().find(node); lease != leases().end())
-    lease_expires_at_.set(node, std::min(lease->second, ended.at));
+  const auto lease = leases().find(node);
+  if (lease == leases().end()) return;
+  lease_expires_at_.set(node, std::min(lease->second, ended.at));
+  if (ended.ran_out_of_memory) runner_.on_node_out_of_memory(node);
 }
 
 // The node is about to go, through no fault of its trials.

@@ -18,6 +18,7 @@ class Nodes {
   void on(NodeId node, protocol::Joined joined);
   void on(NodeId node, protocol::Ready ready);
   void on(NodeId node, protocol::Conditions conditions);
+  void on(NodeId node, const protocol::GpuLoad& load);
   void on(NodeId node, const protocol::ClaimAnswer& answer);
   void on(NodeId node, const protocol::Imported& imported);
   void on(NodeId node, const protocol::Expires& expires);

@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/units.h"
+#include "schedule/shape.h"
 
 namespace winnow::driver {
 
@@ -22,6 +23,8 @@ struct Notice {
     kFolderLost,        // It has a trial and a node.
     kTrialWarning,      // It has a trial, and the node's words as its detail.
     kNodeWarning,       // Its detail has the node's words.
+    kPacking,           // It has a node, a device as its detail, and `gpu`.
+    kRunsAlone,         // It has a trial, and the attempt's detail.
     kMethodChanged,     // Its detail names the sampler.
     kRevokedBySignal,   // It counts trials.
     kRevokedByLeaving,  // It counts trials, and has a node and why that left.
@@ -37,12 +40,19 @@ struct Notice {
     kEndsNotStored,
   };
 
+  struct GpuDecision {
+    schedule::Packing packing;
+    Bytes size = 0;  // One trial takes about this much memory, and this share of the time.
+    double utilization = 0;
+  };
+
   Kind kind;
   TrialId trial{};
   std::string node{};
   std::string detail{};
   std::int64_t count = 0;
   Seconds duration = 0;
+  GpuDecision gpu{};
 };
 
 }  // namespace winnow::driver

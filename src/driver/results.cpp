@@ -11,10 +11,11 @@ Unconfirmed leave_unconfirmed(DriverState& state, TrialId trial) {
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
   std::optional<Change> restart;
-  if (end.judgement.must_start_over) {
-    restart = TrialReopened{trial, true};
-    if (!attempt.is(&Stopping::was_unpruned) && !state.disk_is_full())
-      state.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
+  if (end.judgement.must_start_over) restart = TrialReopened{trial, true};
+  if (record.next_runs != Alone::kNo) {
+    state.notify({.kind = Notice::Kind::kRunsAlone, .trial = trial, .detail = record.detail});
+  } else if (restart && !attempt.is(&Stopping::was_unpruned) && !state.disk_is_full()) {
+    state.notify({.kind = Notice::Kind::kStartsOver, .trial = trial, .detail = record.detail});
   }
   TrialPhase next = Stored{record.state};
   if (record.state == State::kQueued) {
@@ -42,7 +43,13 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
 
 void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
-  const protocol::Ended ended = sum_up(*attempt);
+  protocol::Ended ended = sum_up(*attempt);
+  // A script that has caught the error may have skipped batches, or made them smaller.
+  const bool has_crashed = ended.ending == protocol::Ending::kLost ||
+                           (ended.ending == protocol::Ending::kByItself && ended.exit_code != 0);
+  if (how_to_run_again(*attempt, ended) != Alone::kNo &&
+      (!has_crashed || attempt->pruning() != nullptr))
+    ended.why_void = describe_crowding(ended);
   attempt->readings.close();
   if (!ended.why_void.empty()) {
     state_.scheduler.on_void(attempt->config);

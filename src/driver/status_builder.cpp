@@ -193,7 +193,7 @@ std::optional<Wait> StatusBuilder::wait_for_room(NodeId node, ShapeId shape) con
   const schedule::Shape& needs = state_.fleet.cluster().shape(shape);
   const schedule::Node& resources = state_.fleet.cluster().node(node);
   if (resources.fits(needs)) return std::nullopt;
-  const bool only_others_can_free = !member.conditions.busy_gpus.empty() &&
+  const bool only_others_can_free = schedule::Node(resources.capacity()).fits(needs) &&
                                     resources.lacks(needs, schedule::Dimension::kGpus) &&
                                     !resources.emptied().fits(needs);
   return only_others_can_free ? Wait{Kind::kGpuBusy, 0, node}

@@ -22,7 +22,9 @@ inline constexpr auto kNames<EngineType> =
 /// A host is a node that is there whether or not winnow uses it.
 struct Host {
   std::string name;
-  std::int64_t allotted_cpus = 0;  // This is set only for a host in a Slurm allocation.
+  // These are set only for a host in a Slurm allocation.
+  std::int64_t allotted_cpus = 0;
+  std::string gres{};
 };
 
 struct EngineSettings {

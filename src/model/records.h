@@ -56,6 +56,9 @@ template <>
 inline constexpr auto kNames<Outcome> = std::to_array<std::string_view>(
     {"completed", "failed", "cancelled", "interrupted", "lost", "pruned"});
 
+/// A trial that neighbours may have made fail runs without them from then on.
+enum class Alone : std::uint8_t { kNo, kOnItsGpu, kOnItsNode };
+
 /// This counts trials by state.
 class Counts {
  public:
@@ -210,6 +213,14 @@ struct AttemptEnded {
   bool node_vanished = false;  // See AttemptCounts::losses.
   std::int64_t stalls = 0;
   std::optional<double> furthest_step{};
+  Alone next_runs = Alone::kNo;
+};
+
+/// This is what an attempt has used of its GPUs so far.
+struct GpuMeasured {
+  AttemptId attempt;
+  Bytes peak = 0;          // This is the most on any one device.
+  double utilization = 0;  // This is its mean share of a device's time, from 0 to 1.
 };
 
 struct WorkerEnded {
@@ -230,9 +241,10 @@ struct TimeSpent {
 /// The space has no point left to try, whatever the budget.
 struct SpaceUsedUp {};
 
-using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
-                            AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
-                            PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
-                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp, FileRead, Overwrite>;
+using Change =
+    std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked, AttemptStarted,
+                 WorkerStarted, WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported,
+                 PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent,
+                 SpaceUsedUp, FileRead, Overwrite, GpuMeasured>;
 
 }  // namespace winnow

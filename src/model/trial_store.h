@@ -28,6 +28,7 @@ struct AttemptCounts {
   std::optional<double> furthest_step{};  // This is the highest that their reports have stated.
   bool was_cut_short = false;             // The last one was stopped or lost.
   bool starts_over = false;  // They no longer count, and the next one gets an empty folder.
+  Alone alone = Alone::kNo;
 };
 
 struct QueuedTrial {

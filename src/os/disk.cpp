@@ -28,6 +28,7 @@ bool is_on_network(const std::string& path) {
       0x00C36400,  // Ceph
       0x5346414F,  // OpenAFS
       0x6B414653,  // the kernel's AFS
+      0x18031977,  // WekaFS
       0xAAD7AAEA,  // PanFS
       0x01161970,  // GFS2
       0x7461636F,  // OCFS2

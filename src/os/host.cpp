@@ -143,6 +143,10 @@ std::optional<std::string> variable(const char* name) {
   return value;
 }
 
+void unset_variable(const char* name) {
+  ::unsetenv(name);  // NOLINT(concurrency-mt-unsafe): the caller has one thread
+}
+
 std::size_t display_width(const std::string& utf8) {
   if (std::ranges::all_of(utf8, [](unsigned char c) { return c < 0x80; })) return utf8.size();
   static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

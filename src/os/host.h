@@ -34,6 +34,8 @@ void ask_for_quick_wakeups();
 std::int64_t free_port();
 
 std::optional<std::string> variable(const char* name);
+/// Call this only while the process has one thread.
+void unset_variable(const char* name);
 
 /// Returns the columns that printable UTF-8 takes on a terminal, whatever the locale.
 std::size_t display_width(const std::string& utf8);

@@ -66,6 +66,13 @@ ResidentSize resident_size(pid_t pid) {
   return {field(1), field(2)};
 }
 
+// Shared memory, such as a DataLoader's batches, is no file.
+Bytes size_without_files(pid_t pid) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  return (find_field(status, "VmRSS:").value_or(0) - find_field(status, "RssFile:").value_or(0)) *
+         kKiB;
+}
+
 struct SharedSize {
   Bytes proportional = 0;  // Each page is divided among the processes that have it.
   Bytes unshared = 0;
@@ -77,7 +84,7 @@ std::optional<SharedSize> shared_size(pid_t pid) {
     return find_field(rollup, name).value_or(0) * kKiB;
   };
   if (rollup.empty()) return std::nullopt;
-  return SharedSize{size("Pss:"), size("Private_Clean:") + size("Private_Dirty:")};
+  return SharedSize{size("Pss:") - size("Pss_File:"), size("Private_Dirty:")};
 }
 
 Seconds seconds(timeval time) {
@@ -156,12 +163,13 @@ std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared) {
 
 Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above) {
   Bytes total = 0;
-  for (const pid_t pid : processes) total += resident_size(pid).all;
+  for (const pid_t pid : processes) total += size_without_files(pid);
   if (processes.size() < 2 || total <= exact_above) return total;
   total = 0;
   for (const pid_t pid : processes) {
     const auto shared = shared_size(pid);
-    total += shared ? shared->proportional : resident_size(pid).all;
+    total +=
+        shared ? std::min(shared->proportional, size_without_files(pid)) : size_without_files(pid);
   }
   return total;
 }
@@ -174,7 +182,7 @@ Bytes memory_added(std::span<const pid_t> processes, pid_t origin) {
     // much from a process that has run another program since.
     const auto shared = shared_size(pid);
     total += shared ? std::max(shared->unshared, shared->proportional - inherited)
-                    : std::max<Bytes>(resident_size(pid).all - anonymous_memory(origin), 0);
+                    : std::max<Bytes>(size_without_files(pid) - anonymous_memory(origin), 0);
   }
   return total;
 }

@@ -44,6 +44,8 @@ ReapResult reap_children();
 std::vector<pid_t> descendants(std::span<const pid_t> spared = {});
 std::vector<pid_t> descendants_of(pid_t root, std::span<const pid_t> spared = {});
 
+// These two leave out mapped files, whose pages the kernel takes back when it needs them.
+
 /// Returns the processes' resident memory. If the plain sum over several of them is above
 /// `exact_above`, pages that they share are counted once instead, which is slower.
 Bytes resident_memory(std::span<const pid_t> processes, Bytes exact_above);

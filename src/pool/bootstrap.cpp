@@ -17,8 +17,7 @@ namespace {
 constexpr auto kMarkerWords = std::to_array<std::string_view>(
     {"here", "setup", "send", "sync", "lacking", "starting", "failed"});
 
-// The script is one compound command, so that the shell has read all of it before it runs any. The
-// empty line before it tells a pod that the driver has attached.
+// The script is one compound command, so that the shell has read all of it before it runs any.
 //
 // The setup may use `set -e` or `exit`, hence the trap. sshd sends no signal when its client goes,
 // so meanwhile a loop keeps writing to find that out. A whole binary is never replaced: on NFS that

@@ -39,7 +39,8 @@ Pools::~Pools() {
 }
 
 // The staging folder's name is new, so a node that can see it shares the very directory.
-void Pools::open(AllocationLog& allocations) {
+void Pools::open(AllocationLog& allocations, bool may_take_over) {
+  may_take_over_ = may_take_over;
   allocations_ = &allocations;
   const std::string staging = options_.paths.directory + "/trials/.incoming";
   for (const std::string& earlier : os::list_folder(staging))
@@ -90,7 +91,11 @@ void Pools::send(NodeId node, protocol::NodeCommand message) {
   const Request& request = requests_.at(id);
   if (!request.connection) return;
   auto* setup = std::get_if<protocol::Setup>(&message);
-  if (setup != nullptr && request.pool->kind.is_remote) setup->remote = remote_of(request);
+  if (setup != nullptr && request.pool->kind.is_remote) {
+    setup->remote = remote_of(request);
+  } else if (setup != nullptr && may_take_over_) {
+    setup->lease = request.pool->settings.node_timeout;
+  }
   match(message, [&](auto& command) { request.connection->send(std::move(command)); });
   if (unflushed_.empty() || unflushed_.back() != id) unflushed_.push_back(id);
 }
@@ -188,7 +193,7 @@ void Pools::on_message(RequestId id, protocol::ToDriver message) {
     return;
   }
   const auto* ready = std::get_if<protocol::Ready>(&message);
-  if (ready != nullptr && request.host != nullptr && request.pool->kind.is_remote) {
+  if (ready != nullptr && request.host != nullptr && !ready->lock.empty()) {
     request.lock = ready->lock;
     try {
       record(request);
@@ -206,7 +211,10 @@ void Pools::report(RequestId id, protocol::NodeEvent event) {
   if (found == requests_.end() || id != latest_request(found->second.node)) return;
   Request& request = found->second;
   const auto* lease_ended = std::get_if<protocol::LeaseEnded>(&event);
-  if (lease_ended != nullptr) request.lease_expires_at = lease_ended->at;
+  if (lease_ended != nullptr) {
+    request.lease_expires_at = lease_ended->at;
+    request.ran_out_of_memory = lease_ended->ran_out_of_memory;
+  }
   // The listener gets LeaseEnded only after Gone, and anything else only before.
   const bool is_gone = request.stage == Stage::kFailed || request.stage == Stage::kEnded;
   if (is_gone == (lease_ended != nullptr)) listener_(request.node, std::move(event));
@@ -225,6 +233,7 @@ void Pools::fail(RequestId id, const std::string& why) {
 void Pools::on_gone(RequestId id, protocol::Gone gone) {
   Request& request = requests_.at(id);
   gone.lease_expires_at = std::min(gone.lease_expires_at, request.lease_expires_at);
+  gone.ran_out_of_memory = request.ran_out_of_memory;
   if (gone.lease_expires_at > os::now()) request.reason = ReleaseReason::kLost;
   if (request.host == nullptr)
     elastic_lease_expires_at_ = std::max(elastic_lease_expires_at_, gone.lease_expires_at);

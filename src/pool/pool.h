@@ -35,8 +35,9 @@ class Pools final : private EngineListener {
   Pools& operator=(const Pools&) = delete;
 
   /// Call this once the sweep directory is ours, and before any Setup or request to an elastic
-  /// pool. `allocations` must outlive this. Throws SystemError.
-  void open(AllocationLog& allocations);
+  /// pool. `allocations` must outlive this. Where a driver on another host `may_take_over`, local
+  /// trials need a lease too. Throws SystemError.
+  void open(AllocationLog& allocations, bool may_take_over);
 
   /// `host` counts within a pool that has hosts. The node's last request must be Gone.
   void request(NodeId node, std::size_t pool, std::size_t host);
@@ -77,6 +78,7 @@ class Pools final : private EngineListener {
     std::unique_ptr<Connection> connection{};
     std::string lock{};  // A host's agent names this once it is ready.
     Seconds lease_expires_at = kNever;
+    bool ran_out_of_memory = false;
   };
 
   void connect(RequestId id, const Route& route) override;
@@ -98,6 +100,7 @@ class Pools final : private EngineListener {
   Listener listener_;
   std::optional<Binary> binary_;
   AllocationLog* allocations_ = nullptr;
+  bool may_take_over_ = false;
   std::vector<Pool> pools_;
   std::map<RequestId, Request> requests_;
   std::vector<RequestId> latest_;  // This is indexed by node.

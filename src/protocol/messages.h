@@ -70,6 +70,7 @@ struct Setup {
   std::string directory{};  // This is the sweep directory on the driver's machine.
   std::optional<Project> project{};
   std::optional<Remote> remote{};
+  std::optional<Seconds> lease{};  // This gives the local agent a lease, as a remote one has.
 };
 
 /// Describes a Python function and all that its import may depend on. Equal ones share an import.
@@ -94,6 +95,7 @@ struct Claim {
   std::vector<std::string> gpus;
   bool wants_port = false;
   std::optional<Function> function{};
+  bool leaves_gpus_idle = false;  // Its like have never used theirs, so others may have them.
 };
 
 /// Gives back what was claimed for a Launch that will not come.
@@ -222,9 +224,11 @@ struct Leaving {
   std::string why;
 };
 
+inline constexpr const char* kAnotherSweep = "another sweep";
+
 struct BusyGpu {
   std::string id;
-  std::string user;  // Examples are "another sweep" and "process 4242".
+  std::string user;  // Examples are kAnotherSweep and "process 4242".
 
   bool operator==(const BusyGpu&) const = default;
 };
@@ -238,6 +242,21 @@ struct Conditions {
   std::string shortage{};  // This names what the node has run out of, such as descriptors.
 
   bool operator==(const Conditions&) const = default;
+};
+
+/// Says what one of the devices that were claimed holds and does at the moment.
+struct GpuLoad {
+  struct Holder {
+    WorkerId worker;
+    Bytes memory = 0;
+    bool has_gpu_library = false;  // It holds no memory yet, but has loaded what it would take.
+  };
+
+  std::string id;
+  bool is_measured = false;  // Otherwise nothing is known of the device.
+  double utilization = 0;    // This is the share of its time in use, from 0 to 1.
+  Bytes of_others = 0;       // Other programs hold this much.
+  std::vector<Holder> holders{};
 };
 
 struct ClaimAnswer {
@@ -310,6 +329,8 @@ enum class Ending : std::uint8_t {
   kShortage,  // The node was out of processes or descriptors.
 };
 
+enum class Memory : std::uint8_t { kNone, kGpu, kHost };
+
 /// This is a worker's last message. Every process that it started is gone.
 struct Ended {
   WorkerId worker;
@@ -329,11 +350,13 @@ struct Ended {
   std::vector<FileRead> reads{};  // Files that were reported before may be left out.
   std::vector<Overwrite> overwrites{};
   std::string why_void{};  // If this is set, nothing that the attempt has reported may count.
+  Memory ran_out_of = Memory::kNone;       // If it has failed, this is why.
+  Memory may_have_lacked = Memory::kNone;  // The signs are weaker, or from earlier in its run.
 };
 
 using ToDriver =
-    std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, ClaimAnswer, Imported, Placed,
-                 Reported, MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
+    std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, GpuLoad, ClaimAnswer, Imported,
+                 Placed, Reported, MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
 
 using SendToDriver = std::function<void(const ToDriver&)>;
 

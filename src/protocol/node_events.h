@@ -34,15 +34,17 @@ struct Gone {
   /// From this time on, none of the node's trials can be alive. They are also gone once the host is
   /// ready again under the same lock.
   Seconds lease_expires_at = 0;
+  bool ran_out_of_memory = false;  // The engine has said so.
 };
 
 /// The engine has seen the node end, so its trials are gone sooner than Gone had to assume.
 struct LeaseEnded {
   Seconds at = 0;
+  bool ran_out_of_memory = false;
 };
 
 using NodeEvent =
-    std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions,
+    std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions, GpuLoad,
                  ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended>;
 
 /// Holds what a driver asks of a node. The pool takes care of leases and files.

@@ -101,6 +101,21 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
   return "";
 }
 
+std::string describe_packing(const driver::Notice::GpuDecision& decision, const std::string& gpu) {
+  using Limit = schedule::Packing::Limit;
+  const auto [most, limit] = decision.packing;
+  if (limit == Limit::kNone) return "gpus: trials do not use theirs, so only CPUs limit them";
+  if (limit == Limit::kUnmeasurable) {
+    return "gpus: the use of " + gpu +
+           " cannot be measured, so it runs one trial; --gpus 0.25 runs four, and --gpus 0 none";
+  }
+  return fmt::format(
+      "gpus: a trial takes up to {} and {:.0f}% of the time of {}, so that runs {}{}",
+      format_size(decision.size), 100 * decision.utilization, gpu,
+      most == 1 ? "one at a time" : "up to " + format_count(most) + " at once",
+      limit == Limit::kMemory ? ", for lack of memory" : "");
+}
+
 }  // namespace
 
 std::string describe(const driver::ExitStatus& status, const config::Sweep& sweep) {
@@ -120,7 +135,7 @@ std::string describe_briefly(const driver::ExitStatus& status, const config::Swe
 
 std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
   using enum driver::Notice::Kind;
-  const auto& [kind, trial, node, detail, count, duration] = notice;
+  const auto& [kind, trial, node, detail, count, duration, gpu] = notice;
   const auto warning = [&notice](const std::string& text) {
     return fmt::format("warning: trial {}: {}", notice.trial.value, printable(text));
   };
@@ -129,6 +144,10 @@ std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
                        count_of(notice.count, "trial"), event);
   };
   switch (kind) {
+    case kPacking: return describe_packing(gpu, printable("GPU " + detail + " of " + node));
+    case kRunsAlone:
+      return fmt::format("trial {} {}; it runs again alone, using no retry", trial.value,
+                         printable(detail));
     case kCancelling: return fmt::format("cancelling trial {}", trial.value);
     case kUnpruned:
       return fmt::format("trial {} runs again, as it was pruned by values that do not count",

@@ -60,12 +60,14 @@ void remove_groups(Runtime& runtime, pool::AllocationLog& allocations, terminal:
 pool::AllocationLog read_allocations(const store::SweepPaths& paths) {
   pool::AllocationLog allocations(paths.allocations(), paths.folder);
   const store::SweepPaths origin{allocations.origin()};
-  if (!allocations.all().empty() && origin.folder != paths.folder &&
-      os::exists(origin.owner_file()) &&
-      os::file_identity(origin.owner_file()) != os::file_identity(paths.owner_file()) &&
-      store::find_driver(origin)) {
+  if (allocations.all().empty() || origin.folder == paths.folder ||
+      !os::exists(origin.owner_file()) ||
+      os::file_identity(origin.owner_file()) == os::file_identity(paths.owner_file()))
+    return allocations;
+  // Through a second mount of this very directory, the driver that is found is this process.
+  const auto driver = store::find_driver(origin);
+  if (driver && (driver->host != os::host_name() || driver->pid != os::process_id()))
     allocations.drop_all();
-  }
   return allocations;
 }
 

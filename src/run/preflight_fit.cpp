@@ -44,6 +44,11 @@ std::string hint_for(const NodeOffer& node, const config::Request& request, Dime
   return "; list them in the pool, as gpus = [{ id = 0, model = \"A100\", memory = \"40GB\" }]";
 }
 
+config::Request without_auto_gpu(config::Request request) {
+  if (request.shape.devices() == 0) request.shape.auto_gpu = schedule::AutoGpu::kNo;
+  return request;
+}
+
 std::vector<schedule::NodeKind> kinds_of(const PoolOffers& offers) {
   std::vector<schedule::NodeKind> kinds;
   for (const NodeOffer& node : offers)
@@ -74,19 +79,16 @@ std::optional<Misfit> find_misfit(const config::Sweep& sweep, const PoolOffers& 
     const bool anywhere = std::ranges::all_of(offers, [&](const NodeOffer& node) {
       return is_stated(*node.pool, dimension, request.shape);
     });
-    return Misfit{fmt::format("{}{}a trial {}{}", origin, origin.empty() ? "" : ": ", why,
-                              lacking ? hint_for(first, request, dimension) : ""),
+    std::string hint = lacking ? hint_for(first, request, dimension) : "";
+    if (schedule::explain_misfit(without_auto_gpu(request).shape, kinds).empty())
+      hint = "; each worker gets a GPU of its own, unless you pass --gpus 0 or a share";
+    return Misfit{fmt::format("{}{}a trial {}{}", origin, origin.empty() ? "" : ": ", why, hint),
                   anywhere};
   }
   return std::nullopt;
 }
 
 std::vector<std::string> find_warnings(const config::Sweep& sweep, const PoolOffers& offers) {
-  const Value env = sweep.document.plain()["env"];
-  const auto unused_gpus = std::ranges::find_if(offers, [&](const NodeOffer& node) {
-    return !node.offer.capacity.gpus.empty() && !sweep.resources.mentions_gpus() &&
-           env[visibility_variable(node.offer.gpu_vendor)].is_null();
-  });
   const auto missed_gpus = std::ranges::find_if(offers, [](const NodeOffer& node) {
     return !node.hardware.gpu_problem.empty() && !node.hardware.gpu_tool_missing;
   });
@@ -98,13 +100,6 @@ std::vector<std::string> find_warnings(const config::Sweep& sweep, const PoolOff
     warnings.push_back(fmt::format("the pool states {} CPUs, but this allocation has {} on {}",
                                    overstated->offer.capacity.cpus.text(),
                                    overstated->hardware.cpus.text(), overstated->offer.name));
-  }
-  if (unused_gpus != offers.end()) {
-    const config::Offer& offer = unused_gpus->offer;
-    warnings.push_back(
-        fmt::format("{} has {}, but trials get none; pass --gpus 1 to give each one, or --gpus 0 "
-                    "if that is meant",
-                    offer.name, count_of(std::ssize(offer.capacity.gpus), "GPU")));
   }
   if (missed_gpus != offers.end()) {
     warnings.push_back(fmt::format("GPUs may have been missed{}: {}",
@@ -135,6 +130,8 @@ std::string describe_concurrency(const config::Sweep& sweep, const PoolOffers& o
   std::vector<std::int64_t> counts;
   for (const config::Request& request : sweep.resources.requests()) {
     counts.push_back(count_at_once(sweep, request, known).value_or(0));
+    if (request.shape.auto_gpu == schedule::AutoGpu::kPacked)
+      counts.push_back(count_at_once(sweep, without_auto_gpu(request), known).value_or(0));
   }
   std::int64_t nodes = 0;
   for (const NodeOffer& node : known) nodes += node.count;

@@ -105,7 +105,7 @@ pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool n
 PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const FrozenProject& project,
                         terminal::Console& console) {
   const config::Sweep& sweep = loaded.sweep;
-  pool::Pools::Options options = pool_options(sweep.pools, sweep.resources.needs_gpus());
+  pool::Pools::Options options = pool_options(sweep.pools, sweep.resources.may_use_gpus());
   project.add_to(options, [&](const std::string& line) { console.notice(line); });
   options.grace = sweep.limits.grace;
   const std::vector<config::HostRef> hosts = config::fixed_hosts(sweep.pools);
@@ -136,7 +136,7 @@ PoolOffers probe_local_offers(const config::Sweep& sweep) {
   const auto local = std::ranges::find_if(sweep.pools, &config::Pool::is_local);
   if (local == sweep.pools.end()) return collect_offers(sweep, {}, {});
   Runtime runtime;
-  runtime.connect(pool_options({*local}, sweep.resources.needs_gpus()), {{0, 0}});
+  runtime.connect(pool_options({*local}, sweep.resources.may_use_gpus()), {{0, 0}});
   runtime.wait([&] { return runtime.replies()[0].has_arrived(); });
   if (!runtime.replies()[0].joined) throw SystemError(runtime.replies()[0].failure);
   return collect_offers(sweep, {{static_cast<std::size_t>(local - sweep.pools.begin()), 0}},

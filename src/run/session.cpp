@@ -246,7 +246,7 @@ class Session {
     });
     RunLog log(paths().run_log());
     print_start(resume_state, log);
-    if (runtime.pools() != nullptr) runtime.pools()->open(allocations);
+    if (runtime.pools() != nullptr) runtime.pools()->open(allocations, lock.safe_mode());
     DriverLoop loop({sweep(), runtime, lock, *writer, console_, log},
                     start_from(resume_state, allocations, *writer, runtime));
     const std::string identity = os::file_identity(paths().folder);

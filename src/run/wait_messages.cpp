@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "run/driver_messages.h"
 #include "schedule/explain.h"
@@ -25,6 +26,16 @@ std::string describe_shortage(const driver::NodeStatus& node, const schedule::Sh
         fmt::format("{}GPU {} is in use by {}", std::exchange(separator, ", "), gpu.id, gpu.user));
   }
   return text;
+}
+
+std::string ways_around(const driver::NodeStatus& node) {
+  const auto& busy = node.conditions.busy_gpus;
+  const auto gpu =
+      std::ranges::find_if(busy, [](auto& one) { return one.user != protocol::kAnotherSweep; });
+  return ". Pass --gpus 0 to run without a GPU" +
+         (gpu == busy.end() ? ""
+                            : ", or --set " + shell_quote("pool.gpus=[" + to_json(gpu->id) + "]") +
+                                  " to share it anyway");
 }
 
 std::string describe_lease(const driver::Wait& wait, const driver::Status& status) {
@@ -54,7 +65,8 @@ WaitMessage describe_on_node(const driver::Wait& wait, const driver::Status& sta
           fmt::format("{} is nearly out of memory ({} left); no trial starts until some is freed",
                       name, format_size(node.conditions.low_memory.value_or(0)))};
     case Kind::kResources: return {"resources", describe_shortage(node, *status.next_shape)};
-    case Kind::kGpuBusy: return {"gpu_busy", describe_shortage(node, *status.next_shape)};
+    case Kind::kGpuBusy:
+      return {"gpu_busy", describe_shortage(node, *status.next_shape) + ways_around(node)};
     case Kind::kEarlierTrials:
       return {"node", "trials of an earlier run are still ending on " + name};
     case Kind::kNodeStarting:

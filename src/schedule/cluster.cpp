@@ -52,6 +52,23 @@ void Cluster::block_device(NodeId node, std::size_t device, bool blocked) {
   on_change(node, blocked);
 }
 
+void Cluster::set_packing(NodeId node, std::size_t device, Packing packing) {
+  nodes_[node.index()].resources.set_packing(device, packing);
+  mark_may_fit(node);
+}
+
+void Cluster::set_held_by_others(NodeId node, std::size_t device, Bytes size) {
+  Node& resources = nodes_[node.index()].resources;
+  const Bytes before = resources.held_by_others(device);
+  resources.set_held_by_others(device, size);
+  if (size != before) on_change(node, size > before);
+}
+
+void Cluster::set_crowd_limits(NodeId node, CrowdLimits limits) {
+  nodes_[node.index()].resources.set_crowd_limits(limits);
+  mark_may_fit(node);
+}
+
 void Cluster::on_change(NodeId node, bool shrinks) {
   if (shrinks && reservation_ && reservation_->remainders.contains(node)) cancel_reservation();
   unreservable_.clear();
@@ -165,7 +182,8 @@ void Cluster::mark_may_fit(NodeId node) {
 
 // This spares every shape a visit to a node on which none can fit.
 void Cluster::drop_if_full(NodeId node) {
-  if (nodes_[node.index()].resources.fits(smallest_)) return;
+  const Node& resources = nodes_[node.index()].resources;
+  if (resources.fits(smallest_) || resources.has_a_trial_alone()) return;
   for (NodeSet& nodes : may_fit_) nodes.erase(node);
 }
 

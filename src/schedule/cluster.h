@@ -40,6 +40,9 @@ class Cluster {
   void set_open(NodeId node, bool open);
   void set_share(NodeId node, std::int64_t workers);
   void block_device(NodeId node, std::size_t device, bool blocked);
+  void set_packing(NodeId node, std::size_t device, Packing packing);
+  void set_held_by_others(NodeId node, std::size_t device, Bytes size);
+  void set_crowd_limits(NodeId node, CrowdLimits limits);
 
   /// Returns how many of a trial's workers could start now.
   [[nodiscard]] std::int64_t room(ShapeId id);

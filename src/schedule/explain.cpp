@@ -29,8 +29,10 @@ std::string join_in_words(std::span<const std::string> items,
 
 std::string gpu_need(const Shape& shape) {
   const std::string size = format_size(shape.gpu_memory);
-  std::string need = shape.gpus.units > 0 ? amount_of(shape.gpus, "GPU") : size + " of one GPU";
-  if (shape.gpus.units > 0 && shape.gpu_memory > 0) need += " with at least " + size;
+  const Amount gpus = shape.auto_gpu == AutoGpu::kNo ? shape.gpus : Amount::whole(1);
+  std::string need = gpus.units > 0 ? amount_of(gpus, "GPU") : size + " of one GPU";
+  if (shape.auto_gpu == AutoGpu::kPacked) need = "room on a GPU";
+  if (gpus.units > 0 && shape.gpu_memory > 0) need += " with at least " + size;
   std::vector<std::string> models;
   for (const std::string& model : shape.gpu_models) models.push_back(quote(model));
   return models.empty() ? need : need + " of model " + join_in_words(models, " or ");
@@ -44,6 +46,33 @@ struct Shortage {
   std::function<bool(const Holder&)> holds = [](const Holder&) { return false; };
 };
 
+std::string why_no_more(const Node& node, std::size_t device) {
+  if (node.trials_on(device) >= node.crowd_limits().on_device)
+    return "more have run out of its memory";
+  switch (node.packing(device).limit) {
+    case Packing::Limit::kMeasuring: return "they are still being measured";
+    case Packing::Limit::kUnmeasurable: return "its use cannot be measured";
+    case Packing::Limit::kMemory: return "its memory is full";
+    case Packing::Limit::kTime: return "it has no time to spare";
+    default: return "a trial needs it alone";
+  }
+}
+
+// Devices that have the same reason are named together.
+std::string describe_packing(const Shape& shape, const Node& node) {
+  std::map<std::string, std::vector<std::string>> ids;
+  for (std::size_t device = 0; const Gpu& gpu : node.capacity().gpus) {
+    if (suits(gpu, shape) && node.trials_on(device) > 0)
+      ids[why_no_more(node, device)].push_back(printable(gpu.id));
+    ++device;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(ids.size());
+  for (const auto& [why, some] : ids)
+    parts.push_back(fmt::format("on GPU {}, as {}", join_in_words(some), why));
+  return parts.empty() ? "none" : "no more " + join(parts, ", or ");
+}
+
 Shortage gpu_shortage(const Shape& shape, const Node& node) {
   const auto& gpus = node.capacity().gpus;
   std::vector<std::string> kinds;
@@ -51,6 +80,8 @@ Shortage gpu_shortage(const Shape& shape, const Node& node) {
   std::int64_t idle = 0;
   Amount largest_share;
   Bytes largest_size = 0;
+  Bytes of_others = 0;
+  bool is_crowded = false;
   for (std::size_t device = 0; device < gpus.size(); ++device) {
     const Gpu& gpu = gpus[device];
     const std::string kind = (gpu.model.empty() ? "unknown model" : printable(gpu.model)) +
@@ -61,6 +92,8 @@ Shortage gpu_shortage(const Shape& shape, const Node& node) {
     ++suitable;
     if (node.is_blocked(device)) continue;
     if (node.is_idle(device)) ++idle;
+    of_others += node.held_by_others(device);
+    is_crowded = is_crowded || node.trials_on(device) >= node.crowd_limits().on_device;
     largest_share = std::max(largest_share, node.free_share(device));
     largest_size = std::max(largest_size, node.free_gpu_memory(device));
   }
@@ -74,11 +107,26 @@ Shortage gpu_shortage(const Shape& shape, const Node& node) {
         fmt::format("at most {} free on any one GPU",
                     shape.gpu_memory > 0 ? format_size(largest_size) : largest_share.text());
   }
+  if (shape.shares_gpu() && shape.gpu_memory > 0 && of_others > 0)
+    shortage.free += ", as other programs hold " + format_size(of_others);
+  if (shape.shares_gpu() && is_crowded)
+    shortage.free += fmt::format(", but runs only {} on one, as more have run out of its memory",
+                                 node.crowd_limits().on_device);
+  if (shape.auto_gpu == AutoGpu::kPacked) shortage.free = describe_packing(shape, node);
   shortage.holds = [&](const Holder& holder) {
     return std::ranges::any_of(*holder.devices,
                                [&](std::size_t device) { return suits(gpus[device], shape); });
   };
   return shortage;
+}
+
+Shortage crowd_shortage(const Shape& shape, const Node& node) {
+  const auto any = [](const Holder& /*holder*/) { return true; };
+  if (shape.is_alone) return {"the node to itself", "", "other trials", any};
+  if (node.has_a_trial_alone()) return {"a place", "", "a trial that must run alone", any};
+  return {"a place", "",
+          fmt::format("room for {}, as more have run out of memory", node.crowd_limits().on_node),
+          any};
 }
 
 Shortage make_shortage(std::string need, const std::string& free, const std::string& total,
@@ -120,6 +168,7 @@ std::vector<Shortage> shortages(const Shape& shape, const Node& node) {
   }
   if (node.lacks(shape, Dimension::kShare))
     all.push_back({"a place", "its share of jobs", "its share of jobs"});
+  if (node.lacks(shape, Dimension::kCrowd)) all.push_back(crowd_shortage(shape, node));
   return all;
 }
 

@@ -56,6 +56,7 @@ std::optional<Dimension> Node::lacks(const Shape& shape) const {
   if (lacks(shape, Dimension::kLabels)) return Dimension::kLabels;
   if (lacks(shape, Dimension::kPerNode)) return Dimension::kPerNode;
   if (lacks(shape, Dimension::kShare)) return Dimension::kShare;
+  if (lacks(shape, Dimension::kCrowd)) return Dimension::kCrowd;
   return std::nullopt;
 }
 
@@ -63,7 +64,7 @@ bool Node::lacks(const Shape& shape, Dimension dimension) const {
   switch (dimension) {
     case Dimension::kCpus: return shape.cpus > cpus_;
     case Dimension::kMemory: return shape.memory > memory_;
-    case Dimension::kGpus: return shape.devices() > 0 && lacks_gpus(shape);
+    case Dimension::kGpus: return devices_for(shape) > 0 && lacks_gpus(shape);
     case Dimension::kCustom:
       return std::ranges::any_of(shape.custom, [&](const auto& wanted) {
         return wanted.second > free_custom(wanted.first);
@@ -74,6 +75,9 @@ bool Node::lacks(const Shape& shape, Dimension dimension) const {
       });
     case Dimension::kShare:
       return shape.cpus.units == 0 && trials_ >= std::max(share_, shape.workers);
+    case Dimension::kCrowd:
+      if (shape.is_alone) return trials_ > alone_ || alone_ >= shape.workers;
+      return alone_ > 0 || trials_ >= std::max(crowd_limits_.on_node, shape.workers);
     case Dimension::kPerNode:
       return shape.per_node && shape.per_node->group < group_trials_.size() &&
              group_trials_[shape.per_node->group] >= shape.per_node->trials;
@@ -83,7 +87,15 @@ bool Node::lacks(const Shape& shape, Dimension dimension) const {
 
 bool Node::has_room(const Shape& shape, std::size_t device) const {
   const Gpu& gpu = capacity_->gpus[device];
-  return !gpus_[device].blocked && gpus_[device].free >= demand(gpu, shape) && suits(gpu, shape);
+  const Device& state = gpus_[device];
+  const bool is_packed = shape.auto_gpu == AutoGpu::kPacked;
+  const bool stays_idle = is_packed && state.packing.limit == Packing::Limit::kNone;
+  if ((state.blocked && !stays_idle) || !suits(gpu, shape) ||
+      state.trials >= std::max(crowd_limits_.on_device, shape.workers))
+    return false;
+  if (is_packed && state.is_packed) return state.trials < state.packing.most;
+  const Bytes withheld = shape.shares_gpu() && shape.gpu_memory > 0 ? state.of_others : 0;
+  return state.free - (withheld * Amount::kScale) >= demand(gpu, shape);
 }
 
 bool Node::lacks_gpus(const Shape& shape) const {
@@ -91,27 +103,33 @@ bool Node::lacks_gpus(const Shape& shape) const {
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     if (has_room(shape, device)) ++found;
   }
-  return found < shape.devices();
+  return found < devices_for(shape);
 }
 
 Devices Node::choose(const Shape& shape) const {
   Devices usable;
-  if (shape.devices() == 0) return usable;
+  if (devices_for(shape) == 0) return usable;
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     if (has_room(shape, device)) usable.push_back(device);
   }
-  ensure(usable.size() >= shape.devices(), "the shape fits");
+  ensure(usable.size() >= devices_for(shape), "the shape fits");
   const auto& gpus = capacity_->gpus;
+  if (shape.auto_gpu != AutoGpu::kNo) {
+    return {std::ranges::min(usable, {}, [&](std::size_t device) {
+      return std::pair(gpus_[device].trials, gpus_[device].of_others - gpus[device].memory);
+    })};
+  }
   const auto preference = [&](std::size_t device) {
     const auto alike = std::ranges::count_if(
         usable, [&](std::size_t other) { return gpus[other].model == gpus[device].model; });
-    const bool would_mix = static_cast<std::size_t>(alike) < shape.devices();
-    return std::tuple(would_mix, is_idle(device), gpus_[device].free - demand(gpus[device], shape),
-                      gpus[device].memory, std::string_view(gpus[device].model), device);
+    const bool would_mix = static_cast<std::size_t>(alike) < devices_for(shape);
+    return std::tuple(would_mix, is_idle(device), gpus_[device].of_others > 0,
+                      gpus_[device].free - demand(gpus[device], shape), gpus[device].memory,
+                      std::string_view(gpus[device].model), device);
   };
   Devices chosen = usable;
   std::ranges::sort(chosen, {}, preference);
-  chosen.resize(shape.devices());
+  chosen.resize(devices_for(shape));
   std::ranges::sort(chosen);
   return chosen;
 }
@@ -121,10 +139,11 @@ Devices Node::soonest_free(const Shape& shape) const {
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     if (!is_blocked(device) && suits(capacity_->gpus[device], shape)) suitable.push_back(device);
   }
-  ensure(suitable.size() >= shape.devices(), "the shape fits the empty node");
-  std::ranges::stable_sort(suitable, std::greater(),
-                           [&](std::size_t device) { return free_share(device); });
-  suitable.resize(shape.devices());
+  ensure(suitable.size() >= devices_for(shape), "the shape fits the empty node");
+  std::ranges::stable_sort(suitable, std::greater(), [&](std::size_t device) {
+    return std::pair(free_share(device), -gpus_[device].trials);
+  });
+  suitable.resize(devices_for(shape));
   return suitable;
 }
 
@@ -140,11 +159,19 @@ void Node::release(const Shape& shape, const Devices& devices) {
 
 void Node::add(const Shape& shape, const Devices& devices, std::int64_t trials) {
   trials_ += trials;
+  alone_ += shape.is_alone ? trials : 0;
   cpus_ += shape.cpus * -trials;
   memory_ -= shape.memory * trials;
   for (const std::size_t device : devices) {
-    gpus_[device].free -= demand(capacity_->gpus[device], shape) * trials;
-    ensure(gpus_[device].free >= 0, "a device is never over-committed");
+    Device& state = gpus_[device];
+    state.trials += trials;
+    if (shape.auto_gpu == AutoGpu::kPacked) {
+      state.is_packed = state.trials > 0;
+      state.free = state.is_packed ? 0 : whole(capacity_->gpus[device]);
+    } else {
+      state.free -= demand(capacity_->gpus[device], shape) * trials;
+    }
+    ensure(state.free >= 0, "a device is never over-committed");
   }
   for (const auto& [name, amount] : shape.custom) custom_[name] += amount * -trials;
   if (shape.per_node) {
@@ -158,6 +185,7 @@ Node Node::emptied() const {
   empty.share_ = share_;
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
     empty.block(device, is_blocked(device));
+    empty.set_held_by_others(device, held_by_others(device));
   }
   return empty;
 }
@@ -166,9 +194,12 @@ Node Node::intersected_with(const Node& other) const {
   Node both = *this;
   both.cpus_ = std::min(cpus_, other.cpus_);
   both.trials_ = std::max(trials_, other.trials_);
+  both.alone_ = std::max(alone_, other.alone_);
   both.memory_ = std::min(memory_, other.memory_);
   for (std::size_t device = 0; device < gpus_.size(); ++device) {
-    both.gpus_[device].free = std::min(gpus_[device].free, other.gpus_[device].free);
+    Device& state = both.gpus_[device];
+    state.free = std::min(state.free, other.gpus_[device].free);
+    state.is_packed = state.is_packed && (other.gpus_[device].is_packed || other.is_idle(device));
   }
   for (auto& [name, amount] : both.custom_) amount = std::min(amount, other.free_custom(name));
   both.group_trials_.resize(std::max(group_trials_.size(), other.group_trials_.size()));
@@ -195,7 +226,8 @@ Amount Node::free_share(std::size_t device) const {
 }
 
 Bytes Node::free_gpu_memory(std::size_t device) const {
-  return std::min(gpus_[device].free / Amount::kScale, capacity_->gpus[device].memory);
+  return std::clamp<Bytes>((gpus_[device].free / Amount::kScale) - gpus_[device].of_others, 0,
+                           capacity_->gpus[device].memory);
 }
 
 bool Node::is_idle(std::size_t device) const {

@@ -25,7 +25,8 @@ class Node {
   [[nodiscard]] bool lacks(const Shape& shape, Dimension dimension) const;
 
   /// Chooses the devices for a shape that fits. A fraction goes to the shared device that it fills
-  /// best. Where there is a choice, whole devices are of one model and are the smallest.
+  /// best. Where there is a choice, whole devices are of one model and are the smallest. With
+  /// "auto", it is the device with the fewest trials, and then the one with the most memory.
   [[nodiscard]] Devices choose(const Shape& shape) const;
   /// Returns the suitable devices that are most nearly free. The shape must fit the empty node.
   [[nodiscard]] Devices soonest_free(const Shape& shape) const;
@@ -35,6 +36,10 @@ class Node {
   /// A blocked device is not handed out, but whoever holds it keeps it.
   void block(std::size_t device, bool blocked) { gpus_.at(device).blocked = blocked; }
 
+  void set_packing(std::size_t device, Packing packing) { gpus_.at(device).packing = packing; }
+  /// This much of the device is not there for trials that ask for a size.
+  void set_held_by_others(std::size_t device, Bytes size) { gpus_.at(device).of_others = size; }
+  void set_crowd_limits(CrowdLimits limits) { crowd_limits_ = limits; }
   /// Limits trials that ask for no CPUs: they start only while the node runs fewer workers than
   /// this, or fewer than one such trial has.
   void set_share(std::int64_t workers) { share_ = workers; }
@@ -56,12 +61,29 @@ class Node {
   [[nodiscard]] bool is_idle(std::size_t device) const;
   [[nodiscard]] bool is_blocked(std::size_t device) const { return gpus_[device].blocked; }
   [[nodiscard]] std::int64_t trials() const { return trials_; }
+  [[nodiscard]] std::int64_t trials_on(std::size_t device) const { return gpus_[device].trials; }
+  [[nodiscard]] Packing packing(std::size_t device) const { return gpus_[device].packing; }
+  [[nodiscard]] Bytes held_by_others(std::size_t device) const { return gpus_[device].of_others; }
+  /// Returns whether other programs turn out to hold what trials have been given.
+  [[nodiscard]] bool is_overbooked(std::size_t device) const {
+    return gpus_[device].free < gpus_[device].of_others * Amount::kScale;
+  }
+  [[nodiscard]] const CrowdLimits& crowd_limits() const { return crowd_limits_; }
+  [[nodiscard]] bool has_a_trial_alone() const { return alone_ > 0; }
+  /// Counts the devices that the shape gets here.
+  [[nodiscard]] std::size_t devices_for(const Shape& shape) const {
+    return shape.auto_gpu != AutoGpu::kNo && !gpus_.empty() ? 1 : shape.devices();
+  }
 
  private:
   // A device is counted in ten-thousandths of a byte, in which fractions and sizes are both exact.
   struct Device {
     std::int64_t free = 0;
     bool blocked = false;
+    std::int64_t trials = 0;
+    bool is_packed = false;  // Those trials have the whole of it between them.
+    Packing packing{};
+    Bytes of_others = 0;
   };
 
   explicit Node(std::shared_ptr<const Capacity> capacity);
@@ -73,6 +95,8 @@ class Node {
   Bytes memory_ = 0;
   std::int64_t trials_ = 0;
   std::int64_t share_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t alone_ = 0;  // This many of the workers have the node to themselves.
+  CrowdLimits crowd_limits_;
   std::vector<Device> gpus_;
   std::map<std::string, Amount> custom_;
   std::vector<std::int64_t> group_trials_;

@@ -70,11 +70,14 @@ LiveSnapshot read_live_snapshot(Database& database) {
     snapshot.best_so_far = read_best_so_far(database, objectives[0], configs);
   }
   // The second test of the state lets SQLite use its partial index.
+  const bool has_gpu_use = database.integer("PRAGMA user_version") >= 3;
   Query running = database.query(
-      "SELECT t.id, a.node, a.cpus, a.gpus, a.started_at, c.params, t.metrics FROM _trial t "
-      "CROSS JOIN _attempt a ON a.trial_id = t.id AND a.attempt = t.attempts "
-      "CROSS JOIN _config c ON c.id = t.config_id "
-      "WHERE t.state = 'running' AND t.state <> 'completed' ORDER BY t.id LIMIT ?",
+      std::string("SELECT t.id, a.node, a.cpus, a.gpus, a.started_at, c.params, t.metrics, ") +
+          (has_gpu_use ? "max_gpu_memory_bytes, gpu_utilization" : "NULL, NULL") +
+          " FROM _trial t "
+          "CROSS JOIN _attempt a ON a.trial_id = t.id AND a.attempt = t.attempts "
+          "CROSS JOIN _config c ON c.id = t.config_id "
+          "WHERE t.state = 'running' AND t.state <> 'completed' ORDER BY t.id LIMIT ?",
       std::int64_t{LiveSnapshot::kMostRunning});
   while (running.next()) {
     snapshot.running.push_back({{running.integer(0)},
@@ -83,6 +86,8 @@ LiveSnapshot read_live_snapshot(Database& database) {
                                 running.json(3),
                                 running[4].number().value_or(0),
                                 running.json(5).or_empty<Table>()});
+    snapshot.running.back().gpu_memory = running[7];
+    snapshot.running.back().gpu_utilization = running[8];
     read_latest(database, running.json(6), snapshot.metadata, snapshot.running.back());
   }
   Query failed = database.query(

@@ -22,6 +22,8 @@ struct LiveSnapshot {
     std::string metric{};  // It is the objective if that was reported, or else the first.
     Value step{};
     Value value{};
+    Value gpu_memory{};
+    Value gpu_utilization{};
   };
   struct Failed {
     TrialId trial;

@@ -307,7 +307,18 @@ void Recorder::operator()(const AttemptEnded& ended) {
       ended.state, over ? ended.reason : std::nullopt, unless_empty(ended.detail), objective,
       over ? Value(ended.at) : Value(), ended.outcome == Outcome::kFailed, ended.node_vanished,
       ended.duration, ended.stalls, ended.furthest_step, !ended.cpu_time.has_value(), trial);
+  if (ended.next_runs != Alone::kNo) {
+    database_.run("UPDATE _trial SET runs_alone = ? WHERE id = ?",
+                  static_cast<std::int64_t>(ended.next_runs), trial);
+  }
   if (ended.state == State::kCompleted) rank(trial, objective);
+}
+
+void Recorder::operator()(const GpuMeasured& measured) {
+  database_.run(
+      "UPDATE _attempt SET max_gpu_memory_bytes = ?, gpu_utilization = round(?, 3) "
+      "WHERE trial_id = ? AND attempt = ?",
+      measured.peak, measured.utilization, measured.attempt.trial, measured.attempt.number);
 }
 
 void Recorder::operator()(const TimeSpent& spent) {

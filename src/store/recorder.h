@@ -37,6 +37,7 @@ class Recorder {
   void operator()(const AttemptEnded& ended);
   void operator()(const TimeSpent& spent);
   void operator()(const SpaceUsedUp& used_up);
+  void operator()(const GpuMeasured& measured);
   void operator()(const FileRead& read);
   void operator()(const Overwrite& overwrite);
 

@@ -52,6 +52,7 @@ CREATE TABLE _trial(
   stalls INTEGER NOT NULL DEFAULT 0,  -- whole time limits in a row that got it no further
   furthest_step REAL,
   starts_over INTEGER NOT NULL DEFAULT 0,  -- until an attempt is known to have done so
+  runs_alone INTEGER NOT NULL DEFAULT 0,  -- as Alone in model/records.h
   run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
   node TEXT, started_at REAL, finished_at REAL, duration_s REAL,
   objective REAL,  -- the first; each objective's value is also in its metric's column
@@ -68,6 +69,7 @@ CREATE TABLE _attempt(
   variables TEXT,  -- JSON: what [env] gave it
   starts_over INTEGER NOT NULL DEFAULT 0,  -- earlier attempts do not count
   code_version TEXT,  -- NULL for its run's
+  max_gpu_memory_bytes INTEGER, gpu_utilization REAL,
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
@@ -120,7 +122,8 @@ CREATE VIEW attempts AS
 SELECT trial_id, attempt, run_id, outcome, exit_code, signal, node, cpus, gpus, command,
        started_at, finished_at, cpu_s, max_rss_bytes,
        'logs/' || trial_id || '-' || attempt || '.log' AS log,
-       coalesce(code_version, (SELECT r.code_version FROM _run r WHERE r.id = run_id)) AS code_version
+       coalesce(code_version, (SELECT r.code_version FROM _run r WHERE r.id = run_id)) AS code_version,
+       max_gpu_memory_bytes, gpu_utilization
 FROM _attempt;
 
 DROP VIEW IF EXISTS workers;
@@ -148,6 +151,9 @@ DROP INDEX _config_by_score;
 CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
 ALTER TABLE _run ADD COLUMN code_version TEXT;
 ALTER TABLE _attempt ADD COLUMN code_version TEXT;
+ALTER TABLE _attempt ADD COLUMN max_gpu_memory_bytes INTEGER;
+ALTER TABLE _attempt ADD COLUMN gpu_utilization REAL;
+ALTER TABLE _trial ADD COLUMN runs_alone INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE _read(
   path TEXT PRIMARY KEY, digest TEXT NOT NULL, origin INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE _overwrite(path TEXT PRIMARY KEY, since_ns INTEGER NOT NULL) WITHOUT ROWID;

@@ -172,17 +172,18 @@ std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
         "furthest_step, "
         "(SELECT outcome IN ('interrupted', 'lost') FROM _attempt "
         "WHERE trial_id = t.id AND attempt = t.attempts), "
-        "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id) "
+        "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id), runs_alone "
         "FROM _trial t JOIN _config c ON c.id = config_id "
         "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? ORDER BY t.id LIMIT 1",
         after);
     if (!row.next()) return std::nullopt;
-    return QueuedTrial{{row.integer(0)},
-                       {row.integer(1), row.integer(2), row.integer(3), row.integer(7),
-                        row[8].number(), row.integer(9) != 0, row.integer(10) != 0},
-                       row.json(4).or_empty<Table>(),
-                       {row.integer(5)},
-                       row.integer(6)};
+    return QueuedTrial{
+        {row.integer(0)},
+        {row.integer(1), row.integer(2), row.integer(3), row.integer(7), row[8].number(),
+         row.integer(9) != 0, row.integer(10) != 0, static_cast<Alone>(row.integer(11))},
+        row.json(4).or_empty<Table>(),
+        {row.integer(5)},
+        row.integer(6)};
   });
 }
 

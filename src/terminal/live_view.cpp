@@ -191,9 +191,14 @@ class LiveView {
     for (const auto& one : shown) {
       std::string value = one.value.is_null() ? "nan" : readable(one.value);
       if (one.metric != metric) value = printable(one.metric) + "=" + brief(one.value);
+      const Bytes held = one.gpu_memory.or_empty<Bytes>();
+      const std::string gpu_use = held == 0
+                                      ? ""
+                                      : fmt::format(" ({}, {:.0f}%)", format_size(held),
+                                                    100 * one.gpu_utilization.number().value_or(0));
       rows.push_back({{std::to_string(one.trial.value)},
                       {printable(one.node)},
-                      {join(describe_devices(one.gpus, one.cpus), " ")},
+                      {join(describe_devices(one.gpus, one.cpus), " ") + gpu_use},
                       {format_duration(std::floor(std::max(now_ - one.started_at, 0.0)))},
                       {one.step.is_null() ? "" : readable(one.step)},
                       {one.step.is_null() ? "" : value},

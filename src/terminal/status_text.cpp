@@ -46,7 +46,8 @@ std::string describe_holder(const Value& holder) {
   }
   if (const std::string ids = joined(holder["gpus"]); !ids.empty()) {
     std::string share;
-    if (needs["gpus"].is_null()) share = size_of(needs["gpu_memory_bytes"]) + " of ";
+    if (needs["gpus"].is_null() && !needs["gpu_memory_bytes"].is_null())
+      share = size_of(needs["gpu_memory_bytes"]) + " of ";
     if (needs["gpus"].get<double>() != nullptr) share = readable(needs["gpus"]) + " of ";
     parts.push_back(share + "GPU " + ids);
   }
@@ -128,6 +129,10 @@ void print_attempt(const Value& attempt, const std::string& directory, Output& o
     used.push_back(format_duration(*time) + " of CPU time");
   if (!attempt["max_rss_bytes"].is_null()) {
     used.push_back("at most " + size_of(attempt["max_rss_bytes"]) + " of memory");
+  }
+  if (const auto share = attempt["gpu_utilization"].number()) {
+    used.push_back(fmt::format("at most {} of GPU memory, and {:.0f}% of its time",
+                               size_of(attempt["max_gpu_memory_bytes"]), 100 * *share));
   }
   if (!used.empty()) out.line("  used " + join(used, "; "));
   if (!attempt["code_version"].is_null()) out.line("  code: " + readable(attempt["code_version"]));

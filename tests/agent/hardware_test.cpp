@@ -1,8 +1,12 @@
+#include <filesystem>
 #include <set>
 
 #include "agent/cgroup_limits.h"
 #include "agent/cpu_pins.h"
 #include "agent/gpus.h"
+#include "agent/memory_signs.h"
+#include "os/host.h"
+#include "os/spawn.h"
 #include "space/random.h"
 #include "support/checks.h"
 #include "support/scratch.h"
@@ -127,11 +131,58 @@ TEST(Gpus, AmdDevicesComeFromSysfs) {
   }
   root.write("dev/dri/renderD132", "");  // the other was not passed into this container
   root.write("sys/class/drm/renderD132/device/product_name", "Instinct MI210\n");
-  root.write("sys/class/kfd/kfd/proc/4242/queues/0/gpuid", "7772\n");
+  root.write("sys/class/drm/renderD132/device/mem_info_vram_used", "5000\n");
+  root.write("sys/class/drm/renderD132/device/gpu_busy_percent", "25\n");
+  root.write("sys/class/kfd/kfd/proc/4242/vram_7772", "4096\n");
   const GpuInventory inventory = detect_amd_gpus(root.path());
   ASSERT_EQ(inventory.devices.size(), 1);
   EXPECT_EQ(inventory.devices[0].gpu, (Gpu{"0", "Instinct MI210 (gfx90a)", 64 * kGiB}));
-  EXPECT_EQ(amd_processes(root.path()).at(inventory.devices[0].process_key), "4242");
+  const DeviceLoad load = read_amd_loads(inventory, root.path()).at("7772");
+  EXPECT_EQ(load.used, 5000);
+  EXPECT_EQ(load.utilization, 0.25);
+  EXPECT_THAT(load.processes, ElementsAre(testing::FieldsAre(4242, 4096)));
+}
+
+void install_wsl_tool(const test::Scratch& root, const std::string& script) {
+  root.write("usr/lib/wsl/lib/nvidia-smi", "#!/bin/sh\n" + script);
+  std::filesystem::permissions(root.path() + "/usr/lib/wsl/lib/nvidia-smi",
+                               std::filesystem::perms::owner_all);
+}
+
+class GpusOffPath : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (os::find_program("nvidia-smi", os::variable("PATH"), "")) GTEST_SKIP();
+  }
+};
+
+TEST_F(GpusOffPath, TheToolOfWslIsFoundAndMayShareTheHostsMemory) {
+  const test::Scratch root;
+  install_wsl_tool(root, "echo '0, GPU-aa, [N/A], 0000000F:01:00.0, [N/A], NVIDIA GB10'");
+  const GpuInventory inventory = detect_gpus(60, root.path());
+  ASSERT_EQ(inventory.devices.size(), 1);
+  EXPECT_TRUE(inventory.devices[0].shares_host_memory);
+}
+
+TEST_F(GpusOffPath, BuiltInGraphicsDoNotStandInForABrokenNvidiaDriver) {
+  const test::Scratch root;
+  root.write("sys/class/kfd/kfd/topology/nodes/0/properties",
+             "simd_count 4\ngfx_target_version 100306\ndrm_render_minor 128\n");
+  root.write("dev/dri/renderD128", "");
+  ASSERT_EQ(detect_gpus(60, root.path()).devices.size(), 1);
+  install_wsl_tool(root, "echo Driver/library version mismatch; exit 18");
+  const GpuInventory inventory = detect_gpus(60, root.path());
+  EXPECT_THAT(inventory.devices, IsEmpty());
+  EXPECT_THAT(inventory.problem, testing::HasSubstr("version mismatch"));
+}
+
+TEST(MemorySigns, AnErrorIsFoundWhereverTheOutputIsCut) {
+  const std::string output = std::string(50, 'x') + "CUDA out of memory" + std::string(50, 'x');
+  for (std::size_t size = 1; size < output.size(); ++size) {
+    GpuErrorWatch watch;
+    for (std::size_t at = 0; at < output.size(); at += size) watch.feed(output.substr(at, size));
+    EXPECT_TRUE(watch.has_seen_one()) << size;
+  }
 }
 
 }  // namespace

@@ -222,7 +222,9 @@ def test_status_and_stop_work_from_another_host(winnow, two_hosts):
 
 @pytest.mark.in_place
 def test_a_silent_driver_is_replaced_and_then_gives_way(winnow, two_hosts):
-    command = ["--", f'[ "$(hostname)" = two ] || {WAIT}']
+    # A second copy would find the lock taken, and fail.
+    script = f'flock -n copy sh -c \'[ "$(hostname)" = two ] || {WAIT}\''
+    command = ["--set", "pool.node_timeout=12s", "--set", "limits.grace=1s", "--", script]
     with winnow.gate():
         run = winnow.start("run", "--dir", "a/s", *command, under=as_host("one"))
         winnow.status_when(lambda s: s["counts"]["running"] == 1, "a/s")

@@ -84,7 +84,7 @@ def sweep_files():
 def test_every_sweep_file_runs(trainer, text):
     trainer.write("sweep.toml", text)
     said = trainer("run", "sweep.toml", "--pool", "pool.toml", "--trials", 4).stderr
-    assert not re.search("warning: (?!local has 2 GPUs)|failed", said)
+    assert not re.search("warning: |failed", said)
     assert "completed" in trainer.column("select state from trials")
 
 

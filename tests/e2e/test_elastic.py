@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from engines import PATH
 from harness import ROOT, WAIT, kill, kill_together, until
 
 ONE_EACH = "resources = { cpus = 0.01, gpus = 0, per_node = 1 }\nlimits.grace = '2s'"
@@ -328,3 +329,42 @@ def test_kubernetes_takes_a_template_file_and_the_stated_amounts(winnow, kuberne
     assert winnow.column("select node from trials") == [pod["metadata"]["name"]]
     kill(*kubernetes.trials())
     run.finish()
+
+
+def test_a_pods_log_has_nothing_of_its_trials(winnow, kubernetes):
+    winnow.sweep(
+        "echo weights > {@dir}/model; echo output; [ {x} = 1 ] || sleep 1000",
+        "params.x = [1, 2]\nresources.cpus = 0.01",
+    )
+    winnow.write("pool.toml", kubernetes.pool("cpus = 0.01\nmax_nodes = 1"))
+    winnow.start("run", "sweep.toml", "--pool", "pool.toml")
+    until(lambda: winnow.lines("sweep.winnow/trials/1/model") and kubernetes.trials())
+    [pod] = kubernetes.names()
+    assert kubernetes.kubectl("logs", pod) == ""
+
+
+def test_a_pod_that_runs_out_of_memory_costs_only_the_trial_at_fault(winnow, kubernetes):
+    """The cluster has no cgroups, so the test does the killing, and kubectl is told why."""
+    tool = winnow.outside / "bin/kubectl"
+    real = shutil.which("kubectl", path=PATH)
+    tool.write_text(
+        f'#!/bin/bash\n[ $1 = get ] || exec {real} "$@"\n'
+        f"exec {real} \"$@\" > >(sed -uE 's/\"(Completed|Error)\"/\"OOMKilled\"/')"
+    )
+    tool.chmod(0o755)
+    winnow.sweep(
+        "[ {x} != 2 ] && [ {@attempt} != 1 ] || sleep 1000",
+        "params.x = [1, 2, 3]\nresources.cpus = 0.01",
+    )
+    winnow.write("pool.toml", kubernetes.pool("cpus = 0.03\nmax_nodes = 1"))
+    run = winnow.start("run", "sweep.toml", "--pool", "pool.toml")
+    for count in (3, 1):
+        until(lambda: len(kubernetes.trials()) == count)
+        kill_together(kubernetes.agents() + kubernetes.trials())
+        until(lambda: not kubernetes.trials())
+    run.finish()
+    assert winnow.rows("select state, reason, attempts from trials order by id") == [
+        ("completed", None, 2),
+        ("failed", "memory", 2),
+        ("completed", None, 2),
+    ]

@@ -17,7 +17,8 @@ VIEWS = {
     "results": "id state objective duration_s loss x kind acc",
     "configs": "id params completed objective objective_std in_space",
     "attempts": "trial_id attempt run_id outcome exit_code signal node cpus gpus command "
-    "started_at finished_at cpu_s max_rss_bytes log code_version",
+    "started_at finished_at cpu_s max_rss_bytes log code_version "
+    "max_gpu_memory_bytes gpu_utilization",
     "workers": "trial_id attempt rank run_id outcome exit_code signal node cpus gpus command "
     "started_at finished_at cpu_s max_rss_bytes log",
     "metrics": "trial_id attempt step name value at",

@@ -23,7 +23,10 @@ def install_smi(winnow, script=None, cards=CARDS, listing=""):
             script
             or f"""case $1 in
 --query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name) echo '{cards}';;
---query-compute-apps=gpu_uuid,pid,process_name) cat {winnow.outside}/apps;;
+--query-gpu=uuid,memory.used,utilization.gpu)
+  echo GPU-aaaa-0, $([ -s {winnow.outside}/apps ] && echo 900, 80 || echo 0, 0)
+  echo GPU-bbbb-1, 0, 0;;
+--query-compute-apps=gpu_uuid,pid,used_memory) cat {winnow.outside}/apps;;
 -L) echo '{listing}';;
 *) exit 2;;
 esac"""
@@ -132,7 +135,7 @@ def test_a_device_is_the_same_by_index_and_by_uuid(winnow):
 
 def test_a_busy_gpu_is_skipped_and_taken_when_it_frees(winnow):
     install_smi(winnow)
-    (winnow.outside / "apps").write_text("GPU-aaaa-0, 4242, python\n")
+    (winnow.outside / "apps").write_text("GPU-aaaa-0, 4242, 900\n")
     with winnow.gate():
         run = winnow.start("run", "-j", 9, "--gpus", 1, "-p", "x=1..3", "--", HOLD)
         run.expect("skipping GPU 0 of local while process 4242 uses it")
@@ -145,7 +148,7 @@ def test_a_busy_gpu_is_skipped_and_taken_when_it_frees(winnow):
 
 def test_a_listed_gpu_is_used_even_if_busy(winnow):
     install_smi(winnow)
-    (winnow.outside / "apps").write_text("GPU-aaaa-0, 4242, python\n")
+    (winnow.outside / "apps").write_text("GPU-aaaa-0, 4242, 900\n")
     winnow("run", "--gpus", 1, "--set", "pool.gpus=[0]", "--", HOLD)
     assert winnow.lines("held") == ["0"]
 
@@ -165,11 +168,13 @@ def test_mig_instances_stand_in_for_their_card(winnow):
     assert winnow.lines("held") == ["MIG-2222"]
 
 
-def test_unrequested_gpus_are_hidden_with_a_warning(winnow):
+def test_a_trial_gets_a_gpu_unless_it_is_told_otherwise(winnow):
     install_smi(winnow)
-    assert "trials get none" in winnow("run", "--", HOLD).stderr
-    assert "warning" not in winnow("run", "--dir", "b", "--gpus", 0, "--", HOLD).stderr
-    assert winnow.lines("held") == ["", ""]
+    assert "warning" not in winnow("run", "--", HOLD).stderr
+    winnow("run", "--dir", "b", "--gpus", 0, "--", HOLD)
+    winnow("run", "--dir", "c", "--set", "env.CUDA_VISIBLE_DEVICES='0,1'", "--", HOLD)
+    assert winnow.lines("held") == ["1", "", "0,1"]
+    assert '"auto"' in winnow("run", "--dir", "d", "--gpus", "all", "--", HOLD, code=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -214,6 +214,17 @@ mapped) {hog(60, "area = mmap.mmap(-1, 4 << 30); sum(range(5_000_000))")};; esac
     assert cpu > 0.01 and 60 << 20 < peak < 150 << 20
 
 
+def test_enforce_memory_leaves_out_mapped_files(winnow):
+    with open(winnow.outside / "data", "wb") as data:
+        data.truncate(400 << 20)
+    read = (
+        f"import time; file = open({str(winnow.outside / 'data')!r}); "
+        "area = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ); area[::4096]; time.sleep(0.5)"
+    )
+    winnow.sweep(hog(1, read), "resources = { memory = '200MiB', enforce_memory = true }")
+    winnow("run", "sweep.toml")
+
+
 def test_admission_pauses_while_memory_is_nearly_gone(winnow):
     need(os.geteuid() == 0, "root, to put a file over /proc/meminfo")
     meminfo = winnow.write("meminfo", "MemTotal: 8000000 kB\nMemAvailable: 1000 kB\n")

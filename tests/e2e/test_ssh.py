@@ -395,3 +395,9 @@ def test_a_broken_host_costs_an_adaptive_search_no_trial(winnow, ssh):
     assert winnow.rows("select state, node, count(*) from trials group by 1, 2") == [
         ("completed", "node2", 20)
     ]
+
+
+def test_a_hosts_remote_command_is_left_out(winnow, ssh):
+    winnow.write("pool.toml", ssh.pool(hosts=["node1"]))
+    ssh("tee", "-a", "/run/fixture/ssh_config", input="RemoteCommand tmux\nRequestTTY force\n")
+    winnow("run", "--pool", "pool.toml", "--", "true")

@@ -191,8 +191,8 @@ class Run final : private driver::Observer {
     if (store_fault_ || world_.now() < store_.locked_until + 1 || world_.bug != Bug::kNone) return;
     check(!nodes_.has_pending_request() || driver_.progress(0).to_start > 0,
           "a request is pending though no trial is left for it");
-    if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.workers > 1 || stopping_ ||
-        driver_.is_delaying(world_.now() - 0.01))
+    if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.has_memory ||
+        scenario_.workers > 1 || stopping_ || driver_.is_delaying(world_.now() - 0.01))
       return;
     const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3;
     if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)

@@ -74,7 +74,7 @@ void Nodes::try_to_join(NodeId node, std::int64_t connection) {
   if (!scenario_.is_host(node)) ++world_.happened["elastic nodes"];
   protocol::Joined joined{"node" + std::to_string(node.value), "address", {}};
   joined.hardware.cpus = Amount::whole(scenario_.cpus_on(node));
-  joined.hardware.gpus = {{"0"}, {"1"}};
+  joined.hardware.gpus = {{"0", "", Memory::kOfGpu}, {"1", "", Memory::kOfGpu}};
   tell(node, joined);
 }
 
@@ -187,7 +187,9 @@ void Nodes::send(NodeId node, protocol::NodeCommand message) {
 void Nodes::reply(NodeId node, protocol::NodeEvent message) {
   Node& state = nodes_[node.index()];
   state.last_to_driver = std::max(state.last_to_driver, world_.now() + world_.up_to(kLatency));
-  if (!std::holds_alternative<protocol::Reported>(message)) last_message_ = world_.now();
+  if (!std::holds_alternative<protocol::Reported>(message) &&
+      !std::holds_alternative<protocol::GpuLoad>(message))
+    last_message_ = world_.now();
   world_.at(state.last_to_driver,
             [=, this, sent = std::move(message), connection = state.connection] {
               if (nodes_[node.index()].connection == connection) tell(node, sent);
@@ -199,7 +201,8 @@ void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
   match(
       message, [&](const protocol::Setup&) { get_ready(node, state.connection); },
       [&](const protocol::Claim& claim) {
-        const bool refused = state.gpu_taken && std::ranges::count(claim.gpus, "0") > 0;
+        const bool refused =
+            state.gpu_taken && !claim.leaves_gpus_idle && std::ranges::count(claim.gpus, "0") > 0;
         if (refused) {
           ++world_.happened["refused claims"];
           state.told.busy_gpus = {{"0", "someone"}};
@@ -229,6 +232,31 @@ void Nodes::get_ready(NodeId node, std::int64_t connection) {
   nodes_[node.index()].ready = true;
   reply(node, protocol::Ready{.lock = scenario_.is_host(node) ? "node" + std::to_string(node.value)
                                                               : ""});
+  if (scenario_.has_memory) measure_gpus(node, connection);
+}
+
+void Nodes::measure_gpus(NodeId node, std::int64_t connection) {
+  if (nodes_[node.index()].connection != connection) return;
+  for (const char* gpu : {"0", "1"}) {
+    const protocol::GpuLoad load = memory_.load_of({node, connection}, gpu);
+    if (load.holders.empty()) continue;
+    if (load.holders.size() > 1 && scenario_.has_auto_gpu)
+      ++world_.happened["loads of packed GPUs"];
+    reply(node, load);
+  }
+  world_.after(0.5, [=, this] { measure_gpus(node, connection); });
+}
+
+void Nodes::take_memory(std::int64_t pid) {
+  const auto found = processes_.find(pid);
+  if (found == processes_.end()) return;
+  Process& process = found->second;
+  const protocol::Memory lack = memory_.take(pid, {process.node, process.connection},
+                                             process.worker, process.x, process.gpus);
+  if (lack == protocol::Memory::kNone) return;
+  ++world_.happened[lack == protocol::Memory::kGpu ? "GPUs out of memory" : "hosts out of memory"];
+  if (world_.bug != Bug::kSilentMemory) process.ran_out_of = lack;
+  end(pid, 1);
 }
 
 void Nodes::launch(NodeId node, const protocol::Launch& launch) {
@@ -257,6 +285,8 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
     world_.after(world_.up_to(0.01), [=, this] { end(pid, 1); });
     return;
   }
+  if (scenario_.has_memory)
+    world_.after(world_.up_to(duration / 10), [=, this] { take_memory(pid); });
   for (std::int64_t step = checkpoints_[attempt.trial] + 1; step <= Scenario::kSteps && rank == 0;
        ++step) {
     world_.after(duration * static_cast<double>(step) / (Scenario::kSteps + 1),
@@ -318,6 +348,7 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   const auto ended = processes_.extract(pid);
   if (ended.empty()) return;
   const Process& process = ended.mapped();
+  memory_.release(pid);
   Node& state = nodes_[process.node.index()];
   if (state.connection != process.connection) return;
   const bool is_void = process.ending != Ending::kShortage && world_.chance(0.02);
@@ -331,7 +362,8 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
             .max_rss = is_void ? kMemoryOfVoid : 0,
             .may_be_cut_short = process.has_handler,
             .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
-            .why_void = is_void ? "wrote through a link" : ""});
+            .why_void = is_void ? "wrote through a link" : "",
+            .ran_out_of = process.ran_out_of});
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {

@@ -7,6 +7,7 @@
 
 #include "driver/driver.h"
 #include "simulator/faulty_store.h"
+#include "simulator/memory.h"
 #include "simulator/scenario.h"
 
 namespace winnow::simulator {
@@ -59,6 +60,7 @@ class Nodes final : public driver::Agents {
     std::vector<std::string> gpus;
     protocol::Ending ending = protocol::Ending::kByItself;
     bool has_handler = false;
+    protocol::Memory ran_out_of = protocol::Memory::kNone;
   };
   enum class Stage : std::uint8_t { kAbsent, kPending, kUp, kReleased };
   struct Node {
@@ -83,6 +85,8 @@ class Nodes final : public driver::Agents {
   void get_ready(NodeId node, std::int64_t connection);
   void launch(NodeId node, const protocol::Launch& launch);
   void check_room(const Process& process) const;
+  void take_memory(std::int64_t pid);
+  void measure_gpus(NodeId node, std::int64_t connection);
   void print(std::int64_t pid, const protocol::Launch& launch, std::int64_t step);
   void end(std::int64_t pid, std::int64_t exit_code);
   void reply(NodeId node, protocol::NodeEvent message);
@@ -94,6 +98,7 @@ class Nodes final : public driver::Agents {
   std::function<void()> on_event_;
   std::vector<Node> nodes_;
   std::map<std::int64_t, Process> processes_;
+  Memory memory_;
   std::map<TrialId, std::int64_t> checkpoints_;  // Each has the last step that was saved.
   std::int64_t pids_ = 0;
   Seconds last_message_ = 0;

@@ -30,6 +30,7 @@ void check_trial(const Scenario& scenario, const Written& written, const List& r
     const bool is_due = Scenario::always_fails(x)
                             ? row[4].number() <= rounds * (scenario.retries + 1)
                             : row[4] == 1;
+    check(Scenario::always_fails(x) || row[5] != "memory", "a trial failed for its neighbours");
     const bool is_of_node = scenario.has_broken_host && row[8] == "node0";
     check(is_due || is_of_node || row[5] == "timeout", "a trial failed without cause");
   } else {

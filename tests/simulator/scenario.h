@@ -40,6 +40,9 @@ struct Scenario {
     has_checkpoints = world.chance(0.5);
     has_broken_host = host_cpus.size() > 1 && workers == 1 && world.chance(0.25);
     draw_reduce(world);
+    has_memory = workers == 1 && !has_broken_host && world.chance(0.4);
+    has_auto_gpu = has_memory && gpus.units != 5000;
+    if (has_auto_gpu) gpus = {};
   }
 
   // A trial that patience stops has the same last and best value, but another mean.
@@ -56,7 +59,7 @@ struct Scenario {
         random_trials > 0
             ? fmt::format("search.sampler = '{}'\nsearch.trials = {}", sampler, random_trials)
             : "",
-        gpus.text(), workers,
+        has_auto_gpu ? "'auto'" : gpus.text(), workers,
         mixed ? "override = [{ when = 'x % 4 == 0', cpus = 3, workers = 1 }]" : "", pools());
   }
 
@@ -129,6 +132,8 @@ struct Scenario {
   bool has_cost = false;  // It is a second objective.
   bool has_pattern = false;
   bool has_checkpoints = false;
+  bool has_memory = false;  // Trials take some, and can run out of it.
+  bool has_auto_gpu = false;
   bool has_broken_host = false;  // Every trial fails at once on node0.
 };
 

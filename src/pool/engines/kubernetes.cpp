@@ -1,5 +1,6 @@
-// Provides nodes as pods. One watch follows all of them, and each gets a `kubectl attach` once it
-// runs. Creations and deletions are batched, and go one call at a time to keep their order.
+// Provides nodes as pods. One watch follows all of them, and each gets a `kubectl exec` once it
+// runs: what passes through that, unlike through `attach`, is not in the pod's log. Creations and
+// deletions are batched, and go one call at a time to keep their order.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -34,7 +35,7 @@ Argv cluster_flags(const EngineSettings& settings) {
 Argv kubectl(const Argv& cluster, const Argv& words) {
   Argv argv{"kubectl"};
   argv.insert(argv.end(), words.begin(), words.end());
-  argv.insert(argv.end(), cluster.begin(), cluster.end());
+  argv.insert(std::ranges::find(argv, "--"), cluster.begin(), cluster.end());
   return argv;
 }
 
@@ -119,7 +120,7 @@ class KubernetesEngine final : public Engine {
 
  private:
   struct Pod {
-    bool attached = false;
+    bool connected = false;
     Seconds overdue_at = kNever;  // The watch must have shown the pod by this time.
   };
 
@@ -143,7 +144,7 @@ class KubernetesEngine final : public Engine {
     }
     if (!watch_ && !pods_.empty()) watch();
     const Seconds now = os::now();
-    for (const RequestId id : unattached()) {
+    for (const RequestId id : unconnected()) {
       const Seconds overdue_at = pods_.at(id).overdue_at;
       if (now >= overdue_at) {
         parts_.listener.fail(id, "its pod has disappeared");
@@ -160,10 +161,10 @@ class KubernetesEngine final : public Engine {
     return batch;
   }
 
-  [[nodiscard]] std::vector<RequestId> unattached() const {
+  [[nodiscard]] std::vector<RequestId> unconnected() const {
     std::vector<RequestId> ids;
     for (const auto& [id, pod] : pods_) {
-      if (!pod.attached) ids.push_back(id);
+      if (!pod.connected) ids.push_back(id);
     }
     return ids;
   }
@@ -222,7 +223,7 @@ class KubernetesEngine final : public Engine {
     watch_.reset();
     // Pods keep their place in the queue through an outage of the API server.
     const bool refused = !succeeded && !watch_has_worked_;
-    for (const RequestId id : unattached()) {
+    for (const RequestId id : unconnected()) {
       pods_.at(id).overdue_at = os::now() + kCommandTimeout + kTimeToAppear;
       if (refused) parts_.listener.fail(id, why);
     }
@@ -251,18 +252,19 @@ class KubernetesEngine final : public Engine {
     const PodState state = read_pod(object, container_);
     pod.overdue_at = kNever;
     watch_has_worked_ = true;
-    if (pod.attached) {
-      if (state.stage == Stage::kEnded) listener.report(id, protocol::LeaseEnded{os::now()});
+    if (pod.connected) {
+      if (state.stage == Stage::kEnded)
+        listener.report(id, protocol::LeaseEnded{os::now(), state.ran_out_of_memory});
       if (type == "DELETED") pods_.erase(id);
     } else if (type == "DELETED" || !object["metadata"]["deletionTimestamp"].is_null()) {
       listener.fail(id, "its pod was deleted before it started");
     } else if (state.stage == Stage::kWaiting) {
       listener.report(id, protocol::Pending{name, state.reason});
     } else if (state.stage == Stage::kRunning) {
-      pod.attached = true;
+      pod.connected = true;
       listener.connect(
-          id,
-          {kubectl(cluster_, {"attach", "--stdin", "--quiet", "--container=" + container_, name})});
+          id, {kubectl(cluster_, {"exec", "--stdin", "--quiet", "--container=" + container_, name,
+                                  "--", "/bin/sh", "-c", agent_script(name)})});
     } else {
       listener.fail(id, "its pod failed: " + state.reason);
     }

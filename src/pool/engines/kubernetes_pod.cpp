@@ -13,7 +13,7 @@ namespace winnow::pool {
 namespace {
 
 constexpr Seconds kTimeToCopyBack = 20;
-constexpr Seconds kTimeToAttach = 60;
+constexpr Seconds kTimeToConnect = 60;
 
 // Returns the entry of that name, which is made if needed.
 Value& entry(Value& table, std::string_view name) {
@@ -33,14 +33,21 @@ void set_default(Value& table, std::string_view name, Value value) {
   if (table[name].is_null()) entry(table, name) = std::move(value);
 }
 
-// A pod that nobody attaches to sees no end of file, so until the driver has spoken it keeps a
-// timer. As process 1, the shell gets only the signals that it traps.
-std::string pod_script(const EngineSettings& settings) {
+std::string pid_file(const std::string& name) {
+  return "/dev/shm/" + name + ".pid";
+}
+
+// The container's first process waits for the agent to come, passes SIGTERM on to it, and ends with
+// it. As process 1, the shell gets only the signals that it traps.
+std::string pod_script(const EngineSettings& settings, const std::string& name) {
   const std::string script = fmt::format(
-      "trap 'exit 1' TERM; "
-      "{{ trap 'kill $!; exit' TERM; sleep {:.0f} & wait $! && kill $$; }} >/dev/null 2>&1 & "
-      "read -r line; kill $!; wait; {}",
-      settings.node_timeout + kTimeToAttach, start_shell(false));
+      "trap 'stop=1' TERM; left={1:.0f}; "
+      "until [ -s {0} ]; do [ -z \"$stop\" ] && [ $((left -= 1)) -gt 0 ] || exit 1; sleep 1 & wait "
+      "$!; done; "
+      "read -r agent <{0}; rm {0}; "
+      "while kill -0 $agent 2>/dev/null; do [ \"$stop\" != 1 ] || {{ stop=2; kill $agent; }}; "
+      "sleep 1 & wait $!; done; exit 0",
+      pid_file(name), settings.node_timeout + kTimeToConnect);
   return replace_all(script, "$", "$$");  // Kubernetes would expand $(NAME), and halve $$.
 }
 
@@ -89,6 +96,10 @@ const Value& first_of(const Value& list) {
   return list.or_empty<List>().empty() ? none : list.or_empty<List>().front();
 }
 
+std::string agent_script(const std::string& name) {
+  return fmt::format("echo $$ >{} || exit; {}", pid_file(name), start_shell(false));
+}
+
 Value make_pod(const EngineSettings& settings, const std::string& group, const std::string& name,
                Seconds grace) {
   Value pod = settings.pod_template;
@@ -107,11 +118,9 @@ Value make_pod(const EngineSettings& settings, const std::string& group, const s
   Value& agent = containers.empty() ? containers.emplace_back() : containers.front();
   set_default(agent, "name", "winnow");
   if (!settings.image.empty()) entry(agent, "image") = settings.image;
-  entry(agent, "command") = List{"/bin/sh", "-c", pod_script(settings)};
+  entry(agent, "command") = List{"/bin/sh", "-c", pod_script(settings, name)};
   remove_entry(agent, "args");
   remove_entry(agent, "tty");
-  entry(agent, "stdin") = true;
-  entry(agent, "stdinOnce") = true;  // This lets the agent see its driver go.
   request_resources(settings, entry(agent, "resources"));
   entry(spec, "containers") = std::move(containers);
   return pod;
@@ -129,7 +138,7 @@ PodState read_pod(const Value& pod, const std::string& container) {
       // A container that the kubelet has lost sight of is also called terminated.
       if (const Value& end = state["terminated"]; is_agent && !end.is_null()) {
         return {end["reason"] == "ContainerStatusUnknown" ? Stage::kFailing : Stage::kEnded,
-                explain(end)};
+                explain(end), end["reason"] == "OOMKilled"};
       }
       running = running || (is_agent && !state["running"].is_null());
       if (state["waiting"].is_null() || waiting.stage == Stage::kFailing) continue;

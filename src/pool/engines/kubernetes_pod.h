@@ -17,6 +17,9 @@ const Value& first_of(const Value& list);
 Value make_pod(const EngineSettings& settings, const std::string& group, const std::string& name,
                Seconds grace);
 
+/// Returns the shell text that `kubectl exec` runs in that pod to start its agent.
+std::string agent_script(const std::string& name);
+
 struct PodState {
   enum class Stage : std::uint8_t {
     kWaiting,
@@ -27,6 +30,7 @@ struct PodState {
 
   Stage stage;
   std::string reason;
+  bool ran_out_of_memory = false;
 };
 
 PodState read_pod(const Value& pod, const std::string& container);

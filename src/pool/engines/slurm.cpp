@@ -24,9 +24,10 @@ constexpr Seconds kCommandTimeout = 60;
 bool can_never_start(std::string_view reason) {
   constexpr auto kReasons = std::to_array<std::string_view>(
       {"PartitionConfig", "PartitionTimeLimit", "BadConstraints", "InvalidAccount", "InvalidQOS",
-       "AccountNotAllowed", "QOSNotAllowed"});
+       "AccountNotAllowed", "QOSNotAllowed", "PartitionNodeLimit"});
   return std::ranges::count(kReasons, reason) > 0 || reason.ends_with("PerJob") ||
-         reason.ends_with("PerJobLimit");
+         reason.ends_with("PerJobLimit") || reason.ends_with("PerNode") ||
+         reason.starts_with("QOSMin");
 }
 
 // In these states the node itself has confirmed the end. NODE_FAIL is not among them.
@@ -165,7 +166,7 @@ class SlurmEngine final : public Engine {
     if (job.stage == Stage::kLost && has_ended(state)) {
       jobs_.erase(id);
       // Without cgroups, keepers can outlive the job, and stop their trials at their own pace.
-      listener.report(id, protocol::LeaseEnded{os::now() + parts_.grace});
+      listener.report(id, protocol::LeaseEnded{os::now() + parts_.grace, state == "OUT_OF_MEMORY"});
     } else if (job.stage == Stage::kStarted && state == "RUNNING") {
       job.stage = Stage::kEndKnown;
       const Seconds ends_at = polled_at_ + left.value_or(kNever);

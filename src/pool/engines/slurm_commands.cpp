@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/error.h"
 #include "base/number.h"
@@ -37,10 +38,43 @@ bool add_to_gres(Argv& args, const std::string& gpus) {
   return false;
 }
 
+// srun reads these as options, and inside a job they describe that job's own tasks.
+Argv without_the_jobs_request() {
+  Argv argv;
+  for (const char* name : {"NTASKS",
+                           "NPROCS",
+                           "NTASKS_PER_NODE",
+                           "NTASKS_PER_CORE",
+                           "NTASKS_PER_SOCKET",
+                           "NTASKS_PER_GPU",
+                           "NTASKS_PER_TRES",
+                           "GPUS",
+                           "GPUS_PER_NODE",
+                           "GPUS_PER_SOCKET",
+                           "GPUS_PER_TASK",
+                           "GPU_BIND",
+                           "TRES_PER_TASK",
+                           "TRES_BIND",
+                           "CPUS_PER_TASK",
+                           "CPUS_PER_GPU",
+                           "CPU_BIND",
+                           "MEM_PER_NODE",
+                           "MEM_PER_CPU",
+                           "MEM_PER_GPU",
+                           "DISTRIBUTION",
+                           "JOBID"}) {
+    const std::string variable = std::string("SLURM_") + name;
+    if (os::variable(variable.c_str())) argv.insert(argv.end(), {"-u", variable});
+  }
+  if (!argv.empty()) argv.insert(argv.begin(), "env");
+  return argv;
+}
+
 // Of two values for one option srun takes the last, so `args` can undo all of `options`.
 Argv srun(const EngineSettings& settings, Argv options, const std::string& name) {
+  Argv argv = without_the_jobs_request();
   // Without --unbuffered, output is held until a newline.
-  Argv argv{"srun", "--unbuffered", "--mpi=none"};
+  argv.insert(argv.end(), {"srun", "--unbuffered", "--mpi=none"});
   // With nothing exported, a job has not even a HOME until a login shell gives it the rest.
   const bool exports = has_option(settings, {"--export"});
   if (!exports) options.emplace_back("--export=NONE");
@@ -71,6 +105,51 @@ Argv unfiltered(const std::string& program) {
 
 std::optional<std::int64_t> integer_variable(const char* name) {
   return parse_integer(os::variable(name).value_or(""));
+}
+
+std::string ask_scontrol(Argv words) {
+  words.insert(words.begin(), "scontrol");
+  const os::Captured answer = os::capture(words, kCommandTimeout);
+  if (!answer.failure.empty()) throw SystemError("cannot list this job's nodes: " + answer.failure);
+  return std::string(trim(answer.output));
+}
+
+std::vector<std::string> expand_node_list(const std::string& list) {
+  const std::string names = ask_scontrol({"show", "hostnames", list});
+  const auto lines = split(names, '\n');
+  return {lines.begin(), lines.end()};
+}
+
+// Turns "gpu:a100:2(IDX:0,3),nic(CNT:1)" into "gpu:a100:2,nic:1".
+std::string as_gres_option(std::string_view described) {
+  const std::string counted = replace_all(described, "(CNT:", ":");
+  std::string option;
+  bool is_inside = false;
+  for (const char c : counted) {
+    is_inside = is_inside || c == '(';
+    if (!is_inside && c != ')') option += c;
+    is_inside = is_inside && c != ')';
+  }
+  return option;
+}
+
+// A job's details have "Nodes=node[1-2] CPU_IDs=0 Mem=500 GRES=gpu:2(IDX:0-1)" for each group of
+// like nodes. An array's other tasks may be listed too.
+std::map<std::string, std::string> gres_by_node() {
+  const std::string id = os::variable("SLURM_JOB_ID").value_or("");
+  const std::string jobs = ask_scontrol({"--details", "--oneliner", "show", "job", id});
+  std::map<std::string, std::string> gres;
+  for (const std::string_view job : split(jobs, '\n')) {
+    if (!job.starts_with("JobId=" + id + " ")) continue;
+    std::string nodes;
+    for (const std::string_view word : split(job, ' ')) {
+      if (word.starts_with("Nodes=")) nodes = word.substr(word.find('=') + 1);
+      if (!word.starts_with("GRES=") || nodes.empty() || word == "GRES=") continue;
+      for (const std::string& node : expand_node_list(std::exchange(nodes, "")))
+        gres[node] = as_gres_option(word.substr(word.find('=') + 1));
+    }
+  }
+  return gres;
 }
 
 }  // namespace
@@ -147,19 +226,15 @@ bool is_in_allocation() {
 
 std::vector<Host> allocation_hosts() {
   const auto cpus = parse_cpus_per_node(os::variable("SLURM_JOB_CPUS_PER_NODE").value_or(""));
-  const os::Captured names = os::capture(
-      {"scontrol", "show", "hostnames", os::variable("SLURM_JOB_NODELIST").value_or("")},
-      kCommandTimeout);
-  if (!names.failure.empty()) throw SystemError("cannot list this job's nodes: " + names.failure);
-  const auto lines = split(trim(names.output), '\n');
+  const auto lines = expand_node_list(os::variable("SLURM_JOB_NODELIST").value_or(""));
   if (lines.size() != cpus.size()) {
     throw SystemError(
         "SLURM_JOB_ID is set, but SLURM_JOB_NODELIST and SLURM_JOB_CPUS_PER_NODE do not describe "
         "an allocation; unset it to have winnow ask for jobs of its own");
   }
   std::vector<Host> hosts;
-  for (const std::string_view line : lines)
-    hosts.push_back({std::string(line), cpus[hosts.size()]});
+  auto gres = gres_by_node();
+  for (const std::string& name : lines) hosts.push_back({name, cpus[hosts.size()], gres[name]});
   return hosts;
 }
 
@@ -187,12 +262,14 @@ void describe_allocated_host(const Host& host, protocol::Joined& joined) {
   if (mebibytes > 0) joined.hardware.memory = mebibytes * kMiB;
 }
 
-// With --overlap the step does not wait for other steps, such as the one that runs winnow.
+// With --overlap the step does not wait for other steps, such as the one that runs winnow. Without
+// --gres, it would ask for the GPUs of the whole job, or for those of one task.
 Argv step_command(const EngineSettings& settings, const Host& host) {
-  return srun(settings,
-              {"--overlap", "--nodelist=" + host.name,
-               fmt::format("--cpus-per-task={}", host.allotted_cpus)},
-              "winnow");
+  Argv options{"--overlap", "--nodelist=" + host.name,
+               fmt::format("--cpus-per-task={}", host.allotted_cpus)};
+  if (!host.gres.empty() && !has_option(settings, {"--gpus", "-G"}))
+    options.push_back("--gres=" + host.gres);
+  return srun(settings, std::move(options), "winnow");
 }
 
 }  // namespace winnow::pool

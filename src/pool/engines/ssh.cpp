@@ -10,7 +10,8 @@ namespace {
 Argv ssh_command(const EngineSettings& settings, const Host& host) {
   Argv argv{"ssh"};
   argv.insert(argv.end(), settings.args.begin(), settings.args.end());
-  argv.insert(argv.end(), {"-T", "-o", "BatchMode=yes", "--", host.name,
+  argv.insert(argv.end(), {"-T", "-o", "BatchMode=yes", "-o", "RemoteCommand=none", "-o",
+                           "ClearAllForwardings=yes", "--", host.name,
                            "exec sh -c " + shell_quote(start_shell(true))});
   return argv;
 }
