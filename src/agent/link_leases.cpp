@@ -18,6 +18,8 @@ using Type = os::EntryStatus::Type;
 
 constexpr std::size_t kMostLeases = 32;
 constexpr Bytes kLargestCopy = 2 * kGiB;
+constexpr Seconds kTimeToStop = 2;
+constexpr Seconds kTimeToLeaseAgain = 3;
 
 bool is_as_listed(const Item& link) {
   const auto status = os::followed_status(link.target);
@@ -55,26 +57,36 @@ LinkLeases::LinkLeases(std::span<const Item* const> links, std::vector<project::
   }
 }
 
-// A stopped process abandons its `open`, and starts it again from the path when it goes on.
+// A stopped process abandons its `open`, and starts it again from the path when it goes on. By then
+// the lease is in place again, so a path that does not lead to the copy breaks it a second time.
 std::vector<Overwrite> LinkLeases::on_break(const std::vector<pid_t>& processes) {
-  constexpr Seconds kTimeToOpenAgain = 0.2;
   const auto broken = std::ranges::partition(
       leases_, [](const Lease& lease) { return !os::is_lease_broken(lease.file); });
   if (broken.empty()) return {};
-  const bool is_the_writer = os::waits_for_a_lease(processes);
-  os::suspend_processes(processes);
   std::vector<Overwrite> averted;
   for (const Lease& lease : broken) {
-    replace_by_copies(*lease.link);
+    if (!lease.was_copied) continue;
     averted.push_back(
         {project::from_start(trees_[0].layout(), lease.link->path), Overwrite::kAverted});
   }
-  os::signal_processes(processes, SIGCONT);
-  for (const Seconds end = os::now() + kTimeToOpenAgain; is_the_writer && os::now() < end;) {
-    os::sleep_for(0.01);
-    if (os::waits_for_a_lease(processes)) return averted;
+  if (!averted.empty() && os::waits_for_a_lease(processes)) return averted;
+  os::suspend_processes(processes, kTimeToStop);
+  for (Lease& lease : broken) {
+    replace_by_copies(*lease.link);
+    lease.was_copied = true;
+    lease.file.close();
   }
-  leases_.erase(broken.begin(), broken.end());
+  // A new lease is refused until the other trials have let go too, and while anyone else writes to
+  // the file.
+  const Seconds end = os::now() + kTimeToLeaseAgain;
+  for (Lease& lease : broken) {
+    while (!lease.file && is_as_listed(*lease.link) && os::now() < end) {
+      lease.file = os::take_file_lease(lease.link->target);
+      if (!lease.file) os::sleep_for(0.005);
+    }
+  }
+  std::erase_if(leases_, [](const Lease& lease) { return !lease.file; });
+  os::signal_processes(processes, SIGCONT);
   return {};
 }
 

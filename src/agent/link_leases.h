@@ -33,6 +33,7 @@ class LinkLeases {
   struct Lease {
     const project::Item* link;
     os::Fd file;
+    bool was_copied = false;
   };
 
   void replace_by_copies(const project::Item& link) const;

@@ -171,7 +171,7 @@ void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
   saves.scan(processes(), now);
   if (!awaits_save() || !saves.can_stop(now)) return;
   const std::vector<pid_t> suspended = processes();
-  os::suspend_processes(suspended);
+  os::suspend_processes(suspended, 0.05);
   saves.scan(processes(), os::now());
   if (saves.can_stop(os::now())) {
     terminate_after(0);

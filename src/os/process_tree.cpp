@@ -192,8 +192,8 @@ Bytes anonymous_memory(pid_t pid) {
   return resident.all - resident.of_files;
 }
 
-void suspend_processes(const std::vector<pid_t>& targets) {
-  const Seconds until = now() + 0.05;
+void suspend_processes(const std::vector<pid_t>& targets, Seconds patience) {
+  const Seconds until = now() + patience;
   signal_processes(targets, SIGSTOP);
   const auto is_running = [](const std::string& thread) {
     const auto state = state_of(parse_pid(thread));

@@ -58,8 +58,8 @@ Bytes anonymous_memory(pid_t pid);
 /// forking process cannot outrun.
 void signal_processes(std::vector<pid_t> targets, int signal, pid_t group = 0);
 
-/// Sends SIGSTOP, and waits a moment until all their threads have stopped.
-void suspend_processes(const std::vector<pid_t>& targets);
+/// Sends SIGSTOP, and waits until all their threads have stopped, for at most `patience`.
+void suspend_processes(const std::vector<pid_t>& targets, Seconds patience);
 
 /// Sets the name that `ps` shows.
 void set_process_name(const char* name);
