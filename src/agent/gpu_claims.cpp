@@ -58,6 +58,10 @@ void GpuClaims::release(const std::vector<std::string>& ids) {
   }
 }
 
+void GpuClaims::forget_scan(const std::vector<std::string>& ids) {
+  for (const std::string& id : ids) uses_[id].scanned_at = 0;
+}
+
 void GpuClaims::unlock(const std::string& id) {
   if (std::exchange(uses_[id].is_locked, false)) host_locks_.release(lock_name(id));
 }

@@ -13,7 +13,8 @@ namespace {
 
 constexpr Seconds kShortestInterval = 0.25;
 constexpr Seconds kLongestInterval = 5;
-constexpr Seconds kRetryAfterFailure = 300;
+constexpr Seconds kShortestPause = 2;  // It doubles with each failure in a row.
+constexpr Seconds kLongestPause = 300;
 constexpr Seconds kStillGrowing = 1;
 constexpr Bytes kNoise = 32 * kMiB;  // Any context takes more.
 
@@ -78,9 +79,14 @@ void GpuMeter::scan_later(Seconds cost) {
 void GpuMeter::on_scan(const GpuScan::Result& result) {
   cost_ = os::now() - result.began;
   if (!result.failure.empty()) {
-    no_scan_until_ = os::now() + kRetryAfterFailure;
-    callbacks_.send(
-        protocol::Warning{std::nullopt, "cannot tell how the GPUs are used: " + result.failure});
+    if (pause_ == 0) {
+      callbacks_.send(
+          protocol::Warning{std::nullopt, "cannot tell how the GPUs are used: " + result.failure});
+    }
+    pause_ = std::min(std::max({2 * pause_, kShortestPause, 10 * cost_}), kLongestPause);
+    no_scan_until_ = os::now() + pause_;
+  } else if (result.loads) {
+    pause_ = 0;
   }
   for (auto& [id, use] : uses_) {
     const Device* device = inventory_.find(id);

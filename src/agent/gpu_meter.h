@@ -62,6 +62,7 @@ class GpuMeter {
   std::map<std::string, Use> uses_;
   bool has_found_own_process_ = false;
   Seconds no_scan_until_ = 0;
+  Seconds pause_ = 0;
   Seconds cost_ = 0;
 };
 

@@ -23,8 +23,11 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> mess
 
 // These are from PyTorch, CuPy, JAX, TensorFlow, XGBoost, and CUDA's and ROCm's own libraries.
 bool has_gpu_error(std::string_view text) {
-  return has_any(text, {"ut of memory", "OutOfMemory", "OUT_OF_MEMORY", "STATUS_ALLOC_FAILED",
-                        "OOM when allocating", "cudaErrorMemoryAllocation"});
+  return has_any(
+      text, {"CUDA out of memory", "HIP out of memory", "CUDA error: out of memory",
+             "HIP error: out of memory", "cuda.memory.OutOfMemoryError", "EXHAUSTED: Out of memory",
+             "CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory", "STATUS_ALLOC_FAILED",
+             "OOM when allocating", "cudaErrorMemoryAllocation"});
 }
 
 bool has_failed(const protocol::Ended& ended) {

@@ -109,6 +109,7 @@ void NodeResources::release(protocol::Ended& ended) {
   const Held held = std::move(held_.extract(ended.worker).mapped());
   if (ended.exit_code != 0) oom_kills_ = count_oom_kills();
   if (oom_kills_ > held.oom_kills) on_oom_kill(ended);
+  if (ended.may_have_lacked == protocol::Memory::kGpu) gpus_.forget_scan(held.claimed.gpus);
   meter_.remove(ended.worker, held.claimed.gpus);
   cpus_.unpin(held.cpus);
   unclaim(held.claimed);

@@ -78,9 +78,6 @@ void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
 void AttemptRunner::note_neighbours(Attempt& attempt) {
   for (const Worker& worker : attempt.workers) {
     const schedule::Grant& grant = worker.grant;
-    const schedule::Node& node = state_.fleet.cluster().node(grant.node);
-    const bool is_packed =
-        state_.fleet.cluster().shape(grant.shape).auto_gpu == schedule::AutoGpu::kPacked;
     for (const WorkerId& id : state_.fleet.member(grant.node).workers) {
       if (id.attempt == attempt.id) continue;
       Attempt& other = *state_.trials.attempt(id.attempt.trial);
@@ -88,8 +85,6 @@ void AttemptRunner::note_neighbours(Attempt& attempt) {
       if (grant.devices.empty()) break;  // Any further ones have had a neighbour already.
       if (other.worker(id.rank).grant.devices != grant.devices) continue;
       attempt.has_shared_gpu = other.has_shared_gpu = true;
-      if (is_packed && node.packing(grant.devices[0]).limit != schedule::Packing::Limit::kNone)
-        attempt.has_shared_gpu_time = other.has_shared_gpu_time = true;
     }
   }
 }
@@ -228,6 +223,7 @@ void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
     // Only a node that is still ours can tell of its signal.
     state_.provisioner.keep_until(worker.grant.node, worker.in_doubt_until);
   }
+  state_.packing.note_sharing(attempt);
   state_.crowding.on_end(attempt, ended);
   if (const auto decision = state_.packing.on_end(attempt, ended, state_.now))
     state_.notify(*decision);

@@ -27,7 +27,7 @@ Alone how_to_run_again(const Attempt& attempt, const protocol::Ended& ended) {
 std::string describe_crowding(const protocol::Ended& ended) {
   if (lack_of(ended) == Memory::kNone) return "ran past its trial_time while it shared a GPU";
   return std::string(ended.ran_out_of != Memory::kNone ? "ran" : "may have run") + " out of " +
-         (lack_of(ended) == Memory::kGpu ? "GPU " : "") + "memory beside other trials";
+         (lack_of(ended) == Memory::kGpu ? "GPU " : "") + "memory beside others";
 }
 
 // A burst of failures counts as one, and leaves about as many as have survived it.

@@ -18,6 +18,7 @@ constexpr double kFirstMargin = 1.5;  // One or two trials say little of the oth
 constexpr double kFull = 0.9;
 constexpr double kNearlyIdle = 0.05;
 constexpr Seconds kSteady = 1;
+constexpr Seconds kTimeToTakeMemory = 0.1;  // No program sets up a GPU sooner.
 // A trial that takes no memory for this long may never do so. A script that has loaded a GPU's
 // library is more likely to be preparing its data.
 constexpr Seconds kPatience = 8;
@@ -42,8 +43,12 @@ void GpuPacking::on_start(const Attempt& attempt, Seconds now) {
       if (device.occupants.empty() && device.sampled_at < fleet_.member(worker.grant.node).since)
         device = {};
       device.occupants.push_back({{attempt.id, rank}, now});
-      usages_[attempt.id].is_auto =
-          fleet_.cluster().shape(worker.grant.shape).auto_gpu != AutoGpu::kNo;
+      const AutoGpu kind = fleet_.cluster().shape(worker.grant.shape).auto_gpu;
+      Usage& usage = usages_[attempt.id];
+      usage.is_auto = kind != AutoGpu::kNo;
+      usage.may_have_met_others =
+          kind == AutoGpu::kPacked &&
+          fleet_.cluster().node(worker.grant.node).packing(index).limit == Limit::kNone;
     }
     ++rank;
   }
@@ -58,8 +63,10 @@ std::optional<Notice> GpuPacking::on_load(NodeId node, const protocol::GpuLoad& 
   device.is_measured = load.is_measured && gpu->memory > 0;
   device.of_others = load.of_others;
   // What the driver or a desktop holds must not cost a trial with a stated size its place.
-  fleet_.cluster().set_held_by_others(node, place.second,
-                                      load.of_others > gpu->memory / 20 ? load.of_others : 0);
+  const bool has_others = load.of_others > gpu->memory / 20;
+  fleet_.cluster().set_held_by_others(node, place.second, has_others ? load.of_others : 0);
+  for (const Occupant& one : device.occupants)
+    usages_[one.worker.attempt].may_have_met_others |= has_others;
   const auto users = std::ranges::count_if(load.holders, [](auto& one) { return one.memory > 0; });
   for (const protocol::GpuLoad::Holder& holder : load.holders) {
     const auto occupant = std::ranges::find(device.occupants, holder.worker, &Occupant::worker);
@@ -67,6 +74,7 @@ std::optional<Notice> GpuPacking::on_load(NodeId node, const protocol::GpuLoad& 
     update(*occupant, holder, now);
     Usage& usage = usages_[holder.worker.attempt];
     const Seconds elapsed = now - std::max(device.sampled_at, occupant->started_at);
+    usage.has_shared_time |= usage.is_auto && holder.memory > 0 && users > 1;
     usage.watched += elapsed;
     usage.busy += holder.memory > 0 ? elapsed * load.utilization / static_cast<double>(users) : 0;
     usage.peak = std::max(usage.peak, holder.memory);
@@ -135,6 +143,13 @@ void GpuPacking::watch_time(Device& device, double utilization, Seconds now) {
   device.has_turned_over = false;
 }
 
+void GpuPacking::note_sharing(Attempt& attempt) const {
+  const auto usage = usages_.find(attempt.id);
+  if (usage == usages_.end()) return;
+  attempt.has_shared_gpu |= usage->second.may_have_met_others;
+  attempt.has_shared_gpu_time = usage->second.has_shared_time;
+}
+
 std::optional<Notice> GpuPacking::on_end(const Attempt& attempt, const protocol::Ended& ended,
                                          Seconds now) {
   const auto usage = usages_.find(attempt.id);
@@ -155,8 +170,9 @@ std::optional<Notice> GpuPacking::on_end(const Attempt& attempt, const protocol:
                   [&](const Occupant& one) { return one.worker == ended.worker; });
     device.has_turned_over =
         device.has_turned_over || (has_result && attempt.started_at >= device.raised_at);
-    has_completed_idle_ = has_completed_idle_ ||
-                          (has_completed && usage->second.is_auto && device.is_measured == true);
+    const bool was_seen = usage->second.watched > 0 || ended.duration < kTimeToTakeMemory;
+    has_completed_idle_ |=
+        has_completed && was_seen && usage->second.is_auto && device.is_measured == true;
     notice = apply({grant.node, index}, now);
   }
   record(attempt.id, usage->second, now);
@@ -192,12 +208,12 @@ std::int64_t GpuPacking::by_memory(const Device& device, Bytes capacity, Seconds
     free -= std::max(static_cast<double>(one.memory), has_grown || is_idle(one, now) ? 0 : size);
   }
   return std::ssize(device.occupants) +
-         static_cast<std::int64_t>(std::clamp<double>(free / size, 0, kAny));
+         static_cast<std::int64_t>(std::min<double>(std::floor(free / size), kAny));
 }
 
 schedule::Packing GpuPacking::decide(const Device& device, Bytes capacity, Seconds now) const {
-  if (device.is_measured == false) return {1, Limit::kUnmeasurable};
   if (has_completed_idle_ && !has_seen_use_) return {kAny, Limit::kNone};
+  if (device.is_measured == false) return {1, Limit::kUnmeasurable};
   const std::int64_t fitting = std::max<std::int64_t>(by_memory(device, capacity, now), 1);
   const bool is_known = device.times_full > 0 || device.by_time > 1;
   if (fitting <= device.by_time && is_known) return {fitting, Limit::kMemory};
@@ -219,7 +235,9 @@ std::optional<Notice> GpuPacking::apply(Place place, Seconds now) {
                         std::ranges::any_of(device.occupants, [&](const Occupant& one) {
                           return usages_[one.worker.attempt].is_auto;
                         });
-  const bool is_decided = packing.limit != Limit::kMeasuring || (packing.most > 1 && has_seen_use_);
+  const bool is_decided =
+      packing.limit == Limit::kNone || packing.limit == Limit::kUnmeasurable ||
+      (usual_size() > 0 && (packing.limit != Limit::kMeasuring || packing.most > 1));
   const bool is_news = !said_ || packing.most >= 2 * said_->most || 2 * packing.most <= said_->most;
   if (!has_auto || !is_decided || !is_news || ++notices_ > kMostNotices) return std::nullopt;
   said_ = packing;

@@ -25,6 +25,8 @@ class GpuPacking {
   void on_start(const Attempt& attempt, Seconds now);
   /// Returns the decision, if it is news to the user.
   std::optional<Notice> on_load(NodeId node, const protocol::GpuLoad& load, Seconds now);
+  /// Tells the attempt with whom it has shared its GPUs, as far as only measuring shows that.
+  void note_sharing(Attempt& attempt) const;
   /// Call this for each worker, before its grant is released.
   std::optional<Notice> on_end(const Attempt& attempt, const protocol::Ended& ended, Seconds now);
 
@@ -54,6 +56,8 @@ class GpuPacking {
   };
   struct Usage {
     bool is_auto = false;
+    bool has_shared_time = false;
+    bool may_have_met_others = false;  // These are other programs, or other sweeps.
     Bytes peak = 0;
     Seconds busy = 0;
     Seconds watched = 0;

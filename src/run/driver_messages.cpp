@@ -109,11 +109,13 @@ std::string describe_packing(const driver::Notice::GpuDecision& decision, const 
     return "gpus: the use of " + gpu +
            " cannot be measured, so it runs one trial; --gpus 0.25 runs four, and --gpus 0 none";
   }
-  return fmt::format(
-      "gpus: a trial takes up to {} and {:.0f}% of the time of {}, so that runs {}{}",
-      format_size(decision.size), 100 * decision.utilization, gpu,
-      most == 1 ? "one at a time" : "up to " + format_count(most) + " at once",
-      limit == Limit::kMemory ? ", for lack of memory" : "");
+  const std::string time = decision.utilization >= 0.01
+                               ? fmt::format(" and {:.0f}% of the time", 100 * decision.utilization)
+                               : "";
+  return fmt::format("gpus: a trial takes up to {}{} of {}, so that runs {}{}",
+                     format_size(decision.size), time, gpu,
+                     most == 1 ? "one at a time" : "up to " + format_count(most) + " at once",
+                     limit == Limit::kMemory ? ", for lack of memory" : "");
 }
 
 }  // namespace

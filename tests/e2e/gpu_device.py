@@ -31,6 +31,9 @@ def programs_on(device):
 
 
 def smi(query, *_):
+    if "memory.used" in query:
+        with open(f"{FOLDER}/samples", "a") as samples:
+            print(file=samples)
     for device, size in enumerate(CONFIG["sizes"]):
         programs = list(programs_on(device))
         if query == "--query-gpu=index,uuid,memory.total,pci.bus_id,mig.mode.current,name":

@@ -100,6 +100,8 @@ def test_a_lock_cannot_outlast_a_second_ctrl_c(winnow):
 def test_a_full_disk_stops_the_sweep_and_fails_no_trial(winnow, options, work):
     count = 3000 if options == "size=600k" else 200
     command = ["run", "--dir", "disk/s", "-p", f"x=1..{count}", "--", f"{work} && true"]
+    if "inodes" in options:  # A private copy links to whatever happens to lie around the project.
+        command[1:1] = ["--set", "workdir=."]
     with mounted(winnow.folder / "disk", "mount", "-t", "tmpfs", "-o", options, "small") as disk:
         for _ in range(2):
             assert "disk" in winnow(*command, code=3).stderr

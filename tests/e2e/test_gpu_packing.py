@@ -40,6 +40,9 @@ class Device:
     def most_used(self):
         return max(map(int, self.winnow.lines(self.folder / "totals")), default=0)
 
+    def count_samples(self):
+        return len(self.winnow.lines(self.folder / "samples"))
+
     def start_stranger(self, size, percent):
         stranger = subprocess.Popen(
             [*shlex.split(self.program), "train", str(size), str(percent), "1000"],
@@ -115,7 +118,7 @@ def test_a_neighbour_does_not_decide_the_winner(winnow, share):
         run = winnow.start("run", "sweep.toml")
         crowded_out = "select 1 from attempts where outcome = 'interrupted' and trial_id <> 4"
         winnow.status_when(lambda _: winnow.rows(crowded_out))
-    assert "ran out of GPU memory beside other trials; it runs again alone" in run.finish()
+    assert "ran out of GPU memory beside others; it runs again alone" in run.finish()
     assert winnow.rows(ENDS) == [("completed", None, 4), ("failed", "memory", 1)]
     assert winnow.column("select n from results where state = 'failed'") == [3]
     assert winnow("best", "--format", "args").stdout.replace("=", " ").split() == ["--n", "2"]
@@ -133,7 +136,7 @@ def test_a_trial_that_lacks_the_hosts_memory_runs_again_alone(winnow):
     )
     with winnow.gate():
         run = winnow.start("run", "sweep.toml")
-        run.expect("trial 2 ran out of memory beside other trials")
+        run.expect("trial 2 ran out of memory beside others")
     run.finish()
     assert winnow.column("select reason from trials order by id") == [None, None, "memory"]
 
@@ -168,3 +171,42 @@ def test_a_program_that_computes_is_named_with_the_ways_out(winnow, in_container
     run.expect("--gpus 0")
     kill(stranger.pid)
     run.finish()
+
+
+def test_a_trial_that_another_program_crowds_out_runs_again_once_that_has_gone(winnow):
+    device = Device(winnow)
+    winnow.sweep(f"cd \"$WINNOW_PROJECT\"; {WAIT}; {device.program} train 14000 95 0")
+    with winnow.gate():
+        run = winnow.start("run", "sweep.toml")
+        winnow.status_when(lambda status: status["counts"]["running"] == 1)
+        stranger = device.start_stranger(14000, 95)
+        samples = device.count_samples()
+        until(lambda: device.count_samples() > samples + 2)
+    run.expect(f"process {stranger.pid}")
+    kill(stranger.pid)
+    run.finish()
+    assert winnow.column("select outcome from attempts") == ["interrupted", "completed"]
+
+
+def test_words_like_an_error_and_an_unused_gpu_cause_no_second_attempt(winnow):
+    Device(winnow)
+    winnow.sweep(
+        "echo throughput of memory, java.lang.OutOfMemoryError; [ {x} = 1 ] || sleep 1000",
+        "params.x = [1, 2, 3]\nlimits = { jobs = 3, trial_time = '2s' }",
+    )
+    winnow("run", "sweep.toml")
+    assert winnow.rows("select reason, attempts from trials order by id") == [
+        (None, 1),
+        ("timeout", 1),
+        ("timeout", 1),
+    ]
+
+
+def test_a_trial_that_sharing_made_too_slow_runs_again_alone(winnow):
+    device = Device(winnow)
+    winnow.sweep(
+        f"[ {{x}} = 1 ] || [ {{@attempt}} = 2 ] || {device.program} train 1000 95 1000",
+        "params.x = [1, 2, 3]\nlimits = { jobs = 3, trial_time = '5s' }",
+    )
+    assert "ran past its trial_time while it shared a GPU" in winnow("run", "sweep.toml").stderr
+    assert winnow.rows(ENDS) == [("completed", None, 3)]
