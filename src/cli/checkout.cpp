@@ -55,7 +55,7 @@ class Restorer {
       use_present(path, file);
       return;
     }
-    place(std::move(item));
+    place(item);
   }
 
   void finish() {

@@ -130,6 +130,25 @@ void judge_lost(const Attempt& attempt, const protocol::Ended& ended, AttemptEnd
       fmt::format("lost its node {} times; the last time, {}", kMostNodeLosses, result.detail);
 }
 
+void judge_own_end(const Attempt& attempt, const protocol::Ended& ended, const config::Sweep& sweep,
+                   const Precedent& precedent, Judgement& judgement) {
+  AttemptEnded& result = judgement.ended;
+  judgement.is_in_doubt = ended.may_be_cut_short && !attempt.is(&Stopping::is_cancelled);
+  auto fault = find_fault_in_run(attempt, ended, sweep);
+  judgement.must_start_over = !fault && is_unproven(attempt, sweep, precedent);
+  if (!fault) fault = find_fault_in_objectives(attempt, ended, sweep);
+  blame_memory(fault, ended);
+  if (judgement.must_start_over) {
+    result.outcome = Outcome::kInterrupted;
+    result.detail =
+        "reported no objective, and nothing shows that an earlier attempt got to the end";
+  } else if (fault) {
+    fail(attempt, ended, *fault, sweep, result);
+  } else {
+    complete(attempt, result);
+  }
+}
+
 }  // namespace
 
 Outcome outcome_of(const protocol::Ended& ended) {
@@ -216,20 +235,7 @@ Judgement judge(const Attempt& attempt, const protocol::Ended& ended, const conf
     result.outcome = Outcome::kInterrupted;
     result.detail = "its node was short of resources: " + printable(ended.detail);
   } else {
-    judgement.is_in_doubt = ended.may_be_cut_short && !attempt.is(&Stopping::is_cancelled);
-    auto fault = find_fault_in_run(attempt, ended, sweep);
-    judgement.must_start_over = !fault && is_unproven(attempt, sweep, precedent);
-    if (!fault) fault = find_fault_in_objectives(attempt, ended, sweep);
-    blame_memory(fault, ended);
-    if (judgement.must_start_over) {
-      result.outcome = Outcome::kInterrupted;
-      result.detail =
-          "reported no objective, and nothing shows that an earlier attempt got to the end";
-    } else if (fault) {
-      fail(attempt, ended, *fault, sweep, result);
-    } else {
-      complete(attempt, result);
-    }
+    judge_own_end(attempt, ended, sweep, precedent, judgement);
   }
   return judgement;
 }
