@@ -8,6 +8,7 @@ from harness import CACHE, need, until
 
 LIGHTNING = CACHE / "lightning/bin/python"
 TRAIN = """
+import os
 import sys
 import pytorch_lightning as lightning
 import torch
@@ -32,6 +33,8 @@ rows = trainer.strategy.reduce(torch.tensor(4.0 * trainer.global_step), reduce_o
 if trainer.is_global_zero:
     world = torch.distributed.get_world_size()
     print(f"winnow: world={world} steps={trainer.global_step} rows={rows.item()}")
+torch.distributed.destroy_process_group()
+os._exit(0)  # Gloo's threads can abort an interpreter that is shutting down.
 """
 
 
