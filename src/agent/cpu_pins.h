@@ -21,9 +21,12 @@ class CpuPins {
   void unpin(std::span<const std::int64_t> ids);
 
  private:
+  void wait_for_turn();
+
   std::vector<Cpu> cpus_;
   os::HostLocks& host_locks_;
   std::vector<bool> free_;
+  bool has_waited_in_vain_ = false;
 };
 
 }  // namespace winnow::agent

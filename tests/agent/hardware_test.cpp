@@ -1,4 +1,6 @@
 #include <filesystem>
+#include <future>
+#include <latch>
 #include <set>
 
 #include "agent/cgroup_limits.h"
@@ -49,6 +51,27 @@ TEST_F(Pinning, AnotherSweepsCpusAreTakenLast) {
   const std::vector<std::int64_t> theirs = other.pin(12, {});
   EXPECT_THAT(pins.pin(4, {}), ::testing::Each(::testing::Not(::testing::AnyOfArray(theirs))));
   EXPECT_THAT(pins.pin(3, {}), ::testing::IsSubsetOf(theirs));
+}
+
+TEST_F(Pinning, SweepsThatChooseAtOnceShareNoCpu) {
+  os::HostLocks other_locks(scratch.path());
+  CpuPins other(two_sockets(), other_locks);
+  for (int round = 0; round < 2000; ++round) {
+    std::latch both(2);
+    const auto pin_half = [&](CpuPins& sweep) {
+      both.arrive_and_wait();
+      std::vector<std::int64_t> ids = sweep.pin(4, {});
+      std::ranges::copy(sweep.pin(4, {}), std::back_inserter(ids));
+      std::ranges::sort(ids);
+      return ids;
+    };
+    auto choosing = std::async(std::launch::async, pin_half, std::ref(other));
+    const std::vector<std::int64_t> ours = pin_half(pins);
+    const std::vector<std::int64_t> theirs = choosing.get();
+    ASSERT_THAT(ours, ::testing::Each(::testing::Not(::testing::AnyOfArray(theirs))));
+    pins.unpin(ours);
+    other.unpin(theirs);
+  }
 }
 
 TEST_F(Pinning, NoCpuIsGivenTwice) {
