@@ -27,7 +27,7 @@ function(winnow_layer name)
 endfunction()
 
 winnow_layer(base LINKS Boost::headers nlohmann_json::nlohmann_json xxhash)
-winnow_layer(model USES base)
+winnow_layer(model USES base LINKS Boost::headers)
 winnow_layer(os USES base LINKS Boost::headers Threads::Threads)
 winnow_layer(space USES base LINKS SQLiteCpp Boost::headers)
 winnow_layer(search USES model space LINKS Boost::headers Eigen3::Eigen)

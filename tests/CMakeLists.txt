@@ -40,6 +40,10 @@ target_link_libraries(placement PRIVATE winnow_schedule winnow_space benchmark::
 add_executable(suggest bench/suggest.cpp)
 target_link_libraries(suggest PRIVATE winnow_config)
 
+add_executable(replay bench/replay.cpp)
+target_include_directories(replay PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(replay PRIVATE winnow_config)
+
 add_executable(bare_loop bench/bare_loop.cpp)
 add_executable(stamp bench/stamp.cpp)
 target_link_options(stamp PRIVATE $<$<BOOL:${WINNOW_STATIC}>:-static>)

@@ -75,9 +75,12 @@ std::vector<pid_t> TrialTree::processes() const {
 
 void TrialTree::stop(Ending why, When when) {
   reap();
-  if (leader_alive_ && ended_.ending == Ending::kByItself) ended_.ending = why;
+  const bool waits =
+      (when == When::kAfterSave || when == When::kPause) && saves_ && phase_ < Phase::kInGrace;
+  if (leader_alive_ && ended_.ending == Ending::kByItself && !(waits && when == When::kPause))
+    ended_.ending = why;
   was_asked_to_stop_ = true;
-  if (when == When::kAfterSave && saves_ && phase_ < Phase::kInGrace) {
+  if (waits) {
     if (!awaits_save()) saves_->begin_waiting(os::now());
     phase_ = Phase::kAwaitingSave;
     return;
@@ -174,7 +177,7 @@ void TrialTree::watch_saves(SaveWatch& saves, Seconds now) {
   os::suspend_processes(suspended, 0.05);
   saves.scan(processes(), os::now());
   if (saves.can_stop(os::now())) {
-    terminate_after(0);
+    stop(Ending::kStopped, When::kNow);
   } else {
     os::signal_processes(suspended, SIGCONT);
   }

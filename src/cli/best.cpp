@@ -77,7 +77,7 @@ void print(std::span<const store::Ranked> ranking, BestFormat format,
     }
   } else if (format == BestFormat::kDir) {
     for (const store::Ranked& ranked : ranking) {
-      const std::string folder = directory + "/" + trial_folder(ranked.trials[0]);
+      const std::string folder = terminal::folder_of(ranked, directory);
       out.line(out.is_terminal() ? printable(folder) : folder);
     }
   } else {
@@ -135,6 +135,8 @@ int execute(const Best& best) {
   std::optional<std::string> problem;
   if (ranking.empty() && outside) {
     problem = "no trial in the space has completed; for those from before an edit, pass --all";
+  } else if (ranking.empty() && metadata.requirement) {
+    problem = "no configuration has completed and met " + quote(metadata.requirement->text());
   } else if (ranking.empty()) {
     problem = metadata.repeats > 1 ? "no configuration has completed all its repeats"
                                    : "no trial has completed with a value of " +
@@ -156,6 +158,9 @@ int execute(const Best& best) {
     if (!problem) throw;
   }
   if (problem) throw Error(kExitGaveUp, *problem);
+  if (best.format == BestFormat::kTable) {
+    for (const std::string& line : terminal::describe_race(ranking[0])) terminal::say(line);
+  }
   if (outside && best.format == BestFormat::kTable)
     terminal::say(terminal::describe_better_outside(*outside));
   return kExitFinished;

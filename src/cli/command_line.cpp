@@ -78,6 +78,24 @@ void setting(CLI::App& app, const std::string& names, const std::string& type,
   });
 }
 
+// Adds a flag without a value. Any --set of the keys below its own comes after it.
+void switch_on(CLI::App& app, const std::string& name, const std::string& key,
+               const std::string& value, const std::string& help, run::Source& source) {
+  app.add_flag_callback(
+         name,
+         [&source, name, key, value] {
+           source.flags.settings.insert(source.flags.settings.begin(), {name, key, value});
+         },
+         help)
+      ->disable_flag_override();
+}
+
+void add_limits(CLI::App& app, run::Source& source) {
+  setting(app, "-j,--jobs", "N", "limits.jobs", "Trials at once, at most", source);
+  setting(app, "--time-limit", "DURATION", "limits.time", "Have exited by then, such as 1h30m",
+          source);
+}
+
 void add_pool_options(CLI::App& app, run::Source& source) {
   text(app, "--pool", "FILE", "Take the [[pool]] tables from this file", source.pool_file);
   setting(app, "--node-cpus", "N", "pool.cpus", "CPUs to offer, in place of those found", source);
@@ -107,6 +125,14 @@ void add_settings(CLI::App& app, run::Source& source) {
   add_goal(app, "--minimize", "min", "Look for the lowest value of this metric", source)
       ->excludes(add_goal(app, "--maximize", "max", "Look for the highest", source));
   setting(app, "--trials", "N", "search.trials", "Configurations to try in all", source);
+  setting(app, "--trainings", "N", "search.trainings",
+          "Steps to run in all, in full trainings' worth", source);
+  switch_on(app, "--early-stop", "early_stop", "{ type = 'auto' }",
+            "Stop poor trials early, and resume those that deserve it", source);
+  switch_on(app, "--baseline", "search.baseline", "true",
+            "First run the script with its own defaults, and show gains over that", source);
+  switch_on(app, "--confirm", "search.confirm", "true",
+            "At the end, race the best few on fresh seeds", source);
   setting(app, "--sampler", "auto|grid|random|sobol|tpe|gp", "search.sampler",
           "How configurations are chosen", source);
   setting(app, "--seed", "N", "search.seed", "The seed of the search and of trials", source);
@@ -116,9 +142,7 @@ void add_settings(CLI::App& app, run::Source& source) {
   setting(app, "--memory", "SIZE", "resources.memory", "Memory for each trial, such as 4GiB",
           source);
   add_pool_options(app, source);
-  setting(app, "-j,--jobs", "N", "limits.jobs", "Trials at once, at most", source);
-  setting(app, "--time-limit", "DURATION", "limits.time", "Have exited by then, such as 1h30m",
-          source);
+  add_limits(app, source);
 }
 
 void add_run_options(CLI::App& app, run::Options& run) {
@@ -229,6 +253,7 @@ class Parser {
     add_run_options(
         add("plan", "Show what run would do, and do nothing", "winnow plan sweep.toml", plan_),
         plan_);
+    add_confirm();
     text(add("init", "Write a commented sweep file to start from", "winnow init", init_), "FILE",
          "", "Its name, by default sweep.toml; - for standard output", init_.file);
     CLI::App& import = add("import", "Print a W&B sweep file as one of ours",
@@ -239,6 +264,18 @@ class Parser {
     CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
     text(nodes, "FILE", "", "A sweep file, for its pool", nodes_.source.file);
     add_pool_options(nodes, nodes_.source);
+  }
+
+  void add_confirm() {
+    CLI::App& confirm =
+        add("confirm", "Race the best configurations on fresh seeds, to see if one wins",
+            "winnow confirm --top 3 --repeats 5", confirm_);
+    number(confirm, "--top", "So many of the best, beside the baseline; 3 by default", 1,
+           confirm_.top);
+    number(confirm, "--repeats", "Seeds for each, at most; 5 by default", 2, confirm_.repeats);
+    add_pool_options(confirm, confirm_.options.source);
+    add_limits(confirm, confirm_.options.source);
+    confirm.add_flag("-q,--quiet", confirm_.options.quiet, "Print only errors and failed trials");
   }
 
   void add_call() {
@@ -391,6 +428,7 @@ class Parser {
   Command chosen_;
   Run run_;
   Plan plan_;
+  Confirm confirm_;
   Init init_;
   Import import_;
   Call call_;

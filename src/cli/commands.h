@@ -20,6 +20,13 @@ struct Plan : run::Options {
   bool json = false;
 };
 
+struct Confirm {
+  run::SweepName sweep;
+  run::Options options;
+  std::optional<std::int64_t> top;
+  std::optional<std::int64_t> repeats;
+};
+
 struct Init {
   std::string file = "sweep.toml";
 };
@@ -114,14 +121,15 @@ struct Print {
   std::string text;
 };
 
-using Command = std::variant<Print, Run, Plan, Init, Import, Call, Nodes, Status, Trials, Best,
-                             Show, Logs, Sql, Report, Stop, Discard, Clean, Checkout>;
+using Command = std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials,
+                             Best, Show, Logs, Sql, Report, Stop, Discard, Clean, Checkout>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
 
 int execute(const Run& run);
 int execute(const Plan& plan);
+int execute(const Confirm& confirm);
 int execute(const Init& init);
 int execute(const Import& import);
 int execute(const Call& call);

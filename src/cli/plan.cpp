@@ -1,6 +1,8 @@
 // `winnow plan`.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/json.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -25,9 +27,9 @@ constexpr std::size_t kCommandsInJson = 100;
 constexpr std::int64_t kMostExcluded = 1'000'000;
 constexpr Seconds kTimeToFindCommands = 2;  // Valid points may be far apart.
 
-class Planner {
+class Preview {
  public:
-  explicit Planner(const Plan& options) : options_(options), loaded_(run::load(options.source)) {
+  explicit Preview(const Plan& options) : options_(options), loaded_(run::load(options.source)) {
     for (const std::string& warning : sweep().warnings) warn(warning);
     if (const auto missing = run::find_missing_program(loaded_)) warn(*missing);
     if (const auto note = run::note_on_placeholders(sweep()); note && !options.quiet)
@@ -56,8 +58,10 @@ class Planner {
     }
     const bool endless = search.budget == search::kEndless;
     return {{"trials", endless ? Value() : Value(search.budget)},
-            {"exact", !search.time && is_count_sure()},
+            {"exact", !search.time && !search.trainings && is_count_sure()},
             {"repeats", search.repeats},
+            {"trainings", search.trainings ? Value(std::llround(*search.trainings)) : Value()},
+            {"baseline", search.baseline},
             {"sampler", name_of(search.method)},
             {"directory", loaded_.paths.folder},
             {"shapes", std::move(shapes)},
@@ -209,12 +213,12 @@ class Planner {
 }  // namespace
 
 int execute(const Plan& plan) {
-  Planner planner(plan);
+  Preview preview(plan);
   terminal::Output out;
   if (plan.json) {
-    out.line(to_indented_json(planner.json()));
+    out.line(to_indented_json(preview.json()));
   } else {
-    planner.print(out);
+    preview.print(out);
   }
   out.flush();
   return kExitFinished;

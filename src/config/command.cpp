@@ -54,6 +54,13 @@ bool is_dropped(const Template& word, const Bindings& bindings) {
   });
 }
 
+// Returns whether the item is nothing but the value of the option before it.
+bool is_value_of(const Template& word, const Template& before) {
+  const std::string& option = before.literals[0];
+  return word.literals == std::vector<std::string>{"", ""} && before.placeholders.empty() &&
+         option.starts_with('-') && option != "--" && option.find('=') == std::string::npos;
+}
+
 [[noreturn]] void refuse_file_name(const std::string& name, const std::string& origin) {
   throw InputError(origin + ": " + quote(name) +
                    " cannot be the name of a file of its own in the trial's folder");
@@ -245,6 +252,8 @@ std::vector<std::string> Command::argv(const Bindings& bindings) const {
       std::ranges::move(expand(word.placeholders[0], bindings), std::back_inserter(all));
     } else if (!is_dropped(word, bindings)) {
       all.push_back(word.render(bindings));
+    } else if (&word != words_.data() && is_value_of(word, *(&word - 1))) {
+      all.pop_back();
     }
   }
   return all;
@@ -337,6 +346,30 @@ std::vector<std::string> Command::unpassed_params(const space::Space& space) con
     }
   }
   return names;
+}
+
+void Command::check_lacking(const DocumentNode& place, const Table& baseline,
+                            const space::Space& space) const {
+  for (const space::Parameter& parameter : space.parameters()) {
+    if (parameter.when || find(baseline, parameter.name) != nullptr) continue;
+    std::ptrdiff_t dropped = 0;
+    for (std::size_t i = 1; i < words_.size(); ++i) {
+      const Template& word = words_[i];
+      const bool is_named = word.literals[0].starts_with('-') || word.literals[0].ends_with('=');
+      const bool is_value = words_[i - 1].literals[0].starts_with('-') &&
+                            !word.literals[0].starts_with('-') &&
+                            words_[i - 1].placeholders.empty();
+      if (is_value ? is_value_of(word, words_[i - 1]) || word.literals[0].ends_with('=') : is_named)
+        dropped += std::ranges::count(word.placeholders, Placeholder(parameter.name));
+      dropped += std::ranges::count(word.placeholders, Placeholder(Flag{parameter.name}));
+    }
+    if (std::cmp_less_equal(used_.count(parameter.name), dropped)) continue;
+    place.fail(fmt::format(
+        "the baseline has no value for {0}, and {{{1}}} stands where it cannot be left out; give "
+        "it "
+        "one, as in --set search.baseline.{1}=VALUE, or pass the parameters with {{@flags}}",
+        quote(parameter.name), printable(parameter.name)));
+  }
 }
 
 Table Command::changed_booleans() const {

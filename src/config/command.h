@@ -66,6 +66,10 @@ class Command {
   }
   /// Returns the parameters that no placeholder passes, even through one computed from them.
   [[nodiscard]] std::vector<std::string> unpassed_params(const space::Space& space) const;
+  /// Throws InputError unless the script can be left to its own default for each parameter that the
+  /// baseline lacks.
+  void check_lacking(const DocumentNode& place, const Table& baseline,
+                     const space::Space& space) const;
   [[nodiscard]] const Spellings& spellings() const { return spellings_; }
   /// Returns the style of each parameter whose booleans are not passed in the default way.
   [[nodiscard]] Table changed_booleans() const;
@@ -105,7 +109,7 @@ class Command {
   std::vector<TemplateFile> templates_;
   std::size_t template_bytes_ = 0;
   std::optional<Template> metrics_file_;
-  std::set<Placeholder> used_;
+  std::multiset<Placeholder> used_;
 };
 
 }  // namespace winnow::config

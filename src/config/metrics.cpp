@@ -57,4 +57,12 @@ protocol::MetricRules read_metrics(const DocumentNode& table,
   return rules;
 }
 
+void add_required_metrics(const DocumentNode& place, std::span<const std::string> names,
+                          protocol::MetricRules& rules) {
+  for (const std::string& name : names) {
+    check_metric_name(place, name, false);
+    if (!rules.names.empty()) add_name(place, name, rules);
+  }
+}
+
 }  // namespace winnow::config

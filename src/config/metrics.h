@@ -15,5 +15,8 @@ void check_metric_name(const DocumentNode& place, const std::string& name, bool 
 /// Leaves out `file`, which has placeholders and so belongs to the command. Throws InputError.
 protocol::MetricRules read_metrics(const DocumentNode& table,
                                    std::span<const Objective> objectives);
+/// Has these metrics read from ordinary output too, if the objectives are. Throws InputError.
+void add_required_metrics(const DocumentNode& place, std::span<const std::string> names,
+                          protocol::MetricRules& rules);
 
 }  // namespace winnow::config

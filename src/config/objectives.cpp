@@ -81,15 +81,22 @@ std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* nod
   node->allow_keys("in [early_stop]", {"type", "min_step", "max_step", "eta", "min_trials", "steps",
                                        "min_delta", "rungs", "strict"});
   const DocumentNode* type = node->find("type");
-  if (type == nullptr) node->fail(R"([early_stop] needs type = "asha", "median" or "patience")");
+  if (type == nullptr)
+    node->fail(R"([early_stop] needs type = "auto", "asha", "median" or "patience")");
   search::EarlyStopSettings settings{type->choice<Rule>()};
   const std::string where = fmt::format("for type \"{}\"", name_of(settings.rule));
+  if (settings.rule == Rule::kAuto) node->allow_keys(where + ", which has no settings", {"type"});
   if (settings.rule == Rule::kAsha)
     node->allow_keys(where, {"type", "min_step", "max_step", "eta", "rungs", "strict"});
   if (settings.rule == Rule::kMedian)
     node->allow_keys(where, {"type", "min_step", "max_step", "min_trials"});
   if (settings.rule == Rule::kPatience) node->allow_keys(where, {"type", "steps", "min_delta"});
-  if (objectives != 1) node->fail("[early_stop] needs exactly one objective to judge by");
+  if (objectives == 0)
+    node->fail(
+        "early stopping needs an objective; add [objective], or pass --minimize or --maximize");
+  if (objectives > 1 && settings.rule != Rule::kAuto)
+    node->fail(R"(with several objectives, only type = "auto" can stop trials early)");
+  settings.finds_min_step = node->find("min_step") == nullptr && node->find("rungs") == nullptr;
   settings.min_step =
       read_above(*node, "min_step", 0, settings.rule == Rule::kMedian).value_or(settings.min_step);
   settings.max_step = read_above(*node, "max_step", settings.min_step);

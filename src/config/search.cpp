@@ -16,7 +16,8 @@ namespace {
 using search::Method;
 
 constexpr std::size_t kMaxFirst = 10'000;
-constexpr std::int64_t kMaxRepeats = 10'000;
+constexpr std::int64_t kMaxRepeats = kFirstFreshRepeat - 1;
+constexpr std::size_t kMaxEarlierSweeps = 20;
 
 std::optional<Method> read_sampler(const DocumentNode* node) {
   if (node == nullptr) return std::nullopt;
@@ -48,8 +49,11 @@ void check_end(const space::Space& space, const DocumentNode& params, bool has_e
   }
 }
 
-void read_given(const DocumentNode& table, const std::string& prefix, const space::Space& space,
-                Table& values) {
+using GivenVisitor = std::function<void(const DocumentNode&, std::size_t parameter)>;
+
+// Visits each entry of a table that gives parameters their values.
+void for_each_given(const DocumentNode& table, const std::string& prefix, const space::Space& space,
+                    const GivenVisitor& visit) {
   const std::vector<std::string> names = space.names();
   for (const DocumentNode& node : table.entries()) {
     const std::string name = prefix + node.key;
@@ -57,26 +61,133 @@ void read_given(const DocumentNode& table, const std::string& prefix, const spac
     if (index == names.size()) {
       if (!node.is_table() || node.children.empty())
         node.fail("there is no parameter " + quote(name) + suggest(name, names));
-      read_given(node, name + ".", space, values);
-      continue;
+      for_each_given(node, name + ".", space, visit);
+    } else {
+      visit(node, index);
     }
+  }
+}
+
+Table read_entry(const DocumentNode& entry, const space::Space& space) {
+  Table values;
+  for_each_given(entry, "", space, [&](const DocumentNode& node, std::size_t index) {
     const space::Parameter& parameter = space.parameters()[index];
-    const Value& value = values.emplace_back(name, read_value(node)).second;
+    const Value& value = values.emplace_back(parameter.name, read_value(node)).second;
     if (parameter.expr ||
         !space.choices_for(parameter.zip ? parameter.zip->leader : index, values).empty())
-      continue;
+      return;
     const bool is_text = value.get<std::string>() != nullptr;
     node.fail(fmt::format("{}{} is not among the values of {}{}", is_text ? "the text " : "",
-                          is_text ? quote(to_text(value)) : printable(to_text(value)), quote(name),
+                          is_text ? quote(to_text(value)) : printable(to_text(value)),
+                          quote(parameter.name),
                           parameter.zip ? " that go with the rest of its zip" : ""));
+  });
+  return values;
+}
+
+// Constants are passed as to any trial, and so are the values that the given ones determine.
+space::Configuration read_baseline(const DocumentNode& table, const space::Space& space) {
+  if (table.is_scalar() && !table.flag()) table.fail("for no baseline, leave 'baseline' out");
+  Table given;
+  if (!table.is_scalar()) {
+    for_each_given(table, "", space, [&](const DocumentNode& node, std::size_t index) {
+      given.emplace_back(space.parameters()[index].name, read_value(node));
+    });
+  }
+  space::Configuration baseline;
+  for (std::size_t index = 0; const space::Parameter& parameter : space.parameters()) {
+    const auto is_known = [&](const std::string& name) { return find(baseline, name) != nullptr; };
+    const bool is_present = !parameter.when || parameter.when->holds(baseline);
+    if (const Value* value = find(given, parameter.name)) {
+      // The space's own value may differ from an equal one in being a float.
+      const List own = parameter.expr || parameter.zip ? List() : space.choices_for(index, given);
+      baseline.emplace_back(parameter.name, own.empty() ? *value : own[0]);
+    } else if (is_present && parameter.expr &&
+               std::ranges::all_of(parameter.expr->uses(), is_known)) {
+      baseline.emplace_back(parameter.name, parameter.expr->evaluate(baseline));
+    } else if (is_present && !parameter.expr && !parameter.zip && parameter.domain.size() == 1) {
+      baseline.emplace_back(parameter.name, parameter.domain.at(0));
+    }
+    ++index;
+  }
+  return baseline;
+}
+
+RaceSettings read_confirm(const DocumentNode& node) {
+  RaceSettings settings;
+  if (node.is_scalar()) return settings;
+  node.allow_keys("in 'confirm'", {"top", "repeats"});
+  if (const DocumentNode* top = node.find("top"))
+    settings.top = top->integer(1, RaceSettings::kMostTop);
+  if (const DocumentNode* repeats = node.find("repeats"))
+    settings.repeats = repeats->integer(2, RaceSettings::kMostRepeats);
+  return settings;
+}
+
+// These keys are about the results, so each needs an objective.
+void read_use_of_results(const DocumentNode& table, const space::Space& space,
+                         const SearchContext& context, search::Settings& settings) {
+  for (const char* key : {"learn_from", "require", "confirm"}) {
+    if (const DocumentNode* node = table.find(key); node != nullptr && context.objectives == 0)
+      node->fail(quote(key) +
+                 " needs an objective; add [objective], or pass --minimize or --maximize");
+  }
+  for (const DocumentNode& path : table.items_of("learn_from")) {
+    if (settings.method != Method::kGp)
+      path.fail(fmt::format("the {} sampler cannot learn from other sweeps; use gp",
+                            name_of(settings.method)));
+    if (table.items_of("learn_from").size() > kMaxEarlierSweeps)
+      path.fail("'learn_from' may name 20 sweeps at most");
+    if (path.text().empty()) path.fail("'learn_from' needs the path of a sweep");
+  }
+  if (const DocumentNode* require = table.find("require")) {
+    const std::string& text = require->text();
+    require->with_origin([&] { return &settings.requirement.emplace(text, space.names()); });
+    if (settings.requirement->metrics().empty())
+      require->fail(
+          "'require' names no metric; a condition on parameters alone belongs in 'constraints'");
+  }
+  const DocumentNode* confirm = table.find("confirm");
+  if (confirm == nullptr || (confirm->is_scalar() && !confirm->flag())) return;
+  if (context.objectives > 1)
+    confirm->fail("'confirm' needs a single objective to name a winner by");
+  settings.confirm = read_confirm(*confirm);
+}
+
+// It does if not every point will be trained to its end, unless they are too few to learn from.
+bool order_matters(const DocumentNode& table, const SearchContext& context,
+                   const search::Settings& settings) {
+  constexpr std::int64_t kMostInOrder = 8;
+  const bool compares =
+      context.early_stop.value_or(search::Rule::kPatience) != search::Rule::kPatience;
+  const bool may_be_cut_short = compares || settings.time || settings.trainings;
+  return context.objectives > 0 && ((may_be_cut_short && settings.budget > kMostInOrder) ||
+                                    table.find("learn_from") != nullptr);
+}
+
+// Without early stopping, each trial is one training.
+void read_budget(const DocumentNode& table, const SearchContext& context,
+                 search::Settings& settings) {
+  const DocumentNode* trials = table.find("trials");
+  settings.budget = trials != nullptr ? trials->integer(1) : search::kEndless;
+  const DocumentNode* trainings = table.find("trainings");
+  if (trainings == nullptr) return;
+  const std::int64_t count = trainings->integer(1);
+  if (count < settings.repeats)
+    trainings->fail(
+        fmt::format("'trainings' must be at least {}, as a configuration has so many repeats",
+                    settings.repeats));
+  if (context.early_stop) {
+    settings.trainings = static_cast<double>(count);
+  } else {
+    settings.budget = std::min(settings.budget, count / settings.repeats);
   }
 }
 
 void read_first(const DocumentNode& list, const space::Space& space, search::Settings& settings) {
   if (list.one_or_more().size() > kMaxFirst) list.fail("'first' may have 10,000 entries at most");
   for (const DocumentNode& entry : list.one_or_more()) {
-    Table values;
-    read_given(entry, "", space, values);
+    const Table values = read_entry(entry, space);
     auto filled =
         entry.with_origin([&] { return search::complete_configuration(space, settings, values); });
     if (!filled) {
@@ -101,7 +212,8 @@ std::optional<Seconds> read_time_limit(const DocumentNode* node) {
 search::Settings read_search(const DocumentNode& table, const DocumentNode& params,
                              const space::Space& space, const SearchContext& context) {
   table.allow_keys("in [search]", {"sampler", "trials", "time", "seed", "constraints",
-                                   "max_rejected", "zip", "first", "shuffle", "repeats"});
+                                   "max_rejected", "zip", "first", "shuffle", "repeats",
+                                   "trainings", "baseline", "learn_from", "require", "confirm"});
   search::Settings settings;
   auto method = read_sampler(table.find("sampler"));
   if (const DocumentNode* shuffle = table.find("shuffle"); shuffle != nullptr && shuffle->flag()) {
@@ -110,22 +222,24 @@ search::Settings read_search(const DocumentNode& table, const DocumentNode& para
     method = Method::kGrid;
     settings.shuffle = true;
   }
-  const DocumentNode* trials = table.find("trials");
+  if (const DocumentNode* repeats = table.find("repeats"))
+    settings.repeats = repeats->integer(1, kMaxRepeats);
+  read_budget(table, context, settings);
   settings.time = read_time_limit(table.find("time"));
-  check_end(space, params, trials != nullptr || settings.time || context.ends_at_target,
+  check_end(space, params,
+            table.find("trials") != nullptr || table.find("trainings") != nullptr ||
+                settings.time || context.ends_at_target,
             method == Method::kGrid, context.foreign_budget_key);
-  settings.budget = std::min(trials != nullptr ? trials->integer(1) : search::kEndless,
-                             space.size().value_or(search::kEndless));
-  const Method sampling = context.has_objective ? search::choose_adaptive(space) : Method::kSobol;
-  settings.method = method.value_or(settings.budget == space.size() ? Method::kGrid : sampling);
+  settings.budget = std::min(settings.budget, space.size().value_or(search::kEndless));
+  const Method sampling = context.objectives > 0 ? search::choose_adaptive(space) : Method::kSobol;
+  const bool is_whole = settings.budget == space.size() && !order_matters(table, context, settings);
+  settings.method = method.value_or(is_whole ? Method::kGrid : sampling);
   settings.automatic = !method;
-  if (settings.is_adaptive() && !context.has_objective) {
+  if (settings.is_adaptive() && context.objectives == 0) {
     table.find("sampler")->fail(fmt::format(
         "the {} sampler needs an objective; add [objective], or pass --minimize or --maximize",
         name_of(settings.method)));
   }
-  if (const DocumentNode* repeats = table.find("repeats"))
-    settings.repeats = repeats->integer(1, kMaxRepeats);
   if (space.strata(search::kMostStrata + 1).size() > search::kMostStrata) {
     params.fail("the parameters with grid = true may have 10,000 combinations at most");
   }
@@ -133,6 +247,12 @@ search::Settings read_search(const DocumentNode& table, const DocumentNode& para
   if (const DocumentNode* most = table.find("max_rejected"))
     settings.max_rejected = most->integer(1);
   if (const DocumentNode* first = table.find("first")) read_first(*first, space, settings);
+  if (const DocumentNode* baseline = table.find("baseline")) {
+    settings.baseline = read_baseline(*baseline, space);
+    settings.baseline_is_extra =
+        settings.budget != space.size() || !space.contains(*settings.baseline);
+  }
+  read_use_of_results(table, space, context, settings);
   return settings;
 }
 

@@ -4,15 +4,17 @@
 #include <optional>
 
 #include "config/document.h"
+#include "search/early_stop.h"
 #include "search/settings.h"
 
 namespace winnow::config {
 
 /// Holds what the search's settings depend on in the rest of the sweep.
 struct SearchContext {
-  bool has_objective = false;
   bool ends_at_target = false;
   std::string foreign_budget_key;  // See LoadContext.
+  std::size_t objectives = 0;
+  std::optional<search::Rule> early_stop{};
 };
 
 /// Throws InputError, which may point into `params`.

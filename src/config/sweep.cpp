@@ -113,10 +113,19 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
       std::ranges::any_of(objectives, [](const Objective& one) { return one.target.has_value(); });
   search::Settings search =
       read_search(section("search"), section("params"), space,
-                  {!objectives.empty(), ends_at_target, context.foreign_budget_key});
+                  {ends_at_target, context.foreign_budget_key, objectives.size(),
+                   early_stop ? std::optional(early_stop->rule) : std::nullopt});
+  if (search.requirement)
+    add_required_metrics(*section("search").find("require"), search.requirement->metrics(),
+                         metrics);
+  std::vector<space::Configuration> given = search.first;
+  if (search.baseline) {
+    command.check_lacking(*section("search").find("baseline"), *search.baseline, space);
+    given.push_back(*search.baseline);
+  }
   // Without [resources], the default request has no origin.
   const DocumentNode* needs = document.find("resources");
-  Resources resources(needs != nullptr ? *needs : DocumentNode(), space, search.first,
+  Resources resources(needs != nullptr ? *needs : DocumentNode(), space, given,
                       limits.jobs.has_value(), chooses_gpus(section("env")), warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));

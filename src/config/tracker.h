@@ -33,6 +33,6 @@ std::optional<Placeholder> find_tracker_placeholder(std::string_view name,
 /// Returns "NAME=value" for each variable that the client needs.
 std::vector<std::string> tracker_variables(const Bindings& bindings);
 /// Returns the files that the client needs, if it is on, and those that placeholders name.
-std::vector<TrackerFile> tracker_files(bool is_on, const std::set<Placeholder>& used);
+std::vector<TrackerFile> tracker_files(bool is_on, const std::multiset<Placeholder>& used);
 
 }  // namespace winnow::config

@@ -113,7 +113,7 @@ std::vector<std::string> tracker_variables(const Bindings& bindings) {
   return {fmt::format("WANDB_SWEEP_PARAM_PATH={}/{}", bindings.dir, kConfigFile.name)};
 }
 
-std::vector<TrackerFile> tracker_files(bool is_on, const std::set<Placeholder>& used) {
+std::vector<TrackerFile> tracker_files(bool is_on, const std::multiset<Placeholder>& used) {
   std::vector<TrackerFile> files;
   if (is_on) files.push_back(kConfigFile);
   if (used.contains(kJsonFileMacro)) files.push_back(kJsonFile);

@@ -15,7 +15,7 @@ constexpr double kManyTrials = 1e12;
 
 Admission::Admission(DriverState& state, const Start& start)
     : state_(state), last_earlier_(start.resume_state.last_trial) {
-  const std::int64_t queued = start.resume_state.counts[State::kQueued];
+  const std::int64_t queued = start.resume_state.counts[State::kQueued] - start.resume_state.parked;
   if (queued > 0) queued_after_.emplace();
   if (!start.earlier_leases.empty()) held_ = queued;
 }
@@ -170,8 +170,8 @@ std::optional<ShapeId> Admission::next_shape() const {
 double Admission::startable() const {
   const auto new_trials = state_.scheduler.new_trials_left();
   if (!new_trials) return kManyTrials;
-  const std::int64_t queued =
-      state_.trials.counts()[State::kQueued] - held_ - state_.trials.awaiting_retry();
+  const std::int64_t queued = state_.trials.counts()[State::kQueued] - state_.parked - held_ -
+                              state_.trials.awaiting_retry();
   const std::int64_t all = *new_trials + std::max<std::int64_t>(queued, 0) - state_.claims.count();
   return std::min(static_cast<double>(all), kManyTrials);
 }

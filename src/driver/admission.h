@@ -53,7 +53,10 @@ class Admission {
   };
 
   [[nodiscard]] bool may_draw() const;
-  [[nodiscard]] bool is_adaptive() const { return state_.sweep.search.is_adaptive(); }
+  [[nodiscard]] bool is_adaptive() const {
+    return state_.sweep.search.is_adaptive() || state_.sweep.search.trainings ||
+           search_spec(state_.sweep).is_planned();
+  }
   std::optional<Pick> place_from_line();
   std::optional<Candidate> draw();
   std::optional<Candidate> draw_queued();

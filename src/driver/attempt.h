@@ -69,6 +69,10 @@ struct Attempt {
     return stopping && stopping->pruning ? &*stopping->pruning : nullptr;
   }
 
+  [[nodiscard]] bool is_pausing() const {
+    return pruning() != nullptr && pruning()->order.is_pause;
+  }
+
   Worker& worker(std::int64_t rank) { return workers.at(static_cast<std::size_t>(rank)); }
   [[nodiscard]] const Worker& worker(std::int64_t rank) const {
     return workers.at(static_cast<std::size_t>(rank));

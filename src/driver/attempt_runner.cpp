@@ -1,5 +1,7 @@
 #include "driver/attempt_runner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -96,6 +98,7 @@ void AttemptRunner::commit() {
       attempt->readings.drain(state_.batch.changes(), state_.now);
   }
   reporting_.clear();
+  for (Change& change : state_.scheduler.take_changes()) state_.batch.add(std::move(change));
   state_.batch.commit();
   state_.scheduler.on_recorded();
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
@@ -141,7 +144,8 @@ void AttemptRunner::on(NodeId node, const protocol::Reported& reported) {
   reporting_.insert(attempt->id.trial);
   for (const protocol::Reading& reading : reported.readings) {
     // Its objective ends with the report that stopped it, so that timing decides nothing.
-    const bool is_over = attempt->pruning() != nullptr || attempt->is(&Stopping::was_unpruned);
+    const bool is_over = (attempt->pruning() != nullptr && !attempt->is_pausing()) ||
+                         attempt->is(&Stopping::was_unpruned);
     if (!readings.accepts(reading) || (is_over && readings.is_objective(reading.name))) continue;
     if (readings.add(reading)) {
       if (!reported.from_file) judge_report(*attempt, reading);
@@ -152,26 +156,62 @@ void AttemptRunner::on(NodeId node, const protocol::Reported& reported) {
     }
   }
   state_.batch.expect(reported.readings.size(), state_.now);
+  pause_trials();
 }
 
 void AttemptRunner::judge_report(Attempt& attempt, const protocol::Reading& reading) {
   const config::Sweep& sweep = state_.sweep;
   const Readings& readings = attempt.readings;
-  if (!sweep.early_stop || reading.name != sweep.objectives[0].metric || attempt.stopping) return;
+  if (!sweep.early_stop || !readings.is_objective(reading.name)) return;
+  // A planner also counts the steps of a trial that is being stopped, and goes by every objective.
+  const bool is_planned = search_spec(sweep).is_planned();
+  const MetricPoint* last = readings.last(sweep.objectives[0].metric);
+  if (last == nullptr || (attempt.stopping && !is_planned)) return;
   // What such a script prints before its first call of the client is often a batch's loss.
   if (reading.is_scraped() && sweep.command.tracker()) return;
   // Counted from 1 again, its reports say nothing of how far it has come.
   if (readings.follows_reports() && !reading.step) return;
-  const double step = readings.last(reading.name)->step;
-  const double reduced = readings.objectives()[0].value_or(NAN);
-  const auto order = state_.scheduler.on_report(
-      attempt.config, attempt.id.trial,
-      {step, reading.value, reduced, reading.kind, readings.has_been_finite()});
+  if (restart_if_not_resuming(attempt, reading)) return;
+  const double step = last->step;
+  const std::vector<std::optional<double>> values = readings.objectives();
+  const double reduced = values[0].value_or(NAN);
+  const auto order = state_.scheduler.on_report(attempt.config, attempt.id.trial,
+                                                {step,
+                                                 last->value,
+                                                 reduced,
+                                                 last->kind,
+                                                 readings.has_been_finite(),
+                                                 readings.furthest_step().has_value(),
+                                                 {values.begin() + 1, values.end()}});
   state_.resume_all();
   if (!order) return;
   attempt.stop().pruning = {
       *order, std::isfinite(reduced) ? std::vector{reduced} : std::vector<double>(), step};
   stop_early(attempt, *order);
+}
+
+// A script that counts from the start again, but with other values, may have loaded the weights
+// that it left. It would then train for longer than the others.
+bool AttemptRunner::restart_if_not_resuming(Attempt& attempt, const protocol::Reading& reading) {
+  const Objective& objective = state_.sweep.objectives[0];
+  if (!attempt.past.was_paused || attempt.stopping || reading.name != objective.metric ||
+      !attempt.readings.begins_anew_differently())
+    return false;
+  attempt.stop().was_unpruned = true;
+  interrupt(attempt, When::kNow);
+  return true;
+}
+
+void AttemptRunner::pause_trials() {
+  while (const auto pause = state_.scheduler.next_paused()) {
+    const auto attempt = state_.trials.attempt(pause->trial);
+    if (attempt == nullptr || attempt->stopping) continue;
+    const MetricPoint* last = attempt->readings.last(state_.sweep.objectives[0].metric);
+    const std::string where = last != nullptr ? fmt::format(" at step {}", last->step) : "";
+    attempt->stop().pruning =
+        Pruning{{fmt::format("stopped{}, as {}", where, pause->why), false, true}};
+    interrupt(*attempt, When::kPause);
+  }
 }
 
 void AttemptRunner::stop_early(Attempt& judged, const search::StopOrder& order) {

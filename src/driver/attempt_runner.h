@@ -28,6 +28,8 @@ class AttemptRunner {
   void on_claim_answered(Claims::Answered claim);
   /// Commits the write batch, and launches what that has recorded. Throws what the store does.
   void commit();
+  /// Stops the trials that the scheduler has set aside since the last call.
+  void pause_trials();
 
   void on(NodeId node, const protocol::Placed& placed);
   void on(NodeId node, const protocol::Reported& reported);
@@ -61,6 +63,7 @@ class AttemptRunner {
   void note_neighbours(Attempt& attempt);
   Attempt* find(NodeId node, WorkerId worker);
   void judge_report(Attempt& attempt, const protocol::Reading& reading);
+  bool restart_if_not_resuming(Attempt& attempt, const protocol::Reading& reading);
   void stop_early(Attempt& judged, const search::StopOrder& order);
   void stop_workers(const Attempt& attempt, When when);
   void abandon(Attempt& attempt);

@@ -25,7 +25,7 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
       time_recorded_at_(start.time) {}
 
 void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
-  state_.now = now;
+  state_.set_time(now);
   // A node that is no longer ours can only be seen to go.
   const Fleet::Phase phase = state_.fleet.member(node).phase;
   if ((phase == Fleet::Phase::kReleased || phase == Fleet::Phase::kAbsent) &&
@@ -79,7 +79,8 @@ void Driver::escalate() {
 
 Seconds Driver::advance(Seconds now) {
   if (exit_status_) return kNever;
-  state_.now = now;
+  state_.set_time(now);
+  runner_.pause_trials();
   results_.confirm_due(now);
   state_.trials.release_delayed(now);
   check_limits();
@@ -117,6 +118,7 @@ bool Driver::use_store() {
     if (batch.is_locked() || state_.trials.awaits_commit()) runner_.commit();
     for (const TrialId trial : std::set(state_.cancel_requests)) cancel(trial);
     has_more = has_more || start_trials();
+    runner_.pause_trials();  // The plan for a free slot may have come with stops.
     if (!has_more && results_.health().has_suspects()) {
       has_more = nodes_.apply_health();  // The last trial may just have started.
       if (!has_more && !may_clear_a_node()) {
@@ -229,6 +231,7 @@ void Driver::conclude() {
     if (nodes_.has_had_any()) batch.add(TimeSpent{state_.now - state_.started_at});
     if (state_.scheduler.search().is_used_up() && state_.scheduler.new_trials_left() == 0)
       batch.add(SpaceUsedUp{});
+    if (state_.scheduler.is_over() && !shutdown.has_begun()) batch.add(SearchOver{});
     if (batch.state() != WriteBatch::StoreState::kFailed) runner_.commit();
   } catch (const StoreLocked&) {
     batch.on_locked(state_.now);

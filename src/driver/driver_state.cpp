@@ -15,7 +15,8 @@ DriverState::DriverState(const config::Sweep& definition, const Start& start, Po
       trials(start.resume_state.counts, batch),
       scheduler(search_spec(sweep), start.resume_state, start.history, &ports.store,
                 ports.executor),
-      shutdown(sweep, start.time) {}
+      shutdown(sweep, start.time),
+      parked(start.resume_state.parked) {}
 
 void DriverState::begin_shutdown(const ExitStatus& status, ShutdownPhase phase) {
   if (shutdown.begin(status, phase) && running() > 0)
@@ -60,7 +61,7 @@ void DriverState::resume(const search::ResumeTrial& order) {
   } else {
     return;
   }
-  notify({Notice::Kind::kUnpruned, order.trial});
+  notify({order.was_planned ? Notice::Kind::kResumed : Notice::Kind::kUnpruned, order.trial});
 }
 
 void DriverState::resume_all() {

@@ -36,6 +36,10 @@ struct DriverState {
   DriverState(const DriverState&) = delete;
   DriverState& operator=(const DriverState&) = delete;
 
+  void set_time(Seconds time) {
+    now = time;
+    scheduler.on_time(time - started_at);
+  }
   void notify(const Notice& notice) const { ports.observer.on_notice(notice); }
   void begin_shutdown(const ExitStatus& status, ShutdownPhase phase = ShutdownPhase::kTerminate);
   void on_store_error(const StoreError& error);
@@ -55,7 +59,7 @@ struct DriverState {
   /// Counts the trials that hold resources.
   [[nodiscard]] std::int64_t in_flight() const { return running() + claims.count(); }
   [[nodiscard]] bool has_trials_to_start() const {
-    return trials.counts()[State::kQueued] > 0 || scheduler.new_trials_left() != 0;
+    return trials.counts()[State::kQueued] > parked || scheduler.new_trials_left() != 0;
   }
   [[nodiscard]] bool is_at_jobs_limit() const {
     return sweep.limits.jobs && in_flight() >= *sweep.limits.jobs;
@@ -77,6 +81,7 @@ struct DriverState {
   AdmissionBackoff backoff;
   Shutdown shutdown;
   std::set<TrialId> cancel_requests;
+  std::int64_t parked;  // See ResumeState.
 };
 
 inline search::SearchSpec search_spec(const config::Sweep& sweep) {

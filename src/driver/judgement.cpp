@@ -138,7 +138,13 @@ void judge_own_end(const Attempt& attempt, const protocol::Ended& ended, const c
   judgement.must_start_over = !fault && is_unproven(attempt, sweep, precedent);
   if (!fault) fault = find_fault_in_objectives(attempt, ended, sweep);
   blame_memory(fault, ended);
-  if (judgement.must_start_over) {
+  if (fault && attempt.past.was_paused && attempt.readings.lacks_an_objective() &&
+      !judgement.must_start_over) {
+    // The script may only have found its own files in the way.
+    judgement.must_start_over = true;
+    result.outcome = Outcome::kInterrupted;
+    result.detail = "could not go on in its folder (" + fault->detail + ")";
+  } else if (judgement.must_start_over) {
     result.outcome = Outcome::kInterrupted;
     result.detail =
         "reported no objective, and nothing shows that an earlier attempt got to the end";

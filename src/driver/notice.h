@@ -13,7 +13,8 @@ namespace winnow::driver {
 struct Notice {
   // Each comment names the fields that are set.
   enum class Kind : std::uint8_t {
-    kCancelling,        // It has a trial.
+    kCancelling,  // It has a trial.
+    kResumed,
     kUnpruned,          // It has a trial.
     kStartsOver,        // It has a trial, and the attempt's detail.
     kOverwritten,       // It has a trial, and a path as its detail.

@@ -13,12 +13,14 @@ Readings::Readings(AttemptId attempt, std::span<const Objective> objectives, Ear
       reduction_(objectives),
       earlier_points_(std::move(earlier.objectives)),
       earlier_(reduce_attempts(objectives, earlier_points_)),
+      earlier_latest_(std::move(earlier.latest)),
       follows_reports_(!earlier_points_.empty()) {
   for (std::string& name : earlier.names) latest_.emplace_back(std::move(name), Value());
   changed_ = !latest_.empty();
   const MetricPoint* start = nullptr;
   for (const MetricPoint& point : earlier_points_) {
     earlier_kinds_[point.name] = point.kind;
+    if (!earlier_first_ && point.name == objectives[0].metric) earlier_first_ = point;
     if (point.name != objectives[0].metric || !std::isfinite(point.value)) continue;
     if (start == nullptr || start->attempt != point.attempt) start = &point;
     if (start->value != point.value) earlier_start_ = start->value;
@@ -186,6 +188,21 @@ const MetricPoint* Readings::last(const std::string& name) const {
 bool Readings::repeats_the_start() const {
   const auto series = objectives_.empty() ? series_.end() : series_.find(objectives_[0].metric);
   return series != series_.end() && series->second.first_value == earlier_start_;
+}
+
+bool Readings::begins_anew_differently() const {
+  const MetricPoint* first = earlier_first_ ? last(earlier_first_->name) : nullptr;
+  return earlier_first_ && first != nullptr && first->ordinal == 1 &&
+         first->step <= earlier_first_->step && first->value != earlier_first_->value;
+}
+
+Table Readings::latest() const {
+  Table values = latest_;
+  for (auto& [name, value] : values) {
+    if (const Value* earlier = value.is_null() ? find(earlier_latest_, name) : nullptr)
+      value = *earlier;
+  }
+  return values;
 }
 
 bool Readings::has_improved() const {

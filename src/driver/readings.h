@@ -47,6 +47,11 @@ class Readings {
   /// Returns whether the first objective began with the same value as in the last attempt, where
   /// it then moved on.
   [[nodiscard]] bool repeats_the_start() const;
+  /// Returns whether the first objective has had one report, at the step where earlier attempts
+  /// began, and with another value than theirs.
+  [[nodiscard]] bool begins_anew_differently() const;
+  /// Returns each metric's last value, also if only an earlier attempt reported it.
+  [[nodiscard]] Table latest() const;
   /// Returns whether the first objective has had a better value than in any earlier attempt.
   [[nodiscard]] bool has_improved() const;
   [[nodiscard]] std::vector<std::string> names() const;
@@ -82,6 +87,8 @@ class Readings {
   std::vector<MetricPoint> earlier_points_;  // These are of the objectives.
   Reduction earlier_;
   std::map<std::string, LineKind> earlier_kinds_;
+  Table earlier_latest_;
+  std::optional<MetricPoint> earlier_first_;  // This is of the first objective.
   std::optional<double> earlier_start_;
   std::optional<double> earlier_least_loss_;
   std::optional<double> furthest_step_;

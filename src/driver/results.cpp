@@ -26,6 +26,18 @@ Unconfirmed leave_unconfirmed(DriverState& state, TrialId trial) {
   return std::get<Unconfirmed>(state.trials.move(trial, std::move(next), std::move(restart)));
 }
 
+TrialResult result_of(const Attempt& attempt, const AttemptEnded& record,
+                      const config::Sweep& sweep) {
+  TrialResult result{attempt.id.trial, record.state, record.objectives};
+  if (sweep.search.requirement) result.metrics = attempt.readings.latest();
+  const Pruning* pruning = record.state == State::kPruned ? attempt.pruning() : nullptr;
+  if (pruning != nullptr) {
+    result.objectives = pruning->objectives;
+    result.step = pruning->step;
+  }
+  return result;
+}
+
 }  // namespace
 
 Results::Results(DriverState& state, const ResumeState& resume_state)
@@ -44,6 +56,9 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
 void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
   protocol::Ended ended = sum_up(*attempt);
+  // A pause is no verdict, so one that came too late is forgotten.
+  if (attempt->is_pausing() && ended.ending == protocol::Ending::kByItself)
+    attempt->stop().pruning.reset();
   // A script that has caught the error may have skipped batches, or made them smaller.
   const bool has_crashed = ended.ending == protocol::Ending::kLost ||
                            (ended.ending == protocol::Ending::kByItself && ended.exit_code != 0);
@@ -69,13 +84,9 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
          attempt->params, record.detail, ended.tail, record.state == State::kQueued});
   }
   note_duration(*attempt, record.outcome);
-  if (record.state != State::kQueued) {
-    const Pruning* pruning = record.state == State::kPruned ? attempt->pruning() : nullptr;
-    end.result = state_.scheduler.on_end(
-        attempt->config, attempt->params,
-        pruning != nullptr ? TrialResult{trial, record.state, pruning->objectives, pruning->step}
-                           : TrialResult{trial, record.state, record.objectives});
-  }
+  if (record.state != State::kQueued)
+    end.result = state_.scheduler.on_end(attempt->config, attempt->params,
+                                         result_of(*attempt, record, state_.sweep));
   // A configuration's result may rest on another repeat that is still in doubt.
   const auto is_sibling = [&](const Unconfirmed& other) {
     return other.attempt->config == attempt->config;

@@ -80,7 +80,7 @@ StatusBuilder::Inputs StatusBuilder::read_inputs() const {
 Progress StatusBuilder::progress(Seconds now) const {
   Progress progress{
       state_.trials.counts(), state_.scheduler.new_trials_left(), results_.leader(), {}};
-  if (progress.to_start) *progress.to_start += progress.counts[State::kQueued];
+  if (progress.to_start) *progress.to_start += progress.counts[State::kQueued] - state_.parked;
   if (state_.shutdown.has_begun() || state_.batch.is_locked()) return progress;
   if (const auto usual = results_.usual_duration();
       usual && progress.to_start && state_.running() > 0) {

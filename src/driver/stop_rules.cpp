@@ -81,9 +81,17 @@ std::optional<ExitStatus> StopRules::check(Seconds now) const {
 }
 
 bool has_work(const config::Sweep& sweep, const ResumeState& resume_state) {
-  const bool may_draw = !resume_state.used_up && resume_state.budget_used < sweep.search.budget;
-  return (resume_state.counts[State::kQueued] > 0 || !resume_state.pending_repeats.empty() ||
-          may_draw) &&
+  const bool has_queued = resume_state.counts[State::kQueued] > resume_state.parked;
+  if (resume_state.race)
+    return (has_queued || !resume_state.race->awaited().empty()) &&
+           !StopRules(sweep, resume_state, 0).check(0);
+  const search::Settings& search = sweep.search;
+  const bool may_draw = !resume_state.used_up && resume_state.budget_used < search.configs();
+  const bool may_resume = sweep.early_stop && sweep.early_stop->rule == search::Rule::kAuto &&
+                          resume_state.counts[State::kPruned] > 0;
+  const bool may_go_on =
+      !resume_state.is_over && (may_draw || may_resume || !resume_state.pending_repeats.empty());
+  return (has_queued || may_go_on || (search.baseline && !resume_state.has_baseline)) &&
          !StopRules(sweep, resume_state, 0).check(0);
 }
 

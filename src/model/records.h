@@ -241,10 +241,22 @@ struct TimeSpent {
 /// The space has no point left to try, whatever the budget.
 struct SpaceUsedUp {};
 
+/// The search has nothing left to do within its budget, though the space may have.
+struct SearchOver {};
+
+/// A trial has run this many more steps. Only a sweep that stops trials early counts them.
+struct StepsRun {
+  TrialId trial;
+  double steps = 0;
+};
+
+/// All steps so far were counted on lines that have turned out not to hold the results.
+struct StepsVoided {};
+
 using Change =
     std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked, AttemptStarted,
                  WorkerStarted, WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported,
                  PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent,
-                 SpaceUsedUp, FileRead, Overwrite, GpuMeasured>;
+                 SpaceUsedUp, FileRead, Overwrite, GpuMeasured, SearchOver, StepsRun, StepsVoided>;
 
 }  // namespace winnow

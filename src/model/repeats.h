@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "model/objective.h"
 #include "model/records.h"
 #include "model/spread.h"
 
@@ -16,8 +17,12 @@ struct TrialResult {
   State state = State::kQueued;
   std::vector<double> objectives{};  // They are reduced, and left out unless all are finite.
   double step = 0;                   // A pruned trial stopped at this step.
-  std::vector<MetricPoint> curve{};  // It is the first objective's, and is read only on request.
+  std::vector<MetricPoint>
+      curve{};  // It has each objective's in turn, and is read only on request.
   std::int64_t repeat = 1;
+  Table metrics{};  // These are the latest. They are read only where a requirement needs them.
+  Seconds duration = 0;
+  bool states_steps = true;
 };
 
 struct PastConfig {
@@ -42,6 +47,12 @@ struct CombinedResult {
 
 /// Combines the trials that are in this state and have all their objectives.
 CombinedResult combine(std::span<const TrialResult> trials, State state = State::kCompleted);
+
+/// Returns the means of the completed trials' metrics. One that some lack is the mean of the
+/// others.
+Table mean_metrics(std::span<const TrialResult> trials);
+/// Returns those means with the objectives' reduced values, which is what a requirement tests.
+Table judged_metrics(std::span<const TrialResult> trials, std::span<const Objective> objectives);
 
 /// Returns the lowest numbers that make `existing` up to that many repeats.
 std::vector<std::int64_t> missing_repeats(std::set<std::int64_t> existing, std::int64_t repeats);

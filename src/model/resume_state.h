@@ -9,6 +9,7 @@
 
 #include "model/precedent.h"
 #include "model/project_files.h"
+#include "model/race.h"
 #include "model/repeats.h"
 
 namespace winnow {
@@ -39,6 +40,14 @@ struct ResumeState {
   std::vector<Unvalidated> unvalidated{};  // These are the best and the latest.
   std::vector<FileRead> reads{};
   std::vector<Overwrite> overwrites{};
+  bool is_over = false;       // The same search has found nothing left to do with the same budget.
+  bool has_baseline = false;  // The baseline has a trial.
+  // These two are read only for a budget of trainings.
+  double steps = 0;
+  std::int64_t other_trainings = 0;  // These trials completed, and had no steps counted.
+  /// If this is set, the run makes only this race's trials.
+  std::optional<Race> race{};
+  std::int64_t parked = 0;  // These queued trials are left for a run of the other kind.
 };
 
 }  // namespace winnow

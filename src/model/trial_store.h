@@ -29,6 +29,7 @@ struct AttemptCounts {
   bool was_cut_short = false;             // The last one was stopped or lost.
   bool starts_over = false;  // They no longer count, and the next one gets an empty folder.
   Alone alone = Alone::kNo;
+  bool was_paused = false;  // The last one was stopped early, and this one is to go on from there.
 };
 
 struct QueuedTrial {
@@ -50,6 +51,7 @@ struct EarlierReports {
   std::vector<std::string> names;
   std::vector<MetricPoint> objectives;            // Each one's points are in the order reported.
   std::optional<UnfinishedAttempt> unfinished{};  // Only the last attempt is considered.
+  Table latest{};                                 // Each of the names has its last value here.
 };
 
 /// Another program holds a lock on the database. Nothing was done; try again later.

@@ -65,7 +65,8 @@ void Connection::on_stop(const protocol::Stop& stop) {
   using When = protocol::Stop::When;
   if (is_local()) command_.signal(SIGCONT);  // Someone may have suspended the agent.
   const auto worker = workers_.find(stop.worker);
-  if (worker == workers_.end() || stop.when == When::kAfterSave) return;
+  if (worker == workers_.end() || stop.when == When::kAfterSave || stop.when == When::kPause)
+    return;
   const Seconds grace = stop.when == When::kKill ? 0 : options_.grace;
   worker->second = std::min(worker->second, os::now() + grace + kTimeToExit);
 }

@@ -162,6 +162,7 @@ struct Launch {
 /// Asks for a SIGTERM, and for a SIGKILL after the grace period.
 struct Stop {
   enum class When : std::uint8_t {
+    kPause,        // It is like the next, but a worker that ends meanwhile has ended by itself.
     kAfterSave,    // The SIGTERM waits for any file that the worker is writing.
     kAfterSignal,  // The sender got a SIGTERM itself, which may be reaching the trial too.
     kNow,

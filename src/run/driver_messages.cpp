@@ -94,6 +94,8 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
     case Cause::kNoUsableNode: return describe_unusable(status);
     case Cause::kNoPointPasses: return "no point passes the constraints";
     case Cause::kNoResult:
+      if (sweep.search.requirement)
+        return "no configuration has completed and met " + quote(sweep.search.requirement->text());
       return has_repeats
                  ? "no configuration has completed all its repeats"
                  : "no completed trial has reported " + quote(sweep.objectives.back().metric);
@@ -151,6 +153,7 @@ std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
       return fmt::format("trial {} {}; it runs again alone, using no retry", trial.value,
                          printable(detail));
     case kCancelling: return fmt::format("cancelling trial {}", trial.value);
+    case kResumed: return fmt::format("trial {} goes on, as it now promises the most", trial.value);
     case kUnpruned:
       return fmt::format("trial {} runs again, as it was pruned by values that do not count",
                          trial.value);

@@ -13,6 +13,7 @@
 #include "os/files.h"
 #include "os/host.h"
 #include "pool/engine.h"
+#include "run/earlier_sweeps.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
 
@@ -96,10 +97,14 @@ config::DocumentNode load_document(const Source& source) {
   config::DocumentNode document = source.file && !is_wandb(source)
                                       ? read_toml(*source.file)
                                       : config::DocumentNode{.origin = "the command line"};
+  apply_source(source, document);
+  return document;
+}
+
+void apply_source(const Source& source, config::DocumentNode& document) {
   for (const config::DocumentNode& pools : load_pools(source).children)
     document.set({"pool"}, pools);
   config::apply(source.flags, document);
-  return document;
 }
 
 // A script that was given a boolean as a value must be given it so again.
@@ -152,12 +157,16 @@ LoadedSweep load(const Source& source) {
   for (const config::Pool& pool : sweep.pools) {
     if (const auto* path = pool.engine.pod_template.get<std::string>()) files.push_back(*path);
   }
-  return {std::move(sweep), {directory}, context.base_folder, is_wandb(source), std::move(files)};
+  LoadedSweep loaded{
+      std::move(sweep), {directory}, context.base_folder, is_wandb(source), std::move(files)};
+  read_earlier_sweeps(loaded);
+  return loaded;
 }
 
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming) {
   const config::Sweep& sweep = loaded.sweep;
-  const std::string space = sweep.space.signature();
+  const auto& baseline = sweep.search.baseline;
+  const std::string space = sweep.space.signature() + (baseline ? " " + canonical(*baseline) : "");
   const bool endless = sweep.search.budget == search::kEndless;
   return {.space = sweep.space,
           .metadata = {.name = sweep.name,
@@ -165,7 +174,7 @@ store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming
                        .objectives = sweep.objectives,
                        .params = sweep.space.names(),
                        .space = space,
-                       .budget = endless ? std::nullopt : std::optional(sweep.search.budget),
+                       .budget = endless ? std::nullopt : std::optional(sweep.search.configs()),
                        .scripts = digest_scripts(loaded),
                        .folder = loaded.base_folder,
                        .directory = loaded.paths.folder,
@@ -174,7 +183,13 @@ store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming
                        .reader_version = metrics::Reader::kVersion,
                        .repeats = sweep.search.repeats,
                        .is_grid = sweep.search.method == search::Method::kGrid,
-                       .is_remote = !sweep.is_local()},
+                       .is_remote = !sweep.is_local(),
+                       .effort =
+                           canonical(List{sweep.search.budget, sweep.search.trainings,
+                                          sweep.search.time, sweep.document.plain()["early_stop"]}),
+                       .counts_steps = sweep.search.trainings.has_value(),
+                       .baseline = baseline,
+                       .requirement = sweep.search.requirement},
           .search = space + " " + sweep.search_fingerprint(),
           .retry_failed = resuming.retry_failed,
           .accept = resuming.accept,
@@ -182,6 +197,19 @@ store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming
           .find_unpruned = [&sweep](auto history, auto departed) {
             return search::find_unpruned(driver::search_spec(sweep), history, departed);
           }};
+}
+
+void turn_into_race(config::Sweep& sweep, store::ResumeRequest& request) {
+  sweep.search.time.reset();
+  sweep.search.trainings.reset();
+  sweep.objectives[0].target.reset();
+  // Patience says where a training ends, whereas the other rules compare trials.
+  if (sweep.early_stop && sweep.early_stop->rule != search::Rule::kPatience)
+    sweep.early_stop.reset();
+  request.metadata.race = sweep.search.confirm;
+  request.retry_failed = false;
+  request.accept.reset();
+  request.find_unpruned = nullptr;
 }
 
 }  // namespace winnow::run

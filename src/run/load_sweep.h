@@ -31,6 +31,8 @@ config::LoadContext load_context_of(const Source& source);
 /// Returns the sweep file, if there is one, with the pool file and the flags applied. A W&B file is
 /// not read, because it has no pool.
 config::DocumentNode load_document(const Source& source);
+/// Applies the pool file and the flags.
+void apply_source(const Source& source, config::DocumentNode& document);
 /// Translates a W&B file. Its paths start from the current folder, as they do for W&B's agent.
 wandb::Translation translate_file(const Source& source, const config::LoadContext& context);
 /// Returns the W&B file's own folder if its program is only there, and otherwise "".
@@ -41,5 +43,7 @@ LoadedSweep load(const Source& source);
 
 /// The request refers to `loaded`, which must outlive it.
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming);
+/// Makes both stand for the race that `search.confirm` asks for, which has no budget or target.
+void turn_into_race(config::Sweep& sweep, store::ResumeRequest& request);
 
 }  // namespace winnow::run

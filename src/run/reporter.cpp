@@ -17,7 +17,7 @@ void Reporter::print(const std::string& line) {
 void Reporter::on_notice(const driver::Notice& notice) {
   using enum driver::Notice::Kind;
   const std::string line = describe(notice, sweep_);
-  if (notice.kind == kUnpruned || notice.kind == kImported) {
+  if (notice.kind == kUnpruned || notice.kind == kResumed || notice.kind == kImported) {
     outputs_.log.write(line);
   } else if (line.starts_with("warning: ")) {
     print_warning(line, notice.kind != kNodeWarning);

@@ -31,14 +31,16 @@ class ReadingChange {
       : before_(definition["metrics"]),
         after_(sweep.document.plain()["metrics"]),
         old_objectives_(last.objectives),
-        has_new_rules_(last.reader_version != metrics::Reader::kVersion) {
+        has_new_rules_(last.reader_version != metrics::Reader::kVersion),
+        has_new_requirement_(sweep.search.requirement &&
+                             definition["search"]["require"] != sweep.search.requirement->text()) {
     std::vector<Objective> objectives = sweep.objectives;
     for (Objective& objective : objectives) objective.target.reset();
     has_new_objectives_ = objectives != old_objectives_;
   }
 
   [[nodiscard]] bool is_none() const {
-    return !has_new_rules_ && !has_new_objectives_ &&
+    return !has_new_rules_ && !has_new_objectives_ && !has_new_requirement_ &&
            canonical(before_.or_empty<Table>()) == canonical(after_.or_empty<Table>());
   }
   [[nodiscard]] bool has_new_rules() const { return has_new_rules_; }
@@ -62,6 +64,7 @@ class ReadingChange {
   Value after_;
   std::vector<Objective> old_objectives_;
   bool has_new_rules_;
+  bool has_new_requirement_;  // It may name a metric that was not read before.
   bool has_new_objectives_ = false;
 };
 

@@ -21,6 +21,7 @@
 #include "run/preflight_fit.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
+#include "run/saved_sweep.h"
 #include "run/waiting.h"
 #include "store/writer.h"
 #include "terminal/format.h"
@@ -44,10 +45,10 @@ std::optional<std::string> git_commit(const std::string& folder) {
 
 class Session {
  public:
-  Session(const Options& options, Seconds started_at)
+  Session(LoadedSweep loaded, const Options& options, Seconds started_at)
       : options_(options),
         started_at_(started_at),
-        loaded_(resolve_for_run(load(options.source))),
+        loaded_(resolve_for_run(std::move(loaded))),
         project_(loaded_, true),
         resume_request_(resume_request_of(loaded_, options.resuming)),
         deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
@@ -55,15 +56,43 @@ class Session {
     project_.add_to(resume_request_);
   }
 
-  int run() {
+  int search() {
     for (const std::string& warning : sweep().warnings) warn(warning);
-    if (os::exists(paths().database()) || os::exists(paths().driver_lock())) lock_directory();
+    const int exit_code = run();
+    return exit_code == kExitFinished && sweep().search.confirm ? race() : finish(exit_code);
+  }
+
+  // The race has the code of the search before it, and what is left of the time limit.
+  int race() {
+    turn_into_race(loaded_.sweep, resume_request_);
+    options_.resuming.accept.reset();
+    options_.resuming.fresh = false;
+    return finish(run());
+  }
+
+ private:
+  [[nodiscard]] bool is_racing() const { return resume_request_.metadata.race.has_value(); }
+
+  int finish(int exit_code) {
+    try {
+      print_best(*lock_);
+    } catch (const Error& error) {
+      warn(error.what());  // The sweep's own exit code matters more.
+    }
+    return exit_code;
+  }
+
+  int run() {
+    if (!lock_ && (os::exists(paths().database()) || os::exists(paths().driver_lock())))
+      lock_directory();
     runtime_.emplace(deadlines_.kill);
     if (lock_)
       remove_leftovers(*runtime_, allocations_.emplace(read_allocations(paths())), console_);
     if (lock_ && !options_.resuming.fresh) plan_resume(*runtime_);
-    has_work_ = (resume_plan_.new_repeats && !resume_plan_.resume_state.pending_repeats.empty()) ||
+    has_work_ = (resume_plan_.reranks && !resume_plan_.resume_state.pending_repeats.empty()) ||
                 driver::has_work(sweep(), resume_plan_.resume_state);
+    if (const auto& race = resume_plan_.resume_state.race; race && race->entrants.empty())
+      throw Error(kExitGaveUp, "no configuration ranks, so there is nothing to confirm");
     if (has_work_) check_start(*runtime_);
     // The local agent sees to this itself, if it is the only one and the directory stays.
     if (lock_ && (options_.resuming.fresh || !has_work_ || !sweep().is_local())) {
@@ -78,15 +107,9 @@ class Session {
     if (!allocations_) allocations_.emplace(read_allocations(paths()));
     const int exit_code = drive(*runtime_, *lock_, *allocations_);
     console_.flush();
-    try {
-      print_best(*lock_);
-    } catch (const Error& error) {
-      warn(error.what());  // The sweep's own exit code matters more.
-    }
     return exit_code;
   }
 
- private:
   [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
   [[nodiscard]] const store::SweepPaths& paths() const { return loaded_.paths; }
   [[nodiscard]] std::string directory() const { return os::shown(paths().folder); }
@@ -109,6 +132,12 @@ class Session {
     }
     if (resume_plan_.differences.empty() || options_.resuming.accept) return;
     project_.add_diffs(resume_plan_);
+    if (is_racing()) {
+      throw InputError(fmt::format(
+          "the results in {} are from before this change, so they cannot be confirmed:\n{}\n"
+          "Undo it, or run the sweep with --accept-changes first.",
+          directory(), terminal::describe_differences(resume_plan_.differences)));
+    }
     throw InputError(
         fmt::format("{} holds trials ({}) from before this change:\n{}\n"
                     "Pass --accept-changes discard to set them aside and run all anew, or "
@@ -169,6 +198,12 @@ class Session {
       console_.notice(line);
       log.write(line);
     };
+    if (const auto& race = resume_state.race) {
+      if (!has_work_) return;
+      return print(fmt::format(
+          "{}: confirming {} on up to {} fresh seeds; {}", printable(sweep().name),
+          count_of(std::ssize(race->entrants), "configuration"), race->repeats, concurrency_));
+    }
     if (!has_work_) {
       if (resume_plan_.moves.empty() && resume_plan_.crossing.empty() && !resume_plan_.reread)
         return;
@@ -195,7 +230,7 @@ class Session {
     const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
     const auto configs =
         static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
-    if (configs > 0 && has_work_) {
+    if (configs > 0 && has_work_ && !is_racing()) {
       when_unlocked(runtime, console_, [&] { start.history = writer.history(configs, curves); });
     }
     for (const pool::Allocation& allocation : allocations.all()) {
@@ -238,7 +273,7 @@ class Session {
     std::unique_ptr<store::Writer> writer;
     ResumeState resume_state;
     const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
-                                   sweep().document.plain()};
+                                   sweep().document.plain(), save_sweep(loaded_)};
     when_unlocked(runtime, console_, [&] {
       writer.reset();
       writer = std::make_unique<store::Writer>(lock);
@@ -271,7 +306,7 @@ class Session {
       throw Error(status.code(), describe(status, sweep()));
     if (status.code() == kExitGaveUp) {
       terminal::say("winnow: " + summary);
-    } else {
+    } else if (has_work_ || !is_racing()) {
       console_.notice(summary);
     }
     return status.code();
@@ -280,6 +315,10 @@ class Session {
   [[nodiscard]] bool has_more_to_try(const driver::ExitStatus& status) const {
     return status.cause == driver::ExitStatus::Cause::kSearchEnded &&
            !resume_plan_.resume_state.used_up && sweep().search.budget != sweep().space.size();
+  }
+
+  [[nodiscard]] std::string budget_flag() const {
+    return sweep().document.plain()["search"]["trainings"].is_null() ? "--trials" : "--trainings";
   }
 
   [[nodiscard]] std::string hint_at_setup(const Counts& counts) const {
@@ -310,7 +349,8 @@ class Session {
     }
     if (!has_work_) {
       return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, totals,
-                         has_more_to_try(status) ? "; raise --trials to go on" : "", retry);
+                         has_more_to_try(status) ? "; raise " + budget_flag() + " to go on" : "",
+                         retry);
     }
     return fmt::format("finished in {}{}: {}", took, why, totals);
   }
@@ -330,13 +370,13 @@ class Session {
     terminal::Output out;
     terminal::print_winners(ranking, out);
     if (ranking.size() == 1) {
-      const std::string folder = paths().folder + "/" + trial_folder(ranking[0].trials[0]);
+      const std::string folder = terminal::folder_of(ranking[0], paths().folder);
       if (!os::list_folder(folder).empty()) out.line("its files: " + os::shown(folder));
     }
     out.flush();
   }
 
-  const Options& options_;
+  Options options_;
   Seconds started_at_;
   LoadedSweep loaded_;
   FrozenProject project_;
@@ -354,7 +394,12 @@ class Session {
 }  // namespace
 
 int run_session(const Options& options) {
-  return Session(options, os::now()).run();
+  const Seconds started_at = os::now();
+  return Session(load(options.source), options, started_at).search();
+}
+
+int run_race(LoadedSweep loaded, const Options& options) {
+  return Session(std::move(loaded), options, os::now()).race();
 }
 
 }  // namespace winnow::run

@@ -150,8 +150,14 @@ void TrialFiles::look(bool is_last) {
     store::Reader reader(lock_, false);
     if (inspects) inspect(reader);
     if (!sweep_.limits.keep_best) return;
-    const SetAside aside =
-        set_aside_files(reader, *sweep_.limits.keep_best, is_last ? kNever : now - kTimeToSettle);
+    // Any entrant of a race that is yet to end may turn out the best.
+    const std::vector<store::Ranked> best =
+        sweep_.search.confirm ? reader.best() : std::vector<store::Ranked>();
+    const bool awaits_race = *sweep_.limits.keep_best > 0 && !best.empty() && !best[0].confirmation;
+    const std::int64_t entrants =
+        awaits_race ? sweep_.search.confirm.value_or(RaceSettings()).top + 1 : 0;
+    const SetAside aside = set_aside_files(reader, std::max(*sweep_.limits.keep_best, entrants),
+                                           is_last ? kNever : now - kTimeToSettle);
     if (!is_last && aside.trials > 0) {
       if (!remover_) remover_.emplace(loop_, [] {});
       remover_->run([folder = aside.folder] { os::remove_tree(folder); });

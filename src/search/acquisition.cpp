@@ -54,12 +54,12 @@ class AcquisitionOptimizer {
  private:
   void add_if_allowed(Coordinates point, std::vector<Coordinates>& points) {
     if (history_.encoder().snap(point, random_) && !history_.has(point) &&
-        avoids_pending_and_failed(point)) {
+        keeps_its_distance(point)) {
       points.push_back(std::move(point));
     }
   }
 
-  [[nodiscard]] bool avoids_pending_and_failed(const Coordinates& point) const {
+  [[nodiscard]] bool keeps_its_distance(const Coordinates& point) const {
     constexpr double kLeastDistance = 0.005;
     std::pair<double, bool> nearest{kFar, false};  // The flag says whether that trial failed.
     std::pair<double, bool> second = nearest;
@@ -67,11 +67,13 @@ class AcquisitionOptimizer {
       const Result::Kind kind = other->result.kind;
       if (kind == Result::Kind::kPending) {
         if (squared_distance(point, other->point) < kLeastDistance * kLeastDistance) return false;
-      } else if (avoids_failures_) {
-        second = std::min(second,
-                          {squared_distance(point, other->point), kind == Result::Kind::kFailed});
-        if (second < nearest) std::swap(nearest, second);
+        continue;
       }
+      const double apart = squared_distance(point, other->point);
+      if (apart < inputs_.least_distance * inputs_.least_distance) return false;
+      if (!avoids_failures_) continue;
+      second = std::min(second, {apart, kind == Result::Kind::kFailed});
+      if (second < nearest) std::swap(nearest, second);
     }
     return !nearest.second || !second.second;
   }
@@ -89,8 +91,8 @@ class AcquisitionOptimizer {
     const double change = std::max(1.0 / static_cast<double>(axes_.size()), 0.3);
     std::vector<Coordinates> points;
     for (std::size_t drawn = 0; points.size() < kDrawsNearby && drawn < 4 * kDrawsNearby; ++drawn) {
-      const double rank = std::pow(random_.unit(), 2) * static_cast<double>(inputs_.centres);
-      Coordinates point = inputs_.known[static_cast<std::size_t>(rank)]->point;
+      const double rank = std::pow(random_.unit(), 2) * static_cast<double>(inputs_.centres.size());
+      Coordinates point = inputs_.centres[static_cast<std::size_t>(rank)]->point;
       const double width = 0.3 * std::pow(0.03, random_.unit());
       for (std::size_t i = 0; i < point.size(); ++i) {
         const Axis& axis = axes_[i];
@@ -109,7 +111,7 @@ class AcquisitionOptimizer {
 
   // Returns the points in order, with the best first.
   [[nodiscard]] std::vector<Scored> score_all(std::vector<Coordinates> points) const {
-    Eigen::MatrixXd rows(points.size(), axes_.size());
+    Eigen::MatrixXd rows(points.size(), inputs_.processes[0].columns());
     for (std::size_t i = 0; i < points.size(); ++i) {
       rows.row(static_cast<Index>(i)) = inputs_.processes[0].row_of(points[i]);
     }
@@ -121,8 +123,13 @@ class AcquisitionOptimizer {
     for (std::size_t i = 0; i < points.size(); ++i) {
       for (std::size_t k = 0; k < losses.size(); ++k)
         losses[k] = {predictions[k][i].mean, predictions[k][i].deviation};
-      const double score = inputs_.improvement.log_expected(losses);
-      if (!std::isnan(score)) scored.push_back({std::move(points[i]), score});
+      const double log_improvement = inputs_.improvement.log_expected(losses);
+      double score = log_improvement;
+      for (const Differentiable& factor : inputs_.factors) {
+        VectorXd unused = VectorXd::Zero(rows.cols());
+        score += factor(rows.row(static_cast<Index>(i)), unused);
+      }
+      if (!std::isnan(score)) scored.push_back({std::move(points[i]), log_improvement, score});
     }
     std::ranges::stable_sort(scored, std::greater(), &Scored::score);
     return scored;
@@ -174,8 +181,13 @@ class AcquisitionOptimizer {
           predictions.emplace_back(process.predict(row));
       losses.push_back({prediction.mean, prediction.deviation});
     }
-    const double score = inputs_.improvement.log_expected(losses);
+    double score = inputs_.improvement.log_expected(losses);
     gradient.setZero();
+    for (const Differentiable& factor : inputs_.factors) {
+      VectorXd own = VectorXd::Zero(row.size());
+      score += factor(row, own);
+      gradient -= own;
+    }
     for (std::size_t k = 0; k < losses.size(); ++k) {
       gradient -= (losses[k].by_mean * predictions[k].mean_gradient) +
                   (losses[k].by_deviation * predictions[k].deviation_gradient);

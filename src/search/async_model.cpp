@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "search/model.h"
+#include "search/gp_model.h"
 
 namespace winnow::search {
 namespace {
@@ -43,25 +43,23 @@ Method choose_adaptive(const space::Space& space) {
 }
 
 struct AsyncModel::SharedState {
-  SharedState(std::shared_ptr<const space::Space> searched_space, const Settings& settings)
-      : space(std::move(searched_space)),
-        method(settings.method),
-        automatic(settings.automatic),
-        seed(settings.seed) {}
+  SharedState(std::shared_ptr<const space::Space> searched_space, const Settings& search)
+      : space(std::move(searched_space)), settings(search), method(search.method) {}
 
   Suggestion suggest(Results new_results) {
     const bool is_first = !history;
     if (!history) history.emplace(*space);
     for (auto& [params, result] : new_results) history->add(params, std::move(result));
-    if (automatic && method == Method::kGp &&
+    if (settings.automatic && method == Method::kGp &&
         (std::cmp_greater_equal(history->finished(), kMostForGp) ||
          history->count(Result::Kind::kPending) > kMostPendingForGp)) {
       method = Method::kTpe;
       model.reset();
     }
-    if (!model) model = method == Method::kGp ? make_gp() : make_tpe();
+    if (!model)
+      model = method == Method::kGp ? std::make_unique<GpModel>(settings, *history) : make_tpe();
     job_number = std::max(job_number + 1, std::ssize(history->all()));
-    space::Random random(seed, "@model", job_number);
+    space::Random random(settings.seed, "@model", job_number);
     may_be_widened = (is_first || may_be_widened) && history->finished() >= kFewestEarlierResults;
     auto point = may_be_widened ? suggest_at_an_untried_end(*history, random) : std::nullopt;
     may_be_widened = point.has_value();
@@ -73,9 +71,8 @@ struct AsyncModel::SharedState {
   }
 
   std::shared_ptr<const space::Space> space;
+  const Settings& settings;
   Method method;
-  bool automatic;
-  std::int64_t seed;
   std::int64_t job_number = 0;
   bool may_be_widened = false;  // This is true only at the start of a resumed search.
   std::optional<History> history;
@@ -85,9 +82,7 @@ struct AsyncModel::SharedState {
 AsyncModel::AsyncModel(std::shared_ptr<const space::Space> space, const Settings& settings,
                        Executor executor)
     : state_(std::make_shared<SharedState>(std::move(space), settings)),
-      executor_(std::move(executor)) {
-  if (!executor_) executor_ = [](const std::function<void()>& job) { job(); };
-}
+      executor_(std::move(executor)) {}
 
 void AsyncModel::observe(space::Configuration params, Result result) {
   new_results_.emplace_back(std::move(params), std::move(result));
@@ -95,12 +90,10 @@ void AsyncModel::observe(space::Configuration params, Result result) {
 
 std::optional<AsyncModel::Suggestion> AsyncModel::ask() {
   if (!suggestion_.valid()) {
-    auto task = std::make_shared<std::packaged_task<Suggestion()>>(
-        [state = state_, results = std::exchange(new_results_, {})]() mutable {
+    suggestion_ =
+        start_on(executor_, [state = state_, results = std::exchange(new_results_, {})]() mutable {
           return state->suggest(std::move(results));
         });
-    suggestion_ = task->get_future();
-    executor_([task] { (*task)(); });
   }
   if (suggestion_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
     return std::nullopt;

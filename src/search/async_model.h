@@ -16,6 +16,20 @@ namespace winnow::search {
 /// An executor runs the job, now or later. Jobs do not throw.
 using Executor = std::function<void(std::function<void()>)>;
 
+/// Has the executor run the function, or runs it at once if there is none.
+template <class Function>
+auto start_on(const Executor& executor, Function function) {
+  using Task = std::packaged_task<std::invoke_result_t<Function>()>;
+  const auto task = std::make_shared<Task>(std::move(function));
+  auto result = task->get_future();
+  if (executor) {
+    executor([task] { (*task)(); });
+  } else {
+    (*task)();
+  }
+  return result;
+}
+
 /// Returns the method that `auto` starts with, if there is an objective and no grid to cover.
 Method choose_adaptive(const space::Space& space);
 /// From this many results on, `auto` switches to tpe, whose cost does not grow.
@@ -28,7 +42,7 @@ class AsyncModel {
     Method method = Method::kTpe;
   };
 
-  /// Without an executor, jobs run at once.
+  /// Without an executor, jobs run at once. The settings must outlive it and its jobs.
   AsyncModel(std::shared_ptr<const space::Space> space, const Settings& settings,
              Executor executor);
 

@@ -94,7 +94,7 @@ class Asha final : public Comparison {
     Rung& rung = rungs[number];
     rung.add(curve.id, or_worst(entered));
     curve.tested = {number, or_worst(judged)};
-    if (passes(curve)) return std::nullopt;
+    if (passes(curve) || is_too_early(number)) return std::nullopt;
     return Cut{judged, rung.sorted()[kept_of(rung) - 1],
                fmt::format("the cut for the best {} of {} at the rung of step {}", kept_of(rung),
                            rung.sorted().size(), format_rounded(step_of(number)))};
@@ -107,7 +107,19 @@ class Asha final : public Comparison {
     return loss != kWorst && (rung.sorted().empty() || loss <= rung.sorted()[kept_of(rung) - 1]);
   }
 
+  void on_completed(double step) override {
+    last_steps_ += step;
+    ++completed_;
+  }
+
  private:
+  [[nodiscard]] bool is_too_early(int rung) const {
+    if (!settings_.finds_min_step) return false;
+    const double last_step =
+        settings_.max_step.value_or(completed_ > 0 ? last_steps_ / completed_ : kWorst);
+    return step_of(rung) * 9 < last_step * (1 - kSlack);
+  }
+
   [[nodiscard]] std::size_t kept_of(const Rung& rung) const {
     return static_cast<std::size_t>(
         std::ceil(static_cast<double>(rung.sorted().size()) / settings_.eta));
@@ -133,6 +145,8 @@ class Asha final : public Comparison {
   }
 
   EarlyStopSettings settings_;
+  double last_steps_ = 0;  // This is their sum over the completed trials.
+  double completed_ = 0;
 };
 
 // Curves are compared at each step that has two significant digits, so that those which report at

@@ -12,12 +12,13 @@
 
 namespace winnow::search {
 
-enum class Rule : std::uint8_t { kAsha, kMedian, kPatience };
+enum class Rule : std::uint8_t { kAuto, kAsha, kMedian, kPatience };
 
 /// These come from [early_stop].
 struct EarlyStopSettings {
   Rule rule = Rule::kAsha;
   double min_step = 1;
+  bool finds_min_step = false;  // ASHA then stops nothing in the first ninth of a training.
   std::optional<double> max_step{};
   double eta = 3;
   std::int64_t min_trials = 5;
@@ -69,13 +70,17 @@ class EarlyStop {
   /// Returns whether the curve would pass its latest test now.
   [[nodiscard]] virtual bool passes(const Curve& /*curve*/) const { return false; }
 
+  /// Says that a trial has run to its end at this step.
+  virtual void on_completed(double /*step*/) {}
+
   static constexpr std::size_t kWindow = 2000;
 };
 
+/// The rule must not be `auto`, which is a Planner's.
 std::unique_ptr<EarlyStop> make_early_stop(const EarlyStopSettings& settings);
 
 }  // namespace winnow::search
 
 template <>
 inline constexpr auto winnow::kNames<winnow::search::Rule> =
-    std::to_array<std::string_view>({"asha", "median", "patience"});
+    std::to_array<std::string_view>({"auto", "asha", "median", "patience"});

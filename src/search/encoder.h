@@ -36,6 +36,9 @@ class Encoder {
   explicit Encoder(const space::Space& space);
 
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
+  [[nodiscard]] const std::string& name_of(std::size_t axis) const {
+    return space_.parameters()[axes_[axis].parameter].name;
+  }
   /// Also accepts a configuration of an earlier space. A position may then lie past the ends, and a
   /// category that is gone is -1.
   [[nodiscard]] Coordinates encode(const space::Configuration& configuration) const;
@@ -46,6 +49,8 @@ class Encoder {
                                      const Coordinates& point) const;
   /// Requires a point that `snap` has accepted.
   [[nodiscard]] space::Configuration decode(const Coordinates& point) const;
+  /// The position must lie between the axis's ends.
+  [[nodiscard]] Value choice_at(const Axis& axis, double position) const;
 
   /// Draws a value for every axis, with the distribution of a random search.
   [[nodiscard]] Coordinates draw(space::Random& random) const;
@@ -56,7 +61,6 @@ class Encoder {
 
  private:
   [[nodiscard]] double position_of(const Axis& axis, const Value& value) const;
-  [[nodiscard]] Value choice_at(const Axis& axis, double position) const;
 
   const space::Space& space_;
   std::vector<Axis> axes_;

@@ -51,7 +51,8 @@ Gain gain_between(double low, double high, const ExpectedImprovement::NormalLoss
 
 }  // namespace
 
-ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space::Random& random) {
+ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space::Random& random,
+                                         const Losses& furthest) {
   constexpr double kMostTiles = 300;
   constexpr int kDirections = 16;
   const std::vector<std::size_t> positions = pareto_fronts(results, 1)[0];
@@ -66,7 +67,8 @@ ExpectedImprovement::ExpectedImprovement(std::span<const Losses> results, space:
     const auto [low, high] = std::ranges::minmax(front, {}, loss);
     const double margin = std::max((loss(high) - loss(low)) / 4, 0.5);
     ideal.push_back(loss(low) - margin);
-    worst.push_back(loss(high) + margin);
+    worst.push_back(std::max(loss(high), furthest.empty() ? loss(high) : furthest[objective]) +
+                    margin);
     if (objective > 0)
       tiles *= static_cast<double>(front.size() + objective) / static_cast<double>(objective);
   }

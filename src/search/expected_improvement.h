@@ -22,8 +22,10 @@ class ExpectedImprovement {
     double by_deviation = 0;
   };
 
-  /// The improvement is over these results, of which there must be at least one.
-  ExpectedImprovement(std::span<const Losses> results, space::Random& random);
+  /// The improvement is over these results, of which there must be at least one. With several
+  /// objectives, it counts only up to a margin past their worst losses, or past `furthest`.
+  ExpectedImprovement(std::span<const Losses> results, space::Random& random,
+                      const Losses& furthest = {});
 
   /// Takes a loss for each objective, and sets its derivatives.
   double log_expected(std::span<NormalLoss> losses) const;

@@ -29,11 +29,13 @@ void sort_by_crowding_distance(std::vector<std::size_t>& front, const std::vecto
   std::ranges::stable_sort(front, std::greater(), [&](std::size_t one) { return room[one]; });
 }
 
-void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best) {
+// Moves the results that can rank to the start, and returns how many they are.
+std::size_t rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best) {
   const auto others = std::ranges::stable_partition(finished, [](const Observation* one) {
-    return !one->result.losses.empty() && !one->far_from_front;
+    return one->result.can_rank() && !one->far_from_front;
   });
   const std::vector<const Observation*> scored(finished.begin(), others.begin());
+  if (scored.empty()) return 0;
   std::vector<Losses> losses;
   losses.reserve(scored.size());
   for (const Observation* one : scored) losses.push_back(one->result.losses);
@@ -51,6 +53,7 @@ void rank_by_fronts(std::vector<const Observation*>& finished, std::size_t best)
   }
   for (std::size_t rank = kMostContenders; rank < scored.size(); ++rank)
     finished[rank]->far_from_front = true;
+  return scored.size();
 }
 
 }  // namespace
@@ -76,6 +79,9 @@ void History::add(const space::Configuration& configuration, Result result) {
     if (added.in_space) points_.insert(hash_of(added.point));
   }
   Observation& observation = all_[entry->second];
+  if (!result.curve.points.empty()) kind_ = std::max(kind_, result.curve.kind);
+  if (result.kind == Kind::kPruned && result.curve.points.empty() && result.step > 0)
+    result.curve = {{{result.step, result.losses}}, kind_};
   --counts_.at(static_cast<std::size_t>(observation.result.kind));
   observation.result = observation.incompatible ? Result{Kind::kUnknown} : std::move(result);
   ++counts_.at(static_cast<std::size_t>(observation.result.kind));
@@ -110,6 +116,21 @@ std::size_t History::finished() const {
   return count(Kind::kCompleted) + count(Kind::kPruned) + count(Kind::kFailed);
 }
 
+void History::change_kind(const Digest& key, Result::Kind kind) {
+  Result& result = all_[positions_.at(key)].result;
+  --counts_.at(static_cast<std::size_t>(result.kind));
+  ++counts_.at(static_cast<std::size_t>(kind));
+  result.kind = kind;
+  result.step = result.curve.last_step();
+  result.paused.clear();
+}
+
+std::span<const CurvePoint> History::curve_of(const Observation& observation) const {
+  const LearningCurve& curve = observation.result.curve;
+  if (curve.kind != kind_) return {};
+  return curve.points;
+}
+
 std::vector<const Observation*> History::ranked(std::size_t best,
                                                 std::optional<Branch> branch) const {
   std::vector<const Observation*> order;
@@ -120,17 +141,20 @@ std::vector<const Observation*> History::ranked(std::size_t best,
       order.push_back(&one);
     several = several || one.result.losses.size() > 1;
   }
-  if (several) {
-    rank_by_fronts(order, best);
-    return order;
-  }
   const auto sort_key = [](const Observation* one) {
     const Result& result = one->result;
-    return std::tuple(result.kind, -result.step, result.losses.empty() ? 0 : result.losses[0], one);
+    double excess = 0;
+    for (const double part : result.excesses) excess += part > 0 ? part : 0;
+    return std::tuple(result.kind, !result.meets_requirement, excess, -result.step,
+                      result.losses.empty() ? 0 : result.losses[0], one);
   };
-  std::ranges::partial_sort(
-      order, order.begin() + static_cast<std::ptrdiff_t>(std::min(best, order.size())), {},
-      sort_key);
+  const auto sort_from = [&](std::size_t start) {
+    const auto at = [&](std::size_t place) {
+      return order.begin() + static_cast<std::ptrdiff_t>(std::min(place, order.size()));
+    };
+    if (start < best) std::ranges::partial_sort(at(start), at(best), order.end(), {}, sort_key);
+  };
+  sort_from(several ? rank_by_fronts(order, best) : 0);
   return order;
 }
 

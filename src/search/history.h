@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <unordered_set>
 #include <vector>
 
@@ -33,6 +34,8 @@ class History {
 
   /// Replaces what was known of the same configuration. An incompatible one's result is ignored.
   void add(const space::Configuration& configuration, Result result);
+  /// Marks a known configuration as running or stopped. Either way, it cannot be resumed.
+  void change_kind(const Digest& key, Result::Kind kind);
   /// Keeps the configuration from being suggested again.
   void note_suggested(const space::Configuration& configuration);
 
@@ -43,12 +46,19 @@ class History {
     return counts_.at(static_cast<std::size_t>(kind));
   }
   [[nodiscard]] std::size_t finished() const;
+  /// Returns the points of its curve, or none if others have curves of a higher kind.
+  [[nodiscard]] std::span<const CurvePoint> curve_of(const Observation& observation) const;
+  /// Returns how far that curve has come.
+  [[nodiscard]] double step_of(const Observation& observation) const {
+    return curve_of(observation).empty() ? 0 : observation.result.curve.last_step();
+  }
   [[nodiscard]] bool has(const Coordinates& point) const {
     return points_.contains(hash_of(point));
   }
 
   /// Returns the observations that have a result. The first `best` are in order: by loss, or by
   /// Pareto front and then crowding distance. Of two pruned trials, the one that got further wins.
+  /// A result that misses the requirement comes after those that meet it.
   [[nodiscard]] std::vector<const Observation*> ranked(
       std::size_t best, std::optional<Branch> branch = std::nullopt) const;
   /// Returns the latest pending observations.
@@ -64,6 +74,7 @@ class History {
   std::map<Digest, std::size_t> positions_;
   std::unordered_set<std::uint64_t> points_;
   std::array<std::size_t, 5> counts_{};
+  LineKind kind_ = LineKind::kTraining;  // This is the highest of any curve.
 };
 
 }  // namespace winnow::search

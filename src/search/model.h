@@ -22,7 +22,5 @@ std::unique_ptr<Model> make_tpe();
 /// Returns that estimator's suggestion within one of the less tried categories, from that
 /// category's results alone. Returns nothing if the space has no categories.
 std::optional<Coordinates> suggest_in_a_branch(const History& history, space::Random& random);
-/// Makes a model that maximizes expected improvement under a Gaussian process for each objective.
-std::unique_ptr<Model> make_gp();
 
 }  // namespace winnow::search

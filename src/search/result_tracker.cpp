@@ -33,9 +33,12 @@ void requeue(TrialResult& trial) {
 }  // namespace
 
 ResultTracker::ResultTracker(SearchSpec spec, std::span<const PastConfig> history) : spec_(spec) {
-  if (!spec.early_stop) return;
+  if (!spec.early_stop || spec.is_planned()) return;
   early_stop_ = make_early_stop(*spec.early_stop);
-  const auto counts = [](const PastConfig& past) { return past.in_space && can_rank(past.trials); };
+  const auto counts = [&](const PastConfig& past) {
+    return past.in_space && can_rank(past.trials) &&
+           result_of(past.params, past.trials).result.meets_requirement;
+  };
   for (const PastConfig& past : history) {
     for (const TrialResult& trial : past.trials) {
       if (counts(past) && !trial.curve.empty()) kind_ = std::max(kind_, trial.curve.back().kind);
@@ -48,12 +51,19 @@ ResultTracker::ResultTracker(SearchSpec spec, std::span<const PastConfig> histor
     if (spec.settings.repeats > 1) entry.params = past.params;
     for (const TrialResult& trial : past.trials) {
       replay(entry, trial);
-      entry.trials.push_back(
-          {trial.trial, trial.state, trial.objectives, trial.step, {}, trial.repeat});
+      if (trial.state == State::kCompleted && !trial.curve.empty())
+        early_stop_->on_completed(trial.curve.back().step);
+      entry.trials.push_back({trial.trial,
+                              trial.state,
+                              trial.objectives,
+                              trial.step,
+                              {},
+                              trial.repeat,
+                              trial.metrics});
     }
     if (any_is(past.trials, State::kPruned)) {
       prune(past.id);
-    } else if (result_of(past.trials).result.kind != Kind::kPending) {
+    } else if (result_of(past.params, past.trials).result.kind != Kind::kPending) {
       entries_.erase(past.id);
     }
   }
@@ -76,19 +86,26 @@ void ResultTracker::replay(Entry& entry, const TrialResult& trial) {
   }
 }
 
-ConfigResult ResultTracker::result_of(std::span<const TrialResult> trials) const {
+ConfigResult ResultTracker::result_of(const Table& params, std::span<const TrialResult> trials,
+                                      bool lacks_none) const {
   const auto& objectives = spec_.objectives;
   const bool pruned = any_is(trials, State::kPruned);
-  if (!pruned &&
-      (std::ssize(trials) < spec_.settings.repeats || std::ranges::any_of(trials, is_open)))
-    return {};
+  const bool is_pending = lacks_none ? std::ranges::all_of(trials, is_open)
+                                     : std::ssize(trials) < spec_.settings.repeats ||
+                                           std::ranges::any_of(trials, is_open);
+  if (!pruned && is_pending) return {};
   ConfigResult outcome{{pruned || any_is(trials, State::kFailed) ? Kind::kFailed : Kind::kUnknown}};
   const State state = pruned ? State::kPruned : State::kCompleted;
   const CombinedResult combined = combine(trials, state);
   if (combined.trials.empty()) return outcome;
   Result& result = outcome.result;
   result.kind = pruned ? Kind::kPruned : Kind::kCompleted;
-  const bool ranks = !pruned && std::ssize(combined.trials) >= spec_.settings.repeats;
+  if (const auto& requirement = spec_.settings.requirement; requirement && !pruned) {
+    const Table metrics = judged_metrics(trials, objectives);
+    result.meets_requirement = requirement->holds(params, metrics);
+    result.excesses = requirement->excesses(params, metrics);
+  }
+  const bool ranks = result.can_rank() && std::ssize(combined.trials) >= spec_.settings.repeats;
   if (ranks) outcome.trial = std::ranges::min(combined.trials);
   for (std::size_t i = 0; i < objectives.size(); ++i) {
     result.losses.push_back(objectives[i].loss(combined.objectives.at(i).mean));
@@ -108,13 +125,21 @@ const Table* ResultTracker::params_of(ConfigId config) const {
   return params ? &*params : nullptr;
 }
 
+std::span<const TrialResult> ResultTracker::trials_of(ConfigId config) const {
+  const auto entry = entries_.find(config);
+  if (entry == entries_.end()) return {};
+  return entry->second.trials;
+}
+
 void ResultTracker::on_start(const PastConfig& config, TrialId trial, std::int64_t repeat,
                              bool starts_over) {
   Entry& entry = entry_of(config.id);
+  if (spec_.settings.baseline && spec_.settings.is_baseline(space::key_of(config.params)))
+    baseline_ = config.id;
   if (spec_.settings.repeats > 1) entry.params = config.params;
   if (entry.trials.empty()) {
     entry.trials = config.trials;
-    if (any_is(config.trials, State::kPruned)) pruned_.insert(config.id);
+    if (any_is(config.trials, State::kPruned) && !spec_.is_planned()) pruned_.insert(config.id);
   }
   std::erase_if(entry.trials, [&](const TrialResult& other) { return other.trial == trial; });
   entry.trials.push_back({.trial = trial, .state = State::kRunning, .repeat = repeat});
@@ -123,18 +148,21 @@ void ResultTracker::on_start(const PastConfig& config, TrialId trial, std::int64
   if (entry.trials.size() == 1) forget_curve(entry);
 }
 
-ConfigResult ResultTracker::on_end(ConfigId config, TrialResult result) {
+ConfigResult ResultTracker::on_end(ConfigId config, const Table& params, TrialResult result) {
   Entry& entry = entry_of(config);
   std::vector<TrialResult>& trials = entry.trials;
   has_completed_ = has_completed_ || result.state == State::kCompleted;
+  if (result.state == State::kCompleted && entry.curve.last)
+    early_stop_->on_completed(entry.curve.last->step);
   const auto known = std::ranges::find(trials, result.trial, &TrialResult::trial);
   if (known != trials.end()) {
     result.repeat = known->repeat;
     trials.erase(known);
   }
   trials.push_back(std::move(result));
-  ConfigResult outcome = result_of(trials);
-  if (!can_rank(trials) && entry.curve.last) unprune_beaten(forget_curve(entry));
+  ConfigResult outcome = result_of(params, trials);
+  if (!(can_rank(trials) && outcome.result.meets_requirement) && entry.curve.last)
+    unprune_beaten(forget_curve(entry));
   if (outcome.result.kind != Kind::kPending && std::ranges::none_of(trials, is_open) &&
       !is_pruned(config))
     entries_.erase(config);
@@ -172,7 +200,7 @@ std::optional<Cut> ResultTracker::judge(Entry& entry, TrialId trial,
 
 std::optional<StopOrder> ResultTracker::on_report(ConfigId config, TrialId trial,
                                                   const ObjectiveReport& report) {
-  if (!spec_.early_stop || report.kind < kind_) return std::nullopt;
+  if (!spec_.early_stop || !early_stop_ || report.kind < kind_) return std::nullopt;
   if (std::exchange(kind_, report.kind) != report.kind) {
     // All that was judged so far was judged by values that have turned out not to count.
     for (const ConfigId pruned : std::vector(latest_pruned_.begin(), latest_pruned_.end()))
@@ -185,6 +213,7 @@ std::optional<StopOrder> ResultTracker::on_report(ConfigId config, TrialId trial
   if (!can_rank(entry.trials) && !stops_at_convergence()) return std::nullopt;
   const auto cut = judge(entry, trial, report);
   if (!cut) return std::nullopt;
+  if (config == baseline_) return std::nullopt;
   if (stops_at_convergence()) {
     // Until a trial has shown that nothing but training lines come, others may yet.
     if (kind_ == LineKind::kTraining && !has_completed_) return std::nullopt;
@@ -261,6 +290,7 @@ void ResultTracker::unprune(ConfigId config) {
 std::vector<ConfigId> find_unpruned(SearchSpec spec, std::span<const PastConfig> history,
                                     std::span<const std::vector<MetricPoint>> departed) {
   std::vector<ConfigId> configs;
+  if (spec.is_planned()) return configs;  // It takes stopped trials up again by itself.
   if (spec.early_stop && spec.early_stop->rule != Rule::kPatience) {
     ResultTracker tracker(spec, history);
     tracker.on_departed(departed);

@@ -31,6 +31,9 @@ struct SearchSpec {
   const Settings& settings;
   std::span<const Objective> objectives;
   const std::optional<EarlyStopSettings>& early_stop;
+
+  /// Returns whether a Planner decides what stops, in place of a rule.
+  [[nodiscard]] bool is_planned() const { return early_stop && early_stop->rule == Rule::kAuto; }
 };
 
 struct ObjectiveReport {
@@ -39,17 +42,21 @@ struct ObjectiveReport {
   double reduced = 0;  // This would be the trial's result if it ended here.
   LineKind kind = LineKind::kTagged;
   bool has_been_finite = true;
+  bool states_step = true;                      // If not, its step is its number.
+  std::vector<std::optional<double>> others{};  // These are the other objectives, reduced so far.
 };
 
 struct StopOrder {
   std::string why;
   /// A converged trial counts as completed. Any other is pruned, together with its repeats.
   bool has_converged = false;
+  bool is_pause = false;  // It may be taken up again, so all that it still reports counts.
 };
 
 struct ConfigResult {
   Result result;
-  // Once all its repeats have completed, these are the first of them and their means.
+  // Once all its repeats have completed and meet the requirement, these are the first of them and
+  // their means.
   TrialId trial{};
   std::vector<double> objectives{};
 };
@@ -59,13 +66,15 @@ class ResultTracker {
   /// Learns the curves in `history` that count.
   ResultTracker(SearchSpec spec, std::span<const PastConfig> history);
 
-  /// Returns a pending result unless the configuration with these trials is over.
-  [[nodiscard]] ConfigResult result_of(std::span<const TrialResult> trials) const;
+  /// Returns a pending result unless the configuration with these trials is over. If it
+  /// `lacks_none`, repeats that have not ended are left out.
+  [[nodiscard]] ConfigResult result_of(const Table& params, std::span<const TrialResult> trials,
+                                       bool lacks_none = false) const;
 
   /// `config` has the trials that the store knows of.
   void on_start(const PastConfig& config, TrialId trial, std::int64_t repeat, bool starts_over);
   std::optional<StopOrder> on_report(ConfigId config, TrialId trial, const ObjectiveReport& report);
-  ConfigResult on_end(ConfigId config, TrialResult result);
+  ConfigResult on_end(ConfigId config, const Table& params, TrialResult result);
   /// Takes back an `on_end`.
   void on_requeue(ConfigId config, TrialId trial);
   /// Forgets the reports of a running trial, which have turned out not to count.
@@ -76,6 +85,8 @@ class ResultTracker {
   [[nodiscard]] bool is_pruned(ConfigId config) const { return pruned_.contains(config); }
   /// Returns null unless the configuration has repeats, and is under way or lately pruned.
   [[nodiscard]] const Table* params_of(ConfigId config) const;
+  /// Returns the trials of a configuration that is under way.
+  [[nodiscard]] std::span<const TrialResult> trials_of(ConfigId config) const;
   /// Returns the configurations that were unpruned since the last call, as they were before that.
   std::vector<PastConfig> take_unpruned() { return std::exchange(unpruned_, {}); }
 
@@ -106,6 +117,7 @@ class ResultTracker {
   std::vector<PastConfig> unpruned_;
   LineKind kind_ = LineKind::kTraining;  // Reports of a lower kind are not judged.
   bool has_completed_ = false;
+  ConfigId baseline_;  // It is never stopped.
 };
 
 /// Returns the configurations in `history` that only the `departed` curves had kept pruned.

@@ -10,15 +10,18 @@
 
 namespace winnow::search {
 
-Search::Search(const space::Space& space, Settings settings, const ResumeState& resume_state,
-               Executor executor)
+Search::Search(const space::Space& space, const Settings& settings, const ResumeState& resume_state,
+               Executor executor, bool is_guided)
     : space_(space),
-      settings_(std::move(settings)),
+      settings_(settings),
       executor_(std::move(executor)),
       method_(settings_.method),
+      has_models_(settings.is_adaptive() && !is_guided),
+      has_baseline_left_(settings.baseline && !resume_state.has_baseline),
       remaining_(resume_state.used_up
                      ? 0
-                     : std::max<std::int64_t>(settings_.budget - resume_state.budget_used, 0)) {
+                     : std::max<std::int64_t>(settings_.configs() - resume_state.budget_used,
+                                              has_baseline_left_ ? 1 : 0)) {
   if (space.size() == 0)
     give_up("no point passes the constraints; see " +
             quote(space.grid_counter().blocking_constraint()));
@@ -44,7 +47,7 @@ Search::Stratum& Search::open(std::size_t index) {
                       ? std::shared_ptr<const space::Space>(std::shared_ptr<void>(), &space_)
                       : std::make_shared<space::Space>(space_.narrowed(stratum.values));
   stratum.sampler = make_sampler(*stratum.space, settings_, cursor_, stratum.used);
-  if (settings_.is_adaptive()) stratum.model.emplace(stratum.space, settings_, executor_);
+  if (has_models_) stratum.model.emplace(stratum.space, settings_, executor_);
   return stratum;
 }
 
@@ -55,7 +58,7 @@ std::optional<std::size_t> Search::stratum_of(const space::Configuration& params
 }
 
 void Search::observe(const space::Configuration& params, Result result) {
-  const auto index = settings_.is_adaptive() ? stratum_of(params) : std::nullopt;
+  const auto index = has_models_ ? stratum_of(params) : std::nullopt;
   if (!index) return;
   if (auto& model = open(*index).model) model->observe(params, std::move(result));
 }
@@ -89,9 +92,14 @@ void Search::take(const Proposal& proposal) {
 
 void Search::propose() {
   proposer_ = nullptr;
-  if (first_taken_ < settings_.first.size()) {
-    const space::Configuration& params = settings_.first[first_taken_++];
-    unchecked_ = {params, space::key_of(params), cursor_};
+  std::optional<space::Configuration> given = std::exchange(offered_, std::nullopt);
+  if (std::exchange(has_baseline_left_, false)) {
+    given = settings_.baseline;
+  } else if (first_taken_ < settings_.first.size()) {
+    given = settings_.first[first_taken_++];
+  }
+  if (given) {
+    unchecked_ = {*given, space::key_of(*given), cursor_};
     return;
   }
   try {

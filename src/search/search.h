@@ -1,6 +1,7 @@
 // Hands out configurations that have not been tried, one at a time, until the budget is spent:
-// those of `first`, and then a model's or a sampler's. With parameters that are marked `grid`, each
-// of their combinations, a stratum, has its own, and the one that has had the fewest goes next.
+// the baseline, those of `first`, and then a model's or a sampler's. With parameters that are
+// marked `grid`, each of their combinations, a stratum, has its own, and the one that has had the
+// fewest goes next.
 #pragma once
 
 #include <cstdint>
@@ -29,9 +30,10 @@ class Search {
  public:
   using WasTried = std::function<bool(const Digest&)>;
 
-  /// `space` must outlive the search, and any job that it has given to the executor.
-  Search(const space::Space& space, Settings settings, const ResumeState& resume_state = {},
-         Executor executor = {});
+  /// The space and the settings must outlive the search, and any job that it has given to the
+  /// executor. If it `is_guided`, it has no model of its own, and takes what is offered.
+  Search(const space::Space& space, const Settings& settings, const ResumeState& resume_state = {},
+         Executor executor = {}, bool is_guided = false);
 
   /// Looks at a bounded number of points, so nothing means "ask again" unless `remaining` is 0: at
   /// once, or if it `is_waiting`, when the executor has run the job. `was_tried` must also cover
@@ -39,7 +41,11 @@ class Search {
   std::optional<Proposal> next(const WasTried& was_tried);
   /// A configuration that it hands out is pending until it hears otherwise.
   void observe(const space::Configuration& params, Result result);
+  /// Makes this the next proposal after those of `first`, unless it has been tried.
+  void offer(space::Configuration params) { offered_ = std::move(params); }
 
+  /// Returns whether the baseline is yet to be proposed.
+  [[nodiscard]] bool has_baseline_left() const { return has_baseline_left_; }
   [[nodiscard]] std::int64_t remaining() const { return remaining_; }
   [[nodiscard]] bool is_waiting() const { return waiting_; }
   /// Returns whether the space ran out before the budget.
@@ -69,9 +75,12 @@ class Search {
   void give_up(std::string problem);
 
   const space::Space& space_;
-  Settings settings_;
+  const Settings& settings_;
   Executor executor_;
   Method method_;
+  bool has_models_;
+  bool has_baseline_left_;
+  std::optional<space::Configuration> offered_;
   std::size_t first_taken_ = 0;
   std::string cursor_;
   std::vector<Stratum> strata_;

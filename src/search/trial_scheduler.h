@@ -1,7 +1,9 @@
 // Decides what runs next and what is stopped early. It is the driver's one view of the search, and
 // needs no driver, store or process: a benchmark can call it in a plain loop.
 //
-// A stopped trial that is to run again comes first, then repeats, then new configurations.
+// A stopped trial that is to run again comes first, then repeats, then new configurations. With
+// early stopping of type `auto`, a Planner says whether a slot goes to a new configuration or to a
+// stopped trial, and a configuration's other repeats wait until its first has completed.
 #pragma once
 
 #include <deque>
@@ -11,6 +13,9 @@
 #include <variant>
 
 #include "model/trial_store.h"
+#include "search/async_planner.h"
+#include "search/curve_log.h"
+#include "search/race_scheduler.h"
 #include "search/result_tracker.h"
 #include "search/search.h"
 
@@ -28,8 +33,15 @@ struct Choice {
 /// A trial that was stopped early is to run again, as a new attempt.
 struct ResumeTrial {
   TrialId trial;
-  bool has_ended = true;    // If not, an order to stop it is taken back.
-  bool starts_over = true;  // If not, it keeps its folder and its reports.
+  bool has_ended = true;     // If not, an order to stop it is taken back.
+  bool starts_over = true;   // If not, it keeps its folder and its reports.
+  bool was_planned = false;  // If not, the trial that had beaten it no longer counts.
+};
+
+/// A running trial is to stop for now.
+struct PauseTrial {
+  TrialId trial;
+  std::string why;
 };
 
 enum class Wait : std::uint8_t {
@@ -44,11 +56,18 @@ class TrialScheduler {
   explicit TrialScheduler(SearchSpec spec, const ResumeState& resume_state = {},
                           std::span<const PastConfig> history = {}, ConfigLookup* store = nullptr,
                           Executor executor = {});
+  TrialScheduler(const TrialScheduler&) = delete;
+  TrialScheduler& operator=(const TrialScheduler&) = delete;
+
+  /// `elapsed` counts from the start of this run.
+  void on_time(Seconds elapsed) { now_ = elapsed; }
 
   /// Each choice must reach `on_start` or `discard`. If the store throws, nothing is lost.
   std::variant<Choice, ResumeTrial, Wait> next();
   /// Returns what `next` would, if that is a trial to resume. A caller without a free slot uses it.
   std::optional<ResumeTrial> next_resumed();
+  /// Ask after reports, and whenever the executor has run a job.
+  std::optional<PauseTrial> next_paused();
   /// Gives back a repeat whose configuration has been pruned since it was chosen.
   void discard(const Choice& repeat) { chosen_repeats_.erase({repeat.config.id, repeat.repeat}); }
 
@@ -61,15 +80,36 @@ class TrialScheduler {
   void on_requeue(ConfigId config, const Table& params, TrialId trial);
   /// Forgets the reports of a running trial, which have turned out not to count.
   void on_void(ConfigId config);
+  /// Returns what else the store should record.
+  std::vector<Change> take_changes();
   /// Says that the store now has every record that `on_start` has returned.
   void on_recorded();
 
   [[nodiscard]] bool is_pruned(ConfigId config) const { return results_.is_pruned(config); }
-  /// Counts the trials that are yet to be made. Returns nothing if only time ends the search.
+  /// Counts the trials that are yet to be made. Returns nothing if that cannot be known.
   [[nodiscard]] std::optional<std::int64_t> new_trials_left() const;
+  /// Returns whether it has found that nothing more fits the budget of trainings, or is worth it.
+  [[nodiscard]] bool is_over() const {
+    return !race_ && (planner_ || spec_.settings.trainings) && new_trials_left() == 0;
+  }
   [[nodiscard]] const Search& search() const { return search_; }
 
  private:
+  struct Running {
+    Table params;
+    Digest key;
+    std::set<TrialId> trials{};
+    bool is_judged = true;  // It is not once it has been told to stop, or a repeat has completed.
+  };
+
+  void learn(std::span<const PastConfig> history);
+  void observe(const Table& params, Result result);
+  [[nodiscard]] Result result_for_planner(const Table& params, std::span<const TrialResult> trials,
+                                          Result result) const;
+  [[nodiscard]] PlanRequest situation() const;
+  [[nodiscard]] bool has_trainings_left() const;
+  std::optional<Wait> plan_slot();
+  void add_missing_repeats(ConfigId config, std::span<const TrialResult> trials);
   Choice choose_repeat();
   std::optional<Choice> choose_new();
   void drop_repeats(ConfigId config);
@@ -79,6 +119,14 @@ class TrialScheduler {
   ConfigLookup* store_;
   Search search_;
   ResultTracker results_;
+  std::optional<CurveLog> curves_;  // Only early stopping and a budget of time need it.
+  std::optional<AsyncPlanner> planner_;
+  std::optional<RaceScheduler> race_;
+  std::map<ConfigId, Running> running_;  // Only a planner needs these.
+  std::deque<PauseTrial> to_pause_;
+  bool may_draw_ = false;  // The planner has given the next slot to a new configuration.
+  Seconds time_spent_;     // Earlier runs took this long.
+  Seconds now_ = 0;
   TrialId last_trial_;
   ConfigId last_config_;
   std::deque<ResumeTrial> to_resume_;

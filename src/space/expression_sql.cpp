@@ -68,8 +68,8 @@ bool is_name_char(char c) {
 
 class Translator {
  public:
-  Translator(std::string_view text, std::span<const std::string> names)
-      : text_(text), rest_(text), names_(names) {}
+  Translator(std::string_view text, std::span<const std::string> names, bool takes_any_name)
+      : text_(text), rest_(text), names_(names), takes_any_name_(takes_any_name) {}
 
   Translation run() {
     if (text_.size() > kLongest) {
@@ -85,6 +85,7 @@ class Translator {
     result_.conjuncts.emplace_back(trim(text_.substr(conjunct_start_)));
     result_.is_condition =
         result_.is_condition || (is_parenthesized_ && inner_condition_) || ends_in_a_boolean();
+    if (outermost_conditions_ != 1) result_.inequality.reset();
     return std::move(result_);
   }
 
@@ -131,7 +132,7 @@ class Translator {
 
   void refer_to(const std::string& name) {
     const auto declared = std::ranges::find(names_, name);
-    if (declared == names_.end()) fail_unknown_name(name);
+    if (declared == names_.end() && !takes_any_name_) fail_unknown_name(name);
     const auto known = std::ranges::find(result_.uses, name);
     emit(fmt::format(":name{}", known - result_.uses.begin()));
     if (known != result_.uses.end()) return;
@@ -170,20 +171,21 @@ class Translator {
                (last_ == "=" || last_ == "==" || last_ == "!=" || last_ == "<>")) {
       fail("a comparison with null is never true; write 'is null' or 'is not null'");
     } else if (!has_word(kOtherKeywords, lower)) {
-      check_function(written, lower);
+      if (!check_function(written, lower)) return refer_to(std::string(written));
     }
     emit(lower);
   }
 
-  void check_function(std::string_view written, const std::string& lower) {
+  // Returns false for a word that is a name.
+  bool check_function(std::string_view written, const std::string& lower) {
     for (const Hint& hint : kWordHints) {
       if (hint.found == lower) fail_with_hint(written, hint);
     }
-    if (!trim(rest_).starts_with('(')) fail_unknown_name(std::string(written));
+    if (!trim(rest_).starts_with('(')) return false;
     for (const Hint& hint : kFunctionHints) {
       if (hint.found == lower) fail_with_hint(lower + "()", hint);
     }
-    if (has_word(kFunctions, lower)) return;
+    if (has_word(kFunctions, lower)) return true;
     const auto parts = split(trim(kFunctions), ' ');
     fail("unknown function " + quote(written) +
          suggest(split(written, '.').back(), std::vector<std::string>(parts.begin(), parts.end())));
@@ -194,6 +196,7 @@ class Translator {
       if (!rest_.starts_with(comparison)) continue;
       compare();
       emit(take(comparison.size()));
+      if (compared_.size() == 1 && open_cases_ == 0) note_sides(comparison);
       return;
     }
     for (const Hint& hint : kOperatorHints) {
@@ -220,6 +223,12 @@ class Translator {
     note_condition();
   }
 
+  void note_sides(std::string_view comparison) {
+    const std::string left(text_.substr(0, static_cast<std::size_t>(last_taken_ - text_.data())));
+    if (comparison == "<" || comparison == "<=") result_.inequality = {left, std::string(rest_)};
+    if (comparison == ">" || comparison == ">=") result_.inequality = {std::string(rest_), left};
+  }
+
   void note_outermost(const std::string& keyword) {
     has_alternatives_ = has_alternatives_ || keyword == "or";
     if (keyword == "between") in_between_ = true;
@@ -232,11 +241,14 @@ class Translator {
 
   void note_condition() {
     if (compared_.size() == 2 && open_cases_ == 0) inner_condition_ = true;
-    if (compared_.size() == 1 && open_cases_ == 0) result_.is_condition = true;
+    if (compared_.size() != 1 || open_cases_ != 0) return;
+    result_.is_condition = true;
+    ++outermost_conditions_;
   }
 
   std::string_view take(std::size_t length) {
     const std::string_view taken = rest_.substr(0, length);
+    last_taken_ = taken.data();
     rest_.remove_prefix(taken.size());
     return taken;
   }
@@ -288,6 +300,9 @@ class Translator {
   std::string_view text_;
   std::string_view rest_;
   std::span<const std::string> names_;
+  bool takes_any_name_;
+  const char* last_taken_ = nullptr;
+  int outermost_conditions_ = 0;
   Translation result_;
   std::string last_;
   int open_cases_ = 0;
@@ -303,7 +318,11 @@ class Translator {
 }  // namespace
 
 Translation translate(std::string_view text, std::span<const std::string> names) {
-  return Translator(text, names).run();
+  return Translator(text, names, false).run();
+}
+
+std::vector<std::string> find_names(std::string_view text, std::span<const std::string> known) {
+  return Translator(text, known, true).run().uses;
 }
 
 }  // namespace winnow::space

@@ -68,21 +68,26 @@ std::set<ConfigId, std::greater<>> read_notable_configs(Database& database, Scop
 }  // namespace
 
 std::vector<PastConfig> read_history(Database& database, std::span<const Objective> objectives,
-                                     std::int64_t most, std::size_t with_curves, Scope scope) {
+                                     std::int64_t most, std::size_t with_curves, Scope scope,
+                                     bool with_metrics) {
   std::vector<PastConfig> all;
   std::size_t points = 0;
   std::size_t curves = 0;
+  const std::string furthest_step =
+      "SELECT " + column_since(database, 3, "furthest_step", "NULL") + " FROM _trial WHERE id = ?";
   Query rows = database.query(
       "SELECT * FROM (SELECT id FROM _config WHERE NOT discarded ORDER BY id DESC LIMIT ?1) "
       "UNION SELECT * FROM (SELECT id FROM _config WHERE score IS NOT NULL AND in_space "
       "ORDER BY score LIMIT ?1 / 10) ORDER BY 1 DESC",
       most);
   while (rows.next()) {
-    PastConfig& past = all.emplace_back(read_past(database, {rows.integer(0)}, objectives));
+    PastConfig& past =
+        all.emplace_back(read_past(database, {rows.integer(0)}, objectives, with_metrics));
     past.in_space = scope.has(past.id, past.in_space);
     if (!past.in_space || ++curves > with_curves || points > kMostPoints) continue;
     for (TrialResult& trial : past.trials) {
       trial.curve = read_objectives(database, trial.trial, objectives);
+      trial.states_steps = !database.value(furthest_step, trial.trial).is_null();
       points += trial.curve.size();
     }
   }

@@ -11,7 +11,8 @@ namespace winnow::store {
 
 /// See Writer::history.
 std::vector<PastConfig> read_history(Database& database, std::span<const Objective> objectives,
-                                     std::int64_t most, std::size_t with_curves, Scope scope = {});
+                                     std::int64_t most, std::size_t with_curves, Scope scope = {},
+                                     bool with_metrics = false);
 
 /// Returns the curves of the latest trials that are leaving the space, and if asked of those that
 /// were discarded.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "store/confirmation.h"
 #include "store/queries.h"
 #include "store/ranking.h"
 
@@ -64,8 +65,7 @@ LiveSnapshot read_live_snapshot(Database& database) {
   const std::span objectives(snapshot.metadata.objectives);
   if (!objectives.empty() && configs > 0) {
     snapshot.best =
-        read_ranking(database, configs > kMostForFronts ? objectives.first(1) : objectives,
-                     kMostBest)
+        read_best(database, configs > kMostForFronts ? objectives.first(1) : objectives, kMostBest)
             .value_or(std::vector<Ranked>());
     snapshot.best_so_far = read_best_so_far(database, objectives[0], configs);
   }

@@ -39,19 +39,6 @@ Means read_means(Database& database, std::span<const Objective> objectives, Scop
   return means;
 }
 
-std::vector<ConfigId> best_by_score(Database& database, std::int64_t count, Scope scope) {
-  // Only the usual scope can use the index.
-  const bool is_usual = !scope.includes_outside && scope.crossing.empty();
-  Query rows = database.query(
-      fmt::format("SELECT id, in_space FROM _config WHERE score IS NOT NULL{} ORDER BY score, id",
-                  is_usual ? " AND in_space" : ""));
-  std::vector<ConfigId> best;
-  while (std::ssize(best) < count && rows.next()) {
-    if (scope.has({rows.integer(0)}, rows.integer(1) != 0)) best.push_back({rows.integer(0)});
-  }
-  return best;
-}
-
 std::vector<ConfigId> choose(Database& database, std::span<const Objective> objectives,
                              std::optional<std::int64_t> count, Scope scope) {
   if (objectives.size() == 1) return best_by_score(database, count.value_or(1), scope);
@@ -65,44 +52,47 @@ std::vector<ConfigId> choose(Database& database, std::span<const Objective> obje
   return chosen;
 }
 
-// A metric that some repeats lack is the mean of the others.
-Table mean_metrics(Database& database, const std::vector<TrialId>& trials) {
-  std::vector<Value> all;
-  for (const TrialId trial : trials) {
-    Query row = database.query("SELECT metrics FROM _trial WHERE id = ?", trial);
-    if (row.next()) all.push_back(row.json(0));
-  }
-  Table means;
-  for (const Value& metrics : all) {
-    for (const auto& entry : metrics.or_empty<Table>()) {
-      if (find(means, entry.first) == nullptr) means.push_back(entry);
-    }
-  }
-  for (auto& [name, mean] : means) {
-    std::vector<double> values;
-    for (const Value& metrics : all) {
-      if (const auto value = metrics[name].number()) values.push_back(*value);
-    }
-    if (!values.empty()) mean = spread_of(values).mean;
-  }
-  return means;
+}  // namespace
+
+std::optional<ConfigId> find_baseline(Database& database) {
+  if (database.integer("PRAGMA user_version") < 3) return std::nullopt;
+  Query row = database.query("SELECT id FROM _config WHERE is_baseline");
+  return row.next() ? std::optional(ConfigId{row.integer(0)}) : std::nullopt;
 }
 
-std::optional<Ranked> describe(Database& database, ConfigId config,
-                               std::span<const Objective> objectives) {
-  const PastConfig past = read_past(database, config, objectives);
+std::vector<ConfigId> best_by_score(Database& database, std::int64_t count, Scope scope) {
+  // Only the usual scope can use the index.
+  const bool is_usual = !scope.includes_outside && scope.crossing.empty();
+  Query rows = database.query(
+      fmt::format("SELECT id, in_space FROM _config WHERE score IS NOT NULL{} ORDER BY score, id",
+                  is_usual ? " AND in_space" : ""));
+  std::vector<ConfigId> best;
+  while (std::ssize(best) < count && rows.next()) {
+    if (scope.has({rows.integer(0)}, rows.integer(1) != 0)) best.push_back({rows.integer(0)});
+  }
+  return best;
+}
+
+std::optional<Ranked> describe_config(Database& database, ConfigId config,
+                                      std::span<const Objective> objectives) {
+  const PastConfig past = read_past(database, config, objectives, true);
   const CombinedResult combined = combine(past.trials);
   if (combined.trials.empty()) return std::nullopt;
-  Ranked ranked{config, combined.trials, past.params, mean_metrics(database, combined.trials),
-                {},     past.in_space};
+  const std::optional<ConfigId> baseline = find_baseline(database);
+  const std::vector<Spread> of_baseline =
+      baseline ? combine(read_past(database, *baseline, objectives).trials).objectives
+               : std::vector<Spread>();
+  Ranked ranked{config, combined.trials, past.params,       mean_metrics(past.trials),
+                {},     past.in_space,   config == baseline};
   for (std::size_t i = 0; i < objectives.size(); ++i) {
     const auto [mean, deviation] = combined.objectives[i];
-    ranked.objectives.push_back({objectives[i].metric, mean, deviation});
+    Ranked::Score& score =
+        ranked.objectives.emplace_back(Ranked::Score{objectives[i].metric, mean, deviation});
+    if (!of_baseline.empty())
+      score.gain = objectives[i].loss(of_baseline[i].mean) - objectives[i].loss(mean);
   }
   return ranked;
 }
-
-}  // namespace
 
 std::string objective_columns(Database& database, std::span<const Objective> objectives,
                               std::string_view first) {
@@ -116,13 +106,13 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
   return text.empty() ? "NULL" : text;
 }
 
-PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives) {
+PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives,
+                     bool with_metrics) {
   Query rows = database.query(
-      fmt::format("SELECT c.params, t.id, t.state, t.repeat, c.in_space, {} FROM {} WHERE c.id = ? "
-                  "AND t.state <> "
-                  "'discarded' ORDER BY t.id",
-                  objective_columns(database, objectives, "coalesce(t.objective, {})"),
-                  kTrialsOfConfigs),
+      fmt::format(
+          "SELECT c.params, t.id, t.state, t.repeat, c.in_space, t.metrics, t.duration_s, {} "
+          "FROM {} WHERE c.id = ? AND t.state <> 'discarded' ORDER BY t.id",
+          objective_columns(database, objectives, "coalesce(t.objective, {})"), kTrialsOfConfigs),
       config);
   PastConfig past{config, {}, {}};
   while (rows.next()) {
@@ -131,8 +121,10 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
         past.trials.emplace_back(TrialResult{{rows.integer(1)}, parse_state(rows.text(2))});
     trial.repeat = rows.integer(3);
     past.in_space = rows.integer(4) != 0;
+    if (with_metrics) trial.metrics = rows.json(5).or_empty<Table>();
+    trial.duration = rows[6].number().value_or(0);
     for (int i = 0; i < std::ssize(objectives); ++i)
-      trial.objectives.push_back(rows[5 + i].number().value_or(NAN));
+      trial.objectives.push_back(rows[7 + i].number().value_or(NAN));
     if (!std::ranges::all_of(trial.objectives, [](double value) { return std::isfinite(value); }))
       trial.objectives.clear();
     if (trial.state != State::kPruned || objectives.empty()) continue;
@@ -146,7 +138,8 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
 }
 
 void rank_config(Database& database, ConfigId config, const RunMetadata& metadata) {
-  const PastConfig past = read_past(database, config, metadata.objectives);
+  const PastConfig past =
+      read_past(database, config, metadata.objectives, metadata.requirement.has_value());
   const CombinedResult combined = combine(past.trials);
   const std::int64_t completed =
       std::ranges::count(past.trials, State::kCompleted, &TrialResult::state);
@@ -154,7 +147,10 @@ void rank_config(Database& database, ConfigId config, const RunMetadata& metadat
   std::optional<double> score;
   const Spread spread = combined.trials.empty() ? Spread() : combined.objectives[0];
   if (!combined.trials.empty()) mean = spread.mean;
-  if (std::ssize(combined.trials) >= metadata.repeats)
+  const auto& requirement = metadata.requirement;
+  if (std::ssize(combined.trials) >= metadata.repeats &&
+      (!requirement ||
+       requirement->holds(past.params, judged_metrics(past.trials, metadata.objectives))))
     score = metadata.objectives[0].loss(spread.mean);
   database.run(
       "UPDATE _config SET discarded = ?, completed = ?, objective = ?, objective_std = ?, score = "
@@ -168,7 +164,7 @@ std::optional<std::vector<Ranked>> read_ranking(Database& database,
   std::vector<Ranked> ranking;
   if (objectives.empty()) return ranking;
   for (const ConfigId config : choose(database, objectives, count, scope)) {
-    auto ranked = describe(database, config, objectives);
+    auto ranked = describe_config(database, config, objectives);
     if (!ranked) return std::nullopt;
     ranking.push_back(std::move(*ranked));
   }
@@ -193,7 +189,7 @@ std::optional<Ranked> find_better_outside(Database& database,
       "coalesce((SELECT min(score) FROM _config WHERE score IS NOT NULL AND in_space), 1e999) "
       "ORDER BY +score, id LIMIT 1");
   if (config.is_null() || objectives.empty()) return std::nullopt;
-  return describe(database, {config.or_empty<std::int64_t>()}, objectives);
+  return describe_config(database, {config.or_empty<std::int64_t>()}, objectives);
 }
 
 std::optional<TrialId> find_on_target(Database& database, std::span<const Objective> objectives,

@@ -1,8 +1,8 @@
 // Which results count, and how they rank. Private to store/.
 //
 // A configuration ranks if it is in today's space and all its repeats have completed with every
-// objective. The driver's leader and target, `best`, `status`, the live view and the report all
-// take their ranking from here.
+// objective, and their means meet the requirement. The driver's leader and target, `best`,
+// `status`, the live view and the report all take their ranking from here.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +16,10 @@
 
 namespace winnow::store {
 
-/// This is a FROM clause. `_trial` has no index by configuration.
+/// This is a FROM clause, without the trials of races. `_trial` has no index by configuration.
 constexpr std::string_view kTrialsOfConfigs =
-    "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value";
+    "_config c, json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value AND t.repeat <= 10000";
+static_assert(kFirstFreshRepeat == 10'001);
 
 /// A scope has the configurations that compete. By default they are those in the space.
 struct Scope {
@@ -40,7 +41,13 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
 /// Brings a configuration's mean, spread and rank up to date with its trials.
 void rank_config(Database& database, ConfigId config, const RunMetadata& metadata);
 
-/// See Reader::best. It returns nothing if a result has no trial.
+std::optional<ConfigId> find_baseline(Database& database);
+std::vector<ConfigId> best_by_score(Database& database, std::int64_t count, Scope scope);
+/// Returns nothing unless the configuration has a completed trial.
+std::optional<Ranked> describe_config(Database& database, ConfigId config,
+                                      std::span<const Objective> objectives);
+/// Ranks by the search's own results, as Reader::best does without a race. It returns nothing if a
+/// result has no trial.
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
                                                 std::span<const Objective> objectives,
                                                 std::optional<std::int64_t> count,
@@ -55,6 +62,7 @@ std::optional<TrialId> find_on_target(Database& database, std::span<const Object
 
 /// Returns them in order of their configurations, in the space or not.
 std::vector<PendingRepeat> read_pending_repeats(Database& database, std::int64_t repeats);
-PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives);
+PastConfig read_past(Database& database, ConfigId config, std::span<const Objective> objectives,
+                     bool with_metrics = false);
 
 }  // namespace winnow::store

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "store/confirmation.h"
+#include "store/history.h"
 #include "store/live_snapshot.h"
 #include "store/queries.h"
 #include "store/ranking.h"
@@ -101,8 +103,10 @@ Overview Reader::overview() {
     overview = {read_metadata(database).value_or(RunMetadata()), read_counts(database),
                 std::nullopt};
     const RunMetadata& metadata = overview.metadata;
-    const bool used_up = metadata.used_up && !read_last_search(database).empty();
-    if (!metadata.budget && !used_up) return;
+    const bool is_current = !read_last_search(database).empty();
+    const bool used_up = metadata.used_up && is_current;
+    if (metadata.is_over && is_current) overview.unstarted = 0;
+    if (overview.unstarted || ((!metadata.budget || metadata.counts_steps) && !used_up)) return;
     const std::int64_t left =
         used_up ? 0 : metadata.budget.value_or(0) - read_budget_used(database);
     const auto pending_repeats = std::ranges::count_if(
@@ -133,8 +137,8 @@ std::optional<KnownConfig> Reader::find(const Digest& key) {
 std::vector<Ranked> Reader::best(std::optional<std::int64_t> count, bool with_outside) {
   std::vector<Ranked> ranking;
   read([&](Database& database) {
-    auto found = read_ranking(database, read_metadata(database).value_or(RunMetadata()).objectives,
-                              count, {with_outside});
+    auto found = read_best(database, read_metadata(database).value_or(RunMetadata()).objectives,
+                           count, {with_outside});
     if (!found) throw_damaged(paths_.database(), "a result has no trial");
     ranking = std::move(*found);
   });
@@ -148,6 +152,23 @@ std::optional<Ranked> Reader::better_outside() {
         find_better_outside(database, read_metadata(database).value_or(RunMetadata()).objectives);
   });
   return found;
+}
+
+std::vector<PastConfig> Reader::history(const Objective& objective, std::int64_t most) {
+  std::vector<PastConfig> all;
+  read([&](Database& database) { all = read_history(database, {&objective, 1}, most, 0); });
+  return all;
+}
+
+Value Reader::saved_sweep() {
+  Value saved;
+  read([&](Database& database) {
+    const std::string column = column_since(database, 3, "saved_sweep", "NULL");
+    Query row = database.query(
+        fmt::format("SELECT {0} FROM _run WHERE {0} IS NOT NULL ORDER BY id DESC LIMIT 1", column));
+    saved = row.next() ? row.json(0) : Value();
+  });
+  return saved;
 }
 
 Value Reader::trial(TrialId id) {
@@ -199,7 +220,7 @@ std::vector<TrialId> Reader::outside_best(std::span<const TrialId> trials, std::
     // No member of the Pareto set is worse than another, so all of them stay.
     for (const auto count : {std::optional(best), std::optional<std::int64_t>()}) {
       if (best == 0) break;
-      const auto ranking = read_ranking(database, metadata.objectives, count, {});
+      const auto ranking = read_best(database, metadata.objectives, count, {});
       if (!ranking) throw_damaged(paths_.database(), "a result has no trial");
       for (const Ranked& ranked : *ranking) kept.insert(ranked.config);
     }

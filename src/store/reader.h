@@ -44,9 +44,22 @@ struct Ranked {
     std::string metric;
     double mean = 0;
     std::optional<double> deviation;  // Only repeats have one.
+    std::optional<double> gain{};     // It is this much better than the baseline.
   };
   std::vector<Score> objectives;
   bool in_space = true;
+  bool is_baseline = false;
+  /// This is how it fared in a race.
+  struct Confirmation {
+    Standing::Verdict verdict = Standing::Verdict::kFailed;
+    std::vector<TrialId> trials;
+    std::optional<Interval> value;
+    bool ignores_seeds = false;
+    // Only the leader has these.
+    std::optional<Interval> gain;
+    std::vector<TrialId> level_with;  // These are their first trials.
+  };
+  std::optional<Confirmation> confirmation{};
 };
 
 /// This selects rows of `results`. `where` and `sort` may also name columns that only `trials` has.
@@ -75,11 +88,15 @@ class Reader {
   std::optional<KnownConfig> find(const Digest& key);
   /// Returns the best first, and the earlier of equals. Several objectives rank front by front.
   /// Without a count it returns the best one, or the whole Pareto set. Only `with_outside` lets in
-  /// those that an edit has left outside the space.
+  /// those that an edit has left outside the space. The entrants of a finished race come first.
   std::vector<Ranked> best(std::optional<std::int64_t> count = std::nullopt,
                            bool with_outside = false);
   /// Returns the best of those outside the space, if its first objective beats that of all in it.
   std::optional<Ranked> better_outside();
+  /// Returns the latest `most` configurations and the best of the earlier ones, without curves.
+  std::vector<PastConfig> history(const Objective& objective, std::int64_t most);
+  /// Returns what the last search saved of its definition, or null.
+  Value saved_sweep();
   /// Returns the trial as docs/commands.md gives it for `show --json`, but without `command` and
   /// `reproduce`. Throws InputError if there is no such trial.
   Value trial(TrialId id);

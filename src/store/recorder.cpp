@@ -78,10 +78,25 @@ void Recorder::resume(const ResumePlan& plan, Seconds now) {
         "UPDATE _config SET discarded = 1, completed = 0, objective = NULL, objective_std = NULL, "
         "score = NULL;"
         "UPDATE _run SET search = NULL, spent_s = 0");
-  } else if (plan.new_repeats && !metadata_.objectives.empty()) {
-    database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
-                  metadata_.repeats, metadata_.objectives[0].loss(1));
+  } else if (plan.reranks && !metadata_.objectives.empty()) {
+    rerank_all();
   }
+  database_.run("UPDATE _config SET is_baseline = 0 WHERE is_baseline");
+  mark_baseline();
+}
+
+void Recorder::mark_baseline() {
+  if (!metadata_.baseline) return;
+  database_.run("UPDATE _config SET is_baseline = 1 WHERE key = ? AND NOT is_baseline",
+                space::key_of(*metadata_.baseline));
+}
+
+void Recorder::rerank_all() {
+  database_.run("UPDATE _config SET score = CASE WHEN completed >= ? THEN objective * ? END",
+                metadata_.repeats, metadata_.objectives[0].loss(1));
+  if (!metadata_.requirement) return;
+  for (const ConfigId config : best_by_score(database_, INT64_MAX, {true}))
+    rank_config(database_, config, metadata_);
 }
 
 void Recorder::discard(std::span<const TrialId> trials) {
@@ -136,6 +151,7 @@ void Recorder::operator()(const TrialAdmitted& admitted) {
 void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* started) {
   const bool running = started != nullptr;
   columns_.write_config(admitted);
+  mark_baseline();
   database_.run(
       "INSERT INTO _trial(id, config_id, repeat, run_id, cursor, state, attempts, node, "
       "started_at) "
@@ -331,6 +347,20 @@ void Recorder::operator()(const SpaceUsedUp& /*used_up*/) {
   database_.run("UPDATE _run SET facts = ? WHERE id = ?", metadata.json(), run_);
 }
 
+void Recorder::operator()(const SearchOver& /*over*/) {
+  database_.run("UPDATE _run SET facts = json_set(facts, '$.is_over', json('true')) WHERE id = ?",
+                run_);
+}
+
+void Recorder::operator()(const StepsRun& run) {
+  database_.run("UPDATE _trial SET steps_run = coalesce(steps_run, 0) + ? WHERE id = ?", run.steps,
+                run.trial);
+}
+
+void Recorder::operator()(const StepsVoided& /*voided*/) {
+  database_.run("UPDATE _trial SET steps_run = NULL WHERE steps_run IS NOT NULL");
+}
+
 void Recorder::operator()(const FileRead& read) {
   database_.run("INSERT OR REPLACE INTO _read VALUES (?, ?, ?)", read.path, read.digest,
                 static_cast<std::int64_t>(read.origin));
@@ -344,7 +374,7 @@ void Recorder::operator()(const Overwrite& overwrite) {
 
 void Recorder::rank(TrialId trial, std::optional<double> objective) {
   // Nearly always it is its configuration's only trial.
-  if (metadata_.repeats == 1) {
+  if (metadata_.repeats == 1 && !metadata_.requirement) {
     database_.run(
         "UPDATE _config SET completed = 1, objective = ?1, score = ?2 "
         "WHERE id = (SELECT config_id FROM _trial WHERE id = ?3) AND trials = '[' || ?3 || ']'",

@@ -38,6 +38,9 @@ class Recorder {
   void operator()(const TimeSpent& spent);
   void operator()(const SpaceUsedUp& used_up);
   void operator()(const GpuMeasured& measured);
+  void operator()(const SearchOver& over);
+  void operator()(const StepsRun& run);
+  void operator()(const StepsVoided& voided);
   void operator()(const FileRead& read);
   void operator()(const Overwrite& overwrite);
 
@@ -45,6 +48,8 @@ class Recorder {
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);
   void add_attempt(const AttemptStarted& started);
   void rank(TrialId trial, std::optional<double> objective);
+  void mark_baseline();
+  void rerank_all();
   void rank_anew(TrialId trial);
   void revise(const StoredTrial& trial, const Revision& revision, Seconds now);
   void start_over(TrialId trial);

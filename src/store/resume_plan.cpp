@@ -5,9 +5,11 @@
 
 #include "base/json.h"
 #include "base/secrets.h"
+#include "store/confirmation.h"
 #include "store/history.h"
 #include "store/queries.h"
 #include "store/ranking.h"
+#include "store/schema.h"
 
 namespace winnow::store {
 namespace {
@@ -24,7 +26,11 @@ ResumeState read_resume_state(Database& database, const std::string& search) {
                            search)
                     .or_empty<std::string>(),
       .leader = {},
-      .time_spent = database.value("SELECT total(spent_s) FROM _run").number().value_or(0),
+      .time_spent = database
+                        .value("SELECT total(spent_s) FROM _run WHERE json_type(facts, '$.race') "
+                               "IS NOT 'object'")
+                        .number()
+                        .value_or(0),
       .usual_duration = database
                             .value("SELECT avg(duration_s) FROM _trial WHERE state = 'completed'"
                                    " AND id > (SELECT max(id) FROM _trial) - 100")
@@ -61,6 +67,10 @@ Difference file_difference(const std::string& path, const Value& before, const V
   return {"files." + path, before, after == "" ? Value() : after, path};
 }
 
+Value text_of(const std::optional<space::Requirement>& requirement) {
+  return requirement ? Value(requirement->text()) : Value();
+}
+
 class ResumePlanner {
  public:
   ResumePlanner(Database& database, const ResumeRequest& request, RunMetadata last)
@@ -84,20 +94,56 @@ class ResumePlanner {
     if (request_.make_rereader) find_outranked();
     if (before[State::kPruned] > 0) find_unpruned(before);
     find_moves();
-    plan_.new_repeats = last_.repeats != request_.metadata.repeats;
+    const RunMetadata& metadata = request_.metadata;
+    plan_.reranks = last_.repeats != metadata.repeats ||
+                    text_of(last_.requirement) != text_of(metadata.requirement);
     state_.pending_repeats = read_pending_repeats(database_, request_.metadata.repeats);
     std::erase_if(state_.pending_repeats,
                   [&](const PendingRepeat& repeat) { return !is_inside(repeat.config); });
-    if (!plan_.reread && !plan_.new_repeats) {
+    if (!plan_.reread && !plan_.reranks) {
       const std::span objectives(request_.metadata.objectives);
       state_.leader = read_leader(database_, scope());
       state_.on_target = find_on_target(database_, objectives, scope());
     }
     count_strata();
+    read_search_state();
     return std::move(plan_);
   }
 
  private:
+  void read_search_state() {
+    const RunMetadata& metadata = request_.metadata;
+    state_.is_over = last_.is_over && last_.effort == metadata.effort && plan_.moves.empty() &&
+                     !plan_.reranks && read_last_search(database_) == request_.search;
+    const auto baseline = metadata.baseline
+                              ? find_config(database_, space::key_of(*metadata.baseline))
+                              : std::nullopt;
+    state_.has_baseline = baseline && !baseline->discarded;
+    if (metadata.counts_steps) count_steps();
+    if (!metadata.race) return;
+    state_.race = read_race(database_, metadata.objectives[0], *metadata.race, scope());
+    state_.on_target.reset();
+  }
+
+  void count_steps() {
+    Query rows = database_.query(
+        "SELECT config_id, " + column_since(database_, 3, "steps_run", "NULL") +
+            ", state = 'completed' FROM _trial WHERE state <> 'discarded' AND repeat < ?",
+        kFirstFreshRepeat);
+    while (rows.next()) {
+      if (!is_inside({rows.integer(0)})) continue;
+      state_.steps += rows[1].number().value_or(0);
+      if (rows[1].is_null()) state_.other_trainings += rows.integer(2);
+    }
+  }
+
+  // The baseline belongs to the space, wherever it lies.
+  [[nodiscard]] bool belongs(const Table& params) const {
+    const auto& baseline = request_.metadata.baseline;
+    return (baseline && canonical(*baseline) == canonical(params)) ||
+           request_.space.contains(params);
+  }
+
   void find_outside() {
     if (last_.space != request_.metadata.space) {
       place_in_edited_space();
@@ -127,7 +173,7 @@ class ResumePlanner {
     Query rows = database_.query("SELECT id, params, in_space, discarded FROM _config ORDER BY id");
     while (rows.next()) {
       const ConfigId config{rows.integer(0)};
-      const bool inside = request_.space.contains(rows.json(1).or_empty<Table>());
+      const bool inside = belongs(rows.json(1).or_empty<Table>());
       if (!inside) outside_.push_back(config);
       if (inside == (rows.integer(2) != 0)) continue;
       plan_.crossing.push_back(config);
@@ -148,6 +194,12 @@ class ResumePlanner {
   void move(TrialId trial, ConfigId config, State from, State to) {
     if (to == State::kQueued && !is_inside(config)) to = State::kCancelled;
     moved_.insert(trial);
+    if (to == State::kQueued) {
+      const bool is_raced =
+          database_.value("SELECT repeat FROM _trial WHERE id = ?", trial).number() >=
+          kFirstFreshRepeat;
+      if (is_raced != request_.metadata.race.has_value()) ++state_.parked;
+    }
     if (from == to) return;
     plan_.moves.push_back({trial, from, to});
     state_.counts.move(from, to);
@@ -203,7 +255,8 @@ class ResumePlanner {
     if (request_.find_unpruned && (has_discards || !plan_.crossing.empty())) {
       const auto departed =
           read_departed_curves(database_, objectives, kWindow, scope(), has_discards);
-      const auto history = read_history(database_, objectives, kWindow, kWindow, scope());
+      const auto history = read_history(database_, objectives, kWindow, kWindow, scope(),
+                                        request_.metadata.requirement.has_value());
       for (const ConfigId config : request_.find_unpruned(history, departed))
         unpruned_.insert(config);
     }
@@ -304,23 +357,30 @@ std::string RunMetadata::json() const {
                             {"goal", name_of(objective.goal)},
                             {"reduce", name_of(objective.reduce)}});
   }
-  return to_json(Table{{"name", name},
-                       {"meaning", without_secrets(comparability_keys)},
-                       {"objectives", std::move(list)},
-                       {"repeats", repeats},
-                       {"params", Value::list_of(params)},
-                       {"space", space},
-                       {"budget", budget},
-                       {"scripts", scripts},
-                       {"folder", folder},
-                       {"directory", directory},
-                       {"templates", Value::list_of(templates)},
-                       {"spellings", spellings},
-                       {"code_version", code_version},
-                       {"reader_version", reader_version},
-                       {"is_grid", is_grid},
-                       {"is_remote", is_remote},
-                       {"used_up", used_up}});
+  return to_json(Table{
+      {"name", name},
+      {"meaning", without_secrets(comparability_keys)},
+      {"objectives", std::move(list)},
+      {"repeats", repeats},
+      {"params", Value::list_of(params)},
+      {"space", space},
+      {"budget", budget},
+      {"scripts", scripts},
+      {"folder", folder},
+      {"directory", directory},
+      {"templates", Value::list_of(templates)},
+      {"spellings", spellings},
+      {"code_version", code_version},
+      {"reader_version", reader_version},
+      {"is_grid", is_grid},
+      {"is_remote", is_remote},
+      {"used_up", used_up},
+      {"effort", effort},
+      {"is_over", is_over},
+      {"counts_steps", counts_steps},
+      {"baseline", baseline},
+      {"require", text_of(requirement)},
+      {"race", race ? Value(Table{{"top", race->top}, {"repeats", race->repeats}}) : Value()}});
 }
 
 RunMetadata RunMetadata::from(const Value& json) {
@@ -348,6 +408,18 @@ RunMetadata RunMetadata::from(const Value& json) {
   metadata.is_grid = json["is_grid"] == true;
   metadata.is_remote = json["is_remote"] == true;
   metadata.used_up = json["used_up"] == true;
+  metadata.effort = json["effort"].or_empty<std::string>();
+  metadata.is_over = json["is_over"] == true;
+  metadata.counts_steps = json["counts_steps"] == true;
+  if (const auto* baseline = json["baseline"].get<Table>()) metadata.baseline = *baseline;
+  if (const auto* text = json["require"].get<std::string>())
+    metadata.requirement.emplace(*text, metadata.params);
+  if (const Value& race = json["race"]; !race.is_null()) {
+    metadata.race = {
+        std::clamp<std::int64_t>(race["top"].or_empty<std::int64_t>(), 1, RaceSettings::kMostTop),
+        std::clamp<std::int64_t>(race["repeats"].or_empty<std::int64_t>(), 2,
+                                 RaceSettings::kMostRepeats)};
+  }
   return metadata;
 }
 

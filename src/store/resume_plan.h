@@ -10,6 +10,7 @@
 
 #include "model/objective.h"
 #include "model/trial_store.h"
+#include "space/requirement.h"
 #include "space/space.h"
 #include "store/revision.h"
 
@@ -34,8 +35,14 @@ struct RunMetadata {
   std::int64_t reader_version = 0;       // See metrics::Reader::kVersion.
   std::int64_t repeats = 1;
   bool is_grid = false;
-  bool is_remote = false;  // It has a pool that is not this machine.
-  bool used_up = false;    // The space was found to have no point left.
+  bool is_remote = false;     // It has a pool that is not this machine.
+  bool used_up = false;       // The space was found to have no point left.
+  std::string effort{};       // It differs whenever the budget or the rule for stopping early does.
+  bool is_over = false;       // See SearchOver.
+  bool counts_steps = false;  // It has a budget of trainings.
+  std::optional<Table> baseline{};
+  std::optional<space::Requirement> requirement{};
+  std::optional<RaceSettings> race{};  // If this is set, the run made only the trials of a race.
 
   [[nodiscard]] std::string json() const;
   static RunMetadata from(const Value& json);
@@ -85,13 +92,13 @@ struct ResumePlan {
   bool discards_all = false;
   bool replaces_reads = false;  // Those in `resume_state` differ from the stored ones.
   Rereader reread;              // If it is set, each trial's metrics and result are revised by it.
-  bool new_repeats = false;
+  bool reranks = false;         // The number of repeats or the requirement has changed.
   bool is_no_longer_remote = false;  // The last run was remote, and this one is not.
   std::vector<ConfigId> crossing;    // These enter the space or leave it.
   std::vector<Move> moves;
   std::vector<TrialId> restarts;  // These lose their reports, and start over when they next run.
   std::int64_t finished_outside = 0;  // This many finished trials are not in the space.
-  /// This holds once all the above is done. Rereading, restarts or a new number of repeats may
+  /// This holds once all the above is done. Rereading, restarts or reranking may
   /// still change the leader and the pending repeats.
   ResumeState resume_state;
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/race.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "store/old_secrets.h"
@@ -29,7 +30,8 @@ CREATE TABLE _run(
   host TEXT, version TEXT, git_commit TEXT,
   facts TEXT NOT NULL,  -- JSON: what the next run is compared with
   definition TEXT,
-  code_version TEXT);  -- NULL where the sweep states a workdir
+  code_version TEXT,  -- NULL where the sweep states a workdir
+  saved_sweep TEXT);  -- see run/saved_sweep.h
 
 CREATE TABLE _config(
   id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE,
@@ -37,9 +39,11 @@ CREATE TABLE _config(
   discarded INTEGER NOT NULL DEFAULT 0,  -- all its trials are
   completed INTEGER NOT NULL DEFAULT 0, objective REAL, objective_std REAL,
   score REAL,  -- the objective, negated if higher is better
+  is_baseline INTEGER NOT NULL DEFAULT 0,
   trials TEXT NOT NULL,  -- a JSON array of ids; an index on _trial would cost each commit a page
   params TEXT NOT NULL);
 CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
+CREATE INDEX _config_baseline ON _config(id) WHERE is_baseline;
 CREATE INDEX _config_unbudgeted ON _config(id) WHERE discarded OR NOT in_space;
 
 CREATE TABLE _trial(
@@ -51,6 +55,7 @@ CREATE TABLE _trial(
   losses INTEGER NOT NULL DEFAULT 0,  -- of its remote node, without notice
   stalls INTEGER NOT NULL DEFAULT 0,  -- whole time limits in a row that got it no further
   furthest_step REAL,
+  steps_run REAL,  -- by all its attempts; NULL without early stopping
   starts_over INTEGER NOT NULL DEFAULT 0,  -- until an attempt is known to have done so
   runs_alone INTEGER NOT NULL DEFAULT 0,  -- as Alone in model/records.h
   run_id INTEGER NOT NULL, cursor TEXT NOT NULL,
@@ -104,18 +109,30 @@ CREATE VIEW metrics AS SELECT trial_id, attempt, step, name, value, at FROM _poi
 
 // These are made anew after a migration.
 constexpr const char* kViews = R"(
+DROP VIEW IF EXISTS _baseline;
+CREATE VIEW _baseline AS
+SELECT (SELECT objective FROM _config WHERE is_baseline) AS objective,
+       (SELECT iif(json_extract(facts, '$.objectives[0].goal') = 'max', -1, 1) FROM _run
+        ORDER BY id DESC LIMIT 1) AS sign;
+
 DROP VIEW IF EXISTS trials;
 CREATE VIEW trials AS
 SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t.repeat,
        t.attempts, t.node, t.started_at, t.finished_at, t.duration_s, 'trials/' || t.id AS dir,
        c.in_space,
        (SELECT coalesce(a.code_version, r.code_version) FROM _attempt a JOIN _run r ON r.id = a.run_id
-        WHERE a.trial_id = t.id AND a.attempt = t.attempts) AS code_version
+        WHERE a.trial_id = t.id AND a.attempt = t.attempts) AS code_version,
+       c.is_baseline,
+       (SELECT objective * sign FROM _baseline) - t.objective * (SELECT sign FROM _baseline) AS gain,
+       t.repeat > 10000 AS confirms, t.steps_run
 FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
 
 DROP VIEW IF EXISTS configs;
 CREATE VIEW configs AS
-SELECT id, params, completed, objective, objective_std, in_space FROM _config;
+SELECT id, params, completed, objective, objective_std, in_space, is_baseline,
+       (SELECT objective * sign FROM _baseline) - c.objective * (SELECT sign FROM _baseline) AS gain,
+       score IS NOT NULL AND in_space AS ranks
+FROM _config c;
 
 DROP VIEW IF EXISTS attempts;
 CREATE VIEW attempts AS
@@ -153,12 +170,17 @@ ALTER TABLE _run ADD COLUMN code_version TEXT;
 ALTER TABLE _attempt ADD COLUMN code_version TEXT;
 ALTER TABLE _attempt ADD COLUMN max_gpu_memory_bytes INTEGER;
 ALTER TABLE _attempt ADD COLUMN gpu_utilization REAL;
+ALTER TABLE _run ADD COLUMN saved_sweep TEXT;
+ALTER TABLE _config ADD COLUMN is_baseline INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX _config_baseline ON _config(id) WHERE is_baseline;
+ALTER TABLE _trial ADD COLUMN steps_run REAL;
 ALTER TABLE _trial ADD COLUMN runs_alone INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE _read(
   path TEXT PRIMARY KEY, digest TEXT NOT NULL, origin INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE _overwrite(path TEXT PRIMARY KEY, since_ns INTEGER NOT NULL) WITHOUT ROWID;
 )",
 });
+static_assert(kFirstFreshRepeat == 10'001, "the view of trials has this number too");
 static_assert(std::ssize(kMigrations) == kFormat - 1);
 
 void check_format(Database& database, const std::string& path) {

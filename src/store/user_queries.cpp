@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "space/expression.h"
 #include "store/columns.h"
+#include "store/ranking.h"
 
 namespace winnow::store {
 namespace {
@@ -18,10 +19,20 @@ namespace {
 class Names {
  public:
   explicit Names(Database& database)
-      : all_(database.query("SELECT * FROM results").column_names()), shown_(all_.size()) {
+      : all_(database.query("SELECT * FROM results").column_names()),
+        own_(all_.size()),
+        shown_(own_) {
+    if (find_baseline(database) && position("gain") == all_.size()) {
+      all_.emplace_back("gain");
+      ++shown_;
+    }
     for (const char* name : {"reason", "config_id", "repeat", "attempts", "node", "started_at",
                              "finished_at", "in_space"}) {
       if (std::ranges::count(all_, name) == 0) all_.emplace_back(name);
+    }
+    for (const char* name : {"is_baseline", "confirms", "steps_run"}) {
+      if (database.integer("PRAGMA user_version") >= 3 && position(name) == all_.size())
+        all_.emplace_back(name);
     }
   }
 
@@ -33,7 +44,7 @@ class Names {
 
   [[nodiscard]] std::string select() const {
     std::string sql = "SELECT r.*";
-    for (std::size_t i = shown_; i < all_.size(); ++i)
+    for (std::size_t i = own_; i < all_.size(); ++i)
       sql += (all_[i] == "in_space" ? ", c." : ", t.") + all_[i];
     return sql +
            ", t.params FROM results r JOIN trials t ON t.id = r.id JOIN _config c ON c.id = "
@@ -56,6 +67,7 @@ class Names {
 
  private:
   std::vector<std::string> all_;
+  std::size_t own_;  // So many are columns of `results`.
   std::size_t shown_;
 };
 

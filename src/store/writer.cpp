@@ -111,6 +111,8 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& pl
   ResumeState resume_state = plan.resume_state;
   metadata_ = request.metadata;
   metadata_.used_up = resume_state.used_up;
+  metadata_.is_over =
+      resume_state.is_over && resume_state.counts[State::kQueued] == resume_state.parked;
   if (resume_state.last_config == ConfigId()) keys_.emplace();
   run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
   recorder_.reset();
@@ -118,11 +120,11 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& pl
     recorder.resume(plan, invocation.started_at);
     database_->run(
         "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition, "
-        "code_version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
+        "code_version, saved_sweep) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
         run_, invocation.started_at, request.search, os::host_name(), invocation.version,
         invocation.git_commit, metadata_.json(), to_json(hide_secrets_in(invocation.definition)),
-        metadata_.code_version);
-    if (plan.reread || plan.new_repeats || !plan.restarts.empty())
+        metadata_.code_version, metadata_.race ? Value() : Value(to_json(invocation.saved_sweep)));
+    if (plan.reread || plan.reranks || !plan.restarts.empty())
       resume_state =
           plan_resume(*database_, {request.space, request.metadata, request.search}).resume_state;
   });
@@ -172,15 +174,18 @@ std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
         "furthest_step, "
         "(SELECT outcome IN ('interrupted', 'lost') FROM _attempt "
         "WHERE trial_id = t.id AND attempt = t.attempts), "
-        "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id), runs_alone "
+        "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id), runs_alone, "
+        "(SELECT outcome = 'pruned' FROM _attempt WHERE trial_id = t.id AND attempt = t.attempts) "
         "FROM _trial t JOIN _config c ON c.id = config_id "
-        "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? ORDER BY t.id LIMIT 1",
-        after);
+        "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? AND (repeat >= ?) = ? ORDER "
+        "BY t.id LIMIT 1",
+        after, kFirstFreshRepeat, metadata_.race.has_value());
     if (!row.next()) return std::nullopt;
     return QueuedTrial{
         {row.integer(0)},
         {row.integer(1), row.integer(2), row.integer(3), row.integer(7), row[8].number(),
-         row.integer(9) != 0, row.integer(10) != 0, static_cast<Alone>(row.integer(11))},
+         row.integer(9) != 0, row.integer(10) != 0, static_cast<Alone>(row.integer(11)),
+         row.integer(12) != 0 && row.integer(10) == 0},
         row.json(4).or_empty<Table>(),
         {row.integer(5)},
         row.integer(6)};
@@ -192,8 +197,8 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
     EarlierReports reports;
     if (Query row = database_->query("SELECT metrics FROM _trial WHERE id = ?", trial);
         row.next()) {
-      const Value latest = row.json(0);
-      for (const auto& entry : latest.or_empty<Table>()) reports.names.push_back(entry.first);
+      reports.latest = row.json(0).or_empty<Table>();
+      for (const auto& entry : reports.latest) reports.names.push_back(entry.first);
     }
     reports.objectives = read_objectives(*database_, trial, metadata_.objectives);
     reports.unfinished = find_unfinished(trial);
@@ -202,13 +207,16 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
 }
 
 PastConfig Writer::recall(ConfigId config) {
-  return guarded(path_, [&] { return read_past(*database_, config, metadata_.objectives); });
+  return guarded(path_, [&] {
+    return read_past(*database_, config, metadata_.objectives, metadata_.requirement.has_value());
+  });
 }
 
 std::vector<PastConfig> Writer::history(std::int64_t most, std::size_t with_curves) {
   std::vector<PastConfig> all;
   const auto read_all = [&] {
-    all = read_history(*database_, metadata_.objectives, most, with_curves);
+    all = read_history(*database_, metadata_.objectives, most, with_curves, {},
+                       metadata_.requirement.has_value());
   };
   guarded(path_, [&] { database_->transact("BEGIN", read_all); });
   return all;

@@ -22,6 +22,7 @@ struct Invocation {
   std::string version{};
   std::optional<std::string> git_commit{};
   Value definition{};
+  Value saved_sweep{};  // A race leaves it out, so that that of the search stands.
 };
 
 class Writer final : public TrialStore {

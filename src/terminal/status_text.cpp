@@ -186,6 +186,11 @@ void print_trial(const Value& trial, const std::string& directory, Output& out) 
   if (!trial["detail"].is_null()) line += ": " + readable(trial["detail"]);
   out.line(line);
   if (!trial["objective"].is_null()) out.line("objective: " + to_text(trial["objective"]));
+  if (trial["is_baseline"] == 1) {
+    out.line("this is the baseline");
+  } else if (!trial["gain"].is_null()) {
+    out.line("gain over the baseline: " + readable(trial["gain"]));
+  }
   print_values("parameters:", trial["params"], out);
   print_values("latest metrics:", trial["metrics"], out);
   for (const Value& attempt : trial["attempts"].or_empty<List>()) {

@@ -87,7 +87,7 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"search.repeats = 10001", "sweep.toml:2: 'repeats' may be 10,000 at most"},
       {"params.a = [1]\nsearch.constraints = ['a % 0.5 = 0']", "write mod(a, b)"},
       {"search.sampler = 'tpe'", "sweep.toml:2: the tpe sampler needs an objective"},
-      {"early_stop.type = 'asha'", "needs exactly one objective"},
+      {"early_stop.type = 'asha'", "early stopping needs an objective"},
       {"early_stop = { type = 'median', eta = 2 }", "unknown key 'eta' for type \"median\""},
       {"objective = { metric = 'a', goal = 'min' }\nearly_stop = { type = 'asha', eta = 1 }",
        "'eta' must be above 1"},

@@ -198,7 +198,10 @@ class Winnow:
 
     def gate(self, name="gate"):
         """Closed until the returned file is."""
-        file = (self.folder / name).open("w")
+        path = self.folder / name
+        if not self.in_place and not path.exists():  # A trial's copy of a plain file has no lock.
+            path.symlink_to(self.outside / f"gate-{name}")
+        file = path.open("w")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file
 

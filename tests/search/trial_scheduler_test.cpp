@@ -64,7 +64,8 @@ TEST(TrialScheduler, RepeatsComeBeforeNewConfigurationsAndCountTogether) {
 
 TEST(TrialScheduler, TakesAStoppedTrialUpAgainWithItsRepeatsOnceItsRivalFails) {
   const config::Sweep sweep = test::sweep_of(
-      std::string(kSweep) + "params.x = [1, 2]\nsearch.repeats = 2\nearly_stop.type = 'asha'");
+      std::string(kSweep) +
+      "params.x = [1, 2]\nsearch.repeats = 2\nearly_stop = { type = 'asha', min_step = 1 }");
   TrialScheduler scheduler(driver::search_spec(sweep));
   const Choice rival = start_next(scheduler);
   start_next(scheduler);

@@ -31,7 +31,7 @@ namespace {
 class Run final : private driver::Observer {
  public:
   Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
-      const store::SweepLock& lock, bool is_edited)
+      const store::SweepLock& lock, bool is_edited, bool is_race = false)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
@@ -40,8 +40,8 @@ class Run final : private driver::Observer {
         writer_(lock),
         store_(world, writer_, written),
         driver_(loaded_.sweep,
-                {begin(lock, written, is_edited), "/sweep", "/lock", world.now(), nodes.leases(),
-                 writer_.history(100, 100)},
+                {begin(lock, written, is_edited, is_race), "/sweep", "/lock", world.now(),
+                 nodes.leases(), writer_.history(100, 100)},
                 {store_, nodes, *this, [this](auto job) { run_later(std::move(job)); },
                  [this](const EarlierReports& earlier) {
                    ++world_.happened["log replays"];
@@ -96,9 +96,10 @@ class Run final : private driver::Observer {
     };
   }
 
-  ResumeState begin(const store::SweepLock& lock, Written& written, bool is_edited) {
+  ResumeState begin(const store::SweepLock& lock, Written& written, bool is_edited, bool is_race) {
     store::ResumeRequest request =
         run::resume_request_of(loaded_, {.accept = store::Accept::kKeep});
+    if (is_race) run::turn_into_race(loaded_.sweep, request);
     request.make_rereader = run::rereader_factory(loaded_.sweep, "/sweep", read_log());
     if (world_.bug == Bug::kNoRereading) request.make_rereader = nullptr;
     const store::ResumePlan resume_plan = store::Reader(lock).resume_plan(request);
@@ -136,8 +137,10 @@ class Run final : private driver::Observer {
 
   void run_later(std::function<void()> job) {
     ++world_.happened["background jobs"];
+    ++jobs_;
     at(world_.now() + world_.up_to(0.02), [this, run = std::move(job)] {
       run();
+      --jobs_;
       advance_at(world_.now());
     });
   }
@@ -189,12 +192,12 @@ class Run final : private driver::Observer {
 
   void check_busy() const {
     if (store_fault_ || world_.now() < store_.locked_until + 1 || world_.bug != Bug::kNone) return;
-    check(!nodes_.has_pending_request() || driver_.progress(0).to_start > 0,
+    check(!nodes_.has_pending_request() || driver_.progress(0).to_start != 0,
           "a request is pending though no trial is left for it");
     if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.has_memory ||
         scenario_.workers > 1 || stopping_ || driver_.is_delaying(world_.now() - 0.01))
       return;
-    const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3;
+    const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3 || jobs_ > 0;
     if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
       throw Violation("a slot is idle while trials wait; the last status was " +
                       status_file_.text());
@@ -234,6 +237,7 @@ class Run final : private driver::Observer {
   Seconds advance_at_ = kNever;
   Seconds signal_arrives_by_ = 0;
   run::StatusFile status_file_{loaded_.sweep, 0};
+  int jobs_ = 0;  // So many are running in the background.
   bool crashed_ = false;
   bool stopping_ = false;
   bool store_fault_ = false;
@@ -285,6 +289,18 @@ bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
   return any;
 }
 
+// Returns whether any configuration ranks.
+bool finish_search(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
+                   const store::SweepLock& lock, bool is_edited) {
+  Run last(world, scenario, nodes, written, lock, is_edited);
+  const auto exit_status = last.go(0).value_or(driver::ExitStatus());
+  const bool has_winner = check_results(scenario, written, lock, last.progress());
+  check(exit_status.code() == (has_winner ? kExitFinished : kExitGaveUp),
+        "a run without faults did not finish: " +
+            run::describe(exit_status, test::sweep_of(scenario.toml())));
+  return has_winner;
+}
+
 void simulate(World& world, const std::string& keep_in) {
   const test::Scratch scratch(os::is_writable("/dev/shm") ? "/dev/shm" : "/tmp");
   const store::SweepLock lock({keep_in.empty() ? scratch.path() : keep_in});
@@ -294,14 +310,20 @@ void simulate(World& world, const std::string& keep_in) {
   bool is_edited = false;
   for (std::int64_t troubled = world.between(1, 6); troubled > 0; --troubled) {
     Run(world, scenario, nodes, written, lock, is_edited).go(static_cast<int>(world.between(1, 5)));
+    if (scenario.confirms && world.chance(0.5))
+      Run(world, scenario, nodes, written, lock, false, true)
+          .go(static_cast<int>(world.between(1, 3)));
     is_edited = edit(world, scenario, written, nodes, lock);
   }
-  Run last(world, scenario, nodes, written, lock, is_edited);
-  const auto exit_status = last.go(0).value_or(driver::ExitStatus());
-  const bool has_winner = check_results(scenario, written, lock, last.progress());
-  check(exit_status.code() == (has_winner ? kExitFinished : kExitGaveUp),
-        "a run without faults did not finish: " +
-            run::describe(exit_status, test::sweep_of(scenario.toml())));
+  if (!finish_search(world, scenario, nodes, written, lock, is_edited) || !scenario.confirms)
+    return;
+  ++world.happened["races"];
+  check(Run(world, scenario, nodes, written, lock, false, true)
+                .go(0)
+                .value_or(driver::ExitStatus())
+                .code() == kExitFinished,
+        "a race without faults did not finish");
+  check_race(lock);
 }
 
 int run(const std::vector<std::string>& words) {

@@ -213,7 +213,12 @@ void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
       [&](const protocol::Launch& order) { launch(node, order); },
       [&](const protocol::Stop& order) {
         for (const auto& [pid, process] : processes_) {
-          if (process.worker == order.worker) stop(pid, order.when == protocol::Stop::When::kKill);
+          if (process.worker != order.worker) continue;
+          if (order.when == protocol::Stop::When::kPause) {
+            pause(pid);
+          } else {
+            stop(pid, order.when == protocol::Stop::When::kKill);
+          }
         }
       },
       [](const protocol::Unclaim&) {}, [](const protocol::Backpressure&) {});
@@ -323,6 +328,14 @@ void Nodes::stop(std::int64_t pid, bool at_once) {
   world_.after(at_once ? 0 : world_.up_to(3), [this, pid] { end(pid, 0); });
 }
 
+// A pause waits for a save, and the trial may get to its end meanwhile.
+void Nodes::pause(std::int64_t pid) {
+  ++world_.happened["pauses"];
+  world_.after(world_.up_to(0.4), [this, pid] {
+    if (processes_.contains(pid)) stop(pid, true);
+  });
+}
+
 void Nodes::check_room(const Process& process) const {
   std::int64_t cpus = scenario_.cpus_of(process.x);
   std::set<AttemptId> jobs{process.worker.attempt};
@@ -332,7 +345,8 @@ void Nodes::check_room(const Process& process) const {
     check(attempt.trial != process.worker.attempt.trial || attempt == process.worker.attempt,
           "a trial has two live copies");
     if (other.connection != nodes_[other.node.index()].connection) continue;
-    check(other.x != process.x || attempt == process.worker.attempt || scenario_.repeats > 1,
+    check(other.x != process.x || attempt == process.worker.attempt || scenario_.repeats > 1 ||
+              scenario_.confirms,
           "a configuration runs twice");
     jobs.insert(other.worker.attempt);
     if (other.node != process.node) continue;

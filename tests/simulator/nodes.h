@@ -78,6 +78,7 @@ class Nodes final : public driver::Agents {
   void tell(NodeId node, protocol::NodeEvent event);
   void try_to_join(NodeId node, std::int64_t connection);
   void cut_off(NodeId node);
+  void pause(std::int64_t pid);
   void stop(std::int64_t pid, bool at_once);
   [[nodiscard]] std::int64_t count_elastic(Stage stage) const;
   [[nodiscard]] bool is_calm() const;

@@ -46,17 +46,22 @@ std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Writt
            reader,
            "select x, data, t.state, t.objective, "
            "(select count(*) from attempts where trial_id = id and outcome = 'failed'), reason, "
-           "repeat, id, node from results join trials t using (id) where t.state <> 'discarded'")) {
+           "repeat, id, node, confirms from results join trials t using (id) where t.state <> "
+           "'discarded' and not (confirms and t.state = 'queued')")) {
     check_trial(scenario, written, row);
     const std::int64_t x = row[0].or_empty<std::int64_t>();
-    if (row[1] != scenario.data || !scenario.values.contains(x)) continue;
+    if (row[9] == 1 || row[1] != scenario.data || !scenario.values.contains(x)) continue;
     Tried& one = tried[x];
     check(one.repeats.insert(row[6].or_empty<std::int64_t>()).second, "a repeat has two trials");
     one.is_pruned = one.is_pruned || row[2] == "pruned";
     one.is_spoilt = one.is_spoilt || row[2] == "failed" || row[2] == "cancelled";
   }
-  for (const auto& [x, one] : tried)
-    check(one.is_pruned || std::ssize(one.repeats) == scenario.repeats, "a repeat is missing");
+  for (const auto& [x, one] : tried) {
+    check(one.is_pruned || (one.is_spoilt && scenario.is_planned()) ||
+              std::ssize(one.repeats) == scenario.repeats,
+          "a repeat is missing");
+  }
+  if (scenario.trainings > 0) return tried;
   const std::int64_t size = std::ssize(scenario.values);
   check(std::ssize(tried) ==
             (scenario.random_trials > 0 ? std::min(scenario.random_trials, size) : size),
@@ -65,12 +70,13 @@ std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Writt
 }
 
 // The winners are those that no other beats, of all in today's space that could run to their end.
-// Whether one was pruned makes no difference.
+// Whether a rule pruned one makes no difference. A planner goes by chances, and may miss the best.
 std::set<std::int64_t> winners_of(const Scenario& scenario,
                                   const std::map<std::int64_t, Tried>& tried) {
   std::map<std::int64_t, std::pair<double, double>> losses;
   for (const auto& [x, one] : tried) {
-    if (one.is_spoilt || (one.is_pruned && Scenario::always_fails(x))) continue;
+    if (one.is_spoilt || (one.is_pruned && (Scenario::always_fails(x) || scenario.is_planned())))
+      continue;
     losses[x] = {Objective{"", scenario.goal}.loss(scenario.objective_of(x, scenario.data)),
                  scenario.has_cost ? Scenario::cost_of(x) : 0};
   }
@@ -91,9 +97,21 @@ bool check_results(const Scenario& scenario, const Written& written, const store
                    const Progress& progress) {
   store::Reader reader(lock);
   check(reader.overview().counts == progress.counts, "the driver's counts differ from the store's");
-  const std::set<std::int64_t> expected =
-      winners_of(scenario, check_trials(scenario, written, reader));
-  const std::vector<store::Ranked> best = reader.best();
+  const std::map<std::int64_t, Tried> tried = check_trials(scenario, written, reader);
+  const std::set<std::int64_t> expected = winners_of(scenario, tried);
+  const auto is_only_stopped = [](const auto& entry) {
+    return entry.second.is_pruned && !entry.second.is_spoilt;
+  };
+  check(!scenario.is_planned() || !expected.empty() || std::ranges::none_of(tried, is_only_stopped),
+        "no stopped trial was finished, though none ranks");
+  std::vector<store::Ranked> best = reader.best(std::nullopt);
+  // An earlier race may have put out the search's best, by a trial that was cancelled.
+  if (!best.empty() && best[0].confirmation) {
+    const Objective objective{"", scenario.goal};
+    best = {std::ranges::min(reader.best(3), {}, [&](const store::Ranked& one) {
+      return objective.loss(one.objectives[0].mean);
+    })};
+  }
   std::set<std::int64_t> named;
   for (const store::Ranked& ranked : best) {
     check(Value(ranked.params)["data"] == scenario.data, "a winner had other data");
@@ -110,6 +128,16 @@ bool check_results(const Scenario& scenario, const Written& written, const store
             .empty(),
         "an attempt was left running");
   return !best.empty();
+}
+
+void check_race(const store::SweepLock& lock) {
+  store::Reader reader(lock);
+  const store::Ranked best = reader.best().at(0);
+  if (!best.confirmation) throw Violation("a race has no outcome");
+  // No trial here depends on its seed.
+  const std::optional<Interval>& value = best.confirmation->value;
+  check(!value || value->mean == best.objectives[0].mean,
+        "a race has another value than the search");
 }
 
 }  // namespace winnow::simulator

@@ -33,8 +33,8 @@ struct Scenario {
     }
     if (random_trials > 0 && world.chance(0.6)) sampler = world.chance(0.5) ? "tpe" : "gp";
     if (world.chance(0.3)) repeats = world.between(2, 3);
-    const std::array rules{"type = 'asha', eta = 2", "type = 'median', min_trials = 2",
-                           "type = 'patience', steps = 1"};
+    const std::array rules{"type = 'asha', eta = 2, min_step = 1",
+                           "type = 'median', min_trials = 2", "type = 'patience', steps = 1"};
     if (world.chance(0.5)) early_stop = rules.at(static_cast<std::size_t>(world.between(0, 2)));
     has_cost = early_stop.empty() && world.chance(0.3);
     has_checkpoints = world.chance(0.5);
@@ -43,6 +43,9 @@ struct Scenario {
     has_memory = workers == 1 && !has_broken_host && world.chance(0.4);
     has_auto_gpu = has_memory && gpus.units != 5000;
     if (has_auto_gpu) gpus = {};
+    if (early_stop.empty() && world.chance(0.4)) early_stop = "type = 'auto'";
+    if (is_planned() && world.chance(0.4)) trainings = repeats * world.between(3, 12);
+    confirms = !has_cost && !has_broken_host && world.chance(0.25);
   }
 
   // A trial that patience stops has the same last and best value, but another mean.
@@ -54,11 +57,13 @@ struct Scenario {
     return fmt::format(
         "command = ['trial', '{{x}}', '{{data}}']\n{}\nparams.x = [{}]\nparams.data = {}\n"
         "limits = {{ jobs = {}, retries = {}, max_failures = 1000 }}\nsearch.repeats = {}\n{}\n"
-        "[resources]\ncpus = 1\ngpus = {}\nworkers = {}\n{}\n{}",
+        "{}{}[resources]\ncpus = 1\ngpus = {}\nworkers = {}\n{}\n{}",
         reading(), fmt::join(values, ", "), data, jobs, retries, repeats,
         random_trials > 0
             ? fmt::format("search.sampler = '{}'\nsearch.trials = {}", sampler, random_trials)
             : "",
+        trainings > 0 ? fmt::format("search.trainings = {}\n", trainings) : "",
+        confirms ? "search.confirm = { top = 2, repeats = 4 }\n" : "",
         has_auto_gpu ? "'auto'" : gpus.text(), workers,
         mixed ? "override = [{ when = 'x % 4 == 0', cpus = 3, workers = 1 }]" : "", pools());
   }
@@ -90,6 +95,7 @@ struct Scenario {
   }
   [[nodiscard]] std::int64_t cpus_of(std::int64_t x) const { return mixed && x % 4 == 0 ? 3 : 1; }
   static bool always_fails(std::int64_t x) { return x % 7 == 3; }
+  [[nodiscard]] bool is_planned() const { return early_stop.find("auto") != std::string::npos; }
   [[nodiscard]] bool has_patience() const {
     return early_stop.find("patience") != std::string::npos;
   }
@@ -127,6 +133,8 @@ struct Scenario {
   std::int64_t data = 0;           // This is the value of the other parameter, a constant.
   std::int64_t repeats = 1;
   std::string early_stop;
+  std::int64_t trainings = 0;  // Only a planned search may have this budget.
+  bool confirms = false;
   Goal goal = Goal::kMin;
   Reduce reduce = Reduce::kLast;
   bool has_cost = false;  // It is a second objective.
