@@ -56,8 +56,9 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
 void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
   protocol::Ended ended = sum_up(*attempt);
-  // A pause is no verdict, so one that came too late is forgotten.
-  if (attempt->is_pausing() && ended.ending == protocol::Ending::kByItself)
+  // A pause is no verdict, so it is forgotten if it came too late, or if the user wants no more.
+  if (attempt->is_pausing() &&
+      (ended.ending == protocol::Ending::kByItself || attempt->is(&Stopping::is_cancelled)))
     attempt->stop().pruning.reset();
   // A script that has caught the error may have skipped batches, or made them smaller.
   const bool has_crashed = ended.ending == protocol::Ending::kLost ||

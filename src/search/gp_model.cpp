@@ -15,7 +15,7 @@ constexpr std::size_t kCurvesForARefit = 6;
 
 // No suggestion lies closer to a result than this, with 1 for the width of a range.
 constexpr double kLeastDistance = 0.002;
-constexpr double kLeastDistanceOfCurves = 0.03;
+constexpr double kLeastDistanceOfCurves = 0.01;
 constexpr double kLeastDistanceToExplore = 0.1;
 
 // These are in standard deviations of the transformed losses. Without a margin over pending trials,
@@ -23,7 +23,7 @@ constexpr double kLeastDistanceToExplore = 0.1;
 constexpr double kLittleToGain = 1e-3;
 constexpr double kNothingToGain = 1e-9;
 constexpr double kMarginOverPending = 0.01;
-constexpr double kMarginOverCurves = 0.1;
+constexpr double kMarginOverCurves = 0.3;
 constexpr double kMarginToExplore = 0.03;
 
 }  // namespace

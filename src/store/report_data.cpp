@@ -45,16 +45,19 @@ ReportData read_report_data(Database& database, bool with_spans) {
   if (read_last_search(database).find(" grid ") != std::string::npos)
     report_data.metadata.is_grid = true;
   report_data.objectives.resize(report_data.metadata.objectives.size());
+  // The trials of a race, and those that miss the requirement, are no results of the search.
   Query trials = database.query(fmt::format(
       "SELECT state, config_id NOT IN (SELECT id FROM _config WHERE (discarded OR NOT in_space) "
-      "AND NOT in_space), {} FROM _trial t ORDER BY id",
+      "AND NOT in_space), repeat >= {} OR ({} AND state = 'completed' AND "
+      "(SELECT score IS NULL FROM _config WHERE id = config_id)), {} FROM _trial t ORDER BY id",
+      kFirstFreshRepeat, report_data.metadata.requirement ? 1 : 0,
       objective_columns(database, report_data.metadata.objectives, "coalesce(t.objective, {})")));
   while (trials.next()) {
     report_data.states.push_back(parse_state(trials.text(0)));
     report_data.in_space.push_back(trials.integer(1) != 0);
-    for (int column = 2; std::vector<double> & values : report_data.objectives) {
+    for (int column = 3; std::vector<double> & values : report_data.objectives) {
       const double value = trials[column++].number().value_or(NAN);
-      values.push_back(std::isfinite(value) ? value : NAN);
+      values.push_back(std::isfinite(value) && trials.integer(2) == 0 ? value : NAN);
     }
   }
   if (with_spans) read_spans(database, report_data);

@@ -111,13 +111,16 @@ class ResumePlanner {
   }
 
  private:
+  [[nodiscard]] std::optional<KnownConfig> find_baseline_config() const {
+    const auto& baseline = request_.metadata.baseline;
+    return baseline ? find_config(database_, space::key_of(*baseline)) : std::nullopt;
+  }
+
   void read_search_state() {
     const RunMetadata& metadata = request_.metadata;
     state_.is_over = last_.is_over && last_.effort == metadata.effort && plan_.moves.empty() &&
                      !plan_.reranks && read_last_search(database_) == request_.search;
-    const auto baseline = metadata.baseline
-                              ? find_config(database_, space::key_of(*metadata.baseline))
-                              : std::nullopt;
+    const auto baseline = find_baseline_config();
     state_.has_baseline = baseline && !baseline->discarded;
     if (metadata.counts_steps) count_steps();
     if (!metadata.race) return;
@@ -260,6 +263,8 @@ class ResumePlanner {
       for (const ConfigId config : request_.find_unpruned(history, departed))
         unpruned_.insert(config);
     }
+    // A configuration may have been stopped before it was made the baseline.
+    if (const auto baseline = find_baseline_config()) unpruned_.insert(baseline->id);
     for (const ConfigId config : unpruned_) {
       for (const TrialResult& trial : read_past(database_, config, objectives).trials) {
         if (trial.state != State::kPruned || moved_.contains(trial.trial)) continue;

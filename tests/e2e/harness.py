@@ -199,8 +199,8 @@ class Winnow:
     def gate(self, name="gate"):
         """Closed until the returned file is."""
         path = self.folder / name
-        if not self.in_place and not path.exists():  # A trial's copy of a plain file has no lock.
-            path.symlink_to(self.outside / f"gate-{name}")
+        if name == "gate" and not self.in_place and not path.exists():  # A copy would have no lock.
+            path.symlink_to(self.outside / name)
         file = path.open("w")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file

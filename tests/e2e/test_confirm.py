@@ -144,6 +144,14 @@ def test_only_what_meets_the_requirement_ranks_also_after_it_changes(winnow):
     assert "is not a condition" in run("latency", code=2).stderr
 
 
+def test_the_report_ranks_neither_a_race_nor_what_misses_the_requirement(winnow, browser):
+    flags = ["-p", "x=1..4", "--minimize", "y", "--set", "search.require=cost > 1", "--confirm"]
+    winnow("run", *flags, "--", "echo y {x}.$WINNOW_SEED cost {x}")
+    winnow("report")
+    browser.open(winnow.folder / "sweep-report.html")
+    assert browser.driver.execute_script("return bestTrial") == 2
+
+
 def test_a_trial_that_misses_the_requirement_reaches_no_target(winnow):
     flags = ["--set", "search.require=cost < 2", "--set", "objective.target=1", "-j1"]
     winnow("run", "-p", "x=3,2,1,0", "--minimize", "y", *flags, "--", "echo y 0 cost {x}")

@@ -65,6 +65,15 @@ def test_a_baseline_in_the_grid_runs_once_and_is_never_stopped(winnow):
     assert winnow.column("select x from results") == [3, 1, 2]
 
 
+def test_a_pruned_configuration_that_becomes_the_baseline_is_finished(winnow):
+    flags = ["-j1", "-p", "x=1,9", "--minimize", "y", "--set", "early_stop.type=asha"]
+    command = ["--", "for step in 1 2 3; do echo y {x}; done"]
+    winnow("run", *flags, *command)
+    assert winnow.column("select state from trials") == ["completed", "pruned"]
+    winnow("run", *flags, "--set", "search.baseline.x=9", *command)
+    assert winnow.column("select gain from trials") == [8, 0]
+
+
 @pytest.mark.parametrize("command", [["echo y {x}"], ["echo", "y", "{x}"]])
 def test_a_value_that_cannot_be_left_out_must_be_given(winnow, command):
     done = winnow("run", "-p", "x=1,2", "--baseline", "--", *command, code=2)

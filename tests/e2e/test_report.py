@@ -86,6 +86,7 @@ def test_curves_failures_the_timeline_and_advice(winnow, browser):
         + "; done"
     )
     rest = """params = { batch = [32, 64, 128, 512], lr = [100.0, 10.0, 1.0, 0.1, 0.01] }
+    search.sampler = 'grid'
     early_stop = { type = 'asha', min_step = 2, max_step = 3 }"""
     run(winnow, script, LOSS + rest)
     page = report(winnow, browser)
