@@ -142,8 +142,8 @@ void read_use_of_results(const DocumentNode& table, const space::Space& space,
   }
   if (const DocumentNode* require = table.find("require")) {
     const std::string& text = require->text();
-    require->with_origin([&] { return &settings.requirement.emplace(text, space.names()); });
-    if (settings.requirement->metrics().empty())
+    const auto read = [&] { return space::Requirement(text, space.names()); };
+    if (settings.requirement.emplace(require->with_origin(read)).metrics().empty())
       require->fail(
           "'require' names no metric; a condition on parameters alone belongs in 'constraints'");
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace winnow::driver {
 namespace {
 
@@ -36,6 +38,20 @@ TrialResult result_of(const Attempt& attempt, const AttemptEnded& record,
     result.step = pruning->step;
   }
   return result;
+}
+
+// A misspelt name would otherwise show only at the end, when nothing ranks.
+void warn_of_missing_metric(const DriverState& state, const Attempt& attempt) {
+  const auto& requirement = state.sweep.search.requirement;
+  if (!requirement) return;
+  const std::vector<std::string> reported = attempt.readings.names();
+  for (const std::string& metric : requirement->metrics()) {
+    if (std::ranges::count(reported, metric) > 0) continue;
+    state.notify({Notice::Kind::kTrialWarning, attempt.id.trial, "",
+                  "it does not rank, as it did not report " + quote(metric) +
+                      ", which search.require names"});
+    return;
+  }
 }
 
 }  // namespace
@@ -85,6 +101,7 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
          attempt->params, record.detail, ended.tail, record.state == State::kQueued});
   }
   note_duration(*attempt, record.outcome);
+  if (record.state == State::kCompleted) warn_of_missing_metric(state_, *attempt);
   if (record.state != State::kQueued)
     end.result = state_.scheduler.on_end(attempt->config, attempt->params,
                                          result_of(*attempt, record, state_.sweep));

@@ -24,6 +24,21 @@ bool extend(LearningCurve& curve, CurvePoint point) {
   return is_new && last_stays();
 }
 
+// Returns the earliest point of the highest kind, or null if no trial has a curve.
+const MetricPoint* find_start(std::span<const PastConfig> history) {
+  const MetricPoint* start = nullptr;
+  for (const PastConfig& past : history) {
+    for (const TrialResult& trial : past.trials) {
+      if (trial.curve.empty()) continue;
+      const MetricPoint& first = trial.curve.front();
+      if (start == nullptr ||
+          std::pair(first.kind, -first.step) > std::pair(start->kind, -start->step))
+        start = &first;
+    }
+  }
+  return start;
+}
+
 double or_diverged(double loss) {
   return std::isfinite(loss) ? loss : INFINITY;
 }
@@ -33,16 +48,9 @@ double or_diverged(double loss) {
 CurveLog::CurveLog(SearchSpec spec, const ResumeState& resume_state,
                    std::span<const PastConfig> history)
     : spec_(spec), steps_(resume_state.steps), other_trainings_(resume_state.other_trainings) {
-  for (const PastConfig& past : history) {
-    for (const TrialResult& trial : past.trials) {
-      if (!trial.curve.empty()) kind_ = std::max(kind_, trial.curve.front().kind);
-    }
-  }
-  for (const PastConfig& past : history) {
-    for (const TrialResult& trial : past.trials) {
-      if (!trial.curve.empty() && trial.curve[0].kind == kind_ && trial.curve[0].step <= 0)
-        offset_ = std::max(offset_, 1 - trial.curve[0].step);
-    }
+  if (const MetricPoint* start = find_start(history)) {
+    kind_ = start->kind;
+    offset_ = start->step <= 0 ? 1 - start->step : 0;
   }
   for (const PastConfig& past : history) {
     for (const TrialResult& trial : past.trials) {

@@ -352,7 +352,7 @@ GaussianProcess::Joint GaussianProcess::predict_jointly(const MatrixXd& rows) co
   }
   const VectorXd means = cross_covariance.transpose() * weights_;
   const auto lower = factor_.topLeftCorner(known, known).triangularView<Eigen::Lower>();
-  for (Index i = 0; i < rows.rows(); ++i) lower.solveInPlace(cross_covariance.col(i));
+  lower.solveInPlace(cross_covariance);
   covariance -= cross_covariance.transpose().lazyProduct(cross_covariance);
   return {means, covariance, kernel.noise};
 }

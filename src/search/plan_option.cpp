@@ -47,6 +47,7 @@ PlanOption::PlanOption(const Context& context, const Observation* of, const Coor
   const bool is_timed = context.settings.time && costs.knows_paces();
   double length = costs.length(point);
   double pace = is_timed ? costs.pace(point) : 1;
+  double promised = 0;
   Stage end;
   if (of != nullptr) {
     step_ = context.history.step_of(*of);
@@ -54,12 +55,12 @@ PlanOption::PlanOption(const Context& context, const Observation* of, const Coor
         of->result.curve.states_steps ? context.request.price.steps_lost(step_) : step_;
     length = set.length_of(*of);
     end = set.end_of(*of);
+    if (is_running()) promised = context.budget.promised_to(*of);
     if (is_timed) pace = of->result.pace.value_or(pace);
   }
   const double lost = is_running() ? 0 : steps_at_risk_;
   const auto repeats = static_cast<double>(context.settings.repeats - 1);
-  steps_needed_ = lost + (length - step_) + (repeats * length) -
-                  (is_running() ? context.budget.promised_to(*of) : 0);
+  steps_needed_ = lost + (length - step_) + (repeats * length) - promised;
 
   const Seconds startup = is_timed ? context.request.startup : 0;
   const bool is_counted = of == nullptr && context.budget.counts_configurations();

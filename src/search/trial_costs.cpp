@@ -47,6 +47,17 @@ Fit fit_constant(std::vector<double> values) {
   return {median, error};
 }
 
+// A parameter that is named like a length is preferred, unless all lengths are the same without it.
+Fit fit_ratios(const std::vector<double>& ratios, const Fit& constant, bool is_named) {
+  constexpr double kNone = 1e-9;
+  if (std::ranges::any_of(ratios, [](double ratio) { return std::isnan(ratio); }))
+    return {0, INFINITY};
+  Fit fit = fit_constant(ratios);
+  if (is_named && (constant.error >= kNone || fit.error <= kNone))
+    fit.error -= constant.error + kBenefitOfTheName;
+  return fit;
+}
+
 }  // namespace
 
 TrialCosts::TrialCosts(const History& history) : history_(history) {
@@ -94,11 +105,9 @@ void TrialCosts::fit_lengths() {
       std::vector<double> ratios = lengths;
       for (std::size_t i = 0; i < ratios.size(); ++i)
         ratios[i] -= log_factor(completed[i]->point, proportion);
-      if (std::ranges::any_of(ratios, [](double ratio) { return std::isnan(ratio); })) continue;
-      Fit fit = fit_constant(ratios);
-      const bool is_exact = constant.error < 1e-9 && fit.error > 1e-9;
-      if (proportion.power > 0 && names_a_length(history_.encoder().name_of(axis)) && !is_exact)
-        fit.error -= constant.error + kBenefitOfTheName;
+      const bool is_named =
+          proportion.power > 0 && names_a_length(history_.encoder().name_of(axis));
+      const Fit fit = fit_ratios(ratios, constant, is_named);
       if (fit.error >= least_error) continue;
       least_error = fit.error;
       proportion_ = proportion;

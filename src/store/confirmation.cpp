@@ -52,7 +52,7 @@ void apply(const Race& race, const Objective& objective, std::vector<Ranked>& ra
     const Entrant& entrant = race.entrants[standing.entrant];
     const auto ranked = std::ranges::find(ranking, entrant.config, &Ranked::config);
     if (ranked == ranking.end()) continue;
-    Ranked::Confirmation& confirmation = ranked->confirmation.emplace();
+    Ranked::Confirmation& confirmation = ranked->confirmation.emplace(Ranked::Confirmation());
     confirmation.verdict = standing.verdict;
     confirmation.trials.assign(entrant.trials.begin(), entrant.trials.begin() + standing.seeds);
     if (standing.loss) confirmation.value = as_values(*standing.loss, objective);

@@ -11,7 +11,8 @@ x, seed = int(sys.argv[1]), os.environ["WINNOW_SEED"]
 is_search = int(os.environ["WINNOW_TRIAL"]) <= 4
 pathlib.Path("model.txt").write_text(str(x))
 noise = random.Random(f"{x} {seed}").gauss(0, float(sys.argv[2]))
-print("loss:", x if is_search else {1: 5, 2: 1, 3: 1, 4: 9}[x] + (x == 3) * float(sys.argv[3]) + noise)
+truth = {1: 5, 2: 1, 3: 1 + float(sys.argv[3]), 4: 9}[x]
+print("loss:", x if is_search else truth + noise)
 """
 
 
@@ -150,6 +151,11 @@ def test_the_report_ranks_neither_a_race_nor_what_misses_the_requirement(winnow,
     winnow("report")
     browser.open(winnow.folder / "sweep-report.html")
     assert browser.driver.execute_script("return bestTrial") == 2
+
+
+def test_a_misspelt_metric_is_named_at_the_first_result(winnow):
+    flags = ["-p", "x=1", "--minimize", "y", "--set", "search.require=csot < 2"]
+    assert "did not report 'csot'" in winnow("run", *flags, "--", "echo y 0 cost 1", code=1).stderr
 
 
 def test_a_trial_that_misses_the_requirement_reaches_no_target(winnow):

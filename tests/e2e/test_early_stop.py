@@ -23,8 +23,8 @@ while state["epoch"] < 12:
     step = "" if kind == "no steps" else f"epoch {state['epoch'] - 1}"
     print(step, "loss:", x + 1 / state["trained"], "size:", 10 - x, flush=True)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
-    waits = (os.environ["WINNOW_TRIAL"], os.environ["WINNOW_ATTEMPT"], state["epoch"]) == ("2", "1", 4)
-    time.sleep(600 if waits else 0.02)
+    where = os.environ["WINNOW_TRIAL"], os.environ["WINNOW_ATTEMPT"], state["epoch"]
+    time.sleep(600 if where == ("2", "1", 4) else 0.02)
 """
 
 

@@ -121,7 +121,8 @@ class Comparison:
 
 def saving(comparison):
     """Regret with early stopping, and that of full trainings with a multiple of its steps"""
-    pairs = [(STOPPING[10], 25), (STOPPING[16], 40), (STARTING_OVER[12], 25), (STARTING_OVER[20], 40)]
+    pairs = [(STOPPING[10], 25), (STOPPING[16], 40)]
+    pairs += [(STARTING_OVER[12], 25), (STARTING_OVER[20], 40)]
     comparison.prepare(WHOLE, *(method for method, _ in pairs))
     for chosen, in_flight in comparison.groups(comparison.curves):
         for method, whole in pairs:
@@ -138,7 +139,8 @@ def against_hyperband(comparison, budget):
     comparison.prepare(STOPPING[budget], HYPERBAND, WHOLE)
     for chosen, in_flight in comparison.groups(comparison.curves):
         ours = comparison.mean(STOPPING[budget], chosen, in_flight)
-        theirs, whole = (comparison.mean(one, chosen, in_flight, budget) for one in (HYPERBAND, WHOLE))
+        theirs = comparison.mean(HYPERBAND, chosen, in_flight, budget)
+        whole = comparison.mean(WHOLE, chosen, in_flight, budget)
         what = f"at {budget}; {whole:.3f} without stopping"
         comparison.show(what, f"{ours:.3f} / {theirs:.3f}", "lower", ours < theirs)
     for in_flight in FLIGHTS:
@@ -195,8 +197,8 @@ def baselines(comparison):
         needed = comparison.cost_to_reach(TRIALS, chosen, in_flight, good)
         what = f"from the best tenth: 12 against 25; as good as {needed}"
         comparison.show(what, f"{good:.3f} / {at_25:.3f}", "no higher", good <= at_25)
-        met = poor <= at_50 + abs(at_50) / 10
-        comparison.show("from the worst half, at 50", f"{poor:.3f} / {at_50:.3f}", "within 10%", met)
+        figure, met = f"{poor:.3f} / {at_50:.3f}", poor <= at_50 + abs(at_50) / 10
+        comparison.show("from the worst half, at 50", figure, "within 10%", met)
 
 
 def decisions(comparison):
@@ -211,7 +213,8 @@ def decisions(comparison):
 
 
 def main():
-    everything = {one.__name__: one for one in (saving, trials, baselines, decisions, hyperband, asha)}
+    measures = (saving, trials, baselines, decisions, hyperband, asha)
+    everything = {measure.__name__: measure for measure in measures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=20)

@@ -72,7 +72,8 @@ def winnow(program, task, seed, settings, in_flight=1, checkpoints=True):
 
 def winnow_by_trial(program, task, seed, settings, in_flight=1):
     """Counts trials, failed ones too, in place of steps."""
-    answer, trained = replay(program, sweep_file(task, seed, settings), task.trainer(seed), in_flight)
+    sweep = sweep_file(task, seed, settings)
+    answer, trained = replay(program, sweep, task.trainer(seed), in_flight)
     completed = [trial for trial, _ in answer["completions"]]
     failed = set(range(1, len(trained) + 1)) - set(completed)
     return answers(task, [
