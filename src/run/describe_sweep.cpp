@@ -9,6 +9,25 @@
 #include "driver/stop_rules.h"
 
 namespace winnow::run {
+namespace {
+
+std::string describe_limits(const config::Sweep& sweep) {
+  const search::Settings& search = sweep.search;
+  std::string text;
+  if (sweep.early_stop && sweep.early_stop->rule == search::Rule::kAuto) {
+    text += ", stopped early and resumed as their curves suggest";
+  } else if (sweep.early_stop) {
+    text += fmt::format(", stopped early by {}", name_of(sweep.early_stop->rule));
+  }
+  if (search.trainings)
+    text += fmt::format(", for the steps of {}",
+                        count_of(std::llround(*search.trainings), "full training"));
+  if (search.budget == search::kEndless && sweep.ends_at_target)
+    text += ", until the target is reached";
+  return search.time ? text + ", for at most " + format_duration(*search.time) : text;
+}
+
+}  // namespace
 
 std::optional<std::int64_t> count_new(const config::Sweep& sweep, const ResumeState& resume_state) {
   if (!driver::has_work(sweep, resume_state)) return 0;
@@ -50,17 +69,7 @@ std::string describe_search(const config::Sweep& sweep) {
   if (search.baseline) text.insert(0, "the baseline, then ");
   if (!search.earlier.empty())
     text += ", learning from " + count_of(std::ssize(search.earlier), "earlier sweep");
-  if (sweep.early_stop && sweep.early_stop->rule == search::Rule::kAuto) {
-    text += ", stopped early and resumed as their curves suggest";
-  } else if (sweep.early_stop) {
-    text += fmt::format(", stopped early by {}", name_of(sweep.early_stop->rule));
-  }
-  if (search.trainings)
-    text += fmt::format(", for the steps of {}",
-                        count_of(std::llround(*search.trainings), "full training"));
-  if (search.budget == search::kEndless && sweep.ends_at_target)
-    text += ", until the target is reached";
-  return search.time ? text + ", for at most " + format_duration(*search.time) : text;
+  return text + describe_limits(sweep);
 }
 
 }  // namespace winnow::run

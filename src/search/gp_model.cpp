@@ -26,6 +26,17 @@ constexpr double kMarginOverPending = 0.01;
 constexpr double kMarginOverCurves = 0.3;
 constexpr double kMarginToExplore = 0.03;
 
+// Returns whether the baseline has beaten the first two trials after it.
+bool baseline_leads(const Settings& settings, const History& history) {
+  const std::span first =
+      std::span(history.all()).first(std::min<std::size_t>(history.all().size(), 3));
+  const auto loss_of = [](const Observation& one) {
+    return one.result.can_rank() ? one.result.losses[0] : INFINITY;
+  };
+  const auto best = std::ranges::min_element(first, {}, loss_of);
+  return best != first.end() && best->result.can_rank() && settings.is_baseline(best->key);
+}
+
 }  // namespace
 
 GpModel::GpModel(const Settings& settings, const History& history)
@@ -34,8 +45,10 @@ GpModel::GpModel(const Settings& settings, const History& history)
 bool GpModel::is_starting() const {
   const std::size_t axes = history_.encoder().axes().size();
   std::size_t wanted = std::clamp<std::size_t>(axes + 2, 5, 10);
-  // A prior says where to begin, and a budget of time cannot afford points that are blind to cost.
-  const bool is_eager = settings_.baseline || !settings_.earlier.empty() || settings_.time;
+  // A good prior says where to begin, and a budget of time cannot afford points that are blind to
+  // cost.
+  const bool is_eager =
+      baseline_leads(settings_, history_) || !settings_.earlier.empty() || settings_.time;
   if (is_eager && history_.count(Kind::kPruned) == 0) wanted = 3;
   return axes == 0 || history_.finished() < 3 || history_.all().size() < wanted;
 }

@@ -48,6 +48,8 @@ Interval as_values(const Interval& losses, const Objective& objective) {
 void apply(const Race& race, const Objective& objective, std::vector<Ranked>& ranking) {
   const std::vector<Standing> standings = race.standings();
   std::vector<Ranked> ordered;
+  std::optional<Interval> gain;
+  std::vector<TrialId> level;
   for (const Standing& standing : standings) {
     const Entrant& entrant = race.entrants[standing.entrant];
     const auto ranked = std::ranges::find(ranking, entrant.config, &Ranked::config);
@@ -57,11 +59,15 @@ void apply(const Race& race, const Objective& objective, std::vector<Ranked>& ra
     confirmation.trials.assign(entrant.trials.begin(), entrant.trials.begin() + standing.seeds);
     if (standing.loss) confirmation.value = as_values(*standing.loss, objective);
     confirmation.ignores_seeds = race.ignores_seeds();
-    if (ranked->is_baseline && !ordered.empty()) ordered[0].confirmation->gain = standing.behind;
-    if (standing.verdict == Standing::Verdict::kLevel)
-      ordered[0].confirmation->level_with.push_back(ranked->trials[0]);
+    if (ranked->is_baseline) gain = standing.behind;
+    if (standing.verdict == Standing::Verdict::kLevel) level.push_back(ranked->trials[0]);
     ordered.push_back(std::move(*ranked));
     ranking.erase(ranked);
+  }
+  if (ordered.empty()) return;
+  if (std::optional<Ranked::Confirmation>& leader = ordered[0].confirmation) {
+    leader->gain = gain;
+    leader->level_with = std::move(level);
   }
   ranking.insert(ranking.begin(), ordered.begin(), ordered.end());
 }

@@ -39,8 +39,7 @@ class Replay {
   };
 
   Replay(const config::Sweep& sweep, Script script, std::size_t in_flight, bool has_checkpoints)
-      : sweep_(sweep),
-        script_(std::move(script)),
+      : script_(std::move(script)),
         in_flight_(in_flight),
         has_checkpoints_(has_checkpoints),
         scheduler_({sweep.space, sweep.search, sweep.objectives, sweep.early_stop}) {
@@ -136,7 +135,6 @@ class Replay {
     }
   }
 
-  const config::Sweep& sweep_;
   Script script_;
   std::size_t in_flight_;
   bool has_checkpoints_;

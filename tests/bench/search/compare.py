@@ -194,7 +194,7 @@ def stop_early(winnow, sampler, rule, seed, in_flight, trials=100):
 
 def pruning(comparison):
     """Early stopping of 100 random trials of 27 epochs, on the perceptron's learning curves"""
-    for rule in ("type = 'asha', max_step = 27", "type = 'median'"):
+    for rule in ("type = 'asha', min_step = 1, max_step = 27", "type = 'median'"):
         for in_flight in (1, 8):
             runs = [
                 stop_early(comparison.winnow, "random", rule, seed, in_flight)
