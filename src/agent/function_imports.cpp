@@ -28,10 +28,13 @@ FunctionImports::FunctionImports(os::Loop& loop, Keepers& keepers, protocol::Sen
 void FunctionImports::set_up(const python::Hook& hook, std::optional<protocol::Trees> trees) {
   hook_ = &hook;
   trees_ = std::move(trees);
+  for (Import& import : imports_) import.is_outdated = true;
+  retire_unused();
 }
 
 FunctionImports::Import* FunctionImports::find(const protocol::Function& function) {
-  const auto found = std::ranges::find(imports_, function, &Import::function);
+  const auto found = std::ranges::find_if(
+      imports_, [&](const Import& one) { return !one.is_outdated && one.function == function; });
   if (found == imports_.end()) return nullptr;
   imports_.splice(imports_.begin(), imports_, found);
   return &*found;
@@ -172,10 +175,15 @@ void FunctionImports::retire_unused() {
   imports_.remove_if([&](Import& import) {
     const bool is_used =
         !import.waiting.empty() || (import.server && keepers_.is_busy(import.server->pid()));
-    if (is_used || ++unused <= kMostUnused) return false;
+    if (is_used || (!import.is_outdated && ++unused <= kMostUnused)) return false;
     retire(import);
     return true;
   });
+}
+
+void FunctionImports::drop_waiting() {
+  for (Import& import : imports_) import.waiting.clear();
+  report_importing();
 }
 
 void FunctionImports::dismiss() {

@@ -27,7 +27,7 @@ class FunctionImports {
   FunctionImports(os::Loop& loop, Keepers& keepers, protocol::SendToDriver send,
                   std::function<void(bool)> on_importing);
 
-  /// Call this before `prepare`. The hook must outlive this.
+  /// Call this before `prepare`. The hook must outlive this. Earlier imports get no more trials.
   void set_up(const python::Hook& hook, std::optional<protocol::Trees> trees);
   /// Calls `done` once trials can start without delay, which may be at once.
   void prepare(const protocol::Function& function, Done done);
@@ -36,6 +36,8 @@ class FunctionImports {
   ForkServer* assign_server(protocol::Assignment& assignment);
   /// Call this for each worker, to add what a fork has done in its import's folder.
   void on_end(protocol::Ended& ended);
+  /// Drops the callbacks that `prepare` has yet to call.
+  void drop_waiting();
   void dismiss();
 
  private:
@@ -44,6 +46,7 @@ class FunctionImports {
     std::shared_ptr<ForkServer> server{};
     std::shared_ptr<ImportFolder> folder{};
     bool is_not_forkable = false;
+    bool is_outdated = false;
     int interruptions = 0;
     std::vector<Done> waiting{};
   };

@@ -58,6 +58,13 @@ void GpuClaims::release(const std::vector<std::string>& ids) {
   }
 }
 
+void GpuClaims::keep_only(const std::vector<std::string>& ids) {
+  waiting_.clear();
+  for (const auto& [id, use] : uses_) {
+    while (use.trials > std::ranges::count(ids, id)) release({id});
+  }
+}
+
 void GpuClaims::forget_scan(const std::vector<std::string>& ids) {
   for (const std::string& id : ids) uses_[id].scanned_at = 0;
 }

@@ -34,6 +34,8 @@ class GpuClaims {
   /// Calls `on_decided`, now or later.
   void claim(protocol::Claim claim);
   void release(const std::vector<std::string>& ids);
+  /// Drops all claims but those for these devices, which are listed once for each worker.
+  void keep_only(const std::vector<std::string>& ids);
   /// Has the next claim of these devices look for other programs again.
   void forget_scan(const std::vector<std::string>& ids);
   void on_scan(const GpuScan::Result& result);

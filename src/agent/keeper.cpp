@@ -116,13 +116,40 @@ class Keeper {
   [[nodiscard]] std::optional<Seconds> deadline() const {
     if (waiting_) return os::now() + kAwaitingTreeInterval;
     if (!worker_) return std::nullopt;
+    if (worker_->tree.is_suspended()) return worker_->tree.deadline();
     return std::min(worker_->tree.deadline(), private_folder_ ? private_folder_->due() : kNever);
   }
 
   void advance(Worker& worker) {
-    if (private_folder_ && private_folder_->has_overwritten(os::now()))
+    const bool was_suspended = worker.tree.is_suspended();
+    if (!was_suspended && private_folder_ && private_folder_->has_overwritten(os::now()))
       worker.tree.stop(Ending::kStopped, protocol::Stop::When::kKill);
     worker.tree.advance(os::now());
+    if (!was_suspended) report_suspension();
+  }
+
+  void suspend() {
+    if (waiting_) on_stop({waiting_->launch.worker});
+    if (!worker_) return;
+    worker_->tree.suspend();
+    report_suspension();
+  }
+
+  // A run on another machine may have moved its files out meanwhile.
+  void resume(const protocol::Continue& order) {
+    if (!worker_) return;
+    if (!private_folder_ || private_folder_->has_tree()) {
+      worker_->tree.resume(order.lease_expires_at);
+    } else if (worker_->tree.is_suspended()) {
+      worker_->tree.stop(Ending::kLost, protocol::Stop::When::kKill);
+    }
+  }
+
+  void report_suspension() {
+    if (!worker_->tree.is_suspended()) return;
+    empty_pipes();
+    send_output();
+    send(protocol::Suspended{});
   }
 
   void on_signals() {
@@ -155,7 +182,8 @@ class Keeper {
             ensure(!worker_ && !waiting_, "a keeper runs one attempt at a time");
             start_if_ready(waiting_.emplace(std::move(assignment)));
           },
-          [&](const protocol::Stop& stop) { on_stop(stop); },
+          [&](const protocol::Stop& stop) { on_stop(stop); }, [&](protocol::Suspend) { suspend(); },
+          [&](const protocol::Continue& order) { resume(order); },
           [&](const protocol::LeaseRenewed& lease) {
             if (worker_) worker_->tree.renew(lease.expires_at);
             if (waiting_) waiting_->lease_expires_at = lease.expires_at;
@@ -221,11 +249,17 @@ class Keeper {
     return !out.empty() || !err.empty();
   }
 
-  void finish() {
-    // These reads empty the largest pipe. They are bounded, as a process outside the tree may have
-    // been handed the pipe.
+  // These reads empty the largest pipe. They are bounded, as a process outside the tree may have
+  // been handed the pipe.
+  void empty_pipes() {
     constexpr int kMostReads = 64;
     for (int reads = 0; reads < kMostReads && read_output(true, true);) ++reads;
+  }
+
+  void finish() {
+    empty_pipes();
+    // Its tree's path may be another attempt's by now. If not, that one recovers the files.
+    if (worker_->tree.is_suspended()) private_folder_.reset();
     protocol::Ended ended = worker_->tree.result();
     worker_->output.finish(ended);
     if (private_folder_) private_folder_->leave(ended);

@@ -13,6 +13,7 @@ namespace winnow::agent {
 namespace {
 
 constexpr Seconds kTimeToReport = 2;
+constexpr Seconds kTimeToSuspend = 20;  // A keeper may be building its tree.
 constexpr Seconds kTimeToDie = 0.5;
 // The agent needs some descriptors for itself, to read /proc and to find ports.
 constexpr int kSpareFds = 8;
@@ -23,12 +24,8 @@ void wake(pid_t pid) {
 
 }  // namespace
 
-Keepers::Keepers(os::Loop& loop, protocol::SendToDriver send,
-                 std::function<void(protocol::Ended)> on_end)
-    : loop_(loop),
-      send_to_driver_(std::move(send)),
-      on_end_(std::move(on_end)),
-      overdue_(loop, [this] { kill_overdue(); }) {
+Keepers::Keepers(os::Loop& loop, Callbacks callbacks)
+    : loop_(loop), callbacks_(std::move(callbacks)), overdue_(loop, [this] { kill_overdue(); }) {
   os::become_subreaper();
 }
 
@@ -43,6 +40,10 @@ void Keepers::launch(const protocol::Assignment& assignment, ForkServer* server)
   grace_ = assignment.launch.grace;
   wake(keeper->pid);
   send(*keeper, assignment);
+}
+
+bool Keepers::has(WorkerId worker) const {
+  return std::ranges::count(keepers_, worker, &Keeper::worker) > 0;
 }
 
 std::vector<pid_t> Keepers::processes_of(WorkerId worker) const {
@@ -69,6 +70,26 @@ void Keepers::stop(const protocol::Stop& stop) {
   const Seconds grace = stop.when == protocol::Stop::When::kKill ? 0 : grace_;
   keeper->overdue_at = os::now() + grace + kTimeToReport;
   overdue_.fire_by(keeper->overdue_at);
+}
+
+void Keepers::suspend_all() {
+  for (Keeper& keeper : keepers_) {
+    if (!keeper.worker) continue;
+    wake(keeper.pid);
+    send(keeper, protocol::Suspend{});
+    keeper.overdue_at = os::now() + grace_ + kTimeToSuspend;
+    overdue_.fire_by(keeper.overdue_at);
+  }
+}
+
+void Keepers::resume(WorkerId worker, Seconds lease_expires_at) {
+  const auto keeper = std::ranges::find(keepers_, std::optional(worker), &Keeper::worker);
+  if (keeper != keepers_.end()) send(*keeper, protocol::Continue{lease_expires_at});
+}
+
+void Keepers::retire_all() {
+  for (Keeper& keeper : keepers_) keeper.is_retiring = true;
+  drop_retired();
 }
 
 void Keepers::drop_idle() {
@@ -105,7 +126,7 @@ void Keepers::kill(Iterator keeper) {
   }
   const WorkerId worker = keeper->worker.value_or(WorkerId());
   keepers_.erase(keeper);
-  on_end_({.worker = worker, .ending = protocol::Ending::kLost});
+  callbacks_.on_end({.worker = worker, .ending = protocol::Ending::kLost});
 }
 
 void Keepers::renew(Seconds lease_expires_at) {
@@ -147,7 +168,7 @@ void Keepers::reap() {
   }
   orphans_possible_ = false;
   for (const WorkerId worker : std::exchange(lost_, {})) {
-    on_end_({.worker = worker, .ending = protocol::Ending::kLost});
+    callbacks_.on_end({.worker = worker, .ending = protocol::Ending::kLost});
   }
 }
 
@@ -199,13 +220,17 @@ void Keepers::on_data(Iterator keeper, std::string_view bytes) {
           keeper->overdue_at = os::now() + grace_ + kTimeToReport + 1;
         },
         [&](protocol::KeeperRetiring) { keeper->is_retiring = true; },
+        [&](protocol::Suspended) {
+          keeper->overdue_at = kNever;
+          if (const auto worker = keeper->worker) callbacks_.on_suspended(*worker);
+        },
         [&](protocol::Ended& ended) {
           keeper->worker.reset();
           keeper->overdue_at = kNever;
           keepers_.splice(keepers_.begin(), keepers_, keeper);
-          on_end_(std::move(ended));
+          callbacks_.on_end(std::move(ended));
         },
-        [&](auto& report) { send_to_driver_(std::move(report)); });
+        [&](auto& report) { callbacks_.on_report(std::move(report)); });
   }
   if (keeper->is_retiring) drop_retired();
   if (was_unknown) reap();

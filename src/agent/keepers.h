@@ -21,8 +21,13 @@ namespace winnow::agent {
 
 class Keepers {
  public:
-  /// `send` gets what workers report. `on_end` is called exactly once for each launch.
-  Keepers(os::Loop& loop, protocol::SendToDriver send, std::function<void(protocol::Ended)> on_end);
+  struct Callbacks {
+    protocol::SendToDriver on_report;
+    std::function<void(WorkerId)> on_suspended;
+    std::function<void(protocol::Ended)> on_end;  // This is called exactly once for each launch.
+  };
+
+  Keepers(os::Loop& loop, Callbacks callbacks);
 
   /// Keepers started from now on keep this descriptor open.
   void share_fd(int fd) { shared_fds_.push_back(fd); }
@@ -33,10 +38,16 @@ class Keepers {
   void add_server(pid_t pid, std::function<void(const os::Reaped&)> on_exit);
   /// Returns whether one of that server's keepers has a worker.
   [[nodiscard]] bool is_busy(pid_t server) const;
+  [[nodiscard]] bool has(WorkerId worker) const;
   /// Returns none for a worker that has not started.
   [[nodiscard]] std::vector<pid_t> processes_of(WorkerId worker) const;
   /// A keeper that does not end its worker in time is killed.
   void stop(const protocol::Stop& stop);
+  /// Each keeper answers with `on_suspended` or `on_end`, or else is killed.
+  void suspend_all();
+  void resume(WorkerId worker, Seconds lease_expires_at);
+  /// Lets each keeper exit once it is idle, since it has loaded a project that is out of date.
+  void retire_all();
   /// Lets idle keepers exit, since each holds a process and a descriptor.
   void drop_idle();
   void renew(Seconds lease_expires_at);
@@ -73,8 +84,7 @@ class Keepers {
   static void send(const Keeper& keeper, const protocol::ToKeeper& message);
 
   os::Loop& loop_;
-  protocol::SendToDriver send_to_driver_;
-  std::function<void(protocol::Ended)> on_end_;
+  Callbacks callbacks_;
   os::Timer overdue_;
   Seconds grace_ = 0;
   Seconds all_overdue_at_ = kNever;

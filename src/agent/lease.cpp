@@ -8,6 +8,8 @@ namespace winnow::agent {
 namespace {
 
 constexpr double kPingsPerTerm = 6;
+constexpr Seconds kLongestInterval =
+    10;  // The driver also goes by pings to see that it is cut off.
 constexpr Seconds kTimeToBegin = 20;
 
 }  // namespace
@@ -43,7 +45,7 @@ void Lease::check() {
     return;
   }
   if (now >= ping_at_) {
-    ping_at_ = now + (term_ / kPingsPerTerm);
+    ping_at_ = now + std::min(term_ / kPingsPerTerm, kLongestInterval);
     send_(protocol::Ping{now});
   }
   timer_.fire_by(std::min(expires_at_, ping_at_));

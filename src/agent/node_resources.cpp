@@ -64,6 +64,18 @@ void NodeResources::unclaim(const protocol::Unclaim& claimed) {
   if (claimed.port) ports_.erase(*claimed.port);
 }
 
+void NodeResources::drop_claims() {
+  std::vector<std::string> gpus;
+  ports_.clear();
+  for (const auto& [worker, held] : held_) {
+    gpus.insert(gpus.end(), held.claimed.gpus.begin(), held.claimed.gpus.end());
+    for (const auto& port : {held.port, held.torchrun_port, held.claimed.port}) {
+      if (port) ports_.insert(*port);
+    }
+  }
+  gpus_.keep_only(gpus);
+}
+
 void NodeResources::hold(const protocol::Launch& launch) {
   if (const Seconds now = os::now(); now > oom_kills_read_at_ + kMemoryReadingMaxAge) {
     oom_kills_ = count_oom_kills();

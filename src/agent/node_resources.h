@@ -28,6 +28,8 @@ class NodeResources {
 
   void claim(protocol::Claim claim) { gpus_.claim(std::move(claim)); }
   void unclaim(const protocol::Unclaim& claimed);
+  /// Gives back all that was claimed for launches that have not come.
+  void drop_claims();
   /// Gives the worker what was claimed for it, until `release`.
   void hold(const protocol::Launch& launch);
   /// Picks the worker's CPUs and port, and writes them into the assignment. Throws SystemError.
@@ -38,6 +40,7 @@ class NodeResources {
   void check_memory();
   void set_importing(bool importing);
   void set_shortage(const std::string& cause);
+  void send_conditions();
 
  private:
   struct Held {
@@ -50,7 +53,6 @@ class NodeResources {
 
   void answer(const protocol::Claim& claim, bool granted);
   std::int64_t take_port();
-  void send_conditions();
 
   protocol::SendToDriver send_;
   OnAnswer on_answer_;

@@ -71,6 +71,10 @@ Tree& PrivateFolder::tree() {
   return *tree_;
 }
 
+bool PrivateFolder::has_tree() const {
+  return tree_ && os::exists(Tree::layout_file(tree_->folder()));
+}
+
 // A tree is built under another name, so that one with a trial's name is always whole.
 void PrivateFolder::take_tree(const std::string& folder) {
   if (tree_ && tree_->rename_to(folder)) return;

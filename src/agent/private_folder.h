@@ -35,6 +35,8 @@ class PrivateFolder {
 
   /// Points the launch at the tree. Throws SystemError. In any case, `leave` must follow.
   void enter(protocol::Launch& launch, const protocol::Trees& trees);
+  /// Returns false if the tree is no longer where the worker was started in it.
+  [[nodiscard]] bool has_tree() const;
   /// Returns when `has_overwritten` should next be asked.
   [[nodiscard]] Seconds due() const { return visit_ ? visit_->check_at : kNever; }
   [[nodiscard]] bool has_overwritten(Seconds now);

@@ -48,8 +48,7 @@ RemoteWorkspace::~RemoteWorkspace() {
 }
 
 protocol::Ready RemoteWorkspace::open(protocol::Setup& setup) {
-  opened_ = true;
-  os::remove_tree(scratch_);
+  if (!std::exchange(opened_, true)) os::remove_tree(scratch_);
   find_working_folder();
   shared_ = shared_ && (!setup.project || os::is_writable(setup.project->trees));
   protocol::Ready ready{shared_ ? "" : scratch_, working_folder_, name_of_lock(lock())};
@@ -91,6 +90,7 @@ void RemoteWorkspace::find_working_folder() {
     if (!working_folder_.ends_with(*start)) throw SystemError("its setup changed $WINNOW_SYNCED");
     synced_root_ = os::absolute(working_folder_.substr(0, working_folder_.size() - start->size()));
     working_folder_ = project::below(synced_root_, *start);
+    sync_records_.clear();
     for (const std::string& name : os::list_folder(synced_root_)) {
       if (name.starts_with(kSyncRecordPrefix)) sync_records_.push_back(synced_root_ + "/" + name);
     }
@@ -125,7 +125,7 @@ void RemoteWorkspace::launch(protocol::Launch launch) {
     copy.folder = launch.folder;
     copy.tree = project::tree_of(trees_, launch);
     os::remove_tree(copy.tree);  // A lost attempt may have left it.
-    copy.workers_left = launch.workers_here;
+    copy.workers = launch.workers_here;
     copy.incoming = std::make_unique<transfer::Incoming>(launch.folder + ".incoming", launch.folder,
                                                          Rights::kMirror);
   }
@@ -157,13 +157,12 @@ void RemoteWorkspace::stop(WorkerId worker) {
 
 void RemoteWorkspace::end(protocol::Ended ended) {
   const auto entry = copies_.find(ended.worker.attempt);
-  if (entry == copies_.end() || --entry->second.workers_left > 0) {
+  if (entry == copies_.end() || ++entry->second.ended < entry->second.workers) {
     callbacks_.send(ended);
     return;
   }
   FolderCopy& copy = entry->second;
-  const bool arrived = !copy.incoming && copy.problem.empty();
-  copy.incoming.reset();
+  if (std::exchange(copy.incoming, nullptr)) copy.problem = "it has not arrived";
   copy.last = std::move(ended);
   std::string problem;
   try {
@@ -172,11 +171,25 @@ void RemoteWorkspace::end(protocol::Ended ended) {
     problem = error.what();
   }
   transfer::Listing changed;
-  if (arrived) changed = transfer::changes(copy.as_received, transfer::list(copy.folder, problem));
+  if (copy.problem.empty())
+    changed = transfer::changes(copy.as_received, transfer::list(copy.folder, problem));
   Bytes size = 0;
   for (const protocol::Entry& one : changed) size += one.size;
   if (size >= kMiB) callbacks_.send(protocol::Returning{copy.last.worker, size});
   outgoing_.add(entry->first, copy.folder, std::move(changed), problem);
+}
+
+void RemoteWorkspace::on_disconnect() {
+  outgoing_ = {};
+  for (auto& entry : copies_) entry.second.ended = 0;
+}
+
+void RemoteWorkspace::forget(AttemptId attempt) {
+  const auto copy = copies_.extract(attempt);
+  if (!copy) return;
+  outgoing_.drop(attempt);
+  os::remove_tree(copy.mapped().tree);
+  os::remove_tree(copy.mapped().folder);
 }
 
 void RemoteWorkspace::take(const protocol::Piece& piece) {
@@ -199,10 +212,10 @@ bool RemoteWorkspace::send_piece() {
   match(
       outgoing_.next(), [&](protocol::Piece piece) { callbacks_.send(std::move(piece)); },
       [&](const protocol::Sent& sent) {
-        const FolderCopy copy = std::move(copies_.extract(sent.transfer).mapped());
-        os::remove_tree(copy.folder);
+        const protocol::Ended last = copies_.at(sent.transfer).last;
+        if (!holds_folders_) os::remove_tree(copies_.extract(sent.transfer).mapped().folder);
         callbacks_.send(sent);
-        callbacks_.send(copy.last);
+        callbacks_.send(last);
       });
   return true;
 }

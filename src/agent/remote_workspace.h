@@ -2,7 +2,8 @@
 // sweep directory is not shared.
 //
 // A trial's folder arrives before its workers start. What they changed in it goes back before the
-// last of them is reported to have ended, and then the node's copy is removed.
+// last of them is reported to have ended. Then the node's copy is removed, unless it is held until
+// the driver has committed that end.
 #pragma once
 
 #include <functional>
@@ -29,16 +30,23 @@ class RemoteWorkspace {
   RemoteWorkspace(const RemoteWorkspace&) = delete;
   RemoteWorkspace& operator=(const RemoteWorkspace&) = delete;
 
+  /// Returns the folder that goes with this agent.
+  [[nodiscard]] const std::string& scratch() const { return scratch_; }
   /// Returns the file that this agent and its successors lock.
   [[nodiscard]] std::string lock() const { return scratch_ + ".lock"; }
-  /// Call this once no earlier agent's trial is left. Gives the setup the node's own directory and
-  /// snapshot, where the driver's are of no use. Throws SystemError.
+  /// Call this once no earlier agent's trial is left, and again for each later run. Gives the setup
+  /// the node's own directory and snapshot, where the driver's are of no use. Throws SystemError.
   protocol::Ready open(protocol::Setup& setup);
 
   void launch(protocol::Launch launch);
   /// Gives up on the worker if it is still waiting for its folder.
   void stop(WorkerId worker);
   void end(protocol::Ended ended);
+  /// From now on, a folder that was sent back stays until `forget`.
+  void hold_folders() { holds_folders_ = true; }
+  /// Breaks off all transfers. Each worker's end must be given again.
+  void on_disconnect();
+  void forget(AttemptId attempt);
 
   void take(const protocol::Piece& piece);
   void take(const protocol::Sent& sent);
@@ -49,7 +57,8 @@ class RemoteWorkspace {
   struct FolderCopy {
     std::string folder;
     std::string tree;
-    std::int64_t workers_left = 0;
+    std::int64_t workers = 0;
+    std::int64_t ended = 0;
     std::unique_ptr<transfer::Incoming> incoming;  // This is null once the folder has arrived.
     std::string problem;
     std::vector<protocol::Launch> waiting;
@@ -66,6 +75,7 @@ class RemoteWorkspace {
   Callbacks callbacks_;
   std::string scratch_;
   bool opened_ = false;
+  bool holds_folders_ = false;
   bool shared_;
   protocol::Trees trees_;  // Their folder has the same path on each node, so trials keep theirs.
   std::string working_folder_;

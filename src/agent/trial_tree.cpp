@@ -36,6 +36,7 @@ TrialTree::TrialTree(const protocol::Assignment& assignment, ForkHelper* helper,
     : started_(os::now()),
       grace_(assignment.launch.grace),
       lease_expires_at_(assignment.lease_expires_at),
+      hold_(assignment.hold),
       signalled_as_a_job_(assignment.signalled_as_a_job),
       memory_limit_(assignment.launch.memory_limit),
       helper_(helper),
@@ -73,8 +74,45 @@ std::vector<pid_t> TrialTree::processes() const {
   return helper_ != nullptr ? helper_->trial_processes() : os::descendants();
 }
 
+void TrialTree::suspend() {
+  constexpr int kMostRounds = 100;
+  if (suspended_at_) return;
+  reap();
+  std::vector<pid_t> suspended;
+  // A process may fork before its signal arrives.
+  for (int round = 0; hold_ > 0 && phase_ == Phase::kRunning && round < kMostRounds; ++round) {
+    std::vector<pid_t> found = processes();
+    if (round > 0 && found == suspended) {
+      suspended_at_ = os::now();
+      kill_at_ = os::now() + hold_;
+      return;
+    }
+    suspended = std::move(found);
+    os::suspend_processes(suspended, kSignalSpread);
+    reap();
+  }
+  os::signal_processes(suspended, SIGCONT);
+  stop(Ending::kStopped, When::kNow);
+}
+
+void TrialTree::resume(Seconds lease_expires_at) {
+  lease_expires_at_ = lease_expires_at;
+  if (!suspended_at_ || !leader_alive_ || os::now() >= kill_at_ || was_asked_to_stop_) return;
+  const Seconds pause = os::now() - *suspended_at_;
+  suspended_at_.reset();
+  started_ += pause;
+  timeout_at_ += pause;
+  kill_at_ = kNever;
+  os::signal_processes(processes(), SIGCONT);
+}
+
 void TrialTree::stop(Ending why, When when) {
   reap();
+  if (suspended_at_) {
+    was_asked_to_stop_ = true;
+    kill_at_ = 0;
+    return;
+  }
   const bool waits =
       (when == When::kAfterSave || when == When::kPause) && saves_ && phase_ < Phase::kInGrace;
   if (leader_alive_ && ended_.ending == Ending::kByItself && !(waits && when == When::kPause))
@@ -92,6 +130,7 @@ void TrialTree::stop(Ending why, When when) {
 
 // If the agent asks for a stop too, the signal went to more than this keeper.
 void TrialTree::interrupt() {
+  if (suspended_at_) return stop(Ending::kLost, When::kKill);
   if (ended_.ending == Ending::kByItself) ended_.ending = Ending::kStopped;
   keeper_was_signalled_ = true;
   ended_.may_be_cut_short = true;
@@ -143,18 +182,29 @@ void TrialTree::reap() {
 }
 
 Seconds TrialTree::deadline() const {
+  if (suspended_at_) return kill_at_;
   return std::min({timeout_at_, measure_at_, check_for_handlers_at_, terminate_at_, kill_at_,
                    lease_expires_at_, saves_ && phase_ < Phase::kInGrace ? saves_->due() : kNever});
 }
 
 void TrialTree::advance(Seconds now) {
+  if (now >= lease_expires_at_) {
+    const Seconds expired_at = std::exchange(lease_expires_at_, kNever);
+    suspend();
+    if (!suspended_at_) kill_at_ = std::min(kill_at_, expired_at + grace_);
+  }
+  if (!suspended_at_) supervise(now);
+  if (now >= kill_at_) {
+    was_asked_to_stop_ = true;
+    os::signal_processes(processes(), SIGKILL, leader_);
+    kill_at_ = now + kKillAgain;
+  }
+}
+
+void TrialTree::supervise(Seconds now) {
   if (now >= timeout_at_) {
     timeout_at_ = kNever;
     stop(Ending::kTimedOut, When::kNow);
-  }
-  if (now >= lease_expires_at_) {
-    stop(Ending::kStopped, When::kNow);
-    kill_at_ = std::min(kill_at_, std::exchange(lease_expires_at_, kNever) + grace_);
   }
   if (now >= measure_at_) measure_memory(now);
   if (now >= check_for_handlers_at_) check_for_handlers(now);
@@ -162,10 +212,6 @@ void TrialTree::advance(Seconds now) {
   if (os::now() >= terminate_at_) {
     phase_ = Phase::kTerminating;
     terminate_at_ = sigterms_.advance(processes(), os::now());
-  }
-  if (now >= kill_at_) {
-    os::signal_processes(processes(), SIGKILL, leader_);
-    kill_at_ = now + kKillAgain;
   }
 }
 
@@ -213,10 +259,13 @@ void TrialTree::measure_memory(Seconds now) {
 
 protocol::Ended TrialTree::result() const {
   protocol::Ended ended = ended_;
-  ended.duration = os::now() - started_;
+  ended.duration = suspended_at_.value_or(os::now()) - started_;
   ended.cpu_time = cpu_time_;
   ended.max_rss = peak_memory_;
-  if (leader_alive_) {  // The fork helper died between reaping the trial and saying so.
+  if (suspended_at_) {
+    ended.ending = Ending::kLost;
+    ended.detail = "it was killed while it was suspended";
+  } else if (leader_alive_) {  // The fork helper died between reaping the trial and saying so.
     ended.ending = Ending::kLost;
     ended.detail = "its fork server was killed";
   }

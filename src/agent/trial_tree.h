@@ -29,8 +29,14 @@ class TrialTree {
   void stop(protocol::Ending why, When when);
   /// Handles a signal to the keeper. The trial counts as stopped even if it has just exited.
   void interrupt();
-  /// The trial is stopped when the lease expires, and is dead one grace period later.
+  /// The trial is suspended when the lease expires, or else is dead one grace period later.
   void renew(Seconds lease_expires_at) { lease_expires_at_ = lease_expires_at; }
+  /// A trial that has no hold, or is ending already, is stopped instead. From now on any stop kills
+  /// it, since another copy of it may be running.
+  void suspend();
+  /// The time for which it was suspended counts toward nothing.
+  void resume(Seconds lease_expires_at);
+  [[nodiscard]] bool is_suspended() const { return suspended_at_.has_value(); }
   void on_output(bool has_report);
   void reap();
   [[nodiscard]] std::vector<pid_t> processes() const;
@@ -58,6 +64,7 @@ class TrialTree {
   void terminate_after(Seconds delay);
   /// Delays the SIGTERM if the trial probably had one from outside, as a second would disturb it.
   void postpone_sigterm();
+  void supervise(Seconds now);
   void watch_saves(SaveWatch& saves, Seconds now);
   void check_for_handlers(Seconds now);
   void measure_memory(Seconds now);
@@ -65,6 +72,8 @@ class TrialTree {
   Seconds started_;
   Seconds grace_;
   Seconds lease_expires_at_;
+  Seconds hold_;
+  std::optional<Seconds> suspended_at_;
   bool signalled_as_a_job_;
   std::optional<Bytes> memory_limit_;
   ForkHelper* helper_;

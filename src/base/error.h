@@ -15,7 +15,8 @@ inline constexpr int kExitStore = 3;
 inline constexpr int kExitBusy = 4;
 inline constexpr int kExitBug = 70;
 inline constexpr int kExitPaused = 75;
-inline constexpr int kExitSignal = 128;  // The signal's number is added to this.
+inline constexpr int kExitTimedOut = 124;  // This is what timeout(1) gives.
+inline constexpr int kExitSignal = 128;    // The signal's number is added to this.
 
 class Error : public std::runtime_error {
  public:

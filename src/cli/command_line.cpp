@@ -145,14 +145,18 @@ void add_settings(CLI::App& app, run::Source& source) {
   add_limits(app, source);
 }
 
-void add_run_options(CLI::App& app, run::Options& run) {
+void add_edit_options(CLI::App& app, run::Options& run, const std::string& about_file) {
   run::Source& source = run.source;
-  text(app, "FILE", "", "The sweep file, ours or W&B's; or give the command after --", source.file);
+  text(app, "FILE", "", about_file, source.file);
   add_settings(app, source);
   text(app, "--dir", "DIR", "The sweep directory; NAME.winnow by default", source.directory);
   app.add_flag("--retry-failed", run.resuming.retry_failed, "Queue failed trials again");
   choice<store::Accept>(app, "--accept-changes", "What to do with results from before a change",
                         run.resuming.accept);
+}
+
+void add_run_options(CLI::App& app, run::Options& run) {
+  add_edit_options(app, run, "The sweep file, ours or W&B's; or give the command after --");
   app.add_flag("--fresh", run.resuming.fresh, "Move the sweep directory aside and start anew");
   app.add_flag("-q,--quiet", run.quiet, "Print only errors and failed trials");
 }
@@ -184,6 +188,7 @@ class Parser {
     app_.get_formatter()->column_width(34);
     add_run_commands();
     add_query_commands();
+    add_steering_commands();
     add_control_commands();
     add_help_commands();
   }
@@ -241,15 +246,18 @@ class Parser {
   run::Source* source_of(const std::string& command) {
     if (command == "import") return &import_.source;
     if (command == "plan") return &plan_.source;
+    if (command == "apply") return &apply_.source;
     return command == "run" ? &run_.source : nullptr;
   }
 
   void add_run_commands() {
-    add_run_options(add("run", "Run a sweep, or resume it",
+    CLI::App& run = add("run", "Run a sweep, or resume it",
                         "winnow run -p lr=0.1,0.01 -p layers=1..4 --minimize loss -- "
                         "python train.py {@flags}",
-                        run_),
-                    run_);
+                        run_);
+    add_run_options(run, run_);
+    run.add_flag("--detach", run_.detach, "Go on without the terminal once a trial has started");
+    run.add_flag("--events", run_.events, "Print a line of JSON for each event");
     add_run_options(
         add("plan", "Show what run would do, and do nothing", "winnow plan sweep.toml", plan_),
         plan_);
@@ -341,6 +349,25 @@ class Parser {
       if (sql_.query.empty()) throw InputError("a query is needed; see winnow sql --help");
       chosen_ = sql_;
     });
+  }
+
+  void add_steering_commands() {
+    option(add("wait", "Wait for a sweep to end, and exit as it did", "winnow wait --timeout 2h",
+               wait_),
+           "--timeout", "DURATION", "Exit 124 if it is still running by then",
+           [this](const std::string& given) {
+             const config::DocumentNode place{.origin = "--timeout"};
+             wait_.timeout = place.with_origin([&] { return parse_duration(given); });
+           });
+    add_edit_options(add("apply", "Give a running sweep an edited file, or other flags",
+                         "winnow apply --trials 200 --jobs 8", apply_),
+                     apply_, "The edited sweep file; without one, the flags amend what is running");
+    CLI::App& command = add("add", "Run one more configuration, ahead of the search",
+                            "winnow add lr=3e-4 layers=6", add_);
+    command
+        .add_option("VALUES", add_.words,
+                    "NAME=VALUE for each parameter, after the sweep's name if needed")
+        ->type_name("");
   }
 
   void add_control_commands() {
@@ -441,6 +468,9 @@ class Parser {
   Sql sql_;
   Report report_;
   Stop stop_;
+  Wait wait_;
+  Apply apply_;
+  Add add_;
   Discard discard_;
   Clean clean_;
   Checkout checkout_;

@@ -99,6 +99,17 @@ struct Stop {
   std::optional<std::int64_t> trial;
 };
 
+struct Wait {
+  run::SweepName sweep;
+  std::optional<Seconds> timeout;
+};
+
+struct Apply : run::Options {};
+
+struct Add {
+  std::vector<std::string> words;  // The first may name the sweep, and the others are NAME=VALUE.
+};
+
 struct Discard {
   run::SweepName sweep;
   std::string where;
@@ -121,8 +132,9 @@ struct Print {
   std::string text;
 };
 
-using Command = std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials,
-                             Best, Show, Logs, Sql, Report, Stop, Discard, Clean, Checkout>;
+using Command =
+    std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials, Best, Show,
+                 Logs, Sql, Report, Stop, Wait, Apply, Add, Discard, Clean, Checkout>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -142,6 +154,9 @@ int execute(const Logs& logs);
 int execute(const Sql& sql);
 int execute(const Report& options);
 int execute(const Stop& stop);
+int execute(const Wait& wait);
+int execute(const Apply& apply);
+int execute(const Add& add);
 int execute(const Discard& discard);
 int execute(const Clean& clean);
 int execute(const Checkout& checkout);
@@ -151,6 +166,3 @@ int execute(const Checkout& checkout);
 template <>
 inline constexpr auto winnow::kNames<winnow::cli::BestFormat> =
     std::to_array<std::string_view>({"table", "json", "toml", "args", "dir"});
-template <>
-inline constexpr auto winnow::kNames<winnow::store::Accept> =
-    std::to_array<std::string_view>({"keep", "discard"});

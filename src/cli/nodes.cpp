@@ -123,7 +123,7 @@ int execute(const Nodes& nodes) {
   const config::DocumentNode document = run::load_document(nodes.source);
   std::vector<config::Pool> pools =
       config::read_pools(document.find("pool"), pool::is_in_allocation());
-  run::find_templates(nodes.source, pools);
+  run::find_templates(run::pool_folder_of(nodes.source), pools);
   run::resolve_pools(pools);
   const std::vector<Row> rows = probe_pools(pools, run::folder_of(nodes.source.file.value_or("")));
 

@@ -18,10 +18,6 @@ int execute(const Status& status) {
   store::Reader reader(paths);
   const store::Overview overview = reader.overview();
   const store::RunMetadata& metadata = overview.metadata;
-  Table counts;
-  for (std::size_t state = 0; state < kNames<State>.size(); ++state) {
-    counts.emplace_back(kNames<State>.at(state), overview.counts[static_cast<State>(state)]);
-  }
   Value best;
   if (const auto ranking = reader.best(1); !ranking.empty()) best = terminal::as_object(ranking[0]);
   const auto& driver = reader.driver();
@@ -30,7 +26,7 @@ int execute(const Status& status) {
       {"name", metadata.name},
       {"alive", driver.has_value()},
       {"driver", driver ? Value(Table{{"host", driver->host}, {"pid", driver->pid}}) : Value()},
-      {"counts", std::move(counts)},
+      {"counts", terminal::as_object(overview.counts)},
       {"unstarted", overview.unstarted},
       {"best", std::move(best)},
       {"nodes", live["nodes"].or_empty<List>()},
@@ -41,8 +37,13 @@ int execute(const Status& status) {
   } else {
     terminal::print_status(page, out);
     const auto is_queued = [](const pool::Allocation& allocation) { return !allocation.is_host(); };
-    if (!driver && std::ranges::any_of(run::read_allocations(paths).all(), is_queued))
+    const auto left = driver ? std::nullopt : std::optional(run::read_allocations(paths));
+    if (left && std::ranges::any_of(left->all(), is_queued))
       out.line("the last run may have left jobs or pods; winnow stop or the next run removes them");
+    if (left && left->may_hold_trials())
+      out.line(
+          "hosts may hold trials of the last run; the next run adopts them, and winnow stop ends "
+          "them");
   }
   out.flush();
   return signal != 0 ? kExitSignal + signal : kExitFinished;

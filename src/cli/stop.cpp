@@ -45,7 +45,8 @@ bool clean_up_without_driver(const store::SweepPaths& paths) {
   pool::AllocationLog allocations = run::read_allocations(paths);
   run::Runtime runtime;
   terminal::Console console(false, os::now());
-  return run::remove_leftovers(runtime, allocations, console);
+  const bool has_ended_held = run::end_held_trials(runtime, allocations, console);
+  return run::remove_leftovers(runtime, allocations, console) && has_ended_held;
 }
 
 int stop_sweep(const store::SweepPaths& paths, bool drain) {
@@ -66,6 +67,9 @@ int stop_sweep(const store::SweepPaths& paths, bool drain) {
     os::sleep_for(kPollInterval);
   }
   terminal::say("stopped; run the same command to go on");
+  // The driver has stopped only the trials that it could reach.
+  if (!store::find_driver(paths) && run::read_allocations(paths).may_hold_trials())
+    clean_up_without_driver(paths);
   return kExitFinished;
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::int64_t kMaxGpus = 1024;
 constexpr std::int64_t kMaxNodes = 100'000;
+constexpr Seconds kDefaultHold = 12 * 3600;
 
 Gpu read_gpu(const DocumentNode& node) {
   Gpu gpu;
@@ -55,7 +56,7 @@ void check_keys(const DocumentNode& table, EngineType type) {
   const auto add = [&](std::initializer_list<std::string_view> more) {
     keys.insert(keys.end(), more);
   };
-  if (type == EngineType::kSsh) add({"hosts", "args"});
+  if (type == EngineType::kSsh) add({"hosts", "args", "hold"});
   if (type == EngineType::kSlurm) add({"args", "walltime"});
   if (type == EngineType::kKubernetes) add({"image", "namespace", "context", "pod_template"});
   if (type != EngineType::kLocal) add({"workdir", "sync", "include", "exclude", "setup"});
@@ -226,6 +227,8 @@ Pool read_pool(const DocumentNode& table, bool in_allocation, std::set<std::stri
     pool.engine.hosts = {{"local"}};
   } else if (type == EngineType::kSsh) {
     pool.engine.hosts = read_hosts(table, hosts);
+    const DocumentNode* hold = table.find("hold");
+    pool.engine.hold = hold != nullptr ? hold->duration() : kDefaultHold;
   } else if (type == EngineType::kKubernetes || !in_allocation) {
     make_elastic(table, limits, pool);
   }
@@ -258,7 +261,7 @@ std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools) {
   std::vector<HostRef> hosts;
   for (std::size_t pool = 0; pool < pools.size(); ++pool) {
     for (std::size_t host = 0; host < pools[pool].engine.hosts.size(); ++host) {
-      hosts.push_back({pool, host});
+      if (!pools[pool].engine.hosts[host].is_drained) hosts.push_back({pool, host});
     }
   }
   return hosts;

@@ -43,9 +43,11 @@ std::vector<Pool> read_pools(const DocumentNode* node, bool in_allocation);
 struct HostRef {
   std::size_t pool = 0;
   std::size_t host = 0;  // This matters only in a pool that has hosts.
+
+  bool operator==(const HostRef&) const = default;
 };
 
-/// Returns the hosts of all pools. Their positions here are their NodeIds.
+/// Returns the hosts that are not drained. When a run starts, their positions are their NodeIds.
 std::vector<HostRef> fixed_hosts(const std::vector<Pool>& pools);
 
 }  // namespace winnow::config

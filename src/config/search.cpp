@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "config/param_spec.h"
 #include "config/params.h"
 #include "config/values.h"
 #include "search/complete_configuration.h"
@@ -86,6 +87,26 @@ Table read_entry(const DocumentNode& entry, const space::Space& space) {
 }
 
 // Constants are passed as to any trial, and so are the values that the given ones determine.
+space::Configuration fill_in(const Table& given, const space::Space& space) {
+  space::Configuration params;
+  for (std::size_t index = 0; const space::Parameter& parameter : space.parameters()) {
+    const auto is_known = [&](const std::string& name) { return find(params, name) != nullptr; };
+    const bool is_present = !parameter.when || parameter.when->holds(params);
+    if (const Value* value = find(given, parameter.name)) {
+      // The space's own value may differ from an equal one in being a float.
+      const List own = parameter.expr || parameter.zip ? List() : space.choices_for(index, given);
+      params.emplace_back(parameter.name, own.empty() ? *value : own[0]);
+    } else if (is_present && parameter.expr &&
+               std::ranges::all_of(parameter.expr->uses(), is_known)) {
+      params.emplace_back(parameter.name, parameter.expr->evaluate(params));
+    } else if (is_present && !parameter.expr && !parameter.zip && parameter.domain.size() == 1) {
+      params.emplace_back(parameter.name, parameter.domain.at(0));
+    }
+    ++index;
+  }
+  return params;
+}
+
 space::Configuration read_baseline(const DocumentNode& table, const space::Space& space) {
   if (table.is_scalar() && !table.flag()) table.fail("for no baseline, leave 'baseline' out");
   Table given;
@@ -94,23 +115,26 @@ space::Configuration read_baseline(const DocumentNode& table, const space::Space
       given.emplace_back(space.parameters()[index].name, read_value(node));
     });
   }
-  space::Configuration baseline;
-  for (std::size_t index = 0; const space::Parameter& parameter : space.parameters()) {
-    const auto is_known = [&](const std::string& name) { return find(baseline, name) != nullptr; };
-    const bool is_present = !parameter.when || parameter.when->holds(baseline);
-    if (const Value* value = find(given, parameter.name)) {
-      // The space's own value may differ from an equal one in being a float.
-      const List own = parameter.expr || parameter.zip ? List() : space.choices_for(index, given);
-      baseline.emplace_back(parameter.name, own.empty() ? *value : own[0]);
-    } else if (is_present && parameter.expr &&
-               std::ranges::all_of(parameter.expr->uses(), is_known)) {
-      baseline.emplace_back(parameter.name, parameter.expr->evaluate(baseline));
-    } else if (is_present && !parameter.expr && !parameter.zip && parameter.domain.size() == 1) {
-      baseline.emplace_back(parameter.name, parameter.domain.at(0));
-    }
-    ++index;
-  }
-  return baseline;
+  return fill_in(given, space);
+}
+
+// A word that spells one of the parameter's own texts, such as 3.10 or true, is that text.
+Value read_added_value(const DocumentNode& place, std::string_view text,
+                       const space::Parameter& parameter) {
+  if (const auto own = parameter.domain.find(text)) return *own;
+  const DocumentNode spec = read_param_spec(text, place.origin);
+  const auto listed =
+      spec.is_scalar() ? Listed{{spec.scalar}, {}} : read_listed(spec, parameter.name);
+  if (!listed || listed->values.size() != 1)
+    place.fail("give one value; to change the space, use winnow apply -p");
+  Value value = listed->values[0];
+  const bool takes_numbers = !parameter.expr && !parameter.zip &&
+                             std::ranges::all_of(parameter.domain.examples(8), [](auto& one) {
+                               return one.number().has_value();
+                             });
+  if (takes_numbers && !value.number())
+    place.fail(quote(parameter.name) + " takes numbers, and " + quote(text) + " is not one");
+  return value;
 }
 
 RaceSettings read_confirm(const DocumentNode& node) {
@@ -200,6 +224,33 @@ void read_first(const DocumentNode& list, const space::Space& space, search::Set
 }
 
 }  // namespace
+
+space::Addition read_addition(std::span<const std::string> words, const space::Space& space) {
+  const std::vector<space::Parameter>& parameters = space.parameters();
+  Table given;
+  for (const std::string& word : words) {
+    const DocumentNode place{.origin = printable(word)};
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) place.fail("write NAME=VALUE, such as lr=3e-4");
+    if (!is_utf8(word)) place.fail("this is not UTF-8");
+    const std::string name = word.substr(0, equals);
+    const auto parameter = std::ranges::find(parameters, name, &space::Parameter::name);
+    if (parameter == parameters.end())
+      place.fail("there is no parameter " + quote(name) + suggest(name, space.names()));
+    if (find(given, name) != nullptr) place.fail(quote(name) + " is given twice");
+    given.emplace_back(name, read_added_value(place, word.substr(equals + 1), *parameter));
+  }
+  space::Configuration params = fill_in(given, space);
+  if (const auto lacking = space::names_lacking(space, params); !lacking.empty())
+    throw InputError("give a value for " + printable(join(lacking, ", ")) + " too");
+  for (const space::Parameter& parameter : parameters) {
+    if (parameter.when && find(given, parameter.name) != nullptr && !parameter.when->holds(params))
+      throw InputError(quote(parameter.name) + " is used only when " +
+                       printable(parameter.when->text()));
+  }
+  List outside = space::names_outside(space, params);
+  return {std::move(params), std::move(outside)};
+}
 
 std::optional<Seconds> read_time_limit(const DocumentNode* node) {
   if (node == nullptr) return std::nullopt;

@@ -79,10 +79,11 @@ void warn_of_fixed_port(const DocumentNode& command, std::vector<std::string>& w
 }  // namespace
 
 Sweep read_sweep(DocumentNode document, const LoadContext& context) {
-  document.allow_keys("at the top level",
-                      {"command", "name", "workdir", "shared", "env", "objective", "params",
-                       "search", "resources", "limits", "pool", "templates", "metrics",
-                       "early_stop", "function", "python", "fork", tracker_key(), "booleans"});
+  document.allow_keys(
+      "at the top level",
+      {"command",  "name",      "workdir", "shared",      "env",       "objective", "params",
+       "search",   "resources", "limits",  "pool",        "templates", "metrics",   "early_stop",
+       "function", "python",    "fork",    tracker_key(), "booleans",  "hooks"});
   const DocumentNode absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const DocumentNode& {
     const DocumentNode* node = document.find(name);
@@ -129,10 +130,17 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
                       limits.jobs.has_value(), chooses_gpus(section("env")), warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
+  Hooks hooks = read_hooks(section("hooks"));
   return {std::move(document), std::move(name),      std::move(space), std::move(objectives),
           std::move(search),   early_stop,           limits,           std::move(metrics),
           std::move(command),  std::move(resources), std::move(pools), std::move(warnings),
-          ends_at_target};
+          ends_at_target,      std::move(hooks)};
+}
+
+DocumentNode Sweep::stored_document() const {
+  DocumentNode stored = document;
+  std::erase_if(stored.children, [](const DocumentNode& node) { return node.key == "hooks"; });
+  return stored;
 }
 
 Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::string& directory,

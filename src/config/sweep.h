@@ -7,6 +7,7 @@
 
 #include "config/command.h"
 #include "config/document.h"
+#include "config/hooks.h"
 #include "config/pool.h"
 #include "config/resources.h"
 #include "model/objective.h"
@@ -41,11 +42,14 @@ struct Sweep {
   std::vector<Pool> pools;
   std::vector<std::string> warnings;
   bool ends_at_target = false;  // With a tracker, a search that has a target needs no other end.
+  Hooks hooks{};
 
   /// Returns what placeholders stand for in an attempt, given the absolute sweep directory.
   [[nodiscard]] Bindings bindings(const Table& params, AttemptId attempt,
                                   const std::string& directory, std::string_view port,
                                   std::int64_t repeat = 1) const;
+  /// Returns the document without [hooks], whose commands often hold an address that is a secret.
+  [[nodiscard]] DocumentNode stored_document() const;
   /// Returns whether every node is this machine.
   [[nodiscard]] bool is_local() const { return pools.size() == 1 && pools[0].is_local(); }
   /// Over the same space, equal fingerprints propose the same configurations in the same order.

@@ -63,11 +63,16 @@ std::optional<Pick> Admission::place_from_line() {
 
 std::optional<Candidate> Admission::draw() {
   std::optional<Candidate> candidate = replay_ ? std::nullopt : draw_queued();
+  // It was running when an edit left it out.
+  if (candidate && !candidate->choice.config.in_space) {
+    outsider_ = std::move(candidate);
+    return std::nullopt;
+  }
   if (candidate && !(candidate->earlier.unfinished && state_.ports.recover_reports))
     return candidate;
   if (candidate) start_replay(std::move(*candidate));
   if (replay_) return finish_replay();
-  auto next = state_.scheduler.next();
+  auto next = state_.scheduler->next();
   if (auto* choice = std::get_if<search::Choice>(&next)) return Candidate{std::move(*choice)};
   // A resumed trial is drawn from the queue, after the commit that this calls for.
   if (const auto* order = std::get_if<search::ResumeTrial>(&next)) state_.resume(*order);
@@ -147,7 +152,7 @@ bool Admission::withdraw(TrialId trial) {
 void Admission::drop_repeats(ConfigId config) {
   const auto drops = [&](const Candidate& one) {
     const bool is_dropped = one.choice.config.id == config && one.choice.trial == TrialId();
-    if (is_dropped) state_.scheduler.discard(one.choice);
+    if (is_dropped) state_.scheduler->discard(one.choice);
     return is_dropped;
   };
   if (std::erase_if(line_, drops) > 0) state_.fleet.cluster().cancel_reservation();
@@ -158,17 +163,31 @@ void Admission::rewind(TrialId trial) {
   queued_after_ = std::min(queued_after_.value_or(before), before);
 }
 
+void Admission::on_adopted(TrialId trial) {
+  if (held_ == 0 || trial > last_earlier_) return;
+  if (held_ == 1) return release_held();
+  --held_;
+}
+
+void Admission::on_edit() {
+  line_.clear();
+  replay_.reset();
+  queued_after_.emplace();
+  held_ = std::min(held_, state_.trials.counts()[State::kQueued] - state_.parked);
+  state_.fleet.cluster().cancel_reservation();
+}
+
 void Admission::release_held() {
   if (std::exchange(held_, 0) > 0) queued_after_.emplace();
 }
 
 std::optional<ShapeId> Admission::next_shape() const {
   if (!line_.empty()) return line_.front().need.shape;
-  return may_draw() && !is_adaptive() ? state_.fleet.only_shape() : ShapeId{0};
+  return may_draw() && !is_adaptive() ? state_.fleet.only_shape() : state_.fleet.first_shape();
 }
 
 double Admission::startable() const {
-  const auto new_trials = state_.scheduler.new_trials_left();
+  const auto new_trials = state_.scheduler->new_trials_left();
   if (!new_trials) return kManyTrials;
   const std::int64_t queued = state_.trials.counts()[State::kQueued] - state_.parked - held_ -
                               state_.trials.awaiting_retry();
@@ -195,7 +214,7 @@ schedule::Demand Admission::demand() {
     add(line_[i].need.shape, trials / known);
   const bool is_guess = line_.empty() && (fleet.only_shape() || !may_draw() || is_adaptive());
   for (ShapeId shape; shape.index() < demand.size(); ++shape.value) {
-    if (is_guess && fleet.only_shape().value_or(shape) == shape)
+    if (is_guess && fleet.only_shape().value_or(shape) == shape && fleet.is_in_use(shape))
       add(shape, trials / (fleet.only_shape() ? 1 : static_cast<double>(demand.size())));
     // A trial with several workers may already have room for some.
     double& workers = demand[shape.index()];

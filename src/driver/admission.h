@@ -31,6 +31,12 @@ class Admission {
   void drop_repeats(ConfigId config);
   /// Makes it look for queued trials from this one on.
   void rewind(TrialId trial);
+  /// Says that a queued trial has been adopted.
+  void on_adopted(TrialId trial);
+  /// Empties the line, since the scheduler and the queue that filled it have been replaced.
+  void on_edit();
+  /// Returns a queued trial that `next` has found outside the space. The caller must cancel it.
+  std::optional<Candidate> take_outsider() { return std::exchange(outsider_, std::nullopt); }
   /// Lets go of the trials that earlier runs left queued, which waited for their leases.
   void release_held();
 
@@ -67,6 +73,7 @@ class Admission {
   std::deque<Candidate> line_;
   std::int64_t turns_ = 0;
   std::optional<Replay> replay_;
+  std::optional<Candidate> outsider_;
   Awaited awaited_ = Awaited::kNothing;
   TrialId last_earlier_;
   std::int64_t held_ = 0;

@@ -56,6 +56,9 @@ struct Attempt {
   ReportFlow report_flow = ReportFlow::kFree;
   std::optional<Stopping> stopping{};
   std::optional<std::int64_t> first_rank_to_fail{};
+  bool is_in_space = true;  // After an edit that leaves it out, the search hears no more of it.
+  /// An adopted attempt repeats its reports. This many of the first objective were judged before.
+  std::optional<std::int64_t> adopted_after{};
   bool node_vanished = false;  // A remote node of its was lost without notice.
   // Another attempt has run there at some time.
   bool has_shared_node = false;

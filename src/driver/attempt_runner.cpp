@@ -41,20 +41,20 @@ void AttemptRunner::on_claim_answered(Claims::Answered claim) {
     return;
   }
   for (const schedule::Grant& grant : claim.pick.placement) state_.release(grant);
-  admission_.put_back(std::move(claim.pick.candidate));
+  if (!claim.was_withdrawn) admission_.put_back(std::move(claim.pick.candidate));
 }
 
 TrialId AttemptRunner::make_trial(Candidate& candidate) {
-  if (auto record = state_.scheduler.on_start(candidate.choice, candidate.past.starts_over))
+  if (auto record = state_.scheduler->on_start(candidate.choice, candidate.past.starts_over))
     state_.trials.add(std::move(*record));
   results_.rules().on_start(candidate.choice.trial);
   return candidate.choice.trial;
 }
 
-void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
+std::shared_ptr<Attempt> AttemptRunner::make_attempt(Pick& pick, Seconds started_at) {
   Candidate& candidate = pick.candidate;
   PastConfig& config = candidate.choice.config;
-  const AttemptId id{make_trial(candidate), candidate.past.attempts + 1};
+  const AttemptId id{candidate.choice.trial, candidate.past.attempts + 1};
   const bool is_first_on_node = state_.fleet.member(pick.placement[0].node).is_fresh;
   std::vector<Worker> workers;
   for (schedule::Grant& grant : pick.placement) {
@@ -63,18 +63,64 @@ void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
     const std::string& name = state_.name_of(grant.node);
     workers.push_back({std::move(grant), name});
   }
-  const auto attempt = std::make_shared<Attempt>(Attempt{
-      id, candidate.past, std::move(config.params), candidate.need, std::move(workers), master_port,
-      state_.now, Readings(id, state_.sweep.objectives, std::move(candidate.earlier)), config.id,
-      candidate.choice.repeat, is_first_on_node});
+  auto attempt = std::make_shared<Attempt>(Attempt{
+      id, candidate.past, std::move(config.params), candidate.need, std::move(workers),
+      std::nullopt, started_at, Readings(id, state_.sweep.objectives, std::move(candidate.earlier)),
+      config.id, candidate.choice.repeat, is_first_on_node});
   note_neighbours(*attempt);
   state_.packing.on_start(*attempt, state_.now);
-  state_.trials.move(id.trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
-  if (state_.scheduler.is_pruned(config.id)) {
-    admission_.drop_repeats(config.id);
-    attempt->stop().pruning = Pruning{{"stopped with another repeat of its configuration"}};
-    interrupt(*attempt, When::kNow);
+  return attempt;
+}
+
+void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
+  const TrialId trial = make_trial(pick.candidate);
+  const auto attempt = make_attempt(pick, state_.now);
+  attempt->master_port = master_port;
+  state_.trials.move(trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
+  state_.add_event(TrialEvent::Kind::kStart, *attempt);
+  if (state_.scheduler->is_pruned(attempt->config)) stop_with_its_repeats(*attempt);
+}
+
+void AttemptRunner::stop_with_its_repeats(Attempt& attempt) {
+  admission_.drop_repeats(attempt.config);
+  attempt.stop().pruning = Pruning{{"stopped with another repeat of its configuration"}};
+  interrupt(attempt, When::kNow);
+}
+
+bool AttemptRunner::adopt(NodeId node, const protocol::HeldAttempt& held) {
+  const TrialId trial = held.id.trial;
+  const bool is_drawn = state_.trials.find<Drawn>(trial) != nullptr;
+  if ((state_.trials.contains(trial) && !is_drawn) || state_.is_at_jobs_limit()) return false;
+  auto lost = state_.ports.store.find_lost(held.id);
+  if (!lost || held.fingerprint != launch_spec_.fingerprint(lost->started_at)) return false;
+  QueuedTrial& queued = lost->trial;
+  Pick pick{{{state_.ports.store.recall(queued.config), queued.repeat, trial},
+             queued.past,
+             std::move(lost->earlier)},
+            {}};
+  Candidate& candidate = pick.candidate;
+  if (!candidate.choice.config.in_space || state_.scheduler->is_pruned(queued.config)) return false;
+  candidate.need = state_.fleet.need_of(queued.params, queued.past.alone);
+  pick.placement = state_.fleet.place_on(node, candidate.need.shape, held.gpus);
+  if (pick.placement.empty()) return false;
+  if (is_drawn && !admission_.withdraw(trial)) {
+    for (const schedule::Grant& grant : pick.placement) state_.release(grant);
+    return false;
   }
+  state_.trials.load(trial, State::kQueued);
+  if (!is_drawn) state_.trials.move(trial, Drawn{});
+  state_.scheduler->on_start(candidate.choice);
+  results_.rules().on_start(trial);
+  results_.rules().on_adopted(trial);
+  admission_.on_adopted(trial);
+  const auto attempt = make_attempt(pick, lost->started_at);
+  attempt->adopted_after = lost->reports;
+  attempt->is_first_on_node = false;
+  // Who has run beside it is not on record.
+  attempt->has_shared_node = attempt->has_shared_gpu = true;
+  state_.trials.move(trial, Starting{attempt, {}}, AttemptAdopted{held.id});
+  state_.add_event(TrialEvent::Kind::kAdoption, *attempt);
+  return true;
 }
 
 void AttemptRunner::note_neighbours(Attempt& attempt) {
@@ -98,13 +144,20 @@ void AttemptRunner::commit() {
       attempt->readings.drain(state_.batch.changes(), state_.now);
   }
   reporting_.clear();
-  for (Change& change : state_.scheduler.take_changes()) state_.batch.add(std::move(change));
+  for (Change& change : state_.scheduler->take_changes()) state_.batch.add(std::move(change));
   state_.batch.commit();
-  state_.scheduler.on_recorded();
+  state_.scheduler->on_recorded();
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
+  for (const auto& [node, attempt] : std::exchange(to_forget_, {}))
+    state_.ports.agents.send(node, protocol::Forget{attempt});
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
     auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt}));
+    if (attempt->adopted_after) {
+      state_.ports.agents.send(
+          attempt->workers[0].grant.node,
+          protocol::Adopt{attempt->id, std::ssize(attempt->workers), state_.sweep.limits.log_size});
+    }
     for (protocol::Launch& launch : before.launches) {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
       state_.ports.agents.send(node, std::move(launch));
@@ -167,6 +220,7 @@ void AttemptRunner::judge_report(Attempt& attempt, const protocol::Reading& read
   const bool is_planned = search_spec(sweep).is_planned();
   const MetricPoint* last = readings.last(sweep.objectives[0].metric);
   if (last == nullptr || (attempt.stopping && !is_planned)) return;
+  if (!attempt.is_in_space || last->ordinal <= attempt.adopted_after) return;
   // What such a script prints before its first call of the client is often a batch's loss.
   if (reading.is_scraped() && sweep.command.tracker()) return;
   // Counted from 1 again, its reports say nothing of how far it has come.
@@ -175,14 +229,14 @@ void AttemptRunner::judge_report(Attempt& attempt, const protocol::Reading& read
   const double step = last->step;
   const std::vector<std::optional<double>> values = readings.objectives();
   const double reduced = values[0].value_or(NAN);
-  const auto order = state_.scheduler.on_report(attempt.config, attempt.id.trial,
-                                                {step,
-                                                 last->value,
-                                                 reduced,
-                                                 last->kind,
-                                                 readings.has_been_finite(),
-                                                 readings.furthest_step().has_value(),
-                                                 {values.begin() + 1, values.end()}});
+  const auto order = state_.scheduler->on_report(attempt.config, attempt.id.trial,
+                                                 {step,
+                                                  last->value,
+                                                  reduced,
+                                                  last->kind,
+                                                  readings.has_been_finite(),
+                                                  readings.furthest_step().has_value(),
+                                                  {values.begin() + 1, values.end()}});
   state_.resume_all();
   if (!order) return;
   attempt.stop().pruning = {
@@ -203,7 +257,7 @@ bool AttemptRunner::restart_if_not_resuming(Attempt& attempt, const protocol::Re
 }
 
 void AttemptRunner::pause_trials() {
-  while (const auto pause = state_.scheduler.next_paused()) {
+  while (const auto pause = state_.scheduler->next_paused()) {
     const auto attempt = state_.trials.attempt(pause->trial);
     if (attempt == nullptr || attempt->stopping) continue;
     const MetricPoint* last = attempt->readings.last(state_.sweep.objectives[0].metric);
@@ -241,7 +295,9 @@ void AttemptRunner::on(NodeId node, const protocol::Returning& returning) {
 void AttemptRunner::on(NodeId node, protocol::Ended ended) {
   Attempt* attempt = find(node, ended.worker);
   if (attempt == nullptr) return;
-  const auto [overwritten, problem] = state_.project_use.on_end(state_.fleet.member(node), ended);
+  const Fleet::Member& member = state_.fleet.member(node);
+  if (attempt->adopted_after) state_.project_use.check_adopted(member, ended);
+  const auto [overwritten, problem] = state_.project_use.on_end(member, ended);
   for (const std::string& path : overwritten)
     state_.notify({.kind = Notice::Kind::kOverwritten, .trial = attempt->id.trial, .detail = path});
   end_worker(*attempt, std::move(ended));
@@ -274,8 +330,16 @@ void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
     attempt.first_rank_to_fail = id.rank;
     if (!attempt.stopping) stop_workers(attempt, When::kNow);
   }
-  if (std::ranges::all_of(attempt.workers, [](const Worker& one) { return one.ended.has_value(); }))
-    results_.on_end(state_.trials.attempt(attempt.id.trial));
+  if (!std::ranges::all_of(attempt.workers,
+                           [](const Worker& one) { return one.ended.has_value(); }))
+    return;
+  for (const Worker& one : attempt.workers) {
+    const std::pair entry(one.grant.node, attempt.id);
+    if (state_.fleet.pool_of(entry.first).engine.hold > 0 && !one.loss &&
+        (to_forget_.empty() || to_forget_.back() != entry))
+      to_forget_.push_back(entry);
+  }
+  results_.on_end(state_.trials.attempt(attempt.id.trial));
 }
 
 void AttemptRunner::stop_workers(const Attempt& attempt, When when) {
@@ -294,6 +358,7 @@ void AttemptRunner::interrupt(Attempt& attempt, When when) {
   }
   std::optional<std::int64_t> port = attempt.master_port;
   for (const Worker& worker : attempt.workers) {
+    if (attempt.adopted_after) break;  // Its node keeps the devices until it forgets the attempt.
     const protocol::Unclaim claimed{state_.fleet.gpu_ids(worker.grant),
                                     std::exchange(port, std::nullopt)};
     if (claimed.port || !claimed.gpus.empty()) state_.ports.agents.send(worker.grant.node, claimed);
@@ -336,6 +401,7 @@ void AttemptRunner::revoke_ends(const std::function<bool(NodeId)>& was_signalled
 }
 
 void AttemptRunner::on_node_lost(NodeId node, const std::string& why, bool was_expected) {
+  std::erase_if(to_forget_, [&](const auto& entry) { return entry.first == node; });
   for (const auto& attempt : on_node(node)) {
     for (Worker& worker : attempt->workers) {
       if (worker.grant.node == node) worker.loss = "its node was lost: " + why;

@@ -26,6 +26,10 @@ class AttemptRunner {
   /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
   void start(Pick pick);
   void on_claim_answered(Claims::Answered claim);
+  /// Takes over an attempt that a node has held, if its trial is still waiting for another. Returns
+  /// false if the attempt is not wanted. Throws what the store does, having changed nothing.
+  bool adopt(NodeId node, const protocol::HeldAttempt& held);
+  void on_edit() { launch_spec_.on_edit(); }
   /// Commits the write batch, and launches what that has recorded. Throws what the store does.
   void commit();
   /// Stops the trials that the scheduler has set aside since the last call.
@@ -60,6 +64,8 @@ class AttemptRunner {
  private:
   TrialId make_trial(Candidate& candidate);
   void begin(Pick pick, std::optional<std::int64_t> master_port);
+  std::shared_ptr<Attempt> make_attempt(Pick& pick, Seconds started_at);
+  void stop_with_its_repeats(Attempt& attempt);
   void note_neighbours(Attempt& attempt);
   Attempt* find(NodeId node, WorkerId worker);
   void judge_report(Attempt& attempt, const protocol::Reading& reading);
@@ -81,6 +87,8 @@ class AttemptRunner {
   /// Until then, an attempt may be running on although one of its workers has ended in doubt.
   Seconds partial_ends_in_doubt_until_ = -kNever;
   std::set<TrialId> reporting_;  // These may have readings to add to the next commit.
+  /// These nodes may forget these attempts once their ends are committed.
+  std::vector<std::pair<NodeId, AttemptId>> to_forget_;
 };
 
 }  // namespace winnow::driver

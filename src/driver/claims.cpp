@@ -59,14 +59,16 @@ std::optional<Claims::Answered> Claims::finish_if_answered(std::int64_t ticket, 
   if (std::ranges::count(open_.at(ticket).answers, Answer::kAwaited) > 0) return std::nullopt;
   Open open = std::move(open_.extract(ticket).mapped());
   const schedule::Placement& placement = open.pick.placement;
-  const bool granted = wanted && std::ranges::count(open.answers, Answer::kRefused) == 0 &&
+  const bool was_withdrawn = ticket < first_wanted_;
+  const bool granted = wanted && !was_withdrawn &&
+                       std::ranges::count(open.answers, Answer::kRefused) == 0 &&
                        std::ranges::all_of(placement, std::bind_front(&Claims::still_holds, this));
   for (std::size_t rank = 0; !granted && rank < placement.size(); ++rank) {
     if (open.answers[rank] != Answer::kGranted) continue;
     agents_.send(placement[rank].node, protocol::Unclaim{fleet_.gpu_ids(placement[rank]),
                                                          rank == 0 ? open.port : std::nullopt});
   }
-  return Answered{std::move(open.pick), granted, open.port};
+  return Answered{std::move(open.pick), granted, open.port, was_withdrawn};
 }
 
 std::int64_t Claims::grants_on(NodeId node) const {

@@ -17,6 +17,7 @@ class Claims {
     Pick pick;
     bool granted = false;              // If not, any part that was has been given back.
     std::optional<std::int64_t> port;  // It is on the node of rank 0.
+    bool was_withdrawn = false;
   };
 
   Claims(const Fleet& fleet, Agents& agents) : fleet_(fleet), agents_(agents) {}
@@ -29,6 +30,8 @@ class Claims {
   /// Unless it is still `wanted`, even a granted claim is given back.
   std::optional<Answered> on_answer(NodeId node, const protocol::ClaimAnswer& answer, bool wanted);
   std::vector<Answered> on_gone(NodeId node);
+  /// None of those that are open now will be granted.
+  void withdraw_all() { first_wanted_ = next_ticket_; }
 
   [[nodiscard]] std::int64_t count() const { return std::ssize(open_); }
   [[nodiscard]] std::int64_t grants_on(NodeId node) const;
@@ -49,6 +52,7 @@ class Claims {
   /// These go by the ticket of rank 0. The other ranks have the tickets after it.
   std::map<std::int64_t, Open> open_;
   std::int64_t next_ticket_ = 1;
+  std::int64_t first_wanted_ = 0;
 };
 
 }  // namespace winnow::driver

@@ -20,7 +20,8 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
       runner_(state_, admission_, results_, start.directory),
       nodes_(state_, admission_, runner_, results_, start),
       status_(state_, admission_, nodes_, results_),
-      completed_outside_(start.resume_state.completed_outside),
+      time_spent_before_(start.resume_state.time_spent),
+      recorded_run_started_at_(start.time),
       method_(sweep.search.method),
       time_recorded_at_(start.time) {}
 
@@ -58,6 +59,58 @@ void Driver::on_request(const StopRequest& request) {
   }
 }
 
+std::set<TrialId> Driver::prepare_edit(Seconds now) {
+  state_.set_time(now);
+  try {
+    state_.resume_all();
+    if (!state_.batch.has_failed()) runner_.commit();
+  } catch (const StoreError& error) {
+    state_.on_store_error(error);
+  }
+  if (state_.shutdown.has_begun() || exit_status_) throw InputError("the sweep is stopping");
+  std::set<TrialId> live;
+  for (const auto& attempt : state_.trials.attempts()) live.insert(attempt->id.trial);
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>())
+    live.insert(end.attempt->id.trial);
+  return live;
+}
+
+// The search starts anew from the store, as in a new run, and is told of the attempts that go on.
+void Driver::on_edit(Edit edit) {
+  ResumeState& resume_state = edit.resume_state;
+  resume_state.time_spent = time_spent_before_;
+  recorded_run_started_at_ = edit.new_run_at.value_or(recorded_run_started_at_);
+  state_.parked = resume_state.parked;
+  state_.completed_outside = resume_state.completed_outside;
+  state_.claims.withdraw_all();
+  state_.trials.on_edit(resume_state.counts);
+  state_.fleet.on_edit();
+  state_.provisioner.on_edit(state_.now);
+  state_.shutdown.set_deadlines(Deadlines::of(state_.sweep, state_.started_at));
+  state_.scheduler = std::make_unique<search::TrialScheduler>(
+      search_spec(state_.sweep), resume_state, edit.history, &state_.ports.store,
+      state_.ports.executor);
+  state_.set_time(state_.now);
+  method_ = state_.sweep.search.method;
+  admission_.on_edit();
+  runner_.on_edit();
+  try {
+    for (const Unconfirmed& end : state_.trials.all<Unconfirmed>())
+      end.attempt->is_in_space = state_.ports.store.recall(end.attempt->config).in_space;
+    for (const auto& attempt : state_.trials.attempts()) {
+      search::Choice choice{state_.ports.store.recall(attempt->config), attempt->repeat,
+                            attempt->id.trial};
+      attempt->is_in_space = choice.config.in_space;
+      if (attempt->is_in_space) state_.scheduler->on_start(choice);
+    }
+  } catch (const StoreLocked&) {
+    state_.begin_shutdown({Cause::kStoreLocked});
+  } catch (const StoreError& error) {
+    state_.on_store_error(error);
+  }
+  results_.on_edit(resume_state, edit.reranks);
+}
+
 void Driver::stop(const ExitStatus& status) {
   const auto is_local = [this](NodeId node) { return state_.fleet.pool_of(node).is_local(); };
   if (status.cause == Cause::kSignal) {
@@ -89,12 +142,30 @@ Seconds Driver::advance(Seconds now) {
   const ShutdownPhase phase = state_.shutdown.phase();
   const bool has_more = use_store();
   if (state_.shutdown.has_begun() || !(has_more || state_.batch.is_locked())) nodes_.provision();
-  if (state_.shutdown.phase() != phase) return now;  // The next pass stops the trials.
-  if (!has_more) conclude();
+  const bool has_new_phase = state_.shutdown.phase() != phase;
+  if (!has_more && !has_new_phase) conclude();
+  tell_events();
+  if (has_new_phase) return now;  // The next pass stops the trials.
   if (exit_status_) return kNever;
   nodes_.set_backpressure(state_.batch.is_overfull() && !state_.shutdown.is_stopping_trials());
   const Seconds status_due = status_.publish();
   return has_more ? now : std::min(status_due, due());
+}
+
+void Driver::tell_events() {
+  has_started_any_ = has_started_any_ || state_.running() > 0;
+  if (state_.batch.state() != WriteBatch::StoreState::kWritable || state_.batch.due() <= state_.now)
+    return;
+  for (const TrialEvent& event : std::exchange(state_.events, {})) {
+    if (state_.ports.on_trial) state_.ports.on_trial(event);
+  }
+}
+
+bool Driver::is_under_way(Seconds now) const {
+  const Fleet& fleet = state_.fleet;
+  return has_started_any_ ||
+         (now >= state_.started_at + kTimeToGetReady && state_.claims.count() == 0 &&
+          (fleet.count(Fleet::Phase::kReady) > 0 || fleet.is_elastic()));
 }
 
 void Driver::check_limits() {
@@ -115,7 +186,8 @@ bool Driver::use_store() {
   if (batch.has_failed() || (batch.is_locked() && now < batch.due())) return false;
   try {
     bool has_more = nodes_.apply_health();
-    if (batch.is_locked() || state_.trials.awaits_commit()) runner_.commit();
+    if (batch.is_locked() || state_.trials.awaits_commit() || nodes_.has_held()) runner_.commit();
+    nodes_.settle_held();
     for (const TrialId trial : std::set(state_.cancel_requests)) cancel(trial);
     has_more = has_more || start_trials();
     runner_.pause_trials();  // The plan for a free slot may have come with stops.
@@ -130,7 +202,7 @@ bool Driver::use_store() {
     // The time is recorded along with other commits, and alone only where a budget depends on it.
     if (now - time_recorded_at_ >= 1 && (state_.sweep.search.time || now >= batch.due())) {
       time_recorded_at_ = now;
-      batch.add(TimeSpent{now - state_.started_at});
+      batch.add(TimeSpent{now - recorded_run_started_at_});
     }
     has_more = has_more || state_.trials.awaits_commit();
     if (now >= batch.due()) runner_.commit();
@@ -146,12 +218,18 @@ bool Driver::use_store() {
 bool Driver::start_trials() {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
     // No trial starts only to be interrupted a moment later.
-    if (state_.shutdown.has_begun() || state_.is_at_jobs_limit() ||
+    if (state_.shutdown.has_begun() || state_.is_at_jobs_limit(nodes_.count_expected()) ||
         state_.now < state_.backoff.next_start() || results_.may_end_soon())
       return false;
     auto pick = admission_.next();
+    if (const auto outsider = admission_.take_outsider()) {
+      const search::Choice& choice = outsider->choice;
+      results_.close({choice.trial, State::kCancelled, {}, kOutsideTheSpace, state_.now, true},
+                     choice.config.id, choice.config.params);
+      continue;
+    }
     if (!pick) return admission_.awaited() == Admission::Awaited::kScan;
-    const search::Method method = state_.scheduler.search().method();
+    const search::Method method = state_.scheduler->search().method();
     if (std::exchange(method_, method) != method)
       state_.notify({.kind = Notice::Kind::kMethodChanged, .detail = std::string(name_of(method))});
     const bool fails = pick->placement.empty();
@@ -195,7 +273,8 @@ bool Driver::may_clear_a_node() const {
 
 bool Driver::is_delaying(Seconds now) const {
   return now < state_.backoff.next_start() || state_.trials.awaiting_retry() > 0 ||
-         admission_.awaited() == Admission::Awaited::kLogReplay || results_.may_end_soon();
+         nodes_.count_expected() > 0 || admission_.awaited() == Admission::Awaited::kLogReplay ||
+         results_.may_end_soon();
 }
 
 Seconds Driver::due() const {
@@ -228,10 +307,10 @@ void Driver::conclude() {
   }
   try {
     if (batch.state() == WriteBatch::StoreState::kFull) state_.ports.store.use_reserve();
-    if (nodes_.has_had_any()) batch.add(TimeSpent{state_.now - state_.started_at});
-    if (state_.scheduler.search().is_used_up() && state_.scheduler.new_trials_left() == 0)
+    if (nodes_.has_had_any()) batch.add(TimeSpent{state_.now - recorded_run_started_at_});
+    if (state_.scheduler->search().is_used_up() && state_.scheduler->new_trials_left() == 0)
       batch.add(SpaceUsedUp{});
-    if (state_.scheduler.is_over() && !shutdown.has_begun()) batch.add(SearchOver{});
+    if (state_.scheduler->is_over() && !shutdown.has_begun()) batch.add(SearchOver{});
     if (batch.state() != WriteBatch::StoreState::kFailed) runner_.commit();
   } catch (const StoreLocked&) {
     batch.on_locked(state_.now);
@@ -246,7 +325,7 @@ void Driver::conclude() {
 }
 
 ExitStatus Driver::final_status() const {
-  const search::Search& search = state_.scheduler.search();
+  const search::Search& search = state_.scheduler->search();
   const Counts& counts = state_.trials.counts();
   ExitStatus status =
       state_.shutdown.status().value_or(results_.rules().check(state_.now).value_or(ExitStatus()));
@@ -254,9 +333,9 @@ ExitStatus Driver::final_status() const {
   if (status.code() != kExitFinished) return status;
   if (!search.problem().empty()) return {Cause::kSearchGaveUp, 0, search.problem()};
   if (search.is_used_up() && counts == Counts()) return {Cause::kNoPointPasses};
-  if (counts[State::kCompleted] == completed_outside_) {
-    status.completed = completed_outside_ > 0 ? ExitStatus::Completed::kOnlyOutsideTheSpace
-                                              : ExitStatus::Completed::kNone;
+  if (counts[State::kCompleted] == state_.completed_outside) {
+    status.completed = state_.completed_outside > 0 ? ExitStatus::Completed::kOnlyOutsideTheSpace
+                                                    : ExitStatus::Completed::kNone;
     return status;
   }
   if (!state_.sweep.objectives.empty() && !results_.leader()) return {Cause::kNoResult};

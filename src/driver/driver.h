@@ -13,6 +13,14 @@
 
 namespace winnow::driver {
 
+/// This is what the store has made of an edit to a running sweep.
+struct Edit {
+  ResumeState resume_state;
+  std::vector<PastConfig> history;
+  bool reranks = false;
+  std::optional<Seconds> new_run_at{};  // The store has begun another run then.
+};
+
 class Driver {
  public:
   /// The sweep and the ports must outlive it. Unless there is nothing to run, all of
@@ -21,6 +29,12 @@ class Driver {
 
   void on_event(NodeId node, protocol::NodeEvent event, Seconds now);
   void on_request(const StopRequest& request);
+  /// Commits all, and returns the trials that an edit must leave alone. Throws StoreLocked, or
+  /// InputError if the run is ending.
+  std::set<TrialId> prepare_edit(Seconds now);
+  /// Call this right after `prepare_edit`, once the sweep and the store have the edit. No job of
+  /// the executor's may be under way.
+  void on_edit(Edit edit);
   /// Starts no more trials, and interrupts those that run.
   void stop(const ExitStatus& status);
   /// Ends the wait for interrupted trials: first by killing them, then by leaving them to die.
@@ -33,6 +47,9 @@ class Driver {
   /// Returns whether the user or the time limit allows no more waiting.
   [[nodiscard]] bool must_leave() const { return state_.shutdown.phase() == ShutdownPhase::kLeave; }
   [[nodiscard]] Progress progress(Seconds now) const { return status_.progress(now); }
+  /// Returns whether a trial has started, or nothing but a long wait keeps one from that.
+  [[nodiscard]] bool is_under_way(Seconds now) const;
+  [[nodiscard]] const Fleet& fleet() const { return state_.fleet; }
   /// Returns whether it keeps trials back although they might fit: after failures, while a log is
   /// read, or while a result that would end the sweep is in doubt.
   [[nodiscard]] bool is_delaying(Seconds now) const;
@@ -49,6 +66,7 @@ class Driver {
   [[nodiscard]] Seconds pending_nodes_awaited_until() const {
     return results_.health().last_failure_at() + kTimeToGetReady;
   }
+  void tell_events();
   void conclude();
   [[nodiscard]] ExitStatus final_status() const;
   [[nodiscard]] Seconds due() const;
@@ -59,7 +77,9 @@ class Driver {
   AttemptRunner runner_;
   Nodes nodes_;
   StatusBuilder status_;
-  std::int64_t completed_outside_;
+  Seconds time_spent_before_;
+  Seconds recorded_run_started_at_;
+  bool has_started_any_ = false;
   search::Method method_;  // The user was last told of this sampler.
   Seconds time_recorded_at_;
   std::optional<ExitStatus> exit_status_;

@@ -13,10 +13,22 @@ DriverState::DriverState(const config::Sweep& definition, const Start& start, Po
       batch(ports.store),
       project_use(start.resume_state, start.source, batch),
       trials(start.resume_state.counts, batch),
-      scheduler(search_spec(sweep), start.resume_state, start.history, &ports.store,
-                ports.executor),
+      scheduler(std::make_unique<search::TrialScheduler>(
+          search_spec(sweep), start.resume_state, start.history, &ports.store, ports.executor)),
       shutdown(sweep, start.time),
-      parked(start.resume_state.parked) {}
+      parked(start.resume_state.parked),
+      completed_outside(start.resume_state.completed_outside) {}
+
+void DriverState::add_event(TrialEvent::Kind kind, const Attempt& attempt,
+                            const AttemptEnded* end) {
+  TrialEvent& event = events.emplace_back(
+      TrialEvent{kind, attempt.id, attempt.params, attempt.workers[0].node_name});
+  if (end == nullptr) return;
+  event.state = end->state;
+  event.reason = end->reason;
+  event.detail = end->detail;
+  event.objectives = end->objectives;
+}
 
 void DriverState::begin_shutdown(const ExitStatus& status, ShutdownPhase phase) {
   if (shutdown.begin(status, phase) && running() > 0)
@@ -65,7 +77,7 @@ void DriverState::resume(const search::ResumeTrial& order) {
 }
 
 void DriverState::resume_all() {
-  while (const auto order = scheduler.next_resumed()) resume(*order);
+  while (const auto order = scheduler->next_resumed()) resume(*order);
 }
 
 }  // namespace winnow::driver

@@ -1,6 +1,7 @@
 // The state that the parts of a driver share. Each member keeps its own invariants.
 #pragma once
 
+#include <memory>
 #include <set>
 
 #include "driver/backoff.h"
@@ -18,6 +19,7 @@ namespace winnow::driver {
 struct EarlierLease {
   std::string lock;  // They are gone once a host is ready that names this, unless it is empty.
   Seconds expires_at = 0;
+  std::string holder{};  // This host may still hold them, to be adopted.
 };
 
 struct Start {
@@ -38,9 +40,10 @@ struct DriverState {
 
   void set_time(Seconds time) {
     now = time;
-    scheduler.on_time(time - started_at);
+    scheduler->on_time(time - started_at);
   }
   void notify(const Notice& notice) const { ports.observer.on_notice(notice); }
+  void add_event(TrialEvent::Kind kind, const Attempt& attempt, const AttemptEnded* end = nullptr);
   void begin_shutdown(const ExitStatus& status, ShutdownPhase phase = ShutdownPhase::kTerminate);
   void on_store_error(const StoreError& error);
   /// Ends the run if the disk is full.
@@ -59,10 +62,10 @@ struct DriverState {
   /// Counts the trials that hold resources.
   [[nodiscard]] std::int64_t in_flight() const { return running() + claims.count(); }
   [[nodiscard]] bool has_trials_to_start() const {
-    return trials.counts()[State::kQueued] > parked || scheduler.new_trials_left() != 0;
+    return trials.counts()[State::kQueued] > parked || scheduler->new_trials_left() != 0;
   }
-  [[nodiscard]] bool is_at_jobs_limit() const {
-    return sweep.limits.jobs && in_flight() >= *sweep.limits.jobs;
+  [[nodiscard]] bool is_at_jobs_limit(std::int64_t more = 0) const {
+    return sweep.limits.jobs && in_flight() + more >= *sweep.limits.jobs;
   }
 
   const config::Sweep& sweep;
@@ -77,11 +80,14 @@ struct DriverState {
   GpuPacking packing{fleet, batch};
   Crowding crowding{fleet};
   TrialTable trials;
-  search::TrialScheduler scheduler;
+  std::unique_ptr<search::TrialScheduler> scheduler;
   AdmissionBackoff backoff;
   Shutdown shutdown;
   std::set<TrialId> cancel_requests;
-  std::int64_t parked;  // See ResumeState.
+  // ResumeState explains these.
+  std::int64_t parked;
+  std::int64_t completed_outside;
+  std::vector<TrialEvent> events;  // These are told once nothing urgent is left to commit.
 };
 
 inline search::SearchSpec search_spec(const config::Sweep& sweep) {

@@ -8,21 +8,53 @@
 
 namespace winnow::driver {
 
-Fleet::Fleet(const config::Sweep& sweep, Seconds now)
-    : sweep_(sweep),
-      elastic_(
-          std::ranges::any_of(sweep.pools, [](auto& pool) { return pool.elasticity.has_value(); })),
-      counts_(sweep.pools.size()),
-      first_need_(need_of(sweep.resources.requests().front())) {
-  for (const config::Request& request : sweep.resources.requests())
-    cluster_.add_shape(request.shape);
-  for (const config::HostRef host_ref : config::fixed_hosts(sweep.pools)) {
-    const NodeId node = add(host_ref);
-    change(node).offer.name = sweep.pools[host_ref.pool].engine.hosts[host_ref.host].name;
-    set_phase(node, Phase::kPending, "", now);
+Fleet::Fleet(const config::Sweep& sweep, Seconds now) : sweep_(sweep) {
+  on_edit();
+  for (const NodeId node : hosts_) set_phase(node, Phase::kPending, "", now);
+}
+
+void Fleet::on_edit() {
+  elastic_ =
+      std::ranges::any_of(sweep_.pools, [](auto& pool) { return pool.elasticity.has_value(); });
+  counts_.resize(sweep_.pools.size());
+  for (ShapeId shape; shape.index() < cluster_.shape_count(); ++shape.value)
+    outdated_.insert(shape);
+  for (const config::Request& request : sweep_.resources.requests()) need_of(request);
+  first_need_ = need_of(sweep_.resources.requests().front());
+  drain_and_resize();
+  std::set<std::string> known;
+  for (const NodeId node : hosts_) known.insert(member(node).offer.name);
+  for (const config::HostRef host_ref : config::fixed_hosts(sweep_.pools)) {
+    const std::string& name = sweep_.pools[host_ref.pool].engine.hosts[host_ref.host].name;
+    if (known.contains(name)) continue;
+    change(hosts_.emplace_back(add(host_ref))).offer.name = name;
   }
-  hosts_ = members_.size();
+  misfits_.clear();
+  most_at_once_.clear();
   divide_jobs();
+}
+
+// Of an elastic pool that has more nodes than it now may, those with the highest ids go.
+void Fleet::drain_and_resize() {
+  std::vector<std::int64_t> kept(sweep_.pools.size());
+  for (NodeId node; node.index() < members_.size(); ++node.value) {
+    Member& member = change(node);
+    const config::Pool& pool = pool_of(node);
+    if (pool.elasticity) {
+      member.is_drained = member.phase == Phase::kReady &&
+                          ++kept[member.host_ref.pool] > pool.elasticity->max_nodes;
+    } else {
+      member.is_drained = pool.engine.hosts[member.host_ref.host].is_drained;
+      if (member.next_offer)
+        member.next_offer = config::make_offer(pool, member.offer.name, member.hardware);
+      if (member.known && !member.next_offer) {
+        member.offer = config::make_offer(pool, member.offer.name, member.hardware);
+        cluster_.resize(node, member.offer.capacity);
+      }
+    }
+    open_or_close(node);
+  }
+  workers_per_cpu_ = -1;  // This has `divide_jobs` set every node's share.
 }
 
 NodeId Fleet::add(config::HostRef host_ref) {
@@ -49,6 +81,7 @@ void Fleet::set_phase(NodeId node, Phase phase, std::string note, Seconds now) {
   member.note = std::move(note);
   member.next_folders.reset();
   if (phase == Phase::kAbsent) set_conditions(node, {});
+  if (phase == Phase::kAbsent && !is_host(node)) member.is_drained = false;
   open_or_close(node);
 }
 
@@ -58,9 +91,10 @@ void Fleet::describe_pending(NodeId node, std::string name, std::string reason) 
   member.note = std::move(reason);
 }
 
-void Fleet::join(NodeId node, config::Offer offer, std::string address, Seconds now) {
+void Fleet::join(NodeId node, config::Offer offer, protocol::Joined joined, Seconds now) {
   Member& member = change(node);
-  member.address = std::move(address);
+  member.address = std::move(joined.address);
+  member.hardware = std::move(joined.hardware);
   member.next_offer = std::move(offer);
   set_phase(node, Phase::kStarting, "", now);
   if (is_idle(node)) install_offer(node);
@@ -105,7 +139,7 @@ void Fleet::quarantine(NodeId node, bool is_quarantined) {
 bool Fleet::takes_trials(NodeId node) const {
   const Member& one = member(node);
   return one.phase == Phase::kReady && !one.conditions.low_memory &&
-         one.conditions.shortage.empty() && !one.is_quarantined;
+         one.conditions.shortage.empty() && !one.is_quarantined && !one.is_drained;
 }
 
 void Fleet::open_or_close(NodeId node) {
@@ -121,19 +155,21 @@ void Fleet::divide_jobs() {
   for (const config::Request& request : sweep_.resources.requests()) {
     if (request.shape.cpus.units == 0) workers = std::max(workers, request.shape.workers);
   }
-  if (workers == 0 || has_one_node()) return;
+  const bool divides = workers > 0 && !has_one_node();
+  if (!divides && workers_per_cpu_ == 0) return;
   double cpus = 0;
   for (const config::Pool& pool : sweep_.pools) {
     if (pool.elasticity)
       cpus += pool.engine.cpus.real() * static_cast<double>(pool.elasticity->max_nodes);
   }
-  for (NodeId node; is_host(node); ++node.value) {
+  for (const NodeId node : hosts_) {
     const bool counts = cluster_.is_open(node) || member(node).phase == Phase::kStarting;
     if (counts) cpus += member(node).offer.capacity.cpus.real();
   }
   const double jobs =
       static_cast<double>(sweep_.limits.jobs.value_or(1)) * static_cast<double>(workers);
-  const double ratio = cpus > 0 ? std::max(jobs / cpus, 1.0) : 1;
+  double ratio = cpus > 0 ? std::max(jobs / cpus, 1.0) : 1;
+  if (!divides) ratio = 0;
   if (std::exchange(workers_per_cpu_, ratio) == ratio) return;
   for (NodeId node; node.index() < members_.size(); ++node.value) {
     cluster_.set_share(node, share_of(member(node).offer.capacity));
@@ -141,7 +177,7 @@ void Fleet::divide_jobs() {
 }
 
 std::int64_t Fleet::share_of(const schedule::Capacity& capacity) const {
-  if (workers_per_cpu_ == 0) return std::numeric_limits<std::int64_t>::max();
+  if (workers_per_cpu_ <= 0) return std::numeric_limits<std::int64_t>::max();
   return std::llround(
       std::min(std::ceil(capacity.cpus.real() * workers_per_cpu_), Amount::kLargest));
 }
@@ -182,13 +218,30 @@ Need Fleet::need_of(const Table& params, Alone alone) {
 }
 
 Need Fleet::need_of(const config::Request& request) {
-  return {cluster_.add_shape(request.shape), request.cpus_given,
+  const ShapeId shape = cluster_.add_shape(request.shape);
+  outdated_.erase(shape);
+  return {shape, request.cpus_given,
           request.pin && request.cpus_given && request.shape.cpus.is_whole(),
           request.enforce_memory ? std::optional(request.shape.memory) : std::nullopt};
 }
 
 std::optional<ShapeId> Fleet::only_shape() const {
   return sweep_.resources.varies() ? std::nullopt : std::optional(first_need_.shape);
+}
+
+schedule::Placement Fleet::place_on(NodeId node, ShapeId shape,
+                                    const std::vector<std::vector<std::string>>& gpus) {
+  const std::vector<Gpu>& all = member(node).offer.capacity.gpus;
+  std::vector<schedule::Devices> devices;
+  for (const std::vector<std::string>& ids : gpus) {
+    devices.emplace_back();
+    for (const std::string& id : ids) {
+      const auto gpu = std::ranges::find(all, id, &Gpu::id);
+      if (gpu == all.end()) return {};
+      devices.back().push_back(static_cast<std::size_t>(gpu - all.begin()));
+    }
+  }
+  return cluster_.place_on(node, shape, devices);
 }
 
 std::int64_t Fleet::count(Phase phase) const {
@@ -206,7 +259,7 @@ bool Fleet::has_open_node() const {
 
 bool Fleet::has_room() {
   for (ShapeId shape; shape.index() < cluster_.shape_count(); ++shape.value) {
-    if (cluster_.has_room(shape)) return true;
+    if (is_in_use(shape) && cluster_.has_room(shape)) return true;
   }
   return false;
 }
@@ -233,12 +286,13 @@ std::int64_t Fleet::most_at_once(ShapeId shape) {
 }
 
 std::int64_t Fleet::all_of(config::HostRef host_ref, std::optional<NodeId> host) const {
-  return host ? 1 : sweep_.pools[host_ref.pool].max_nodes.value_or(0);
+  if (host) return member(*host).is_drained ? 0 : 1;
+  return sweep_.pools[host_ref.pool].max_nodes.value_or(0);
 }
 
 std::optional<std::vector<schedule::NodeKind>> Fleet::kinds(const NodeCounts& counts) const {
   std::vector<schedule::NodeKind> all;
-  for (NodeId node; is_host(node); ++node.value) {
+  for (const NodeId node : hosts_) {
     const Member& host = member(node);
     if (counts(host.host_ref, node) == 0) continue;
     if (!host.known) return std::nullopt;

@@ -1,19 +1,21 @@
 // The nodes that the driver has, what state each is in, and what trials need of them.
 //
-// Hosts have the lowest ids, so they fill first. An elastic pool's ids are used again and again.
+// The hosts that a run starts with have the lowest ids, so they fill first. An elastic pool's ids
+// are used again and again.
 #pragma once
 
 #include <array>
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "config/offer.h"
 #include "config/sweep.h"
 #include "model/records.h"
-#include "protocol/messages.h"
+#include "protocol/node_events.h"
 #include "schedule/cluster.h"
 
 namespace winnow::driver {
@@ -42,6 +44,8 @@ class Fleet {
     config::HostRef host_ref;
     config::Offer offer;
     bool known = false;  // A host's offer is unknown until it has joined.
+    Hardware hardware{};
+    bool is_drained = false;  // It gets no more trials, and is released once it is idle.
     Phase phase = Phase::kAbsent;
     Seconds since = 0;
     std::string note{};           // It says why the node is in that phase.
@@ -60,11 +64,13 @@ class Fleet {
   /// The hosts are there from the start, as pending.
   Fleet(const config::Sweep& sweep, Seconds now);
 
+  /// Takes the sweep's pools and resources anew. The hosts that it adds are absent.
+  void on_edit();
   /// Adds an absent node to an elastic pool.
   NodeId add_member(std::size_t pool);
   void set_phase(NodeId node, Phase phase, std::string note, Seconds now);
   void describe_pending(NodeId node, std::string name, std::string reason);
-  void join(NodeId node, config::Offer offer, std::string address, Seconds now);
+  void join(NodeId node, config::Offer offer, protocol::Joined joined, Seconds now);
   void make_ready(NodeId node, protocol::Ready folders, Seconds now);
   /// Keeps a node from being ready until the trials that it was lost with are gone.
   void defer_ready(NodeId node, protocol::Ready folders) {
@@ -83,6 +89,12 @@ class Fleet {
   Need need_of(const Table& params, Alone alone);
   /// Returns the shape of every trial that need not run alone, unless they may differ.
   [[nodiscard]] std::optional<ShapeId> only_shape() const;
+  [[nodiscard]] ShapeId first_shape() const { return first_need_.shape; }
+  /// Returns false for a shape that only trials from before an edit have.
+  [[nodiscard]] bool is_in_use(ShapeId shape) const { return !outdated_.contains(shape); }
+  /// Places the workers of an attempt that has these GPUs already, all or none.
+  schedule::Placement place_on(NodeId node, ShapeId shape,
+                               const std::vector<std::vector<std::string>>& gpus);
   /// Returns whether a trial of some shape could start now.
   [[nodiscard]] bool has_room();
   /// Says why the pools could never hold this shape. It is empty if they could, or still might.
@@ -104,8 +116,9 @@ class Fleet {
   }
   [[nodiscard]] bool has_open_node() const;
   [[nodiscard]] bool is_elastic() const { return elastic_; }
-  [[nodiscard]] bool is_host(NodeId node) const { return node.index() < hosts_; }
-  [[nodiscard]] bool has_one_node() const { return hosts_ == 1 && !elastic_; }
+  [[nodiscard]] bool is_host(NodeId node) const { return !pool_of(node).elasticity; }
+  [[nodiscard]] const std::vector<NodeId>& hosts() const { return hosts_; }
+  [[nodiscard]] bool has_one_node() const { return hosts_.size() == 1 && !elastic_; }
   [[nodiscard]] bool is_idle(NodeId node) const { return cluster_.node(node).trials() == 0; }
   [[nodiscard]] const config::Pool& pool_of(NodeId node) const {
     return sweep_.pools[member(node).host_ref.pool];
@@ -120,6 +133,7 @@ class Fleet {
 
  private:
   NodeId add(config::HostRef host_ref);
+  void drain_and_resize();
   Member& change(NodeId node);
   void install_offer(NodeId node);
   Need need_of(const config::Request& request);
@@ -131,11 +145,12 @@ class Fleet {
   const config::Sweep& sweep_;
   schedule::Cluster cluster_;
   std::vector<Member> members_;
-  std::size_t hosts_ = 0;
-  bool elastic_;
+  std::vector<NodeId> hosts_;
+  bool elastic_ = false;
   std::vector<std::array<std::int64_t, kPhases>> counts_;
   std::vector<NodeId> changes_;
   Need first_need_;
+  std::set<ShapeId> outdated_;
   std::map<ShapeId, std::string> misfits_;
   std::map<ShapeId, std::int64_t> most_at_once_;
   double workers_per_cpu_ = 0;  // It is 0 unless trials ask for no CPUs, on several nodes.

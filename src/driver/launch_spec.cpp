@@ -11,7 +11,17 @@ namespace winnow::driver {
 
 LaunchSpec::LaunchSpec(const config::Sweep& sweep, const Fleet& fleet,
                        const std::vector<Overwrite>& overwrites, std::string directory)
-    : sweep_(sweep), fleet_(fleet), overwrites_(overwrites), directory_(std::move(directory)) {}
+    : sweep_(sweep), fleet_(fleet), overwrites_(overwrites), directory_(std::move(directory)) {
+  const Value written = sweep.document.plain();
+  List templates;
+  for (const auto& file : sweep.command.templates()) templates.emplace_back(file.digest);
+  definition_ = canonical(List{sweep.comparability_keys(), written["metrics"], std::move(templates),
+                               Value::list_of(sweep.metrics.names)});
+}
+
+std::string LaunchSpec::fingerprint(Seconds started_at) const {
+  return Digest::of(to_json(started_at) + definition_).hex();
+}
 
 std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch) {
   std::vector<protocol::Launch> launches;
@@ -137,6 +147,9 @@ protocol::Launch LaunchSpec::launch_of(const Attempt& attempt, const schedule::P
   std::ranges::move(resource_variables(attempt.need, placement, grant),
                     std::back_inserter(launch.variables));
   if (attempt.workers.size() > 1) add_rank_variables(attempt, launch);
+  // Workers on several nodes would time out waiting for those that are suspended.
+  if (fleet_.pool_of(grant.node).engine.hold > 0 && launch.workers_here == launch.workers)
+    launch.fingerprint = fingerprint(attempt.started_at);
   std::ranges::move(command.variables(bindings), std::back_inserter(launch.variables));
   return launch;
 }

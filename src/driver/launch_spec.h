@@ -22,6 +22,9 @@ class LaunchSpec {
   /// Returns what each worker's node must have imported, which for a command is nothing.
   std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
                                                 const schedule::Placement& placement);
+  /// Stands for an attempt that began then, as today's definition would run and read it.
+  [[nodiscard]] std::string fingerprint(Seconds started_at) const;
+  void on_edit() { threads_.clear(); }
   [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
 
  private:
@@ -47,6 +50,7 @@ class LaunchSpec {
   const Fleet& fleet_;
   const std::vector<Overwrite>& overwrites_;
   std::string directory_;
+  std::string definition_;  // No edit of a running sweep changes this.
   std::map<std::pair<ShapeId, NodeId>, std::int64_t> threads_;
 };
 

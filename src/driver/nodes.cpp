@@ -13,6 +13,7 @@ using Kind = Notice::Kind;
 // Besides the grace period, this allows for copying folders back and a time limit that Slurm
 // rounds.
 constexpr Seconds kTimeToClearOut = 30;
+constexpr Seconds kTimeToComeBack = 30;
 
 auto is(NodeId node) {
   return [node](NodeId other) { return other == node; };
@@ -28,6 +29,36 @@ Nodes::Nodes(DriverState& state, Admission& admission, AttemptRunner& runner, Re
       results_(results),
       setup_{start.trials_lock, {}, state.sweep.limits.grace, start.directory, start.project} {
   if (admission.held() > 0) earlier_leases_ = start.earlier_leases;
+  for (const NodeId node : state.fleet.hosts()) {
+    if (std::ranges::count(earlier_leases_, state.name_of(node), &EarlierLease::holder) > 0)
+      awaited_holders_.insert(node);
+  }
+}
+
+bool Nodes::awaits(const EarlierLease& lease) const {
+  return std::ranges::any_of(awaited_holders_,
+                             [&](NodeId node) { return state_.name_of(node) == lease.holder; });
+}
+
+std::int64_t Nodes::count_expected() const {
+  const auto is_awaited = [this](const EarlierLease& lease) { return awaits(lease); };
+  return std::ranges::any_of(earlier_leases_, is_awaited) ? admission_.held() : 0;
+}
+
+void Nodes::settle_held() {
+  while (!held_.empty()) {
+    auto& [node, attempts] = *held_.begin();
+    std::int64_t adopted = 0;
+    for (; !attempts.empty(); attempts.pop_back()) {
+      if (!state_.shutdown.is_stopping_trials() && runner_.adopt(node, attempts.back())) {
+        ++adopted;
+      } else {
+        state_.ports.agents.send(node, protocol::Forget{attempts.back().id});
+      }
+    }
+    if (adopted > 0) state_.notify({Kind::kAdopted, {}, state_.name_of(node), "", adopted});
+    held_.erase(held_.begin());
+  }
 }
 
 void Nodes::on(NodeId node, protocol::Pending pending) {
@@ -43,7 +74,7 @@ void Nodes::on(NodeId node, protocol::Joined joined) {
     config::Offer offer = config::make_offer(fleet.pool_of(node), joined.name, joined.hardware);
     setup_.listed_gpus = offer.listed_gpus;
     state_.ports.agents.send(node, setup_);
-    fleet.join(node, std::move(offer), std::move(joined.address), state_.now);
+    fleet.join(node, std::move(offer), std::move(joined), state_.now);
   } catch (const InputError& error) {
     state_.provisioner.reject(node, error.what(), state_.now);
   }
@@ -52,6 +83,7 @@ void Nodes::on(NodeId node, protocol::Joined joined) {
 void Nodes::on(NodeId node, protocol::Ready ready) {
   Fleet& fleet = state_.fleet;
   if (fleet.member(node).phase != Phase::kStarting) return;
+  awaited_holders_.erase(node);
   if (ready.lock == fleet.member(node).folders.lock) mark_lost(node);
   if (leases().contains(node)) {
     fleet.defer_ready(node, std::move(ready));
@@ -60,6 +92,7 @@ void Nodes::on(NodeId node, protocol::Ready ready) {
   for (EarlierLease& lease : earlier_leases_) {
     if (!lease.lock.empty() && lease.lock == ready.lock) lease.expires_at = state_.now;
   }
+  if (!ready.held.empty()) held_[node] = std::exchange(ready.held, {});
   fleet.make_ready(node, std::move(ready), state_.now);
   state_.crowding.on_ready(node);
   state_.provisioner.on_ready(node, state_.now);
@@ -94,7 +127,7 @@ void Nodes::on_import_failed(NodeId node, const std::string& problem) {
   importers_.erase(node);
   fleet.quarantine(node, true);
   bool may_work_elsewhere = !importers_.empty();
-  for (NodeId host; fleet.is_host(host); ++host.value) {
+  for (const NodeId host : fleet.hosts()) {
     const Fleet::Member& other = fleet.member(host);
     may_work_elsewhere =
         may_work_elsewhere || (!other.is_quarantined && other.phase != Phase::kAbsent);
@@ -131,9 +164,13 @@ void Nodes::on(NodeId node, const protocol::Gone& gone) {
   const Fleet::Member& member = state_.fleet.member(node);
   const bool was_ready = member.phase == Phase::kReady;
   const bool was_in_use = was_ready || member.phase == Phase::kLeaving;
+  const EngineSettings& engine = state_.fleet.pool_of(node).engine;
+  const bool may_hold = was_ready && engine.hold > 0 && !member.workers.empty();
+  held_.erase(node);
+  awaited_holders_.erase(node);
   if (was_ready) {
     const bool must_wait = !member.workers.empty() && !state_.fleet.pool_of(node).is_local();
-    state_.notify({Kind::kNodeLost,
+    state_.notify({may_hold ? Kind::kNodeCutOff : Kind::kNodeLost,
                    {},
                    member.offer.name,
                    gone.why,
@@ -150,6 +187,14 @@ void Nodes::on(NodeId node, const protocol::Gone& gone) {
   runner_.on_node_lost(node, gone.why, !was_ready);
   if (member.workers.empty()) return;
   lease_expires_at_.set(node, gone.lease_expires_at);
+  if (may_hold && !member.is_drained) {
+    // A driver that wakes finds the lease expired, and its network not yet up.
+    lease_expires_at_.set(node,
+                          std::max(gone.lease_expires_at,
+                                   state_.now + std::min(engine.node_timeout, kTimeToComeBack)));
+    awaited_holders_.insert(node);
+    state_.provisioner.await_host(node, gone.lease_expires_at + engine.hold);
+  }
   if (gone.ran_out_of_memory) runner_.on_node_out_of_memory(node);
 }
 
@@ -186,6 +231,8 @@ void Nodes::mark_lost(NodeId node) {
 }
 
 void Nodes::on_time() {
+  std::erase_if(awaited_holders_,
+                [&](NodeId node) { return state_.fleet.member(node).is_drained; });
   // Once the run is stopping, it falls to the next one to wait for the leases.
   const bool is_stopping = state_.shutdown.is_stopping_trials();
   while (is_stopping && !leases().empty()) mark_lost(leases().begin()->first);
@@ -198,11 +245,17 @@ void Nodes::on_time() {
     evict(*node, "its walltime is near");
   }
   while (const auto node = lease_expires_at_.take_due(state_.now)) {
+    if (awaited_holders_.contains(*node)) {
+      lease_expires_at_.set(*node, state_.now + 1);
+      continue;
+    }
     mark_lost(*node);
     if (const auto& ready = state_.fleet.member(*node).next_folders) on(*node, *ready);
   }
   if (!is_stopping) state_.provisioner.reconnect(state_.now);
-  const auto is_over = [&](const EarlierLease& lease) { return lease.expires_at <= state_.now; };
+  const auto is_over = [&](const EarlierLease& lease) {
+    return lease.expires_at <= state_.now && !awaits(lease);
+  };
   if (std::erase_if(earlier_leases_, is_over) > 0 && earlier_leases_.empty())
     admission_.release_held();
 }
@@ -228,7 +281,8 @@ void Nodes::provision() {
     return;
   }
   // A host that is about to be ready may be all that is needed.
-  for (NodeId node; fleet.is_elastic() && fleet.is_host(node); ++node.value) {
+  for (const NodeId node : fleet.hosts()) {
+    if (!fleet.is_elastic()) break;
     const Fleet::Member& host = fleet.member(node);
     if (host.phase != Phase::kStarting || state_.now >= host.since + kTimeToGetReady) continue;
     state_.provisioner.wait(host.since + kTimeToGetReady);
@@ -264,7 +318,9 @@ void Nodes::set_backpressure(bool paused) {
 
 Seconds Nodes::due() const {
   Seconds due = std::min(evict_at_.first(), lease_expires_at_.first());
-  for (const EarlierLease& lease : earlier_leases_) due = std::min(due, lease.expires_at);
+  for (const EarlierLease& lease : earlier_leases_) {
+    if (!awaits(lease)) due = std::min(due, lease.expires_at);
+  }
   if (!state_.shutdown.is_stopping_trials())
     due = std::min(due, state_.provisioner.reconnect_due());
   return state_.batch.is_locked() ? due : std::min(due, state_.provisioner.scale_due());

@@ -28,6 +28,9 @@ class Nodes {
 
   /// Does what time alone brings about: evictions, the ends of leases, and reconnections.
   void on_time();
+  /// Adopts the attempts that nodes have held, or has them killed. Call it before any trial starts,
+  /// and when all ends are committed. Throws what the store does.
+  void settle_held();
   /// Does what the nodes' health calls for. Returns whether that may let trials start, or end the
   /// run.
   bool apply_health();
@@ -37,6 +40,9 @@ class Nodes {
   void set_backpressure(bool paused);
 
   [[nodiscard]] Seconds due() const;
+  /// Counts the trials of earlier runs that hosts may be about to hand over, at most.
+  [[nodiscard]] std::int64_t count_expected() const;
+  [[nodiscard]] bool has_held() const { return !held_.empty(); }
   [[nodiscard]] bool has_had_any() const { return has_had_any_; }
   /// Returns until when the trials of each lost node may be alive.
   [[nodiscard]] const std::map<NodeId, Seconds>& leases() const { return lease_expires_at_.all(); }
@@ -47,6 +53,7 @@ class Nodes {
   void evict(NodeId node, const std::string& why);
   void set_aside(NodeId node);
   void mark_lost(NodeId node);
+  [[nodiscard]] bool awaits(const EarlierLease& lease) const;
   void on_import_failed(NodeId node, const std::string& problem);
   void report_failed_imports();
 
@@ -58,6 +65,10 @@ class Nodes {
   DueTimes<NodeId> evict_at_;
   DueTimes<NodeId> lease_expires_at_;  // Only a lost node that still has workers on record is here.
   std::vector<EarlierLease> earlier_leases_;
+  /// These hosts may hold trials, and the first try to reach them is not over. Until it is, their
+  /// trials do not start elsewhere.
+  std::set<NodeId> awaited_holders_;
+  std::map<NodeId, std::vector<protocol::HeldAttempt>> held_;
   std::set<NodeId> importers_;          // The function's import has worked on these.
   std::vector<Notice> failed_imports_;  // The user hears of these once an import has worked.
   bool has_backpressure_ = false;

@@ -33,10 +33,13 @@ struct Notice {
     kImported,          // It has a node, a duration, and Python's output as its detail.
     kImportFailed,      // It has a node, and Python's output as its detail.
     kNodeLost,          // It counts trials, and has a node, why it was lost and its lease's rest.
+    kNodeCutOff,        // It is like the last, for a host that holds its trials.
     kNodeLeaving,       // It counts trials, and has a node and why that leaves.
     kNodeSetAside,      // It has a node.
     kHostUnusable,      // It has a node, and why.
     kHostUsable,        // It has a node.
+    kAdopted,           // It counts trials, and has a node.
+    kDrained,           // It has a node.
     kPoolUnusable,      // It has a pool's name as its node, and why.
     kEndsNotStored,
   };

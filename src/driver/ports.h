@@ -6,6 +6,7 @@
 #include "config/pool.h"
 #include "driver/notice.h"
 #include "driver/status.h"
+#include "driver/trial_event.h"
 #include "model/trial_store.h"
 #include "protocol/node_events.h"
 #include "search/async_model.h"
@@ -43,6 +44,7 @@ struct Ports {
   search::Executor executor{};
   /// It returns what the log of the unfinished attempt adds to the store. The executor runs it.
   std::function<std::vector<Change>(const EarlierReports&)> recover_reports{};
+  std::function<void(const TrialEvent&)> on_trial{};
 };
 
 }  // namespace winnow::driver

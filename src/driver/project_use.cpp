@@ -35,6 +35,17 @@ ProjectUse::Findings ProjectUse::on_end(const Fleet::Member& node, protocol::End
   return findings;
 }
 
+void ProjectUse::check_adopted(const Fleet::Member& node, protocol::Ended& ended) const {
+  if (!node.folders.code_version.empty()) return;  // The node has code of its own.
+  const auto changed = std::ranges::find_if(ended.reads, [&](const FileRead& read) {
+    const auto today = source_.find(read.path);
+    return today != source_.end() && today->second != read.digest;
+  });
+  if (changed == ended.reads.end()) return;
+  ended.why_void = "read " + quote(changed->path) + ", which has changed since it started";
+  ended.reads.clear();
+}
+
 void ProjectUse::add(const Overwrite& overwrite, Findings& findings) {
   if (overwrite.is_too_large) {
     findings.problem = {ExitStatus::Cause::kWritesIntoData, 0, overwrite.path};

@@ -28,6 +28,8 @@ class ProjectUse {
 
   /// Records what the worker has done. It voids the end if its node has other code.
   Findings on_end(const Fleet::Member& node, protocol::Ended& ended);
+  /// Voids the end of an attempt from an earlier run, if it has read what has changed since.
+  void check_adopted(const Fleet::Member& node, protocol::Ended& ended) const;
   [[nodiscard]] const std::vector<Overwrite>& overwrites() const { return overwrites_; }
 
  private:

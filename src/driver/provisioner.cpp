@@ -20,12 +20,44 @@ constexpr std::int64_t kMostRoomCounted = 100'000;
 }  // namespace
 
 Provisioner::Provisioner(const config::Sweep& sweep, Fleet& fleet, const Ports& ports)
-    : sweep_(sweep), fleet_(fleet), ports_(ports), requests_(fleet.members().size()) {
-  for (std::size_t pool = 0; pool < sweep.pools.size(); ++pool) {
-    if (const auto& limits = sweep.pools[pool].elasticity) {
-      pools_[pool] = {pool, *limits, config::planned_nodes(sweep.pools[pool]).capacity};
+    : sweep_(sweep), fleet_(fleet), ports_(ports) {
+  take_pools();
+}
+
+void Provisioner::take_pools() {
+  requests_.resize(fleet_.members().size());
+  for (std::size_t pool = 0; pool < sweep_.pools.size(); ++pool) {
+    const auto& limits = sweep_.pools[pool].elasticity;
+    if (!limits) continue;
+    PoolState& state = pools_[pool];
+    state.pool = pool;
+    state.limits = *limits;
+    state.capacity = config::planned_nodes(sweep_.pools[pool]).capacity;
+    state.room.clear();
+  }
+}
+
+void Provisioner::on_edit(Seconds now) {
+  take_pools();
+  for (NodeId node; node.index() < fleet_.members().size(); ++node.value) {
+    const Fleet::Member& member = fleet_.member(node);
+    if (member.phase == Phase::kReady) emptied_.erase(node);
+    if (member.is_drained) {
+      reconnect_at_.erase(node);
+      failing_hosts_.erase(node);
+      if (member.phase == Phase::kPending || member.phase == Phase::kStarting) release(node, now);
+      on_freed(node, now);
+    } else if (fleet_.is_host(node) && member.phase == Phase::kAbsent) {
+      reconnect_at_.set(node, now);
     }
   }
+}
+
+void Provisioner::await_host(NodeId node, Seconds until) {
+  const auto failing = failing_hosts_.find(node);
+  if (failing == failing_hosts_.end()) return;
+  failing->second.retry_until = std::max(failing->second.retry_until, until);
+  failing->second.is_exhausted = false;
 }
 
 void Provisioner::on_ready(NodeId node, Seconds now) {
@@ -55,7 +87,8 @@ void Provisioner::on_used(NodeId node) {
 void Provisioner::on_freed(NodeId node, Seconds now) {
   if (!fleet_.is_idle(node)) return;
   const Phase phase = fleet_.member(node).phase;
-  if (phase == Phase::kLeaving) emptied_.insert(node);
+  if (phase == Phase::kLeaving || (phase == Phase::kReady && fleet_.member(node).is_drained))
+    emptied_.insert(node);
   if (fleet_.is_host(node)) return;
   if (phase == Phase::kAbsent) pool_state_of(node).unused_ids.insert(node);
   if (phase == Phase::kReady) pool_state_of(node).idle[node] = now;
@@ -74,7 +107,9 @@ void Provisioner::on_gone(NodeId node, const std::string& why, bool was_reported
                         (member.phase == Phase::kReleased || member.phase == Phase::kLeaving);
   cancelling_.erase(node);
   emptied_.erase(node);
-  if (fleet_.is_host(node)) {
+  if (fleet_.is_host(node) && member.is_drained) {
+    ports_.observer.on_notice({Notice::Kind::kDrained, {}, member.offer.name});
+  } else if (fleet_.is_host(node)) {
     const bool has_worked = member.phase >= Phase::kReady && asked.rejection.empty();
     on_host_gone(node, cause, has_worked, was_reported || expected, now);
   } else {
@@ -257,7 +292,8 @@ std::int64_t Provisioner::count_usable(config::HostRef host_ref, std::optional<N
   if (host) {
     const auto failing = failing_hosts_.find(*host);
     const bool is_exhausted = failing != failing_hosts_.end() && failing->second.is_exhausted;
-    return is_exhausted || fleet_.member(*host).is_quarantined ? 0 : 1;
+    const Fleet::Member& member = fleet_.member(*host);
+    return is_exhausted || member.is_quarantined || member.is_drained ? 0 : 1;
   }
   const PoolState& state = pools_.at(host_ref.pool);
   return is_exhausted(state) ? fleet_.count(host_ref.pool, Phase::kReady) : state.limits.max_nodes;
@@ -273,7 +309,7 @@ std::optional<ExitStatus> Provisioner::find_dead_end(const schedule::Demand& dem
       causes.push_back({sweep_.pools[pool].name, state.failures.why});
     }
   }
-  for (NodeId node; fleet_.is_host(node); ++node.value) {
+  for (const NodeId node : fleet_.hosts()) {
     const Fleet::Member& member = fleet_.member(node);
     if (member.is_quarantined && member.phase == Phase::kReady)
       causes.push_back({member.offer.name, ""});

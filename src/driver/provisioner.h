@@ -19,6 +19,8 @@ class Provisioner {
  public:
   Provisioner(const config::Sweep& sweep, Fleet& fleet, const Ports& ports);
 
+  /// Call this after the fleet has taken an edit.
+  void on_edit(Seconds now);
   void on_ready(NodeId node, Seconds now);
   /// Says that a trial has started on it.
   void on_used(NodeId node);
@@ -34,6 +36,8 @@ class Provisioner {
   void reconnect(Seconds now);
   /// Call it only when all that could be placed has been.
   void scale(schedule::Demand demand, bool work_remains, Seconds now);
+  /// Keeps trying the host until then, since it may hold trials.
+  void await_host(NodeId node, Seconds until);
   /// Puts off `scale` until then.
   void wait(Seconds until) { scale_at_ = until; }
   [[nodiscard]] Seconds reconnect_due() const { return reconnect_at_.first(); }
@@ -78,6 +82,7 @@ class Provisioner {
     Seconds kept_until = 0;
   };
 
+  void take_pools();
   void on_host_gone(NodeId node, const std::string& why, bool has_worked, bool was_reported,
                     Seconds now);
   void on_request_failed(PoolState& state, const NodeRequest& asked, const std::string& why,

@@ -69,6 +69,19 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
       leader_(resume_state.leader),
       usual_duration_(resume_state.usual_duration) {}
 
+void Results::on_edit(const ResumeState& resume_state, bool reranks) {
+  rules_.on_edit(resume_state, state_.started_at);
+  precedent_ = resume_state.precedent;
+  unvalidated_ = resume_state.unvalidated;
+  leader_ = resume_state.leader;
+  // The store has these ends already, but they are yet to be confirmed here.
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
+    const TrialId trial = end.attempt->id.trial;
+    std::erase_if(unvalidated_, [&](const Unvalidated& one) { return one.trial == trial; });
+    if (reranks || !end.attempt->is_in_space) state_.trials.find<Unconfirmed>(trial)->result = {};
+  }
+}
+
 void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
   protocol::Ended ended = sum_up(*attempt);
@@ -83,8 +96,8 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
       (!has_crashed || attempt->pruning() != nullptr))
     ended.why_void = describe_crowding(ended);
   attempt->readings.close();
-  if (!ended.why_void.empty()) {
-    state_.scheduler.on_void(attempt->config);
+  if (!ended.why_void.empty() && attempt->is_in_space) {
+    state_.scheduler->on_void(attempt->config);
     state_.resume_all();
   }
   Unconfirmed end{attempt, ended.worker.rank,
@@ -102,9 +115,10 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   }
   note_duration(*attempt, record.outcome);
   if (record.state == State::kCompleted) warn_of_missing_metric(state_, *attempt);
-  if (record.state != State::kQueued)
-    end.result = state_.scheduler.on_end(attempt->config, attempt->params,
-                                         result_of(*attempt, record, state_.sweep));
+  if (record.state == State::kCompleted && !attempt->is_in_space) ++state_.completed_outside;
+  if (record.state != State::kQueued && attempt->is_in_space)
+    end.result = state_.scheduler->on_end(attempt->config, attempt->params,
+                                          result_of(*attempt, record, state_.sweep));
   // A configuration's result may rest on another repeat that is still in doubt.
   const auto is_sibling = [&](const Unconfirmed& other) {
     return other.attempt->config == attempt->config;
@@ -140,8 +154,11 @@ void Results::close(TrialClosed record, ConfigId config, const Table& params) {
     rules_.on_failure(trial);
     state_.ports.observer.on_failure({{{trial, 0}}, "", params, record.detail, "", false});
   }
+  const bool is_in_space = !record.is_shelved;
+  state_.events.push_back(
+      {TrialEvent::Kind::kEnd, {trial, 0}, params, "", state, record.reason, record.detail});
   state_.trials.move(trial, Stored{state}, std::move(record));
-  state_.scheduler.on_end(config, params, {trial, state});
+  if (is_in_space) state_.scheduler->on_end(config, params, {trial, state});
   state_.resume_all();
 }
 
@@ -149,12 +166,17 @@ void Results::confirm(TrialId trial) {
   const Unconfirmed end = leave_unconfirmed(state_, trial);
   const Attempt& attempt = *end.attempt;
   const AttemptEnded& record = end.judgement.ended;
+  state_.add_event(TrialEvent::Kind::kEnd, attempt, &record);
+  if (!attempt.is_in_space) return;
   if (!report_to_health(end)) rules_.on_end(trial, record.outcome, record.state);
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
   if (means.empty()) return;
-  if (!leader_ || state_.sweep.objectives[0].better(means[0], leader_->objective))
+  if (!leader_ || state_.sweep.objectives[0].better(means[0], leader_->objective)) {
     leader_ = {end.result.trial, means[0]};
+    state_.add_event(TrialEvent::Kind::kBest, attempt, &record);
+    state_.events.back().objectives = means;
+  }
   rules_.on_result(end.result.trial, means);
 }
 
@@ -201,7 +223,13 @@ std::int64_t Results::revoke(const WorkerTest& was_signalled) {
     const Attempt& attempt = *end.attempt;
     state_.trials.move(attempt.id.trial, Stored{},
                        AttemptRevoked{attempt.id, end.judgement.ended.outcome == Outcome::kFailed});
-    state_.scheduler.on_requeue(attempt.config, attempt.params, attempt.id.trial);
+    state_.add_event(TrialEvent::Kind::kEnd, attempt);
+    state_.events.back().state = State::kQueued;
+    if (attempt.is_in_space) {
+      state_.scheduler->on_requeue(attempt.config, attempt.params, attempt.id.trial);
+    } else if (end.judgement.ended.state == State::kCompleted) {
+      --state_.completed_outside;
+    }
     reopened.insert(attempt.config);
   }
   for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
@@ -263,7 +291,7 @@ void Results::withdraw(const Unvalidated& one) {
   if (leader_ && leader_->trial == one.trial) leader_.reset();
   if (one.might_validate) {
     state_.reopen(one.trial, State::kCompleted, true);
-    state_.scheduler.on_requeue(one.config, one.params, one.trial);
+    state_.scheduler->on_requeue(one.config, one.params, one.trial);
     return;
   }
   state_.trials.load(one.trial, State::kCompleted);

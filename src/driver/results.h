@@ -25,6 +25,8 @@ class Results {
  public:
   Results(DriverState& state, const ResumeState& resume_state);
 
+  void on_edit(const ResumeState& resume_state, bool reranks);
+
   /// Judges and records an attempt whose workers have all ended.
   void on_end(const std::shared_ptr<Attempt>& attempt);
   /// Ends a queued trial that has no attempt under way.

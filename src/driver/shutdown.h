@@ -34,6 +34,7 @@ class Shutdown {
   /// Returns whether the phase rose. The reason that raised it last stands, unless the store fails.
   bool begin(const ExitStatus& status, ShutdownPhase phase);
   void escalate(ShutdownPhase phase) { phase_ = std::max(phase_, phase); }
+  void set_deadlines(Deadlines deadlines) { deadlines_ = deadlines; }
   /// Escalates as the time limit demands.
   void on_time(Seconds now);
   /// Returns how to stop the running trials, once for each phase that stops them.

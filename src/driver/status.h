@@ -31,7 +31,8 @@ struct NodeStatus {
     kSetAside,
     kLeaving,
     kLost,
-    kUnreachable
+    kUnreachable,
+    kDraining
   };
 
   std::string name;
@@ -94,5 +95,5 @@ struct Status {
 
 template <>
 inline constexpr auto winnow::kNames<winnow::driver::NodeStatus::State> =
-    std::to_array<std::string_view>(
-        {"pending", "starting", "ready", "paused", "set_aside", "leaving", "lost", "unreachable"});
+    std::to_array<std::string_view>({"pending", "starting", "ready", "paused", "set_aside",
+                                     "leaving", "lost", "unreachable", "draining"});

@@ -24,6 +24,7 @@ NodeStatus::State state_of(const Fleet& fleet, NodeId node) {
   using enum NodeStatus::State;
   const Fleet::Member& member = fleet.member(node);
   if (member.phase >= Phase::kLeaving) return kLeaving;
+  if (member.is_drained) return kDraining;
   if (member.phase == Phase::kReady && member.is_quarantined) return kSetAside;
   if (member.phase == Phase::kReady) return fleet.cluster().is_open(node) ? kReady : kPaused;
   if (member.phase == Phase::kStarting) return kStarting;
@@ -63,9 +64,9 @@ Seconds StatusBuilder::publish() {
 }
 
 StatusBuilder::Inputs StatusBuilder::read_inputs() const {
-  const search::Search& search = state_.scheduler.search();
+  const search::Search& search = state_.scheduler->search();
   return {state_.trials.counts(),
-          state_.scheduler.new_trials_left(),
+          state_.scheduler->new_trials_left(),
           state_.has_trials_to_start() ? admission_.next_shape() : std::nullopt,
           state_.shutdown.phase(),
           state_.batch.locked_since(),
@@ -79,7 +80,7 @@ StatusBuilder::Inputs StatusBuilder::read_inputs() const {
 
 Progress StatusBuilder::progress(Seconds now) const {
   Progress progress{
-      state_.trials.counts(), state_.scheduler.new_trials_left(), results_.leader(), {}};
+      state_.trials.counts(), state_.scheduler->new_trials_left(), results_.leader(), {}};
   if (progress.to_start) *progress.to_start += progress.counts[State::kQueued] - state_.parked;
   if (state_.shutdown.has_begun() || state_.batch.is_locked()) return progress;
   if (const auto usual = results_.usual_duration();
@@ -107,7 +108,8 @@ Progress StatusBuilder::progress(Seconds now) const {
 std::optional<NodeStatus> StatusBuilder::describe(NodeId node) const {
   const Fleet& fleet = state_.fleet;
   const Fleet::Member& member = fleet.member(node);
-  if (member.phase == Phase::kAbsent && !fleet.is_host(node) && fleet.is_idle(node))
+  if (member.phase == Phase::kAbsent && (!fleet.is_host(node) || member.is_drained) &&
+      fleet.is_idle(node))
     return std::nullopt;
   NodeStatus status{member.offer.name,          state_of(fleet, node), member.note,
                     fleet.cluster().node(node), member.conditions,     {}};
@@ -178,7 +180,7 @@ void StatusBuilder::add_nodes(ShapeId shape, std::vector<Wait>& waits) const {
   for (NodeId node; node.index() < state_.fleet.members().size(); ++node.value) {
     const Phase phase = state_.fleet.member(node).phase;
     int& count = named.at(static_cast<std::size_t>(phase));
-    if (count == kMostNamed) continue;
+    if (count == kMostNamed || state_.fleet.member(node).is_drained) continue;
     auto wait = phase == Phase::kReady ? wait_for_room(node, shape) : wait_for_node(node);
     if (!wait) continue;
     waits.push_back(std::move(*wait));

@@ -15,10 +15,16 @@ constexpr int kMostKeeperLosses = 20;
 
 StopRules::StopRules(const config::Sweep& sweep, const ResumeState& resume_state,
                      Seconds started_at)
-    : sweep_(sweep),
-      search_ends_(started_at + sweep.search.time.value_or(kNever) - resume_state.time_spent),
-      failures_(resume_state.failures),
-      any_completed_(resume_state.counts[State::kCompleted] > resume_state.completed_outside) {
+    : sweep_(sweep), failures_(resume_state.failures) {
+  on_edit(resume_state, started_at);
+}
+
+// The store also counts the failures that are not final yet, so an edit can only lower the count.
+void StopRules::on_edit(const ResumeState& resume_state, Seconds started_at) {
+  search_ends_ = started_at + sweep_.search.time.value_or(kNever) - resume_state.time_spent;
+  failures_ = std::min(failures_, resume_state.failures);
+  any_completed_ =
+      any_completed_ || resume_state.counts[State::kCompleted] > resume_state.completed_outside;
   if (resume_state.on_target) stop({Cause::kTargetReached, resume_state.on_target->value});
   check_failures();
 }

@@ -17,8 +17,12 @@ class StopRules {
  public:
   StopRules(const config::Sweep& sweep, const ResumeState& resume_state, Seconds started_at);
 
+  /// `resume_state` has the time that was spent before this run.
+  void on_edit(const ResumeState& resume_state, Seconds started_at);
   void on_start(TrialId trial);
   void on_end(TrialId trial, Outcome outcome, State state);
+  /// Takes back the loss of the trial's last attempt.
+  void on_adopted(TrialId trial) { losses_.erase(trial); }
   /// Counts a failure. `on_end` does that by itself.
   void on_failure(TrialId trial);
   /// Takes the means of a configuration that has completed all its repeats.
@@ -35,7 +39,7 @@ class StopRules {
   void stop(ExitStatus status);
 
   const config::Sweep& sweep_;
-  Seconds search_ends_;
+  Seconds search_ends_ = kNever;
   std::optional<ExitStatus> status_;
   std::int64_t failures_;
   std::int64_t failures_in_a_row_ = 0;
@@ -43,7 +47,7 @@ class StopRules {
   std::int64_t started_ = 0;
   std::unordered_map<TrialId, std::int64_t> turn_of_open_;
   std::set<std::int64_t> failed_turns_;
-  bool any_completed_;
+  bool any_completed_ = false;
   // These are the first to start, since quick failures say nothing of slow trials that do well.
   std::set<TrialId> first_;
   std::int64_t first_failed_ = 0;

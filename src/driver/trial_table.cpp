@@ -66,6 +66,21 @@ TrialPhase TrialTable::move(TrialId trial, TrialPhase next, std::optional<Change
   return std::exchange(entry->phase, std::move(next));
 }
 
+void TrialTable::on_edit(Counts counts) {
+  for (std::list<Entry>& list : by_phase_) {
+    list.remove_if([this](const Entry& entry) {
+      if (is_one_of<Starting, Running, Unconfirmed>(entry.phase)) return false;
+      awaiting_retry_ -= count_awaiting_retry(entry.phase);
+      releases_.erase(entry.trial);
+      index_.erase(entry.trial);
+      return true;
+    });
+  }
+  // The store has a trial as pruned while its attempt is still being stopped.
+  counts.move(State::kPruned, State::kRunning, counts_[State::kRunning] - counts[State::kRunning]);
+  counts_ = counts;
+}
+
 void TrialTable::release_delayed(Seconds now) {
   while (const auto trial = releases_.take_due(now)) move(*trial, Stored{});
 }

@@ -34,7 +34,7 @@ struct Drawn {};
 /// Its attempt is in the write batch, and is launched once that is committed.
 struct Starting {
   std::shared_ptr<Attempt> attempt;
-  std::vector<protocol::Launch> launches;
+  std::vector<protocol::Launch> launches;  // An attempt that is adopted has none.
 };
 
 struct Running {
@@ -64,6 +64,9 @@ class TrialTable {
   /// Moves a trial to its next phase, counts it anew, and adds the record of that to the write
   /// batch. Returns the phase that it had. Throws std::logic_error for a move that is not allowed.
   TrialPhase move(TrialId trial, TrialPhase next, std::optional<Change> record = std::nullopt);
+  /// Drops all trials that have no attempt, and takes the counts that the store has after an edit.
+  /// Call it right after a commit.
+  void on_edit(Counts counts);
   /// Ends the delays that are over.
   void release_delayed(Seconds now);
   /// Drops the Stored trials. Returns the lowest that was queued again since the last call.

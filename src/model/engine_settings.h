@@ -25,6 +25,9 @@ struct Host {
   // These are set only for a host in a Slurm allocation.
   std::int64_t allotted_cpus = 0;
   std::string gres{};
+  bool is_drained = false;  // An edit has taken it out of a running sweep.
+
+  bool operator==(const Host&) const = default;
 };
 
 struct EngineSettings {
@@ -48,6 +51,9 @@ struct EngineSettings {
   std::vector<std::string> exclude{};
   std::string setup{};
   Seconds node_timeout = 60;
+  Seconds hold = 0;  // See protocol::Remote.
+
+  bool operator==(const EngineSettings&) const = default;
 };
 
 }  // namespace winnow

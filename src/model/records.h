@@ -114,7 +114,10 @@ struct TrialClosed {
   std::optional<Reason> reason;
   std::string detail;
   Seconds at = 0;
+  bool is_shelved = false;  // An edit has cancelled it, which another may undo.
 };
+
+inline constexpr const char* kOutsideTheSpace = "it is no longer in the space";
 
 /// A trial is to run again. One that had failed gets all its retries back.
 struct TrialReopened {
@@ -128,6 +131,11 @@ struct TrialReopened {
 struct AttemptRevoked {
   AttemptId attempt;
   bool had_failed = false;
+};
+
+/// An attempt that was taken for lost has turned up on its node, and goes on.
+struct AttemptAdopted {
+  AttemptId attempt;
 };
 
 struct AttemptStarted {
@@ -253,10 +261,10 @@ struct StepsRun {
 /// All steps so far were counted on lines that have turned out not to hold the results.
 struct StepsVoided {};
 
-using Change =
-    std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked, AttemptStarted,
-                 WorkerStarted, WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported,
-                 PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent,
-                 SpaceUsedUp, FileRead, Overwrite, GpuMeasured, SearchOver, StepsRun, StepsVoided>;
+using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
+                            AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
+                            PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
+                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp, FileRead, Overwrite,
+                            GpuMeasured, SearchOver, StepsRun, StepsVoided, AttemptAdopted>;
 
 }  // namespace winnow

@@ -30,6 +30,7 @@ struct PastConfig {
   Table params;
   std::vector<TrialResult> trials;  // Discarded trials are left out.
   bool in_space = true;
+  bool is_added = false;  // `winnow add` gave it, so it uses no budget.
 };
 
 /// A pending repeat has no trial yet.

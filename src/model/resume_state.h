@@ -24,9 +24,10 @@ struct ResumeState {
   Counts counts;
   TrialId last_trial;
   ConfigId last_config;
-  std::int64_t budget_used = 0;  // It counts configurations in the space that are not discarded.
-  std::int64_t failures = 0;     // It counts failed trials in the space.
-  std::string cursor;            // The sampler goes on from here, or from its start if it is empty.
+  std::int64_t budget_used =
+      0;                      // Configurations count unless discarded, added or out of the space.
+  std::int64_t failures = 0;  // It counts failed trials in the space.
+  std::string cursor;         // The sampler goes on from here, or from its start if it is empty.
   std::optional<Leader> leader;
   Seconds time_spent = 0;
   std::optional<Seconds> usual_duration;  // It comes from the latest completed trials.
@@ -47,7 +48,8 @@ struct ResumeState {
   std::int64_t other_trainings = 0;  // These trials completed, and had no steps counted.
   /// If this is set, the run makes only this race's trials.
   std::optional<Race> race{};
-  std::int64_t parked = 0;  // These queued trials are left for a run of the other kind.
+  std::int64_t parked = 0;  // These queued trials are left for a run of another kind.
+  bool has_queued_additions = false;
 };
 
 }  // namespace winnow

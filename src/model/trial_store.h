@@ -54,6 +54,14 @@ struct EarlierReports {
   Table latest{};                                 // Each of the names has its last value here.
 };
 
+/// A queued trial's last attempt was lost without a word of its end.
+struct LostAttempt {
+  QueuedTrial trial;       // Its past is as it was before that attempt.
+  EarlierReports earlier;  // So are the points of its objectives.
+  Seconds started_at = 0;
+  std::int64_t reports = 0;  // This many of its reports of the first objective are stored.
+};
+
 /// Another program holds a lock on the database. Nothing was done; try again later.
 struct StoreLocked : std::exception {};
 
@@ -72,6 +80,7 @@ class TrialStore : public ConfigLookup {
   /// Returns the queued trial with the lowest id above `after`.
   virtual std::optional<QueuedTrial> next_queued(TrialId after) = 0;
   virtual EarlierReports earlier_reports(TrialId trial) = 0;
+  virtual std::optional<LostAttempt> find_lost(AttemptId attempt) = 0;
   /// Records all of the changes or none. A killed process cannot lose them once this returns.
   virtual void commit(std::span<const Change> changes) = 0;
   /// Throws DiskFull if the disk is full, which may be why a trial failed.

@@ -104,7 +104,8 @@ bool remove_folder(const std::string& path) {
 
 Fd watch_folder(const std::string& path) {
   Fd events(::inotify_init1(IN_CLOEXEC));
-  if (events && ::inotify_add_watch(events.get(), path.c_str(), IN_CREATE) < 0) events.close();
+  if (events && ::inotify_add_watch(events.get(), path.c_str(), IN_CREATE | IN_MOVED_TO) < 0)
+    events.close();
   return events;
 }
 

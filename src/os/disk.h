@@ -36,7 +36,7 @@ Fd create_new_file(const std::string& path);
 bool remove_file(const std::string& path);
 /// Fails unless the folder is empty.
 bool remove_folder(const std::string& path);
-/// The descriptor becomes readable whenever a process on this host makes a file in the folder.
+/// The descriptor becomes readable whenever a process on this host puts a file in the folder.
 Fd watch_folder(const std::string& path);
 
 /// Reads up to `size` bytes from `offset`, and fewer at the end of the file or on an error.

@@ -18,6 +18,8 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit 
 Fd open_to_read(const std::string& path);
 /// Creates or empties the file. On failure the descriptor is empty, and errno says why.
 Fd create_file(const std::string& path);
+/// Creates the file if need be. On failure the descriptor is empty, and errno says why.
+Fd open_to_append(const std::string& path);
 /// Throws SystemError.
 void write_file(const std::string& path, std::string_view content, bool executable = false);
 /// Makes the folder and any missing parent. Returns false if it was there. Throws SystemError.

@@ -144,6 +144,12 @@ ReapResult reap_children() {
   }
 }
 
+std::optional<Reaped> reap_child(pid_t pid, bool waits) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(pid, &status, waits ? 0 : WNOHANG)) == 0) return std::nullopt;
+  return Reaped::of(pid, status);
+}
+
 std::vector<pid_t> descendants(std::span<const pid_t> spared) {
   return descendants_of(::getpid(), spared);
 }

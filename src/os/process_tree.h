@@ -39,6 +39,9 @@ struct ReapResult {
 /// Collects every child that has ended, without blocking.
 ReapResult reap_children();
 
+/// Returns nothing if it does not wait, and the child has not ended.
+std::optional<Reaped> reap_child(pid_t pid, bool waits);
+
 /// Returns our descendants, parents first, leaving out the subtrees under `spared`. A process that
 /// forks meanwhile may be missed, so ask again until `reap_children` finds none left.
 std::vector<pid_t> descendants(std::span<const pid_t> spared = {});

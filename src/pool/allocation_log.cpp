@@ -38,6 +38,9 @@ AllocationLog::AllocationLog(std::string file, std::string directory)
   const Value contents = parse_json(os::read_file(file_).value_or("")).value_or(Value());
   origin_ = contents["directory"].or_empty<std::string>();
   const Seconds skew = contents["host"] == os::host_name() ? 0 : kMostClockSkew;
+  // Only the original directory can adopt trials, and only it may say how to run ssh.
+  const bool is_original =
+      skew == 0 && origin_ == directory_ && contents["identity"] == os::file_identity(directory_);
   for (const Value& entry : contents["holdings"].or_empty<List>()) {
     Allocation allocation{
         .type = from_name<EngineType>(to_text(entry["type"])).value_or(EngineType::kLocal),
@@ -45,6 +48,12 @@ AllocationLog::AllocationLog(std::string file, std::string directory)
         .term = entry["term"].number().value_or(0)};
     for (const Value& flag : entry["cluster"].or_empty<List>())
       allocation.cluster.push_back(to_text(flag));
+    if (is_original) {
+      allocation.hold = entry["hold"].number().value_or(0);
+      allocation.host = entry["host"].or_empty<std::string>();
+      for (const Value& arg : entry["ssh_args"].or_empty<List>())
+        allocation.ssh_args.push_back(to_text(arg));
+    }
     allocation.lease_expires_at =
         std::min(entry["quiet_at"].number().value_or(0) + skew, os::now() + allocation.term);
     if (is_plausible(allocation)) all_.push_back(std::move(allocation));
@@ -54,6 +63,7 @@ AllocationLog::AllocationLog(std::string file, std::string directory)
 void AllocationLog::add(Allocation allocation) {
   const bool durably = !allocation.is_host();  // A power cut outlasts a lease, but not a queue.
   drop(allocation.name);
+  end_hold(allocation.host);
   all_.push_back(std::move(allocation));
   renewed_until_ = os::now() + kRenewalWriteInterval;
   if (!save(durably)) os::throw_errno("cannot write " + quote(file_));
@@ -64,6 +74,16 @@ void AllocationLog::set_expiry(const std::string& name, Seconds lease_expires_at
     if (allocation.name == name && allocation.lease_expires_at == kNever)
       allocation.lease_expires_at = lease_expires_at;
   }
+}
+
+void AllocationLog::end_hold(const std::string& host) {
+  for (Allocation& allocation : all_) {
+    if (allocation.host == host) allocation.hold = 0;
+  }
+}
+
+bool AllocationLog::may_hold_trials() const {
+  return std::ranges::any_of(all_, [](const auto& one) { return one.may_hold_trials(os::now()); });
 }
 
 void AllocationLog::drop(const std::string& name) {
@@ -78,8 +98,9 @@ void AllocationLog::renew() {
 
 bool AllocationLog::save(bool durably) {
   const Seconds now = os::now();
-  std::erase_if(
-      all_, [&](const Allocation& one) { return one.is_host() && one.lease_expires_at <= now; });
+  std::erase_if(all_, [&](const Allocation& one) {
+    return one.is_host() && one.lease_expires_at + one.hold <= now;
+  });
   if (all_.empty()) return os::remove_file(file_) || !os::exists(file_);
   List entries;
   for (const Allocation& allocation : all_) {
@@ -89,10 +110,15 @@ bool AllocationLog::save(bool durably) {
         {"name", allocation.name},
         {"cluster", Value::list_of(allocation.cluster)},
         {"term", allocation.term},
+        {"hold", allocation.hold},
+        {"host", allocation.host},
+        {"ssh_args", Value::list_of(allocation.ssh_args)},
         {"quiet_at", renewed ? renewed_until_ + allocation.term : allocation.lease_expires_at}});
   }
-  const Table contents{
-      {"directory", directory_}, {"host", os::host_name()}, {"holdings", std::move(entries)}};
+  const Table contents{{"directory", directory_},
+                       {"identity", os::file_identity(directory_)},
+                       {"host", os::host_name()},
+                       {"holdings", std::move(entries)}};
   const std::string draft = file_ + ".new";
   const os::Fd file = os::create_file(draft);
   return file && os::write_all(file.get(), to_json(contents) + "\n") &&

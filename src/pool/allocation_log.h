@@ -22,7 +22,18 @@ struct Allocation {
   Argv cluster{};    // These flags send a command to the group's cluster.
   Seconds term = 0;  // The trials are dead this long after a renewal.
   Seconds lease_expires_at = kNever;  // This is known once the lease is no longer renewed.
+  // A host may keep its trials suspended for this long after that. It is reached with these.
+  Seconds hold = 0;
+  std::string host{};
+  Argv ssh_args{};
 
+  /// A lock's name is the boot's id, the file's identity and its path.
+  [[nodiscard]] std::string lock_path() const {
+    return name.substr(name.find(' ', name.find(' ') + 1) + 1);
+  }
+  [[nodiscard]] bool may_hold_trials(Seconds now) const {
+    return hold > 0 && now < lease_expires_at + hold;
+  }
   [[nodiscard]] bool is_host() const { return type == kHost; }
   /// Only a group has commands.
   [[nodiscard]] const GroupCommands& commands() const { return *kind_of(type).groups; }
@@ -44,6 +55,9 @@ class AllocationLog {
   void add(Allocation allocation);
   /// Notes that a lease is no longer renewed, and by when its trials are gone.
   void set_expiry(const std::string& name, Seconds lease_expires_at);
+  /// Notes that the host no longer holds trials for a later connection, though they may still run.
+  void end_hold(const std::string& host);
+  [[nodiscard]] bool may_hold_trials() const;
   void drop(const std::string& name);
   void drop_all() { all_.clear(); }
   /// Call this before renewing a lease.

@@ -37,14 +37,14 @@ Connection::Connection(os::Loop& loop, const Route& route, Options options, Call
                {.on_output = [this](std::string_view bytes) { on_output(bytes); },
                 .on_stderr = [this] { callbacks_.on_stderr(command_.stderr_tail()); },
                 .on_drained = [this] { flush(); },
-                .on_end = [this](bool /*succeeded*/) { on_end(); }}) {
+                .on_end = [this](bool succeeded) { on_end(succeeded); }}) {
   if (is_local()) {
     greet();
     return;
   }
   command_.write(bootstrap_script(*options_.binary, options_.settings));
   if (route.is_queued) return;
-  set_timeout(std::max(options_.settings.node_timeout, kTimeToConnect), "it gave no answer in");
+  set_timeout(std::max(longest_silence(), kTimeToConnect), "it gave no answer in");
 }
 
 Connection::~Connection() {
@@ -55,10 +55,23 @@ void Connection::send(protocol::ToAgent message) {
   if (!is_open()) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
     workers_.emplace(launch->worker, kNever);
+    if (may_hold()) held_.insert(launch->worker.attempt);
     transfer_.prepare(*launch);
   }
+  if (const auto* adopt = std::get_if<protocol::Adopt>(&message)) {
+    for (WorkerId worker{adopt->attempt, 0}; worker.rank < adopt->workers; ++worker.rank)
+      workers_.emplace(worker, kNever);
+    transfer_.prepare(*adopt);
+  }
+  if (const auto* forget = std::get_if<protocol::Forget>(&message)) held_.erase(forget->attempt);
   if (const auto* stop = std::get_if<protocol::Stop>(&message)) on_stop(*stop);
   protocol::encode(message, outbox_);
+}
+
+// Where trials outlive it, a connection is cheap to replace, however long their lease is.
+Seconds Connection::longest_silence() const {
+  constexpr Seconds kMostWithHold = 60;
+  return std::min(options_.settings.node_timeout, may_hold() ? kMostWithHold : kNever);
 }
 
 void Connection::on_stop(const protocol::Stop& stop) {
@@ -97,6 +110,11 @@ void Connection::flush() {
 void Connection::close() {
   if (!is_open()) return;
   if (state_ != State::kBootstrapping) send(protocol::Release{});
+  shut();
+}
+
+void Connection::shut() {
+  if (!is_open()) return;
   flush();
   state_ = state_ == State::kJoined ? State::kClosing : State::kCancelling;
   command_.close_input();
@@ -157,8 +175,7 @@ void Connection::on_marker(const BootstrapMarker& marker) {
       flush();
       break;
     case BootstrapMarker::Kind::kStarting:
-      set_timeout(options_.settings.node_timeout + kTimeToDetectHardware,
-                  "its agent gave no answer in");
+      set_timeout(longest_silence() + kTimeToDetectHardware, "its agent gave no answer in");
       greet();
       break;
     case BootstrapMarker::Kind::kFailed:
@@ -181,7 +198,7 @@ void Connection::on_message(protocol::ToDriver message) {
     if (!is_open()) return;
     callbacks_.before_renewal();
     renewed_at_ = os::now();
-    set_timeout(options_.settings.node_timeout, "it has been silent for");
+    set_timeout(longest_silence(), "it has been silent for");
     send(protocol::Pong{ping->sent_at});
   } else if (std::holds_alternative<protocol::Welcome>(message) == has_joined()) {
     throw protocol::BadFrame();
@@ -191,6 +208,9 @@ void Connection::on_message(protocol::ToDriver message) {
       command_.clear_stderr_tail();
     }
     if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
+    if (const auto* ready = std::get_if<protocol::Ready>(&message)) {
+      for (const protocol::HeldAttempt& held : ready->held) held_.insert(held.id);
+    }
     if (is_open()) callbacks_.on_message(std::move(message));
     for (protocol::Warning& warning : std::exchange(early_warnings_, {}))
       callbacks_.on_message(std::move(warning));
@@ -218,7 +238,11 @@ void Connection::on_timer() {
   }
 }
 
-void Connection::on_end() {
+void Connection::on_end(bool succeeded) {
+  if (succeeded && state_ == State::kClosing && may_hold()) {
+    workers_.clear();
+    held_.clear();
+  }
   report_gone();
   const auto on_exit = callbacks_.on_exit;
   on_exit();
@@ -226,7 +250,7 @@ void Connection::on_end() {
 
 void Connection::abort(const std::string& why) {
   if (failure_.empty()) failure_ = why;
-  close();
+  may_hold() ? shut() : close();
   report_gone();
 }
 
@@ -244,7 +268,7 @@ void Connection::report_gone() {
 
 // A lease runs from the sending of a ping, which is before it was answered.
 Seconds Connection::lease_expires_at() const {
-  if (workers_.empty()) return 0;
+  if (workers_.empty() && held_.empty()) return 0;
   // On this machine, the next agent says so much sooner.
   return (is_local() ? os::now() : renewed_at_) + lease_term(options_.settings, options_.grace);
 }

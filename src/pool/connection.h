@@ -4,6 +4,7 @@
 #include <csignal>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct Route {
   bool is_queued = false;         // The command may take any time to answer.
 };
 
-/// Returns the time from the last renewal of a node's lease until its trials are certainly dead.
+/// Returns the time from the last renewal of a node's lease until its trials are certainly dead or
+/// suspended.
 Seconds lease_term(const EngineSettings& settings, Seconds grace);
 
 class Connection {
@@ -58,7 +60,8 @@ class Connection {
   void flush();
   /// Has the agent stop any trial that it has, and exit.
   void close();
-  /// Closes the connection, and reports the node as gone at once, for this reason.
+  /// Closes the connection, and reports the node as gone at once, for this reason. An agent that
+  /// holds trials keeps them.
   void abort(const std::string& why);
   [[nodiscard]] bool has_joined() const {
     return state_ == State::kJoined || state_ == State::kClosing;
@@ -76,6 +79,8 @@ class Connection {
 
   [[nodiscard]] bool is_open() const { return state_ <= State::kJoined; }
   [[nodiscard]] bool is_local() const { return options_.binary == nullptr; }
+  [[nodiscard]] bool may_hold() const { return options_.settings.hold > 0; }
+  [[nodiscard]] Seconds longest_silence() const;
   void on_output(std::string_view bytes);
   void on_marker(const BootstrapMarker& marker);
   void on_message(protocol::ToDriver message);
@@ -83,7 +88,8 @@ class Connection {
   void greet();
   void set_timeout(Seconds timeout, const char* what);
   void on_timer();
-  void on_end();
+  void on_end(bool succeeded);
+  void shut();
   void report_gone();
   [[nodiscard]] Seconds lease_expires_at() const;
 
@@ -101,6 +107,7 @@ class Connection {
   protocol::Decoder<protocol::ToDriver> decoder_;
   std::string outbox_;
   std::map<WorkerId, Seconds> workers_;  // Each should have ended by this time.
+  std::set<AttemptId> held_;             // The agent would hold these without this connection.
   // While the connection is open, silence until the deadline aborts it with `timeout_reason_`. Once
   // it is closed, a command that is still there at the deadline gets `next_signal_`.
   Seconds deadline_ = kNever;

@@ -91,6 +91,8 @@ struct EngineKind {
   /// Adds what an agent must know about the way in which it was started.
   void (*configure_agent)(const EngineSettings& settings, protocol::Remote& remote) = nullptr;
   const GroupCommands* groups = nullptr;
+  /// Returns the command that runs this shell text on a host, for hosts that may hold trials.
+  Argv (*run_on_host)(const Argv& args, const std::string& host, const std::string& text) = nullptr;
   /// Lists the nodes of the allocation in which winnow was started. Blocks. Throws SystemError.
   std::vector<Host> (*allocation_hosts)() = nullptr;
   /// Blocks. Returns nothing if that allocation has no limit, or if the cluster does not answer.

@@ -32,10 +32,24 @@ void FileTransfer::prepare(protocol::Launch& launch) {
   logs_.emplace(launch.worker, transfer::LogFile(std::exchange(launch.log, ""), launch.log_size));
   RemoteAttempt& remote = attempts_[attempt];
   if (remote.workers_left++ > 0) return;
-  remote.incoming = std::make_unique<transfer::Incoming>(
-      paths_.staging + "/" + os::unique_token(), folder, transfer::Incoming::Rights::kMirror);
+  remote.incoming = expect_folder(attempt.trial);
   transfer::Listing listing = transfer::list(folder, problem);
   outgoing_.add(attempt, folder, std::move(listing), problem);
+}
+
+void FileTransfer::prepare(const protocol::Adopt& adopt) {
+  if (shared_) return;
+  for (WorkerId worker{adopt.attempt, 0}; worker.rank < adopt.workers; ++worker.rank) {
+    logs_.emplace(worker,
+                  transfer::LogFile(paths_.directory + "/" + worker_log(worker), adopt.log_size));
+  }
+  attempts_[adopt.attempt] = {adopt.workers, expect_folder(adopt.attempt.trial), ""};
+}
+
+std::unique_ptr<transfer::Incoming> FileTransfer::expect_folder(TrialId trial) const {
+  return std::make_unique<transfer::Incoming>(paths_.staging + "/" + os::unique_token(),
+                                              paths_.directory + "/" + trial_folder(trial),
+                                              transfer::Incoming::Rights::kMirror);
 }
 
 bool FileTransfer::take(protocol::ToDriver& message) {

@@ -31,6 +31,8 @@ class FileTransfer {
 
   /// Call this before the launch is sent.
   void prepare(protocol::Launch& launch);
+  /// The node sends the attempt's logs again, which replace what had arrived of them.
+  void prepare(const protocol::Adopt& adopt);
   /// Call this with each of the node's messages. Returns true if no one else needs the message.
   bool take(protocol::ToDriver& message);
 
@@ -44,6 +46,7 @@ class FileTransfer {
     std::string problem;
   };
 
+  [[nodiscard]] std::unique_ptr<transfer::Incoming> expect_folder(TrialId trial) const;
   void store(const protocol::Printed& printed);
   void finish(const protocol::Sent& sent);
   void on_ended(protocol::Ended& ended);

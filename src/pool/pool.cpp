@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "os/disk.h"
@@ -13,6 +14,8 @@
 
 namespace winnow::pool {
 
+constexpr const char* kStaging = "/trials/.incoming";
+
 Pools::Pools(os::Loop& loop, Options options, Listener listener)
     : loop_(loop),
       options_(std::move(options)),
@@ -20,15 +23,32 @@ Pools::Pools(os::Loop& loop, Options options, Listener listener)
       run_deferred_(loop, [this] {
         for (const auto& work : std::exchange(deferred_, {})) work();
       }) {
-  for (const EngineSettings& settings : options_.engines) {
-    const SyncPlan* sync = settings.sync ? &options_.syncs.at(pools_.size()) : nullptr;
-    Pool& pool =
-        pools_.emplace_back(Pool{settings, kind_of(settings.type), new_group_name(), sync});
-    pool.engine = pool.kind.make_engine({loop, *this, settings, pool.group, options_.grace});
-    if (!pool.kind.is_remote || binary_) continue;
+  for (EngineSettings& settings : std::exchange(options_.engines, {}))
+    add_pool(std::move(settings));
+}
+
+void Pools::add_pool(EngineSettings settings) {
+  const SyncPlan* sync = settings.sync ? &options_.syncs.at(pools_.size()) : nullptr;
+  const EngineKind kind = kind_of(settings.type);
+  if (kind.is_remote && !binary_) {
     binary_ = Binary::of_this_process(options_.version);
     os::raise_fd_limit();
   }
+  Pool& pool = pools_.emplace_back(Pool{std::move(settings), kind, new_group_name(), sync});
+  pool.engine = kind.make_engine({loop_, *this, pool.settings, pool.group, options_.grace});
+}
+
+void Pools::extend(Options options) {
+  options_.syncs.merge(options.syncs);
+  for (std::size_t index = 0; EngineSettings & settings : options.engines) {
+    if (index < pools_.size()) {
+      pools_[index].settings.hosts = std::move(settings.hosts);
+    } else {
+      add_pool(std::move(settings));
+    }
+    ++index;
+  }
+  make_staging();
 }
 
 Pools::~Pools() {
@@ -38,17 +58,21 @@ Pools::~Pools() {
   os::remove_folder(std::filesystem::path(options_.paths.staging).parent_path());
 }
 
-// The staging folder's name is new, so a node that can see it shares the very directory.
 void Pools::open(AllocationLog& allocations, bool may_take_over) {
   may_take_over_ = may_take_over;
   allocations_ = &allocations;
-  const std::string staging = options_.paths.directory + "/trials/.incoming";
+  const std::string staging = options_.paths.directory + kStaging;
   for (const std::string& earlier : os::list_folder(staging))
     transfer::finish_interrupted(os::resolve(staging, earlier),
                                  options_.paths.directory + "/trials");
   os::remove_tree(staging);
-  if (!binary_) return;
-  options_.paths.staging = staging + "/" + os::unique_token();
+  make_staging();
+}
+
+// The staging folder's name is new, so a node that can see it shares the very directory.
+void Pools::make_staging() {
+  if (!binary_ || !options_.paths.staging.empty()) return;
+  options_.paths.staging = options_.paths.directory + kStaging + "/" + os::unique_token();
   os::make_folder(options_.paths.staging);
 }
 
@@ -58,10 +82,10 @@ void Pools::request(NodeId node, std::size_t pool, std::size_t host) {
   erase_if_ended(std::exchange(latest_[node.index()], id));
   const std::vector<Host>& hosts = pools_.at(pool).settings.hosts;
   Request& request = requests_[id];
-  request = {node, &pools_[pool], hosts.empty() ? nullptr : &hosts.at(host)};
+  request = {node, &pools_[pool], hosts.empty() ? nullptr : std::make_unique<Host>(hosts.at(host))};
   try {
     if (request.host == nullptr && !request.pool->is_recorded) record(request);
-    request.pool->engine->request(id, request.host);
+    request.pool->engine->request(id, request.host.get());
   } catch (const SystemError& error) {
     request.stage = Stage::kEnded;
     defer([this, node, gone = protocol::Gone{error.what()}] { listener_(node, gone); });
@@ -76,6 +100,10 @@ void Pools::record(const Request& request) {
   if (request.host == nullptr) {
     allocation.type = pool.settings.type;
     allocation.cluster = allocation.commands().cluster_flags(pool.settings);
+  } else if (pool.settings.type == EngineType::kSsh) {
+    allocation.hold = pool.settings.hold;
+    allocation.host = request.host->name;
+    allocation.ssh_args = pool.settings.args;
   }
   allocations_->add(std::move(allocation));
   pool.is_recorded = true;
@@ -92,7 +120,7 @@ void Pools::send(NodeId node, protocol::NodeCommand message) {
   if (!request.connection) return;
   auto* setup = std::get_if<protocol::Setup>(&message);
   if (setup != nullptr && request.pool->kind.is_remote) {
-    setup->remote = remote_of(request);
+    setup->remote = remote_of(request, setup->project.has_value());
   } else if (setup != nullptr && may_take_over_) {
     setup->lease = request.pool->settings.node_timeout;
   }
@@ -100,7 +128,7 @@ void Pools::send(NodeId node, protocol::NodeCommand message) {
   if (unflushed_.empty() || unflushed_.back() != id) unflushed_.push_back(id);
 }
 
-protocol::Remote Pools::remote_of(const Request& request) const {
+protocol::Remote Pools::remote_of(const Request& request, bool has_project) const {
   const EngineSettings& settings = request.pool->settings;
   const LocalPaths& paths = options_.paths;
   protocol::Remote remote;
@@ -111,6 +139,15 @@ protocol::Remote Pools::remote_of(const Request& request) const {
   remote.working_folder = paths.working_folder;
   remote.workdir = settings.workdir;
   if (const SyncPlan* sync = request.pool->sync) remote.synced_start = sync->list.start;
+  remote.node_timeout = settings.node_timeout;
+  remote.hold = settings.hold;
+  for (const Allocation& earlier : allocations_->all()) {
+    if (earlier.hold > 0 && remote.has_successors && earlier.host == request.host->name)
+      remote.earlier_locks.push_back(earlier.lock_path());
+  }
+  remote.terms = token_of(
+      to_json(List{binary_ ? binary_->sha256 : "", settings.setup, remote.workdir,
+                   remote.synced_start, remote.working_folder, has_project, settings.hold > 0}));
   if (const auto configure = request.pool->kind.configure_agent) configure(settings, remote);
   return remote;
 }

@@ -4,6 +4,7 @@
 // Calls return at once; what comes of them reaches the listener from the event loop.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -39,6 +40,9 @@ class Pools final : private EngineListener {
   /// trials need a lease too. Throws SystemError.
   void open(AllocationLog& allocations, bool may_take_over);
 
+  /// Takes the hosts and the pools that an edit has added after the others. Throws SystemError.
+  void extend(Options options);
+
   /// `host` counts within a pool that has hosts. The node's last request must be Gone.
   void request(NodeId node, std::size_t pool, std::size_t host);
   /// Queues a message; `flush` sends what is queued.
@@ -55,7 +59,7 @@ class Pools final : private EngineListener {
 
  private:
   struct Pool {
-    const EngineSettings& settings;
+    EngineSettings settings;
     EngineKind kind;
     std::string group;
     const SyncPlan* sync = nullptr;
@@ -72,7 +76,7 @@ class Pools final : private EngineListener {
   struct Request {
     NodeId node;
     Pool* pool = nullptr;
-    const Host* host = nullptr;
+    std::unique_ptr<Host> host{};  // It is null in an elastic pool.
     Stage stage = Stage::kActive;
     ReleaseReason reason = ReleaseReason::kUnneeded;
     std::unique_ptr<Connection> connection{};
@@ -86,10 +90,12 @@ class Pools final : private EngineListener {
   void fail(RequestId id, const std::string& why) override;
   void on_released(RequestId id) override;
 
+  void add_pool(EngineSettings settings);
+  void make_staging();
   void on_message(RequestId id, protocol::ToDriver message);
   void on_gone(RequestId id, protocol::Gone gone);
   void erase_if_ended(RequestId id);
-  [[nodiscard]] protocol::Remote remote_of(const Request& request) const;
+  [[nodiscard]] protocol::Remote remote_of(const Request& request, bool has_project) const;
   void record(const Request& request);
   /// Runs `work` from the event loop, outside the call that is under way.
   void defer(std::function<void()> work);
@@ -101,7 +107,7 @@ class Pools final : private EngineListener {
   std::optional<Binary> binary_;
   AllocationLog* allocations_ = nullptr;
   bool may_take_over_ = false;
-  std::vector<Pool> pools_;
+  std::deque<Pool> pools_;
   std::map<RequestId, Request> requests_;
   std::vector<RequestId> latest_;  // This is indexed by node.
   RequestId last_id_ = 0;

@@ -260,7 +260,7 @@ SavedSnapshot::SavedSnapshot(const std::string& path) : file_(os::open_to_read(p
     decoder.feed(piece);
     if (auto layout = decoder.next()) {
       layout_ = std::move(*layout);
-      contents_at_ = offset - static_cast<Bytes>(decoder.unread());
+      contents_at_ = offset - std::ssize(decoder.unread());
       return;
     }
   }

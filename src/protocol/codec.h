@@ -33,7 +33,9 @@ class Decoder {
   void feed(std::string_view bytes);
   /// Returns the next whole message, if there is one. Throws BadFrame.
   std::optional<Message> next();
-  [[nodiscard]] std::size_t unread() const { return buffer_.size() - consumed_; }
+  [[nodiscard]] std::string_view unread() const {
+    return std::string_view(buffer_).substr(consumed_);
+  }
 
  private:
   std::string buffer_;

@@ -27,13 +27,22 @@ struct Assignment {
   Seconds lease_expires_at = kNever;  // The keeper stops the worker then, even if the agent hangs.
   bool signalled_as_a_job = false;    // This is copied from Remote.
   std::optional<Trees> trees{};
+  Seconds hold = 0;  // If this is set, it suspends the worker then, and kills it this much later.
 };
 
 struct LeaseRenewed {
   Seconds expires_at = 0;
 };
 
-using ToKeeper = std::variant<Assignment, Stop, LeaseRenewed>;
+/// Asks for a Suspended. A worker that cannot be held is stopped instead.
+struct Suspend {};
+
+/// Only this lets a suspended worker go on. Any order to stop one kills it.
+struct Continue {
+  Seconds lease_expires_at = 0;
+};
+
+using ToKeeper = std::variant<Assignment, Stop, LeaseRenewed, Suspend, Continue>;
 
 /// Comes first from a keeper that a fork server has started, whose pid the agent cannot know.
 struct KeeperStarted {
@@ -46,7 +55,10 @@ struct AwaitingSave {};
 /// Says that the keeper's fork helper is gone, so its present worker must be its last.
 struct KeeperRetiring {};
 
-using FromKeeper = std::variant<KeeperStarted, AwaitingSave, KeeperRetiring, Reported,
+/// Says that the worker's processes are suspended, and that all they have printed was sent.
+struct Suspended {};
+
+using FromKeeper = std::variant<KeeperStarted, AwaitingSave, KeeperRetiring, Suspended, Reported,
                                 MetricExample, Printed, Warning, Ended>;
 
 }  // namespace winnow::protocol

@@ -1,7 +1,8 @@
 // Defines the messages between the driver and an agent.
 //
-// The driver speaks first, with Hello. It ends the conversation by closing the stream: the agent
-// then stops its trials and exits. Messages are plain aggregates, encoded field by field in order
+// The driver speaks first, with Hello. It ends the conversation with Release: the agent then stops
+// its trials and exits. It does so too if the stream just ends, unless it holds them for the next
+// connection (see Remote::hold). Messages are plain aggregates, encoded field by field in order
 // (see codec.h), so any change here needs a new kVersion. Hello and Refusal must stay as they are.
 #pragma once
 
@@ -22,10 +23,13 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 8;
+inline constexpr std::int64_t kVersion = 9;
 
 /// Stands in a Launch for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
+
+/// An agent that may hold trials has a socket beside its lock file, with this added to the name.
+inline constexpr const char* kHoldSocketSuffix = ".socket";
 
 struct Hello {
   std::int64_t version = kVersion;
@@ -49,6 +53,12 @@ struct Remote {
   std::optional<std::string> synced_start;
   bool signalled_as_a_job = false;        // The engine sends its SIGTERM to every process.
   std::vector<std::string> if_abandoned;  // This command gives the node back.
+  Seconds node_timeout = 0;
+  /// Unless this is 0, the agent outlives its connection. When its lease expires it suspends its
+  /// trials, and for this long it waits for a driver to adopt them.
+  Seconds hold = 0;
+  std::string terms{};  // An agent serves a later connection only if that has the same.
+  std::vector<std::string> earlier_locks{};  // Agents that may hold trials here have locked these.
 };
 
 /// Says that each trial gets a private copy of the project.
@@ -157,6 +167,22 @@ struct Launch {
   std::optional<Seconds> time_limit;
   std::optional<Bytes> memory_limit;
   Bytes log_size = 0;
+  /// This stands for all that makes the attempt's result count. Without it, it is never held.
+  std::string fingerprint{};
+};
+
+/// Takes over an attempt that a Ready has listed. The agent sends all of the attempt's messages
+/// again from the start, and then lets it go on.
+struct Adopt {
+  AttemptId attempt;
+  std::int64_t workers = 1;
+  Bytes log_size = 0;
+};
+
+/// Says that an attempt's end is committed, or that a held one is not wanted. The agent kills it if
+/// need be, and drops all that it has kept of it, before it reads the next message.
+struct Forget {
+  AttemptId attempt;
 };
 
 /// Asks for a SIGTERM, and for a SIGKILL after the grace period.
@@ -189,7 +215,7 @@ struct Pong {
 struct Release {};
 
 using ToAgent = std::variant<Hello, HardwareQuery, Setup, Claim, Unclaim, Launch, Stop,
-                             Backpressure, Pong, Piece, Sent, Release>;
+                             Backpressure, Pong, Piece, Sent, Release, Adopt, Forget>;
 
 /// Answers a Hello of another version, or a Setup that cannot be carried out.
 struct Refusal {
@@ -206,7 +232,14 @@ struct Ping {
   Seconds sent_at = 0;  // The time is by the agent's clock.
 };
 
-/// Says that no process of an earlier agent's trials is left on the node. Its folders are empty
+/// An attempt of an earlier connection is suspended, or has ended unheard.
+struct HeldAttempt {
+  AttemptId id;
+  std::string fingerprint;                     // It is empty if the attempt cannot be adopted.
+  std::vector<std::vector<std::string>> gpus;  // Each worker has a list, by rank.
+};
+
+/// Says that no process of an earlier connection's trials runs on the node. Its folders are empty
 /// where they are the same as on the driver's machine.
 struct Ready {
   /// This folder stands for the sweep directory. If it is set, the transfer of an attempt's folder
@@ -217,7 +250,8 @@ struct Ready {
   /// agent that named the same is proven gone: one name can lead to several hosts, or several /tmp.
   std::string lock{};
   bool has_own_snapshot = false;
-  std::string code_version{};  // This is set if the node's project was not sent by the driver.
+  std::string code_version{};       // This is set if the node's project was not sent by the driver.
+  std::vector<HeldAttempt> held{};  // Each must get an Adopt or a Forget before any Launch.
 };
 
 /// The node is being taken away. Its trials are being stopped, and no more can start.

@@ -31,7 +31,7 @@ struct Expires {
 
 struct Gone {
   std::string why;
-  /// From this time on, none of the node's trials can be alive. They are also gone once the host is
+  /// From this time on, none of the node's trials can be running. That also holds once the host is
   /// ready again under the same lock.
   Seconds lease_expires_at = 0;
   bool ran_out_of_memory = false;  // The engine has said so.
@@ -48,6 +48,6 @@ using NodeEvent =
                  ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended>;
 
 /// Holds what a driver asks of a node. The pool takes care of leases and files.
-using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure>;
+using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure, Adopt, Forget>;
 
 }  // namespace winnow::protocol

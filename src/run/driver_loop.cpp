@@ -15,14 +15,17 @@ constexpr Seconds kReaderInterval = 0.1;
 
 DriverLoop::DriverLoop(Parts parts, const driver::Start& start)
     : parts_(parts),
-      reporter_(parts.sweep, start.time, {parts.console, parts.log, parts.lock}),
+      started_at_(start.time),
+      reporter_(parts.loaded.sweep, start.time, {parts.console, parts.log, parts.lock}),
       driver_(
-          parts.sweep, start,
-          {parts.store, *this, reporter_, [this](auto job) { run_in_background(std::move(job)); },
-           [&sweep = parts.sweep, directory = start.directory](const EarlierReports& earlier) {
+          parts.loaded.sweep, start,
+          {parts.writer, *this, reporter_, [this](auto job) { run_in_background(std::move(job)); },
+           [&sweep = parts.loaded.sweep,
+            directory = start.directory](const EarlierReports& earlier) {
              return recover_reports(sweep, earlier, directory, read_in_pieces);
-           }}),
-      files_(parts.runtime.loop(), parts.sweep, parts.lock,
+           },
+           [this](const driver::TrialEvent& event) { parts_.events.on_trial(event); }}),
+      files_(parts.runtime.loop(), parts.loaded.sweep, parts.lock,
              [this](const std::string& line) { reporter_.print(line); }),
       advance_(parts.runtime.loop(), [this] { advance(); }),
       progress_(parts.runtime.loop(), [this] { show_progress(); }),
@@ -94,6 +97,10 @@ void DriverLoop::take_requests() {
     driver_.on_request(request);
     advance_.fire_soon();
   }
+  for (const store::EditRequest& request : store::take_edits(parts_.lock.paths())) {
+    store::post_answer(parts_.lock.paths(), request.token, answer(request.content));
+    advance_.fire_soon();
+  }
   if (request_events_) return;
   poll_requests_.fire_by(os::now() + kPollInterval);
   try {
@@ -101,6 +108,26 @@ void DriverLoop::take_requests() {
   } catch (const StoreError& error) {
     driver_.stop({driver::ExitStatus::Cause::kStoreFailed, 0, error.what()});
     advance_.fire_soon();
+  }
+}
+
+store::EditAnswer DriverLoop::answer(const Value& request) {
+  const RunningSweep running{parts_.loaded, parts_.request, driver_,
+                             parts_.writer, parts_.lock,    [this] { background_.reset(); }};
+  try {
+    const std::string text =
+        steer({running, parts_.project, *parts_.runtime.pools(), started_at_}, request);
+    reporter_.print(text);
+    parts_.events.tell("edit", {{"text", text}});
+    parts_.console.set_deadline(driver::Deadlines::of(parts_.loaded.sweep, started_at_).leave);
+    return {kExitFinished, text};
+  } catch (const StoreLocked&) {
+    return {kExitPaused, "another program holds a lock on sweep.db, so nothing has changed"};
+  } catch (const StoreError& error) {
+    driver_.stop({driver::ExitStatus::Cause::kStoreFailed, 0, error.what()});
+    return {error.exit_code(), error.what()};
+  } catch (const Error& error) {
+    return {error.exit_code(), error.what()};
   }
 }
 
@@ -117,13 +144,18 @@ void DriverLoop::advance() {
   } else if (next != kNever) {
     advance_.fire_by(next);
   }
+  if (const Seconds due = parts_.events.advance(now); due != kNever) advance_.fire_by(due);
+  if (parts_.on_under_way && !driver_.exit_status()) {
+    advance_.fire_by(now + kReaderInterval);
+    if (driver_.is_under_way(now)) std::exchange(parts_.on_under_way, nullptr)();
+  }
   if (parts_.console.catch_up()) advance_.fire_by(now + kReaderInterval);
   if (const auto due = parts_.console.progress_due(progressed_)) progress_.fire_by(*due);
 }
 
 void DriverLoop::show_progress() {
   if (driver_.exit_status()) return;
-  const auto& objectives = parts_.sweep.objectives;
+  const auto& objectives = parts_.loaded.sweep.objectives;
   const Seconds now = os::now();
   parts_.console.show_progress(
       [&] {

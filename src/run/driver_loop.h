@@ -1,4 +1,4 @@
-// Connects a driver to the real world: the clock, the pool, signals, `winnow stop` and the console.
+// Connects a driver to the real world: the clock, the pool, signals, requests and the console.
 #pragma once
 
 #include <optional>
@@ -6,8 +6,10 @@
 
 #include "driver/driver.h"
 #include "os/background_executor.h"
+#include "run/events.h"
 #include "run/reporter.h"
 #include "run/runtime.h"
+#include "run/steering.h"
 #include "run/trial_files.h"
 #include "store/live_snapshot.h"
 #include "store/sweep_lock.h"
@@ -18,12 +20,16 @@ namespace winnow::run {
 class DriverLoop final : private driver::Agents {
  public:
   struct Parts {
-    const config::Sweep& sweep;
+    LoadedSweep& loaded;
+    store::ResumeRequest& request;
+    const FrozenProject& project;
     Runtime& runtime;
     store::SweepLock& lock;
-    TrialStore& store;
+    store::Writer& writer;
     terminal::Console& console;
     RunLog& log;
+    Events& events;
+    std::function<void()> on_under_way;  // This runs once; see Driver::is_under_way.
   };
 
   DriverLoop(Parts parts, const driver::Start& start);
@@ -44,11 +50,13 @@ class DriverLoop final : private driver::Agents {
   void on_signal(int signal);
   void watch_requests();
   void take_requests();
+  store::EditAnswer answer(const Value& request);
   void advance();
   void show_progress();
   std::vector<std::string> draw_view(const os::Terminal& terminal);
 
   Parts parts_;
+  Seconds started_at_;
   Reporter reporter_;
   driver::Driver driver_;
   TrialFiles files_;

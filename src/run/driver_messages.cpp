@@ -191,6 +191,13 @@ std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
       return fmt::format(
           "lost {}, and with it {}: {}{}", node, count_of(count, "running trial"), detail,
           duration > 0 ? "; no second copy starts for up to " + format_duration(duration) : "");
+    case kNodeCutOff:
+      return fmt::format(
+          "lost {}, and with it {}: {}; any that have not started elsewhere go on when it is back",
+          node, count_of(count, "running trial"), detail);
+    case kAdopted:
+      return fmt::format("adopted {} that {} had kept", count_of(count, "trial"), node);
+    case kDrained: return node + " is drained, and no longer used";
     case kNodeLeaving:
       return fmt::format("{} is leaving, as {}; stopping {} to go on elsewhere", node, detail,
                          count_of(count, "trial"));

@@ -51,6 +51,15 @@ config::Sweep read_wandb_sweep(const Source& source, config::LoadContext& contex
   return sweep;
 }
 
+void drop_search_limits(config::Sweep& sweep) {
+  sweep.search.time.reset();
+  sweep.search.trainings.reset();
+  for (Objective& objective : sweep.objectives) objective.target.reset();
+  // Patience says where a training ends, whereas the other rules compare trials.
+  if (sweep.early_stop && sweep.early_stop->rule != search::Rule::kPatience)
+    sweep.early_stop.reset();
+}
+
 }  // namespace
 
 config::DocumentNode read_toml(const std::string& path) {
@@ -122,8 +131,11 @@ config::Spellings flag_spellings(const config::Sweep& sweep) {
   return spellings;
 }
 
-void find_templates(const Source& source, std::vector<config::Pool>& pools) {
-  const std::string folder = folder_of(source.pool_file.value_or(source.file.value_or("")));
+std::string pool_folder_of(const Source& source) {
+  return folder_of(source.pool_file.value_or(source.file.value_or("")));
+}
+
+void find_templates(const std::string& folder, std::vector<config::Pool>& pools) {
   for (config::Pool& pool : pools) {
     if (auto* path = pool.engine.pod_template.get<std::string>())
       *path = os::resolve(folder, *path);
@@ -142,7 +154,7 @@ LoadedSweep load(const Source& source) {
   config::LoadContext context = load_context_of(source);
   config::Sweep sweep = is_wandb(source) ? read_wandb_sweep(source, context)
                                          : config::read_sweep(load_document(source), context);
-  find_templates(source, sweep.pools);
+  find_templates(pool_folder_of(source), sweep.pools);
   const std::string directory = os::absolute(
       source.directory.value_or(default_directory(source.file.value_or(""), sweep.name)));
   if (os::exists(directory) && !os::is_folder(directory)) {
@@ -157,10 +169,24 @@ LoadedSweep load(const Source& source) {
   for (const config::Pool& pool : sweep.pools) {
     if (const auto* path = pool.engine.pod_template.get<std::string>()) files.push_back(*path);
   }
-  LoadedSweep loaded{
-      std::move(sweep), {directory}, context.base_folder, is_wandb(source), std::move(files)};
+  LoadedSweep loaded{std::move(sweep), {directory},      context.base_folder,
+                     is_wandb(source), std::move(files), pool_folder_of(source)};
   read_earlier_sweeps(loaded);
   return loaded;
+}
+
+LoadedSweep amend(const LoadedSweep& loaded, const Source& source) {
+  config::LoadContext context = load_context_of({});
+  context.default_name = loaded.sweep.name;
+  context.base_folder = loaded.base_folder;
+  config::DocumentNode document = loaded.sweep.document;
+  apply_source(source, document);
+  LoadedSweep amended{config::read_sweep(std::move(document), context), loaded.paths,
+                      loaded.base_folder, loaded.is_wandb_file, loaded.definition_files};
+  amended.pool_folder = source.pool_file ? folder_of(*source.pool_file) : loaded.pool_folder;
+  find_templates(amended.pool_folder, amended.sweep.pools);
+  read_earlier_sweeps(amended);
+  return amended;
 }
 
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming) {
@@ -199,14 +225,17 @@ store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming
           }};
 }
 
+void keep_only_additions(config::Sweep& sweep, store::ResumeRequest& request) {
+  drop_search_limits(sweep);
+  sweep.search.budget = 0;
+  request.metadata.only_added = true;
+  request.find_unpruned = nullptr;
+}
+
 void turn_into_race(config::Sweep& sweep, store::ResumeRequest& request) {
-  sweep.search.time.reset();
-  sweep.search.trainings.reset();
-  sweep.objectives[0].target.reset();
-  // Patience says where a training ends, whereas the other rules compare trials.
-  if (sweep.early_stop && sweep.early_stop->rule != search::Rule::kPatience)
-    sweep.early_stop.reset();
+  drop_search_limits(sweep);
   request.metadata.race = sweep.search.confirm;
+  request.metadata.only_added = false;
   request.retry_failed = false;
   request.accept.reset();
   request.find_unpruned = nullptr;

@@ -18,6 +18,7 @@ struct LoadedSweep {
   std::string base_folder;  // The sweep's relative paths start here.
   bool is_wandb_file = false;
   std::vector<std::string> definition_files{};  // These are the sweep, pool and pod files.
+  std::string pool_folder{};
 };
 
 /// Does not follow links, so a link to a shared sweep file runs where the link is.
@@ -37,13 +38,19 @@ void apply_source(const Source& source, config::DocumentNode& document);
 wandb::Translation translate_file(const Source& source, const config::LoadContext& context);
 /// Returns the W&B file's own folder if its program is only there, and otherwise "".
 std::string folder_of_program(const Source& source, const wandb::Translation& translation);
-/// Makes each `pod_template` path start from the file that has it.
-void find_templates(const Source& source, std::vector<config::Pool>& pools);
+/// Returns the folder of the file that has the pools.
+std::string pool_folder_of(const Source& source);
+/// Makes each `pod_template` path start from that folder.
+void find_templates(const std::string& folder, std::vector<config::Pool>& pools);
 LoadedSweep load(const Source& source);
+/// Returns the sweep with the pool file and the flags applied.
+LoadedSweep amend(const LoadedSweep& loaded, const Source& source);
 
 /// The request refers to `loaded`, which must outlive it.
 store::ResumeRequest resume_request_of(const LoadedSweep& loaded, const Resuming& resuming);
 /// Makes both stand for the race that `search.confirm` asks for, which has no budget or target.
 void turn_into_race(config::Sweep& sweep, store::ResumeRequest& request);
+/// Makes both stand for a run of only what `winnow add` has queued, after the search has ended.
+void keep_only_additions(config::Sweep& sweep, store::ResumeRequest& request);
 
 }  // namespace winnow::run

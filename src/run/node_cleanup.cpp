@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <list>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "os/host.h"
@@ -55,7 +57,58 @@ void remove_groups(Runtime& runtime, pool::AllocationLog& allocations, terminal:
   }
 }
 
+// The agent watches its socket, and empties its lock file once its trials are gone. The boot's id,
+// with which the lock's name starts, is printed as proof of that.
+std::string script_to_end(const std::string& lock_path) {
+  return fmt::format(
+      R"(lock={}; tries=0
+if rm "$lock{}" 2>/dev/null; then
+  while [ -s "$lock" ] && [ $((tries += 1)) -le 200 ]; do sleep 0.1; done
+fi
+if [ -f "$lock" ] && [ ! -s "$lock" ]; then cat /proc/sys/kernel/random/boot_id; fi)",
+      shell_quote(lock_path), protocol::kHoldSocketSuffix);
+}
+
 }  // namespace
+
+bool end_held_trials(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
+                     const std::vector<config::Pool>& spared) {
+  constexpr std::int64_t kMostAtOnce = 8;
+  constexpr Seconds kTimeout = 30;
+  std::list<os::AsyncCapture> commands;
+  const auto running = [&] {
+    return std::ranges::count_if(commands, &os::AsyncCapture::is_running);
+  };
+  bool has_ended_all = true;
+  for (const pool::Allocation& host : std::vector(allocations.all())) {
+    const auto adopts = [&](const config::Pool& pool) {
+      return std::ranges::count(pool.engine.hosts, host.host, &Host::name) > 0;
+    };
+    if (!host.may_hold_trials(os::now()) || std::ranges::any_of(spared, adopts)) continue;
+    console.notice("ending any trials that the last run left on " + printable(host.host));
+    const auto on_done = [&, host](const os::Captured& reply) {
+      if (!reply.failure.empty()) {
+        has_ended_all = false;
+        console.notice(
+            fmt::format("warning: {} may keep its trials suspended until its hold is over: {}",
+                        printable(host.host), reply.failure));
+        return;
+      }
+      allocations.end_hold(host.host);
+      if (reply.output.find(split(host.name, ' ')[0]) != std::string::npos)
+        allocations.drop(host.name);
+    };
+    commands.emplace_back(runtime.loop())
+        .start({pool::kind_of(host.type).run_on_host(host.ssh_args, host.host,
+                                                     script_to_end(host.lock_path()))},
+               "", kTimeout, on_done);
+    runtime.wait([&] { return running() < kMostAtOnce; });
+  }
+  if (commands.empty()) return true;
+  runtime.wait([&] { return running() == 0; });
+  allocations.save();
+  return has_ended_all;
+}
 
 pool::AllocationLog read_allocations(const store::SweepPaths& paths) {
   pool::AllocationLog allocations(paths.allocations(), paths.folder);

@@ -31,6 +31,8 @@ struct Options {
   Source source;
   Resuming resuming;
   bool quiet = false;
+  bool detach = false;
+  bool events = false;
 };
 
 }  // namespace winnow::run

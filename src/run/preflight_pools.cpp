@@ -39,29 +39,34 @@ Hardware ample_hardware(const config::Sweep& sweep) {
   return hardware;
 }
 
-// `replies` holds one entry for each host in `asked`.
-PoolOffers collect_offers(const config::Sweep& sweep, const std::vector<config::HostRef>& asked,
-                          const std::vector<Runtime::HostReply>& replies) {
+PoolOffers collect_replies(const config::Sweep& sweep, const Runtime& runtime) {
+  std::map<std::string, Hardware> known;
+  for (const Runtime::HostReply& reply : runtime.replies()) {
+    if (reply.joined) known.emplace(reply.joined->name, reply.joined->hardware);
+  }
+  return collect_offers(sweep, known);
+}
+
+}  // namespace
+
+PoolOffers collect_offers(const config::Sweep& sweep,
+                          const std::map<std::string, Hardware>& known) {
   PoolOffers offers;
   const Hardware assumed = ample_hardware(sweep);
-  std::size_t next = 0;
   for (const auto [index, host] : config::fixed_hosts(sweep.pools)) {
     const config::Pool& pool = sweep.pools[index];
-    const bool was_asked = next < asked.size() && asked[next].pool == index;
-    const auto joined = was_asked ? replies[next++].joined : std::nullopt;
-    const Hardware& hardware = joined ? joined->hardware : assumed;
-    offers.push_back({&pool, config::make_offer(pool, pool.engine.hosts[host].name, hardware),
-                      hardware, 1, !joined});
+    const std::string& name = pool.engine.hosts[host].name;
+    const bool is_known = known.contains(name);
+    const Hardware& hardware = is_known ? known.at(name) : assumed;
+    offers.push_back({&pool, config::make_offer(pool, name, hardware), hardware, 1, !is_known});
   }
   for (const config::Pool& pool : sweep.pools) {
-    if (!pool.elasticity) continue;
+    if (!pool.elasticity || pool.max_nodes == 0) continue;
     const schedule::NodeKind kind = config::planned_nodes(pool);
     offers.push_back({&pool, config::make_offer(pool, kind.name, {}), {}, kind.count});
   }
   return offers;
 }
-
-}  // namespace
 
 bool is_allocation(const config::Pool& pool) {
   return pool::kind_of(pool.engine.type).allocation_hosts != nullptr && !pool.elasticity;
@@ -81,7 +86,7 @@ void resolve_pools(std::vector<config::Pool>& pools) {
   }
 }
 
-LoadedSweep resolve_for_run(LoadedSweep loaded) {
+LoadedSweep resolve_for_run(LoadedSweep loaded, Seconds elapsed) {
   config::Sweep& sweep = loaded.sweep;
   resolve_pools(sweep.pools);
   const auto allocation = std::ranges::find_if(sweep.pools, is_allocation);
@@ -89,7 +94,7 @@ LoadedSweep resolve_for_run(LoadedSweep loaded) {
   const pool::EngineKind kind = pool::kind_of(allocation->engine.type);
   if (const auto left = kind.allocation_time_left(); left && *left > 0) {
     const Seconds usable = *left - std::min(kTimeToShutDown, *left / 10);
-    sweep.limits.time = std::min(sweep.limits.time.value_or(kNever), usable);
+    sweep.limits.time = std::min(sweep.limits.time.value_or(kNever), elapsed + usable);
   }
   return loaded;
 }
@@ -116,7 +121,7 @@ PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const Froze
   };
   const auto all_answered = [&] { return answered() == std::ssize(hosts); };
   const auto suffices = [&] {
-    PoolOffers known = collect_offers(sweep, hosts, runtime.replies());
+    PoolOffers known = collect_replies(sweep, runtime);
     std::erase_if(known, [](const NodeOffer& node) { return node.is_assumed; });
     return !known.empty() && !find_misfit(sweep, known);
   };
@@ -129,18 +134,17 @@ PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const Froze
     notice_at = kNever;
   }
   runtime.wait(all_answered, os::now() + kWaitForStragglers);
-  return collect_offers(sweep, hosts, runtime.replies());
+  return collect_replies(sweep, runtime);
 }
 
 PoolOffers probe_local_offers(const config::Sweep& sweep) {
   const auto local = std::ranges::find_if(sweep.pools, &config::Pool::is_local);
-  if (local == sweep.pools.end()) return collect_offers(sweep, {}, {});
+  if (local == sweep.pools.end()) return collect_offers(sweep, {});
   Runtime runtime;
   runtime.connect(pool_options({*local}, sweep.resources.may_use_gpus()), {{0, 0}});
   runtime.wait([&] { return runtime.replies()[0].has_arrived(); });
   if (!runtime.replies()[0].joined) throw SystemError(runtime.replies()[0].failure);
-  return collect_offers(sweep, {{static_cast<std::size_t>(local - sweep.pools.begin()), 0}},
-                        runtime.replies());
+  return collect_replies(sweep, runtime);
 }
 
 }  // namespace winnow::run

@@ -1,6 +1,7 @@
 // Finds out what a sweep's pools offer.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,11 +32,14 @@ bool is_allocation(const config::Pool& pool);
 /// InputError, or SystemError if an engine's commands do not work.
 void resolve_pools(std::vector<config::Pool>& pools);
 /// Resolves the pools. Inside an allocation, it also sets a time limit that ends before that does.
-LoadedSweep resolve_for_run(LoadedSweep loaded);
+/// The run has been going for `elapsed`.
+LoadedSweep resolve_for_run(LoadedSweep loaded, Seconds elapsed = 0);
 
 /// Returns options without local paths. With `needs_gpus`, a slow nvidia-smi gets more time.
 pool::Pools::Options pool_options(const std::vector<config::Pool>& pools, bool needs_gpus);
 
+/// `known` has the hardware of the hosts that have answered, by their names.
+PoolOffers collect_offers(const config::Sweep& sweep, const std::map<std::string, Hardware>& known);
 /// Connects to all hosts. It waits for those that are slow only as long as the others cannot hold
 /// every trial. Throws InputError, or what Runtime::wait does.
 PoolOffers probe_offers(const LoadedSweep& loaded, Runtime& runtime, const FrozenProject& project,

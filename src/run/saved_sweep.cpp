@@ -4,6 +4,9 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "config/params.h"
+#include "config/tracker.h"
+#include "os/capture.h"
 #include "os/files.h"
 #include "store/reader.h"
 
@@ -36,10 +39,19 @@ DocumentNode from_value(const Value& value, const std::string& origin) {
   return node;
 }
 
-}  // namespace
+std::optional<std::string> git_commit(const std::string& folder) {
+  std::filesystem::path above = folder;
+  while (!os::exists(above / ".git")) {
+    if (above == above.parent_path()) return std::nullopt;
+    above = above.parent_path();
+  }
+  const os::Captured answer =
+      os::capture({"git", "rev-parse", "--verify", "-q", "HEAD"}, 1, folder);
+  return answer.failure.empty() ? std::optional(std::string(trim(answer.output))) : std::nullopt;
+}
 
 Value save_sweep(const LoadedSweep& loaded) {
-  DocumentNode document = loaded.sweep.document;
+  DocumentNode document = loaded.sweep.stored_document();
   const Value hidden = hide_secrets_in(document.plain());
   for (const auto& [name, value] : hidden["env"].or_empty<Table>())
     document.set({"env", name}, config::scalar_node(value, ""));
@@ -50,14 +62,36 @@ Value save_sweep(const LoadedSweep& loaded) {
   return Table{{"document", to_value(document)}, {"files", std::move(files)}};
 }
 
+Value read_saved(store::Reader& reader, const std::string& advice) {
+  Value saved = reader.saved_sweep();
+  if (!saved.is_null()) return saved;
+  throw InputError(
+      "this sweep's definition was not saved, as it holds a secret or an older winnow ran it; " +
+      advice);
+}
+
+}  // namespace
+
+store::Invocation invocation_of(const LoadedSweep& loaded, Seconds started_at) {
+  return {started_at, WINNOW_VERSION, git_commit(loaded.base_folder),
+          loaded.sweep.stored_document().plain(), save_sweep(loaded)};
+}
+
+space::Space load_saved_space(const store::SweepLock& lock) {
+  store::Reader reader(lock);
+  const DocumentNode document =
+      from_value(read_saved(reader, "add to it while it runs")["document"], "the last run");
+  const auto section = [&](std::string_view name) {
+    return document.find(name) != nullptr ? *document.find(name) : DocumentNode();
+  };
+  std::vector<std::string> warnings;
+  return config::read_space(section("params"), section("search"),
+                            document.find(config::tracker_key()) != nullptr, warnings);
+}
+
 LoadedSweep load_saved(const store::SweepPaths& paths, const Source& source) {
   store::Reader reader(paths);
-  const Value saved = reader.saved_sweep();
-  if (saved.is_null()) {
-    throw InputError(
-        "this sweep's definition was not saved, as it holds a secret or an older winnow ran it; "
-        "repeat its winnow run command with --confirm");
-  }
+  const Value saved = read_saved(reader, "repeat its winnow run command with --confirm");
   const store::RunMetadata metadata = reader.overview().metadata;
   config::LoadContext context = load_context_of({});
   context.default_name = metadata.name;
@@ -69,7 +103,7 @@ LoadedSweep load_saved(const store::SweepPaths& paths, const Source& source) {
       from_value(saved["document"], "the last run of " + os::shown(paths.folder));
   apply_source(source, document);
   LoadedSweep loaded{config::read_sweep(std::move(document), context), paths, context.base_folder};
-  find_templates({context.base_folder + "/sweep.toml", source.pool_file, {}, {}},
+  find_templates(source.pool_file ? pool_folder_of(source) : context.base_folder,
                  loaded.sweep.pools);
   for (const Value& file : saved["files"].or_empty<List>())
     loaded.definition_files.push_back(os::resolve(loaded.base_folder, to_text(file)));

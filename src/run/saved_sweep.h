@@ -3,14 +3,18 @@
 #pragma once
 
 #include "run/load_sweep.h"
+#include "store/writer.h"
 
 namespace winnow::run {
 
-/// The secrets of [env] become references to variables. Returns null if there are any others.
-Value save_sweep(const LoadedSweep& loaded);
+/// Returns what the store keeps of a run. In the saved sweep, the secrets of [env] become
+/// references to variables. It is null if there are any others.
+store::Invocation invocation_of(const LoadedSweep& loaded, Seconds started_at);
 
 /// Loads the sweep as it last ran, with the pool file and the flags of `source` applied. Throws
 /// InputError or StoreError.
 LoadedSweep load_saved(const store::SweepPaths& paths, const Source& source);
+/// Loads only its space, which needs no variable and no other file. Throws likewise.
+space::Space load_saved_space(const store::SweepLock& lock);
 
 }  // namespace winnow::run

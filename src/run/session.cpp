@@ -1,14 +1,14 @@
 #include "run/session.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "agent/node_lock.h"
 #include "base/text.h"
 #include "driver/stop_rules.h"
-#include "os/capture.h"
+#include "os/daemon.h"
 #include "os/disk.h"
 #include "os/files.h"
 #include "project/work_folder.h"
@@ -21,6 +21,7 @@
 #include "run/preflight_fit.h"
 #include "run/preflight_scripts.h"
 #include "run/revise_results.h"
+#include "run/run_summary.h"
 #include "run/saved_sweep.h"
 #include "run/waiting.h"
 #include "store/writer.h"
@@ -30,70 +31,126 @@
 namespace winnow::run {
 namespace {
 
-constexpr std::size_t kMostRecalled = 10'000;  // A model learns from this many configurations.
-
-std::optional<std::string> git_commit(const std::string& folder) {
-  std::filesystem::path above = folder;
-  while (!os::exists(above / ".git")) {
-    if (above == above.parent_path()) return std::nullopt;
-    above = above.parent_path();
-  }
-  const os::Captured answer =
-      os::capture({"git", "rev-parse", "--verify", "-q", "HEAD"}, 1, folder);
-  return answer.failure.empty() ? std::optional(std::string(trim(answer.output))) : std::nullopt;
-}
-
 class Session {
  public:
-  Session(LoadedSweep loaded, const Options& options, Seconds started_at)
+  Session(LoadedSweep loaded, const Options& options, Seconds started_at,
+          os::Daemon* daemon = nullptr)
       : options_(options),
+        daemon_(daemon),
         started_at_(started_at),
         loaded_(resolve_for_run(std::move(loaded))),
         project_(loaded_, true),
         resume_request_(resume_request_of(loaded_, options.resuming)),
-        deadlines_(driver::Deadlines::of(loaded_.sweep, started_at)),
-        console_(options.quiet, started_at, deadlines_.leave) {
+        console_(options.quiet, started_at, deadlines().leave),
+        events_(loaded_, options.events, [this](const std::string& line) { print(line); }) {
     project_.add_to(resume_request_);
   }
 
   int search() {
     for (const std::string& warning : sweep().warnings) warn(warning);
-    const int exit_code = run();
-    return exit_code == kExitFinished && sweep().search.confirm ? race() : finish(exit_code);
+    return finish([this] {
+      const int exit_code = run();
+      return exit_code == kExitFinished && sweep().search.confirm ? run_race() : exit_code;
+    });
   }
 
-  // The race has the code of the search before it, and what is left of the time limit.
   int race() {
-    turn_into_race(loaded_.sweep, resume_request_);
-    options_.resuming.accept.reset();
-    options_.resuming.fresh = false;
-    return finish(run());
+    return finish([this] { return run_race(); });
   }
 
  private:
   [[nodiscard]] bool is_racing() const { return resume_request_.metadata.race.has_value(); }
 
-  int finish(int exit_code) {
+  // The race has the code of the search before it, and what is left of the time limit.
+  int run_race() {
+    turn_into_race(loaded_.sweep, resume_request_);
+    options_.resuming.accept.reset();
+    options_.resuming.fresh = false;
+    return run();
+  }
+
+  int finish(const std::function<int()>& work) {
+    int exit_code = 0;
     try {
-      print_best(*lock_);
-    } catch (const Error& error) {
-      warn(error.what());  // The sweep's own exit code matters more.
+      exit_code = work();
+    } catch (const std::exception& error) {
+      if (!log_) throw;
+      const auto* known = dynamic_cast<const Error*>(&error);
+      exit_code = known != nullptr ? known->exit_code() : kExitBug;
+      record_error(exit_code, error.what());
+      tell_end(exit_code, "error", {});
+      throw;
     }
+    tell_end(exit_code, cause_of(outcome_.status), show_best());
     return exit_code;
+  }
+
+  // Without a terminal, only `winnow wait` and the log can tell of it.
+  void record_error(int exit_code, const std::string& what) {
+    if (std::exchange(summary_, what) == what || daemon_ == nullptr || !log_) return;
+    log_->write(summary_);
+    try {
+      store::Writer(*lock_).end_run(exit_code, summary_, os::now());
+    } catch (const std::exception& other) {
+      log_->write(fmt::format("the end of this run is not in the runs view: {}", other.what()));
+    }
+  }
+
+  // Returns the best as JSON. The sweep's own exit code matters more than a failure here.
+  Value show_best() {
+    if (sweep().objectives.empty() || os::now() >= deadlines().leave) return {};
+    try {
+      store::Reader reader(*lock_, false);
+      if (!options_.quiet && !options_.events) print_best(reader, console_);
+      const auto ranking =
+          events_.is_wanted(config::Hook::kOnEnd) ? reader.best(1) : std::vector<store::Ranked>();
+      if (!ranking.empty()) return terminal::as_object(ranking[0]);
+    } catch (const terminal::OutputClosed&) {
+      return {};
+    } catch (const StoreLocked&) {
+      console_.notice("sweep.db is locked; see winnow best for the result");
+    } catch (const Error& error) {
+      warn(error.what());
+    }
+    return {};
+  }
+
+  // The sweep is free by the time that its hook runs, so that may use any command on it.
+  void tell_end(int exit_code, std::string_view cause, Value best) {
+    events_.tell("end",
+                 {{"exit_code", exit_code},
+                  {"cause", cause},
+                  {"summary", summary_},
+                  {"counts", terminal::as_object(outcome_.counts)},
+                  {"best", std::move(best)}},
+                 has_worked_ ? std::optional(config::Hook::kOnEnd) : std::nullopt);
+    runtime_.reset();
+    lock_.reset();
+    events_.finish(deadlines().leave);
   }
 
   int run() {
     if (!lock_ && (os::exists(paths().database()) || os::exists(paths().driver_lock())))
       lock_directory();
-    runtime_.emplace(deadlines_.kill);
+    runtime_.emplace(deadlines().kill);
     if (lock_)
       remove_leftovers(*runtime_, allocations_.emplace(read_allocations(paths())), console_);
     if (lock_ && !options_.resuming.fresh) plan_resume(*runtime_);
+    if (resume_plan_.resume_state.has_queued_additions && !is_racing() &&
+        !driver::has_work(sweep(), resume_plan_.resume_state)) {
+      keep_only_additions(loaded_.sweep, resume_request_);
+      plan_resume(*runtime_);
+    }
     has_work_ = (resume_plan_.reranks && !resume_plan_.resume_state.pending_repeats.empty()) ||
                 driver::has_work(sweep(), resume_plan_.resume_state);
     if (const auto& race = resume_plan_.resume_state.race; race && race->entrants.empty())
       throw Error(kExitGaveUp, "no configuration ranks, so there is nothing to confirm");
     if (has_work_) check_start(*runtime_);
+    if (allocations_) {
+      const bool may_adopt = has_work_ && !options_.resuming.fresh;
+      end_held_trials(*runtime_, *allocations_, console_,
+                      may_adopt ? sweep().pools : std::vector<config::Pool>());
+    }
     // The local agent sees to this itself, if it is the only one and the directory stays.
     if (lock_ && (options_.resuming.fresh || !has_work_ || !sweep().is_local())) {
       wait_for_earlier_trials(*runtime_);
@@ -113,8 +170,15 @@ class Session {
   [[nodiscard]] const config::Sweep& sweep() const { return loaded_.sweep; }
   [[nodiscard]] const store::SweepPaths& paths() const { return loaded_.paths; }
   [[nodiscard]] std::string directory() const { return os::shown(paths().folder); }
+  [[nodiscard]] driver::Deadlines deadlines() const {
+    return driver::Deadlines::of(sweep(), started_at_);
+  }
+  void print(const std::string& line) {
+    console_.notice(line);
+    if (log_) log_->write(line);
+  }
   void warn(const std::string& text) { console_.notice("warning: " + text); }
-  void lock_directory() { lock_ = std::make_unique<store::SweepLock>(paths(), deadlines_.kill); }
+  void lock_directory() { lock_ = std::make_unique<store::SweepLock>(paths(), deadlines().kill); }
 
   void plan_resume(Runtime& runtime) {
     if (!os::exists(paths().database())) return;
@@ -193,17 +257,15 @@ class Session {
     lock_.reset();
   }
 
-  void print_start(const ResumeState& resume_state, RunLog& log) {
-    const auto print = [&](const std::string& line) {
-      console_.notice(line);
-      log.write(line);
-    };
+  void print_start(const ResumeState& resume_state) {
     if (const auto& race = resume_state.race) {
       if (!has_work_) return;
       return print(fmt::format(
           "{}: confirming {} on up to {} fresh seeds; {}", printable(sweep().name),
           count_of(std::ssize(race->entrants), "configuration"), race->repeats, concurrency_));
     }
+    if (has_work_ && resume_request_.metadata.only_added)
+      return print(printable(sweep().name) + ": the search is over, so only added trials run");
     if (!has_work_) {
       if (resume_plan_.moves.empty() && resume_plan_.crossing.empty() && !resume_plan_.reread)
         return;
@@ -227,15 +289,12 @@ class Session {
                            store::Writer& writer, Runtime& runtime) {
     driver::Start start{resume_state, paths().folder, paths().trials_lock(), started_at_};
     if (has_work_) project_.save(start);
-    const std::size_t curves = sweep().early_stop ? search::EarlyStop::kWindow : 0;
-    const auto configs =
-        static_cast<std::int64_t>(sweep().search.is_adaptive() ? kMostRecalled : curves);
-    if (configs > 0 && has_work_ && !is_racing()) {
-      when_unlocked(runtime, console_, [&] { start.history = writer.history(configs, curves); });
-    }
+    if (has_work_ && !is_racing())
+      when_unlocked(runtime, console_, [&] { start.history = read_history(writer, sweep()); });
     for (const pool::Allocation& allocation : allocations.all()) {
       start.earlier_leases.push_back(
-          {allocation.is_host() ? allocation.name : "", allocation.lease_expires_at});
+          {allocation.is_host() ? allocation.name : "", allocation.lease_expires_at,
+           allocation.may_hold_trials(os::now()) ? allocation.host : ""});
     }
     return start;
   }
@@ -248,7 +307,7 @@ class Session {
       // run.
       const bool awaits_import = sweep().command.function() && !loop.must_leave();
       if (runtime.pools() != nullptr && (!sweep().is_local() || awaits_import))
-        release_nodes(runtime, allocations, console_, deadlines_.leave);
+        release_nodes(runtime, allocations, console_, deadlines().leave);
     };
     driver::ExitStatus status;
     try {
@@ -272,38 +331,50 @@ class Session {
   int drive(Runtime& runtime, store::SweepLock& lock, pool::AllocationLog& allocations) {
     std::unique_ptr<store::Writer> writer;
     ResumeState resume_state;
-    const store::Invocation record{started_at_, WINNOW_VERSION, git_commit(loaded_.base_folder),
-                                   sweep().document.plain(), save_sweep(loaded_)};
+    const store::Invocation record = invocation_of(loaded_, started_at_);
     when_unlocked(runtime, console_, [&] {
       writer.reset();
       writer = std::make_unique<store::Writer>(lock);
       resume_state = writer->begin_run(resume_request_, resume_plan_, record);
     });
-    RunLog log(paths().run_log());
-    print_start(resume_state, log);
+    RunLog& log = log_.emplace(paths().run_log());
+    print_start(resume_state);
+    has_worked_ = has_worked_ || has_work_;
+    if (has_work_)
+      events_.tell("start",
+                   {{"name", sweep().name}, {"confirms", is_racing()}, {"pid", os::process_id()}});
     if (runtime.pools() != nullptr) runtime.pools()->open(allocations, lock.safe_mode());
-    DriverLoop loop({sweep(), runtime, lock, *writer, console_, log},
-                    start_from(resume_state, allocations, *writer, runtime));
+    DriverLoop loop(
+        {loaded_, resume_request_, project_, runtime, lock, *writer, console_, log, events_,
+         daemon_ != nullptr && !daemon_->is_detached() ? std::function([this] { detach(); })
+                                                       : nullptr},
+        start_from(resume_state, allocations, *writer, runtime));
     const std::string identity = os::file_identity(paths().folder);
     const std::string trees = project::trees_folder(paths().folder);
     const driver::ExitStatus status = run_and_release_nodes(loop, runtime, allocations);
     const auto is_leased = [](auto& node) { return node.lease_expires_at > os::now(); };
     if (os::file_identity(paths().folder) != identity) {
       if (!project::is_within(trees, paths().folder)) project::remove_idle_trees(trees);
+    } else if (allocations.may_hold_trials()) {
+      print("note: hosts that were cut off may still hold trials; winnow stop ends those");
     } else if (!loop.must_leave()) {
       clear_work_folder(status.code() > kExitGaveUp ||
                         std::ranges::any_of(allocations.all(), is_leased));
     }
+    outcome_ = {status, loop.counts(), os::now() - started_at_, has_work_,
+                resume_plan_.resume_state.used_up};
+    const bool is_error = status.code() == kExitStore || status.code() == kExitBadInput;
+    const std::string summary = summarize(sweep(), outcome_);
+    if (has_work_ || !is_racing() || summary_.empty())
+      summary_ = is_error ? describe(status, sweep()) : summary;
     try {
-      writer->end_run(status.code(), os::now());
+      writer->end_run(status.code(), summary_, os::now());
     } catch (const std::exception& error) {
       log.write(fmt::format("the end of this run is not in the runs view: {}", error.what()));
     }
-    const std::string summary = summarize(status, loop.counts());
     log.write(summary);
     console_.flush();
-    if (status.code() == kExitStore || status.code() == kExitBadInput)
-      throw Error(status.code(), describe(status, sweep()));
+    if (is_error) throw Error(status.code(), summary_);
     if (status.code() == kExitGaveUp) {
       terminal::say("winnow: " + summary);
     } else if (has_work_ || !is_racing()) {
@@ -312,90 +383,46 @@ class Session {
     return status.code();
   }
 
-  [[nodiscard]] bool has_more_to_try(const driver::ExitStatus& status) const {
-    return status.cause == driver::ExitStatus::Cause::kSearchEnded &&
-           !resume_plan_.resume_state.used_up && sweep().search.budget != sweep().space.size();
-  }
-
-  [[nodiscard]] std::string budget_flag() const {
-    return sweep().document.plain()["search"]["trainings"].is_null() ? "--trials" : "--trainings";
-  }
-
-  [[nodiscard]] std::string hint_at_setup(const Counts& counts) const {
-    const auto lacks_it = [](const config::Pool& pool) {
-      return !pool.is_local() && pool.engine.setup.empty();
-    };
-    if (counts[State::kFailed] == 0 || counts[State::kCompleted] > 0 ||
-        !std::ranges::all_of(sweep().pools, lacks_it))
-      return "";
-    return "; if they need an environment, activate it in the pool's setup";
-  }
-
-  [[nodiscard]] std::string summarize(const driver::ExitStatus& status,
-                                      const Counts& counts) const {
-    const std::string totals = terminal::describe_counts(counts);
-    std::string cause = describe(status, sweep());
-    const std::string why = cause.empty() ? "" : " (" + cause + ")";
-    const std::string took = format_duration(os::now() - started_at_);
-    const std::string retry =
-        counts[State::kFailed] > 0 ? "; --retry-failed runs failed trials again" : "";
-    if ((status.code() == kExitGaveUp && counts == Counts()) || status.code() == kExitBadInput)
-      return cause;
-    if (status.code() == kExitGaveUp)
-      return fmt::format("{} ({}){}{}", cause, totals, hint_at_setup(counts), retry);
-    if (status.code() != kExitFinished) {
-      return fmt::format("stopped after {}{}: {}; run the same command to go on", took, why,
-                         totals);
-    }
-    if (!has_work_) {
-      return fmt::format("nothing to run, as this sweep is already finished{}: {}{}{}", why, totals,
-                         has_more_to_try(status) ? "; raise " + budget_flag() + " to go on" : "",
-                         retry);
-    }
-    return fmt::format("finished in {}{}: {}", took, why, totals);
-  }
-
-  void print_best(const store::SweepLock& lock) {
-    if (options_.quiet || sweep().objectives.empty() || os::now() >= deadlines_.leave) return;
-    std::vector<store::Ranked> ranking;
-    try {
-      store::Reader reader(lock, false);
-      ranking = reader.best();
-      if (const auto older = reader.better_outside())
-        console_.notice(terminal::describe_better_outside(*older));
-      console_.flush();
-    } catch (const StoreLocked&) {
-      console_.notice("sweep.db is locked; see winnow best for the result");
-    }
-    terminal::Output out;
-    terminal::print_winners(ranking, out);
-    if (ranking.size() == 1) {
-      const std::string folder = terminal::folder_of(ranking[0], paths().folder);
-      if (!os::list_folder(folder).empty()) out.line("its files: " + os::shown(folder));
-    }
-    out.flush();
+  void detach() {
+    const std::string name = shell_quote(directory());
+    console_.notice(fmt::format(
+        "detached, as process {0}; follow it with winnow status --watch {1}, or winnow wait {1}",
+        os::process_id(), name));
+    console_.make_quiet();
+    daemon_->detach(options_.events);
   }
 
   Options options_;
+  os::Daemon* daemon_;
   Seconds started_at_;
   LoadedSweep loaded_;
   FrozenProject project_;
   store::ResumeRequest resume_request_;
-  driver::Deadlines deadlines_;
   terminal::Console console_;
+  std::optional<RunLog> log_;  // It is set once a run is on record.
+  Events events_;
   std::unique_ptr<store::SweepLock> lock_;
   std::optional<pool::AllocationLog> allocations_;
   std::optional<Runtime> runtime_;
   store::ResumePlan resume_plan_;
   bool has_work_ = false;
   std::string concurrency_;
+  RunOutcome outcome_;
+  std::string summary_;
+  bool has_worked_ = false;  // The search or the race has had work.
 };
 
 }  // namespace
 
 int run_session(const Options& options) {
   const Seconds started_at = os::now();
-  return Session(load(options.source), options, started_at).search();
+  if (options.detach && options.events && ::isatty(STDOUT_FILENO) != 0)
+    throw InputError("with --detach, send the events to a file, as in --events > events.jsonl");
+  LoadedSweep loaded = load(options.source);
+  if (!options.detach) return Session(std::move(loaded), options, started_at).search();
+  auto forked = os::Daemon::start();
+  if (const int* exit_code = std::get_if<int>(&forked)) return *exit_code;
+  return Session(std::move(loaded), options, started_at, &std::get<os::Daemon>(forked)).search();
 }
 
 int run_race(LoadedSweep loaded, const Options& options) {

@@ -35,6 +35,11 @@ void Cluster::set_capacity(NodeId node, Capacity capacity) {
   entry.resources = Node(std::move(capacity));
 }
 
+void Cluster::resize(NodeId node, Capacity capacity) {
+  nodes_[node.index()].resources.resize(std::move(capacity));
+  on_change(node, true);
+}
+
 void Cluster::set_open(NodeId node, bool open) {
   nodes_[node.index()].open = open;
   on_change(node, !open);
@@ -89,6 +94,20 @@ Placement Cluster::place(ShapeId id) {
     return {};
   }
   if (reservation_ && reservation_->shape == id) cancel_reservation();
+  return placement;
+}
+
+Placement Cluster::place_on(NodeId node, ShapeId id, const std::vector<Devices>& devices) {
+  Node resources = nodes_[node.index()].resources;
+  Placement placement;
+  for (const Devices& own : devices) {
+    if (!resources.can_take(shape(id), own)) return {};
+    resources.take(shape(id), own);
+    placement.push_back({node, id, own});
+  }
+  if (std::ssize(placement) != shape(id).workers) return {};
+  nodes_[node.index()].resources = std::move(resources);
+  on_change(node, true);
   return placement;
 }
 

@@ -36,6 +36,7 @@ class Cluster {
   NodeId add_node(Capacity capacity);
   /// The node must be closed and have no grants.
   void set_capacity(NodeId node, Capacity capacity);
+  void resize(NodeId node, Capacity capacity);
   /// A closed node gets no new trials.
   void set_open(NodeId node, bool open);
   void set_share(NodeId node, std::int64_t workers);
@@ -49,6 +50,8 @@ class Cluster {
   [[nodiscard]] bool has_room(ShapeId id) { return room(id) == shape(id).workers; }
   /// Places all of a trial's workers or none, so that two trials never deadlock on half of each.
   [[nodiscard]] Placement place(ShapeId id);
+  /// Places workers that are on these devices already, all or none.
+  [[nodiscard]] Placement place_on(NodeId node, ShapeId id, const std::vector<Devices>& devices);
   void release(const Grant& grant);
 
   /// Reserves a whole placement for a shape that has no room now, replacing any other reservation.

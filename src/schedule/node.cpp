@@ -147,6 +147,24 @@ Devices Node::soonest_free(const Shape& shape) const {
   return suitable;
 }
 
+bool Node::can_take(const Shape& shape, const Devices& devices) const {
+  const auto is_free = [&](std::size_t device) {
+    return (shape.auto_gpu == AutoGpu::kPacked && gpus_[device].is_packed) ||
+           gpus_[device].free >= demand(capacity_->gpus[device], shape);
+  };
+  return !lacks(shape, Dimension::kCpus) && !lacks(shape, Dimension::kMemory) &&
+         devices.size() == devices_for(shape) && std::ranges::all_of(devices, is_free);
+}
+
+void Node::resize(Capacity capacity) {
+  ensure(capacity.gpus == capacity_->gpus, "a node keeps its GPUs");
+  cpus_.units += capacity.cpus.units - capacity_->cpus.units;
+  memory_ += capacity.memory - capacity_->memory;
+  for (const auto& [name, amount] : capacity_->custom) custom_[name] += amount * -1;
+  for (const auto& [name, amount] : capacity.custom) custom_[name] += amount;
+  capacity_ = std::make_shared<const Capacity>(std::move(capacity));
+}
+
 void Node::take(const Shape& shape, const Devices& devices) {
   add(shape, devices, 1);
   ensure(cpus_.units >= 0 && memory_ >= 0, "a node is never over-committed");

@@ -30,8 +30,13 @@ class Node {
   [[nodiscard]] Devices choose(const Shape& shape) const;
   /// Returns the suitable devices that are most nearly free. The shape must fit the empty node.
   [[nodiscard]] Devices soonest_free(const Shape& shape) const;
+  /// Returns whether `take` would over-commit nothing, whatever else limits new trials.
+  [[nodiscard]] bool can_take(const Shape& shape, const Devices& devices) const;
   void take(const Shape& shape, const Devices& devices);
   void release(const Shape& shape, const Devices& devices);
+
+  /// The GPUs must be the same. What is taken stays so, even beyond the new amounts.
+  void resize(Capacity capacity);
 
   /// A blocked device is not handed out, but whoever holds it keeps it.
   void block(std::size_t device, bool blocked) { gpus_.at(device).blocked = blocked; }

@@ -53,11 +53,12 @@ CurveLog::CurveLog(SearchSpec spec, const ResumeState& resume_state,
     offset_ = start->step <= 0 ? 1 - start->step : 0;
   }
   for (const PastConfig& past : history) {
+    if (past.is_added) added_.insert(past.id);
     for (const TrialResult& trial : past.trials) {
       const LearningCurve curve = curve_of({past.id, {}, {trial}});
       if (curve.points.empty() || curve.kind != kind_) continue;
       if (trial.state == State::kCompleted) note_length(curve.last_step());
-      if (trial.state != State::kQueued) continue;
+      if (trial.state != State::kQueued && trial.state != State::kRunning) continue;
       trials_[trial.trial] = {past.id, curve.last_step()};
       configs_[past.id] = {curve_of(past)};
     }
@@ -110,7 +111,9 @@ void CurveLog::describe(ConfigId config, Result& result) const {
   result.pace = entry->second.pace;
 }
 
-void CurveLog::on_start(ConfigId config, TrialId trial, bool starts_over, Seconds now) {
+void CurveLog::on_start(const PastConfig& past, TrialId trial, bool starts_over, Seconds now) {
+  const ConfigId config = past.id;
+  if (past.is_added) added_.insert(config);
   Trial& entry = trials_[trial];
   if (auto expected = expected_.extract(trial)) {
     LearningCurve& curve = expected.mapped();
@@ -175,7 +178,7 @@ void CurveLog::count_steps(TrialId id, Trial& trial, double step) {
     return;
   }
   trial.step = step;
-  steps_ += step - from;
+  if (!added_.contains(trial.config)) steps_ += step - from;
   unrecorded_steps_[id] += step - from;
 }
 
@@ -199,7 +202,7 @@ void CurveLog::on_end(TrialId trial, State state, Seconds now) {
   if (state != State::kCompleted) return;
   if (entry.step > 0) {
     note_length(entry.step);
-  } else {
+  } else if (!added_.contains(entry.config)) {
     ++other_trainings_;
   }
   if (!config.pace && (entry.step > 0 || completed_ == 0))
@@ -210,7 +213,9 @@ double CurveLog::trainings_at_most() const {
   if (completed_ == 0)
     return static_cast<double>(std::max(ended_, other_trainings_) + std::ssize(trials_));
   double steps = steps_;
-  for (const auto& [id, trial] : trials_) steps += std::max(mean_length_ - trial.step, 0.0);
+  for (const auto& [id, trial] : trials_) {
+    if (!added_.contains(trial.config)) steps += std::max(mean_length_ - trial.step, 0.0);
+  }
   return (steps / mean_length_) + static_cast<double>(other_trainings_);
 }
 

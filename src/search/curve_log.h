@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "model/resume_state.h"
@@ -23,7 +24,7 @@ class CurveLog {
 
   /// Says that a stopped trial with this curve is about to start again.
   void expect(TrialId trial, LearningCurve curve) { expected_[trial] = std::move(curve); }
-  void on_start(ConfigId config, TrialId trial, bool starts_over, Seconds now);
+  void on_start(const PastConfig& past, TrialId trial, bool starts_over, Seconds now);
   /// Returns whether the configuration's curve has gained a point that stays.
   bool on_report(TrialId trial, const ObjectiveReport& report, Seconds now);
   void on_end(TrialId trial, State state, Seconds now);
@@ -70,6 +71,7 @@ class CurveLog {
   std::map<ConfigId, Config> configs_;
   std::map<TrialId, Trial> trials_;
   std::map<TrialId, LearningCurve> expected_;
+  std::set<ConfigId> added_;  // Their steps use no budget.
   LineKind kind_ = LineKind::kTraining;
   double offset_ = 0;  // This is added to the script's steps, so that the first is above 0.
   std::optional<double> all_finite_by_;  // No trial has had its first finite report later.

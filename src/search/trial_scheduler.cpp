@@ -216,7 +216,7 @@ std::optional<TrialAdmitted> TrialScheduler::on_start(Choice& choice, bool start
   }
   results_.on_start(choice.config, choice.trial, choice.repeat, starts_over);
   if (is_pruned(config)) drop_repeats(config);
-  if (curves_) curves_->on_start(config, choice.trial, starts_over, now_);
+  if (curves_) curves_->on_start(choice.config, choice.trial, starts_over, now_);
   if (planner_) {
     const Table& params = choice.config.params;
     Running& running =

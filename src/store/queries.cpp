@@ -28,7 +28,9 @@ Counts read_counts(Database& database) {
 
 std::int64_t read_budget_used(Database& database) {
   return database.integer("SELECT max(id) FROM _config") -
-         database.integer("SELECT count(*) FROM _config WHERE discarded OR NOT in_space");
+         database.integer("SELECT count(*) FROM _config WHERE discarded OR NOT in_space") -
+         database.integer("SELECT count(*) FROM _config WHERE in_space AND NOT discarded AND " +
+                          column_since(database, 3, "added IS NOT NULL", "0"));
 }
 
 std::optional<KnownConfig> find_config(Database& database, const Digest& key) {

@@ -160,6 +160,17 @@ std::vector<PastConfig> Reader::history(const Objective& objective, std::int64_t
   return all;
 }
 
+std::optional<RunEnd> Reader::last_end() {
+  std::optional<RunEnd> end;
+  read([&](Database& database) {
+    Query row = database.query("SELECT exit_code, " + column_since(database, 3, "summary", "NULL") +
+                               " FROM _run ORDER BY id DESC LIMIT 1");
+    if (row.next() && !row[0].is_null())
+      end = {static_cast<int>(row.integer(0)), row[1].or_empty<std::string>()};
+  });
+  return end;
+}
+
 Value Reader::saved_sweep() {
   Value saved;
   read([&](Database& database) {

@@ -35,6 +35,11 @@ struct Overview {
   std::optional<std::int64_t> unstarted;  // It is unknown if only time ends the search.
 };
 
+struct RunEnd {
+  int exit_code = 0;
+  std::string summary;
+};
+
 struct Ranked {
   ConfigId config;
   std::vector<TrialId> trials;
@@ -95,6 +100,8 @@ class Reader {
   std::optional<Ranked> better_outside();
   /// Returns the latest `most` configurations and the best of the earlier ones, without curves.
   std::vector<PastConfig> history(const Objective& objective, std::int64_t most);
+  /// Returns nothing if the last run has not recorded its end.
+  std::optional<RunEnd> last_end();
   /// Returns what the last search saved of its definition, or null.
   Value saved_sweep();
   /// Returns the trial as docs/commands.md gives it for `show --json`, but without `command` and

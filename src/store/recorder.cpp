@@ -68,8 +68,8 @@ void Recorder::resume(const ResumePlan& plan, Seconds now) {
         "failures = CASE state WHEN 'failed' THEN 0 ELSE failures END, "
         "stalls = CASE state WHEN 'failed' THEN 0 ELSE stalls END, "
         "losses = CASE state WHEN 'failed' THEN 0 ELSE losses END WHERE id = ?",
-        to, shelved, shelved ? Value("it is no longer in the space") : Value(),
-        shelved ? Value(now) : Value(), trial);
+        to, shelved, shelved ? Value(kOutsideTheSpace) : Value(), shelved ? Value(now) : Value(),
+        trial);
   }
   for (const TrialId trial : plan.restarts) start_over(trial);
   if (plan.discards_all) {
@@ -162,8 +162,10 @@ void Recorder::add_trial(const TrialAdmitted& admitted, const AttemptStarted* st
 }
 
 void Recorder::operator()(const TrialClosed& closed) {
-  database_.run("UPDATE _trial SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
-                closed.state, closed.reason, closed.detail, closed.at, closed.trial);
+  database_.run(
+      "UPDATE _trial SET state = ?, reason = ?, detail = ?, finished_at = ?, shelved = ? WHERE id "
+      "= ?",
+      closed.state, closed.reason, closed.detail, closed.at, closed.is_shelved, closed.trial);
   if (closed.reason != Reason::kNoMetric) return;
   database_.run("UPDATE _trial SET objective = NULL WHERE id = ?", closed.trial);
   rank_anew(closed.trial);
@@ -223,6 +225,23 @@ void Recorder::operator()(const AttemptRevoked& revoked) {
       "objective = NULL, finished_at = NULL, failures = failures - ? WHERE id = ?",
       revoked.had_failed, trial);
   rank_anew(trial);
+}
+
+void Recorder::operator()(const AttemptAdopted& adopted) {
+  const auto [trial, number] = adopted.attempt;
+  database_.run(
+      "UPDATE _trial SET state = 'running', detail = NULL, losses = losses - a.node_vanished, "
+      "duration_s = _trial.duration_s - coalesce(a.duration_s, 0) FROM _attempt a "
+      "WHERE id = ?1 AND a.trial_id = ?1 AND a.attempt = ?2",
+      trial, number);
+  database_.run(
+      "UPDATE _attempt SET outcome = 'running', detail = NULL, finished_at = NULL, "
+      "duration_s = NULL, node_vanished = 0 WHERE trial_id = ? AND attempt = ?",
+      trial, number);
+  database_.run(
+      "UPDATE _worker SET outcome = 'running', finished_at = NULL "
+      "WHERE trial_id = ? AND attempt = ?",
+      trial, number);
 }
 
 void Recorder::operator()(const WorkerStarted& started) {
@@ -310,9 +329,10 @@ void Recorder::operator()(const AttemptEnded& ended) {
   const auto [trial, number] = ended.attempt;
   database_.run(
       "UPDATE _attempt SET outcome = ?, detail = ?, exit_code = ?, signal = ?, finished_at = ?, "
-      "cpu_s = ?, max_rss_bytes = ? WHERE trial_id = ? AND attempt = ?",
+      "cpu_s = ?, max_rss_bytes = ?, duration_s = ?, node_vanished = ? "
+      "WHERE trial_id = ? AND attempt = ?",
       ended.outcome, unless_empty(ended.detail), ended.exit_code, ended.signal, ended.at,
-      ended.cpu_time, ended.max_rss, trial, number);
+      ended.cpu_time, ended.max_rss, ended.duration, ended.node_vanished, trial, number);
   const bool over = ended.state != State::kQueued;
   const auto objective =
       ended.objectives.empty() ? std::nullopt : std::optional(ended.objectives[0]);

@@ -26,6 +26,7 @@ class Recorder {
   void operator()(const AttemptStarted& started);
   void operator()(const TrialReopened& reopened);
   void operator()(const AttemptRevoked& revoked);
+  void operator()(const AttemptAdopted& adopted);
   void operator()(const WorkerStarted& started);
   void operator()(const WorkerPlaced& placed);
   void operator()(const WorkerEnded& ended);

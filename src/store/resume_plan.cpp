@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/secrets.h"
+#include "space/addition.h"
 #include "store/confirmation.h"
 #include "store/history.h"
 #include "store/queries.h"
@@ -40,20 +41,6 @@ ResumeState read_resume_state(Database& database, const std::string& search) {
       .strata = {}};
 }
 
-std::vector<Difference> compare(const Table& before, const Table& after) {
-  std::vector<Difference> differences;
-  for (const auto& [key, old] : before) {
-    if (find(after, key) == nullptr) differences.push_back({key, old, {}});
-  }
-  for (const auto& [key, value] : after) {
-    const Value* old = find(before, key);
-    if (old == nullptr || canonical(*old) != canonical(value)) {
-      differences.push_back({key, old != nullptr ? *old : Value(), value});
-    }
-  }
-  return differences;
-}
-
 // A secret may come, go or change.
 Table without_secrets(const Table& keys) {
   Table kept = hide_secrets_in(keys).or_empty<Table>();
@@ -84,7 +71,7 @@ class ResumePlanner {
     find_outside();
     if (before[State::kDiscarded] < state_.last_trial.value) find_differences(before);
     read_project_use(database_, state_);
-    compare_files(before[State::kCompleted] + before[State::kPruned] > 0);
+    if (!request_.live) compare_files(before[State::kCompleted] + before[State::kPruned] > 0);
     if (!plan_.differences.empty() && request_.accept == Accept::kDiscard) {
       discard_all();
       return std::move(plan_);
@@ -98,8 +85,9 @@ class ResumePlanner {
     plan_.reranks = last_.repeats != metadata.repeats ||
                     text_of(last_.requirement) != text_of(metadata.requirement);
     state_.pending_repeats = read_pending_repeats(database_, request_.metadata.repeats);
-    std::erase_if(state_.pending_repeats,
-                  [&](const PendingRepeat& repeat) { return !is_inside(repeat.config); });
+    std::erase_if(state_.pending_repeats, [&](const PendingRepeat& repeat) {
+      return !is_inside(repeat.config) || !is_wanted(repeat.config);
+    });
     if (!plan_.reread && !plan_.reranks) {
       const std::span objectives(request_.metadata.objectives);
       state_.leader = read_leader(database_, scope());
@@ -123,9 +111,9 @@ class ResumePlanner {
     const auto baseline = find_baseline_config();
     state_.has_baseline = baseline && !baseline->discarded;
     if (metadata.counts_steps) count_steps();
-    if (!metadata.race) return;
-    state_.race = read_race(database_, metadata.objectives[0], *metadata.race, scope());
-    state_.on_target.reset();
+    if (metadata.race || metadata.only_added) state_.on_target.reset();
+    if (metadata.race)
+      state_.race = read_race(database_, metadata.objectives[0], *metadata.race, scope());
   }
 
   void count_steps() {
@@ -134,20 +122,25 @@ class ResumePlanner {
             ", state = 'completed' FROM _trial WHERE state <> 'discarded' AND repeat < ?",
         kFirstFreshRepeat);
     while (rows.next()) {
-      if (!is_inside({rows.integer(0)})) continue;
+      if (!uses_budget({rows.integer(0)})) continue;
       state_.steps += rows[1].number().value_or(0);
       if (rows[1].is_null()) state_.other_trainings += rows.integer(2);
     }
   }
 
   // The baseline belongs to the space, wherever it lies.
-  [[nodiscard]] bool belongs(const Table& params) const {
+  [[nodiscard]] bool belongs(const Table& params, const Value& added) const {
+    if (!added.is_null())
+      return space::still_admits(request_.space, params, added.or_empty<List>());
     const auto& baseline = request_.metadata.baseline;
     return (baseline && canonical(*baseline) == canonical(params)) ||
            request_.space.contains(params);
   }
 
   void find_outside() {
+    Query added = database_.query("SELECT id FROM _config WHERE " +
+                                  column_since(database_, 3, "added IS NOT NULL", "0"));
+    while (added.next()) added_.insert({added.integer(0)});
     if (last_.space != request_.metadata.space) {
       place_in_edited_space();
     } else {
@@ -172,15 +165,22 @@ class ResumePlanner {
     return !std::ranges::binary_search(outside_, config);
   }
 
+  [[nodiscard]] bool uses_budget(ConfigId config) const {
+    return is_inside(config) && !added_.contains(config);
+  }
+
   void place_in_edited_space() {
-    Query rows = database_.query("SELECT id, params, in_space, discarded FROM _config ORDER BY id");
+    Query rows =
+        database_.query("SELECT id, params, in_space, discarded, " +
+                        column_since(database_, 3, "added", "NULL") + " FROM _config ORDER BY id");
     while (rows.next()) {
       const ConfigId config{rows.integer(0)};
-      const bool inside = belongs(rows.json(1).or_empty<Table>());
+      const Value added = rows[4].is_null() ? Value() : rows.json(4);
+      const bool inside = belongs(rows.json(1).or_empty<Table>(), added);
       if (!inside) outside_.push_back(config);
       if (inside == (rows.integer(2) != 0)) continue;
       plan_.crossing.push_back(config);
-      if (rows.integer(3) == 0) state_.budget_used += inside ? 1 : -1;
+      if (rows.integer(3) == 0 && added.is_null()) state_.budget_used += inside ? 1 : -1;
     }
   }
 
@@ -188,20 +188,30 @@ class ResumePlanner {
     if (std::ranges::none_of(request_.space.parameters(), &space::Parameter::grid)) return;
     for (Query rows = database_.query("SELECT id, params FROM _config WHERE NOT discarded");
          rows.next();) {
-      if (!is_inside({rows.integer(0)})) continue;
+      if (!uses_budget({rows.integer(0)})) continue;
       ++state_.strata[canonical(request_.space.stratum_of(rows.json(1).or_empty<Table>()))];
     }
   }
 
+  [[nodiscard]] bool is_wanted(ConfigId config) const {
+    return !request_.metadata.only_added || added_.contains(config);
+  }
+
+  [[nodiscard]] bool is_live(TrialId trial) const {
+    return request_.live && request_.live->contains(trial);
+  }
+
   // An unfinished trial outside the space is cancelled instead of queued.
   void move(TrialId trial, ConfigId config, State from, State to) {
+    if (is_live(trial)) return;
     if (to == State::kQueued && !is_inside(config)) to = State::kCancelled;
     moved_.insert(trial);
     if (to == State::kQueued) {
       const bool is_raced =
           database_.value("SELECT repeat FROM _trial WHERE id = ?", trial).number() >=
           kFirstFreshRepeat;
-      if (is_raced != request_.metadata.race.has_value()) ++state_.parked;
+      if (is_raced != request_.metadata.race.has_value() || !is_wanted(config)) ++state_.parked;
+      if (!is_raced && added_.contains(config)) state_.has_queued_additions = true;
     }
     if (from == to) return;
     plan_.moves.push_back({trial, from, to});
@@ -209,6 +219,7 @@ class ResumePlanner {
   }
 
   void restart(TrialId trial, ConfigId config, State from) {
+    if (is_live(trial)) return;
     plan_.restarts.push_back(trial);
     move(trial, config, from, State::kQueued);
   }
@@ -219,7 +230,7 @@ class ResumePlanner {
     if (Query last = database_.query("SELECT definition FROM _run ORDER BY id DESC"); last.next())
       definition = last.json(0);
     plan_.reread = request_.make_rereader(last_, definition);
-    if (!plan_.reread) return;
+    if (!plan_.reread || request_.live) return;
     for_each_stored_trial(database_, request_.metadata.objectives, [&](const StoredTrial& trial) {
       const Revision revision = plan_.reread(trial);
       if (revision.starts_over) plan_.restarts.push_back(trial.id);
@@ -347,6 +358,7 @@ class ResumePlanner {
   const ResumeRequest& request_;
   RunMetadata last_;
   std::vector<ConfigId> outside_;  // These ascend.
+  std::set<ConfigId> added_;
   std::set<TrialId> moved_;
   std::set<ConfigId> unpruned_;
   ResumePlan plan_;
@@ -354,6 +366,20 @@ class ResumePlanner {
 };
 
 }  // namespace
+
+std::vector<Difference> compare(const Table& before, const Table& after) {
+  std::vector<Difference> differences;
+  for (const auto& [key, old] : before) {
+    if (find(after, key) == nullptr) differences.push_back({key, old, {}});
+  }
+  for (const auto& [key, value] : after) {
+    const Value* old = find(before, key);
+    if (old == nullptr || canonical(*old) != canonical(value)) {
+      differences.push_back({key, old != nullptr ? *old : Value(), value});
+    }
+  }
+  return differences;
+}
 
 std::string RunMetadata::json() const {
   List list;

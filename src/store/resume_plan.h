@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,8 @@ struct RunMetadata {
   std::optional<Table> baseline{};
   std::optional<space::Requirement> requirement{};
   std::optional<RaceSettings> race{};  // If this is set, the run made only the trials of a race.
+  bool only_added =
+      false;  // The run makes only the trials of added configurations. It is not stored.
 
   [[nodiscard]] std::string json() const;
   static RunMetadata from(const Value& json);
@@ -69,6 +72,9 @@ struct ResumeRequest {
   std::function<std::optional<std::string>(const std::string& path)> digest_of{};
   /// A change to one of these scripts counts only if trials have read it.
   std::vector<std::string> frozen_scripts{};
+  /// This is set for an edit of a sweep that is running. The plan leaves these trials alone, and
+  /// compares no files, since trials go on with the same ones.
+  std::optional<std::set<TrialId>> live{};
 };
 
 struct Difference {
@@ -111,6 +117,11 @@ struct ResumePlan {
   }
 };
 
+std::vector<Difference> compare(const Table& before, const Table& after);
 ResumePlan plan_resume(Database& database, const ResumeRequest& request);
 
 }  // namespace winnow::store
+
+template <>
+inline constexpr auto winnow::kNames<winnow::store::Accept> =
+    std::to_array<std::string_view>({"keep", "discard"});

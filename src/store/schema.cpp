@@ -31,7 +31,8 @@ CREATE TABLE _run(
   facts TEXT NOT NULL,  -- JSON: what the next run is compared with
   definition TEXT,
   code_version TEXT,  -- NULL where the sweep states a workdir
-  saved_sweep TEXT);  -- see run/saved_sweep.h
+  saved_sweep TEXT,  -- see run/saved_sweep.h
+  summary TEXT);  -- its last line, for `winnow wait`
 
 CREATE TABLE _config(
   id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE,
@@ -40,10 +41,12 @@ CREATE TABLE _config(
   completed INTEGER NOT NULL DEFAULT 0, objective REAL, objective_std REAL,
   score REAL,  -- the objective, negated if higher is better
   is_baseline INTEGER NOT NULL DEFAULT 0,
+  added TEXT,  -- by `winnow add`: a JSON array of the names whose values lay outside their ranges
   trials TEXT NOT NULL,  -- a JSON array of ids; an index on _trial would cost each commit a page
   params TEXT NOT NULL);
 CREATE INDEX _config_by_score ON _config(score) WHERE score IS NOT NULL AND in_space;
 CREATE INDEX _config_baseline ON _config(id) WHERE is_baseline;
+CREATE INDEX _config_added ON _config(id) WHERE added IS NOT NULL;
 CREATE INDEX _config_unbudgeted ON _config(id) WHERE discarded OR NOT in_space;
 
 CREATE TABLE _trial(
@@ -75,6 +78,7 @@ CREATE TABLE _attempt(
   starts_over INTEGER NOT NULL DEFAULT 0,  -- earlier attempts do not count
   code_version TEXT,  -- NULL for its run's
   max_gpu_memory_bytes INTEGER, gpu_utilization REAL,
+  duration_s REAL, node_vanished INTEGER NOT NULL DEFAULT 0,  -- what it added to its trial's
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
@@ -131,7 +135,7 @@ DROP VIEW IF EXISTS configs;
 CREATE VIEW configs AS
 SELECT id, params, completed, objective, objective_std, in_space, is_baseline,
        (SELECT objective * sign FROM _baseline) - c.objective * (SELECT sign FROM _baseline) AS gain,
-       score IS NOT NULL AND in_space AS ranks
+       score IS NOT NULL AND in_space AS ranks, added IS NOT NULL AS is_added
 FROM _config c;
 
 DROP VIEW IF EXISTS attempts;
@@ -172,7 +176,12 @@ ALTER TABLE _attempt ADD COLUMN max_gpu_memory_bytes INTEGER;
 ALTER TABLE _attempt ADD COLUMN gpu_utilization REAL;
 ALTER TABLE _run ADD COLUMN saved_sweep TEXT;
 ALTER TABLE _config ADD COLUMN is_baseline INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _config ADD COLUMN added TEXT;
+ALTER TABLE _attempt ADD COLUMN duration_s REAL;
+ALTER TABLE _attempt ADD COLUMN node_vanished INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _run ADD COLUMN summary TEXT;
 CREATE INDEX _config_baseline ON _config(id) WHERE is_baseline;
+CREATE INDEX _config_added ON _config(id) WHERE added IS NOT NULL;
 ALTER TABLE _trial ADD COLUMN steps_run REAL;
 ALTER TABLE _trial ADD COLUMN runs_alone INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE _read(

@@ -36,6 +36,7 @@ bool is_pending(const SweepPaths& paths, const StopRequest& request) {
 std::vector<StopRequest> take_requests(const SweepPaths& paths) {
   std::vector<StopRequest> requests;
   for (const std::string& name : os::list_folder(paths.requests())) {
+    if (name.find('.') != std::string::npos) continue;  // See edit_requests.h.
     if (name == "stop") requests.push_back({Kind::kStop});
     if (name == "drain") requests.push_back({Kind::kDrain});
     if (const auto id = parse_integer(name)) requests.push_back({Kind::kCancel, TrialId{*id}});

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "os/disk.h"
+#include "os/entries.h"
 #include "os/files.h"
 #include "os/host.h"
 #include "os/orphans.h"
@@ -169,7 +170,11 @@ void SweepLock::acquire(Seconds deadline) {
     os::remove_file(paths_.owner_file());
   }
   for (const std::string& name : stale) os::remove_file(paths_.requests() + "/" + name);
-  os::make_folder(paths_.requests());
+  // A request can change what runs, so no one may leave one who may not write the directory.
+  os::remove_folder(paths_.requests());
+  const auto directory = os::followed_status(paths_.folder).value_or(os::EntryStatus());
+  if (!os::make_new_folder(paths_.requests(), directory.permissions))
+    os::make_folder(paths_.requests());
   identity_ = {{"host", os::host_name()},
                {"boot", os::boot_id()},
                {"pid", os::process_id()},
@@ -183,7 +188,7 @@ void SweepLock::acquire(Seconds deadline) {
 
 SweepLock::~SweepLock() {
   heartbeat_.reset();
-  if (replaced_ || (!safe_mode_ && os::file_identity(paths_.owner_file()) != file_identity_))
+  if (safe_mode_ ? was_replaced() : os::file_identity(paths_.owner_file()) != file_identity_)
     return;
   file_.close();
   os::remove_file(paths_.owner_file());
@@ -200,7 +205,9 @@ void SweepLock::publish(const StatusSummary& summary, std::string_view lines) {
 }
 
 void SweepLock::check() const {
-  if (replaced_) {
+  // A driver that has just woken may get here before its heartbeat has looked.
+  const bool is_in_doubt = safe_mode_ && os::now() - beaten_at_ > kShortWatch / 2;
+  if (replaced_ || (is_in_doubt && was_replaced())) {
     throw StoreError("a driver on another host took over this sweep while this one was cut off");
   }
   if (safe_mode_ || os::now() - checked_at_ < kCheckInterval) return;
@@ -231,11 +238,16 @@ bool SweepLock::write_file() {
   return os::overwrite(file_, text) && (!safe_mode_ || os::sync_file(file_));
 }
 
-bool SweepLock::beat() {
+bool SweepLock::was_replaced() const {
   const Value header = read_header(paths_);
   const bool gone = header.is_null() && !os::exists(paths_.owner_file()) && errno == ENOENT;
-  replaced_ = gone || (!header.is_null() && header["since"] != Value(identity_)["since"]);
-  if (!replaced_) write_file();
+  return gone || (!header.is_null() && header["since"] != Value(identity_)["since"]);
+}
+
+bool SweepLock::beat() {
+  const Seconds now = os::now();
+  replaced_ = was_replaced();
+  if (!replaced_ && write_file()) beaten_at_ = now;
   return !replaced_;
 }
 

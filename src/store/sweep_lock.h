@@ -61,6 +61,7 @@ class SweepLock {
  private:
   void acquire(Seconds deadline);
   bool write_file();
+  [[nodiscard]] bool was_replaced() const;
   bool beat();
 
   SweepPaths paths_;
@@ -75,6 +76,7 @@ class SweepLock {
   Value summary_;
   std::string lines_;
   std::atomic<bool> replaced_ = false;
+  std::atomic<Seconds> beaten_at_ = 0;  // The owner file was still ours then.
   std::optional<os::BackgroundTask> heartbeat_;
 };
 

@@ -109,34 +109,84 @@ ResumeState Writer::begin_run(const ResumeRequest& request, const ResumePlan& pl
     throw StoreError(error.what());
   }
   ResumeState resume_state = plan.resume_state;
-  metadata_ = request.metadata;
+  const RunId earlier_run = run_;
+  const RunMetadata earlier_metadata = std::exchange(metadata_, request.metadata);
   metadata_.used_up = resume_state.used_up;
   metadata_.is_over =
       resume_state.is_over && resume_state.counts[State::kQueued] == resume_state.parked;
   if (resume_state.last_config == ConfigId()) keys_.emplace();
-  run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
-  recorder_.reset();
-  write([&](Recorder& recorder) {
+  const auto record = [&](Recorder& recorder) {
     recorder.resume(plan, invocation.started_at);
+    database_->run("UPDATE _run SET finished_at = ?1, spent_s = ?1 - started_at WHERE id = ?2",
+                   invocation.started_at, earlier_run);
     database_->run(
         "INSERT INTO _run(id, started_at, search, host, version, git_commit, facts, definition, "
         "code_version, saved_sweep) VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)",
         run_, invocation.started_at, request.search, os::host_name(), invocation.version,
         invocation.git_commit, metadata_.json(), to_json(hide_secrets_in(invocation.definition)),
         metadata_.code_version, metadata_.race ? Value() : Value(to_json(invocation.saved_sweep)));
-    if (plan.reread || plan.reranks || !plan.restarts.empty())
-      resume_state =
-          plan_resume(*database_, {request.space, request.metadata, request.search}).resume_state;
-  });
+    if (!plan.reread && !plan.reranks && plan.restarts.empty()) return;
+    resume_state = plan_resume(*database_, {.space = request.space,
+                                            .metadata = request.metadata,
+                                            .search = request.search,
+                                            .live = request.live})
+                       .resume_state;
+  };
+  recorder_.reset();
+  try {
+    run_ = {guarded(path_, [&] { return database_->integer("SELECT max(id) FROM _run"); }) + 1};
+    write(record);
+  } catch (...) {
+    run_ = earlier_run;
+    metadata_ = earlier_metadata;
+    throw;
+  }
   return resume_state;
 }
 
-void Writer::end_run(int exit_code, Seconds now) {
+void Writer::revise(const ResumePlan& plan, Seconds now) {
+  write([&](Recorder& recorder) { recorder.resume(plan, now); });
+}
+
+void Writer::end_run(int exit_code, const std::string& summary, Seconds now) {
   use_reserve();
   write([&](Recorder& /*recorder*/) {
-    database_->run("UPDATE _run SET finished_at = ?, exit_code = ? WHERE id = ?", now,
-                   std::int64_t{exit_code}, run_);
+    database_->run(
+        "UPDATE _run SET finished_at = ?, exit_code = ?, summary = ? "
+        "WHERE id = (SELECT max(id) FROM _run)",
+        now, std::int64_t{exit_code}, summary);
   });
+}
+
+AddedTrial Writer::add(const space::Addition& addition) {
+  const Digest key = space::key_of(addition.params);
+  if (keys_) keys_->add(key);
+  AddedTrial added;
+  write([&](Recorder& recorder) {
+    const auto known = find_config(*database_, key);
+    const ConfigId config =
+        known ? known->id : ConfigId{database_->integer("SELECT max(id) FROM _config") + 1};
+    if (known && !known->discarded) {
+      const PastConfig past = read_past(*database_, config, metadata_.objectives);
+      added = {past.trials.at(0).trial, past.trials.at(0).state, !past.in_space};
+      if (past.in_space) return;
+    } else {
+      const std::int64_t last = database_->integer("SELECT max(id) FROM _trial");
+      added = {{last + 1}};
+      recorder(TrialAdmitted{added.trial, config, key, addition.params, ""});
+      // The search goes on from where the last trial has left it.
+      database_->run(
+          "UPDATE _trial SET (run_id, cursor) = (SELECT run_id, cursor FROM _trial WHERE id = ?1) "
+          "WHERE id = ?1 + 1 AND ?1 > 0",
+          last);
+    }
+    database_->run("UPDATE _config SET added = ?, in_space = 1 WHERE id = ?",
+                   to_json(addition.outside), config);
+    database_->run(
+        "UPDATE _run SET facts = json_set(facts, '$.is_over', json('false')) "
+        "WHERE id = (SELECT max(id) FROM _run)");
+  });
+  return added;
 }
 
 void Writer::discard(std::span<const TrialId> trials) {
@@ -177,9 +227,9 @@ std::optional<QueuedTrial> Writer::next_queued(TrialId after) {
         "starts_over AND NOT EXISTS (SELECT 1 FROM _point WHERE trial_id = t.id), runs_alone, "
         "(SELECT outcome = 'pruned' FROM _attempt WHERE trial_id = t.id AND attempt = t.attempts) "
         "FROM _trial t JOIN _config c ON c.id = config_id "
-        "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? AND (repeat >= ?) = ? ORDER "
-        "BY t.id LIMIT 1",
-        after, kFirstFreshRepeat, metadata_.race.has_value());
+        "WHERE state <> 'completed' AND state = 'queued' AND t.id > ? AND (repeat >= ?) = ? "
+        "AND (added IS NOT NULL OR NOT ?) ORDER BY t.id LIMIT 1",
+        after, kFirstFreshRepeat, metadata_.race.has_value(), metadata_.only_added);
     if (!row.next()) return std::nullopt;
     return QueuedTrial{
         {row.integer(0)},
@@ -203,6 +253,38 @@ EarlierReports Writer::earlier_reports(TrialId trial) {
     reports.objectives = read_objectives(*database_, trial, metadata_.objectives);
     reports.unfinished = find_unfinished(trial);
     return reports;
+  });
+}
+
+std::optional<LostAttempt> Writer::find_lost(AttemptId attempt) {
+  const auto [trial, number] = attempt;
+  auto queued = next_queued({trial.value - 1});
+  if (!queued || queued->id != trial || queued->past.attempts != number) return std::nullopt;
+  LostAttempt lost{std::move(*queued), earlier_reports(trial)};
+  return guarded(path_, [&]() -> std::optional<LostAttempt> {
+    // A trial that has been told to start over since has no use for an attempt that did not.
+    Query row = database_->query(
+        "SELECT a.started_at, node_vanished, a.starts_over, "
+        "(SELECT outcome FROM _attempt WHERE trial_id = ?1 AND attempt = ?2 - 1) "
+        "FROM _attempt a JOIN _trial t ON t.id = trial_id WHERE trial_id = ?1 AND attempt = ?2 AND "
+        "outcome IN ('lost', 'interrupted') AND cpu_s IS NULL AND "
+        "(a.starts_over OR ?2 = 1 OR NOT t.starts_over)",
+        trial, number);
+    if (!row.next()) return std::nullopt;
+    lost.started_at = row[0].number().value_or(0);
+    AttemptCounts& past = lost.trial.past;
+    --past.attempts;
+    past.losses -= row.integer(1);
+    past.starts_over = row.integer(2) != 0;
+    past.was_cut_short = row[3] == "interrupted" || row[3] == "lost";
+    past.was_paused = row[3] == "pruned" && !past.starts_over;
+    std::erase_if(lost.earlier.objectives, [&, own = number](const MetricPoint& point) {
+      if (point.attempt == own && point.name == metadata_.objectives[0].metric)
+        lost.reports = point.ordinal;
+      return point.attempt == own;
+    });
+    lost.earlier.unfinished.reset();
+    return std::move(lost);
   });
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "model/trial_store.h"
+#include "space/addition.h"
 #include "store/key_filter.h"
 #include "store/resume_plan.h"
 #include "store/sweep_lock.h"
@@ -25,6 +26,12 @@ struct Invocation {
   Value saved_sweep{};  // A race leaves it out, so that that of the search stands.
 };
 
+struct AddedTrial {
+  TrialId trial;
+  std::optional<State> earlier_state{};  // This is set if the configuration had that trial already.
+  bool was_outside = false;
+};
+
 class Writer final : public TrialStore {
  public:
   /// Creates the database if there is none. One that is foreign, newer or damaged is left as it is.
@@ -37,9 +44,15 @@ class Writer final : public TrialStore {
 
   /// The plan must be for this request and the database as it is now. Call it before the
   /// methods of TrialStore, unless all they commit is TrialClosed, or reports of finished attempts.
+  /// If this writer has begun a run already, that ends here, and an edited one follows.
   ResumeState begin_run(const ResumeRequest& request, const ResumePlan& plan,
                         const Invocation& invocation);
-  void end_run(int exit_code, Seconds now);
+  /// Does what the plan says, within the run that has begun.
+  void revise(const ResumePlan& plan, Seconds now);
+  /// Ends the last run.
+  void end_run(int exit_code, const std::string& summary, Seconds now);
+  /// Queues a trial for the configuration unless it has one, and makes it count as in the space.
+  AddedTrial add(const space::Addition& addition);
   void discard(std::span<const TrialId> trials);
 
   /// Returns the latest `most` configurations and the best of the earlier ones, oldest first. The
@@ -49,6 +62,7 @@ class Writer final : public TrialStore {
   std::optional<KnownConfig> find(const Digest& key) override;
   std::optional<QueuedTrial> next_queued(TrialId after) override;
   EarlierReports earlier_reports(TrialId trial) override;
+  std::optional<LostAttempt> find_lost(AttemptId attempt) override;
   PastConfig recall(ConfigId config) override;
   void commit(std::span<const Change> changes) override;
   void check_room() override;

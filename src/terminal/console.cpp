@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "os/fd.h"
-#include "os/poll.h"
 #include "terminal/format.h"
 
 namespace winnow::terminal {
@@ -19,6 +17,7 @@ constexpr Seconds kShortestPause = 5;
 
 Console::Console(bool quiet, Seconds now, Seconds deadline)
     : deadline_(deadline),
+      stream_(STDERR_FILENO, kMiB),
       quiet_(quiet),
       live_(::isatty(STDERR_FILENO) == 1),
       started_at_(now),
@@ -36,7 +35,7 @@ void Console::failure(const Failure& failure, const std::string& directory) {
 }
 
 void Console::print(const std::string& text) {
-  write(erase() + text + "\n");
+  stream_.write(erase() + text + "\n");
 }
 
 std::string Console::erase() {
@@ -57,9 +56,10 @@ std::optional<Seconds> Console::progress_due(bool changed) const {
 void Console::show_progress(
     const std::function<std::string()>& line,
     const std::function<std::vector<std::string>(const os::Terminal&)>& view, Seconds now) {
+  if (quiet_) return;
   shown_at_ = now;
   if (const auto terminal = os::find_terminal(STDERR_FILENO)) {
-    if (!catch_up()) write(screen_.draw(view(*terminal)));
+    if (!catch_up()) stream_.write(screen_.draw(view(*terminal)));
     return;
   }
   screen_.forget();
@@ -69,23 +69,13 @@ void Console::show_progress(
 }
 
 void Console::flush() {
-  write(erase());
-  write_until(deadline_);
+  stream_.write(erase());
+  stream_.catch_up(deadline_);
 }
 
-void Console::write(const std::string& text) {
-  if (std::ssize(backlog_) < kMiB) backlog_ += text;
-  catch_up();
-}
-
-bool Console::write_until(Seconds deadline) {
-  constexpr std::size_t kPiece = 4096;
-  while (!backlog_.empty() && os::can_write(STDERR_FILENO, deadline)) {
-    const auto written =
-        os::write_some(STDERR_FILENO, std::string_view(backlog_).substr(0, kPiece));
-    backlog_.erase(0, written.value_or(backlog_.size()));
-  }
-  return !backlog_.empty();
+void Console::make_quiet() {
+  flush();
+  quiet_ = true;
 }
 
 }  // namespace winnow::terminal

@@ -9,6 +9,7 @@
 
 #include "model/status.h"
 #include "os/terminal.h"
+#include "terminal/buffered_stream.h"
 #include "terminal/screen.h"
 
 namespace winnow::terminal {
@@ -34,18 +35,18 @@ class Console {
   /// Takes the live view away, and waits until all is written.
   void flush();
   /// Writes what the reader has room for. Returns whether some is left.
-  bool catch_up() { return write_until(0); }
+  bool catch_up() { return stream_.catch_up(); }
+  void set_deadline(Seconds deadline) { deadline_ = deadline; }
+  /// Flushes, and prints nothing more but failures.
+  void make_quiet();
 
  private:
   void print(const std::string& text);
   std::string erase();
   [[nodiscard]] Seconds line_due() const;
 
-  void write(const std::string& text);
-  bool write_until(Seconds deadline);
-
   Seconds deadline_;
-  std::string backlog_;
+  BufferedStream stream_;
   bool quiet_;
   bool live_;
   Seconds started_at_;

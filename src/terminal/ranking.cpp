@@ -90,6 +90,13 @@ Table as_object(const store::Ranked& ranked) {
   return object;
 }
 
+Table as_object(const Counts& counts) {
+  Table object;
+  for (std::size_t state = 0; state < kNames<State>.size(); ++state)
+    object.emplace_back(kNames<State>.at(state), counts[static_cast<State>(state)]);
+  return object;
+}
+
 std::string describe_result(const Value& ranked) {
   std::vector<std::string> scores;
   for (const auto& [metric, mean] : ranked["objectives"].or_empty<Table>()) {

@@ -10,6 +10,7 @@ namespace winnow::terminal {
 
 /// Returns the object that JSON output shows.
 Table as_object(const store::Ranked& ranked);
+Table as_object(const Counts& counts);
 /// Describes such an object, as in "loss 0.31 +/- 0.02 (mean and deviation of trial 4 and 2 more)".
 std::string describe_result(const Value& ranked);
 

@@ -21,6 +21,7 @@ import clusters
 import private_copies
 import python_trials
 import speed
+import steering
 import views
 from speed import ask, completed
 
@@ -247,6 +248,7 @@ def scanning(bench):
 QUICK = [*speed.ALL, scanning, laziness, idleness, placement, private_copies.folders]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
 QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
+QUICK += [steering.steering]
 
 
 def main():

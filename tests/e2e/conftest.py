@@ -32,9 +32,12 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def winnow(tmp_path, request):
-    folder = tmp_path / "my projét"  # every test runs in a path with a space and an accent
-    folder.mkdir()
-    harness = Winnow(folder, tmp_path)
+    # Each private copy links to what lies beside the project and three of its ancestors. At this
+    # depth that leaves out the other tests' folders, so a test costs the same wherever it comes.
+    outside = tmp_path / "a/b/c"
+    folder = outside / "my projét"  # every test runs in a path with a space and an accent
+    folder.mkdir(parents=True)
+    harness = Winnow(folder, outside)
     harness.in_place = request.node.get_closest_marker("in_place") is not None
     yield harness
     harness.clean_up()

@@ -21,8 +21,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "winnow
 TO_PROJECT = 'cd "${WINNOW_PROJECT:-.}"; '
 PATIENCE = int(os.environ.get("WINNOW_TEST_PATIENCE", 90))  # only a broken build waits this long
 
-# In a trial's script: goes on once the test opens its gate.
-WAIT = "flock -s gate true"
+# In a trial's script: goes on once the test opens its gate. It goes by way of the home, since a
+# private copy of the gate would have no lock.
+WAIT = "flock -s ~/gate true"
 
 
 def until(condition, what="a condition"):
@@ -199,8 +200,9 @@ class Winnow:
     def gate(self, name="gate"):
         """Closed until the returned file is."""
         path = self.folder / name
-        if name == "gate" and not self.in_place and not path.exists():  # A copy would have no lock.
-            path.symlink_to(self.outside / name)
+        if name == "gate":
+            (self.outside / name).unlink(missing_ok=True)
+            (self.outside / name).symlink_to(path)
         file = path.open("w")
         fcntl.flock(file, fcntl.LOCK_EX)
         return file

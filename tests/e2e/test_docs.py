@@ -1,12 +1,13 @@
 """The examples and the commands in the docs work as written."""
 
+import json
 import re
 import shutil
 
 import pytest
 import yaml
 
-from harness import PYTHON, ROOT, blocks
+from harness import PYTHON, ROOT, WAIT, blocks, until
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TRAINER = """def objective(params):
@@ -105,7 +106,19 @@ def test_the_example_in_each_commands_help(trainer):
     (trainer.outside / ".config/fish/completions").mkdir(parents=True)
     for command in sorted(commands, key=lambda name: name not in ("run", "init")):
         assert f"winnow {command}" in example(command)
-        trainer.shell(example(command))
+        said = trainer.shell(example(command), code=int(command == "apply")).stderr
+        assert command != "apply" or "is not running" in said
+
+
+def test_the_commands_of_the_steering_page(trainer):
+    trainer.write("train.py", f"import os; os.system('{WAIT}')\n{TRAINER}")
+    trainer.write("sweep.toml", blocks("docs/steering.md", "toml")[0])
+    *steering, wait = blocks("docs/steering.md", "sh")[0].splitlines()
+    with trainer.gate():
+        trainer.shell("\n".join(steering))
+    assert "13 completed" in trainer.shell(wait).stderr
+    assert json.loads(trainer.lines("best.json")[0])["event"] == "best"
+    until(lambda: "13 completed" in "".join(trainer.lines("sweep.winnow/logs/hooks.log")))
 
 
 def test_every_pool_template_plans(winnow):

@@ -1,6 +1,7 @@
 """Each example's README works as written, with fewer trials."""
 
 import importlib.util
+import shlex
 import shutil
 import signal
 
@@ -36,6 +37,22 @@ def test_the_readme(winnow, name, trials, requirement):
     assert len(states) == trials
     assert set(states) == ({"completed", "pruned"} if name == "pytorch" else {"completed"})
     assert winnow.column(f"select count(*) from results where {requirement}") != [0]
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_the_slurm_job_requeues_itself_until_it_is_done_or_stopped(winnow, slurm, is_stopped):
+    copy(winnow, "slurm")
+    limit = "" if is_stopped else "limits.time = '8s'"
+    winnow.sweep("[ {@attempt} -ge 2 ] || sleep 1000", f"params.x = [1, 2]\n{limit}")
+    winnow.shell(shlex.join([*map(str, winnow.under), *blocks("examples/slurm/README.md", "sh")[0].split()]))
+    winnow.status_when(lambda status: status["counts"]["running"] == 2)
+    if is_stopped:
+        winnow("stop")
+    else:
+        [job] = until(lambda: [job for job in slurm.jobs() if job["state"] == "PENDING"])
+        slurm("scontrol", "update", f"JobId={job['id']}", "StartTime=now")  # Slurm waits 2 minutes.
+    until(lambda: not slurm.jobs())
+    assert winnow.column("select exit_code from runs") == ([75] if is_stopped else [75, 0])
 
 
 def test_the_grid_has_its_stated_size(winnow):

@@ -176,7 +176,7 @@ def test_a_running_sweep_has_no_links_for_a_backup_to_follow(winnow):
         assert winnow.shell("find sweep.winnow -type l; git status --short").stdout == "?? gate\n"
         winnow.signal_driver()
         until(lambda: not winnow.processes())
-        assert winnow.shell("find . -type l ! -name gate").stdout == ""
+        assert winnow.shell("find . -type l").stdout == ""
     run.wait()
     log = winnow("logs", "-t", 1).stdout
     assert "set" in log and "credentials" not in log

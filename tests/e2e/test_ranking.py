@@ -166,7 +166,7 @@ def test_a_failed_trial_sets_no_bar_now_or_after_a_resume(winnow):
 @pytest.mark.parametrize("repeats", [1, 2])
 def test_those_that_a_trial_had_beaten_run_again_when_it_fails(winnow, repeats):
     script = f"""[ {{x}} = 1 ] && echo loss: 1 && {WAIT} && exit 1
-    flock -s second true; {CURVE}"""
+    flock -s "$WINNOW_PROJECT/second" true; {CURVE}"""
     flags = ["-j", repeats + 1, "-px=1,5,6", "--set", f"search.repeats={repeats}", *ASHA]
     with winnow.gate():
         with winnow.gate("second"):
@@ -233,13 +233,13 @@ def test_an_earlier_attempts_metrics_file_completes_nothing(winnow):
     assert winnow.column("select objective from trials") == [3]
 
 
-SPLIT = """for step in 1 2 3; do echo Train loss: 0.0{x}; done; flock -s gate true
+SPLIT = """for step in 1 2 3; do echo Train loss: 0.0{x}; done; flock -s ~/gate true
 for step in 1 2; do echo Test set: Average loss: 0.$((9 - {x})); done"""
 
 
 def test_trials_pruned_by_training_lines_run_again_once_validation_lines_come(winnow):
     with winnow.gate():
-        script = "[ {x} = 1 ] || flock -s second true; " + SPLIT
+        script = '[ {x} = 1 ] || flock -s "$WINNOW_PROJECT/second" true; ' + SPLIT
         with winnow.gate("second"):
             sweep = winnow.start("run", "-j2", "-px=1,2", "--minimize", "loss", *ASHA, "--", script)
             winnow.status_when(lambda _: winnow.rows("select 1 from metrics"))

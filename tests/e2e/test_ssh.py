@@ -19,7 +19,7 @@ def shown_trials(status):
 
 def start_exclusive(winnow, ssh, more=""):
     winnow.sweep(EXCLUSIVE, "params.x = [1, 2]\nlimits.grace = '2s'")
-    winnow.write("pool.toml", ssh.pool(f"cpus = 1\nnode_timeout = '5s'\n{more}"))
+    winnow.write("pool.toml", ssh.pool(f"cpus = 1\nnode_timeout = '5s'\nhold = '0s'\n{more}"))
     run = winnow.start(*RUN)
     until(ssh.trials)
     winnow.status_when(lambda status: status["counts"]["completed"] == 1)

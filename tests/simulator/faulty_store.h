@@ -38,6 +38,9 @@ class FaultyStore final : public TrialStore {
     return readable().earlier_reports(trial);
   }
 
+  std::optional<LostAttempt> find_lost(AttemptId attempt) override {
+    return readable().find_lost(attempt);
+  }
   PastConfig recall(ConfigId config) override { return readable().recall(config); }
 
   void commit(std::span<const Change> changes) override {

@@ -1,6 +1,6 @@
-// Runs the real driver and the real store against virtual nodes, through crashes, restarts, edits,
-// lost nodes and failing writes. It checks safety all along, and progress and the winner at the
-// end.
+// Runs the real driver and the real store against virtual nodes, through crashes, restarts, edits
+// between and during runs, lost nodes and failing writes. It checks safety all along, and progress
+// and the winner at the end.
 //
 //     simulate [--seeds COUNT] [--first SEED] [--plant BUG] [--dir DIR]
 //
@@ -12,8 +12,10 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "config/live_edit.h"
 #include "os/disk.h"
 #include "run/driver_messages.h"
+#include "run/live_edit.h"
 #include "run/log_replay.h"
 #include "run/revise_results.h"
 #include "run/status_file.h"
@@ -30,11 +32,12 @@ namespace {
 // One invocation of `winnow run`.
 class Run final : private driver::Observer {
  public:
-  Run(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
+  Run(World& world, Scenario& scenario, Nodes& nodes, Written& written,
       const store::SweepLock& lock, bool is_edited, bool is_race = false)
       : world_(world),
         scenario_(scenario),
         nodes_(nodes),
+        written_(written),
         lock_(lock),
         loaded_(test::load_text(scenario.toml(), lock.paths().folder)),
         writer_(lock),
@@ -49,7 +52,11 @@ class Run final : private driver::Observer {
                  }}) {
     nodes.attach(driver_, [this] { advance_at(world_.now()); });
   }
-  ~Run() override { nodes_.detach(); }
+  ~Run() override {
+    nodes_.detach();
+    scenario_.drained.reset();
+    scenario_.most_jobs = scenario_.jobs;
+  }
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
@@ -97,8 +104,7 @@ class Run final : private driver::Observer {
   }
 
   ResumeState begin(const store::SweepLock& lock, Written& written, bool is_edited, bool is_race) {
-    store::ResumeRequest request =
-        run::resume_request_of(loaded_, {.accept = store::Accept::kKeep});
+    store::ResumeRequest& request = request_;
     if (is_race) run::turn_into_race(loaded_.sweep, request);
     request.make_rereader = run::rereader_factory(loaded_.sweep, "/sweep", read_log());
     if (world_.bug == Bug::kNoRereading) request.make_rereader = nullptr;
@@ -138,11 +144,57 @@ class Run final : private driver::Observer {
   void run_later(std::function<void()> job) {
     ++world_.happened["background jobs"];
     ++jobs_;
-    at(world_.now() + world_.up_to(0.02), [this, run = std::move(job)] {
-      run();
+    at(world_.now() + world_.up_to(0.02), [this, edits = edits_, run = std::move(job)] {
+      if (edits == edits_) run();
       --jobs_;
       advance_at(world_.now());
     });
+  }
+
+  // `change` edits a copy of the scenario, which stands if the driver takes the edit.
+  void steer(const std::function<void(Scenario&, const run::RunningSweep&)>& change) {
+    if (request_.metadata.race) return;
+    Scenario edited = scenario_;
+    try {
+      change(edited, {loaded_, request_, driver_, writer_, lock_, [this] { ++edits_; }});
+    } catch (const InputError&) {
+      check(stopping_ || store_fault_ || has_begun_shutdown_ ||
+                driver_.progress(0).counts[State::kRunning] == 0,
+            "an edit was refused without cause");
+      return;
+    } catch (const StoreLocked&) {
+      return;
+    }
+    scenario_ = edited;
+    store::Reader reader(lock_);
+    for (const List& row :
+         test::rows_of(reader, "select id, x from results where state = 'queued'")) {
+      const TrialId trial{row[0].or_empty<std::int64_t>()};
+      written_.finished.erase(trial);
+      written_.value_of[trial] = row[1].or_empty<std::int64_t>();
+    }
+  }
+
+  void apply(Scenario& edited, const run::RunningSweep& running) {
+    if (edited.random_trials == 0) edited.draw_values(world_);
+    if (edited.random_trials > 0) edited.random_trials += world_.between(0, 3);
+    if (world_.chance(0.5)) edited.jobs = world_.between(1, 6);
+    edited.most_jobs = std::max(edited.most_jobs, edited.jobs);
+    edited.drained.reset();
+    if (edited.host_cpus.size() > 1 && world_.chance(0.5)) edited.drained = world_.between(0, 1);
+    run::LoadedSweep loaded = test::load_text(edited.toml(), lock_.paths().folder);
+    config::check_live_edit(loaded_.sweep, loaded.sweep);
+    loaded.sweep.pools = config::merge_pools(loaded_.sweep.pools, loaded.sweep.pools);
+    const store::Invocation invocation{.started_at = world_.now(),
+                                       .definition = loaded.sweep.document.plain()};
+    run::apply_edit(running, std::move(loaded), {.accept = store::Accept::kKeep}, invocation);
+  }
+
+  void add(Scenario& edited, const run::RunningSweep& running) {
+    const std::int64_t x = world_.between(1, 40);
+    if (edited.random_trials > 0 || edited.values.contains(x)) return;
+    run::add_trial(running, {{{"x", x}, {"data", edited.data}}, {"x"}}, world_.now());
+    edited.added.emplace(x, edited.data);
   }
 
   void inject() {
@@ -155,6 +207,8 @@ class Run final : private driver::Observer {
     };
     const std::vector<std::pair<std::string, std::function<void()>>> faults{
         {"crashes", [&] { crashed_ = true; }},
+        {"live edits", [&] { steer(std::bind_front(&Run::apply, this)); }},
+        {"additions", [&] { steer(std::bind_front(&Run::add, this)); }},
         {"lost nodes", [&] { nodes_.lose(node); }},
         {"preemptions", [&] { nodes_.preempt(node); }},
         {"signals to a job",
@@ -192,13 +246,13 @@ class Run final : private driver::Observer {
 
   void check_busy() const {
     if (store_fault_ || world_.now() < store_.locked_until + 1 || world_.bug != Bug::kNone) return;
+    if (advance_at_ <= world_.now() + 1e-3) return;  // The driver is about to act.
     check(!nodes_.has_pending_request() || driver_.progress(0).to_start != 0,
           "a request is pending though no trial is left for it");
     if (scenario_.mixed || scenario_.gpus.units > 0 || scenario_.has_memory ||
         scenario_.workers > 1 || stopping_ || driver_.is_delaying(world_.now() - 0.01))
       return;
-    const bool is_about_to_advance = advance_at_ <= world_.now() + 1e-3 || jobs_ > 0;
-    if (!is_about_to_advance && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
+    if (jobs_ == 0 && nodes_.has_idle_slot() && driver_.progress(0).to_start != 0)
       throw Violation("a slot is idle while trials wait; the last status was " +
                       status_file_.text());
   }
@@ -210,7 +264,9 @@ class Run final : private driver::Observer {
   void on_failure(const Failure& /*failure*/) override {}
   void on_example(const protocol::MetricExample& /*example*/) override {}
   void on_shutdown(const driver::ExitStatus& /*status*/, bool /*is_draining*/,
-                   std::int64_t /*running*/) override {}
+                   std::int64_t /*running*/) override {
+    has_begun_shutdown_ = true;
+  }
   void on_status(const driver::Status& status) override {
     status_file_.update(status);
     for (const std::string_view line : split(status_file_.text(), '\n'))
@@ -226,10 +282,12 @@ class Run final : private driver::Observer {
   }
 
   World& world_;
-  const Scenario& scenario_;
+  Scenario& scenario_;
   Nodes& nodes_;
+  Written& written_;
   const store::SweepLock& lock_;
   run::LoadedSweep loaded_;
+  store::ResumeRequest request_ = run::resume_request_of(loaded_, {.accept = store::Accept::kKeep});
   store::Writer writer_;
   FaultyStore store_;
   driver::Driver driver_;
@@ -237,9 +295,11 @@ class Run final : private driver::Observer {
   Seconds advance_at_ = kNever;
   Seconds signal_arrives_by_ = 0;
   run::StatusFile status_file_{loaded_.sweep, 0};
-  int jobs_ = 0;  // So many are running in the background.
+  int edits_ = 0;  // Each drops the jobs that have not started.
+  int jobs_ = 0;   // So many are running in the background.
   bool crashed_ = false;
   bool stopping_ = false;
+  bool has_begun_shutdown_ = false;
   bool store_fault_ = false;
 };
 
@@ -268,12 +328,7 @@ bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
     any = any || does;
     return does;
   };
-  if (scenario.random_trials == 0 && happens(0.4, "edits of values")) {
-    for (int changes = 0; changes < 8; ++changes) {
-      const std::int64_t x = world.between(2, 24);
-      if (scenario.values.erase(x) == 0) scenario.values.insert(x);
-    }
-  }
+  if (scenario.random_trials == 0 && happens(0.4, "edits of values")) scenario.draw_values(world);
   if (happens(0.15, "edits of a constant")) scenario.data = 1 - scenario.data;
   if (happens(0.15, "edits of a pattern")) scenario.has_pattern = !scenario.has_pattern;
   if (happens(0.1, "edits of reduce")) scenario.draw_reduce(world);
@@ -290,7 +345,7 @@ bool edit(World& world, Scenario& scenario, Written& written, Nodes& nodes,
 }
 
 // Returns whether any configuration ranks.
-bool finish_search(World& world, const Scenario& scenario, Nodes& nodes, Written& written,
+bool finish_search(World& world, Scenario& scenario, Nodes& nodes, Written& written,
                    const store::SweepLock& lock, bool is_edited) {
   Run last(world, scenario, nodes, written, lock, is_edited);
   const auto exit_status = last.go(0).value_or(driver::ExitStatus());

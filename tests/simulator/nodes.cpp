@@ -40,6 +40,10 @@ std::vector<driver::EarlierLease> Nodes::leases() const {
     const bool is_host = scenario_.is_host(process.node);
     all.push_back({is_host ? "node" + std::to_string(process.node.value) : "", lease_expires_at_});
   }
+  for (const auto& [attempt, spool] : spools_) {
+    const std::string name = "node" + std::to_string(spool.node.value);
+    all.push_back({name, lease_expires_at_, name});
+  }
   return world_.bug == Bug::kNoHandover ? std::vector<driver::EarlierLease>() : all;
 }
 
@@ -97,11 +101,29 @@ void Nodes::release(NodeId node, bool /*avoid*/) {
 
 void Nodes::cut_off(NodeId node) {
   Node& state = nodes_[node.index()];
+  std::erase_if(spools_,
+                [&](const auto& entry) { return entry.second.node == node && state.leaving; });
   for (const auto& [pid, process] : processes_) {
     if (process.node != node || process.connection != state.connection) continue;
     lease_expires_at_ = world_.now() + kLease;
-    world_.after(world_.up_to(kLease), [this, id = pid] { processes_.erase(id); });
+    world_.after(world_.up_to(kLease), [this, id = pid, connection = process.connection] {
+      const auto found = processes_.find(id);
+      if (found == processes_.end() || found->second.connection != connection) return;
+      if (!is_held(found->second) || found->second.ending != Ending::kByItself) {
+        is_held(found->second) ? end(id, 0) : static_cast<void>(processes_.erase(id));
+      } else if (world_.bug != Bug::kNoSuspension) {
+        suspend(found->second);
+      }
+    });
   }
+  world_.after(kLease + Scenario::kHold, [=, this, connection = state.connection] {
+    if (nodes_[node.index()].connection != connection + 1 ||
+        nodes_[node.index()].stage == Stage::kUp)
+      return;
+    for (const auto& [attempt, spool] : std::map(spools_)) {
+      if (spool.node == node) forget(node, attempt);
+    }
+  });
   ++state.connection;
   state.stage = Stage::kAbsent;
   state.ready = state.leaving = false;
@@ -221,22 +243,30 @@ void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
           }
         }
       },
+      [&](const protocol::Adopt& order) { adopt(node, order.attempt); },
+      [&](const protocol::Forget& order) { forget(node, order.attempt); },
       [](const protocol::Unclaim&) {}, [](const protocol::Backpressure&) {});
 }
 
 void Nodes::get_ready(NodeId node, std::int64_t connection) {
   if (nodes_[node.index()].connection != connection) return;
+  for (auto& [pid, process] : processes_) {
+    if (process.node == node && is_held(process)) suspend(process);
+  }
   const bool leftovers =
       scenario_.is_host(node) && std::ranges::any_of(processes_, [&](const auto& process) {
-        return process.second.node == node;
+        return process.second.node == node && !process.second.is_suspended;
       });
   if (leftovers && world_.bug != Bug::kNoHandover) {
     world_.after(0.5, [=, this] { get_ready(node, connection); });
     return;
   }
   nodes_[node.index()].ready = true;
-  reply(node, protocol::Ready{.lock = scenario_.is_host(node) ? "node" + std::to_string(node.value)
-                                                              : ""});
+  protocol::Ready ready{.lock = scenario_.is_host(node) ? "node" + std::to_string(node.value) : ""};
+  for (const auto& [attempt, spool] : spools_) {
+    if (spool.node == node) ready.held.push_back(spool.held);
+  }
+  reply(node, ready);
   if (scenario_.has_memory) measure_gpus(node, connection);
 }
 
@@ -272,6 +302,10 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
   check_room(process);
   const std::int64_t pid = ++pids_;
   processes_.emplace(pid, process);
+  if (!launch.fingerprint.empty()) {
+    spools_.try_emplace(attempt, Spool{node, {attempt, launch.fingerprint, {}}, process.connection})
+        .first->second.held.gpus.push_back(launch.gpus);
+  }
   ++world_.happened[launch.workers_here < launch.workers ? "workers apart from their peers"
                                                          : "workers"];
   if (nodes_[node.index()].leaving) stop(pid, true);
@@ -294,12 +328,12 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
     world_.after(world_.up_to(duration / 10), [=, this] { take_memory(pid); });
   for (std::int64_t step = checkpoints_[attempt.trial] + 1; step <= Scenario::kSteps && rank == 0;
        ++step) {
-    world_.after(duration * static_cast<double>(step) / (Scenario::kSteps + 1),
-                 [=, this] { print(pid, launch, step); });
+    schedule(pid, duration * static_cast<double>(step) / (Scenario::kSteps + 1),
+             [=, this] { print(pid, launch, step); });
   }
   const bool flaky = attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
-  world_.after(duration, [=, this] {
-    if (nodes_[node.index()].connection != process.connection)
+  schedule(pid, duration, [=, this] {
+    if (nodes_[node.index()].connection != process.connection && !is_held(process))
       return;  // it lives to its lease's end
     end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0);
   });
@@ -314,12 +348,11 @@ void Nodes::print(std::int64_t pid, const protocol::Launch& launch, std::int64_t
       Scenario::line_of(process.x, parse_integer(launch.argv.at(2)).value_or(0), step);
   logs[launch.log] += line;
   checkpoints_[process.worker.attempt.trial] = step;
-  if (nodes_[process.node.index()].connection != process.connection) return;
   metrics::Reader reader(process.worker.attempt, launch.metrics);
   reader.feed(0, line);
   for (auto& message : reader.take_messages()) {
     if (auto* reported = std::get_if<protocol::Reported>(&message))
-      reply(process.node, std::move(*reported));
+      report(process, std::move(*reported));
   }
 }
 
@@ -342,6 +375,7 @@ void Nodes::check_room(const Process& process) const {
   Amount share = scenario_.gpus;
   for (const auto& [pid, other] : processes_) {
     const AttemptId attempt = other.worker.attempt;
+    if (other.is_suspended || other.worker == process.worker) continue;
     check(attempt.trial != process.worker.attempt.trial || attempt == process.worker.attempt,
           "a trial has two live copies");
     if (other.connection != nodes_[other.node.index()].connection) continue;
@@ -353,7 +387,7 @@ void Nodes::check_room(const Process& process) const {
     cpus += scenario_.cpus_of(other.x);
     if (other.gpus == process.gpus) share += scenario_.gpus;
   }
-  check(std::ssize(jobs) <= scenario_.jobs, "more trials ran than jobs allows");
+  check(std::ssize(jobs) <= scenario_.most_jobs, "more trials ran than jobs allows");
   check(cpus <= scenario_.cpus_on(process.node), "CPUs were over-committed");
   check(share <= Amount::whole(1), "a GPU was over-committed");
 }
@@ -364,20 +398,20 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
   const Process& process = ended.mapped();
   memory_.release(pid);
   Node& state = nodes_[process.node.index()];
-  if (state.connection != process.connection) return;
+  if (state.connection != process.connection && !is_held(process)) return;
   const bool is_void = process.ending != Ending::kShortage && world_.chance(0.02);
   state.failures += exit_code;
-  reply(process.node,
-        protocol::Ended{
-            .worker = process.worker,
-            .ending = process.ending,
-            .exit_code = exit_code,
-            .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
-            .max_rss = is_void ? kMemoryOfVoid : 0,
-            .may_be_cut_short = process.has_handler,
-            .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
-            .why_void = is_void ? "wrote through a link" : "",
-            .ran_out_of = process.ran_out_of});
+  report(process,
+         protocol::Ended{
+             .worker = process.worker,
+             .ending = process.ending,
+             .exit_code = exit_code,
+             .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
+             .max_rss = is_void ? kMemoryOfVoid : 0,
+             .may_be_cut_short = process.has_handler,
+             .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
+             .why_void = is_void ? "wrote through a link" : "",
+             .ran_out_of = process.ran_out_of});
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {
@@ -389,19 +423,27 @@ bool Nodes::is_calm() const {
   return world_.now() - last_message_ >= 0.5 && world_.now() > lease_expires_at_ + 1;
 }
 
+// The driver waits for such a host's first answer, and counts its trials as running until then.
+std::int64_t Nodes::count_cut_off() const {
+  return std::ranges::count_if(
+      std::span(nodes_).first(scenario_.host_cpus.size()), [&](const Node& node) {
+        return scenario_.holds && node.stage != Stage::kAbsent && !node.ready;
+      });
+}
+
 bool Nodes::has_pending_request() const {
   return is_calm() && count_elastic(Stage::kPending) > 0;
 }
 
 bool Nodes::has_idle_slot() const {
-  if (!is_calm() || std::ssize(processes_) >= scenario_.jobs) return false;
+  if (!is_calm() || std::ssize(processes_) >= scenario_.jobs || count_cut_off() > 0) return false;
   for (NodeId node; node.index() < nodes_.size(); ++node.value) {
     const Node& state = nodes_[node.index()];
     const auto running = std::ranges::count_if(
         processes_, [&](const auto& process) { return process.second.node == node; });
     const bool may_be_quarantined = state.failures >= 3;
-    if (state.ready && !state.leaving && !state.told.low_memory && !may_be_quarantined &&
-        running < scenario_.cpus_on(node)) {
+    if (state.ready && !state.leaving && node.index() != scenario_.drained &&
+        !state.told.low_memory && !may_be_quarantined && running < scenario_.cpus_on(node)) {
       return true;
     }
   }

@@ -61,6 +61,15 @@ class Nodes final : public driver::Agents {
     protocol::Ending ending = protocol::Ending::kByItself;
     bool has_handler = false;
     protocol::Memory ran_out_of = protocol::Memory::kNone;
+    bool is_suspended = false;
+    std::vector<std::function<void()>> put_off{};  // It does these when it goes on.
+  };
+  /// A host keeps this of an attempt until it is told to forget it.
+  struct Spool {
+    NodeId node;
+    protocol::HeldAttempt held;
+    std::int64_t connection = 0;
+    std::vector<protocol::NodeEvent> messages{};
   };
   enum class Stage : std::uint8_t { kAbsent, kPending, kUp, kReleased };
   struct Node {
@@ -78,9 +87,18 @@ class Nodes final : public driver::Agents {
   void tell(NodeId node, protocol::NodeEvent event);
   void try_to_join(NodeId node, std::int64_t connection);
   void cut_off(NodeId node);
+  static void suspend(Process& process);
+  void go_on(std::int64_t pid);
+  void adopt(NodeId node, AttemptId attempt);
+  void forget(NodeId node, AttemptId attempt);
+  [[nodiscard]] bool is_held(const Process& process) const;
+  /// Has the process do this after the delay, or when it is no longer suspended.
+  void schedule(std::int64_t pid, Seconds delay, std::function<void()> action);
+  void report(const Process& process, protocol::NodeEvent message);
   void pause(std::int64_t pid);
   void stop(std::int64_t pid, bool at_once);
   [[nodiscard]] std::int64_t count_elastic(Stage stage) const;
+  [[nodiscard]] std::int64_t count_cut_off() const;
   [[nodiscard]] bool is_calm() const;
   void receive(NodeId node, const protocol::NodeCommand& message);
   void get_ready(NodeId node, std::int64_t connection);
@@ -99,6 +117,7 @@ class Nodes final : public driver::Agents {
   std::function<void()> on_event_;
   std::vector<Node> nodes_;
   std::map<std::int64_t, Process> processes_;
+  std::map<AttemptId, Spool> spools_;
   Memory memory_;
   std::map<TrialId, std::int64_t> checkpoints_;  // Each has the last step that was saved.
   std::int64_t pids_ = 0;

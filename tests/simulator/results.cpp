@@ -50,7 +50,7 @@ std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Writt
            "'discarded' and not (confirms and t.state = 'queued')")) {
     check_trial(scenario, written, row);
     const std::int64_t x = row[0].or_empty<std::int64_t>();
-    if (row[9] == 1 || row[1] != scenario.data || !scenario.values.contains(x)) continue;
+    if (row[9] == 1 || row[1] != scenario.data || !scenario.has_value(x)) continue;
     Tried& one = tried[x];
     check(one.repeats.insert(row[6].or_empty<std::int64_t>()).second, "a repeat has two trials");
     one.is_pruned = one.is_pruned || row[2] == "pruned";
@@ -63,7 +63,8 @@ std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Writt
   }
   if (scenario.trainings > 0) return tried;
   const std::int64_t size = std::ssize(scenario.values);
-  check(std::ssize(tried) ==
+  const auto is_value = [&](const auto& entry) { return scenario.values.contains(entry.first); };
+  check(std::ranges::count_if(tried, is_value) ==
             (scenario.random_trials > 0 ? std::min(scenario.random_trials, size) : size),
         "the wrong configurations were tried");
   return tried;
@@ -127,6 +128,11 @@ bool check_results(const Scenario& scenario, const Written& written, const store
                       "select 1 from workers where outcome = 'running'")
             .empty(),
         "an attempt was left running");
+  check(test::rows_of(
+            reader,
+            "select 1 from metrics group by trial_id, attempt, name, step having count(*) > 1")
+            .empty(),
+        "a report is stored twice");
   return !best.empty();
 }
 

@@ -17,6 +17,7 @@ namespace winnow::simulator {
 struct Scenario {
   static constexpr std::int64_t kElasticCpus = 3;
   static constexpr std::int64_t kSteps = 4;
+  static constexpr Seconds kHold = 40;
   explicit Scenario(World& world)
       : random_trials(world.chance(0.25) ? world.between(3, 12) : 0),
         mixed(world.chance(0.5)),
@@ -46,6 +47,14 @@ struct Scenario {
     if (early_stop.empty() && world.chance(0.4)) early_stop = "type = 'auto'";
     if (is_planned() && world.chance(0.4)) trainings = repeats * world.between(3, 12);
     confirms = !has_cost && !has_broken_host && world.chance(0.25);
+    holds = !has_memory && world.chance(0.7);
+  }
+
+  void draw_values(World& world) {
+    for (int changes = 0; changes < 8; ++changes) {
+      const std::int64_t x = world.between(2, 24);
+      if (values.erase(x) == 0) values.insert(x);
+    }
   }
 
   // A trial that patience stops has the same last and best value, but another mean.
@@ -80,7 +89,10 @@ struct Scenario {
   [[nodiscard]] std::string pools() const {
     std::string text;
     for (std::size_t host = 0; host < host_cpus.size(); ++host) {
-      text += fmt::format("[[pool]]\ntype = 'ssh'\nhosts = ['node{}']\n", host);
+      if (host == drained) continue;
+      text += fmt::format(
+          "[[pool]]\ntype = 'ssh'\nhosts = ['node{}']\nnode_timeout = '8s'\nhold = '{}s'\n", host,
+          holds ? kHold : 0);
     }
     if (max_nodes == 0) return text;
     return text + fmt::format(
@@ -94,6 +106,9 @@ struct Scenario {
     return is_host(node) ? host_cpus[node.index()] : kElasticCpus;
   }
   [[nodiscard]] std::int64_t cpus_of(std::int64_t x) const { return mixed && x % 4 == 0 ? 3 : 1; }
+  [[nodiscard]] bool has_value(std::int64_t x) const {
+    return values.contains(x) || added.contains({x, data});
+  }
   static bool always_fails(std::int64_t x) { return x % 7 == 3; }
   [[nodiscard]] bool is_planned() const { return early_stop.find("auto") != std::string::npos; }
   [[nodiscard]] bool has_patience() const {
@@ -142,7 +157,11 @@ struct Scenario {
   bool has_checkpoints = false;
   bool has_memory = false;  // Trials take some, and can run out of it.
   bool has_auto_gpu = false;
-  bool has_broken_host = false;  // Every trial fails at once on node0.
+  bool has_broken_host = false;        // Every trial fails at once on node0.
+  bool holds = false;                  // Hosts keep their trials for the next connection.
+  std::optional<std::size_t> drained;  // An edit has left this host out, until the run ends.
+  std::int64_t most_jobs = jobs;       // `jobs` has been this high in this run.
+  std::set<std::pair<std::int64_t, std::int64_t>> added;  // Each is an x and its data.
 };
 
 }  // namespace winnow::simulator

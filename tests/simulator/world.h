@@ -24,6 +24,7 @@ enum class Bug : std::uint8_t {
   kLateSignal,    // A node tells of a signal to its job long after its trials got it.
   kNoRereading,   // Logs are not read again after an edit.
   kSilentMemory,  // A node does not say that a trial ran out of memory.
+  kNoSuspension,  // A trial that a host holds runs on after its lease.
 };
 
 struct Violation : std::runtime_error {
@@ -69,6 +70,6 @@ class World {
 }  // namespace winnow::simulator
 
 template <>
-inline constexpr auto winnow::kNames<winnow::simulator::Bug> =
-    std::to_array<std::string_view>({"none", "late-commit", "no-handover", "lost-queue", "no-lease",
-                                     "late-signal", "no-rereading", "silent-memory"});
+inline constexpr auto winnow::kNames<winnow::simulator::Bug> = std::to_array<std::string_view>(
+    {"none", "late-commit", "no-handover", "lost-queue", "no-lease", "late-signal", "no-rereading",
+     "silent-memory", "no-suspension"});

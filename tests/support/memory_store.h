@@ -17,6 +17,7 @@ class MemoryStore : public TrialStore {
     return next != queued_.end() ? std::optional(trials_[next->index() - 1]) : std::nullopt;
   }
   EarlierReports earlier_reports(TrialId /*trial*/) override { return {}; }
+  std::optional<LostAttempt> find_lost(AttemptId /*attempt*/) override { return std::nullopt; }
   PastConfig recall(ConfigId config) override { return {config, {}, {}}; }
   void commit(std::span<const Change> changes) override {
     for (const Change& change : changes) {
