@@ -308,7 +308,11 @@ class Agent {
     if (lease_ && lease_->renew(pong)) keepers_.renew(lease_->expires_at());
   }
 
-  void on(const protocol::Release& /*release*/) { close(); }
+  void on(const protocol::Release& /*release*/) {
+    if (hold_) send(protocol::Released{});
+    driver_.flush();
+    close();
+  }
 
   void on(const protocol::Piece& piece) {
     if (workspace_) workspace_->take(piece);

@@ -101,6 +101,12 @@ space::Configuration fill_in(const Table& given, const space::Space& space) {
       params.emplace_back(parameter.name, parameter.expr->evaluate(params));
     } else if (is_present && !parameter.expr && !parameter.zip && parameter.domain.size() == 1) {
       params.emplace_back(parameter.name, parameter.domain.at(0));
+    } else if (is_present && parameter.zip) {
+      const List rows = space.choices_for(parameter.zip->leader, given);
+      if (rows.size() == 1)
+        params.emplace_back(
+            parameter.name,
+            parameter.zip->column.at(static_cast<std::size_t>(rows[0].or_empty<std::int64_t>())));
     }
     ++index;
   }

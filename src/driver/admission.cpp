@@ -14,10 +14,12 @@ constexpr double kManyTrials = 1e12;
 }  // namespace
 
 Admission::Admission(DriverState& state, const Start& start)
-    : state_(state), last_earlier_(start.resume_state.last_trial) {
+    : state_(state),
+      last_earlier_(start.resume_state.last_trial),
+      awaits_leases_(!start.earlier_leases.empty()) {
   const std::int64_t queued = start.resume_state.counts[State::kQueued] - start.resume_state.parked;
   if (queued > 0) queued_after_.emplace();
-  if (!start.earlier_leases.empty()) held_ = queued;
+  if (awaits_leases_) held_ = queued;
 }
 
 std::optional<Pick> Admission::next() {
@@ -85,10 +87,9 @@ std::optional<Candidate> Admission::draw() {
 std::optional<Candidate> Admission::draw_queued() {
   TrialStore& store = state_.ports.store;
   while (queued_after_) {
-    auto queued =
-        store.next_queued(std::max(*queued_after_, held_ > 0 ? last_earlier_ : TrialId()));
+    auto queued = store.next_queued(*queued_after_);
     if (!queued) break;
-    if (state_.trials.contains(queued->id)) {
+    if (state_.trials.contains(queued->id) || is_held(queued->id)) {
       queued_after_ = queued->id;
       continue;
     }
@@ -164,8 +165,8 @@ void Admission::rewind(TrialId trial) {
 }
 
 void Admission::on_adopted(TrialId trial) {
-  if (held_ == 0 || trial > last_earlier_) return;
-  if (held_ == 1) return release_held();
+  if (!is_held(trial)) return;
+  adopted_.insert(trial);
   --held_;
 }
 
@@ -173,12 +174,20 @@ void Admission::on_edit() {
   line_.clear();
   replay_.reset();
   queued_after_.emplace();
-  held_ = std::min(held_, state_.trials.counts()[State::kQueued] - state_.parked);
   state_.fleet.cluster().cancel_reservation();
+  held_ = 0;
+  for (TrialId after; awaits_leases_ && after < last_earlier_;) {
+    const auto queued = state_.ports.store.next_queued(after);
+    if (!queued) break;
+    after = queued->id;
+    if (is_held(after)) ++held_;
+  }
 }
 
 void Admission::release_held() {
-  if (std::exchange(held_, 0) > 0) queued_after_.emplace();
+  awaits_leases_ = false;
+  held_ = 0;
+  queued_after_.emplace();
 }
 
 std::optional<ShapeId> Admission::next_shape() const {

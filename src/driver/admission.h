@@ -9,6 +9,7 @@
 #include <deque>
 #include <future>
 #include <optional>
+#include <set>
 
 #include "driver/driver_state.h"
 #include "schedule/scaling.h"
@@ -31,9 +32,10 @@ class Admission {
   void drop_repeats(ConfigId config);
   /// Makes it look for queued trials from this one on.
   void rewind(TrialId trial);
-  /// Says that a queued trial has been adopted.
+  /// Says that a queued trial has been adopted, so no lease of an earlier run covers it any more.
   void on_adopted(TrialId trial);
-  /// Empties the line, since the scheduler and the queue that filled it have been replaced.
+  /// Empties the line, since the scheduler and the queue that filled it have been replaced. Throws
+  /// what the store does.
   void on_edit();
   /// Returns a queued trial that `next` has found outside the space. The caller must cancel it.
   std::optional<Candidate> take_outsider() { return std::exchange(outsider_, std::nullopt); }
@@ -63,6 +65,9 @@ class Admission {
     return state_.sweep.search.is_adaptive() || state_.sweep.search.trainings ||
            search_spec(state_.sweep).is_planned();
   }
+  [[nodiscard]] bool is_held(TrialId trial) const {
+    return awaits_leases_ && trial <= last_earlier_ && !adopted_.contains(trial);
+  }
   std::optional<Pick> place_from_line();
   std::optional<Candidate> draw();
   std::optional<Candidate> draw_queued();
@@ -76,7 +81,9 @@ class Admission {
   std::optional<Candidate> outsider_;
   Awaited awaited_ = Awaited::kNothing;
   TrialId last_earlier_;
-  std::int64_t held_ = 0;
+  bool awaits_leases_;
+  std::set<TrialId> adopted_;
+  std::int64_t held_ = 0;                // This many queued trials wait for those leases.
   std::optional<TrialId> queued_after_;  // Any queued trial that is not live has a higher id.
 };
 

@@ -92,9 +92,9 @@ void Driver::on_edit(Edit edit) {
       state_.ports.executor);
   state_.set_time(state_.now);
   method_ = state_.sweep.search.method;
-  admission_.on_edit();
   runner_.on_edit();
   try {
+    admission_.on_edit();
     for (const Unconfirmed& end : state_.trials.all<Unconfirmed>())
       end.attempt->is_in_space = state_.ports.store.recall(end.attempt->config).in_space;
     for (const auto& attempt : state_.trials.attempts()) {
@@ -103,12 +103,12 @@ void Driver::on_edit(Edit edit) {
       attempt->is_in_space = choice.config.in_space;
       if (attempt->is_in_space) state_.scheduler->on_start(choice);
     }
+    results_.on_edit(resume_state, edit.reranks);
   } catch (const StoreLocked&) {
     state_.begin_shutdown({Cause::kStoreLocked});
   } catch (const StoreError& error) {
     state_.on_store_error(error);
   }
-  results_.on_edit(resume_state, edit.reranks);
 }
 
 void Driver::stop(const ExitStatus& status) {

@@ -191,6 +191,9 @@ protocol::Ended sum_up(const Attempt& attempt) {
     sum.may_have_lacked = std::max(sum.may_have_lacked, end->may_have_lacked);
     if (sum.cpu_time) *sum.cpu_time += end->cpu_time.value_or(0);
   }
+  // The first worker is the one that reports. If its end was not heard, its last reports may not
+  // have been either, which an attempt without a CPU time tells the next one.
+  if (!ends[0]->cpu_time) sum.cpu_time.reset();
   return sum;
 }
 

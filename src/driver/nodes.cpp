@@ -27,8 +27,8 @@ Nodes::Nodes(DriverState& state, Admission& admission, AttemptRunner& runner, Re
       admission_(admission),
       runner_(runner),
       results_(results),
-      setup_{start.trials_lock, {}, state.sweep.limits.grace, start.directory, start.project} {
-  if (admission.held() > 0) earlier_leases_ = start.earlier_leases;
+      setup_{start.trials_lock, {}, state.sweep.limits.grace, start.directory, start.project},
+      earlier_leases_(start.earlier_leases) {
   for (const NodeId node : state.fleet.hosts()) {
     if (std::ranges::count(earlier_leases_, state.name_of(node), &EarlierLease::holder) > 0)
       awaited_holders_.insert(node);
@@ -328,6 +328,7 @@ Seconds Nodes::due() const {
 
 Seconds Nodes::earlier_leases_expire_at() const {
   Seconds last = 0;
+  if (admission_.held() == 0) return last;
   for (const EarlierLease& lease : earlier_leases_) last = std::max(last, lease.expires_at);
   return last;
 }

@@ -67,6 +67,7 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
       precedent_(resume_state.precedent),
       unvalidated_(resume_state.unvalidated),
       leader_(resume_state.leader),
+      announced_(leader_.value_or(Leader()).config),
       usual_duration_(resume_state.usual_duration) {}
 
 void Results::on_edit(const ResumeState& resume_state, bool reranks) {
@@ -74,12 +75,20 @@ void Results::on_edit(const ResumeState& resume_state, bool reranks) {
   precedent_ = resume_state.precedent;
   unvalidated_ = resume_state.unvalidated;
   leader_ = resume_state.leader;
+  ConfigId to_announce = leader_.value_or(Leader()).config;
   // The store has these ends already, but they are yet to be confirmed here.
   for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
     const TrialId trial = end.attempt->id.trial;
     std::erase_if(unvalidated_, [&](const Unvalidated& one) { return one.trial == trial; });
     if (reranks || !end.attempt->is_in_space) state_.trials.find<Unconfirmed>(trial)->result = {};
+    if (end.attempt->config == to_announce && !end.result.objectives.empty()) to_announce = {};
   }
+  if (to_announce == ConfigId() || std::exchange(announced_, to_announce) == to_announce) return;
+  const PastConfig best = state_.ports.store.recall(to_announce);
+  const CombinedResult combined = combine(best.trials);
+  TrialEvent event{TrialEvent::Kind::kBest, {combined.trials.at(0), 0}, best.params};
+  for (const Spread& objective : combined.objectives) event.objectives.push_back(objective.mean);
+  state_.events.push_back(std::move(event));
 }
 
 void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
@@ -172,8 +181,10 @@ void Results::confirm(TrialId trial) {
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
   if (means.empty()) return;
-  if (!leader_ || state_.sweep.objectives[0].better(means[0], leader_->objective)) {
-    leader_ = {end.result.trial, means[0]};
+  if (!leader_ || state_.sweep.objectives[0].better(means[0], leader_->objective))
+    leader_ = {end.result.trial, means[0], attempt.config};
+  if (leader_->config == attempt.config &&
+      std::exchange(announced_, attempt.config) != attempt.config) {
     state_.add_event(TrialEvent::Kind::kBest, attempt, &record);
     state_.events.back().objectives = means;
   }

@@ -25,6 +25,7 @@ class Results {
  public:
   Results(DriverState& state, const ResumeState& resume_state);
 
+  /// Throws what the store does.
   void on_edit(const ResumeState& resume_state, bool reranks);
 
   /// Judges and records an attempt whose workers have all ended.
@@ -62,6 +63,7 @@ class Results {
   Precedent precedent_;
   std::vector<Unvalidated> unvalidated_;
   std::optional<Leader> leader_;
+  ConfigId announced_;  // The last event of a new leader named this.
   std::optional<Seconds> usual_duration_;
   std::int64_t durations_ = 0;
 };

@@ -22,7 +22,12 @@ StopRules::StopRules(const config::Sweep& sweep, const ResumeState& resume_state
 // The store also counts the failures that are not final yet, so an edit can only lower the count.
 void StopRules::on_edit(const ResumeState& resume_state, Seconds started_at) {
   search_ends_ = started_at + sweep_.search.time.value_or(kNever) - resume_state.time_spent;
-  failures_ = std::min(failures_, resume_state.failures);
+  if (resume_state.failures < failures_) {
+    failures_ = resume_state.failures;
+    failures_in_a_row_ = first_failed_ = 0;
+    failed_turns_.clear();
+    first_.clear();
+  }
   any_completed_ =
       any_completed_ || resume_state.counts[State::kCompleted] > resume_state.completed_outside;
   if (resume_state.on_target) stop({Cause::kTargetReached, resume_state.on_target->value});

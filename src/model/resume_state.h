@@ -18,6 +18,7 @@ namespace winnow {
 struct Leader {
   TrialId trial;  // This is the first of its repeats.
   double objective = 0;
+  ConfigId config{};
 };
 
 struct ResumeState {

@@ -55,7 +55,7 @@ void Connection::send(protocol::ToAgent message) {
   if (!is_open()) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
     workers_.emplace(launch->worker, kNever);
-    if (may_hold()) held_.insert(launch->worker.attempt);
+    has_had_trials_ = true;
     transfer_.prepare(*launch);
   }
   if (const auto* adopt = std::get_if<protocol::Adopt>(&message)) {
@@ -63,7 +63,6 @@ void Connection::send(protocol::ToAgent message) {
       workers_.emplace(worker, kNever);
     transfer_.prepare(*adopt);
   }
-  if (const auto* forget = std::get_if<protocol::Forget>(&message)) held_.erase(forget->attempt);
   if (const auto* stop = std::get_if<protocol::Stop>(&message)) on_stop(*stop);
   protocol::encode(message, outbox_);
 }
@@ -208,9 +207,9 @@ void Connection::on_message(protocol::ToDriver message) {
       command_.clear_stderr_tail();
     }
     if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
-    if (const auto* ready = std::get_if<protocol::Ready>(&message)) {
-      for (const protocol::HeldAttempt& held : ready->held) held_.insert(held.id);
-    }
+    if (const auto* ready = std::get_if<protocol::Ready>(&message))
+      has_had_trials_ = !ready->held.empty();
+    if (std::holds_alternative<protocol::Released>(message)) was_released_ = true;
     if (is_open()) callbacks_.on_message(std::move(message));
     for (protocol::Warning& warning : std::exchange(early_warnings_, {}))
       callbacks_.on_message(std::move(warning));
@@ -239,10 +238,7 @@ void Connection::on_timer() {
 }
 
 void Connection::on_end(bool succeeded) {
-  if (succeeded && state_ == State::kClosing && may_hold()) {
-    workers_.clear();
-    held_.clear();
-  }
+  if (succeeded && was_released_) workers_.clear();
   report_gone();
   const auto on_exit = callbacks_.on_exit;
   on_exit();
@@ -268,7 +264,7 @@ void Connection::report_gone() {
 
 // A lease runs from the sending of a ping, which is before it was answered.
 Seconds Connection::lease_expires_at() const {
-  if (workers_.empty() && held_.empty()) return 0;
+  if (workers_.empty()) return may_hold() && has_had_trials_ && !was_released_ ? os::now() : 0;
   // On this machine, the next agent says so much sooner.
   return (is_local() ? os::now() : renewed_at_) + lease_term(options_.settings, options_.grace);
 }

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -107,7 +106,8 @@ class Connection {
   protocol::Decoder<protocol::ToDriver> decoder_;
   std::string outbox_;
   std::map<WorkerId, Seconds> workers_;  // Each should have ended by this time.
-  std::set<AttemptId> held_;             // The agent would hold these without this connection.
+  bool has_had_trials_ = false;  // An agent that may hold them does so until it is released.
+  bool was_released_ = false;
   // While the connection is open, silence until the deadline aborts it with `timeout_reason_`. Once
   // it is closed, a command that is still there at the deadline gets `next_signal_`.
   Seconds deadline_ = kNever;

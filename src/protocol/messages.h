@@ -389,9 +389,12 @@ struct Ended {
   Memory may_have_lacked = Memory::kNone;  // The signs are weaker, or from earlier in its run.
 };
 
-using ToDriver =
-    std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, GpuLoad, ClaimAnswer, Imported,
-                 Placed, Reported, MetricExample, Printed, Returning, Warning, Piece, Sent, Ended>;
+/// Answers a Release, and shows that the agent will hold nothing.
+struct Released {};
+
+using ToDriver = std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, GpuLoad,
+                              ClaimAnswer, Imported, Placed, Reported, MetricExample, Printed,
+                              Returning, Warning, Piece, Sent, Ended, Released>;
 
 using SendToDriver = std::function<void(const ToDriver&)>;
 

@@ -35,6 +35,10 @@ store::ResumePlan apply_edit(const RunningSweep& running, LoadedSweep edited,
   request.metadata.code_version = running.request.metadata.code_version;
   request.live = running.driver.prepare_edit(invocation.started_at);
   store::ResumePlan plan = store::Reader(running.lock, false).resume_plan(request);
+  if (running.request.metadata.only_added && !driver::has_work(edited.sweep, plan.resume_state)) {
+    keep_only_additions(edited.sweep, request);
+    plan = store::Reader(running.lock, false).resume_plan(request);
+  }
   if (plan.reread || plan.discards_all)
     throw InputError(
         "this edit would void the trials that are running; stop the sweep, and run it again");

@@ -57,57 +57,86 @@ void remove_groups(Runtime& runtime, pool::AllocationLog& allocations, terminal:
   }
 }
 
-// The agent watches its socket, and empties its lock file once its trials are gone. The boot's id,
-// with which the lock's name starts, is printed as proof of that.
+// The agent gives up when its socket is gone. Its lock file has the tag of its processes, which
+// holds its pid. The script prints "ending" if any is left, and otherwise the boot's id, with which
+// the lock's name starts.
 std::string script_to_end(const std::string& lock_path) {
-  return fmt::format(
-      R"(lock={}; tries=0
-if rm "$lock{}" 2>/dev/null; then
-  while [ -s "$lock" ] && [ $((tries += 1)) -le 200 ]; do sleep 0.1; done
-fi
-if [ -f "$lock" ] && [ ! -s "$lock" ]; then cat /proc/sys/kernel/random/boot_id; fi)",
-      shell_quote(lock_path), protocol::kHoldSocketSuffix);
+  return fmt::format(R"sh(lock={}
+rm -f "$lock{}"
+[ -f "$lock" ] || exit 0
+tag=$(cut -d' ' -f2 "$lock") tries=0
+while [ -s "$lock" ] && {{ kill -0 "$(echo "$tag" | cut -d, -f2)" ||
+  grep -qsF "WINNOW_AGENT=$tag" /proc/[0-9]*/environ; }} 2>/dev/null; do
+  [ $((tries += 1)) -le 50 ] || {{ echo ending; exit 0; }}
+  sleep 0.1
+done
+cat /proc/sys/kernel/random/boot_id)sh",
+                     shell_quote(lock_path), protocol::kHoldSocketSuffix);
 }
+
+// Asks one host until its trials are gone, or their lease is over anyway.
+class HostCleanup {
+ public:
+  HostCleanup(os::Loop& loop, pool::Allocation host) : command_(loop), host_(std::move(host)) {
+    ask();
+  }
+
+  [[nodiscard]] bool is_running() const { return command_.is_running(); }
+  [[nodiscard]] const pool::Allocation& host() const { return host_; }
+  [[nodiscard]] const std::string& failure() const { return reply_.failure; }
+  [[nodiscard]] bool has_proof() const {
+    return reply_.output.find(split(host_.name, ' ')[0]) != std::string::npos;
+  }
+
+ private:
+  void ask() {
+    constexpr Seconds kTimeout = 30;
+    const pool::Argv argv =
+        pool::kind_of(host_.type)
+            .run_on_host(host_.ssh_args, host_.host, script_to_end(host_.lock_path()));
+    command_.start({argv}, "", kTimeout, [this](const os::Captured& reply) {
+      reply_ = reply;
+      if (reply.output.ends_with("ending\n") && os::now() < started_at_ + host_.term) ask();
+    });
+  }
+
+  os::AsyncCapture command_;
+  pool::Allocation host_;
+  Seconds started_at_ = os::now();
+  os::Captured reply_;
+};
 
 }  // namespace
 
 bool end_held_trials(Runtime& runtime, pool::AllocationLog& allocations, terminal::Console& console,
                      const std::vector<config::Pool>& spared) {
   constexpr std::int64_t kMostAtOnce = 8;
-  constexpr Seconds kTimeout = 30;
-  std::list<os::AsyncCapture> commands;
-  const auto running = [&] {
-    return std::ranges::count_if(commands, &os::AsyncCapture::is_running);
-  };
-  bool has_ended_all = true;
-  for (const pool::Allocation& host : std::vector(allocations.all())) {
+  std::list<HostCleanup> cleanups;
+  const auto running = [&] { return std::ranges::count_if(cleanups, &HostCleanup::is_running); };
+  for (const pool::Allocation& host : allocations.all()) {
     const auto adopts = [&](const config::Pool& pool) {
       return std::ranges::count(pool.engine.hosts, host.host, &Host::name) > 0;
     };
     if (!host.may_hold_trials(os::now()) || std::ranges::any_of(spared, adopts)) continue;
     console.notice("ending any trials that the last run left on " + printable(host.host));
-    const auto on_done = [&, host](const os::Captured& reply) {
-      if (!reply.failure.empty()) {
-        has_ended_all = false;
-        console.notice(
-            fmt::format("warning: {} may keep its trials suspended until its hold is over: {}",
-                        printable(host.host), reply.failure));
-        return;
-      }
-      allocations.end_hold(host.host);
-      if (reply.output.find(split(host.name, ' ')[0]) != std::string::npos)
-        allocations.drop(host.name);
-    };
-    commands.emplace_back(runtime.loop())
-        .start({pool::kind_of(host.type).run_on_host(host.ssh_args, host.host,
-                                                     script_to_end(host.lock_path()))},
-               "", kTimeout, on_done);
+    cleanups.emplace_back(runtime.loop(), host);
     runtime.wait([&] { return running() < kMostAtOnce; });
   }
-  if (commands.empty()) return true;
+  if (cleanups.empty()) return true;
   runtime.wait([&] { return running() == 0; });
+  for (const HostCleanup& cleanup : cleanups) {
+    const pool::Allocation& host = cleanup.host();
+    if (cleanup.has_proof()) {
+      allocations.drop(host.name);
+    } else if (cleanup.failure().empty()) {
+      allocations.end_hold(host.host);
+    } else {
+      console.notice(fmt::format("warning: {} may keep its trials until its hold is over: {}",
+                                 printable(host.host), cleanup.failure()));
+    }
+  }
   allocations.save();
-  return has_ended_all;
+  return std::ranges::all_of(cleanups, [](const auto& one) { return one.failure().empty(); });
 }
 
 pool::AllocationLog read_allocations(const store::SweepPaths& paths) {

@@ -11,8 +11,10 @@ List names_outside(const Space& space, const Configuration& params) {
     const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
     const auto is_inside = [&, &given = value] {
       if (parameter->expr) return canonical(parameter->expr->evaluate(params)) == canonical(given);
-      const auto index = static_cast<std::size_t>(parameter - parameters.begin());
-      return !space.choices_for(parameter->zip ? parameter->zip->leader : index, params).empty();
+      if (!parameter->zip) return parameter->domain.find(given).has_value();
+      return std::ranges::any_of(parameter->zip->column, [&](const Value& own) {
+        return canonical(own) == canonical(given);
+      });
     };
     if (parameter == parameters.end() || !is_inside()) names.emplace_back(name);
   }

@@ -182,7 +182,7 @@ std::optional<Leader> read_leader(Database& database, Scope scope) {
                                          kTrialsOfConfigs),
                              best[0]);
   row.next();
-  return Leader{TrialId{row.integer(0)}, row[1].number().value_or(0)};
+  return Leader{TrialId{row.integer(0)}, row[1].number().value_or(0), best[0]};
 }
 
 std::optional<Ranked> find_better_outside(Database& database,

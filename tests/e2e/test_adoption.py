@@ -203,6 +203,41 @@ def test_stop_and_fresh_end_them_at_once(winnow, ssh, gates, timeout, command):
     assert not (winnow.folder / "sweep.winnow/driver.nodes").exists()
 
 
+@pytest.mark.parametrize("is_agent_killed", [False, True])
+def test_fresh_waits_for_their_grace_period_but_not_for_a_long_lease(winnow, ssh, is_agent_killed):
+    pool = ssh.pool("node_timeout = '8h'", ["node1"])
+    winnow.sweep("trap '' TERM; sleep 1000", f"limits.grace = '7s'\n{pool}")
+    run = winnow.start(*RUN)
+    until(ssh.trials)
+    kill_driver(winnow, run)
+    if is_agent_killed:
+        kill(*ssh.agents_on("node1"))
+    winnow(*RUN, "--fresh", "--", "true")
+    assert ssh.trials() == []
+
+
+def test_adopting_one_again_and_again_frees_none_of_a_host_that_is_away(winnow, ssh):
+    pool = ssh.pool("cpus = 1\nnode_timeout = '8h'")
+    winnow.sweep("flock -s /run/fixture/{x} true", f"params.x = [1, 2]\n{pool}")
+    with winnow.gate(ssh.files / "1") as one, winnow.gate(ssh.files / "2") as two:
+        run = winnow.start(*RUN)
+        until(lambda: len(waiting(ssh)) == 2)
+        kill_driver(winnow, run)
+        gates = dict(zip(winnow.column("select node from trials"), (one, two)))
+        ssh.partition("node2")
+        run = winnow.start(*RUN)
+        for adoptions in (1, 2, 3):
+            until(lambda: run.text().count("adopted 1 trial") == adoptions)
+            if adoptions < 3:
+                kill(*ssh.find(lambda line, entry: "bin/ssh -F" in line and " node1 " in line))
+        gates["node1"].close()
+        winnow.status_when(lambda status: status["counts"]["completed"] == 1)
+        assert winnow.column("select count(*) from attempts") == [2]
+        ssh.heal()
+    run.finish()
+    assert winnow.column("select outcome from attempts") == ["completed"] * 2
+
+
 def test_a_copy_of_the_directory_cannot_end_them(winnow, ssh, gates):
     define(winnow, ssh)
     kill_driver(winnow, start(winnow))
@@ -331,7 +366,7 @@ class Faults:
             kill(self.chance.choice(pids))
 
     def kill_connection(self):
-        self.kill_some(self.ssh.find(lambda line, entry: line.startswith("ssh ")))
+        self.kill_some(self.ssh.find(lambda line, entry: "bin/ssh -F" in line))
 
     def kill_agent_or_keeper(self):
         self.kill_some(self.ssh.agents())

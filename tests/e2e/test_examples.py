@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from engines import Slurm
 from harness import ROOT, blocks, need, until
 
 
@@ -39,6 +40,15 @@ def test_the_readme(winnow, name, trials, requirement):
     assert winnow.column(f"select count(*) from results where {requirement}") != [0]
 
 
+@pytest.fixture
+def slurm(winnow):
+    """A job that was requeued waits until its credential has expired, by default for 2 minutes."""
+    engine = Slurm(FIXTURE_SLURM_CONF="AuthInfo=cred_expire=15")
+    yield engine.serve(winnow)
+    winnow.clean_up()
+    engine.close()
+
+
 @pytest.mark.parametrize("is_stopped", [False, True])
 def test_the_slurm_job_requeues_itself_until_it_is_done_or_stopped(winnow, slurm, is_stopped):
     copy(winnow, "slurm")
@@ -48,9 +58,6 @@ def test_the_slurm_job_requeues_itself_until_it_is_done_or_stopped(winnow, slurm
     winnow.status_when(lambda status: status["counts"]["running"] == 2)
     if is_stopped:
         winnow("stop")
-    else:
-        [job] = until(lambda: [job for job in slurm.jobs() if job["state"] == "PENDING"])
-        slurm("scontrol", "update", f"JobId={job['id']}", "StartTime=now")  # Slurm waits 2 minutes.
     until(lambda: not slurm.jobs())
     assert winnow.column("select exit_code from runs") == ([75] if is_stopped else [75, 0])
 

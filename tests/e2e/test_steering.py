@@ -1,5 +1,6 @@
 """`winnow apply` and `winnow add` change a sweep while its trials run on."""
 
+import json
 import os
 import signal
 
@@ -137,6 +138,35 @@ def test_retry_failed_and_a_new_time_limit_apply_at_once(winnow):
         assert "the time limit of 1s is near" in run.finish(75)
 
 
+def test_trials_that_are_retried_count_once_among_the_first_ten(winnow):
+    define(winnow, "params.x = { min = 1, max = 6 }", f"[ {{x}} = 6 ] && {WAIT} && echo loss 6")
+    with winnow.gate():
+        run = winnow.start(*RUN, "--events", "-j", 6)
+        until(lambda: run.text().count('"state":"failed"') == 5)
+        winnow("apply", "--retry-failed")
+        until(lambda: run.text().count('"state":"failed"') == 10)
+    run.finish()
+
+
+def test_each_new_leader_is_an_event_whether_an_edit_comes_between_or_makes_it(winnow):
+    # With a handler, an end stays in doubt for a moment.
+    script = f"trap exit TERM; echo loss {{x}}; sleep 0.1; [ {{x}} != 9 ] || {WAIT}"
+    define(winnow, "params.x = [1, 2, 9]\nlimits.jobs = 1", script)
+
+    def leaders():
+        lines = [line for line in run.text().splitlines() if line.startswith('{"event":"best"')]
+        return [json.loads(line)["objectives"]["loss"] for line in lines]
+
+    with winnow.gate():
+        run = winnow.start(*RUN, "--events", "-q")
+        winnow.status_when(lambda status: status["counts"]["completed"] == 2)
+        winnow("apply", "-j", 2)
+        until(leaders)
+        winnow("apply", "-p", "x=2,9")
+    run.finish()
+    assert leaders() == [1, 2]
+
+
 def test_without_a_driver_or_its_answer_nothing_changes(winnow):
     define(winnow, "params.x = [1, 2]\nlimits.jobs = 1")
     with winnow.gate():
@@ -190,6 +220,28 @@ def test_one_runs_even_if_the_time_is_spent_or_the_target_reached(winnow, end):
     winnow(*RUN)
     assert winnow.column("select state from trials") == ["completed", "queued", "completed"]
     assert "nothing to run" in winnow(*RUN).stderr
+
+
+def test_an_edit_lets_it_run_on_after_the_search_is_over(winnow):
+    winnow.sweep(f"{WAIT}; echo loss {{x}}", LOSS.replace(" }", ", target = 5 }") + "params.x = [1]")
+    winnow(*RUN)
+    winnow("add", "x=0")
+    with winnow.gate():
+        run = start(winnow)
+        winnow("apply", "-j", 3)
+    run.finish()
+    assert tried(winnow) == [1, 0]
+
+
+def test_zipped_values_follow_or_are_each_held_to_their_own_list(winnow):
+    define(winnow, "params = { x = [1, 2], m = ['a', 'b'], s = [10, 20] }\nsearch.zip = [['m', 's']]")
+    winnow(*RUN)
+    assert "x=0 m=b s=20" in winnow("add", "x=0", "m=b").stderr
+    winnow("add", "x=-1", "m=a", "s=20")
+    winnow(*RUN)
+    assert winnow("best", "--format", "args").stdout == "--x=-1 --m a --s 20\n"
+    winnow(*RUN, "-p", "s=11,21")
+    assert winnow("best", "--format", "args").stdout == "--x 1 --m a --s 11\n"
 
 
 def test_one_that_the_space_has_left_counts_again(winnow):
