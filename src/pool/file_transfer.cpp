@@ -43,7 +43,9 @@ void FileTransfer::prepare(const protocol::Adopt& adopt) {
     logs_.emplace(worker,
                   transfer::LogFile(paths_.directory + "/" + worker_log(worker), adopt.log_size));
   }
-  attempts_[adopt.attempt] = {adopt.workers, expect_folder(adopt.attempt.trial), ""};
+  RemoteAttempt& remote = attempts_[adopt.attempt] = {};
+  remote.workers_left = adopt.workers;
+  remote.incoming = expect_folder(adopt.attempt.trial);
 }
 
 std::unique_ptr<transfer::Incoming> FileTransfer::expect_folder(TrialId trial) const {

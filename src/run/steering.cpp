@@ -82,7 +82,7 @@ void flatten(const std::string& key, const Value& value, Table& flat) {
   const auto* list = key == "pool" ? value.get<List>() : nullptr;
   if (table != nullptr && !key.starts_with("params.")) {
     for (const auto& [name, part] : *table)
-      flatten(key.empty() ? name : key + "." + name, part, flat);
+      flatten(key.empty() ? name : fmt::format("{}.{}", key, name), part, flat);
   } else if (list != nullptr) {
     for (std::size_t i = 0; i < list->size(); ++i)
       flatten(i == 0 ? "pool." : fmt::format("pool.{}", i + 1), (*list)[i], flat);

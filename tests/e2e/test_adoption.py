@@ -18,7 +18,10 @@ say 1; say 2; say 3; flock -s /run/fixture/middle true
 say 4; say 5; touch /run/fixture/passed-{x}; flock -s /run/fixture/end true
 say 6; touch /run/fixture/ended-{x}
 """
-SWEEP = "objective = { metric = 'loss', goal = 'min' }\nmetrics.step = 'epoch'\nlimits.grace = '1s'\n"
+SWEEP = """objective = { metric = 'loss', goal = 'min' }
+metrics.step = 'epoch'
+limits.grace = '1s'
+"""
 
 
 @pytest.fixture
@@ -63,7 +66,8 @@ def kill_driver(winnow, run):
 
 
 def assert_whole_in_one_attempt(winnow, directory="sweep.winnow"):
-    assert set(winnow.rows("select attempt, outcome from attempts", directory)) == {(1, "completed")}
+    attempts = winnow.rows("select attempt, outcome from attempts", directory)
+    assert set(attempts) == {(1, "completed")}
     for trial, x in winnow.rows("select id, x from results", directory):
         points = f"select step, value from metrics where trial_id = {trial} order by step"
         assert winnow.rows(points, directory) == [(step, 100 * x + step) for step in STEPS]
@@ -192,7 +196,8 @@ def test_after_its_hold_the_node_kills_them_and_cleans_up(winnow, ssh, gates):
 
 
 @pytest.mark.parametrize("timeout", ["1s", "8h"])
-@pytest.mark.parametrize("command", [("stop",), (*RUN, "--fresh", "--", "true")], ids=lambda c: c[0])
+@pytest.mark.parametrize("command", [("stop",), (*RUN, "--fresh", "--", "true")],
+                         ids=["stop", "fresh"])
 def test_stop_and_fresh_end_them_at_once(winnow, ssh, gates, timeout, command):
     define(winnow, ssh, f"node_timeout = '{timeout}'")
     kill_driver(winnow, start(winnow))

@@ -114,7 +114,8 @@ def test_a_detached_run_goes_on_writing_its_events(winnow):
         winnow.shell("winnow run sweep.toml --detach --events > ~/events")
         winnow("add", "x=2")
         winnow("stop")
-    events = events_in(until(lambda: '"end"' in (text := (winnow.outside / "events").read_text()) and text))
+    until(lambda: '"end"' in (winnow.outside / "events").read_text())
+    events = events_in((winnow.outside / "events").read_text())
     assert "edit" in [one["event"] for one in events] and events[-1]["cause"] == "stop"
 
 
@@ -165,7 +166,8 @@ def test_a_flood_is_coalesced_while_a_hook_is_slow(winnow):
 
 
 def test_hooks_that_fail_or_never_end_harm_nothing(winnow):
-    hooks = f"on_best = 'echo oops; exit 3'\non_failure = ['absent']\non_end = 'echo $$ > ~/pid; {WAIT}'"
+    hooks = ("on_best = 'echo oops; exit 3'\non_failure = ['absent']\n"
+             f"on_end = 'echo $$ > ~/pid; {WAIT}'")
     winnow.sweep("[ {x} != 9 ] && echo loss {x}", f"{LOSS}params.x = [1, 9]\n[hooks]\n{hooks}")
     with winnow.gate():
         said = winnow(*RUN).stderr

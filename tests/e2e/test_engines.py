@@ -25,7 +25,7 @@ def engine(request):
 
 
 def two_nodes(winnow, engine, more=""):
-    """Writes a pool of two nodes, with one trial each. test_adoption.py has hosts that hold them."""
+    """Writes a pool of two nodes, with one trial each. test_adoption.py tests the hold."""
     size = "hold = '0s'" if isinstance(engine, Ssh) else f"{engine.size}\nmax_nodes = 2"
     winnow.write("pool.toml", engine.pool(f"{size}\n{more}"))
     return "run", "sweep.toml", "--pool", "pool.toml"

@@ -54,7 +54,8 @@ def test_the_slurm_job_requeues_itself_until_it_is_done_or_stopped(winnow, slurm
     copy(winnow, "slurm")
     limit = "" if is_stopped else "limits.time = '8s'"
     winnow.sweep("[ {@attempt} -ge 2 ] || sleep 1000", f"params.x = [1, 2]\n{limit}")
-    winnow.shell(shlex.join([*map(str, winnow.under), *blocks("examples/slurm/README.md", "sh")[0].split()]))
+    submit = blocks("examples/slurm/README.md", "sh")[0].split()
+    winnow.shell(shlex.join([*map(str, winnow.under), *submit]))
     winnow.status_when(lambda status: status["counts"]["running"] == 2)
     if is_stopped:
         winnow("stop")

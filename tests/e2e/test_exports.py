@@ -15,7 +15,8 @@ VIEWS = {
     "trials": "id state reason params metrics objective config_id repeat attempts node started_at "
     "finished_at duration_s dir in_space code_version is_baseline gain confirms steps_run",
     "results": "id state objective duration_s loss x kind acc",
-    "configs": "id params completed objective objective_std in_space is_baseline gain ranks is_added",
+    "configs": "id params completed objective objective_std in_space is_baseline gain ranks "
+               "is_added",
     "attempts": "trial_id attempt run_id outcome exit_code signal node cpus gpus command "
     "started_at finished_at cpu_s max_rss_bytes log code_version "
     "max_gpu_memory_bytes gpu_utilization",

@@ -223,7 +223,8 @@ def test_one_runs_even_if_the_time_is_spent_or_the_target_reached(winnow, end):
 
 
 def test_an_edit_lets_it_run_on_after_the_search_is_over(winnow):
-    winnow.sweep(f"{WAIT}; echo loss {{x}}", LOSS.replace(" }", ", target = 5 }") + "params.x = [1]")
+    objective = LOSS.replace(" }", ", target = 5 }")
+    winnow.sweep(f"{WAIT}; echo loss {{x}}", objective + "params.x = [1]")
     winnow(*RUN)
     winnow("add", "x=0")
     with winnow.gate():
@@ -234,7 +235,8 @@ def test_an_edit_lets_it_run_on_after_the_search_is_over(winnow):
 
 
 def test_zipped_values_follow_or_are_each_held_to_their_own_list(winnow):
-    define(winnow, "params = { x = [1, 2], m = ['a', 'b'], s = [10, 20] }\nsearch.zip = [['m', 's']]")
+    define(winnow, "params = { x = [1, 2], m = ['a', 'b'], s = [10, 20] }\n"
+                   "search.zip = [['m', 's']]")
     winnow(*RUN)
     assert "x=0 m=b s=20" in winnow("add", "x=0", "m=b").stderr
     winnow("add", "x=-1", "m=a", "s=20")

@@ -99,6 +99,18 @@ void Nodes::release(NodeId node, bool /*avoid*/) {
   });
 }
 
+void Nodes::end_lease(std::int64_t pid, std::int64_t connection) {
+  const auto found = processes_.find(pid);
+  if (found == processes_.end() || found->second.connection != connection) return;
+  if (!is_held(found->second)) {
+    processes_.erase(pid);
+  } else if (found->second.ending != Ending::kByItself) {
+    end(pid, 0);
+  } else if (world_.bug != Bug::kNoSuspension) {
+    suspend(found->second);
+  }
+}
+
 void Nodes::cut_off(NodeId node) {
   Node& state = nodes_[node.index()];
   std::erase_if(spools_,
@@ -106,15 +118,8 @@ void Nodes::cut_off(NodeId node) {
   for (const auto& [pid, process] : processes_) {
     if (process.node != node || process.connection != state.connection) continue;
     lease_expires_at_ = world_.now() + kLease;
-    world_.after(world_.up_to(kLease), [this, id = pid, connection = process.connection] {
-      const auto found = processes_.find(id);
-      if (found == processes_.end() || found->second.connection != connection) return;
-      if (!is_held(found->second) || found->second.ending != Ending::kByItself) {
-        is_held(found->second) ? end(id, 0) : static_cast<void>(processes_.erase(id));
-      } else if (world_.bug != Bug::kNoSuspension) {
-        suspend(found->second);
-      }
-    });
+    world_.after(world_.up_to(kLease),
+                 [this, id = pid, connection = process.connection] { end_lease(id, connection); });
   }
   world_.after(kLease + Scenario::kHold, [=, this, connection = state.connection] {
     if (nodes_[node.index()].connection != connection + 1 ||

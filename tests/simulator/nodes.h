@@ -87,6 +87,7 @@ class Nodes final : public driver::Agents {
   void tell(NodeId node, protocol::NodeEvent event);
   void try_to_join(NodeId node, std::int64_t connection);
   void cut_off(NodeId node);
+  void end_lease(std::int64_t pid, std::int64_t connection);
   static void suspend(Process& process);
   void go_on(std::int64_t pid);
   void adopt(NodeId node, AttemptId attempt);

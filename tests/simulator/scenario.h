@@ -32,12 +32,7 @@ struct Scenario {
     for (std::int64_t left = world.between(max_nodes > 0 ? 0 : 1, 3); left > 0; --left) {
       host_cpus.push_back(world.between(3, 6));
     }
-    if (random_trials > 0 && world.chance(0.6)) sampler = world.chance(0.5) ? "tpe" : "gp";
-    if (world.chance(0.3)) repeats = world.between(2, 3);
-    const std::array rules{"type = 'asha', eta = 2, min_step = 1",
-                           "type = 'median', min_trials = 2", "type = 'patience', steps = 1"};
-    if (world.chance(0.5)) early_stop = rules.at(static_cast<std::size_t>(world.between(0, 2)));
-    has_cost = early_stop.empty() && world.chance(0.3);
+    draw_search(world);
     has_checkpoints = world.chance(0.5);
     has_broken_host = host_cpus.size() > 1 && workers == 1 && world.chance(0.25);
     draw_reduce(world);
@@ -48,6 +43,15 @@ struct Scenario {
     if (is_planned() && world.chance(0.4)) trainings = repeats * world.between(3, 12);
     confirms = !has_cost && !has_broken_host && world.chance(0.25);
     holds = !has_memory && world.chance(0.7);
+  }
+
+  void draw_search(World& world) {
+    if (random_trials > 0 && world.chance(0.6)) sampler = world.chance(0.5) ? "tpe" : "gp";
+    if (world.chance(0.3)) repeats = world.between(2, 3);
+    const std::array rules{"type = 'asha', eta = 2, min_step = 1",
+                           "type = 'median', min_trials = 2", "type = 'patience', steps = 1"};
+    if (world.chance(0.5)) early_stop = rules.at(static_cast<std::size_t>(world.between(0, 2)));
+    has_cost = early_stop.empty() && world.chance(0.3);
   }
 
   void draw_values(World& world) {
