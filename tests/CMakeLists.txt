@@ -27,7 +27,7 @@ add_planted_bug(no-handover "two live copies")
 add_planted_bug(lost-queue "no progress")
 add_planted_bug(no-lease "two live copies")
 add_planted_bug(late-signal "(a result is wrong|without cause|trial completed)")
-add_planted_bug(no-rereading "a result is wrong")
+add_planted_bug(no-rereading "(a result is wrong|the winners are)")
 add_planted_bug(silent-memory "(without cause|for its neighbours)")
 add_planted_bug(no-suspension "two live copies")
 

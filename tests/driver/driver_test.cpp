@@ -16,7 +16,7 @@ using protocol::Ending;
 
 constexpr NodeId kFirst{0};
 constexpr NodeId kSecond{1};
-constexpr const char* kTwoHosts = "pool = { type = 'ssh', hosts = ['a', 'b'] }";
+constexpr const char* kTwoHosts = "pool = { type = 'ssh', hosts = ['a', 'b'], hold = '0s' }";
 
 class ScriptedStore final : public test::MemoryStore {
  public:
@@ -163,6 +163,17 @@ TEST_F(DriverTest, ALostTrialRunsAgainOnlyAfterItsLease) {
   wait(59);
   EXPECT_THAT(sent(), ElementsAre("launch 1-1 on 0", "launch 2-1 on 1"));
   EXPECT_THAT(waits, ElementsAre(Wait::Kind::kLease));
+  wait(1);
+  EXPECT_THAT(sent(), ElementsAre("launch 1-2 on 1"));
+}
+
+TEST_F(DriverTest, AHostThatMayHoldATrialGetsOneTryToComeBack) {
+  start(2, "pool = { type = 'ssh', hosts = ['a', 'b'] }");
+  end(kSecond, {{2}, 1}, 0);
+  tell(kFirst, protocol::Gone{"it vanished", 60});
+  wait(70);
+  EXPECT_THAT(sent(), ElementsAre("launch 1-1 on 0", "launch 2-1 on 1"));
+  tell(kFirst, protocol::Gone{"it is out of reach"});
   wait(1);
   EXPECT_THAT(sent(), ElementsAre("launch 1-2 on 1"));
 }

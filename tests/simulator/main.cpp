@@ -62,6 +62,7 @@ class Run final : private driver::Observer {
 
   /// Nothing if the driver crashed.
   std::optional<driver::ExitStatus> go(int faults) {
+    if (faults > 0) at(world_.now() + world_.up_to(15), [this] { partition(); });
     for (; faults > 0; --faults) at(world_.now() + world_.up_to(25), [this] { inject(); });
     const Seconds deadline = world_.now() + 2000;
     const std::int64_t lost_before = count_lost_to_broken_host();
@@ -195,6 +196,11 @@ class Run final : private driver::Observer {
     if (edited.random_trials > 0 || edited.values.contains(x)) return;
     run::add_trial(running, {{{"x", x}, {"data", edited.data}}, {"x"}}, world_.now());
     edited.added.emplace(x, edited.data);
+  }
+
+  void partition() {
+    if (world_.now() >= signal_arrives_by_ && scenario_.may_partition_second_host())
+      nodes_.partition({1});
   }
 
   void inject() {

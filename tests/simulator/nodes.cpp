@@ -74,6 +74,11 @@ void Nodes::try_to_join(NodeId node, std::int64_t connection) {
     world_.after(1, [=, this] { try_to_join(node, connection); });
     return;
   }
+  if (world_.now() < state.unreachable_until) {
+    state.stage = Stage::kAbsent;
+    tell(node, protocol::Gone{"unreachable"});
+    return;
+  }
   state.stage = Stage::kUp;
   if (!scenario_.is_host(node)) ++world_.happened["elastic nodes"];
   protocol::Joined joined{"node" + std::to_string(node.value), "address", {}};
@@ -142,6 +147,13 @@ void Nodes::lose(NodeId node) {
   cut_off(node);
   lease_expires_at_ = world_.now() + kLease;  // a launch may have been on its way
   tell(node, protocol::Gone{"injected", world_.bug == Bug::kNoLease ? 0 : world_.now() + kLease});
+}
+
+void Nodes::partition(NodeId node) {
+  if (nodes_[node.index()].stage != Stage::kUp) return;
+  ++world_.happened["partitions"];
+  nodes_[node.index()].unreachable_until = world_.now() + world_.up_to(2 * Scenario::kHold);
+  lose(node);
 }
 
 void Nodes::preempt(NodeId node) {
@@ -322,7 +334,9 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
     return;
   }
   processes_.at(pid).has_handler = world_.chance(0.3);
-  const Seconds duration = world_.chance(0.3) ? world_.up_to(0.01) : world_.up_to(8);
+  // A trial that outlasts a lease is the one that has to be suspended.
+  const Seconds longest = scenario_.holds && world_.chance(0.1) ? 3 * kLease : 8;
+  const Seconds duration = world_.up_to(world_.chance(0.3) ? 0.01 : longest);
   if (rank == 0 && (launch.starts_over || !scenario_.has_checkpoints))
     checkpoints_[attempt.trial] = 0;
   if (scenario_.has_broken_host && node == NodeId()) {

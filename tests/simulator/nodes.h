@@ -30,6 +30,8 @@ class Nodes final : public driver::Agents {
   [[nodiscard]] NodeId any() { return {world_.between(0, std::ssize(nodes_) - 1)}; }
   /// It is cut off, and its trials run on until its lease ends.
   void lose(NodeId node);
+  /// It is lost, and stays out of reach for a time that may be longer than its hold.
+  void partition(NodeId node);
   void preempt(NodeId node);
   /// Its trials get a SIGTERM and exit 0, up to a second before its agent gets one.
   void signal_job(NodeId node);
@@ -82,6 +84,7 @@ class Nodes final : public driver::Agents {
     Seconds last_to_driver = 0;
     bool gpu_taken = false;  // GPU 0, by someone else
     protocol::Conditions told;
+    Seconds unreachable_until = 0;
   };
 
   void tell(NodeId node, protocol::NodeEvent event);

@@ -106,6 +106,10 @@ struct Scenario {
   }
 
   [[nodiscard]] bool is_host(NodeId node) const { return node.index() < host_cpus.size(); }
+  // The first host stays within reach, so that the sweep has somewhere to go on.
+  [[nodiscard]] bool may_partition_second_host() const {
+    return holds && host_cpus.size() > 1 && !has_broken_host && !drained;
+  }
   [[nodiscard]] std::int64_t cpus_on(NodeId node) const {
     return is_host(node) ? host_cpus[node.index()] : kElasticCpus;
   }
