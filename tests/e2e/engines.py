@@ -142,6 +142,18 @@ class Ssh(Engine):
     def start_node(self, name):
         self("/run/fixture/start-host", name[-1])
 
+    def connections(self, name=""):
+        """The ssh clients for that host. A driver's do not descend from the fixture's process 1."""
+        inside = Path(f"/proc/{self.init}/ns/pid").readlink()
+        found = []
+        for entry in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                line = (entry / "cmdline").read_text(errors="replace")
+                is_client = "bin/ssh\0-F" in line and f"\0--\0{name}" in line
+                if is_client and (entry / "ns/pid").readlink() == inside:
+                    found.append(int(entry.name))
+        return found
+
     def partition(self, name):
         """Drops every packet between the driver and that host, until `heal`."""
         address = f"192.0.2.1{name[-1]}"

@@ -234,7 +234,7 @@ def test_adopting_one_again_and_again_frees_none_of_a_host_that_is_away(winnow, 
         for adoptions in (1, 2, 3):
             until(lambda: run.text().count("adopted 1 trial") == adoptions)
             if adoptions < 3:
-                kill(*ssh.find(lambda line, entry: "bin/ssh -F" in line and " node1 " in line))
+                kill(*ssh.connections("node1"))
         gates["node1"].close()
         winnow.status_when(lambda status: status["counts"]["completed"] == 1)
         assert winnow.column("select count(*) from attempts") == [2]
@@ -371,7 +371,7 @@ class Faults:
             kill(self.chance.choice(pids))
 
     def kill_connection(self):
-        self.kill_some(self.ssh.find(lambda line, entry: "bin/ssh -F" in line))
+        self.kill_some(self.ssh.connections())
 
     def kill_agent_or_keeper(self):
         self.kill_some(self.ssh.agents())
