@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -19,6 +20,12 @@ def expected(winnow, request):
 def test_the_current_format_has_a_fixture(winnow):
     winnow("run", "--", "true")
     assert FIXTURES[-1].name == f"format-{winnow.column('pragma user_version')[0]}"
+
+
+def test_git_has_every_file_of_the_fixtures():
+    """A sweep directory ignores its own files, so they take `git add --force`."""
+    untracked = ["git", "ls-files", "--others", *FIXTURES]
+    assert subprocess.check_output(untracked, cwd=ROOT, text=True) == ""
 
 
 def test_every_view_gives_what_it_gave(winnow, expected):
