@@ -1,5 +1,6 @@
 # What `cmake --install` installs. The packages hold the same.
 include(GNUInstallDirs)
+set(WINNOW_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The packages are named after this")
 
 install(TARGETS winnow)
 

@@ -18,6 +18,7 @@
 #include "project/work_folder.h"
 #include "project/written_files.h"
 #include "protocol/codec.h"
+#include "python/hook.h"
 #include "python/tracker_hook.h"
 #include "transfer/trial_folder.h"
 
@@ -60,7 +61,9 @@ struct Worker {
         folder(assignment.launch.folder),
         last_change(changed_at),
         pipes(std::move(unused)),
-        output(assignment.launch),
+        output(assignment.launch, assignment.trees ? python::value_of("WINNOW_PROJECT_COPY",
+                                                                      assignment.launch.variables)
+                                                   : ""),
         tree(assignment, helper, null, pipes[0].write.get(), pipes[1].write.get()) {}
 
   WorkerId id;
@@ -101,6 +104,7 @@ class Keeper {
     const bool has_output = (watched[0].readable || watched[1].readable) &&
                             read_output(watched[0].readable, watched[1].readable);
     if (has_output) worker_->tree.on_output(send_output());
+    if (reading && os::now() >= worker_->output.due()) read_files();
     if (watched[2].readable || watched[4].readable) on_signals();
     if (watched[3].readable) read_agent();
     if (waiting_) start_if_ready(*waiting_);
@@ -117,7 +121,13 @@ class Keeper {
     if (waiting_) return os::now() + kAwaitingTreeInterval;
     if (!worker_) return std::nullopt;
     if (worker_->tree.is_suspended()) return worker_->tree.deadline();
-    return std::min(worker_->tree.deadline(), private_folder_ ? private_folder_->due() : kNever);
+    return std::min({worker_->tree.deadline(), private_folder_ ? private_folder_->due() : kNever,
+                     outbox_.empty() ? worker_->output.due() : kNever});
+  }
+
+  void read_files() {
+    worker_->output.read_files();
+    if (send_output()) worker_->tree.on_output(true);
   }
 
   void advance(Worker& worker) {

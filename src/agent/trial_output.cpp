@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "metrics/file.h"
-#include "os/disk.h"
-#include "os/files.h"
+#include "os/host.h"
 
 namespace winnow::agent {
 namespace {
@@ -23,13 +21,21 @@ std::string_view last(std::string_view text, std::size_t size) {
 
 }  // namespace
 
-TrialOutput::TrialOutput(const protocol::Launch& launch)
+TrialOutput::TrialOutput(const protocol::Launch& launch, const std::string& private_copy)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
       rules_(launch.metrics) {
   if (!launch.gpus.empty()) gpu_errors_.emplace();
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
-  if (!rules_.file.empty()) stale_file_ = os::file_version(rules_.file);
+  if (worker_.rank > 0) return;
+  std::vector own_folders{launch.folder};
+  if (!private_copy.empty()) own_folders.push_back(private_copy);
+  files_.emplace(rules_,
+                 MetricFiles::Attempt{std::move(own_folders), os::now(), launch.starts_over});
+}
+
+void TrialOutput::read_files() {
+  if (files_) files_->poll(reader_);
 }
 
 void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
@@ -45,13 +51,19 @@ void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
 void TrialOutput::finish(protocol::Ended& ended) {
   ended.tail = last(tail_, kShown);
   add_memory_signs(ended, tail_, gpu_errors_ ? &*gpu_errors_ : nullptr);
-  if (worker_.rank > 0) return;
+  if (!files_) return;
   reader_.finish();
-  const std::string problem = rules_.file.empty() ? "" : read_file();
-  if (ended.exit_code != 0 || ended.ending != protocol::Ending::kByItself) return;
-  if (!problem.empty()) {
-    ended.detail = fmt::format("its metrics file {}: {}", quote(os::shorten(rules_.file)), problem);
-    if (!reader_.lacks_an_objective())
+  const bool ran_to_end = ended.exit_code == 0 && ended.ending == protocol::Ending::kByItself;
+  const MetricFiles::Findings findings = files_->finish(reader_, ran_to_end);
+  if (ran_to_end) reader_.add_returned();
+  ended.mismatch = reader_.notices().mismatch;
+  if (!findings.ambiguity.empty()) ended.mismatch = {findings.ambiguity};
+  if (!ran_to_end) return;
+  ended.pruned_itself = reader_.notices().is_pruned;
+  ended.may_lack_reports = findings.may_lack_reports;
+  if (!findings.problem.empty()) {
+    ended.detail = findings.problem;
+    if (!reader_.lacks_an_objective() && !ended.may_lack_reports && !rules_.file.empty())
       messages_.emplace_back(protocol::Warning{worker_.attempt, ended.detail});
   }
   if (reader_.lacks_the_step()) {
@@ -65,18 +77,6 @@ void TrialOutput::finish(protocol::Ended& ended) {
       tail_.size() < kKept ? tail_ : std::string_view(tail_).substr(tail_.find_first_of(" \n") + 1);
   ended.names_seen = metrics::names_in(head_ + "\n" + std::string(ending));
   ended.names_seen.resize(std::min(ended.names_seen.size(), kMostNames));
-}
-
-std::string TrialOutput::read_file() {
-  if (!os::exists(rules_.file)) return "it was not written";
-  if (!os::file_size(rules_.file)) return "it is not a regular file";
-  if (os::file_version(rules_.file) == stale_file_)
-    return "it was there before, and has not changed";
-  const auto bytes = os::read_file(rules_.file, metrics::kLargestFile + 1);
-  if (!bytes) return os::error_text(errno);
-  metrics::Reports reports = metrics::parse_file(*bytes, rules_);
-  reader_.add_from_file(std::move(reports.readings));
-  return reports.problem;
 }
 
 std::vector<protocol::FromKeeper> TrialOutput::take_messages() {

@@ -1,5 +1,6 @@
-// Takes in what one worker prints: writes its log, remembers its end, and reads its metrics.
-// Its memory is bounded whatever the attempt prints, as long as `take_messages` is called.
+// Takes in what one worker prints: writes its log, remembers its end, and reads its metrics,
+// there and in its files. Its memory is bounded whatever the attempt prints, as long as
+// `take_messages` is called.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "agent/memory_signs.h"
-#include "metrics/reader.h"
+#include "agent/metric_files.h"
 #include "protocol/keeper_messages.h"
 #include "transfer/log_file.h"
 
@@ -20,10 +21,16 @@ class TrialOutput {
   static constexpr std::size_t kStreams = metrics::Reader::kStreams;
 
   /// Construct it before the worker starts. Without a log, the output itself is among the messages.
-  /// Only rank 0's metrics count.
-  explicit TrialOutput(const protocol::Launch& launch);
+  /// Only rank 0's metrics count. The copy's path is empty if there is none.
+  TrialOutput(const protocol::Launch& launch, const std::string& private_copy);
+  TrialOutput(const TrialOutput&) = delete;
+  TrialOutput& operator=(const TrialOutput&) = delete;
+  ~TrialOutput() = default;
 
   void feed(std::size_t stream, std::string_view bytes);
+  /// Returns when `read_files` should next be called.
+  [[nodiscard]] Seconds due() const { return files_ ? files_->due(reader_) : kNever; }
+  void read_files();
   /// Reads what is left to read, and adds to `ended` what the output says of it.
   void finish(protocol::Ended& ended);
 
@@ -35,15 +42,13 @@ class TrialOutput {
 
  private:
   void write_log(std::string_view bytes);
-  /// Returns what is wrong with the file, if anything.
-  std::string read_file();
 
   WorkerId worker_;
   std::optional<transfer::LogFile> log_;
   bool log_failed_ = false;
   metrics::Reader reader_;
   protocol::MetricRules rules_;
-  std::string stale_file_;  // The metrics file had this version before the worker started.
+  std::optional<MetricFiles> files_;
   std::optional<GpuErrorWatch> gpu_errors_;
   std::string head_;
   std::string tail_;

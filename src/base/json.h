@@ -19,5 +19,7 @@ std::string to_indented_json(const Value& value);
 /// Also takes NaN and Infinity, as Python writes them, and 1e999. Returns nothing for text that is
 /// not JSON or that nests over 100 deep.
 std::optional<Value> parse_json(std::string_view text);
+/// Returns the line, from 1, at which `parse_json` gives up.
+std::size_t json_error_line(std::string_view text);
 
 }  // namespace winnow

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -66,10 +67,11 @@ class Builder {
   bool end_object() { return close(); }
   bool start_array(std::size_t /*size*/) { return open(List()); }
   bool end_array() { return close(); }
-  static bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                          const Json::exception& /*error*/) {
+  bool parse_error(std::size_t at, const std::string& /*token*/, const Json::exception& /*error*/) {
+    error_at_ = at;
     return false;
   }
+  [[nodiscard]] std::size_t error_at() const { return error_at_; }
 
  private:
   bool add(Value value) {
@@ -94,6 +96,7 @@ class Builder {
 
   List open_;
   Value result_;
+  std::size_t error_at_ = 0;
 };
 
 std::optional<Value> parse_strictly(std::string_view text) {
@@ -107,6 +110,14 @@ std::optional<Value> parse_strictly(std::string_view text) {
 std::optional<Value> parse_json(std::string_view text) {
   if (auto value = parse_strictly(text)) return value;
   return parse_strictly(mark_non_finite(text));
+}
+
+std::size_t json_error_line(std::string_view text) {
+  const std::string marked = mark_non_finite(text);
+  Builder builder;
+  Json::sax_parse(marked, &builder);
+  return 1 + static_cast<std::size_t>(std::ranges::count(
+                 marked.substr(0, std::max<std::size_t>(builder.error_at(), 1) - 1), '\n'));
 }
 
 }  // namespace winnow

@@ -69,10 +69,11 @@ void print(std::span<const store::Ranked> ranking, BestFormat format,
     out.line(to_indented_json(objects));
   } else if (format == BestFormat::kToml) {
     terminal::print_ranking_as_toml(ranking, out);
-  } else if (format == BestFormat::kArgs) {
+  } else if (format == BestFormat::kArgs || format == BestFormat::kHydra) {
+    const auto write = format == BestFormat::kArgs ? config::as_flags : config::as_hydra;
     for (const store::Ranked& ranked : ranking) {
       const std::vector<std::string> flags =
-          config::as_flags(ranked.params, config::spellings_from(metadata.spellings));
+          write(ranked.params, config::spellings_from(metadata.spellings));
       out.line(out.is_terminal() ? terminal::pasteable(flags) : shell_join(flags));
     }
   } else if (format == BestFormat::kDir) {

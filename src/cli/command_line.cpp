@@ -156,7 +156,8 @@ void add_edit_options(CLI::App& app, run::Options& run, const std::string& about
 }
 
 void add_run_options(CLI::App& app, run::Options& run) {
-  add_edit_options(app, run, "The sweep file, ours or W&B's; or give the command after --");
+  add_edit_options(app, run,
+                   "The sweep file, ours or W&B's, or - for stdin; or give a command after --");
   app.add_flag("--fresh", run.resuming.fresh, "Move the sweep directory aside and start anew");
   app.add_flag("-q,--quiet", run.quiet, "Print only errors and failed trials");
 }
@@ -264,9 +265,12 @@ class Parser {
     add_confirm();
     text(add("init", "Write a commented sweep file to start from", "winnow init", init_), "FILE",
          "", "Its name, by default sweep.toml; - for standard output", init_.file);
-    CLI::App& import = add("import", "Print a W&B sweep file as one of ours",
+    CLI::App& import = add("import", "Print the sweep file for what W&B, Hydra or Optuna has",
                            "winnow import sweep.yaml --trials 50 > sweep.toml", import_);
-    text(import, "FILE", "", "The W&B file", import_.source.file)->required();
+    text(import, "FILE", "", "A W&B or Hydra file, train.py:objective, or an Optuna study",
+         import_.source.file);
+    import.add_flag("--results", import_.results, "Print the trials of a study or Ray Tune folder")
+        ->needs("FILE");
     add_settings(import, import_.source);
     add_call();
     CLI::App& nodes = add("nodes", "Show what each node offers", "winnow nodes --json", nodes_);
@@ -339,6 +343,13 @@ class Parser {
     text(add("report", "Write an HTML report that works offline", "winnow report -o report.html",
              report_),
          "-o,--output", "FILE", "By default NAME-report.html; - for standard output", report_.file);
+
+    CLI::App& exporting = add("export", "Write curves and parameters for TensorBoard",
+                              "winnow export --tensorboard runs/sweep", export_);
+    text(exporting, "--tensorboard", "DIR", "A new or empty folder, or an earlier export",
+         export_.tensorboard)
+        ->required();
+    text(exporting, "--where", "EXPR", "Only the trials for which this holds", export_.where);
 
     CLI::App& sql = add("sql", "Query the sweep's database",
                         "winnow sql 'select lr, min(loss) from results group by lr'", sql_);
@@ -458,6 +469,7 @@ class Parser {
   Confirm confirm_;
   Init init_;
   Import import_;
+  Export export_;
   Call call_;
   Nodes nodes_;
   Status status_;

@@ -33,6 +33,13 @@ struct Init {
 
 struct Import {
   run::Source source;
+  bool results = false;
+};
+
+struct Export {
+  run::SweepName sweep;
+  std::string tensorboard;
+  std::optional<std::string> where;
 };
 
 struct Call {
@@ -62,7 +69,7 @@ struct Trials {
   terminal::RowFormat format = terminal::RowFormat::kTable;
 };
 
-enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs, kDir };
+enum class BestFormat : std::uint8_t { kTable, kJson, kToml, kArgs, kHydra, kDir };
 
 struct Best {
   run::SweepName sweep;
@@ -134,7 +141,7 @@ struct Print {
 
 using Command =
     std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials, Best, Show,
-                 Logs, Sql, Report, Stop, Wait, Apply, Add, Discard, Clean, Checkout>;
+                 Logs, Sql, Report, Stop, Wait, Apply, Add, Discard, Clean, Checkout, Export>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -144,6 +151,7 @@ int execute(const Plan& plan);
 int execute(const Confirm& confirm);
 int execute(const Init& init);
 int execute(const Import& import);
+int execute(const Export& options);
 int execute(const Call& call);
 int execute(const Nodes& nodes);
 int execute(const Status& status);
@@ -165,4 +173,4 @@ int execute(const Checkout& checkout);
 
 template <>
 inline constexpr auto winnow::kNames<winnow::cli::BestFormat> =
-    std::to_array<std::string_view>({"table", "json", "toml", "args", "dir"});
+    std::to_array<std::string_view>({"table", "json", "toml", "args", "hydra", "dir"});

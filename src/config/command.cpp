@@ -100,6 +100,7 @@ Command::Command(const DocumentNode& document, const space::Space& space,
     }
   }
   if (const DocumentNode* shared = document.find("shared")) read_shared(*shared);
+  if (const DocumentNode* base = document.find("base_config")) read_base_config(*base, space);
   tracker_files_ = tracker_files(tracker_.has_value(), used_);
   check_template_names();
   if (function_ && !workdir_.placeholders.empty()) function_->folder = context_.base_folder;
@@ -190,6 +191,20 @@ void Command::make_flag(const DocumentNode& node, Placeholder& placeholder,
   used_.insert(placeholder);
 }
 
+// The file need not have a parameter that reaches the trial in another way, or only serves others.
+void Command::read_base_config(const DocumentNode& key, const space::Space& space) {
+  if (!uses(Builtin::kConfig)) {
+    key.fail(std::string("nothing passes this file to the trials; put {@config} ") +
+             (function_ ? "in [env]" : "in the command, where its path would stand"));
+  }
+  std::vector<std::string> optional;
+  for (const space::Parameter& parameter : space.parameters()) {
+    if (uses(parameter.name)) optional.push_back(parameter.name);
+    if (parameter.expr) std::ranges::copy(parameter.expr->uses(), std::back_inserter(optional));
+  }
+  base_config_.emplace(key, space, optional, context_);
+}
+
 void Command::read_shared(const DocumentNode& shared) {
   if (!has_private_folders_)
     shared.fail("with a 'workdir', trials use all files in place; leave it or 'shared' out");
@@ -208,7 +223,7 @@ void Command::read_shared(const DocumentNode& shared) {
 // Any template may use a placeholder that reserves a name, so this runs after all are read.
 void Command::check_template_names() const {
   for (const TemplateFile& file : templates_) {
-    if ((file.name == kConfigName && uses(Builtin::kConfig)) ||
+    if ((file.name == config_name() && uses(Builtin::kConfig)) ||
         std::ranges::count(tracker_files_, file.name, &TrackerFile::name) > 0)
       refuse_file_name(file.name, file.origin);
   }
@@ -299,7 +314,9 @@ std::string Command::workdir(const Bindings& bindings, const std::string& node_f
 std::vector<protocol::File> Command::files(const Bindings& bindings) const {
   std::vector<protocol::File> all;
   if (uses(Builtin::kConfig)) {
-    all.push_back({std::string(kConfigName), to_indented_json(nest(bindings.params)) + "\n"});
+    all.push_back({std::string(config_name()),
+                   base_config_ ? base_config_->render(bindings.params)
+                                : to_indented_json(nest(bindings.params)) + "\n"});
   }
   for (const TrackerFile& file : tracker_files_)
     all.push_back({std::string(file.name), file.content(bindings)});
@@ -311,6 +328,7 @@ std::vector<protocol::File> Command::files(const Bindings& bindings) const {
 std::vector<std::string> Command::file_names() const {
   std::vector<std::string> names;
   names.reserve(tracker_files_.size() + templates_.size());
+  if (base_config_) names.push_back(base_config_->file_name());
   for (const TrackerFile& file : tracker_files_) names.emplace_back(file.name);
   for (const TemplateFile& file : templates_) names.push_back(file.name);
   return names;

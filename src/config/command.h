@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/base_config.h"
 #include "config/document.h"
 #include "config/environment.h"
 #include "config/shell_script.h"
@@ -27,8 +28,8 @@ class Command {
     Template text;
   };
 
-  /// Reads `command` or `function`, `workdir`, `shared`, `[env]`, `[templates]`, `metrics.file` and
-  /// the tracker's table. Throws InputError.
+  /// Reads `command` or `function`, `workdir`, `shared`, `[env]`, `[templates]`, `base_config`,
+  /// `metrics.file` and the tracker's table. Throws InputError.
   Command(const DocumentNode& document, const space::Space& space,
           std::span<const Objective> objectives, const LoadContext& context,
           std::vector<std::string>& warnings);
@@ -47,7 +48,7 @@ class Command {
 
   /// Returns the files that hold the parameters, and the rendered templates.
   [[nodiscard]] std::vector<protocol::File> files(const Bindings& bindings) const;
-  /// Returns the names of those files, except that of {@config}.
+  /// Returns the names of those files, except that of {@config} without a `base_config`.
   [[nodiscard]] std::vector<std::string> file_names() const;
   /// Returns a path from the trial's working folder, or nothing if the sweep has no metrics file.
   [[nodiscard]] std::string metrics_file(const Bindings& bindings) const;
@@ -58,6 +59,10 @@ class Command {
 
   [[nodiscard]] const std::optional<protocol::Function>& function() const { return function_; }
   [[nodiscard]] const std::optional<TrackerSettings>& tracker() const { return tracker_; }
+  [[nodiscard]] const std::optional<BaseConfig>& base_config() const { return base_config_; }
+  [[nodiscard]] std::string_view config_name() const {
+    return base_config_ ? std::string_view(base_config_->file_name()) : kConfigName;
+  }
   [[nodiscard]] const KeyPaths& key_paths() const { return key_paths_; }
   [[nodiscard]] const std::vector<TemplateFile>& templates() const { return templates_; }
   [[nodiscard]] bool shares_metrics_file() const;
@@ -88,6 +93,7 @@ class Command {
   /// Makes a Flag of `{name}` at this position if its booleans are flags. `before` is the argument
   /// that precedes it.
   void make_flag(const DocumentNode& node, Placeholder& placeholder, std::string_view before);
+  void read_base_config(const DocumentNode& key, const space::Space& space);
   void read_shared(const DocumentNode& shared);
   void read_template(const std::string& name, const DocumentNode& node);
   void check_template_names() const;
@@ -107,6 +113,7 @@ class Command {
   std::vector<std::string> shared_;
   Template workdir_;
   std::vector<TemplateFile> templates_;
+  std::optional<BaseConfig> base_config_;
   std::size_t template_bytes_ = 0;
   std::optional<Template> metrics_file_;
   std::multiset<Placeholder> used_;

@@ -14,6 +14,16 @@ DocumentNode scalar_node(Value value, std::string origin) {
       .kind = DocumentNode::Kind::kScalar, .origin = std::move(origin), .scalar = std::move(value)};
 }
 
+DocumentNode node_of(const Value& value, const std::string& origin) {
+  if (value.get<List>() == nullptr && value.get<Table>() == nullptr)
+    return scalar_node(value, origin);
+  DocumentNode node = array_node(origin);
+  for (const Value& item : value.or_empty<List>()) node.children.push_back(node_of(item, origin));
+  if (value.get<Table>() != nullptr) node.kind = DocumentNode::Kind::kInline;
+  for (const auto& [key, item] : value.or_empty<Table>()) node.set({key}, node_of(item, origin));
+  return node;
+}
+
 DocumentNode array_node(std::string origin, const List& scalars) {
   DocumentNode array{.kind = DocumentNode::Kind::kArray, .origin = std::move(origin)};
   for (const Value& item : scalars) array.children.push_back(scalar_node(item, array.origin));

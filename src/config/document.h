@@ -96,6 +96,8 @@ struct DocumentNode {
 };
 
 DocumentNode scalar_node(Value value, std::string origin);
+/// Returns the node that TOML would give for the value, with each table in braces.
+DocumentNode node_of(const Value& value, const std::string& origin);
 DocumentNode array_node(std::string origin, const List& scalars = {});
 
 }  // namespace winnow::config

@@ -16,8 +16,8 @@ DocumentNode text_node(std::string_view text, const std::string& origin) {
   return node;
 }
 
-void add_parameter(const std::string& assignment, DocumentNode& document,
-                   std::vector<std::string>& seen) {
+void add_parameter(const std::string& assignment, std::span<const std::string> all,
+                   DocumentNode& document, std::vector<std::string>& seen) {
   const DocumentNode place = text_node(assignment, "-p " + printable(assignment));
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) place.fail("write NAME=VALUES, such as lr=0.1,0.01");
@@ -27,8 +27,11 @@ void add_parameter(const std::string& assignment, DocumentNode& document,
   const std::string_view spec = std::string_view(assignment).substr(equals + 1);
   std::vector<std::string> path{"params"};
   const DocumentNode* params = document.find("params");
-  if (params != nullptr && params->find(name) != nullptr) {
-    path.push_back(name);  // The file has it as one quoted key.
+  const bool lies_in_another = std::ranges::any_of(all, [&](const std::string& other) {
+    return name.starts_with(other.substr(0, other.find('=')) + ".");
+  });
+  if (lies_in_another || (params != nullptr && params->find(name) != nullptr)) {
+    path.push_back(name);  // It is one quoted key, in the file or beside the other.
   } else {
     for (const std::string_view part : split(name, '.')) path.emplace_back(part);
   }
@@ -70,7 +73,8 @@ Setting parse_setting(const std::string& assignment) {
 
 void apply(const Flags& flags, DocumentNode& document) {
   std::vector<std::string> seen;
-  for (const std::string& assignment : flags.params) add_parameter(assignment, document, seen);
+  for (const std::string& assignment : flags.params)
+    add_parameter(assignment, flags.params, document, seen);
   if (!flags.command.empty()) document.set({"command"}, command_node(flags));
   for (const Setting& setting : flags.settings) apply_setting(setting, document);
 }

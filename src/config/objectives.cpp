@@ -115,4 +115,15 @@ std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* nod
   return settings;
 }
 
+void set_objectives(std::span<const Objective> objectives, DocumentNode& document) {
+  DocumentNode all = array_node(document.origin);
+  for (const Objective& objective : objectives) {
+    DocumentNode& table = all.children.emplace_back(DocumentNode{.origin = all.origin});
+    table.set({"metric"}, scalar_node(objective.metric, all.origin));
+    table.set({"goal"}, scalar_node(name_of(objective.goal), all.origin));
+  }
+  if (!objectives.empty())
+    document.set({"objective"}, objectives.size() == 1 ? all.children[0] : all);
+}
+
 }  // namespace winnow::config

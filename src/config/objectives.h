@@ -17,4 +17,7 @@ std::vector<Objective> read_objectives(std::span<const DocumentNode> tables);
 std::optional<search::EarlyStopSettings> read_early_stop(const DocumentNode* node,
                                                          std::size_t objectives);
 
+/// Writes each one's metric and goal into the document.
+void set_objectives(std::span<const Objective> objectives, DocumentNode& document);
+
 }  // namespace winnow::config

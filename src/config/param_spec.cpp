@@ -32,11 +32,13 @@ bool has_thousands(std::string_view digits) {
 }
 
 // Text with a leading zero, such as 007, is no number.
-std::optional<Value> read_number(std::string_view text) {
+std::optional<Value> read_number(std::string_view text, bool is_ours = true) {
   const std::string_view digits = text.substr(text.starts_with('-') || text.starts_with('+'));
   if (digits.size() > 1 && digits[0] == '0' && digits[1] != '.' && lowercase(digits)[1] != 'e')
     return std::nullopt;
-  if (digits.find('_') != std::string_view::npos && !has_thousands(digits)) return std::nullopt;
+  if (digits.find('_') != std::string_view::npos &&
+      !(is_ours ? has_thousands(digits) : is_digit(digits[0]) && is_digit(digits.back())))
+    return std::nullopt;
   const std::string plain = replace_all(text, "_", "");
   if (is_digits(replace_all(digits, "_", ""))) {
     const auto integer = parse_integer(plain.substr(plain.starts_with('+')));
@@ -75,15 +77,18 @@ double round_decimal(double value, double scale) {
 
 class SpecReader {
  public:
-  explicit SpecReader(const std::string& origin) : place_{.origin = origin} {}
+  SpecReader(const std::string& origin, Dialect dialect)
+      : place_{.origin = origin}, dialect_(dialect) {}
 
   [[nodiscard]] DocumentNode read(std::string_view spec) const {
-    if (auto range = read_dotted_range(spec)) return std::move(*range);
+    if (auto range = is_ours() ? read_dotted_range(spec) : std::nullopt) return std::move(*range);
     const std::vector<Term> terms = place_.with_origin([&] { return parse_terms(spec); });
     return terms.size() == 1 ? sweep(terms[0]) : values(terms);
   }
 
  private:
+  [[nodiscard]] bool is_ours() const { return dialect_ == Dialect::kOurs; }
+
   [[nodiscard]] DocumentNode scalar(Value value) const {
     return scalar_node(std::move(value), place_.origin);
   }
@@ -157,7 +162,7 @@ class SpecReader {
 
   [[nodiscard]] DocumentNode values(std::span<const Term> terms) const {
     DocumentNode list = array_node(place_.origin);
-    const bool versions = are_versions(terms);
+    const bool versions = is_ours() && are_versions(terms);
     for (const Term& term : terms) {
       const bool is_version = versions && term.kind == Kind::kBare && is_digit(term.text[0]);
       list.children.push_back(is_version ? scalar(term.text) : value(term));
@@ -192,7 +197,7 @@ class SpecReader {
     if (lower == "null") return scalar({});
     const bool is_boolean = lower == "true" || lower == "false";
     DocumentNode node =
-        scalar(is_boolean ? Value(lower == "true") : read_number(text).value_or(text));
+        scalar(is_boolean ? Value(lower == "true") : read_number(text, is_ours()).value_or(text));
     const bool is_decimal = node.scalar.get<double>() != nullptr &&
                             text.find_first_not_of("-.0123456789") == std::string::npos;
     if ((is_boolean || is_decimal) && text != to_text(node.scalar)) node.as_written = text;
@@ -266,10 +271,12 @@ class SpecReader {
     const double step = given[2].number().value_or(0);
     const double steps = (stop - start) / step;
     if (!(steps > 0 && std::isfinite(steps))) place_.fail("the range is empty");
-    if (steps < 1 - 1e-9) place_.fail("the step is wider than the range");
+    if (steps < 1 - 1e-9 && is_ours()) place_.fail("the step is wider than the range");
     const double scale = std::max(std::abs(start), std::abs(stop));
     if (whole && scale > 0x1p53) place_.fail("for numbers this large, write MIN..MAX:STEP");
-    const double count = std::ceil(whole ? steps : steps - 1e-9);
+    const double slack = whole ? 0 : 1e-9;
+    const double count = dialect_ == Dialect::kHydraOptuna ? std::floor(steps + slack) + 1
+                                                           : std::ceil(steps - slack);
     const auto at = [&](double index) {
       const double point = start + (index * step);
       return whole ? Value(std::llround(point)) : Value(round_decimal(point, scale));
@@ -370,12 +377,13 @@ class SpecReader {
   }
 
   DocumentNode place_;
+  Dialect dialect_;
 };
 
 }  // namespace
 
-DocumentNode read_param_spec(std::string_view spec, const std::string& origin) {
-  return SpecReader(origin).read(spec);
+DocumentNode read_param_spec(std::string_view spec, const std::string& origin, Dialect dialect) {
+  return SpecReader(origin, dialect).read(spec);
 }
 
 }  // namespace winnow::config

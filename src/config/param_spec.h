@@ -8,7 +8,14 @@
 
 namespace winnow::config {
 
+enum class Dialect : std::uint8_t {
+  kOurs,
+  kHydra,        // Every number is one, and 1..8 is text.
+  kHydraOptuna,  // A range also includes its stop, as for Hydra's Optuna sweeper.
+};
+
 /// Returns the definition that a sweep file would have for the same values. Throws InputError.
-DocumentNode read_param_spec(std::string_view spec, const std::string& origin);
+DocumentNode read_param_spec(std::string_view spec, const std::string& origin,
+                             Dialect dialect = Dialect::kOurs);
 
 }  // namespace winnow::config

@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "config/tracker.h"
 #include "config/values.h"
 #include "config/zip.h"
 
@@ -41,8 +42,8 @@ void check_keys(const DocumentNode& node, const std::string& name) {
 
 class SpaceReader {
  public:
-  SpaceReader(bool is_lenient, std::vector<std::string>& warnings)
-      : is_lenient_(is_lenient), warnings_(warnings) {}
+  SpaceReader(bool is_lenient, bool may_overlap, std::vector<std::string>& warnings)
+      : is_lenient_(is_lenient), may_overlap_(may_overlap), warnings_(warnings) {}
 
   space::Space read(const DocumentNode& params, const DocumentNode& search) {
     read_group(params, "");
@@ -93,7 +94,7 @@ class SpaceReader {
       const std::string& group = *groups_.insert(name.substr(0, dot)).first;
       if (names_.contains(group)) clash = group;
     }
-    if (!clash.empty() && !is_lenient_)
+    if (!clash.empty() && !may_overlap_)
       node.fail(quote(clash) + " cannot be both a parameter and a group of them");
   }
 
@@ -199,6 +200,7 @@ class SpaceReader {
   }
 
   bool is_lenient_;
+  bool may_overlap_;  // A parameter may also be a group of others.
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_in_order_;
   std::vector<const DocumentNode*> nodes_;
@@ -209,9 +211,17 @@ class SpaceReader {
 
 }  // namespace
 
-space::Space read_space(const DocumentNode& params, const DocumentNode& search, bool is_lenient,
-                        std::vector<std::string>& warnings) {
-  return SpaceReader(is_lenient, warnings).read(params, search);
+space::Space read_space(const DocumentNode& document, std::vector<std::string>& warnings) {
+  const DocumentNode absent{.origin = document.origin};
+  const auto section = [&](std::string_view name) -> const DocumentNode& {
+    return document.find(name) != nullptr ? *document.find(name) : absent;
+  };
+  const bool is_lenient = document.find(tracker_key()) != nullptr;
+  // For Hydra, `model` chooses a file and `model.lr` changes a value in it.
+  const bool is_for_hydra =
+      to_text(section("command").plain()).find("{@hydra}") != std::string::npos;
+  return SpaceReader(is_lenient, is_lenient || is_for_hydra, warnings)
+      .read(section("params"), section("search"));
 }
 
 KeyPaths key_paths_of(const DocumentNode& params) {

@@ -83,7 +83,7 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
       "at the top level",
       {"command",  "name",      "workdir", "shared",      "env",       "objective", "params",
        "search",   "resources", "limits",  "pool",        "templates", "metrics",   "early_stop",
-       "function", "python",    "fork",    tracker_key(), "booleans",  "hooks"});
+       "function", "python",    "fork",    tracker_key(), "booleans",  "hooks",     "base_config"});
   const DocumentNode absent{.origin = document.origin};
   const auto section = [&](std::string_view name) -> const DocumentNode& {
     const DocumentNode* node = document.find(name);
@@ -92,7 +92,7 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   std::vector<std::string> warnings;
   std::string name = read_name(document, context.default_name);
   const bool has_tracker = document.find(tracker_key()) != nullptr;
-  space::Space space = read_space(section("params"), section("search"), has_tracker, warnings);
+  space::Space space = read_space(document, warnings);
   std::vector<Objective> objectives = read_objectives(document.items_of("objective"));
   Command command(document, space, objectives, context, warnings);
   const auto early_stop = read_early_stop(document.find("early_stop"), objectives.size());
@@ -153,7 +153,8 @@ Bindings Sweep::bindings(const Table& params, AttemptId attempt, const std::stri
           directory + "/" + trial_folder(attempt.trial),
           port,
           &command.key_paths(),
-          &command.spellings()};
+          &command.spellings(),
+          command.config_name()};
 }
 
 std::string Sweep::search_fingerprint() const {
@@ -169,6 +170,10 @@ Table Sweep::comparability_keys() const {
   Table parts{{key, written[key]}};
   for (const auto& [variable, value] : written["env"].or_empty<Table>()) {
     parts.emplace_back("env." + variable, to_text(value));
+  }
+  if (const auto& base = command.base_config()) {
+    for (const auto& [path, value] : base->values())
+      parts.emplace_back("base_config." + path, value);
   }
   for (const auto& [parameter, style] : command.changed_booleans())
     parts.emplace_back("params." + parameter + ".booleans", style);

@@ -80,7 +80,7 @@ std::vector<std::string> expand(const Placeholder& placeholder, const Bindings& 
     case Builtin::kArgs: return as_args(bindings.params, spellings);
     case Builtin::kHydra: return as_hydra(bindings.params, spellings);
     case Builtin::kJson: return {to_json(nest(bindings.params))};
-    case Builtin::kConfig: return {fmt::format("{}/{}", bindings.dir, kConfigName)};
+    case Builtin::kConfig: return {fmt::format("{}/{}", bindings.dir, bindings.config_name)};
     case Builtin::kId: return {std::to_string(bindings.attempt.trial.value)};
     case Builtin::kDir: return {bindings.dir};
     case Builtin::kSeed: return {std::to_string(bindings.seed)};

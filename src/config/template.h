@@ -56,7 +56,7 @@ struct Flag {
 /// A string is a parameter's name.
 using Placeholder = std::variant<std::string, Builtin, const Macro*, Variable, Flag>;
 
-/// {@config} names this file in a trial's folder.
+/// Without a `base_config`, {@config} names this file in a trial's folder.
 inline constexpr std::string_view kConfigName = "params.json";
 
 /// Maps a parameter's name to the groups that it was written in, followed by its own key.
@@ -71,6 +71,7 @@ struct Bindings {
   std::string_view port;
   const KeyPaths* key_paths = nullptr;
   const Spellings* spellings = nullptr;
+  std::string_view config_name = kConfigName;
   bool hides_secrets = false;  // The result is stored or shown, and not run.
 };
 

@@ -10,7 +10,9 @@
 #include <sstream>
 
 #include "base/encoding.h"
+#include "base/number.h"
 #include "base/text.h"
+#include "config/value_spans.h"
 
 namespace winnow::config {
 namespace {
@@ -135,14 +137,53 @@ std::string_view likely_cause(std::string_view line) {
   return "";
 }
 
-std::optional<toml::table> try_parse(const std::string& line) {
-  if (line.find('\n') != std::string::npos || !is_utf8(line) || !reason_to_refuse(line).empty())
+std::optional<toml::table> try_parse(const std::string& line, bool may_span_lines = false) {
+  if ((!may_span_lines && line.find('\n') != std::string::npos) || !is_utf8(line) ||
+      !reason_to_refuse(line).empty())
     return std::nullopt;
   try {
     return parse_masked(line);
   } catch (const toml::parse_error&) {
     return std::nullopt;
   }
+}
+
+// The library counts lines and characters from 1.
+std::size_t offset_of(toml::source_position position, std::span<const std::string_view> lines) {
+  const std::string_view line = lines[std::min<std::size_t>(position.line, lines.size()) - 1];
+  std::size_t at = 0;
+  for (std::size_t column = 1; column < position.column && at < line.size(); ++column)
+    at += utf8_length(line.substr(at));
+  return static_cast<std::size_t>(line.data() - lines[0].data()) + at;
+}
+
+// The library's own ends are not exact, so a value ends where its text first parses.
+std::optional<TextSpan> span_from(std::size_t begin, std::string_view text) {
+  constexpr std::string_view kAfterValue = " \t\n,]}#";
+  constexpr int kMostTries = 2000;
+  const char first = text[begin];
+  const std::size_t kind = std::string_view("[{\"'").find(first);
+  if (kind == std::string_view::npos) {
+    const std::string_view rest =
+        text.substr(begin, text.find_first_of(kAfterValue.substr(2), begin) - begin);
+    return TextSpan{begin, begin + trim(rest).size()};
+  }
+  const char closer = std::string_view("]}\"'")[kind];
+  std::size_t end = begin;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    end = text.find(closer, end + 1);
+    if (end == std::string_view::npos) break;
+    if (end + 1 < text.size() && kAfterValue.find(text[end + 1]) == std::string_view::npos)
+      continue;
+    if (try_parse(fmt::format("v = {}", text.substr(begin, end + 1 - begin)), true))
+      return TextSpan{begin, end + 1};
+  }
+  return std::nullopt;
+}
+
+const toml::node* child_of(const toml::node& node, const std::string& key) {
+  if (const auto* table = node.as_table()) return table->get(move_plane(key, 0, kPlane13));
+  return node.as_array()->get(static_cast<std::size_t>(parse_integer(key).value_or(0)));
 }
 
 }  // namespace
@@ -201,6 +242,24 @@ std::optional<std::vector<std::string>> parse_toml_key(std::string_view text) {
     path.push_back(unmask(level->begin()->first.str()));
   }
   return path;
+}
+
+std::vector<std::optional<TextSpan>> find_in_toml(std::string_view text,
+                                                  std::span<const ValuePath> paths) {
+  const toml::table root = parse_masked(text);
+  const auto lines = split(text, '\n');
+  std::vector<std::optional<TextSpan>> spans;
+  for (const ValuePath& path : paths) {
+    const toml::node* node = &root;
+    for (const std::string& key : path) node = child_of(*node, key);
+    const toml::array* list = node->as_array();
+    const toml::table* table =
+        list != nullptr && !list->empty() ? list->front().as_table() : node->as_table();
+    spans.push_back(table != nullptr && !table->is_inline()
+                        ? std::nullopt
+                        : span_from(offset_of(node->source().begin, lines), text));
+  }
+  return spans;
 }
 
 }  // namespace winnow::config

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/faults.h"
+
 namespace winnow::driver {
 namespace {
 
@@ -201,7 +203,7 @@ void AttemptRunner::on(NodeId node, const protocol::Reported& reported) {
                          attempt->is(&Stopping::was_unpruned);
     if (!readings.accepts(reading) || (is_over && readings.is_objective(reading.name))) continue;
     if (readings.add(reading)) {
-      if (!reported.from_file) judge_report(*attempt, reading);
+      if (reported.is_judged) judge_report(*attempt, reading);
     } else if (readings.dropped() == 1) {
       state_.notify({.kind = Notice::Kind::kTooManyMetrics,
                      .trial = attempt->id.trial,
@@ -300,8 +302,9 @@ void AttemptRunner::on(NodeId node, protocol::Ended ended) {
   const auto [overwritten, problem] = state_.project_use.on_end(member, ended);
   for (const std::string& path : overwritten)
     state_.notify({.kind = Notice::Kind::kOverwritten, .trial = attempt->id.trial, .detail = path});
+  const auto mismatch = void_for_mismatch(ended, state_.sweep);
   end_worker(*attempt, std::move(ended));
-  if (problem) state_.begin_shutdown(*problem);
+  if (problem || mismatch) state_.begin_shutdown(problem ? *problem : *mismatch);
 }
 
 // After its last worker, the attempt may be destroyed.

@@ -28,6 +28,7 @@ struct ExitStatus {
     kSignal,             // The number is the signal.
     kStoreFailed,        // The detail is the store's error.
     kImportFailed,       // `nodes` has the node and Python's output.
+    kMismatch,           // The detail says how the sweep does not suit its program.
     kOtherCode,          // The detail is a file, of which the one of `nodes` has another content.
     kWritesIntoData,     // The detail is a folder.
     kTooManyFailures,    // The number counts the failures.

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/toml_text.h"
 
 namespace winnow::driver {
 namespace {
@@ -43,11 +44,31 @@ std::string describe_missing(const std::string& metric, const std::vector<std::s
                                                      : "winnow: " + to_json(Table{{metric, 0.25}}));
 }
 
+std::string describe_mismatch(const protocol::Mismatch& mismatch, TrialId trial,
+                              const space::Space& space) {
+  const std::string& name = mismatch.parameter;
+  if (name.empty()) return printable(mismatch.text);
+  const std::vector<std::string> declared = space.names();
+  if (std::ranges::count(declared, name) > 0) {
+    return fmt::format(
+        "the function asks for {} in trial {}, which lacks it; correct its 'when', or give the "
+        "baseline a value for it",
+        quote(name), trial.value);
+  }
+  return fmt::format(
+      "the function asks for {}, which the sweep does not declare{}\nAdd this line to [params], "
+      "with a 'when' if only some configurations use it:\n  {} = {}",
+      quote(name), suggest(name, declared), printable(toml_key({&name, 1})),
+      printable(mismatch.text));
+}
+
 }  // namespace
 
 std::optional<Fault> find_fault_in_objectives(const Attempt& attempt, const protocol::Ended& ended,
                                               const config::Sweep& sweep) {
   const std::vector<std::optional<double>> values = attempt.readings.objectives();
+  if (ended.may_lack_reports && !attempt.readings.lacks_an_objective() && !values.empty())
+    return Fault{Reason::kNoMetric, "has no sure result, as " + printable(ended.detail)};
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& metric = sweep.objectives[i].metric;
     if (!values[i]) {
@@ -91,6 +112,14 @@ void blame_memory(std::optional<Fault>& fault, const protocol::Ended& ended) {
   fault = {Reason::kMemory,
            fmt::format("ran out of {}memory, and {}",
                        ended.ran_out_of == protocol::Memory::kGpu ? "GPU " : "", fault->detail)};
+}
+
+std::optional<ExitStatus> void_for_mismatch(protocol::Ended& ended, const config::Sweep& sweep) {
+  if (!ended.mismatch) return std::nullopt;
+  ExitStatus status{ExitStatus::Cause::kMismatch, 0,
+                    describe_mismatch(*ended.mismatch, ended.worker.attempt.trial, sweep.space)};
+  ended.why_void = "could not run as the sweep is defined";
+  return status;
 }
 
 }  // namespace winnow::driver

@@ -180,6 +180,8 @@ protocol::Ended sum_up(const Attempt& attempt) {
   };
   protocol::Ended sum = **std::ranges::max_element(ends, {}, priority);
   sum.names_seen = ends[0]->names_seen;
+  sum.may_lack_reports = ends[0]->may_lack_reports;
+  sum.pruned_itself = ends[0]->pruned_itself;
   for (const protocol::Ended* end : ends) {
     if (end->worker == sum.worker) continue;
     sum.duration = std::max(sum.duration, end->duration);

@@ -69,6 +69,10 @@ std::vector<protocol::Function> LaunchSpec::functions_for(const Need& need, cons
     per_trial_variables.insert(
         per_trial_variables.end(),
         {"WINNOW_TRIAL", "WINNOW_ATTEMPT", "WINNOW_PARAMS", "WINNOW_DIR", "WINNOW_CPUS"});
+    std::vector<std::string> goals;
+    for (const Objective& objective : sweep_.objectives)
+      goals.emplace_back(name_of(objective.goal));
+    first.push_back("WINNOW_GOALS=" + join(goals, ","));
     if (sweep_.search.repeats > 1) {
       per_trial_variables.emplace_back("WINNOW_SEED");
     } else {

@@ -41,7 +41,8 @@ bool Readings::add(const protocol::Reading& reading) {
     return false;
   }
   changed_ = true;
-  if (series->last.ordinal > 0 && reading.kind > series->last.kind) withdraw(*series);
+  if (series->last.ordinal > 0 && (reading.kind > series->last.kind || reading.starts_anew))
+    withdraw(*series);
   if (const auto earlier = earlier_kinds_.find(reading.name);
       earlier != earlier_kinds_.end() && reading.kind > earlier->second)
     withdraw_earlier(reading.name);

@@ -1,6 +1,7 @@
 #include "driver/results.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 
@@ -36,8 +37,20 @@ TrialResult result_of(const Attempt& attempt, const AttemptEnded& record,
   if (pruning != nullptr) {
     result.objectives = pruning->objectives;
     result.step = pruning->step;
+    result.pruned_itself = pruning->order.why == kPrunedItself;
   }
   return result;
+}
+
+// It is recorded like a trial that winnow has stopped at its last report.
+void note_own_pruning(Attempt& attempt, const config::Sweep& sweep) {
+  Pruning& pruning = attempt.stop().pruning.emplace(Pruning{{std::string(kPrunedItself)}});
+  if (sweep.objectives.size() != 1) return;
+  const MetricPoint* last = attempt.readings.last(sweep.objectives[0].metric);
+  const double value = attempt.readings.objectives()[0].value_or(NAN);
+  if (last == nullptr || !std::isfinite(value)) return;
+  pruning.objectives = {value};
+  pruning.step = last->step;
 }
 
 // A misspelt name would otherwise show only at the end, when nothing ranks.
@@ -98,6 +111,8 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   if (attempt->is_pausing() &&
       (ended.ending == protocol::Ending::kByItself || attempt->is(&Stopping::is_cancelled)))
     attempt->stop().pruning.reset();
+  if (ended.pruned_itself && attempt->pruning() == nullptr)
+    note_own_pruning(*attempt, state_.sweep);
   // A script that has caught the error may have skipped batches, or made them smaller.
   const bool has_crashed = ended.ending == protocol::Ending::kLost ||
                            (ended.ending == protocol::Ending::kByItself && ended.exit_code != 0);

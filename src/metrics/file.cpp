@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "metrics/csv_file.h"
 
 namespace winnow::metrics {
 namespace {
@@ -21,6 +23,17 @@ std::optional<double> number_of(const Value& value) {
   return value.number();
 }
 
+void drop_replaced(std::vector<protocol::Reading>& readings) {
+  std::map<std::string, double> least_later_step;
+  for (protocol::Reading& reading : std::views::reverse(readings)) {
+    if (!reading.step) continue;
+    const auto [least, is_last] = least_later_step.try_emplace(reading.name, *reading.step);
+    if (!is_last && *reading.step >= least->second) reading.name.clear();
+    least->second = std::min(least->second, *reading.step);
+  }
+  std::erase_if(readings, [](const protocol::Reading& reading) { return reading.name.empty(); });
+}
+
 class FileReader {
  public:
   explicit FileReader(const protocol::MetricRules& rules) : step_name_(rules.step) {
@@ -29,18 +42,8 @@ class FileReader {
 
   Reports take() {
     for (const auto& entry : objective_problems_) note_problem(entry.second);
-    std::map<std::string, double> least_later_step;
-    std::vector<protocol::Reading> kept;
-    std::ranges::reverse(reports_.readings);
-    for (protocol::Reading& reading : reports_.readings) {
-      if (const std::optional<double> step = reading.step) {
-        const auto [least, is_last] = least_later_step.try_emplace(reading.name, *step);
-        if (!is_last && *step >= least->second) continue;
-        least->second = *step;
-      }
-      kept.push_back(std::move(reading));
-    }
-    return {{kept.rbegin(), kept.rend()}, reports_.problem};
+    drop_replaced(reports_.readings);
+    return std::move(reports_);
   }
 
   bool read_document(const Value& document) {
@@ -101,9 +104,15 @@ class FileReader {
 
 }  // namespace
 
-Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules) {
-  if (bytes.size() > kLargestFile) return {{}, "it is larger than " + format_size(kLargestFile)};
+Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules, bool is_whole) {
+  if (bytes.size() > kLargestFile)
+    return {{}, "it is larger than " + format_size(kLargestFile), true};
   const std::string text = decode_text(bytes);
+  if (is_csv_name(rules.file) && !trim(text).empty()) {
+    Reports reports = parse_csv(is_whole ? text : text.substr(0, text.rfind('\n') + 1), rules);
+    drop_replaced(reports.readings);
+    return reports;
+  }
   FileReader reader(rules);
   if (trim(text).empty()) reader.note_problem("it is empty");
   if (const auto whole = parse_json(text)) {

@@ -1,4 +1,4 @@
-// Parses a trial's metrics file: a JSON object, a list of them, or one on each line.
+// Parses a trial's metrics file: CSV, or a JSON object, a list of them, or one on each line.
 #pragma once
 
 #include <string_view>
@@ -14,6 +14,10 @@ inline constexpr std::size_t kLargestFile = 32 * kMiB;
 /// the later records replace the earlier. The entry called like the rules' step, or else "step",
 /// counts progress. A problem reads "line 3: ...", and costs only that line. It is a problem too if
 /// an objective's last value is not a number.
-Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules);
+///
+/// The rules' file is CSV if it is named so. Each row is then a record, and "epoch" counts progress
+/// for want of another step. Unless the file `is_whole`, its last row may be cut short.
+Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules,
+                   bool is_whole = true);
 
 }  // namespace winnow::metrics

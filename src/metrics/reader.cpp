@@ -36,6 +36,7 @@ Reader::Reader(AttemptId attempt, const protocol::MetricRules& rules)
     : attempt_(attempt),
       scanner_(rules),
       metrics_(rules.names.size()),
+      objectives_(rules.objectives),
       missing_objectives_(rules.objectives) {}
 
 void Reader::feed(std::size_t stream, std::string_view bytes) {
@@ -84,6 +85,10 @@ void Reader::read_line(Stream& stream, const Line& line) {
 bool Reader::read_tagged(const Line& line) {
   auto tagged = parse_tagged_line(line.text);
   if (!tagged) return false;
+  if (auto notice = parse_notice(line.text)) {
+    notices_.add(std::move(*notice));
+    return true;
+  }
   if (line.cut) tagged = Reports{{}, "it is longer than " + format_size(LineSplitter::kLongest)};
   add_reports(std::move(tagged->readings));
   if (!tagged->problem.empty() && !std::exchange(warned_of_line_, true)) {
@@ -93,15 +98,44 @@ bool Reader::read_tagged(const Line& line) {
   return true;
 }
 
-void Reader::add_from_file(std::vector<protocol::Reading> readings) {
+void Reader::add_from_file(std::vector<protocol::Reading> readings, bool is_judged,
+                           const std::string& source) {
   end_batch();
-  reading_file_ = true;
+  std::erase_if(readings, [this](const protocol::Reading& reading) {
+    return reading.is_scraped() && has_own_value(reading.name);
+  });
+  for (const protocol::Reading& reading : readings) {
+    if (reading.is_scraped() && fallback_names_.insert(reading.name).second)
+      messages_.emplace_back(protocol::MetricExample{attempt_, reading, source, ""});
+  }
+  is_judged_ = is_judged;
   add_reports(std::move(readings));
+  end_batch();
+  is_judged_ = true;
+}
+
+void Reader::add_returned() {
+  std::vector<protocol::Reading> readings = notices_.returned_readings(objectives_);
+  std::erase_if(readings, [this](const protocol::Reading& reading) {
+    return std::ranges::count(missing_objectives_, reading.name) == 0;
+  });
+  add_from_file(std::move(readings), false, "return value");
+}
+
+bool Reader::has_own_value(const std::string& name) const {
+  const auto index = static_cast<std::size_t>(std::ranges::find(scanner_.names(), name) -
+                                              scanner_.names().begin());
+  return index < metrics_.size() &&
+         (metrics_[index].values > 0 || metrics_[index].kind == LineKind::kTagged);
+}
+
+bool Reader::has_printed_objectives() const {
+  return std::ranges::all_of(objectives_, [this](auto& name) { return has_own_value(name); });
 }
 
 void Reader::add_reports(std::vector<protocol::Reading> readings) {
   for (protocol::Reading& reading : readings) {
-    for (std::size_t name = 0; name < metrics_.size(); ++name) {
+    for (std::size_t name = 0; name < metrics_.size() && !reading.is_scraped(); ++name) {
       if (scanner_.names()[name] == reading.name) metrics_[name] = {LineKind::kTagged};
     }
     add(std::move(reading));
@@ -283,7 +317,7 @@ void Reader::add(protocol::Reading reading) {
 
 void Reader::end_batch() {
   if (readings_.empty()) return;
-  messages_.emplace_back(protocol::Reported{attempt_, std::exchange(readings_, {}), reading_file_});
+  messages_.emplace_back(protocol::Reported{attempt_, std::exchange(readings_, {}), is_judged_});
 }
 
 std::vector<Reader::Message> Reader::take_messages() {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "metrics/heading.h"
 #include "metrics/line_splitter.h"
 #include "metrics/marked_values.h"
+#include "metrics/notices.h"
 #include "metrics/running_mean.h"
 #include "metrics/scanner.h"
 #include "metrics/table.h"
@@ -35,12 +37,19 @@ class Reader {
   void feed(std::size_t stream, std::string_view bytes);
   /// Reads any last line that lacks its ending, and what is still held.
   void finish();
-  /// Call this after `finish`. The readings count as tagged ones.
-  void add_from_file(std::vector<protocol::Reading> readings);
+  /// A fallback reading is dropped if the output has its metric. `source` says where such ones come
+  /// from, for the user.
+  void add_from_file(std::vector<protocol::Reading> readings, bool is_judged,
+                     const std::string& source = "");
+  /// Takes what a Hydra app returned for the objectives that are still missing. Call it last.
+  void add_returned();
 
   /// Returns the reports and warnings since the last call.
   std::vector<Message> take_messages();
   [[nodiscard]] bool lacks_an_objective() const { return !missing_objectives_.empty(); }
+  /// Returns whether the output itself has given every objective a value.
+  [[nodiscard]] bool has_printed_objectives() const;
+  [[nodiscard]] const Notices& notices() const { return notices_; }
   /// Returns whether values were scraped, but never the step that was to count them.
   [[nodiscard]] bool lacks_the_step() const;
 
@@ -72,6 +81,7 @@ class Reader {
   void read_line(Stream& stream, const Line& line);
   bool read_tagged(const Line& line);
   void add_reports(std::vector<protocol::Reading> readings);
+  [[nodiscard]] bool has_own_value(const std::string& name) const;
   void scrape(Stream& stream, std::string_view text);
   void scrape_plain(Stream& stream, std::string_view text);
   /// Returns whether the name is a metric that no `winnow:` line has reported.
@@ -92,10 +102,13 @@ class Reader {
   Scanner scanner_;
   TableReader table_;
   std::vector<Metric> metrics_;  // These follow the scanner's names, less a step that is no metric.
+  std::vector<std::string> objectives_;
   std::vector<std::string> missing_objectives_;
+  std::set<std::string> fallback_names_;  // An example has been sent for each of these.
+  Notices notices_;
   std::optional<double> step_;
   std::array<Stream, kStreams> streams_;
-  bool reading_file_ = false;
+  bool is_judged_ = true;
   bool warned_of_line_ = false;
   bool warned_of_number_ = false;
   std::vector<protocol::Reading> readings_;

@@ -115,4 +115,13 @@ std::optional<Reports> parse_tagged_line(std::string_view line) {
   return reader.finish();
 }
 
+std::optional<Notice> parse_notice(std::string_view line) {
+  constexpr std::string_view kStart = "winnow: @";
+  if (!line.starts_with(kStart)) return std::nullopt;
+  line.remove_prefix(kStart.size());
+  const std::string_view name = line.substr(0, line.find(' '));
+  if (!is_among(name, {"returned", "pruned", "lacks", "mismatch", "events"})) return std::nullopt;
+  return Notice{std::string(name), parse_json(line.substr(name.size())).value_or(Value())};
+}
+
 }  // namespace winnow::metrics

@@ -42,7 +42,7 @@ class Precedent {
 
   /// Returns whether one of them is higher than any before.
   bool add_kinds(const ResultKinds& kinds) {
-    kinds_.resize(std::max(kinds_.size(), kinds.size()), LineKind::kTraining);
+    kinds_.resize(std::max(kinds_.size(), kinds.size()), LineKind::kFallback);
     bool has_risen = false;
     for (std::size_t i = 0; i < kinds.size(); ++i) {
       has_risen = has_risen || kinds[i] > kinds_[i];
@@ -60,7 +60,7 @@ class Precedent {
   [[nodiscard]] bool outranks(const ResultKinds& kinds) const {
     for (std::size_t i = 0; i < std::min(kinds.size(), kinds_.size()); ++i) {
       const bool are_validated = kinds_[i] == LineKind::kTest || kinds_[i] == LineKind::kValidation;
-      if (kinds[i] == LineKind::kTraining && kinds_[i] != LineKind::kTraining) return true;
+      if (kinds[i] <= LineKind::kTraining && kinds_[i] > kinds[i]) return true;
       if (kinds[i] == LineKind::kUnmarked && are_validated) return true;
     }
     return false;

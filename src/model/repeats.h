@@ -1,9 +1,11 @@
 // A configuration's repeats: which it still lacks, and how their results combine into one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "model/objective.h"
@@ -23,7 +25,15 @@ struct TrialResult {
   Table metrics{};  // These are the latest. They are read only where a requirement needs them.
   Seconds duration = 0;
   bool states_steps = true;
+  bool pruned_itself = false;  // So it would do the same if it were taken up again.
 };
+
+/// A trial that pruned itself has this detail.
+inline constexpr std::string_view kPrunedItself = "raised TrialPruned";
+
+inline bool any_pruned_itself(std::span<const TrialResult> trials) {
+  return std::ranges::any_of(trials, &TrialResult::pruned_itself);
+}
 
 struct PastConfig {
   ConfigId id;

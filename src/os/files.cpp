@@ -1,6 +1,7 @@
 #include "os/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +88,27 @@ std::vector<std::string> list_folder(const std::string& path) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> expand_stars(const std::string& pattern) {
+  // The C library's glob would bring its lookup of users into the static binary.
+  const std::size_t star = pattern.find('*');
+  if (star == std::string::npos || exists(pattern))
+    return exists(pattern) ? std::vector{pattern} : std::vector<std::string>();
+  const std::string folder = pattern.substr(0, pattern.rfind('/', star) + 1);
+  const std::size_t end = std::min(pattern.find('/', star), pattern.size());
+  std::string escaped;
+  for (const char c : pattern.substr(folder.size(), end - folder.size())) {
+    if (c == '\\' || c == '?' || c == '[') escaped += '\\';
+    escaped += c;
+  }
+  std::vector<std::string> paths;
+  for (const std::string& name : list_folder(folder)) {
+    if (name.find('*') != std::string::npos || ::fnmatch(escaped.c_str(), name.c_str(), 0) != 0)
+      continue;
+    std::ranges::move(expand_stars(folder + name + pattern.substr(end)), std::back_inserter(paths));
+  }
+  return paths;
 }
 
 bool exists(const std::string& path) {

@@ -30,6 +30,8 @@ std::string move_aside(const std::string& path);
 void remove_tree(const std::string& path);
 /// Returns the names in a folder, sorted, or none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
+/// Returns the paths that exist and match, sorted. In the absolute pattern, only `*` is special.
+std::vector<std::string> expand_stars(const std::string& pattern);
 
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);

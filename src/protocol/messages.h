@@ -23,7 +23,7 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 9;
+inline constexpr std::int64_t kVersion = 10;
 
 /// Stands in a Launch for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -130,7 +130,7 @@ struct MetricRules {
   std::vector<std::string> names{};  // These are scraped from plain output.
   std::string step{};                // This name counts progress in that output.
   std::vector<Pattern> patterns{};   // A pattern replaces the general rule for its name.
-  std::string file{};                // This is read when the trial ends.
+  std::string file{};                // In this path, * stands for any part of a name.
   std::vector<std::string> objectives{};
 };
 
@@ -318,6 +318,7 @@ struct Reading {
   double value = 0;
   std::optional<double> step;
   LineKind kind = LineKind::kTagged;
+  bool starts_anew = false;  // It replaces all that its attempt has reported of the metric.
 
   /// Returns whether the reading comes from output that was not written for winnow.
   [[nodiscard]] bool is_scraped() const { return kind != LineKind::kTagged; }
@@ -326,7 +327,7 @@ struct Reading {
 struct Reported {
   AttemptId attempt;
   std::vector<Reading> readings;
-  bool from_file = false;  // A metrics file is read only once the attempt has ended.
+  bool is_judged = true;  // Early stopping does not look at a summary, or at old rows of a file.
 };
 
 /// Quotes the line from which an attempt's metric was first scraped in each setting.
@@ -366,6 +367,12 @@ enum class Ending : std::uint8_t {
 
 enum class Memory : std::uint8_t { kNone, kGpu, kHost };
 
+/// A trial has shown that the sweep's definition does not suit its program.
+struct Mismatch {
+  std::string text{};       // With a `parameter`, this is the definition that would suit.
+  std::string parameter{};  // The function asked for this one, which it was not given.
+};
+
 /// This is a worker's last message. Every process that it started is gone.
 struct Ended {
   WorkerId worker;
@@ -387,6 +394,9 @@ struct Ended {
   std::string why_void{};  // If this is set, nothing that the attempt has reported may count.
   Memory ran_out_of = Memory::kNone;       // If it has failed, this is why.
   Memory may_have_lacked = Memory::kNone;  // The signs are weaker, or from earlier in its run.
+  bool may_lack_reports = false;  // Its last ones may be in a part of a file that is unreadable.
+  bool pruned_itself = false;
+  std::optional<Mismatch> mismatch{};
 };
 
 /// Answers a Release, and shows that the agent will hold nothing.

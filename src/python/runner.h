@@ -1,4 +1,5 @@
-// Builds the commands that run a Python function. Both must start in the function's folder.
+// Builds the commands that run a Python function. The first two must start in the function's
+// folder.
 #pragma once
 
 #include <string>
@@ -19,5 +20,9 @@ Invocation call_command(const protocol::Function& function, const std::string& w
 
 /// The command runs a fork server, whose keepers are the executable `winnow`.
 Invocation fork_server_command(const protocol::Function& function, const std::string& winnow);
+
+/// The command prints what winnow_importer.py finds in the source of an Optuna objective.
+std::vector<std::string> importer_command(const std::string& python, const std::string& file,
+                                          const std::string& function);
 
 }  // namespace winnow::python

@@ -10,11 +10,14 @@ if sys.hexversion >= 0x03060000:
     import winnow_hydra
     import winnow_links
     import winnow_project
+    import winnow_tensorboard
     from winnow_imports import when_imported
 
     winnow_project.use_copy()
     winnow_links.attach()
     when_imported("hydra.core.utils", winnow_hydra.attach)
+    for _module in winnow_tensorboard.MODULES:
+        when_imported(_module, winnow_tensorboard.attach)
     if "WINNOW_WANDB" in os.environ:
         import winnow_wandb
 

@@ -1,7 +1,9 @@
-"""Gives each trial a Hydra run folder of its own, where several would otherwise share one."""
+"""Runs a Hydra job as a trial: in a folder of its own, with what it returns passed to winnow."""
 
 import os
 import sys
+
+from winnow_reports import notify, number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,12 +13,62 @@ if TYPE_CHECKING:
 def attach(utils: "Any") -> None:
     run_job = utils.run_job
 
-    def run_in_own_folder(*args: object, **kwargs: "Any") -> object:
-        if "WINNOW_DIR" in os.environ and {"config", "job_dir_key"} <= kwargs.keys():
-            _choose_folder(kwargs["config"], kwargs["job_dir_key"])
-        return run_job(*args, **kwargs)
+    def run_as_trial(*args: object, **kwargs: "Any") -> object:
+        if "WINNOW_DIR" not in os.environ or not {"config", "job_dir_key"} <= kwargs.keys():
+            return run_job(*args, **kwargs)
+        config, key = kwargs["config"], kwargs["job_dir_key"]
+        is_single = key == "hydra.run.dir"
+        _check_sweeper(config.hydra, is_single)
+        _choose_folder(config, key)
+        if is_single:
+            _number_job(config.hydra)
+        job = run_job(*args, **kwargs)
+        if is_single:
+            _pass_on(getattr(job, "_return_value", None))
+        return job
 
-    utils.run_job = run_in_own_folder
+    utils.run_job = run_as_trial
+
+
+def _check_sweeper(hydra: "Any", is_single: bool) -> None:
+    """Stops a multirun whose configuration has sweeps that winnow was not told of."""
+    params = getattr(hydra.sweeper, "params", None) if "params" in hydra.sweeper else None
+    # hydra/multirun.cpp adds this override to a pasted line.
+    is_pasted = "++hydra.mode=RUN" in hydra.overrides.hydra
+    if not params or is_single != is_pasted:
+        return
+    if is_single == (os.environ.get("WINNOW_PARAMS") == "{}"):
+        return  # This is the baseline, or a trial that is meant to be a whole multirun.
+    given = {one.partition("=")[0] for one in hydra.overrides.task} if is_single else set()
+    missing = ", ".join(key for key in params if key not in given)
+    if missing:
+        advice = "add that to the line, or make a sweep file with winnow import CONFIG -- COMMAND"
+        notify(2, "mismatch", f"the app's hydra.sweeper.params also has {missing}; {advice}")
+        sys.exit(2)
+
+
+def _number_job(hydra: "Any") -> None:
+    """A configuration that was written for multiruns may use ${hydra:job.num}."""
+    omegaconf: Any = sys.modules["omegaconf"]
+    index = int(os.environ.get("WINNOW_TRIAL", 1)) - 1
+    with omegaconf.read_write(hydra):
+        for key in ("num", "id"):
+            if omegaconf.OmegaConf.is_missing(hydra.job, key):
+                hydra.job[key] = index
+
+
+def _pass_on(result: "Any") -> None:
+    if result is None or isinstance(result, (bool, BaseException)):
+        return
+    if isinstance(result, dict):
+        numbers = ((str(name), number(value)) for name, value in result.items())
+        content: object = {name: value for name, value in numbers if value is not None}
+    elif isinstance(result, (list, tuple)):
+        content = [number(value) for value in result[:100]]
+    else:
+        content = number(result)
+    if content is not None:
+        notify(2, "returned", content)
 
 
 def _is_within(path: str, folder: str) -> bool:

@@ -1,11 +1,16 @@
-"""Writes metrics as the tagged lines that winnow reads."""
+"""Writes metrics as the tagged lines that winnow reads.
 
-import json
+Each Python process of a trial loads this, so it imports nothing large until it is used.
+"""
+
 import os
-from typing import Any, Optional
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Optional
 
 
-def number(value: Any) -> Optional[float]:
+def number(value: "Any") -> "Optional[float]":
     if isinstance(value, (str, bytes)):
         return None
     try:
@@ -15,8 +20,19 @@ def number(value: Any) -> Optional[float]:
 
 
 def report(fd: int, metrics: object) -> None:
+    _write_line(fd, "", metrics)
+
+
+def notify(fd: int, name: str, content: object) -> None:
+    """Writes one of the notices that metrics/notices.cpp reads."""
+    _write_line(fd, f"@{name} ", content)
+
+
+def _write_line(fd: int, start: str, content: object) -> None:
+    import json
+
     # A tag counts only at the start of a line, and the trial may have left one open.
-    write(fd, f"\nwinnow: {json.dumps(metrics)}\n")
+    write(fd, f"\nwinnow: {start}{json.dumps(content)}\n")
 
 
 def write(fd: int, text: str) -> None:

@@ -7,6 +7,9 @@ import traceback
 from types import ModuleType
 from typing import Any, Callable, Dict, Optional
 
+from winnow_imports import when_imported
+from winnow_optuna import wants_trial
+
 Function = Callable[[Dict[str, Any]], object]
 
 
@@ -14,10 +17,14 @@ class UserError(Exception):
     """Reports a mistake that needs no traceback to explain it."""
 
 
+class _StudyBegins(BaseException):
+    """Ends the import of a script at the point where it would run its own study."""
+
+
 def load(target: str) -> Function:
     place, _, name = target.rpartition(":")
     sys.argv[:] = [place]  # A module that parses its arguments on import finds none.
-    found: object = _import_file(place) if place.endswith(".py") else _import_module(place)
+    found: object = _import_file(place, name) if place.endswith(".py") else _import_module(place)
     for part in name.split("."):
         if not hasattr(found, part):
             raise UserError(f"{place} has no function {name!r}{_suggest(part, found)}")
@@ -57,7 +64,7 @@ def _is_ours(module: Optional[str]) -> bool:
     return (module or "").startswith(known)
 
 
-def _import_file(place: str) -> ModuleType:
+def _import_file(place: str, function: str) -> ModuleType:
     path = os.path.abspath(place)
     if not os.path.isfile(path):
         raise UserError(f"there is no file {path!r}")
@@ -72,7 +79,30 @@ def _import_file(place: str) -> ModuleType:
     # Cached bytecode is bypassed, as it misses an edit of the same size within a second.
     with open(path, "rb") as source:
         code = compile(source.read(), path, "exec")
-    exec(code, vars(module))
+    is_importing = True
+
+    def stop_at(owner: Any, attribute: str) -> None:
+        original = getattr(owner, attribute)
+
+        def unless_at_top(*args: object, **kwargs: object) -> object:
+            if is_importing and wants_trial(getattr(module, function, None)):
+                raise _StudyBegins
+            return original(*args, **kwargs)
+
+        setattr(owner, attribute, unless_at_top)
+
+    def stop_at_study(optuna: Any) -> None:
+        if hasattr(optuna, "Study"):
+            stop_at(optuna, "create_study")
+            stop_at(optuna, "load_study")
+            stop_at(optuna.Study, "optimize")
+
+    when_imported("optuna", stop_at_study)
+    try:
+        exec(code, vars(module))
+    except _StudyBegins:
+        pass
+    is_importing = False
     return module
 
 

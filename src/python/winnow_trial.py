@@ -9,7 +9,8 @@ from types import CoroutineType
 from typing import Any, Dict, Iterator, Mapping, Sequence, Union
 
 from winnow_imports import when_imported
-from winnow_reports import number, report, write
+from winnow_optuna import Lacking, Trial, is_pruning, wants_trial
+from winnow_reports import notify, number, report, write
 from winnow_target import Function, UserError, describe, load
 
 
@@ -32,18 +33,30 @@ def run(function: Function, workdir: Union[str, bytes], reporter: "Reporter") ->
         if "WINNOW_PROJECT_COPY" in os.environ:
             os.environ["PWD"] = os.fsdecode(workdir)
         _seed(int(os.environ.get("WINNOW_SEED", 0)))
-        result: Any = function(_nest(json.loads(os.environb.get(b"WINNOW_PARAMS", b"{}"))))
+        flat = json.loads(os.environb.get(b"WINNOW_PARAMS", b"{}"))
+        params = _nest(flat)
+        if wants_trial(function):
+            params = Trial(flat, params, reporter.names, reporter.report)
+        result: Any = function(params)
         if isinstance(result, CoroutineType):
             import asyncio
 
             result = asyncio.run(result)
-        reporter.report(_report_each(result, reporter) if hasattr(result, "__next__") else result)
+        if hasattr(result, "__next__"):
+            result = _report_each(result, reporter)
+        reporter.report(result, params.last_step() if isinstance(params, Trial) else {})
         return 0
+    except Lacking as lacking:
+        reporter.notify("lacks", lacking.notice)
+        message = f"the function asks for {lacking.notice['name']!r}, which it was not given\n"
     except SystemExit as exit_request:
         if exit_request.code is None or isinstance(exit_request.code, int):
             return (exit_request.code or 0) & 0xFF
         message = f"{exit_request.code}\n"
     except BaseException as error:
+        if is_pruning(error):
+            reporter.notify("pruned", str(error))
+            return 0
         message = describe(error)
     reporter.write_error(message)
     return 1
@@ -64,29 +77,32 @@ class Reporter:
     """Writes past any redirection that the function makes."""
 
     def __init__(self, objectives: Sequence[str]) -> None:
-        self._names = objectives or ["result"]
+        self.names = objectives or ["result"]
         self._out = os.dup(1)
         self._err = os.dup(2)
 
-    def report(self, result: object) -> None:
+    def report(self, result: object, step: Mapping[str, object] = {}) -> None:
         if result is not None:
-            report(self._out, _plain(self._name(result)))
+            report(self._out, _plain({**step, **self._name(result)}))
+
+    def notify(self, name: str, content: object) -> None:
+        notify(self._out, name, content)
 
     def write_error(self, text: str) -> None:
         write(self._err, text)
 
-    def _name(self, result: object) -> object:
+    def _name(self, result: Any) -> Any:
         if _is_mapping(result):
             return result
         values = result if isinstance(result, (tuple, list)) else [result]
-        if len(values) == len(self._names) and all(number(one) is not None for one in values):
-            return dict(zip(self._names, values))
+        if len(values) == len(self.names) and all(number(one) is not None for one in values):
+            return dict(zip(self.names, values))
         import reprlib
 
-        wanted = "a number" if len(self._names) == 1 else f"{len(self._names)} numbers"
+        wanted = "a number" if len(self.names) == 1 else f"{len(self.names)} numbers"
         raise UserError(
             f"the function gave {reprlib.repr(result)}, but must give a dict of metrics, "
-            f"or {wanted} for {', '.join(self._names)}"
+            f"or {wanted} for {', '.join(self.names)}"
         )
 
 

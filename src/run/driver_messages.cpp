@@ -70,6 +70,7 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
     case Cause::kStoreLocked: return "sweep.db is locked";
     case Cause::kSignal: return "got " + os::signal_name(static_cast<int>(status.number));
     case Cause::kStoreFailed:
+    case Cause::kMismatch:
     case Cause::kSearchGaveUp: return status.detail;
     case Cause::kImportFailed: return describe_failed_import(status.nodes.at(0), sweep);
     case Cause::kOtherCode:
@@ -133,6 +134,7 @@ std::string describe(const driver::ExitStatus& status, const config::Sweep& swee
 std::string describe_briefly(const driver::ExitStatus& status, const config::Sweep& sweep) {
   if (status.cause == Cause::kStoreFailed) return "results cannot be stored";
   if (status.cause == Cause::kImportFailed) return "the function cannot be imported";
+  if (status.cause == Cause::kMismatch) return "the sweep does not suit its program";
   if (status.code() == kExitBadInput) return "results could not be compared";
   return describe(status, sweep);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #include "os/files.h"
 #include "run/locate_sweep.h"
 #include "store/reader.h"
+#include "studies/study.h"
 
 namespace winnow::run {
 namespace {
@@ -40,23 +42,53 @@ search::EarlierSweep put_in_order(std::span<const PastConfig> configs, const Obj
   return results;
 }
 
-search::EarlierSweep read_earlier(const LoadedSweep& loaded, const std::string& path) {
+struct Earlier {
+  std::vector<std::string> params;
+  Objective objective;
+  std::vector<PastConfig> configs{};
+};
+
+Earlier read_own(const LoadedSweep& loaded, const std::string& path) {
   const store::SweepPaths paths = locate(os::resolve(loaded.base_folder, path));
   if (os::file_identity(paths.folder) == os::file_identity(loaded.paths.folder))
     throw InputError(quote(path) + " is this sweep, which learns from its own results anyway");
   store::Reader reader(paths);
   const store::RunMetadata metadata = reader.overview().metadata;
+  const Objective& objective =
+      metadata.objectives.empty() ? loaded.sweep.objectives[0] : metadata.objectives[0];
+  return {metadata.params, objective, reader.history(objective, kMostConfigs)};
+}
+
+// A result that breaks one of the study's constraints counts as a failure.
+Earlier convert(studies::Study study) {
+  Earlier earlier{{}, study.objectives.empty() ? Objective{"value"} : study.objectives[0]};
+  std::set<std::string> names;
+  for (studies::Trial& trial : study.trials) {
+    for (const auto& param : trial.params) names.insert(param.first);
+    TrialResult result{{}, trial.breaks_a_constraint ? State::kFailed : trial.state};
+    const auto last = trial.last_report.value_or(studies::Trial::Report{0, NAN});
+    const double value = trial.values.empty() ? last.value : trial.values[0];
+    if (std::isfinite(value)) result.objectives = {value};
+    if (result.state == State::kCompleted && !std::isfinite(value)) result.state = State::kFailed;
+    if (result.state == State::kPruned) result.step = last.step;
+    earlier.configs.push_back({{}, std::move(trial.params), {std::move(result)}});
+  }
+  earlier.params.assign(names.begin(), names.end());
+  return earlier;
+}
+
+search::EarlierSweep read_earlier(const LoadedSweep& loaded, const std::string& path) {
+  auto study = studies::read_study(path, loaded.base_folder, {loaded.sweep.objectives.data(), 1});
+  const Earlier earlier = study ? convert(std::move(*study)) : read_own(loaded, path);
   const auto is_shared = [&](const space::Parameter& parameter) {
-    return parameter.domain.size() != 1 && std::ranges::count(metadata.params, parameter.name) > 0;
+    return parameter.domain.size() != 1 && std::ranges::count(earlier.params, parameter.name) > 0;
   };
   if (std::ranges::none_of(loaded.sweep.space.parameters(), is_shared))
     throw InputError(quote(path) + " has none of the parameters that vary in this sweep");
-  const Objective& objective =
-      metadata.objectives.empty() ? loaded.sweep.objectives[0] : metadata.objectives[0];
-  search::EarlierSweep results = put_in_order(reader.history(objective, kMostConfigs), objective);
+  search::EarlierSweep results = put_in_order(earlier.configs, earlier.objective);
   if (results.empty())
     throw InputError(quote(path) + " has no completed trial with a value of " +
-                     quote(objective.metric));
+                     quote(earlier.objective.metric));
   return results;
 }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "base/text.h"
 #include "config/spellings.h"
 #include "config/toml.h"
 #include "driver/driver_state.h"
+#include "hydra/multirun.h"
 #include "metrics/reader.h"
 #include "os/disk.h"
 #include "os/files.h"
@@ -21,6 +23,15 @@ namespace winnow::run {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kStandardInput = "-";
+
+// It may be a socket, which /dev/stdin cannot open.
+std::string read_standard_input() {
+  std::string bytes(config::kMaxFileSize + 1, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stdin));
+  return bytes;
+}
 
 std::string read_input(const std::string& path) {
   auto bytes = os::read_file(path, config::kMaxFileSize + 1);
@@ -65,6 +76,7 @@ void drop_search_limits(config::Sweep& sweep) {
 config::DocumentNode read_toml(const std::string& path) {
   if (wandb::is_sweep_file(path)) throw InputError(quote(path) + " must be written in TOML");
   if (os::is_folder(path)) throw InputError(quote(path) + " is a folder; name the sweep file");
+  if (path == kStandardInput) return config::parse_toml(read_standard_input(), "stdin");
   return config::parse_toml(read_input(path), printable(path));
 }
 
@@ -77,12 +89,14 @@ std::string default_directory(const std::string& file, const std::string& name) 
 }
 
 config::LoadContext load_context_of(const Source& source) {
-  return {.default_name = fs::path(source.file.value_or("sweep")).stem(),
-          .base_folder = folder_of(is_wandb(source) ? "" : source.file.value_or("")),
-          .in_allocation = pool::is_in_allocation(),
-          .read_file = read_input,
-          .variable = [](const std::string& name) { return os::variable(name.c_str()); },
-          .foreign_budget_key = is_wandb(source) ? wandb::kBudgetKey : ""};
+  return {
+      .default_name =
+          fs::path(source.file == kStandardInput ? "sweep" : source.file.value_or("sweep")).stem(),
+      .base_folder = folder_of(is_wandb(source) ? "" : source.file.value_or("")),
+      .in_allocation = pool::is_in_allocation(),
+      .read_file = read_input,
+      .variable = [](const std::string& name) { return os::variable(name.c_str()); },
+      .foreign_budget_key = is_wandb(source) ? wandb::kBudgetKey : ""};
 }
 
 wandb::Translation translate_file(const Source& source, const config::LoadContext& context) {
@@ -113,7 +127,9 @@ config::DocumentNode load_document(const Source& source) {
 void apply_source(const Source& source, config::DocumentNode& document) {
   for (const config::DocumentNode& pools : load_pools(source).children)
     document.set({"pool"}, pools);
-  config::apply(source.flags, document);
+  config::Flags flags = source.flags;
+  hydra::take_line(flags, folder_of(source.file.value_or("")), document);
+  config::apply(flags, document);
 }
 
 // A script that was given a boolean as a value must be given it so again.

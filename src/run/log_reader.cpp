@@ -45,8 +45,18 @@ void LogReader::finish(bool is_whole) {
   pass_on();
 }
 
-void LogReader::add_from_file(std::vector<protocol::Reading> readings) {
-  reader_.add_from_file(std::move(readings));
+bool LogReader::add_from_files(agent::MetricFiles& files) {
+  const agent::MetricFiles::Findings findings = files.finish(reader_, true);
+  if (findings.may_lack_reports || !findings.ambiguity.empty()) {
+    reader_.take_messages();
+    return false;
+  }
+  pass_on();
+  return findings.was_read;
+}
+
+void LogReader::add_returned() {
+  reader_.add_returned();
   pass_on();
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "metrics/reader.h"
+#include "agent/metric_files.h"
 
 namespace winnow::run {
 
@@ -25,8 +25,10 @@ class LogReader {
   void feed(std::string_view bytes);
   /// Unless the log `is_whole`, its last line may be cut short, and is read only if it has ended.
   void finish(bool is_whole);
-  /// Call it after `finish`.
-  void add_from_file(std::vector<protocol::Reading> readings);
+  /// Call it after `finish`. It returns whether there was a file to read.
+  bool add_from_files(agent::MetricFiles& files);
+  /// Call it last, for an attempt that ran to its end.
+  void add_returned();
   /// Returns whether it has passed the part that a long log leaves out.
   [[nodiscard]] bool is_past_gap() const { return is_past_gap_; }
 

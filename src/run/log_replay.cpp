@@ -6,7 +6,6 @@
 
 #include "base/overloaded.h"
 #include "driver/readings.h"
-#include "metrics/file.h"
 #include "os/host.h"
 
 namespace winnow::run {
@@ -103,7 +102,8 @@ class TrialReplayer {
                          is_cut ? std::optional(trial_.points.back().ordinal) : std::nullopt);
     const driver::Readings& readings = replay.readings;
     const bool has_log = replay.read(directory_, read_file_, attempt.end_was_recorded);
-    if (is_last) read_metrics_file(attempt.id, replay.log);
+    if (is_last) read_metric_files(attempt.id, replay.log);
+    if (attempt.ran_to_end) replay.log.add_returned();
     replay.close();
 
     // An attempt that printed nothing has no log. A trial that is to start over has no points left
@@ -125,19 +125,21 @@ class TrialReplayer {
   TrialReplay take() { return std::move(result_); }
 
  private:
-  void read_metrics_file(AttemptId attempt, LogReader& log) {
+  void read_metric_files(AttemptId attempt, LogReader& log) {
     const config::Command& command = sweep_.command;
     const auto bindings = sweep_.bindings(trial_.params, attempt, directory_, "", trial_.repeat);
     // What a trial wrote in a private folder is in its own folder by now.
     const std::filesystem::path start =
         command.has_private_folders() ? bindings.dir : command.workdir(bindings);
     const std::string file = command.metrics_file(bindings);
-    const std::string path = file.empty() ? "" : (start / file).lexically_normal().string();
-    std::string bytes;
-    result_.has_file = path.starts_with(bindings.dir + "/") && read_file_(path, [&](auto piece) {
-                         if (bytes.size() <= metrics::kLargestFile) bytes += piece;
-                       });
-    if (result_.has_file) log.add_from_file(metrics::parse_file(bytes, sweep_.metrics).readings);
+    protocol::MetricRules rules = sweep_.metrics;
+    if (!file.empty()) rules.file = (start / file).lexically_normal();
+    if (!file.empty() && !(rules.file + "/").starts_with(bindings.dir + "/")) return;
+    // Nothing says which attempt wrote which event file.
+    const bool is_only = trial_.attempts.size() == 1;
+    agent::MetricFiles files(
+        rules, {.own_folders = {bindings.dir}, .has_ended = true, .may_read_events = is_only});
+    result_.has_file = log.add_from_files(files);
   }
 
   void collect_points(const driver::Readings& readings, std::span<const Change> changes) {

@@ -45,17 +45,18 @@ void Reporter::on_failure(const Failure& failure) {
 }
 
 void Reporter::on_example(const protocol::MetricExample& example) {
-  const auto& [name, value, step, kind] = example.reading;
+  const auto& [name, value, step, kind, starts_anew] = example.reading;
   if (std::ranges::count(sweep_.metrics.names, name) == 0) return;
   auto& [highest, shown] = examples_[name];
-  if (kind < highest) return;
+  if (kind < highest && !shown.empty()) return;
   const char* start = shown.empty() ? "" : (kind > highest ? "instead, " : "also ");
   if (std::exchange(highest, kind) != kind) shown.clear();
   if (shown.size() == protocol::MetricExample::kMost || !shown.insert(example.setting).second)
     return;
-  print(fmt::format("{}read {} = {}{} from trial {}'s line {}", start, printable(name), value,
-                    step ? fmt::format(" at step {}", *step) : "", example.attempt.trial.value,
-                    quote(example.line)));
+  print(fmt::format(
+      "{}read {} = {}{} from trial {}'s {}", start, printable(name), value,
+      step ? fmt::format(" at step {}", *step) : "", example.attempt.trial.value,
+      kind == LineKind::kFallback ? printable(example.line) : "line " + quote(example.line)));
 }
 
 void Reporter::on_shutdown(const driver::ExitStatus& status, bool is_draining,

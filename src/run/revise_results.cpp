@@ -169,10 +169,10 @@ class Reviser {
   [[nodiscard]] bool can_read(std::size_t objective) const {
     const std::string& name = sweep_.objectives[objective].metric;
     const auto last = replay_.at_end.find(name);
-    const bool has_last =
-        sweep_.objectives[0].reduce == Reduce::kLast &&
-        sweep_.objectives[objective].reduce == Reduce::kLast && last != replay_.at_end.end() &&
-        last->second.kind != LineKind::kTraining && (last->second.step || !sweep_.early_stop);
+    const bool has_last = sweep_.objectives[0].reduce == Reduce::kLast &&
+                          sweep_.objectives[objective].reduce == Reduce::kLast &&
+                          last != replay_.at_end.end() && last->second.kind > LineKind::kTraining &&
+                          (last->second.step || !sweep_.early_stop);
     return (replay_.is_whole || has_last) && !needs_missing_file(name);
   }
 

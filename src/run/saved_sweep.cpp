@@ -5,7 +5,6 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "config/params.h"
-#include "config/tracker.h"
 #include "os/capture.h"
 #include "os/files.h"
 #include "store/reader.h"
@@ -81,12 +80,8 @@ space::Space load_saved_space(const store::SweepLock& lock) {
   store::Reader reader(lock);
   const DocumentNode document =
       from_value(read_saved(reader, "add to it while it runs")["document"], "the last run");
-  const auto section = [&](std::string_view name) {
-    return document.find(name) != nullptr ? *document.find(name) : DocumentNode();
-  };
   std::vector<std::string> warnings;
-  return config::read_space(section("params"), section("search"),
-                            document.find(config::tracker_key()) != nullptr, warnings);
+  return config::read_space(document, warnings);
 }
 
 LoadedSweep load_saved(const store::SweepPaths& paths, const Source& source) {

@@ -72,7 +72,7 @@ class CurveLog {
   std::map<TrialId, Trial> trials_;
   std::map<TrialId, LearningCurve> expected_;
   std::set<ConfigId> added_;  // Their steps use no budget.
-  LineKind kind_ = LineKind::kTraining;
+  LineKind kind_ = LineKind::kFallback;
   double offset_ = 0;  // This is added to the script's steps, so that the first is above 0.
   std::optional<double> all_finite_by_;  // No trial has had its first finite report later.
   double steps_;

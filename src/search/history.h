@@ -74,7 +74,7 @@ class History {
   std::map<Digest, std::size_t> positions_;
   std::unordered_set<std::uint64_t> points_;
   std::array<std::size_t, 5> counts_{};
-  LineKind kind_ = LineKind::kTraining;  // This is the highest of any curve.
+  LineKind kind_ = LineKind::kFallback;  // This is the highest of any curve.
 };
 
 }  // namespace winnow::search

@@ -23,7 +23,7 @@ inline constexpr double kCurveSpacing = 1.3;
 /// This is a thinned learning curve. Its steps ascend, and its last point is the furthest.
 struct LearningCurve {
   std::vector<CurvePoint> points{};
-  LineKind kind = LineKind::kTraining;  // Curves of different kinds do not compare.
+  LineKind kind = LineKind::kFallback;  // Curves of different kinds do not compare.
   bool states_steps = true;             // If not, its reports were only counted.
 
   [[nodiscard]] double last_step() const { return points.empty() ? 0 : points.back().step; }

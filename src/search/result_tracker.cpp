@@ -60,6 +60,7 @@ ResultTracker::ResultTracker(SearchSpec spec, std::span<const PastConfig> histor
                               {},
                               trial.repeat,
                               trial.metrics});
+      entry.trials.back().pruned_itself = trial.pruned_itself;
     }
     if (any_is(past.trials, State::kPruned)) {
       prune(past.id);
@@ -216,7 +217,7 @@ std::optional<StopOrder> ResultTracker::on_report(ConfigId config, TrialId trial
   if (config == baseline_) return std::nullopt;
   if (stops_at_convergence()) {
     // Until a trial has shown that nothing but training lines come, others may yet.
-    if (kind_ == LineKind::kTraining && !has_completed_) return std::nullopt;
+    if (kind_ <= LineKind::kTraining && !has_completed_) return std::nullopt;
   } else {
     if (any_is(entry.trials, State::kCompleted)) return std::nullopt;
     prune(config);
@@ -277,7 +278,7 @@ void ResultTracker::unprune_beaten(const std::map<int, double>& beaten_by) {
 
 void ResultTracker::unprune(ConfigId config) {
   Entry& entry = entries_.at(config);
-  if (!can_rank(entry.trials)) return;
+  if (!can_rank(entry.trials) || any_pruned_itself(entry.trials)) return;
   unpruned_.push_back({config, {}, entry.trials});
   for (TrialResult& trial : entry.trials) {
     if (trial.state == State::kPruned) requeue(trial);
@@ -299,7 +300,8 @@ std::vector<ConfigId> find_unpruned(SearchSpec spec, std::span<const PastConfig>
   }
   // With no rule left that compares trials, every one passes.
   for (const PastConfig& past : history) {
-    if (past.in_space && !departed.empty() && any_is(past.trials, State::kPruned))
+    if (past.in_space && !departed.empty() && any_is(past.trials, State::kPruned) &&
+        !any_pruned_itself(past.trials))
       configs.push_back(past.id);
   }
   return configs;

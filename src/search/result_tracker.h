@@ -115,7 +115,7 @@ class ResultTracker {
   std::set<ConfigId> pruned_;
   std::deque<ConfigId> latest_pruned_;  // Only these can be unpruned.
   std::vector<PastConfig> unpruned_;
-  LineKind kind_ = LineKind::kTraining;  // Reports of a lower kind are not judged.
+  LineKind kind_ = LineKind::kFallback;  // Reports of a lower kind are not judged.
   bool has_completed_ = false;
   ConfigId baseline_;  // It is never stopped.
 };

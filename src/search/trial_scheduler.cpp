@@ -78,6 +78,7 @@ Result TrialScheduler::result_for_planner(const Table& params, std::span<const T
     std::ranges::replace_if(result.losses, [](double loss) { return std::isnan(loss); }, INFINITY);
     if (!result.curve.points.empty()) result.step = result.curve.last_step();
   }
+  if (any_pruned_itself(trials)) result.paused.clear();
   if (result.kind != Kind::kPending) return result;
   Result so_far = results_.result_of(params, trials, true).result;
   so_far.curve = std::move(result.curve);

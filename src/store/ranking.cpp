@@ -111,9 +111,10 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
                      bool with_metrics) {
   Query rows = database.query(
       fmt::format(
-          "SELECT c.params, t.id, t.state, t.repeat, c.in_space, t.metrics, t.duration_s, {}, {} "
+          "SELECT c.params, t.id, t.state, t.repeat, c.in_space, t.metrics, t.duration_s, {}, "
+          "t.detail IS '{}', {} "
           "FROM {} WHERE c.id = ? AND t.state <> 'discarded' ORDER BY t.id",
-          column_since(database, 3, "c.added IS NOT NULL", "0"),
+          column_since(database, 3, "c.added IS NOT NULL", "0"), kPrunedItself,
           objective_columns(database, objectives, "coalesce(t.objective, {})"), kTrialsOfConfigs),
       config);
   PastConfig past{config, {}, {}};
@@ -126,8 +127,9 @@ PastConfig read_past(Database& database, ConfigId config, std::span<const Object
     past.is_added = rows.integer(7) != 0;
     if (with_metrics) trial.metrics = rows.json(5).or_empty<Table>();
     trial.duration = rows[6].number().value_or(0);
+    trial.pruned_itself = trial.state == State::kPruned && rows.integer(8) != 0;
     for (int i = 0; i < std::ssize(objectives); ++i)
-      trial.objectives.push_back(rows[8 + i].number().value_or(NAN));
+      trial.objectives.push_back(rows[9 + i].number().value_or(NAN));
     if (!std::ranges::all_of(trial.objectives, [](double value) { return std::isfinite(value); }))
       trial.objectives.clear();
     if (trial.state != State::kPruned || objectives.empty()) continue;

@@ -2,7 +2,7 @@ import pytest
 
 from browser import Browser
 from engines import Kubernetes, Slurm, Ssh
-from harness import Winnow
+from harness import TOOLS, Winnow, need
 
 
 def pytest_addoption(parser):
@@ -41,6 +41,12 @@ def winnow(tmp_path, request):
     harness.in_place = request.node.get_closest_marker("in_place") is not None
     yield harness
     harness.clean_up()
+
+
+@pytest.fixture(scope="session")
+def tools():
+    need(TOOLS.exists(), "the Python tools that packaging/dev test installs with micromamba")
+    return TOOLS
 
 
 def for_one_test(engine, winnow):

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("WINNOW_BINARY", str(ROOT / "build" / "winnow"))
 PYTHON = "/usr/bin/python3"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "winnow"
+TOOLS = CACHE / "tools/bin/python"  # It has Optuna, Ray, TensorBoard, Lightning and Jupyter.
 TO_PROJECT = 'cd "${WINNOW_PROJECT:-.}"; '
 PATIENCE = int(os.environ.get("WINNOW_TEST_PATIENCE", 90))  # only a broken build waits this long
 

@@ -1,0 +1,105 @@
+"""Digests a function with all that it uses, so that the result is the same in each process.
+
+A pickle will not do: it has addresses, the order of sets, and the file names of notebook cells.
+"""
+
+import copyreg
+import dis
+import hashlib
+import pickle
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Dict, Iterator, List, Tuple
+
+_CACHES = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__", "__doc__"}
+
+
+def fingerprint(content: Any, is_by_value: bool) -> str:
+    """Unless the code of `__main__` is sent by value, only its names count."""
+    return _Hasher(is_by_value).digest(content).hex()[:16]
+
+
+class _Hasher:
+    def __init__(self, is_by_value: bool) -> None:
+        self._is_by_value = is_by_value
+        self._known: Dict[int, Tuple[object, bytes]] = {}
+
+    def digest(self, one: Any) -> bytes:
+        if one is None or type(one) in (bool, int, float, complex, str):
+            return ascii(one).encode() + b";"
+        if isinstance(one, (bytes, bytearray, pickle.PickleBuffer)):
+            return hashlib.sha256(one.raw() if hasattr(one, "raw") else one).digest()
+        if id(one) not in self._known:
+            self._known[id(one)] = one, b"cycle"
+            result = hashlib.sha256(type(one).__name__.encode())
+            for part in self._parts(one):
+                result.update(self.digest(part))
+            self._known[id(one)] = one, result.digest()
+        return self._known[id(one)][1]
+
+    def _parts(self, one: Any) -> Any:
+        if type(one) in (list, tuple):
+            return one
+        if type(one) is dict:
+            return [part for item in one.items() for part in item]
+        if type(one) in (set, frozenset):
+            return sorted(map(self.digest, one))
+        if isinstance(one, ModuleType):
+            return [one.__name__]
+        if isinstance(one, CodeType):
+            return [one.co_code, one.co_consts, one.co_names, one.co_varnames, one.co_freevars]
+        if isinstance(one, (FunctionType, type)):
+            return [one.__qualname__, *(_definition(one) if self._is_sent(one) else [])]
+        if isinstance(one, (staticmethod, classmethod)):
+            return [one.__func__]
+        if isinstance(one, property):
+            return [one.fget, one.fset]
+        if type(one).__module__.startswith("torch") and hasattr(one, "data_ptr"):
+            return _tensor_parts(one)
+        return _reduce(one)
+
+    def _is_sent(self, one: Any) -> bool:
+        found: Any = sys.modules.get(one.__module__)
+        for name in one.__qualname__.split("."):
+            found = getattr(found, name, None)
+        is_local = isinstance(one, FunctionType) and found is not one
+        return self._is_by_value and (one.__module__ == "__main__" or is_local)
+
+
+def _definition(one: Any) -> List[Any]:
+    if isinstance(one, type):
+        members = {name: value for name, value in vars(one).items() if name not in _CACHES}
+        return [one.__bases__, members]
+    names = sorted(set(_names_in(one.__code__)) & one.__globals__.keys() - {"__builtins__"})
+    cells = [cell.cell_contents for cell in one.__closure__ or () if "empty" not in repr(cell)[-8:]]
+    used = {name: one.__globals__[name] for name in names}
+    return [one.__code__, one.__defaults__, one.__kwdefaults__, cells, used]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Leaves out attributes, which may be called like a variable that changes."""
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield step.argval
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names_in(inner)
+
+
+def _tensor_parts(tensor: Any) -> List[Any]:
+    """A tensor's pickle has its address."""
+    if not hasattr(tensor, "shape") or tensor.is_sparse:
+        return [repr(tensor)]
+    flat = tensor.detach().cpu().contiguous().reshape(-1).view(sys.modules["torch"].uint8)
+    return [str(tensor.dtype), tuple(tensor.shape), flat.numpy()]
+
+
+def _reduce(one: Any) -> List[Any]:
+    reducer: Any = getattr(copyreg, "dispatch_table").get(type(one))
+    try:
+        parts = reducer(one) if reducer else one.__reduce_ex__(5)
+    except (TypeError, pickle.PicklingError):
+        return list(one.items()) if hasattr(one, "items") else []
+    if isinstance(parts, str):
+        return [parts]
+    return [list(part) if isinstance(part, Iterator) else part for part in parts]
