@@ -53,6 +53,7 @@ Prior::Prior(const Settings& settings, const Encoder& encoder) : axes_(encoder.a
     baseline_ = encoder.encode(*settings.baseline);
     baseline_key_ = space::key_of(*settings.baseline);
   }
+  given_ = settings.first.size() + (baseline_ ? 1 : 0);
   for (const EarlierSweep& sweep : settings.earlier) learn(sweep, encoder);
 }
 
@@ -89,7 +90,7 @@ std::optional<Coordinates> Prior::suggest(const History& history, space::Random&
     const bool is_new = history.encoder().snap(point, random) && !history.has(point);
     return is_new ? std::optional(std::move(point)) : std::nullopt;
   };
-  std::size_t turn = history.all().size() - (baseline_ && !history.all().empty() ? 1 : 0);
+  std::size_t turn = history.all().size() - std::min(history.all().size(), given_);
   for (std::size_t place = 0; place < kMostStarts; ++place) {
     for (const Earlier& earlier : earlier_) {
       if (place < earlier.best.size() && turn-- == 0) return usable(earlier.best[place]);

@@ -43,6 +43,7 @@ class Prior {
   std::optional<Coordinates> baseline_;
   Digest baseline_key_;
   std::vector<Earlier> earlier_;
+  std::size_t given_ = 0;  // This many configurations run before any that is suggested.
 };
 
 }  // namespace winnow::search

@@ -23,7 +23,8 @@ bool any_is(std::span<const TrialResult> trials, State state) {
 }
 
 bool can_rank(std::span<const TrialResult> trials) {
-  return !any_is(trials, State::kFailed) && !any_is(trials, State::kCancelled);
+  return !any_is(trials, State::kFailed) && !any_is(trials, State::kCancelled) &&
+         !any_pruned_itself(trials);
 }
 
 void requeue(TrialResult& trial) {
@@ -60,7 +61,6 @@ ResultTracker::ResultTracker(SearchSpec spec, std::span<const PastConfig> histor
                               {},
                               trial.repeat,
                               trial.metrics});
-      entry.trials.back().pruned_itself = trial.pruned_itself;
     }
     if (any_is(past.trials, State::kPruned)) {
       prune(past.id);
@@ -278,7 +278,7 @@ void ResultTracker::unprune_beaten(const std::map<int, double>& beaten_by) {
 
 void ResultTracker::unprune(ConfigId config) {
   Entry& entry = entries_.at(config);
-  if (!can_rank(entry.trials) || any_pruned_itself(entry.trials)) return;
+  if (!can_rank(entry.trials)) return;
   unpruned_.push_back({config, {}, entry.trials});
   for (TrialResult& trial : entry.trials) {
     if (trial.state == State::kPruned) requeue(trial);

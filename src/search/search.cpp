@@ -81,6 +81,13 @@ std::optional<Proposal> Search::next(const WasTried& was_tried) {
   return std::nullopt;
 }
 
+bool Search::has_first_left(const WasTried& was_tried) {
+  const auto& first = settings_.first;
+  while (first_taken_ < first.size() && was_tried(space::key_of(first[first_taken_])))
+    ++first_taken_;
+  return first_taken_ < first.size() && remaining_ > 0;
+}
+
 void Search::take(const Proposal& proposal) {
   --remaining_;
   const std::size_t index = stratum_of(proposal.params).value_or(0);

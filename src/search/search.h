@@ -44,6 +44,8 @@ class Search {
   /// Makes this the next proposal after those of `first`, unless it has been tried.
   void offer(space::Configuration params) { offered_ = std::move(params); }
 
+  /// Returns whether the next proposal is one of the settings' `first`.
+  bool has_first_left(const WasTried& was_tried);
   /// Returns whether the baseline is yet to be proposed.
   [[nodiscard]] bool has_baseline_left() const { return has_baseline_left_; }
   [[nodiscard]] std::int64_t remaining() const { return remaining_; }

@@ -123,6 +123,12 @@ std::variant<Choice, ResumeTrial, Wait> TrialScheduler::next() {
 std::optional<Wait> TrialScheduler::plan_slot() {
   if (search_.has_baseline_left() || may_draw_) return std::nullopt;
   if (!planner_) return has_trainings_left() ? std::nullopt : std::optional(Wait::kForResults);
+  // The planner would take its own choice for started, although one of these goes before it.
+  const auto was_tried = [this](const Digest& key) {
+    std::optional<KnownConfig> known;
+    return has_tried(key, known);
+  };
+  if (search_.has_first_left(was_tried) && has_trainings_left()) return std::nullopt;
   std::optional<Plan> plan = planner_->next_for_slot();
   if (!plan) return Wait::kForModel;
   if (plan->action == Plan::Action::kNothing) return Wait::kForResults;
@@ -180,13 +186,15 @@ Choice TrialScheduler::choose_repeat() {
   return choice;
 }
 
+bool TrialScheduler::has_tried(const Digest& key, std::optional<KnownConfig>& known) {
+  if (unrecorded_.contains(key)) return true;
+  if (store_ != nullptr) known = store_->find(key);
+  return known && !known->discarded;
+}
+
 std::optional<Choice> TrialScheduler::choose_new() {
   std::optional<KnownConfig> known;
-  auto proposal = search_.next([&](const Digest& key) {
-    if (unrecorded_.contains(key)) return true;
-    if (store_ != nullptr) known = store_->find(key);
-    return known && !known->discarded;
-  });
+  auto proposal = search_.next([&](const Digest& key) { return has_tried(key, known); });
   if (!proposal) return std::nullopt;
   may_draw_ = false;
   if (planner_) planner_->observe(proposal->params, {});

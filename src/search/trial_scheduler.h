@@ -111,6 +111,8 @@ class TrialScheduler {
   std::optional<Wait> plan_slot();
   void add_missing_repeats(ConfigId config, std::span<const TrialResult> trials);
   Choice choose_repeat();
+  /// Sets `known` if the store has the configuration, even as a discarded one.
+  bool has_tried(const Digest& key, std::optional<KnownConfig>& known);
   std::optional<Choice> choose_new();
   void drop_repeats(ConfigId config);
   void collect_unpruned();

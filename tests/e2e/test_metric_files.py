@@ -152,6 +152,21 @@ def test_each_trial_has_only_its_own_events(winnow, tools, rest):
     assert [curve(winnow, trial) for trial in (1, 2, 3)] == [[(1, 1)], [(1, 2)], [(1, 3)]]
 
 
+def test_scalars_that_are_tensors_as_tensorflow_writes_them(winnow, tools):
+    source = """import numpy, tensorboard.util.tensor_util as tensors
+from tensorboard.compat.proto import event_pb2, summary_pb2
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+writer = EventFileWriter("logs/validation")
+values = [numpy.float32(0.1), 0.2, numpy.int32(-3), numpy.int64(4), [5.0, 6.0]]
+for step, value in enumerate(map(numpy.array, values)):
+    entry = summary_pb2.Summary.Value(tag="loss", tensor=tensors.make_tensor_proto(value))
+    writer.add_event(event_pb2.Event(step=step, summary=summary_pb2.Summary(value=[entry])))
+"""
+    python_sweep(winnow, tools, source, "params.x = [1]\nmetrics.file = 'logs'")
+    winnow(*RUN, "--minimize", "validation/loss")
+    assert curve(winnow, name="validation/loss") == [(0, 0.1), (1, 0.2), (2, -3), (3, 4)]
+
+
 def test_the_output_comes_before_event_files(winnow, tools):
     source = WRITER + f"""w = SummaryWriter()
 for step in (1, 2, 3): w.add_scalar('loss', 9, step)

@@ -114,9 +114,12 @@ def test_the_sweep_file_goes_on_from_the_study(winnow, written, file):
     assert sweep["search"] == {"trials": 42, "learn_from": [source], "first": [{"x": 0.5}]}
     assert sweep["early_stop"] == {"type": "auto"}
     winnow.write("sweep.toml", text)
-    winnow("run", "sweep.toml", "--trials", 3, "-j1")
-    first, *others = winnow.column("select x from results")
-    assert first == 0.5 and all(abs(math.log10(x) + 2) < 0.2 for x in others)
+    winnow("run", "sweep.toml", "--trials", 2, "-j1")
+    rows = json.loads((written / "expected.json").read_text())[file]["first: one"]
+    finite = [row for row in rows if math.isfinite(row["objectives"].get("value", math.nan))]
+    best = max(finite, key=lambda row: row["objectives"]["value"])["params"]
+    first, second = map(json.loads, winnow.column("select params from trials"))
+    assert first["x"] == 0.5 and second == pytest.approx(best)
 
     text = winnow("import", f"{written / file}:second", "--", "echo", "cost=1 gain=2").stdout
     goals = [{"metric": "cost", "goal": "min"}, {"metric": "gain", "goal": "max"}]

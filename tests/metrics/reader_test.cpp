@@ -12,7 +12,7 @@ namespace {
 
 std::string spell_out(const std::vector<protocol::Reading>& readings) {
   std::vector<std::string> parts;
-  for (const auto& [name, value, step, kind] : readings) {
+  for (const auto& [name, value, step, kind, starts_anew] : readings) {
     parts.push_back(name + "=" + format_float(value) + (step ? "@" + format_float(*step) : ""));
   }
   return join(parts, " ");

@@ -354,7 +354,9 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
   schedule(pid, duration, [=, this] {
     if (nodes_[node.index()].connection != process.connection && !is_held(process))
       return;  // it lives to its lease's end
-    end(pid, flaky || Scenario::always_fails(process.x) ? 1 : 0);
+    const bool gives_up = !flaky && Scenario::always_fails(process.x) && scenario_.prunes_itself;
+    if (gives_up) ++world_.happened["trials that prune themselves"];
+    end(pid, !gives_up && (flaky || Scenario::always_fails(process.x)) ? 1 : 0, gives_up);
   });
 }
 
@@ -411,7 +413,7 @@ void Nodes::check_room(const Process& process) const {
   check(share <= Amount::whole(1), "a GPU was over-committed");
 }
 
-void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
+void Nodes::end(std::int64_t pid, std::int64_t exit_code, bool prunes_itself) {
   const auto ended = processes_.extract(pid);
   if (ended.empty()) return;
   const Process& process = ended.mapped();
@@ -430,7 +432,8 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code) {
              .may_be_cut_short = process.has_handler,
              .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
              .why_void = is_void ? "wrote through a link" : "",
-             .ran_out_of = process.ran_out_of});
+             .ran_out_of = process.ran_out_of,
+             .pruned_itself = prunes_itself && process.ending == Ending::kByItself});
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {

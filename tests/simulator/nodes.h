@@ -111,7 +111,7 @@ class Nodes final : public driver::Agents {
   void take_memory(std::int64_t pid);
   void measure_gpus(NodeId node, std::int64_t connection);
   void print(std::int64_t pid, const protocol::Launch& launch, std::int64_t step);
-  void end(std::int64_t pid, std::int64_t exit_code);
+  void end(std::int64_t pid, std::int64_t exit_code, bool prunes_itself = false);
   void reply(NodeId node, protocol::NodeEvent message);
 
   World& world_;

@@ -12,7 +12,7 @@ namespace {
 struct Tried {
   std::set<std::int64_t> repeats;
   bool is_pruned = false;
-  bool is_spoilt = false;  // One of them failed or was cancelled.
+  bool is_spoilt = false;  // One of them failed, was cancelled or pruned itself.
 };
 
 void check_trial(const Scenario& scenario, const Written& written, const List& row) {
@@ -34,7 +34,9 @@ void check_trial(const Scenario& scenario, const Written& written, const List& r
     const bool is_of_node = scenario.has_broken_host && row[8] == "node0";
     check(is_due || is_of_node || row[5] == "timeout", "a trial failed without cause");
   } else {
-    check(state == "cancelled" || (state == "pruned" && !scenario.has_patience()),
+    const bool may_be_pruned =
+        !scenario.has_patience() || (scenario.prunes_itself && Scenario::always_fails(x));
+    check(state == "cancelled" || (state == "pruned" && may_be_pruned),
           "a trial is left " + to_text(state));
   }
 }
@@ -54,7 +56,9 @@ std::map<std::int64_t, Tried> check_trials(const Scenario& scenario, const Writt
     Tried& one = tried[x];
     check(one.repeats.insert(row[6].or_empty<std::int64_t>()).second, "a repeat has two trials");
     one.is_pruned = one.is_pruned || row[2] == "pruned";
-    one.is_spoilt = one.is_spoilt || row[2] == "failed" || row[2] == "cancelled";
+    one.is_spoilt = one.is_spoilt || row[2] == "failed" || row[2] == "cancelled" ||
+                    (row[2] == "pruned" &&
+                     reader.trial({row[7].or_empty<std::int64_t>()})["detail"] == kPrunedItself);
   }
   for (const auto& [x, one] : tried) {
     check(one.is_pruned || (one.is_spoilt && scenario.is_planned()) ||

@@ -43,6 +43,7 @@ struct Scenario {
     if (is_planned() && world.chance(0.4)) trainings = repeats * world.between(3, 12);
     confirms = !has_cost && !has_broken_host && world.chance(0.25);
     holds = !has_memory && world.chance(0.7);
+    prunes_itself = !has_broken_host && world.chance(0.3);
   }
 
   void draw_search(World& world) {
@@ -163,7 +164,8 @@ struct Scenario {
   bool has_cost = false;  // It is a second objective.
   bool has_pattern = false;
   bool has_checkpoints = false;
-  bool has_memory = false;  // Trials take some, and can run out of it.
+  bool has_memory = false;     // Trials take some, and can run out of it.
+  bool prunes_itself = false;  // A trial that would always fail does that instead.
   bool has_auto_gpu = false;
   bool has_broken_host = false;        // Every trial fails at once on node0.
   bool holds = false;                  // Hosts keep their trials for the next connection.

@@ -62,8 +62,9 @@ def _is_installed(path: str) -> bool:
 def _added_folders() -> List[str]:
     """Returns those on the search path that another Python would lack, as seen from here."""
     folders = [os.path.abspath(one) for one in sys.path if os.path.isdir(one or ".")]
-    added = [os.path.relpath(one) for one in folders if not _is_installed(one)]
-    return list(dict.fromkeys(added))
+    inherited = {os.path.abspath(one) for one in os.environ.get("PYTHONPATH", "").split(":")}
+    added = [one for one in folders if one not in inherited and not _is_installed(one)]
+    return list(dict.fromkeys(map(os.path.relpath, added)))
 
 
 def _write_by_value(function: Any, path: str) -> None:
