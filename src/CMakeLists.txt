@@ -84,8 +84,8 @@ endfunction()
 file(READ python/boot.py runner)
 set(importer "${runner}")
 # In the order in which python/boot.py loads them.
-append_modules(runner winnow_imports winnow_reports winnow_suggest winnow_optuna winnow_target
-  winnow_trial winnow_hazards winnow_inheritance winnow_server)
+append_modules(runner winnow_imports winnow_reports winnow_suggest winnow_optuna
+  winnow_study_script winnow_target winnow_trial winnow_hazards winnow_inheritance winnow_server)
 append_modules(importer winnow_suggest winnow_constants winnow_conditions winnow_importer)
 append_modules(hook winnow_imports winnow_reports winnow_wandb winnow_project winnow_hydra
   winnow_links winnow_tensorboard sitecustomize)
@@ -97,7 +97,8 @@ target_include_directories(winnow_python PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gen
 find_file(D3_SCRIPT d3.min.js PATHS /usr/share/nodejs/d3/dist DOC "D3 5, for the report" REQUIRED)
 file(READ ${D3_SCRIPT} d3)
 file(READ html/web/style.css style)
-foreach(part IN ITEMS data chart summary plots explorer timeline main)
+foreach(part IN ITEMS numbers data filter chart pick summary evidence plots parameters explorer
+    timeline comparison main)
   file(READ html/web/${part}.js source)
   string(APPEND scripts "${source}")
 endforeach()

@@ -139,7 +139,9 @@ void EventFiles::add_scalar(const std::string& folder, const tensorboard::Scalar
 void EventFiles::add_point(const std::string& name, const std::string& folder,
                            const tensorboard::Scalar& scalar) {
   const auto found = series_.find(name);
-  if (found == series_.end()) return;
+  // Lightning writes this placeholder at the start of each stage.
+  const bool is_placeholder = scalar.tag == "hp_metric" && scalar.step == 0 && scalar.value == -1;
+  if (found == series_.end() || is_placeholder) return;
   Series& series = found->second;
   const std::string& home = series.folder ? *series.folder : series.folder.emplace(folder);
   if (home != folder) {
@@ -152,7 +154,8 @@ void EventFiles::add_point(const std::string& name, const std::string& folder,
   }
   if (!objectives_.empty() && name == objectives_[0]) ++objective_points_;
   // A writer that is given no step writes 0 each time.
-  const bool is_stated = scalar.step != 0 || !std::exchange(series.has_had_step_0, true);
+  const bool is_stated = scalar.step != 0 || series.last_step != 0;
+  series.last_step = scalar.step;
   const auto step = is_stated ? std::optional(static_cast<double>(scalar.step)) : std::nullopt;
   uncounted_.push_back({name, scalar.value, step, kind_});
   if (step_tag_.empty() || is_counted_ || uncounted_.size() > kMostTags) release_uncounted();

@@ -46,7 +46,7 @@ class EventFiles {
  private:
   struct Series {
     std::optional<std::string> folder;  // Its first point was there.
-    bool has_had_step_0 = false;
+    std::optional<std::int64_t> last_step;
   };
 
   bool read_file(const std::string& path, tensorboard::RecordReader& reader, std::size_t most);

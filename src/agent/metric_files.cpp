@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "metrics/file.h"
 #include "os/disk.h"
+#include "os/entries.h"
 #include "os/files.h"
 #include "os/host.h"
 
@@ -22,9 +23,8 @@ constexpr std::size_t kMostAtOnce = 50'000;
 constexpr const char* kEventSource = "TensorBoard event files";
 
 void pass_on(metrics::GrowingFile::News news, metrics::Reader& reader) {
-  reader.add_from_file(std::move(news.old), false);
-  reader.add_from_file(std::move(news.fresh), true);
-  reader.add_from_file(std::move(news.corrections), false);
+  reader.add_from_file(std::move(news.curves), true);
+  reader.add_from_file(std::move(news.unjudged), false);
 }
 
 std::string describe_tags(const std::set<std::string>& tags, const std::string& objective) {
@@ -40,16 +40,16 @@ std::string describe_tags(const std::set<std::string>& tags, const std::string& 
 MetricFiles::MetricFiles(const protocol::MetricRules& rules, Attempt attempt)
     : rules_(rules), attempt_(std::move(attempt)), due_(attempt_.started_at + kShortestPause) {
   if (rules.file.empty()) return;
-  metrics::Reports before;
-  if (!attempt_.has_ended) {
+  std::string original = attempt_.original;
+  if (!attempt_.wrote_within) {
     const Listing listing = list_named();
     for (const std::string& path : listing.texts) stale_[path] = os::file_version(path);
     for (const std::string& path : listing.events) stale_[path] = "";
-    if (listing.texts.size() == 1 && os::file_size(listing.texts[0])) {
-      before_ = os::read_file(listing.texts[0], metrics::kLargestFile + 1).value_or("");
-      before = metrics::parse_file(before_, rules);
-    }
+    if (listing.texts.size() == 1) original = listing.texts[0];
   }
+  if (os::file_size(original))
+    before_ = os::read_file(original, metrics::kLargestFile + 1).value_or("");
+  const metrics::Reports before = metrics::parse_file(before_, rules);
   growing_.emplace(rules.objectives.empty() ? "" : rules.objectives[0], before.readings,
                    !attempt_.starts_over);
 }
@@ -74,6 +74,17 @@ MetricFiles::Listing MetricFiles::list_named() const {
   return listing;
 }
 
+bool MetricFiles::is_own(const std::string& path) const {
+  if (const auto& times = attempt_.wrote_within) {
+    const Seconds written =
+        static_cast<double>(os::followed_status(path).value_or(os::EntryStatus()).modified_ns) /
+        1e9;
+    return written > times->first && written <= times->second;
+  }
+  const auto stale = stale_.find(path);
+  return stale == stale_.end() || (!is_event_file(path) && stale->second != os::file_version(path));
+}
+
 std::vector<std::string> MetricFiles::look_for_files(const metrics::Reader& reader) {
   Listing listing;
   if (rules_.file.empty()) {
@@ -87,15 +98,12 @@ std::vector<std::string> MetricFiles::look_for_files(const metrics::Reader& read
     listing = list_named();
   }
   for (const std::string& path : listing.events) {
-    if (stale_.contains(path) || !attempt_.may_read_events) continue;
+    if (!is_own(path)) continue;
     if (!events_)
       events_.emplace(rules_, rules_.file.empty() ? LineKind::kFallback : LineKind::kTagged);
     events_->add(path);
   }
-  std::erase_if(listing.texts, [this](const std::string& path) {
-    const auto stale = stale_.find(path);
-    return stale != stale_.end() && stale->second == os::file_version(path);
-  });
+  std::erase_if(listing.texts, [this](const std::string& path) { return !is_own(path); });
   return std::move(listing.texts);
 }
 
@@ -178,8 +186,8 @@ MetricFiles::Findings MetricFiles::finish_texts(const std::vector<std::string>& 
   metrics::Reports reports{
       {}, stale_.empty() ? "it was not written" : "it was there before, and has not changed"};
   if (!paths.empty()) reports = parse_texts(paths, ran_to_end);
-  const bool is_lost = reports.readings.empty() && growing_->is_followed();
-  const bool has_objective = !reports.readings.empty() || growing_->is_followed();
+  const bool is_lost = reports.readings.empty() && growing_->has_sent();
+  const bool has_objective = !reports.readings.empty() || growing_->has_sent();
   pass_on(growing_->finish(std::move(reports.readings), !reader.has_printed_objectives()), reader);
   return {!paths.empty(),
           reports.problem.empty() ? ""

@@ -19,8 +19,9 @@ class MetricFiles {
     std::vector<std::string> own_folders{};  // No other trial writes there.
     Seconds started_at = 0;
     bool starts_over = true;
-    bool has_ended = false;  // Unless it has, what is there already is not its own.
-    bool may_read_events = true;
+    /// One that has ended long ago owns the files that last changed between these times.
+    std::optional<std::pair<Seconds, Seconds>> wrote_within{};
+    std::string original{};  // For such a one, this is the project's own copy of the file.
   };
 
   /// This says what was wrong with the files.
@@ -47,6 +48,7 @@ class MetricFiles {
   };
 
   [[nodiscard]] bool wants_events(const metrics::Reader& reader) const;
+  [[nodiscard]] bool is_own(const std::string& path) const;
   [[nodiscard]] Listing list_named() const;
   /// Adds the event files that are new, and returns the attempt's files of text.
   std::vector<std::string> look_for_files(const metrics::Reader& reader);

@@ -58,8 +58,8 @@ void TrialOutput::finish(protocol::Ended& ended) {
   if (ran_to_end) reader_.add_returned();
   ended.mismatch = reader_.notices().mismatch;
   if (!findings.ambiguity.empty()) ended.mismatch = {findings.ambiguity};
-  if (!ran_to_end) return;
   ended.pruned_itself = reader_.notices().is_pruned;
+  if (!ran_to_end) return;
   ended.may_lack_reports = findings.may_lack_reports;
   if (!findings.problem.empty()) {
     ended.detail = findings.problem;

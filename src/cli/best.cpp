@@ -105,6 +105,9 @@ void print_importance(store::Reader& reader, BestFormat format) {
     if (!importance.is_reliable())
       terminal::say("warning: the parameters predict " + quote(metric) +
                     " poorly, so these shares are uncertain");
+    if (const auto step = sweep.common_step(); step && i == 0 && format == BestFormat::kTable)
+      terminal::say(
+          fmt::format("some trials were stopped early, so all are compared at step {}", *step));
     for (const auto& share : importance.shares)
       rows.push_back({metric, share.parameter, std::round(share.main_effect * 1e4) / 1e4});
   }

@@ -340,9 +340,16 @@ class Parser {
     number(logs, "--rank", "Of this worker, not rank 0", 0, logs_.rank);
     logs.add_flag("-f,--follow", logs_.follow, "Go on printing until the attempt ends");
 
-    text(add("report", "Write an HTML report that works offline", "winnow report -o report.html",
-             report_),
-         "-o,--output", "FILE", "By default NAME-report.html; - for standard output", report_.file);
+    CLI::App& report = add("report", "Write an HTML report that works offline",
+                           "winnow report -o report.html", report_);
+    report.add_option("SWEEP", report_.sweeps, "A sweep file or directory, or several to compare")
+        ->type_name("");
+    text(report, "-o,--output", "FILE", "By default NAME-report.html; - for standard output",
+         report_.file);
+    add("compare", "Set the results and the settings of sweeps side by side",
+        "winnow compare old.winnow sweep.winnow", compare_)
+        .add_option("SWEEP", compare_.sweeps, "Two or more sweep files or directories")
+        ->type_name("");
 
     CLI::App& exporting = add("export", "Write curves and parameters for TensorBoard",
                               "winnow export --tensorboard runs/sweep", export_);
@@ -479,6 +486,7 @@ class Parser {
   Logs logs_;
   Sql sql_;
   Report report_;
+  Compare compare_;
   Stop stop_;
   Wait wait_;
   Apply apply_;

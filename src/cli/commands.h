@@ -52,8 +52,13 @@ struct Nodes {
   bool json = false;
 };
 
+struct Compare {
+  std::vector<std::string> sweeps;
+  bool json = false;
+};
+
 struct Report {
-  run::SweepName sweep;
+  std::vector<std::string> sweeps;
   std::optional<std::string> file;
 };
 
@@ -139,9 +144,9 @@ struct Print {
   std::string text;
 };
 
-using Command =
-    std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials, Best, Show,
-                 Logs, Sql, Report, Stop, Wait, Apply, Add, Discard, Clean, Checkout, Export>;
+using Command = std::variant<Print, Run, Plan, Confirm, Init, Import, Call, Nodes, Status, Trials,
+                             Best, Show, Logs, Sql, Report, Stop, Wait, Apply, Add, Discard, Clean,
+                             Checkout, Export, Compare>;
 
 /// `words` leaves out the program's name. Throws InputError.
 Command parse_command_line(std::vector<std::string> words);
@@ -161,6 +166,7 @@ int execute(const Show& show);
 int execute(const Logs& logs);
 int execute(const Sql& sql);
 int execute(const Report& options);
+int execute(const Compare& compare);
 int execute(const Stop& stop);
 int execute(const Wait& wait);
 int execute(const Apply& apply);

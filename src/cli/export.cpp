@@ -16,6 +16,7 @@
 namespace winnow::cli {
 namespace {
 
+using store::EachRow;
 using tensorboard::EventWriter;
 using tensorboard::ParamType;
 using tensorboard::SessionStatus;
@@ -25,16 +26,6 @@ constexpr const char* kFileName = "/events.out.tfevents.0000000000.winnow";
 constexpr std::string_view kRunPrefix = "trial-";
 // The dashboard shows a series' last value, which need not be the one that ranks.
 constexpr const char* kObjectiveTag = "winnow/objective";
-
-class EachRow final : public store::RowSink {
- public:
-  explicit EachRow(std::function<void(const List&)> visit) : visit_(std::move(visit)) {}
-  void start(const std::vector<std::string>& /*columns*/) override {}
-  void add(const List& row) override { visit_(row); }
-
- private:
-  std::function<void(const List&)> visit_;
-};
 
 ParamType type_of(const Value& value) {
   if (value.get<bool>() != nullptr) return ParamType::kBoolean;

@@ -1,5 +1,7 @@
 // `winnow import` prints the sweep file for what another tuner has: a W&B file, a Hydra multirun,
 // an Optuna objective or an Optuna study.
+#include <algorithm>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -106,6 +108,8 @@ Imported import_study(const run::Source& source) {
   Imported imported{{.origin = printable(file)}};
   imported.comments.push_back("The study " + study.name + " has " +
                               count_of(std::ssize(study.trials), "trial") + ".");
+  if (std::ranges::any_of(study.trials, &studies::Trial::breaks_a_constraint))
+    imported.warnings.push_back(printable(file) + studies::kConstraintsAdvice);
   studies::describe_as_sweep(study, file, imported.document);
   run::apply_source(source, imported.document);
   if (imported.document.find("command") == nullptr && imported.document.find("function") == nullptr)

@@ -75,6 +75,7 @@ std::string name_nearest(const std::string& name, const Table& leaves) {
     }
   }
   constexpr std::size_t kMostNamed = 12;
+  if (keys == std::vector<std::string>{""}) return "; it is empty";
   return "; it has " +
          printable(join(std::span(keys).first(std::min(keys.size(), kMostNamed)), ", ")) +
          (keys.size() > kMostNamed ? " and more" : "");

@@ -1,6 +1,7 @@
 #include "config/yaml_tree.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <yaml-cpp/emitter.h>
 
 #include <algorithm>
@@ -215,8 +216,9 @@ std::string tag_text(const std::string& tag) {
 }
 
 std::string scalar_text(const Node& node) {
-  if (node.tag == "?" && !node.text.empty() && node.text.find('\n') == std::string::npos)
-    return node.text;
+  // Some text is plain only between brackets. Any reader takes that for text.
+  static const RE2 needs_quotes(R"((?s)|[-?:]( .*)?|.*(:|\n.*)|(---|\.\.\.).*)");
+  if (node.tag == "?" && !RE2::FullMatch(node.text, needs_quotes)) return node.text;
   const bool is_only_tag = node.text.empty() && node.tag.size() > 1 && node.tag.starts_with('!');
   return tag_text(node.tag) + (is_only_tag ? "" : quoted(node.text));
 }
@@ -269,6 +271,11 @@ YamlTree::YamlTree(const std::string& text, const std::string& name) {
   root_ = builder.take();
   if (root_ == nullptr || root_->kind == Kind::kScalar || root_->children.empty())
     throw InputError(name + ": the file has no keys");
+  // The parser was given a last line ending, which a block of text at the very end has taken.
+  Node* last = root_.get();
+  while (!last->children.empty()) last = last->children.back().value.get();
+  const std::string ending = std::string(trim(text.substr(text.rfind('\n') + 1))) + "\n";
+  if (ending.size() > 1 && last->text.ends_with(ending)) last->text.pop_back();
   for (const std::string_view line : split(text, '\n')) {
     if (!line.starts_with('#')) break;
     header_.append(line).append("\n");

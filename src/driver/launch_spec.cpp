@@ -175,7 +175,8 @@ std::vector<std::string> LaunchSpec::resource_variables(const Need& need,
                                                         const schedule::Grant& grant) {
   const std::string threads = std::to_string(threads_of(need, grant.node));
   std::vector<std::string> variables{"OMP_NUM_THREADS=" + threads, "MKL_NUM_THREADS=" + threads,
-                                     "OPENBLAS_NUM_THREADS=" + threads, "PYTHONUNBUFFERED=1"};
+                                     "OPENBLAS_NUM_THREADS=" + threads,
+                                     "LOKY_MAX_CPU_COUNT=" + threads, "PYTHONUNBUFFERED=1"};
   add_gpu_variables(placement, grant, variables);
   return variables;
 }

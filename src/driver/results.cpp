@@ -111,7 +111,7 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   if (attempt->is_pausing() &&
       (ended.ending == protocol::Ending::kByItself || attempt->is(&Stopping::is_cancelled)))
     attempt->stop().pruning.reset();
-  if (ended.pruned_itself && attempt->pruning() == nullptr)
+  if (ended.pruned_itself && (attempt->pruning() == nullptr || attempt->is_pausing()))
     note_own_pruning(*attempt, state_.sweep);
   // A script that has caught the error may have skipped batches, or made them smaller.
   const bool has_crashed = ended.ending == protocol::Ending::kLost ||

@@ -10,8 +10,10 @@
 #include "html/failure_groups.h"
 #include "html/short_number.h"
 #include "html/trial_columns.h"
+#include "html/trial_panels.h"
 #include "insight/advice.h"
 #include "os/host.h"
+#include "terminal/ranking.h"
 
 namespace winnow::html {
 namespace {
@@ -21,6 +23,7 @@ using Trials = SweepResults::Trials;
 constexpr std::size_t kMostRows = 10'000;
 constexpr std::size_t kMostRowBytes = 5'000'000;
 constexpr std::size_t kMostBest = 10;
+constexpr std::size_t kMostListed = 50;  // Only a Pareto set can have more than the best few.
 constexpr std::size_t kMostOfFront = 500;
 constexpr std::size_t kMostImprovements = 500;
 constexpr std::size_t kMostCurves = 200;
@@ -61,7 +64,7 @@ class ReportBuilder {
     });
   }
 
-  Table build(const std::function<std::string(TrialId)>& reproduce) {
+  Table build() {
     const store::Overview overview = sweep_.reader().overview();
     Table counts;
     for (const std::string_view state : kNames<State>)
@@ -71,6 +74,7 @@ class ReportBuilder {
       goals.emplace_back(Table{{"metric", one.metric}, {"goal", name_of(one.goal)}});
     List all_columns = columns();
     List all_curves = curves(all_columns);
+    Table all_panels = panels(all_columns[0]["values"].or_empty<List>());
     return {{"name", overview.metadata.name},
             {"written_at", os::now()},
             {"alive", sweep_.reader().driver().has_value()},
@@ -80,7 +84,12 @@ class ReportBuilder {
             {"objectives", std::move(goals)},
             {"trials", kept_.size()},
             {"advice", Value::list_of(advice(overview.unstarted == 0))},
-            {"best", best(reproduce)},
+            {"best", best()},
+            {"race", race()},
+            {"savings", savings()},
+            {"common_step", sweep_.common_step()},
+            {"directory", sweep_.reader().paths().folder},
+            {"panels", std::move(all_panels)},
             {"front", front()},
             {"records", best_so_far()},
             {"importance", importance()},
@@ -116,22 +125,54 @@ class ReportBuilder {
     }
   }
 
-  [[nodiscard]] List best(const std::function<std::string(TrialId)>& reproduce) const {
+  // Those that a reader is likeliest to pick come first.
+  [[nodiscard]] Table panels(const List& ids) const {
+    constexpr std::size_t kMostEach = 500;
+    Trials rows;
+    for (const Value& id : ids) rows.push_back({id.or_empty<std::int64_t>()});
+    Trials failed = rows;
+    std::erase_if(failed,
+                  [this](TrialId trial) { return sweep_.state_of(trial) != State::kFailed; });
+    Trials trials = leaders(kMostOfFront);
+    for (const Trials& more :
+         {sweep_.best(kMostEach), SweepResults::sample(failed, kMostEach), rows})
+      trials.insert(trials.end(), more.begin(), more.end());
+    return make_panels(sweep_, trials);
+  }
+
+  [[nodiscard]] List best() const {
     List entries;
-    for (const store::Ranked& ranked : evenly_spaced(ranking_, kMostBest)) {
+    for (const store::Ranked& ranked : evenly_spaced(ranking_, kMostListed)) {
       List scores;
       for (const auto& score : ranked.objectives)
-        scores.emplace_back(List{score.mean, score.deviation});
+        scores.emplace_back(List{score.mean, score.deviation, score.gain});
       List params;
       for (const auto& [name, value] : ranked.params)
         params.emplace_back(List{name, to_text(value)});
       entries.emplace_back(Table{{"trial", ranked.trials[0].value},
                                  {"scores", std::move(scores)},
                                  {"params", std::move(params)},
-                                 {"code", sweep_.reader().trial(ranked.trials[0])["code_version"]},
-                                 {"command", reproduce(ranked.trials[0])}});
+                                 {"is_baseline", ranked.is_baseline}});
     }
     return entries;
+  }
+
+  [[nodiscard]] Value race() const {
+    List entrants;
+    for (const store::Ranked& ranked : ranking_) {
+      if (ranked.confirmation) entrants.emplace_back(terminal::as_object(ranked));
+    }
+    if (entrants.empty()) return {};
+    return Table{{"lines", Value::list_of(terminal::describe_race(ranking_[0]))},
+                 {"entrants", std::move(entrants)}};
+  }
+
+  [[nodiscard]] Value savings() const {
+    const auto found = sweep_.reader().effort().savings;
+    if (!found) return {};
+    return Table{{"trials", found->trials},
+                 {"steps_run", found->steps_run},
+                 {"steps_in_full", found->steps_in_full}};
   }
 
   [[nodiscard]] Value front() const {
@@ -145,7 +186,8 @@ class ReportBuilder {
     return Table{{"points", std::move(points)}, {"of", ranking_.size()}};
   }
 
-  // Returns the end time and value of each trial that was the best when it ended.
+  // Returns the end time and value of each trial that was the best when it ended, and the time that
+  // all trials had used by then.
   [[nodiscard]] List best_so_far() const {
     const auto end_of = [this](TrialId trial) {
       return timeline_.ends[SweepResults::position_of(trial)];
@@ -160,8 +202,22 @@ class ReportBuilder {
     }
     List points;
     for (const TrialId trial : evenly_spaced(std::move(improvements), kMostImprovements))
-      points.emplace_back(List{short_number(end_of(trial)), sweep_.value_of(trial)});
+      points.emplace_back(List{short_number(end_of(trial)), sweep_.value_of(trial),
+                               short_number(time_used_by(end_of(trial)))});
     return points;
+  }
+
+  // Adds up the time of all trials until that moment of the timeline.
+  [[nodiscard]] double time_used_by(double moment) const {
+    const List& busy = find(timeline_.json, "busy")->or_empty<List>();
+    const double width =
+        find(timeline_.json, "length")->number().value_or(0) / static_cast<double>(busy.size());
+    double used = 0;
+    for (double start = 0; const Value& slots : busy) {
+      used += slots.number().value_or(0) * std::clamp(moment - start, 0.0, width);
+      start += width;
+    }
+    return used;
   }
 
   [[nodiscard]] List importance() const {
@@ -226,7 +282,10 @@ class ReportBuilder {
       const Trials top = sweep_.best(std::clamp<std::size_t>(results_.size() / 10, 3, 10));
       add(insight::advise_on_bounds(
           sweep_.parameters(), sweep_.results(top, [](TrialId) { return 0; }), importances_[0]));
-      add(insight::advise_on_importance(importances_[0], objectives()[0].metric));
+      const auto step = sweep_.common_step();
+      add(insight::advise_on_importance(
+          importances_[0],
+          objectives()[0].metric + (step ? fmt::format(" at step {}", *step) : "")));
       if (!sweep_.report_data().metadata.is_grid) {
         std::vector<double> losses;
         for (const TrialId trial : results_) losses.push_back(loss_of(trial));
@@ -273,9 +332,8 @@ class ReportBuilder {
 
 }  // namespace
 
-Table build_report_json(store::Reader& reader,
-                        const std::function<std::string(TrialId)>& reproduce) {
-  return ReportBuilder(reader).build(reproduce);
+Table build_report_json(store::Reader& reader) {
+  return ReportBuilder(reader).build();
 }
 
 }  // namespace winnow::html

@@ -25,7 +25,8 @@ SweepResults::Trials least_by(SweepResults::Trials trials, std::size_t most, Key
 SweepResults::SweepResults(store::Reader& reader, bool with_spans)
     : reader_(reader),
       data_(reader.report_data(with_spans)),
-      parameters_(insight::read_parameters(data_.definition, data_.metadata.params)) {}
+      parameters_(insight::read_parameters(data_.definition, data_.metadata.params)),
+      common_step_(find_common_step()) {}
 
 bool SweepResults::has_result(TrialId trial) const {
   const auto has_value = [&](const auto& values) {
@@ -69,14 +70,55 @@ std::vector<insight::DataPoint> SweepResults::results(
   return all;
 }
 
+bool SweepResults::is_measured(TrialId trial) const {
+  return (state_of(trial) == State::kCompleted || state_of(trial) == State::kPruned) &&
+         is_counted(trial) && !objectives().empty() && !std::isnan(value_of(trial));
+}
+
+// Leaving the stopped trials out would leave only good ones, which hides what makes them good. So
+// no more than a twentieth of all are given up for a later step.
+std::optional<double> SweepResults::find_common_step() const {
+  const Trials measured =
+      sample(select([this](TrialId trial) { return is_measured(trial); }), kMostForImportance);
+  Trials stopped = measured;
+  std::erase_if(stopped, [this](TrialId trial) { return state_of(trial) != State::kPruned; });
+  if (stopped.empty()) return std::nullopt;
+  std::vector<double> steps;
+  for (const store::CurvePoint& last :
+       reader_.points_up_to(stopped, objectives()[0].metric, INFINITY)) {
+    if (!std::isnan(last.step)) steps.push_back(last.step);
+  }
+  std::ranges::sort(steps);
+  const std::size_t given_up = measured.size() / 20;
+  return given_up < steps.size() ? std::optional(steps[given_up]) : std::nullopt;
+}
+
+std::vector<double> SweepResults::comparable(const Trials& trials, std::size_t objective) const {
+  std::vector<double> values;
+  if (!common_step_) {
+    for (const TrialId trial : trials)
+      values.push_back(has_result(trial) ? value_of(trial, objective) : NAN);
+    return values;
+  }
+  const std::string& metric = objectives()[objective].metric;
+  const auto lasts = reader_.points_up_to(trials, metric, INFINITY);
+  const auto points = reader_.points_up_to(trials, metric, *common_step_);
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const bool has_got_there = has_result(trials[i]) || lasts[i].step >= *common_step_;
+    values.push_back(is_measured(trials[i]) && has_got_there ? points[i].value : NAN);
+  }
+  return values;
+}
+
 insight::Importance SweepResults::importance(std::size_t objective) const {
-  const auto value = [&](TrialId trial) { return value_of(trial, objective); };
-  const Trials measured = select([&](TrialId trial) {
-    return (state_of(trial) == State::kCompleted || state_of(trial) == State::kPruned) &&
-           is_counted(trial) && !std::isnan(value(trial));
-  });
-  const std::size_t most = std::min(trial_limit(50'000), kMostForImportance);
-  return insight::measure_importance(parameters_, results(sample(measured, most), value));
+  const Trials measured = sample(select([this](TrialId trial) { return is_measured(trial); }),
+                                 std::min(trial_limit(50'000), kMostForImportance));
+  const std::vector<double> values = comparable(measured, objective);
+  std::size_t next = 0;
+  std::vector<insight::DataPoint> points =
+      results(measured, [&](TrialId) { return values[next++]; });
+  std::erase_if(points, [](const insight::DataPoint& point) { return std::isnan(point.value); });
+  return insight::measure_importance(parameters_, points);
 }
 
 }  // namespace winnow::html

@@ -50,7 +50,11 @@ class SweepResults {
 
   [[nodiscard]] std::vector<insight::DataPoint> results(
       const Trials& trials, const std::function<double(TrialId)>& value) const;
-  /// Uses the completed trials, and the last reports of pruned ones.
+  /// Returns the latest step that nearly all trials have reached, unless all ran to their end.
+  [[nodiscard]] std::optional<double> common_step() const { return common_step_; }
+  /// Returns values that compare with each other: those at the common step, or else the results.
+  /// A trial that has none gets NaN.
+  [[nodiscard]] std::vector<double> comparable(const Trials& trials, std::size_t objective) const;
   [[nodiscard]] insight::Importance importance(std::size_t objective) const;
 
   static std::size_t position_of(TrialId trial) {
@@ -58,9 +62,13 @@ class SweepResults {
   }
 
  private:
+  [[nodiscard]] bool is_measured(TrialId trial) const;
+  [[nodiscard]] std::optional<double> find_common_step() const;
+
   store::Reader& reader_;
   store::ReportData data_;
   std::vector<insight::ParameterInfo> parameters_;
+  std::optional<double> common_step_;
 };
 
 }  // namespace winnow::html

@@ -8,6 +8,7 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "html/short_number.h"
+#include "model/spread.h"
 
 namespace winnow::html {
 namespace {
@@ -86,6 +87,17 @@ std::vector<std::string> other_metrics(const SweepResults& sweep,
   return names;
 }
 
+// Returns each configuration's mean over its completed repeats.
+std::map<ConfigId, double> means_of(const SweepResults& sweep, std::size_t objective) {
+  std::map<ConfigId, std::vector<double>> values;
+  for (const TrialId trial : sweep.select([&](TrialId one) { return sweep.has_result(one); }))
+    values[sweep.report_data().configs[SweepResults::position_of(trial)]].push_back(
+        sweep.value_of(trial, objective));
+  std::map<ConfigId, double> means;
+  for (auto& [config, repeats] : values) means[config] = spread_of(std::move(repeats)).mean;
+  return means;
+}
+
 }  // namespace
 
 List make_columns(const SweepResults& sweep, const SweepResults::Trials& trials,
@@ -110,6 +122,19 @@ List make_columns(const SweepResults& sweep, const SweepResults::Trials& trials,
     add(sweep.objectives()[i].metric, "objective",
         [&](const Row& row) { return sweep.value_of(row.trial, i); });
   }
+  for (std::size_t i = 0; i < sweep.objectives().size() && sweep.common_step(); ++i) {
+    columns.emplace_back(Table{{"name", sweep.objectives()[i].metric},
+                               {"kind", "at_common_step"},
+                               {"values", short_numbers(sweep.comparable(trials, i))}});
+  }
+  for (std::size_t i = 0; i < sweep.objectives().size() && sweep.report_data().metadata.repeats > 1;
+       ++i) {
+    const std::map<ConfigId, double> means = means_of(sweep, i);
+    add(sweep.objectives()[i].metric, "mean", [&](const Row& row) {
+      const ConfigId config = sweep.report_data().configs[SweepResults::position_of(row.trial)];
+      return sweep.has_result(row.trial) ? Value(means.at(config)) : Value();
+    });
+  }
   for (const insight::ParameterInfo& parameter : parameters_of(sweep, rows)) {
     Cells cells;
     for (const Row& row : rows) cells.push_back(find(row.params, parameter.name));
@@ -123,6 +148,11 @@ List make_columns(const SweepResults& sweep, const SweepResults::Trials& trials,
   }
   add("duration_s", "duration",
       [](const Row& row) { return short_number(row.duration.number().value_or(NAN)); });
+  if (std::ranges::any_of(rows, [](const Row& row) { return row.gpu_memory.has_value(); })) {
+    add("gpu_memory_GiB", "gpu",
+        [](const Row& row) { return short_number(row.gpu_memory.value_or(NAN) / kGiB); });
+    add("gpu_use", "gpu", [](const Row& row) { return short_number(row.gpu_use.value_or(NAN)); });
+  }
   add("end", "end", [&](const Row& row) {
     return short_number(timeline.ends[SweepResults::position_of(row.trial)]);
   });

@@ -59,7 +59,7 @@ bool for_each_row(std::string_view text, char separator,
 }
 
 bool names_an_objective(const Row& row, const protocol::MetricRules& rules) {
-  return std::ranges::find_first_of(row, rules.objectives) != row.end();
+  return std::ranges::find_first_of(row, rules.objectives, {}, lowercase, lowercase) != row.end();
 }
 
 struct Header {
@@ -126,6 +126,11 @@ class CsvReader {
  private:
   void set_header(Row names) {
     header_.names = std::move(names);
+    for (const std::string& objective : rules_.objectives) {
+      const auto alike = std::ranges::find(header_.names, lowercase(objective), lowercase);
+      if (alike != header_.names.end() && std::ranges::count(header_.names, objective) == 0)
+        *alike = objective;
+    }
     step_column_.reset();
     for (const std::string& wanted : {rules_.step, std::string("step"), std::string("epoch")}) {
       for (std::size_t i = 0; i < header_.names.size() && !step_column_ && !wanted.empty(); ++i) {
@@ -136,8 +141,17 @@ class CsvReader {
 
   [[nodiscard]] std::optional<double> number_in(const std::string& cell) const {
     if (is_among(cell, {"true", "false"})) return is_among(cell, {"true"}) ? 1 : 0;
-    std::string text =
-        replace_all(has_decimal_commas_ ? replace_all(cell, ",", ".") : cell, "−", "-");
+    // Digits in groups are not ambiguous where a decimal mark of the other kind follows them.
+    static const RE2 with_point(R"([-+]?\d{1,3}([, \x{A0}\x{202F}']\d{3})+\.\d+)");
+    static const RE2 with_comma(R"([-+]?\d{1,3}([. \x{A0}\x{202F}']\d{3})+,\d+)");
+    static const RE2 all_but_point(R"([^-+\d.])");
+    static const RE2 all_but_comma(R"([^-+\d,])");
+    if (const auto plain = parse_float(cell)) return plain;
+    std::string text = replace_all(cell, "−", "-");
+    if (RE2::FullMatch(text, with_point)) RE2::GlobalReplace(&text, all_but_point, "");
+    const bool is_grouped = RE2::FullMatch(text, with_comma);
+    if (is_grouped) RE2::GlobalReplace(&text, all_but_comma, "");
+    if (is_grouped || has_decimal_commas_) text = replace_all(text, ",", ".");
     if (text.ends_with('%')) text.pop_back();
     return parse_float(trim(text));
   }

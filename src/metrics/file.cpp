@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "base/encoding.h"
 #include "base/json.h"
@@ -23,17 +22,6 @@ std::optional<double> number_of(const Value& value) {
   return value.number();
 }
 
-void drop_replaced(std::vector<protocol::Reading>& readings) {
-  std::map<std::string, double> least_later_step;
-  for (protocol::Reading& reading : std::views::reverse(readings)) {
-    if (!reading.step) continue;
-    const auto [least, is_last] = least_later_step.try_emplace(reading.name, *reading.step);
-    if (!is_last && *reading.step >= least->second) reading.name.clear();
-    least->second = std::min(least->second, *reading.step);
-  }
-  std::erase_if(readings, [](const protocol::Reading& reading) { return reading.name.empty(); });
-}
-
 class FileReader {
  public:
   explicit FileReader(const protocol::MetricRules& rules) : step_name_(rules.step) {
@@ -42,7 +30,6 @@ class FileReader {
 
   Reports take() {
     for (const auto& entry : objective_problems_) note_problem(entry.second);
-    drop_replaced(reports_.readings);
     return std::move(reports_);
   }
 
@@ -55,6 +42,14 @@ class FileReader {
     const auto* records = document.get<List>();
     return records != nullptr &&
            std::ranges::all_of(*records, [&](const Value& one) { return read_document(one); });
+  }
+
+  // Only a later value of the objective takes the doubt away.
+  void note_bad_line(std::string_view line) {
+    for (const auto& entry : objective_problems_) {
+      const std::string key = entry.first.substr(entry.first.rfind('.') + 1);
+      if (line.find(key) != std::string_view::npos) reports_.may_lack_last = true;
+    }
   }
 
   void note_problem(std::string problem) {
@@ -84,6 +79,7 @@ class FileReader {
     const auto at = number_of(step);
     const auto number = number_of(value);
     if (const auto problem = objective_problems_.find(name); problem != objective_problems_.end()) {
+      if (number) reports_.may_lack_last = false;
       problem->second = number ? ""
                                : fmt::format("the last value of {} is {}, which is no number",
                                              quote(name), quote(to_text(value)));
@@ -108,11 +104,8 @@ Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules, b
   if (bytes.size() > kLargestFile)
     return {{}, "it is larger than " + format_size(kLargestFile), true};
   const std::string text = decode_text(bytes);
-  if (is_csv_name(rules.file) && !trim(text).empty()) {
-    Reports reports = parse_csv(is_whole ? text : text.substr(0, text.rfind('\n') + 1), rules);
-    drop_replaced(reports.readings);
-    return reports;
-  }
+  if (is_csv_name(rules.file) && !trim(text).empty())
+    return parse_csv(is_whole ? text : text.substr(0, text.rfind('\n') + 1), rules);
   FileReader reader(rules);
   if (trim(text).empty()) reader.note_problem("it is empty");
   if (const auto whole = parse_json(text)) {
@@ -124,6 +117,7 @@ Reports parse_file(std::string_view bytes, const protocol::MetricRules& rules, b
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (trim(line).empty() || reader.read_document(parse_json(line).value_or(Value()))) continue;
+    reader.note_bad_line(line);
     const bool indented = trim(line) == "{" || trim(line) == "[";
     reader.note_problem(
         indented ? "it is not valid JSON"

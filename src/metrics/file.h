@@ -10,10 +10,9 @@ namespace winnow::metrics {
 inline constexpr std::size_t kLargestFile = 32 * kMiB;
 
 /// Nested objects give dotted names, and a list of numbers gives a series. A list of objects gives
-/// their records, at any depth. Other values are skipped. Where steps go back, as after a restart,
-/// the later records replace the earlier. The entry called like the rules' step, or else "step",
-/// counts progress. A problem reads "line 3: ...", and costs only that line. It is a problem too if
-/// an objective's last value is not a number.
+/// their records, at any depth. Other values are skipped. The entry called like the rules' step, or
+/// else "step", counts progress. A problem reads "line 3: ...", and costs only that line. It is a
+/// problem too if an objective's last value is not a number.
 ///
 /// The rules' file is CSV if it is named so. Each row is then a record, and "epoch" counts progress
 /// for want of another step. Unless the file `is_whole`, its last row may be cut short.

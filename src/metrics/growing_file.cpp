@@ -4,10 +4,26 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <ranges>
 #include <set>
 #include <utility>
 
 namespace winnow::metrics {
+namespace {
+
+// Where steps go back, as after a restart, the later records replace the earlier.
+void drop_replaced(std::vector<protocol::Reading>& readings) {
+  std::map<std::string, double> least_later_step;
+  for (protocol::Reading& reading : std::views::reverse(readings)) {
+    if (!reading.step || reading.name.empty()) continue;
+    const auto [least, is_last] = least_later_step.try_emplace(reading.name, *reading.step);
+    if (!is_last && *reading.step >= least->second) reading.name.clear();
+    least->second = std::min(least->second, *reading.step);
+  }
+  std::erase_if(readings, [](const protocol::Reading& reading) { return reading.name.empty(); });
+}
+
+}  // namespace
 
 void GrowingFile::Series::add(const protocol::Reading& reading) {
   ++count;
@@ -20,22 +36,21 @@ void GrowingFile::Series::add(const protocol::Reading& reading) {
 GrowingFile::GrowingFile(std::string objective, const Readings& before, bool is_own)
     : objective_(std::move(objective)), is_own_(is_own) {
   for (const protocol::Reading& reading : before) ++before_[reading.name];
-  if (is_own) last_count_ = count_objective(before);
+  // A resumed attempt goes on with a curve.
+  is_followed_ = is_own && count_objective(before) > 1;
 }
 
-// Rows with steps need no such care, as the trial's own replace them.
-void GrowingFile::drop_foreign(Readings& all) const {
-  if (is_own_) return;
+// An earlier attempt has passed on its own rows. Those without steps count again, so that this
+// attempt's are numbered on from them.
+void GrowingFile::keep_own(Readings& all) const {
   std::map<std::string, std::size_t> left = before_;
-  Readings kept;
   for (protocol::Reading& reading : all) {
-    if (std::size_t& count = left[reading.name]; count > 0 && !reading.step) {
-      --count;
-    } else {
-      kept.push_back(std::move(reading));
-    }
+    const auto count = left.find(reading.name);
+    if (count == left.end() || count->second == 0) continue;
+    --count->second;
+    if (reading.step || !is_own_) reading.name.clear();
   }
-  all = std::move(kept);
+  drop_replaced(all);
 }
 
 std::size_t GrowingFile::count_objective(const Readings& all) const {
@@ -52,15 +67,13 @@ GrowingFile::News GrowingFile::take_new(const Readings& all) {
     if (reading.step && sent.last_step ? *reading.step <= *sent.last_step : position < sent.count)
       continue;
     sent.add(reading);
-    const auto before = before_.find(reading.name);
-    const bool is_old = is_own_ && before != before_.end() && position < before->second;
-    (is_old ? news.old : news.fresh).push_back(reading);
+    news.curves.push_back(reading);
   }
   return news;
 }
 
 GrowingFile::News GrowingFile::update(Readings all) {
-  if (!before_.empty()) drop_foreign(all);
+  keep_own(all);
   const std::size_t count = count_objective(all);
   is_followed_ = is_followed_ || (last_count_ > 0 && count > last_count_);
   if (count > 0) last_count_ = count;
@@ -68,8 +81,8 @@ GrowingFile::News GrowingFile::update(Readings all) {
 }
 
 GrowingFile::News GrowingFile::finish(Readings all, bool may_judge) {
-  if (!before_.empty()) drop_foreign(all);
-  if (!is_followed_ && !(may_judge && count_objective(all) > 1)) return {std::move(all), {}, {}};
+  keep_own(all);
+  if (!is_followed_ && !(may_judge && count_objective(all) > 1)) return {{}, std::move(all)};
   News news = take_new(all);
   std::map<std::string, Series> whole;
   for (const protocol::Reading& reading : all) whole[reading.name].add(reading);
@@ -77,7 +90,7 @@ GrowingFile::News GrowingFile::finish(Readings all, bool may_judge) {
   for (protocol::Reading& reading : all) {
     if (whole[reading.name].digest == sent_[reading.name].digest) continue;
     reading.starts_anew = begun.insert(reading.name).second;
-    news.corrections.push_back(std::move(reading));
+    news.unjudged.push_back(std::move(reading));
   }
   return news;
 }

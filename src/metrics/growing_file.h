@@ -21,9 +21,9 @@ class GrowingFile {
 
   /// The driver must get these in this order.
   struct News {
-    Readings old;  // Early stopping does not judge these.
-    Readings fresh;
-    Readings corrections;  // Nor these, each of whose series starts anew.
+    Readings curves;
+    Readings
+        unjudged;  // Early stopping does not look at a summary, or at a series that starts anew.
   };
 
   /// `before` is what the file gave before the attempt began, and `is_own` says whether an earlier
@@ -35,7 +35,7 @@ class GrowingFile {
   News update(Readings all);
   /// A curve that comes all at once is judged only if `may_judge`.
   News finish(Readings all, bool may_judge);
-  [[nodiscard]] bool is_followed() const { return is_followed_; }
+  [[nodiscard]] bool has_sent() const { return !sent_.empty(); }
 
  private:
   struct Series {
@@ -46,7 +46,7 @@ class GrowingFile {
     void add(const protocol::Reading& reading);
   };
 
-  void drop_foreign(Readings& all) const;
+  void keep_own(Readings& all) const;
   [[nodiscard]] std::size_t count_objective(const Readings& all) const;
   News take_new(const Readings& all);
 

@@ -85,8 +85,8 @@ void Reader::read_line(Stream& stream, const Line& line) {
 bool Reader::read_tagged(const Line& line) {
   auto tagged = parse_tagged_line(line.text);
   if (!tagged) return false;
-  if (auto notice = parse_notice(line.text)) {
-    notices_.add(std::move(*notice));
+  if (const auto notice = parse_notice(line.text)) {
+    notices_.add(*notice);
     return true;
   }
   if (line.cut) tagged = Reports{{}, "it is longer than " + format_size(LineSplitter::kLongest)};
@@ -116,15 +116,29 @@ void Reader::add_from_file(std::vector<protocol::Reading> readings, bool is_judg
 
 void Reader::add_returned() {
   std::vector<protocol::Reading> readings = notices_.returned_readings(objectives_);
+  for (protocol::Reading& reading : readings) {
+    const std::size_t index = index_of(reading.name);
+    if (index >= metrics_.size() || metrics_[index].values != 1 ||
+        !notices_.is_setting(reading.name, metrics_[index].last))
+      continue;
+    reading.kind = metrics_[index].kind;
+    reading.starts_anew = true;
+    metrics_[index] = {};
+    missing_objectives_.push_back(reading.name);
+  }
   std::erase_if(readings, [this](const protocol::Reading& reading) {
     return std::ranges::count(missing_objectives_, reading.name) == 0;
   });
   add_from_file(std::move(readings), false, "return value");
 }
 
+std::size_t Reader::index_of(const std::string& name) const {
+  const auto& names = scanner_.names();
+  return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+}
+
 bool Reader::has_own_value(const std::string& name) const {
-  const auto index = static_cast<std::size_t>(std::ranges::find(scanner_.names(), name) -
-                                              scanner_.names().begin());
+  const std::size_t index = index_of(name);
   return index < metrics_.size() &&
          (metrics_[index].values > 0 || metrics_[index].kind == LineKind::kTagged);
 }
@@ -249,7 +263,7 @@ void Reader::hold(const Stream& stream, const Match& match, std::string_view tex
   }
   ++metric.values;
   metric.has_had_training = metric.has_had_training || kind == LineKind::kTraining;
-  metric.held = mean.value_or(*match.value);
+  metric.held = metric.last = mean.value_or(*match.value);
   const bool is_partial = mean && kind >= LineKind::kTest && count && count->done < count->total;
   metric.batch = is_partial ? std::optional(count->done) : std::nullopt;
   note_example(stream, match, text);

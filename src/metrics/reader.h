@@ -41,7 +41,8 @@ class Reader {
   /// from, for the user.
   void add_from_file(std::vector<protocol::Reading> readings, bool is_judged,
                      const std::string& source = "");
-  /// Takes what a Hydra app returned for the objectives that are still missing. Call it last.
+  /// Takes what a Hydra app returned for the objectives that are missing, or that were printed only
+  /// as part of its settings. Call it last.
   void add_returned();
 
   /// Returns the reports and warnings since the last call.
@@ -60,6 +61,7 @@ class Reader {
     std::optional<std::int64_t> batch{};  // The held value is a mean up to this batch only.
     RunningMean mean{};
     std::int64_t values = 0;  // This many values of its kind have come.
+    double last = 0;
     bool has_had_named_value = false;
     bool has_had_training = false;
     int summaries = 0;
@@ -81,6 +83,7 @@ class Reader {
   void read_line(Stream& stream, const Line& line);
   bool read_tagged(const Line& line);
   void add_reports(std::vector<protocol::Reading> readings);
+  [[nodiscard]] std::size_t index_of(const std::string& name) const;
   [[nodiscard]] bool has_own_value(const std::string& name) const;
   void scrape(Stream& stream, std::string_view text);
   void scrape_plain(Stream& stream, std::string_view text);

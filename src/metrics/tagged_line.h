@@ -5,7 +5,7 @@
 //
 // winnow's own Python also writes notices, each a name and perhaps a JSON value:
 //
-//     winnow: @returned 0.31
+//     winnow: @events "/logs/events.out.tfevents.1"
 #pragma once
 
 #include <optional>

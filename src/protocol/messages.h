@@ -336,7 +336,8 @@ struct MetricExample {
   AttemptId attempt;
   Reading reading;
   std::string line;
-  std::string setting;  // A setting is the stream, and any word before the name.
+  std::string setting;  // This is the stream, and any word before the name. Without it, `line`
+                        // names another source.
 };
 
 struct Printed {

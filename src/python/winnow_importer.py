@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from winnow_conditions import Condition, either, is_among, simplify
 from winnow_constants import Names, Unknown, evaluate, substitute
-from winnow_suggest import METHODS, Definition, shortest
+from winnow_suggest import METHODS, Definition, plain, shortest
 
 _MOST_CASES = 100
 _MOST_DEPTH = 8
@@ -32,7 +32,7 @@ def main(path: str, function: str) -> None:
 
 
 def _describe(script: ast.Module, function: str) -> Dict[str, object]:
-    finder = _Finder(script)
+    finder = _Finder(script, function)
     start = finder.callable_named(function)
     if start is None:
         raise ValueError(f"it has no function {function!r}")
@@ -47,9 +47,11 @@ def _describe(script: ast.Module, function: str) -> Dict[str, object]:
     ]
     return {
         "params": params,
+        "first": finder.enqueued(),
+        "has_constraints": "constraints_func" in ast.dump(script),
         "unread": sorted({*unread, *finder.unread}),
         "differing": sorted(finder.differing),
-        "has_study": any(_calls(script, "create_study")),
+        "has_study": bool(finder.calls_for_study("create_study")),
         "directions": [str(direction).lower() for direction in directions],
         "names": finder.option("set_metric_names", "metric_names", 0),
         "trials": finder.option("optimize", "n_trials", 1),
@@ -68,8 +70,18 @@ def _calls(tree: ast.AST, *endings: str) -> Iterator[ast.Call]:
             yield node
 
 
+def _lines_of_study(script: ast.Module, function: str) -> range:
+    """Of several studies, it is the one that is made last before the function is optimized."""
+    starts = sorted(one.lineno for one in _calls(script, "create_study"))
+    if len(starts) < 2:
+        return range(sys.maxsize)
+    ends = [one.lineno for one in _calls(script, "optimize") if repr(function) in ast.dump(one)]
+    starts = [line for line in starts if ends and line <= min(ends)]
+    return range(starts[-1], min(ends) + 1) if starts else range(0)
+
+
 class _Finder:
-    def __init__(self, script: ast.Module) -> None:
+    def __init__(self, script: ast.Module, function: str) -> None:
         self.definitions: Dict[str, Definition] = {}
         self.conditions: Dict[str, List[Condition]] = {}
         self.read: Set[int] = set()
@@ -77,6 +89,7 @@ class _Finder:
         self.differing: Set[str] = set()
         self.globals: Names = {}
         self._script = script
+        self._study_lines = _lines_of_study(script, function)
         self._depth = 0
         for statement in script.body:
             if isinstance(statement, (ast.Assign, ast.AnnAssign)) and statement.value:
@@ -94,8 +107,20 @@ class _Finder:
                 return next((one for one in node.body if getattr(one, "name", "") == method), None)
         return None
 
+    def calls_for_study(self, function: str) -> List[ast.Call]:
+        return [one for one in _calls(self._script, function) if one.lineno in self._study_lines]
+
+    def enqueued(self) -> List[Any]:
+        found = []
+        for call in self.calls_for_study("enqueue_trial"):
+            try:
+                found += [evaluate(substitute(one, self.globals)) for one in call.args[:1]]
+            except Unknown:
+                self.unread.add(call.lineno)
+        return [plain(one) for one in found]
+
     def option(self, function: str, keyword: str, position: int = 99) -> Any:
-        for call in _calls(self._script, function):
+        for call in self.calls_for_study(function):
             given = [one.value for one in call.keywords if one.arg == keyword]
             for node in given + call.args[position:][:1]:
                 for part in [node, *getattr(node, "elts", [])]:

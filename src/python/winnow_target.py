@@ -7,18 +7,13 @@ import traceback
 from types import ModuleType
 from typing import Any, Callable, Dict, Optional
 
-from winnow_imports import when_imported
-from winnow_optuna import wants_trial
+from winnow_study_script import until_study
 
 Function = Callable[[Dict[str, Any]], object]
 
 
 class UserError(Exception):
     """Reports a mistake that needs no traceback to explain it."""
-
-
-class _StudyBegins(BaseException):
-    """Ends the import of a script at the point where it would run its own study."""
 
 
 def load(target: str) -> Function:
@@ -78,31 +73,11 @@ def _import_file(place: str, function: str) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # Cached bytecode is bypassed, as it misses an edit of the same size within a second.
     with open(path, "rb") as source:
-        code = compile(source.read(), path, "exec")
-    is_importing = True
-
-    def stop_at(owner: Any, attribute: str) -> None:
-        original = getattr(owner, attribute)
-
-        def unless_at_top(*args: object, **kwargs: object) -> object:
-            if is_importing and wants_trial(getattr(module, function, None)):
-                raise _StudyBegins
-            return original(*args, **kwargs)
-
-        setattr(owner, attribute, unless_at_top)
-
-    def stop_at_study(optuna: Any) -> None:
-        if hasattr(optuna, "Study"):
-            stop_at(optuna, "create_study")
-            stop_at(optuna, "load_study")
-            stop_at(optuna.Study, "optimize")
-
-    when_imported("optuna", stop_at_study)
-    try:
+        text = source.read()
+    code = compile(text, path, "exec")
+    with until_study(module, function) as run_main_block:
         exec(code, vars(module))
-    except _StudyBegins:
-        pass
-    is_importing = False
+        run_main_block(text, path)
     return module
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MODULES = ("tensorboard.summary.writer.event_file_writer", "tensorboardX.event_file_writer")
-_FLUSH_SECONDS = 0.5
+_FLUSH_SECONDS = 0.05  # SIGTERM leaves no time to flush.
 
 
 def attach(module: "Any") -> None:

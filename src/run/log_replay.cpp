@@ -102,7 +102,10 @@ class TrialReplayer {
                          is_cut ? std::optional(trial_.points.back().ordinal) : std::nullopt);
     const driver::Readings& readings = replay.readings;
     const bool has_log = replay.read(directory_, read_file_, attempt.end_was_recorded);
-    if (is_last) read_metric_files(attempt.id, replay.log);
+    read_metric_files(
+        attempt.id,
+        {std::exchange(last_end_, attempt.finished_at), is_last ? kNever : attempt.finished_at},
+        replay.log);
     if (attempt.ran_to_end) replay.log.add_returned();
     replay.close();
 
@@ -125,7 +128,7 @@ class TrialReplayer {
   TrialReplay take() { return std::move(result_); }
 
  private:
-  void read_metric_files(AttemptId attempt, LogReader& log) {
+  void read_metric_files(AttemptId attempt, std::pair<Seconds, Seconds> times, LogReader& log) {
     const config::Command& command = sweep_.command;
     const auto bindings = sweep_.bindings(trial_.params, attempt, directory_, "", trial_.repeat);
     // What a trial wrote in a private folder is in its own folder by now.
@@ -135,11 +138,11 @@ class TrialReplayer {
     protocol::MetricRules rules = sweep_.metrics;
     if (!file.empty()) rules.file = (start / file).lexically_normal();
     if (!file.empty() && !(rules.file + "/").starts_with(bindings.dir + "/")) return;
-    // Nothing says which attempt wrote which event file.
-    const bool is_only = trial_.attempts.size() == 1;
-    agent::MetricFiles files(
-        rules, {.own_folders = {bindings.dir}, .has_ended = true, .may_read_events = is_only});
-    result_.has_file = log.add_from_files(files);
+    const std::string original = command.has_private_folders() && !file.starts_with('/')
+                                     ? command.working_folder() + "/" + file
+                                     : "";
+    agent::MetricFiles files(rules, {{bindings.dir}, 0, true, times, original});
+    result_.has_file = log.add_from_files(files) || result_.has_file;
   }
 
   void collect_points(const driver::Readings& readings, std::span<const Change> changes) {
@@ -166,6 +169,7 @@ class TrialReplayer {
   const std::string& directory_;
   const ReadFile& read_file_;
   TrialReplay result_;
+  Seconds last_end_ = 0;
 };
 
 }  // namespace

@@ -56,7 +56,7 @@ void Reporter::on_example(const protocol::MetricExample& example) {
   print(fmt::format(
       "{}read {} = {}{} from trial {}'s {}", start, printable(name), value,
       step ? fmt::format(" at step {}", *step) : "", example.attempt.trial.value,
-      kind == LineKind::kFallback ? printable(example.line) : "line " + quote(example.line)));
+      example.setting.empty() ? printable(example.line) : "line " + quote(example.line)));
 }
 
 void Reporter::on_shutdown(const driver::ExitStatus& status, bool is_draining,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/error.h"
@@ -284,6 +285,12 @@ ReportData Reader::report_data(bool with_spans) {
   return report_data;
 }
 
+Effort Reader::effort() {
+  Effort effort;
+  read([&](Database& database) { effort = read_effort(database); });
+  return effort;
+}
+
 std::vector<TrialDetails> Reader::details(std::span<const TrialId> trials) {
   std::vector<TrialDetails> all;
   read([&](Database& database) {
@@ -291,6 +298,18 @@ std::vector<TrialDetails> Reader::details(std::span<const TrialId> trials) {
     for (const TrialId trial : trials) all.push_back(read_trial_details(database, trial));
   });
   return all;
+}
+
+std::vector<CurvePoint> Reader::points_up_to(std::span<const TrialId> trials,
+                                             const std::string& metric, double step) {
+  std::vector<CurvePoint> points;
+  read([&](Database& database) {
+    points.clear();
+    for (const TrialId trial : trials)
+      points.push_back(
+          read_point_up_to(database, trial, metric, step).value_or(CurvePoint{NAN, NAN}));
+  });
+  return points;
 }
 
 std::vector<std::vector<CurvePoint>> Reader::curves(std::span<const TrialId> trials,

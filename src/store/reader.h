@@ -29,6 +29,16 @@ class RowSink {
   virtual void add(const List& row) = 0;
 };
 
+class EachRow final : public RowSink {
+ public:
+  explicit EachRow(std::function<void(const List&)> visit) : visit_(std::move(visit)) {}
+  void start(const std::vector<std::string>& /*columns*/) override {}
+  void add(const List& row) override { visit_(row); }
+
+ private:
+  std::function<void(const List&)> visit_;
+};
+
 struct Overview {
   RunMetadata metadata;
   Counts counts;                          // Without a live driver, none is running.
@@ -119,7 +129,11 @@ class Reader {
   LiveSnapshot snapshot();
   /// Without a live driver, no trial is running.
   ReportData report_data(bool with_spans);
+  Effort effort();
   std::vector<TrialDetails> details(std::span<const TrialId> trials);
+  /// Returns each trial's last finite point that is not past the step. Without one, both are NaN.
+  std::vector<CurvePoint> points_up_to(std::span<const TrialId> trials, const std::string& metric,
+                                       double step);
   std::vector<std::vector<CurvePoint>> curves(std::span<const TrialId> trials,
                                               const std::string& metric, std::int64_t most,
                                               bool& thinned);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "store/queries.h"
 #include "store/ranking.h"
+#include "store/schema.h"
 
 namespace winnow::store {
 namespace {
@@ -34,6 +35,19 @@ void read_spans(Database& database, ReportData& report_data) {
   }
 }
 
+// Only a trial with one attempt shows how long a training is without any step run twice.
+std::optional<Savings> read_savings(Database& database) {
+  Query row = database.query(fmt::format(
+      "SELECT sum(state = 'pruned'), coalesce(avg(iif(state = 'completed' AND attempts = 1, {0}, "
+      "NULL)), min(iif(state = 'completed', {0}, NULL))), count(*), total({0}) FROM _trial "
+      "WHERE state IN ('completed', 'pruned') AND repeat < {1} AND {0} > 0",
+      column_since(database, 3, "steps_run", "NULL"), kFirstFreshRepeat));
+  row.next();
+  const auto number = [&](int column) { return row[column].number().value_or(0); };
+  if (number(0) == 0 || number(1) == 0) return std::nullopt;
+  return Savings{row.integer(2), number(3), number(1) * number(2)};
+}
+
 }  // namespace
 
 ReportData read_report_data(Database& database, bool with_spans) {
@@ -49,19 +63,35 @@ ReportData read_report_data(Database& database, bool with_spans) {
   Query trials = database.query(fmt::format(
       "SELECT state, config_id NOT IN (SELECT id FROM _config WHERE (discarded OR NOT in_space) "
       "AND NOT in_space), repeat >= {} OR ({} AND state = 'completed' AND "
-      "(SELECT score IS NULL FROM _config WHERE id = config_id)), {} FROM _trial t ORDER BY id",
+      "(SELECT score IS NULL FROM _config WHERE id = config_id)), config_id, {} FROM _trial t "
+      "ORDER BY id",
       kFirstFreshRepeat, report_data.metadata.requirement ? 1 : 0,
       objective_columns(database, report_data.metadata.objectives, "coalesce(t.objective, {})")));
   while (trials.next()) {
     report_data.states.push_back(parse_state(trials.text(0)));
     report_data.in_space.push_back(trials.integer(1) != 0);
-    for (int column = 3; std::vector<double> & values : report_data.objectives) {
+    report_data.configs.push_back({trials.integer(3)});
+    for (int column = 4; std::vector<double> & values : report_data.objectives) {
       const double value = trials[column++].number().value_or(NAN);
       values.push_back(std::isfinite(value) && trials.integer(2) == 0 ? value : NAN);
     }
   }
   if (with_spans) read_spans(database, report_data);
   return report_data;
+}
+
+Effort read_effort(Database& database) {
+  Effort effort{database.value("SELECT total(duration_s) FROM _trial WHERE state <> 'discarded'")
+                    .number()
+                    .value_or(0),
+                read_savings(database)};
+  Query run = database.query("SELECT " + column_since(database, 3, "code_version", "NULL") +
+                             ", definition FROM _run ORDER BY id DESC");
+  if (run.next()) {
+    effort.code_version = run[0];
+    effort.definition = run.json(1);
+  }
+  return effort;
 }
 
 TrialDetails read_trial_details(Database& database, TrialId trial) {
@@ -72,6 +102,13 @@ TrialDetails read_trial_details(Database& database, TrialId trial) {
       "FROM _trial t JOIN _config c ON c.id = t.config_id WHERE t.id = ?",
       trial);
   if (!row.next()) throw StoreError("the database is damaged: a trial has no configuration");
+  Query gpu = database.query(
+      "SELECT " +
+          column_since(database, 3, "max(max_gpu_memory_bytes), avg(gpu_utilization)",
+                       "max(NULL), NULL") +
+          " FROM _attempt WHERE trial_id = ?",
+      trial);
+  gpu.next();
   return {trial,
           row.json(0).or_empty<Table>(),
           row.json(1).or_empty<Table>(),
@@ -79,7 +116,19 @@ TrialDetails read_trial_details(Database& database, TrialId trial) {
           row.integer(3),
           row.text(4),
           row.text(5),
-          row.integer(6)};
+          row.integer(6),
+          gpu[0].number(),
+          gpu[1].number()};
+}
+
+std::optional<CurvePoint> read_point_up_to(Database& database, TrialId trial,
+                                           const std::string& metric, double step) {
+  Query row = database.query(
+      "SELECT step, value FROM _point WHERE trial_id = ? AND name = ? AND step <= ? AND "
+      "abs(value) < 1e999 ORDER BY attempt DESC, ordinal DESC LIMIT 1",
+      trial, metric, step);
+  if (!row.next()) return std::nullopt;
+  return CurvePoint{row[0].number().value_or(0), row[1].number().value_or(NAN)};
 }
 
 std::vector<CurvePoint> read_curve(Database& database, TrialId trial, const std::string& metric,

@@ -25,8 +25,9 @@ struct ReportData {
 
   RunMetadata metadata;
   Value definition;  // It is the last run's.
-  // These three go by trial, from the first on.
+  // These four go by trial, from the first on.
   std::vector<State> states;
+  std::vector<ConfigId> configs;
   std::vector<bool> in_space;
   /// Each objective has a list. A trial that did not complete has what it last reported, or NaN.
   std::vector<std::vector<double>> objectives;
@@ -44,6 +45,9 @@ struct TrialDetails {
   std::string reason;
   std::string detail;
   std::int64_t failed_rank = 0;  // This one was the first to fail in its last attempt.
+  // These are of the attempts whose GPU was sampled.
+  std::optional<double> gpu_memory{};
+  std::optional<double> gpu_use{};
 };
 
 struct CurvePoint {
@@ -51,6 +55,27 @@ struct CurvePoint {
   double value = 0;  // It is NaN where none was stored.
 };
 
+/// This is of the search's completed and pruned trials.
+struct Savings {
+  std::int64_t trials = 0;
+  double steps_run = 0;  // Steps that a trial ran again after a stop count too.
+  /// Each counts with the mean length of the trials that completed.
+  double steps_in_full = 0;
+};
+
+struct Effort {
+  double trial_seconds = 0;
+  /// There are none unless some trial was stopped early and some other has completed.
+  std::optional<Savings> savings{};
+  // These two are of the last run.
+  Value code_version{};
+  Value definition{};
+};
+
+Effort read_effort(Database& database);
+/// Returns the last finite point of the metric that is not past the step.
+std::optional<CurvePoint> read_point_up_to(Database& database, TrialId trial,
+                                           const std::string& metric, double step);
 ReportData read_report_data(Database& database, bool with_spans);
 TrialDetails read_trial_details(Database& database, TrialId trial);
 /// Returns about `most` of each attempt's points, evenly spaced, and its last. Sets `thinned` if

@@ -17,6 +17,11 @@ namespace winnow::studies {
 inline constexpr std::size_t kMostTrials = 100'000;
 inline constexpr std::size_t kMostValues = 2'000'000;  // This counts the parameters of all trials.
 
+inline constexpr const char* kConstraintsAdvice =
+    ": the study has constraints, which cannot be imported; write them in search.constraints, or "
+    "if "
+    "they are on results, in search.require";
+
 /// Says which values Optuna could draw for a parameter.
 struct Distribution {
   enum class Kind : std::uint8_t { kFloat, kInteger, kChoice };

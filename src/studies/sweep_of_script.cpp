@@ -8,6 +8,7 @@
 #include "config/objectives.h"
 #include "os/capture.h"
 #include "python/runner.h"
+#include "studies/study.h"
 
 namespace winnow::studies {
 namespace {
@@ -61,6 +62,8 @@ void describe_script(const std::string& target, const std::string& python,
     document.fail("the function has no call of suggest_float, suggest_int or suggest_categorical");
   if (found["trials"].number()) set({"search", "trials"}, found["trials"]);
   if (found["timeout"].number()) set({"search", "time"}, to_text(found["timeout"]) + "s");
+  if (!found["first"].or_empty<List>().empty()) set({"search", "first"}, found["first"]);
+  if (found["has_constraints"] == true) warnings.push_back(printable(file) + kConstraintsAdvice);
   if (found["prunes"] == true) set({"early_stop", "type"}, "auto");
   for (const Value& line : found["unread"].or_empty<List>()) {
     warnings.push_back(

@@ -73,6 +73,40 @@ class Browser:
             press()
         actions.perform()
 
+    def point_at(self, selector, index=0, share=None, click=False):
+        """Moves to a mark of a path, or to that share of the path's length."""
+        script = """const [selector, index, share] = arguments;
+        const path = document.querySelectorAll(selector)[share === null ? 0 : index];
+        path.ownerSVGElement.scrollIntoView({block: "start"});
+        const start = path.getAttribute("d").split("M")[index + 1]?.match(/[-\\d.]+/g);
+        const point = share === null ? new DOMPoint(+start[0], +start[1])
+            : DOMPoint.fromPoint(path.getPointAtLength(share * path.getTotalLength()));
+        const {x, y} = point.matrixTransform(path.getScreenCTM());
+        return [Math.round(x), Math.round(y)]"""
+        actions = webdriver.ActionChains(self.driver, duration=0)
+        pointer = actions.w3c_actions.pointer_action
+        pointer.move_to_location(*self.driver.execute_script(script, selector, index, share))
+        if click:
+            pointer.click()
+        actions.perform()
+        return self.text("#tip:not([hidden])")
+
+    def click(self, selector):
+        """The panel of a trial covers the foot of the window."""
+        element = self.find(selector)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'start'})", element)
+        element.click()
+
+    def filter(self, text):
+        box = self.find("#trials input")
+        box.clear()
+        box.send_keys(text)
+        return sorted(map(int, self.column("trial")))
+
+    def set_width(self, width):
+        size = dict(width=width, height=900, deviceScaleFactor=1, mobile=False)
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
     def prefer(self, scheme):
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})

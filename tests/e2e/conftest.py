@@ -89,4 +89,5 @@ def chromium():
 @pytest.fixture
 def browser(chromium):
     yield chromium
+    chromium.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     chromium.check()

@@ -101,7 +101,7 @@ def test_a_function_sees_what_the_script_has_set_by_then(api, winnow):
         def main():
             global SCALE
             for SCALE in (10, 20):
-                winnow.run(functools.partial(train, 0.5), {"x": [1]}, minimize="y", name=f"s{SCALE}")
+                winnow.run(functools.partial(train, 0.5), {"x": 1}, minimize="y", name=f"s{SCALE}")
 
         if __name__ == "__main__":
             open("ran", "a").write("once\\n")
@@ -120,6 +120,50 @@ def test_a_function_sees_what_the_script_has_set_by_then(api, winnow):
     assert winnow.lines("ran") == ["once"] and not list(winnow.folder.glob("*/trials/*/ran"))
 
 
+@pytest.mark.parametrize(
+    "top, main, value",
+    [
+        ("T = {'a': 1}\ndef change(table): table['a'] = 5", "change(T)", "T['a']"),
+        ("class T:\n a = 1", "T.a = 5", "T.a"),
+        ("import random; T = random.random()", "pass", "T"),
+        ("import config", "config.A = 2; config.K.b = 3", "config.total()"),
+        ("from config import get; T = get()", "pass", "T.more"),
+        ("import os; os.chdir('code')", "pass", "int(os.path.isfile('config.py'))"),
+        ("import numpy\nnumpy.set_printoptions(2)", "pass", "len(str(numpy.ones(1) / 3))"),
+        ("import functools\nD = 2.5\n@functools.lru_cache\ndef f(d=D): return d", "pass", "f()"),
+    ],
+)
+def test_a_trial_computes_what_the_caller_would(api, winnow, top, main, value):
+    winnow.write("config.py", "raise ImportError('this is the wrong one')")
+    winnow.write(
+        "code/config.py",
+        "import argparse\nA = 1\nclass K:\n b = 1\ndef total(): return A + K.b\ndef get():\n"
+        " parser = argparse.ArgumentParser(); parser.add_argument('--more', type=int, default=0)\n"
+        " return parser.parse_args()",
+    )
+    script = f"""import winnow\n{top}\ndef train(params): return {value}
+if __name__ == "__main__":
+    {main}
+    assert winnow.run(train, minimize="y").best.value == train({{}})
+"""
+    api(script, "--more=4", name="code/tune.py")
+
+
+def test_arguments_that_the_function_ignores_may_change_and_others_are_named(api, winnow):
+    script = """import argparse, winnow
+parser = argparse.ArgumentParser()
+for name in ("--trials", "--scale"): parser.add_argument(name, type=int)
+args = parser.parse_args()
+def train(params): return params["x"] * args.scale, 0
+best = winnow.run(train, {"x": range(1, 9)}, maximize="a", minimize="b", trials=args.trials).best
+assert best.objectives["b"] == 0
+"""
+    api(script, "--trials=1", "--scale=2")
+    api(script, "--trials=2", "--scale=2")
+    assert attempts(winnow) == 2
+    assert "# args has digest" in api(script, "--trials=2", "--scale=3", code=1)
+
+
 def test_a_command_a_modules_function_and_every_kind_of_key(api, winnow):
     winnow.write("model.py", "def train(params): return params['x'], -params['x']")
     said = api(
@@ -129,7 +173,8 @@ def test_a_command_a_modules_function_and_every_kind_of_key(api, winnow):
             ["sh", "-c", 'echo loss: {x}; echo "$TEXT"'],
             {"x": numpy.arange(1, 4), "f": {"values": [True]}, "y": winnow.derived("2 * x"),
              "z": winnow.value([1, {"a": 2}], when="x == 1")},
-            minimize="loss", objective={"reduce": "best"}, env={"TEXT": "é \\"q\\"\\n\\x7f{y}{f}{z}"},
+            minimize="loss", objective={"reduce": "best"},
+            env={"TEXT": "é \\"q\\"\\n\\x7f{y}{f}{z}"},
             search={"repeats": 2, "constraints": ["x < 3"]}, pool=[{"cpus": 2}],
             limits={"trial_time": datetime.timedelta(minutes=1)}, dir=pathlib.Path("out"))
         assert sweep.logs(1) == 'loss: 1\\né "q"\\n\\x7f2true[1,{"a":2}]\\n', sweep.logs(1)
@@ -190,7 +235,7 @@ for cell in json.load(sys.stdin):
 manager.shutdown_kernel()
 print(json.dumps(shown))
 """
-DEFINE = """import dataclasses, enum, os, numpy, winnow
+DEFINE = """import dataclasses, enum, functools, os, numpy, winnow
 DATA, WORDS = numpy.arange(5000.0), {"a", "b", "c", "d"}
 class Kind(enum.Enum):
     A = 1
@@ -198,7 +243,10 @@ class Kind(enum.Enum):
 class Model:
     x: float
     def loss(self):
-        return abs(self.x - DATA[2]) + len(WORDS) * Kind.A.value
+        return abs(self.x - DATA[2]) + size() * Kind.A.value
+@functools.lru_cache
+def size():
+    return len(WORDS)
 def train(params):
     if params["x"] > 3:
         os.system("%s")
@@ -226,9 +274,8 @@ def errors(outputs):
 def test_a_notebook_shows_progress_stops_on_an_interrupt_and_resumes(api, winnow, tools, browser):
     call = "winnow.run(train, {'x': winnow.range(1, %d)}, minimize='loss', jobs=2)"
     with winnow.gate():
-        _, first, stopped, after = run_cells(
-            api, tools, DEFINE % WAIT, call % 3, call % 5 + " # interrupt", "winnow.open('sweep').best"
-        )
+        cells = DEFINE % WAIT, call % 3, call % 5 + " # interrupt", "winnow.open('sweep').best"
+        _, first, stopped, after = run_cells(api, tools, *cells)
     pages = [one["data"]["text/html"] for one in first if "data" in one]
     assert errors(first) == [] and '<progress value="3" max="3">' in pages[-2]
     assert "3 completed; best loss 4" in pages[-2]

@@ -26,7 +26,9 @@ text: |
   lines: ${model.lr}
 stages: [{ epochs: 1 }, { epochs: 2 }]
 "a.b": 1
-"""
+signs: [+, -, {a: -}]
+last: |
+  no line ending"""
 TOML = """# a comment
 day = 2024-01-02 03:04:05
 "é" = 'é' # another
@@ -50,9 +52,8 @@ PARAMS = "model.lr = 1e-7\nmodel.sizes = { value = [1, 2.0, 'no'] }\nstages.1.ep
 
 def define(winnow, name, text, params=PARAMS):
     winnow.write(name, text)
-    winnow.write(
-        "sweep.toml", f"command = ['cat', '{{@config}}']\nbase_config = '{name}'\n[params]\n{params}"
-    )
+    command = "command = ['cat', '{@config}']"
+    winnow.write("sweep.toml", f"{command}\nbase_config = '{name}'\n[params]\n{params}")
 
 
 def rendered(winnow, *args):
@@ -76,7 +77,8 @@ def test_yaml_keeps_its_types_tags_and_aliases(winnow):
 
 
 def test_an_alias_follows_the_value_that_it_stands_for(winnow):
-    params = "defaults.lr = 3\nsame.wd = 'yes'\nmodel.shape = { value = [1] }\n'a.b' = { null = true }"
+    params = "defaults.lr = 3\nsame.wd = 'yes'\nmodel.shape = { value = [1] }\n"
+    params += "'a.b' = { null = true }"
     found = yaml.full_load(rendered(winnow, "c.yml", YAML, params))
     assert (found["follows"], found["model"]["lr"], found["model"]["shape"]) == (3, 3, (1,))
     assert found["same"] == {"lr": 3, "wd": "yes"} and found["defaults"]["wd"] == "1e-5"
@@ -84,7 +86,8 @@ def test_an_alias_follows_the_value_that_it_stands_for(winnow):
 
 
 def test_toml_changes_only_at_the_parameters(winnow):
-    params = PARAMS + "day = 1\n'é' = 2\nmodel.inline.'é' = 3\nmodel.inline.wd = 4\nmodel.name = '\"'"
+    params = PARAMS + "day = 1\n'é' = 2\nmodel.inline.'é' = 3\nmodel.inline.wd = 4\n"
+    params += "model.name = '\"'"
     expected = {**lay_over(tomllib.loads(TOML)), "day": 1, "é": 2}
     expected["model"].update(inline={"é": 3, "wd": 4}, name='"')
     text = rendered(winnow, "c.toml", TOML, params)
@@ -118,7 +121,7 @@ def test_random_yaml_reads_as_before(winnow, style):
 @pytest.mark.parametrize(
     "name, text, params, problem",
     [
-        ("c.yaml", YAML, "model.lrr = 1", "no key for the parameter 'model.lrr'; did you mean 'mod"),
+        ("c.yaml", YAML, "model.lrr = 1", "'model.lrr'; did you mean 'model.lr'"),
         ("c.json", JSON, "lr = 1", "did you mean 'model.lr'?"),
         ("c.toml", TOML, "model = 1", "'model' is a whole table"),
         ("c.toml", TOML, "day = [1, { null = true }]", "TOML cannot hold"),
@@ -128,7 +131,7 @@ def test_random_yaml_reads_as_before(winnow, style):
         ("c.ini", "a = 1", "a = 1", "use [templates]"),
         (
             "c.yaml",
-            "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(30)),
+            "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(30)),
             "a0 = 1",
             "too large",
         ),
@@ -156,4 +159,5 @@ def test_a_changed_value_is_refused_and_show_keeps_the_old_one(winnow):
     winnow.write("c.yaml", "lr: 1\nepochs: 4\napi_key: hunter22\n")
     assert "base_config.epochs" in winnow(*RUN, code=2).stderr
     assert b"hunter" not in (winnow.folder / "sweep.winnow/sweep.db").read_bytes()
-    assert "lr: 2\nepochs: 3\n" in winnow.shell(winnow.json("show", "-t1", "--json")["reproduce"]).stdout
+    command = winnow.json("show", "-t1", "--json")["reproduce"]
+    assert "lr: 2\nepochs: 3\n" in winnow.shell(command).stdout

@@ -76,7 +76,8 @@ def test_the_wandb_file_of_the_migrating_page(trainer):
 
 
 def sweep_files():
-    pages = [page for page in PAGES if page.stem not in ("python", "clusters")]  # tested apart
+    tested_apart = ("python", "clusters", "tutorial", "recipes")
+    pages = [page for page in PAGES if page.stem not in tested_apart]
     found = [pytest.param(text, id=page.stem) for page in pages for text in blocks(page, "toml")]
     return [*found, pytest.param((ROOT / "configs/sweep.toml").read_text(), id="init")]
 
@@ -106,8 +107,11 @@ def test_the_example_in_each_commands_help(trainer):
     (trainer.outside / ".config/fish/completions").mkdir(parents=True)
     for command in sorted(commands, key=lambda name: name not in ("run", "init")):
         assert f"winnow {command}" in example(command)
+        if command == "compare":
+            shutil.copytree(trainer.folder / "sweep.winnow", trainer.folder / "old.winnow")
         said = trainer.shell(example(command), code=int(command == "apply")).stderr
         assert command != "apply" or "is not running" in said
+        shutil.rmtree(trainer.folder / "old.winnow", ignore_errors=True)
 
 
 def test_the_commands_of_the_steering_page(trainer):

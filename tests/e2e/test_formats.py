@@ -38,6 +38,12 @@ def test_every_view_gives_what_it_gave(winnow, expected):
     assert winnow("logs", "-t", 3, "--attempt", 1).stdout == "broken\n"
 
 
+def test_it_compares_with_a_new_sweep(winnow, expected):
+    winnow("run", "--dir", "new.winnow", "--", "true")
+    old, _ = winnow.json("compare", "sweep", "new", "--json")
+    assert old["best"]["params"]["id"] == "é b" and old["trial_time_s"] > 0
+
+
 def test_an_upgraded_database_is_like_a_new_one(winnow, expected):
     winnow.write("go", "")
     layouts = []

@@ -26,7 +26,13 @@ gone: 1
 result: cfg.lr * 2
 number: ${hydra:job.num}
 """
-SWEEPER = "hydra:\n  mode: MULTIRUN\n  sweeper:\n    params:\n      db: a,b\n      lr: range(1, 3)\n"
+SWEEPER = """hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      db: a,b
+      lr: range(1, 3)
+"""
 
 
 @pytest.fixture
@@ -76,8 +82,21 @@ def test_what_the_app_returns_is_the_objective_unless_it_prints_that(app):
     [job] = jobs_in(app.shell(f"{HYDRA} app.py number=0 {overrides}").stdout)
     found = json.loads(job[4:])
     assert (found["lr"], found["db"]["kind"], found["tag"]) == (1e-5, "b", "a b")
-    app("run", "--fresh", "--minimize", "port", *line[:4], "db.port=4,5")
-    assert app.column("select objective from trials") == [4, 5]
+    # It prints the port too, but only as one of its settings.
+    app("run", "--fresh", "--minimize", "port", *line[:4], "lr=4,5")
+    assert app.column("select objective from trials") == [8, 10]
+    app("run", "--fresh", "--minimize", "loss", *line[:4], "result=\"print('loss: 3') or 9\"")
+    assert app.column("select objective from trials") == [3]
+    app("run", "--fresh", "--minimize", "loss", *line[:4], "lr=4")
+    assert app.column("select objective from trials") == [8]
+
+
+def test_jobs_have_the_folders_that_a_multirun_would_give(app):
+    line = ["--", HYDRA, "app.py", "-m", "lr=1,2"]
+    app("run", *line, f"hydra.run.dir={app.outside}/one")
+    assert len(list(app.outside.glob("one*/.hydra"))) == 2
+    app("run", "--fresh", *line, f"hydra.sweep.dir={app.outside}/all", "hydra.sweep.subdir=${lr}")
+    assert sorted(one.name for one in app.outside.glob("all/*")) == ["1", "2"]
 
 
 def test_two_returned_numbers_are_two_objectives(app):

@@ -46,7 +46,7 @@ def test_a_growing_file_stops_a_trial_early(winnow, name, header, row):
         f"{LOSS}{ASHA}metrics.file = '{name}'",
     )
     winnow(*RUN)
-    assert winnow.rows("select state, objective from trials") == [("completed", 1), ("pruned", None)]
+    assert winnow.column("select state from trials") == ["completed", "pruned"]
     assert curve(winnow, 1) == [(step, 1) for step in (1, 2, 3, 4)]
     assert curve(winnow, 2) == [(1, 9), (2, 9)]
 
@@ -69,14 +69,28 @@ def test_a_file_that_is_written_anew_ends_as_its_last_content(winnow):
     assert winnow.column("select objective from trials") == [3]
 
 
-def test_rows_that_a_run_by_hand_left_do_not_count(winnow):
-    winnow.write("m.csv", "loss\n0.001\n")
+@pytest.mark.parametrize("step", ["step", "other"])
+def test_rows_that_a_run_by_hand_left_do_not_count(winnow, step):
+    winnow.write("m.csv", f"{step},loss,acc\n1,0.001,99\n")
     winnow.sweep(
-        "echo 5 >> m.csv; echo 6 >> m.csv",
+        "echo 8,5,1 >> m.csv; echo 9,6,2 >> m.csv",
         "objective = { metric = 'loss', goal = 'min', reduce = 'best' }\nmetrics.file = 'm.csv'",
     )
     winnow(*RUN)
     assert winnow.column("select objective from trials") == [5]
+    winnow(*RUN, "--maximize", "acc", "--set", "metrics.step=x", "--accept-changes", "keep")
+    assert winnow.rows("select objective, attempts from trials") == [(2, 1)]
+
+
+def test_the_files_of_several_attempts_are_read_again_after_an_edit(winnow):
+    winnow.sweep(
+        "mkdir v{@attempt}; printf 'step,loss,acc\\n{@attempt},1,{@attempt}' > v{@attempt}/m.csv;"
+        "[ {@attempt} = 2 ]",
+        LOSS + "metrics.file = 'v*/m.csv'\nlimits.retries = 1",
+    )
+    winnow(*RUN)
+    winnow(*RUN, "--minimize", "acc", "--set", "objective.reduce=mean", "--accept-changes", "keep")
+    assert winnow.rows("select objective, attempts from trials") == [(1.5, 2)]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +100,7 @@ def test_rows_that_a_run_by_hand_left_do_not_count(winnow):
         (r"printf 'a,loss\n1,2\n2,0,5\n' > m.csv", "line 3 has 3 cells"),
         (r"""printf 'a;loss\n1;2\n2;1,234\n' > m.csv""", "write it with only a decimal point"),
         (r"""printf 'a,loss\n1,2\n"2,3\n' > m.csv""", "a quote is never closed"),
-        (r"printf 'a,Loss\n1,2\n' > m.csv", "no column 'loss', only a, Loss; did you mean 'Loss'"),
+        (r"printf 'a,los\n1,2\n' > m.csv", "no column 'loss', only a, los; did you mean 'los'"),
         ("truncate -s 20G m.csv", "it is larger than 32 MiB"),
         ("(echo loss; yes 1 | head -n 3000000) > m.csv", "over 1,000,000 numbers"),
     ],
@@ -102,9 +116,11 @@ def test_lightnings_own_csv_and_event_files(winnow, tools):
 class Model(pl.LightningModule):
     def __init__(self):
         super().__init__()
+        self.save_hyperparameters({"width": 1})
         self.weight = torch.nn.Parameter(torch.zeros(1))
     def training_step(self, batch):
         self.log("train_loss", 5.0)
+        self.log("hp_metric", 7.0)
         return self.weight.sum()
     def validation_step(self, batch):
         self.log("val_loss", float(sys.argv[1]) / (self.current_epoch + 1), batch_size=1)
@@ -115,9 +131,11 @@ loggers = [pl.loggers.CSVLogger("csv"), pl.loggers.TensorBoardLogger("events")]
 pl.Trainer(max_epochs=3, logger=loggers, log_every_n_steps=1, enable_progress_bar=False).fit(
     Model(), data, data)
 """
-    python_sweep(winnow, tools, source, "params.x = [6]\nmetrics.step = 'epoch'")
+    metrics = "metrics = { step = 'epoch', also = 'hp_metric' }"
+    python_sweep(winnow, tools, source, f"params.x = [6]\n{metrics}")
     winnow(*RUN, "--minimize", "val_loss")
     assert curve(winnow, name="val_loss") == [(0, 6), (1, 3), (2, 2)]
+    assert {value for _, value in curve(winnow, name="hp_metric")} == {7}
     # The edit reads the file that the trial has left, without running it again.
     winnow(*RUN, "--minimize", "val_loss", "--set", "metrics.file=csv/*/version_*/metrics.csv")
     assert curve(winnow, name="val_loss") == [(0, 6), (1, 3), (2, 2)]

@@ -134,7 +134,6 @@ def test_a_trial_that_pruned_itself_is_never_taken_up_again(winnow, rest):
             for step in range(1, 10):
                 trial.report(x % 2 + 1 / step, step)
                 if x % 2 == 0 and step == 3:
-                    note("pruned", trial.number)
                     raise TrialPruned
             return 1 + 1 / 9
         """,
@@ -142,7 +141,8 @@ def test_a_trial_that_pruned_itself_is_never_taken_up_again(winnow, rest):
     )
     for trials in (10, 14):
         winnow(*RUN, "--trials", trials)
-    pruned = winnow.lines("pruned")
+    logs = winnow.folder.glob("sweep.winnow/logs/*")
+    pruned = [log.name.split("-")[0] for log in logs if "@pruned" in log.read_text()]
     assert len(pruned) == len(set(pruned)) > 1
 
 
@@ -169,6 +169,30 @@ def test_a_function_that_takes_a_dict_still_gets_a_plain_one(winnow):
     define(winnow, "def objective(params): return int(type(params) is dict)")
     winnow(*RUN)
     assert winnow.column("select distinct objective from trials") == [1]
+
+
+def test_the_objective_sees_what_the_script_sets_before_its_own_study(winnow, tools):
+    winnow.write(
+        "train.py",
+        """import optuna
+SCALE = 1
+def other(trial): return 0
+def objective(trial): return SCALE * shift + trial.suggest_int("x", 1, 9)
+if __name__ == "__main__":
+    shift = 10
+    study = optuna.create_study(direction="maximize", storage="sqlite:///own.db")
+    study.enqueue_trial({"x": 4})
+    SCALE = 100
+    study.optimize(objective, n_trials=1)
+    optuna.create_study(direction="minimize").optimize(other, n_trials=7)
+""",
+    )
+    text = winnow("import", "train.py", "--set", f"python={tools}").stdout
+    assert tomllib.loads(text)["objective"]["goal"] == "max"
+    winnow.write("sweep.toml", text)
+    winnow(*RUN)
+    assert winnow.column("select objective from trials") == [1004]
+    assert not list(winnow.folder.rglob("own.db"))
 
 
 def test_import_names_the_calls_that_it_cannot_read_and_runs_nothing(winnow):

@@ -6,26 +6,9 @@ import shutil
 import pytest
 
 from harness import ROOT, WAIT
+from reports import LOSS, awk, report, run
 
-LOSS = "objective = { metric = 'loss', goal = 'min' }\n"
 ATTACK = "</script><img src=x onerror=console.error(1)><!--"
-
-
-def awk(program):
-    return f"awk 'BEGIN {{ {program} }}'"
-
-
-def run(winnow, script, rest, code=0):
-    winnow.sweep(script, rest)
-    winnow("run", "sweep.toml", "-q", code=code)
-
-
-def report(winnow, browser, *args):
-    winnow("report", *args)
-    page = browser.open(winnow.folder / "sweep-report.html")
-    assert not any(word in page.text() for word in ("NaN", "undefined", "Infinity"))
-    assert not any("NaN" in svg for svg in page.each("svg", "one.outerHTML"))
-    return page
 
 
 def test_brushing_filtering_and_sorting(winnow, browser):
@@ -53,8 +36,8 @@ def test_the_best_has_a_command_that_reproduces_it(winnow, browser):
     run(winnow, "echo loss: {x}", LOSS + "params.x = [3, 1, 2]")
     page = report(winnow, browser)
     assert page.each("#best td.objective") == ["1", "2", "3"]
-    page.find("#best td button").click()
-    assert winnow.shell(page.find("#best pre").text).stdout == "loss: 1\n"
+    page.click("#best td")
+    assert winnow.shell(page.text("#command")).stdout == "loss: 1\n"
 
 
 def test_users_text_stays_text(winnow, browser):
@@ -72,6 +55,8 @@ def test_users_text_stays_text(winnow, browser):
     run(winnow, script, rest)
     winnow("report", "-o", "page.html")
     page = browser.open(winnow.folder / "page.html")
+    page.click("#failures button")
+    assert ATTACK in page.each("#picked dd")
     assert page.each("img, b b") == [] and page.text("h1") == "<b>&amp;"
     assert ATTACK in page.column("x") and ATTACK in page.each("#trials th")
     assert ATTACK in page.text("#failures summary") and ATTACK in page.text("#failures pre")
@@ -139,7 +124,7 @@ def test_the_pareto_front(winnow, browser):
     )
     page = report(winnow, browser)
     [front] = page.each("#front > div > svg > .mark.best", "one.getAttribute('d')")
-    assert front.count("M") == 3 and len(page.each("#best pre")) == 3
+    assert front.count("M") == 3 and len(page.each("#best tbody tr")) == 3
 
 
 @pytest.mark.parametrize(
@@ -154,7 +139,7 @@ def test_the_pareto_front(winnow, browser):
             + "params = { x = [1.7e308, -1.7e308, 0], k = [[1], { null = true }, inf], "
             + "m = { values = [1, 2], when = 'x == 0' }, big = 9007199254740993 }",
             0,
-            "best progress curves importance slices trials timeline",
+            "best progress curves importance slices heat trials timeline",
             "none",
         ),
     ],

@@ -156,8 +156,8 @@ def test_a_torn_or_damaged_study(winnow, written, file, damage, problem):
 
 def test_a_ray_tune_experiment(winnow, tools):
     folder = winnow.outside / "ray"
-    script = [ROOT / "tests/bench/peers/offline", tools, ROOT / "tests/e2e/ray_experiment.py", folder]
-    expected = json.loads(subprocess.check_output(script).splitlines()[-1])
+    script = [ROOT / "tests/bench/peers/offline", tools, ROOT / "tests/e2e/ray_experiment.py"]
+    expected = json.loads(subprocess.check_output([*script, folder]).splitlines()[-1])
     for pickle in folder.rglob("*.pkl"):
         pickle.chmod(0)
     before = {one: one.stat().st_ctime_ns for one in folder.rglob("*")}

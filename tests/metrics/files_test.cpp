@@ -27,7 +27,8 @@ Reports parse_table(std::string_view text, bool is_whole = true) {
 std::string losses_in(std::string_view text) {
   const Reports reports = parse_table(text);
   std::string all;
-  for (const protocol::Reading& reading : reports.readings) {
+  for (const protocol::Reading& reading :
+       GrowingFile("loss", {}, false).finish(reports.readings, false).unjudged) {
     if (reading.name == "loss") all += spell(reading) + " ";
   }
   return all + (reports.may_lack_last ? "? " + reports.problem : "");
@@ -48,6 +49,18 @@ TEST(CsvFile, EachWayToSaveItReadsTheSame) {
   }
 }
 
+TEST(CsvFile, DigitsInGroupsAndAHeaderInCapitals) {
+  EXPECT_EQ(losses_in("LOSS;a\n1,234.5;1\n1.234,5;1\n1 234,5;1\n"), "1234.5 1234.5 1234.5 ");
+}
+
+TEST(JsonLines, ABadLastLineMayHoldTheResult) {
+  const auto is_in_doubt = [](std::string_view text) {
+    return parse_file(text, {.objectives = {"loss"}}).may_lack_last;
+  };
+  EXPECT_TRUE(is_in_doubt("{\"loss\": 2}\n{\"loss\": 1,}\n"));
+  EXPECT_FALSE(is_in_doubt("{\"loss\": 2,}\n{\"loss\": 1}\ndone\n"));
+}
+
 TEST(CsvFile, OnlyALaterValueTakesADoubtAway) {
   EXPECT_EQ(losses_in("a,loss\n1,x\n2,3\n"), "3.0 ");
   EXPECT_EQ(losses_in("a,loss\n2,3\n1,x\n"), "3.0 ? on line 3, 'loss' is 'x', which is no number");
@@ -59,13 +72,13 @@ TEST(CsvFile, OnlyALaterValueTakesADoubtAway) {
 class Follower {
  public:
   void take(const GrowingFile::News& news) {
-    for (const Readings* part : {&news.old, &news.fresh, &news.corrections}) {
+    for (const Readings* part : {&news.curves, &news.unjudged}) {
       for (const protocol::Reading& reading : *part) {
         if (reading.starts_anew) series[reading.name].clear();
         series[reading.name].push_back(spell(reading));
       }
     }
-    judged += news.fresh.size();
+    judged += news.curves.size();
   }
 
   std::map<std::string, std::vector<std::string>> series;
@@ -90,7 +103,7 @@ TEST(GrowingFile, EndsAsTheLastContentHoweverItWasWritten) {
     }
     live.take(file.finish(parse_table(text).readings, true));
     Follower at_end;
-    at_end.take({parse_table(text).readings, {}, {}});
+    at_end.take(GrowingFile("loss", {}, false).finish(parse_table(text).readings, false));
     ASSERT_EQ(live.series, at_end.series) << "seed " << seed;
   }
 }
@@ -106,8 +119,8 @@ TEST(GrowingFile, NeitherASummaryNorOldRowsAreJudged) {
 
   GrowingFile resumed("loss", parse_table("step,loss\n1,9\n2,8\n").readings, true);
   const GrowingFile::News news = resumed.update(parse_table("step,loss\n1,9\n2,8\n3,7\n").readings);
-  ASSERT_EQ(std::pair(news.old.size(), news.fresh.size()), std::pair(2UL, 1UL));
-  EXPECT_EQ(spell(news.fresh[0]), "7.0@3");
+  ASSERT_EQ(news.curves.size(), 1);
+  EXPECT_EQ(spell(news.curves[0]), "7.0@3");
 }
 
 // Returns the values in the first `size` bytes, read on from where the reader is.

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "metrics/file.h"
+#include "metrics/growing_file.h"
 #include "metrics/marks.h"
 #include "space/random.h"
 #include "support/checks.h"
@@ -414,7 +415,8 @@ TEST(Reader, ReportsDoNotDependOnHowTheStreamsAreCut) {
 TEST(MetricsFile, ObjectsListsAndLines) {
   const auto parse = [](std::string_view text) {
     const Reports reports = parse_file(text, {.step = "epoch", .objectives = {"loss"}});
-    return spell_out(reports.readings) + reports.problem;
+    return spell_out(GrowingFile("loss", {}, false).finish(reports.readings, false).unjudged) +
+           reports.problem;
   };
   EXPECT_EQ(parse("\xEF\xBB\xBF{\r\n \"val\": {\"a\": 1},\r\n \"name\": \"x\", \"b\": \"2\"\r\n}"),
             "val.a=1.0 b=2.0");

@@ -31,7 +31,7 @@ class Definition:
         message = re.sub(r"\bstdin:(\d+)", key_of, message)
         message = re.sub(r"--accept-changes (keep|discard)\b", r'accept_changes="\1"', message)
         message = re.sub(r"--(fresh|retry-failed)\b", r"\1=True", message)
-        return message.replace("retry-failed=", "retry_failed=")
+        return message.replace("retry-failed=", "retry_failed=").replace("or --dir", "or name=")
 
 
 def put(keys: Dict[str, Any], path: Path, value: Any) -> None:

@@ -11,22 +11,33 @@ import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Dict, Iterator, List, Tuple
 
+from ._pickles import place_in_project
+
 _CACHES = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__", "__doc__"}
 
 
-def fingerprint(content: Any, is_by_value: bool) -> str:
+class Fingerprints:
     """Unless the code of `__main__` is sent by value, only its names count."""
-    return _Hasher(is_by_value).digest(content).hex()[:16]
 
-
-class _Hasher:
     def __init__(self, is_by_value: bool) -> None:
+        self.imported: List[Any] = []  # These are sent by name.
+        self.variables: Dict[str, Any] = {}  # Code that is sent by value uses these.
         self._is_by_value = is_by_value
         self._known: Dict[int, Tuple[object, bytes]] = {}
 
+    def describe(self, named: Dict[str, Any]) -> str:
+        """Returns a comment for each, in which a difference names the value that has changed."""
+        lines = []
+        for name, one in sorted(named.items()):
+            is_number = one is None or type(one) in (bool, int, float)
+            digest = hashlib.sha256(self.digest(one)).hexdigest()[:16]
+            lines.append(f"# {name} = {one}\n" if is_number else f"# {name} has digest {digest}\n")
+        return "".join(lines)
+
     def digest(self, one: Any) -> bytes:
-        if one is None or type(one) in (bool, int, float, complex, str):
-            return ascii(one).encode() + b";"
+        place = place_in_project(one)
+        if place or one is None or type(one) in (bool, int, float, complex, str):
+            return ascii(place or one).encode() + b";"
         if isinstance(one, (bytes, bytearray, pickle.PickleBuffer)):
             return hashlib.sha256(one.raw() if hasattr(one, "raw") else one).digest()
         if id(one) not in self._known:
@@ -45,11 +56,16 @@ class _Hasher:
         if type(one) in (set, frozenset):
             return sorted(map(self.digest, one))
         if isinstance(one, ModuleType):
+            self.imported.append(one)
             return [one.__name__]
         if isinstance(one, CodeType):
             return [one.co_code, one.co_consts, one.co_names, one.co_varnames, one.co_freevars]
         if isinstance(one, (FunctionType, type)):
-            return [one.__qualname__, *(_definition(one) if self._is_sent(one) else [])]
+            self.imported.append(one)
+            content = self._definition(one) if self._is_sent(one) else []
+            return [one.__module__, one.__qualname__, *content]
+        if type(one).__name__ == "_lru_cache_wrapper":
+            return [one.__wrapped__]
         if isinstance(one, (staticmethod, classmethod)):
             return [one.__func__]
         if isinstance(one, property):
@@ -65,15 +81,16 @@ class _Hasher:
         is_local = isinstance(one, FunctionType) and found is not one
         return self._is_by_value and (one.__module__ == "__main__" or is_local)
 
-
-def _definition(one: Any) -> List[Any]:
-    if isinstance(one, type):
-        members = {name: value for name, value in vars(one).items() if name not in _CACHES}
-        return [one.__bases__, members]
-    names = sorted(set(_names_in(one.__code__)) & one.__globals__.keys() - {"__builtins__"})
-    cells = [cell.cell_contents for cell in one.__closure__ or () if "empty" not in repr(cell)[-8:]]
-    used = {name: one.__globals__[name] for name in names}
-    return [one.__code__, one.__defaults__, one.__kwdefaults__, cells, used]
+    def _definition(self, one: Any) -> List[Any]:
+        if isinstance(one, type):
+            members = {name: value for name, value in vars(one).items() if name not in _CACHES}
+            return [one.__bases__, members]
+        names = sorted(set(_names_in(one.__code__)) & one.__globals__.keys() - {"__builtins__"})
+        closure = [cell for cell in one.__closure__ or () if not repr(cell).endswith(" empty>")]
+        cells = [cell.cell_contents for cell in closure]
+        used = {name: one.__globals__[name] for name in names}
+        self.variables.update(used)
+        return [one.__code__, one.__defaults__, one.__kwdefaults__, cells, used]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -1,44 +1,46 @@
 """Makes a function importable for the trials, which run in other processes and on other machines.
 
 A function of a module is named as it is. For one of a script or a notebook, a module is written
-beside the sweep directory. That module is the sweep's code: it is frozen, synced and versioned like
+into the current folder. That module is the sweep's code: it is frozen, synced and versioned like
 any other file, and it changes only if the function or what it uses does.
 """
 
-import base64
 import inspect
 import os
 import re
 import sys
 import textwrap
-from typing import Any, Callable, List, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 from ._errors import InputError
-from ._fingerprint import fingerprint
-from ._script import note_call, without_script
+from ._fingerprint import Fingerprints
+from ._modules import changed_settings, is_installed
+from ._pickles import LOADER, NotSendable, dump_by_name, dump_by_value, inline
+from ._script import cut_out
 
 _MARK = "# winnow.run wrote this file for its trials, and replaces it when the function changes.\n"
 _LARGEST_INLINE = 2000
 _FUTURE = re.compile(r"^from __future__ import (?:\([^)]*\)|.*)\n", re.MULTILINE)
-_ENDING = """winnow_function, _changed = _pickle.loads({source})
-_sys.modules['__main__'] = _main
-globals().update(_changed)
+_ENDING = """winnow_function, _values = _content
+for (_module, _name), _value in _values.items():
+    _owner = __import__("importlib").import_module(_module)
+    for _part in _name.split(".")[:-1]:
+        _owner = getattr(_owner, _part)
+    setattr(_owner, _name.split(".")[-1], _value)
 """
 
 
 def name_function(function: Callable[..., Any], directory: str) -> str:
     """Returns the value for the key `function`."""
-    script = note_call()
-    if target := _importable_name(function):
+    if (target := _importable_name(function)) and not changed_settings([function]):
         return target
-    stem = os.path.basename(os.path.normpath(directory)).rpartition(".winnow")[0]
-    path = re.sub(r"\W", "_", stem or os.path.basename(os.path.normpath(directory)))
-    path += "_function.py"
+    name = os.path.basename(os.path.normpath(directory))
+    path = re.sub(r"\W", "_", name.rpartition(".winnow")[0] or name) + "_function.py"
     if os.path.exists(path) and not _read(path).startswith(_MARK):
         raise InputError(f"{path} is in the way; give the sweep another name")
-    if part := (script.part_for(function) if script else without_script(function)):
-        _write(path, part.code, part.pickled, fingerprint(part.content, False))
-    else:
+    try:
+        _write_by_name(function, path)
+    except NotSendable:
         _write_by_value(function, path)
     return f"{path}:winnow_function"
 
@@ -50,74 +52,65 @@ def _importable_name(function: Any) -> Optional[str]:
         return None
     home = os.path.abspath(getattr(module, "__file__", None) or "/")
     is_local = home.startswith(os.path.abspath(module.__name__.partition(".")[0]))
-    is_plain = (is_local or _is_installed(home)) and _added_folders() in ([], ["."])
+    is_plain = (is_local or is_installed(home)) and _added_folders() in ([], ["."])
     return f"{module.__name__}:{name}" if is_plain else None
-
-
-def _is_installed(path: str) -> bool:
-    homes = (sys.prefix, sys.base_prefix, os.path.expanduser("~/.local"))
-    return path.startswith(tuple(os.path.join(home, "lib") for home in homes))
 
 
 def _added_folders() -> List[str]:
     """Returns those on the search path that another Python would lack, as seen from here."""
     folders = [os.path.abspath(one) for one in sys.path if os.path.isdir(one or ".")]
     inherited = {os.path.abspath(one) for one in os.environ.get("PYTHONPATH", "").split(":")}
-    added = [one for one in folders if one not in inherited and not _is_installed(one)]
+    added = [one for one in folders if one not in inherited and not is_installed(one)]
     return list(dict.fromkeys(map(os.path.relpath, added)))
 
 
+def _write_by_name(function: Any, path: str) -> None:
+    part = cut_out(function)
+    settings = changed_settings([getattr(function, "func", function), *part.used])
+    values = {**{("__main__", name): one for name, one in part.variables.items()}, **settings}
+    pickled = dump_by_name((function, values))[0]
+    named = {"the function": function, **part.relevant, **_by_name(settings)}
+    _write(path, part.code, Fingerprints(False).describe(named), pickled, part.configuration)
+
+
 def _write_by_value(function: Any, path: str) -> None:
-    try:
-        cloudpickle = __import__("cloudpickle")
-    except ImportError:
-        raise InputError(
-            "this function is not at the top level of a file, or uses something that is not; "
-            "to send it to the trials, run pip install cloudpickle"
-        ) from None
-    try:
-        pickled = cloudpickle.dumps((function, {}))
-    except Exception as error:
-        raise InputError(
-            f"the function uses something that cannot be sent to the trials: {error}; make that "
-            "inside the function"
-        ) from error
+    fingerprints = Fingerprints(True)
+    fingerprints.digest(function)
+    settings = changed_settings(fingerprints.imported)
+    pickled = dump_by_value((function, settings))
     try:
         source = textwrap.dedent(inspect.getsource(function))
     except (OSError, TypeError):
         source = ""
+    # A lambda's source is its whole line, which may also say how many trials to run.
+    source = "" if getattr(function, "__name__", "") == "<lambda>" else source
+    named = {"the function": function, **fingerprints.variables, **_by_name(settings)}
     comment = textwrap.indent(source, "# ", lambda _: True)
-    _write(path, comment, pickled, fingerprint(function, True))
+    _write(path, comment, fingerprints.describe(named), pickled, "")
 
 
-def _write(path: str, code: str, pickled: bytes, digest: str) -> None:
-    """A pickle's bytes differ from run to run, so the digest says whether it has changed."""
-    futures = _FUTURE.findall(code)
+def _by_name(settings: Dict[Any, Any]) -> Dict[str, Any]:
+    return {".".join(key): value for key, value in settings.items()}
+
+
+def _write(path: str, code: str, described: str, pickled: bytes, configuration: str) -> None:
+    """A pickle's bytes differ from run to run, so the description says whether it has changed."""
+    folders = f"[_os.path.normpath(_os.path.join(_here, _one)) for _one in {_added_folders()!r}]"
+    head = "".join([_MARK, *_FUTURE.findall(code), LOADER, f"_sys.path[:0] = {folders}\n"])
+    head += f"{_FUTURE.sub('', code)}\n\n{described}_content = "
+    tail = f"\n{_ENDING}{configuration}"
     data = os.path.splitext(path)[0] + ".pkl"
-    head = "".join([_MARK, *futures, _preamble(), _FUTURE.sub("", code)])
-    head += f"\n\n# The function and its data have the digest {digest}.\n"
     is_inline = len(pickled) <= _LARGEST_INLINE
-    if os.path.exists(path) and _read(path).startswith(head):
-        if is_inline or os.path.exists(data):
+    before = _read(path) if os.path.exists(path) else ""
+    if before.startswith(head) and before.endswith(tail):
+        if repr(data) not in before or os.path.exists(data):
             return
-    if is_inline:
-        source = f"__import__('base64').b64decode({base64.b64encode(pickled)!r})"
-    else:
+    if not is_inline:
         with open(data, "wb") as file:
             file.write(pickled)
-        source = f"open(_os.path.join(_here, {data!r}), 'rb').read()"
+    from_file = f"_load(open(_os.path.join(_here, {data!r}), 'rb').read())"
     with open(path, "w", encoding="utf-8") as text:
-        text.write(head + _ENDING.format(source=source))
-
-
-def _preamble() -> str:
-    folders = [one for one in _added_folders() if one != "."]
-    return (
-        "import os as _os, pickle as _pickle, sys as _sys\n"
-        "_here = _os.path.dirname(__file__)\n"
-        f"_sys.path += [_os.path.normpath(_os.path.join(_here, _one)) for _one in {folders!r}]\n"
-        "_main, _sys.modules['__main__'] = _sys.modules['__main__'], _sys.modules[__name__]\n\n"
-    )
+        text.write(head + (inline(pickled) if is_inline else from_file) + tail)
 
 
 def _read(path: str) -> str:

@@ -1,8 +1,9 @@
 """Runs a sweep, or resumes it."""
 
+import functools
 import os
 import sys
-from typing import Any, Callable, Dict, Mapping, Optional, Sequence, Union
+from typing import Any, Callable, Dict, Mapping, Optional, Sequence, TypeVar, Union, cast
 
 from ._definition import Definition, put
 from ._errors import InputError
@@ -13,8 +14,21 @@ from ._sweep import Path, Sweep
 
 Metrics = Union[str, Sequence[str], None]
 Amount = Union[float, str, None]
+Run = TypeVar("Run", bound=Callable[..., Any])
 
 
+def _in_the_order_given(function: Run) -> Run:
+    """A function's tuple follows the order of `minimize` and `maximize`, which Python hides."""
+
+    @functools.wraps(function)
+    def note_order(*args: Any, **keys: Any) -> Any:
+        goals = [key for key in keys if key in ("minimize", "maximize")]
+        return function(*args, **keys, _maximize_first=goals[:1] == ["maximize"])
+
+    return cast(Run, note_order)
+
+
+@_in_the_order_given
 def run(
     target: Union[Callable[..., Any], str, Sequence[str], None] = None,
     params: Optional[Mapping[str, Any]] = None,
@@ -85,9 +99,10 @@ def run(
 
 
 def _add_objectives(keys: Dict[str, Any], minimize: Metrics, maximize: Metrics) -> None:
+    goals = [(minimize, "min"), (maximize, "max")]
     objectives = [
         {"metric": metric, "goal": goal}
-        for metrics, goal in ((minimize, "min"), (maximize, "max"))
+        for metrics, goal in (goals[::-1] if keys.pop("_maximize_first") else goals)
         for metric in ([metrics] if isinstance(metrics, str) else metrics or [])
     ]
     if len(objectives) == 1:

@@ -1,223 +1,189 @@
-"""Cuts out of the running script the part that its trials need.
+"""Cuts out of the running script the code that a function needs.
 
-That is what stands at its top level before it first runs a sweep, without its `__main__` block and
-without the settings that only the sweep uses. So more trials or a wider range are no change of
-code. Variables that the rest has changed are sent as they are now.
+That is the imports, functions and classes that it uses, and the lines that configure a library.
+The script's variables are not computed again: they are sent with the values that they have now.
 """
 
 import ast
 import importlib.util
-import io
 import os
-import pickle
+import re
+import symtable
 import sys
-from types import FunctionType
-from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
+from argparse import Namespace
+from types import ModuleType, SimpleNamespace
+from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Set
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-_script: Optional["Script"] = None
+from ._modules import is_installed
+from ._pickles import NotSendable, class_settings, dump_by_name, loader_of
+
+_CODE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_CONFIGURES = re.compile(r"[\w.]*(set_|backends|config|enable_|register|\.use)[\w.]* ?[(=]")
 
 
 class Part(NamedTuple):
     code: str
-    content: object  # This holds the function, and the variables that have changed.
-    pickled: bytes
+    variables: Dict[str, Any]  # A class's attribute has a dotted name.
+    relevant: Dict[str, Any]  # This is the part of those that the code looks at.
+    configuration: str  # This code runs once the variables are there.
+    used: List[Any]
 
 
-def note_call() -> Optional["Script"]:
-    """Returns nothing in a notebook, a console or a test runner."""
-    global _script
-    main = sys.modules["__main__"]
-    path = getattr(main, "__file__", None) or ""
-    frames = []
-    frame: Any = sys._getframe()
-    while frame:
-        if frame.f_globals is vars(main) and frame.f_code.co_filename == path:
-            frames.append(frame.f_lineno)
-        frame = frame.f_back
-    if not frames or not os.path.isfile(path) or "site-packages" in path:
-        return None
-    _script = _script or Script(path, frames[-1])
-    _script.note_running(frames)
-    return _script
+def cut_out(function: Any) -> Part:
+    """Raises NotSendable if the function uses what only cloudpickle can send."""
+    return _Script().cut_out(function)
 
 
-def without_script(function: Any) -> Optional[Part]:
-    """Succeeds for what modules alone can make, such as a partial of one of their functions."""
-    return _pickle_part("", (function, {}), set())
-
-
-class Script:
-    def __init__(self, path: str, first_call: int) -> None:
-        self._path = path
-        with open(path, "rb") as file:
-            source = importlib.util.decode_source(file.read())
+class _Script:
+    def __init__(self) -> None:
+        self._globals = vars(sys.modules["__main__"])
+        path = self._globals.get("__file__") or ""
+        source = ""
+        if os.path.isfile(path) and not is_installed(path) and _is_running(self._globals):
+            with open(path, "rb") as file:
+                source = importlib.util.decode_source(file.read())
         self._lines = source.split("\n")
         self._statements = ast.parse(source).body
-        self._first_call = first_call
-        self._running: Set[ast.stmt] = set()
-        self._last_call = first_call
 
-    def note_running(self, lines: List[int]) -> None:
-        self._last_call = lines[-1]
-        self._running.update(
-            one for one in self._statements for line in lines if _start(one) <= line <= _end(one)
+    def cut_out(self, function: Any) -> Part:
+        settings = [one for one in self._with_main_block() if self._configures_a_library(one)]
+        waiting = [*dump_by_name(function)[1], *(name for one in settings for name in _names(one))]
+        code: Set[ast.stmt] = set()
+        values: Dict[str, Any] = {}
+        variables: Dict[str, Any] = {}
+        while waiting:
+            name = waiting.pop()
+            if name in values or name not in self._globals or name.startswith("__"):
+                continue
+            value = values[name] = self._globals[name]
+            if definition := self._definition_of(name):
+                code.add(definition)
+                waiting += self._globals_read_by(definition)
+                own = class_settings(name, value)
+            else:
+                own = {} if isinstance(value, ModuleType) else {name: value}
+            waiting += dump_by_name(own)[1]
+            variables.update(own)
+        if any(name in variables for name in dump_by_name((function, variables))[1]):
+            raise NotSendable  # It is defined within a block.
+        ordered = [one for one in self._statements if one in code]
+        return Part(
+            self._write(ordered, values, variables),
+            variables,
+            {name: _relevant(name, one, [*code, *settings]) for name, one in variables.items()},
+            "".join(f"{self._text(one)}\n" for one in settings),
+            list(values.values()),
         )
 
-    def part_for(self, function: Any) -> Optional[Part]:
-        reached = [one for one in self._statements if _start(one) <= self._last_call]
-        kept = [one for one in reached if self._is_kept(one)]
-        roots: Set[str] = set()
-        if not _pickle_part("", function, None, roots):
-            return None
-        needed = _needed(kept, roots)
-        dropped = [one for one in reached if one not in kept]
-        called = _needed(kept, _loaded(dropped)) - needed
-        others = [one for one in kept if isinstance(one, _DEFINITIONS) and _stored([one]) & called]
-        variables = vars(sys.modules["__main__"])
-        names = sorted((_changed(dropped) | _changed(others)) & needed & variables.keys())
-        changed = {name: variables[name] for name in names if not _is_module(variables[name])}
-        imports = [
-            f"{name} = __import__('importlib').import_module({variables[name].__name__!r})"
-            for name in names
-            if name not in changed and name not in _stored(kept)
-        ]
-        in_use = _needed(kept, roots | _loaded(one for one in kept if not _is_setting(one)))
-        kept = [one for one in kept if not _is_setting(one) or _stored([one]) & in_use]
-        code = "\n".join([*self._context(kept), *map(self._text, kept), *imports])
-        return _pickle_part(code, (function, changed), _stored(kept) - changed.keys())
+    def _with_main_block(self) -> Iterable[ast.stmt]:
+        for node in self._statements:
+            is_main = isinstance(node, ast.If) and "__name__" in _names(node.test)
+            yield from getattr(node, "body") if is_main else [node]
 
-    def _is_kept(self, node: ast.stmt) -> bool:
-        if node in self._running or _is_main_block(node):
-            return False
-        return _end(node) < self._first_call or isinstance(node, _DEFINITIONS)
+    def _configures_a_library(self, node: ast.stmt) -> bool:
+        text = self._text(node)
+        root = self._globals.get(text.partition(".")[0])
+        is_library = is_installed(str(getattr(root, "__file__", "")))
+        is_simple = isinstance(node, (ast.Expr, ast.Assign))
+        return is_simple and is_library and bool(_CONFIGURES.match(text))
+
+    def _definition_of(self, name: str) -> Optional[ast.stmt]:
+        """Returns the statement that made the name's present value, if that is code."""
+        value = self._globals[name]
+        inner = value
+        while hasattr(inner, "__wrapped__"):
+            inner = inner.__wrapped__
+        found = [one for one in self._statements if isinstance(one, _CODE) and one.name == name]
+        if line := getattr(getattr(inner, "__code__", None), "co_firstlineno", None):
+            found = [one for one in found if _start(one) == line or one.decorator_list]
+        if len(found) > 1:
+            raise NotSendable
+        is_own = getattr(value, "__module__", None) == "__main__" and callable(value)
+        return found[0] if found and (is_own or found[0].decorator_list) else None
+
+    def _globals_read_by(self, node: ast.stmt) -> Set[str]:
+        tables = [symtable.symtable(self._text(node), "", "exec")]
+        names: Set[str] = set()
+        for table in tables:
+            tables += table.get_children()
+            names.update(one.get_name() for one in table.get_symbols() if not one.is_local())
+        return names
+
+    def _write(self, code: List[ast.stmt], values: Dict[str, Any], sent: Dict[str, Any]) -> str:
+        lines = [
+            self._text(one)
+            for one in self._statements
+            if isinstance(one, ast.ImportFrom) and one.module == "__future__"
+        ]
+        if any("__file__" in _names(one) for one in code):
+            path = os.path.relpath(self._globals["__file__"])
+            lines.append(f"__file__ = _os.path.join(_here, {path!r})")
+        if package := self._globals.get("__package__") if code else None:
+            lines.append(f"__package__ = {package!r}")
+        modules = {key: one.__name__ for key, one in values.items() if isinstance(one, ModuleType)}
+        # `import torch.nn` also makes an attribute of `torch`.
+        imports = (one for node in self._statements for one in ast.walk(node))
+        loaded = [one.name for one in imports if isinstance(one, ast.alias) and "." in one.name]
+        loaded = [one for one in loaded if one in sys.modules and one.split(".")[0] in modules]
+        lines += [f"import {one}" for one in loaded]
+        for name, module in sorted(modules.items()):
+            lines.append(f"import {module}" + ("" if name == module else f" as {name}"))
+        ready: Set[str] = set()
+        for node in code:
+            for name in sorted(_read_at_once(node) & sent.keys() - ready):
+                lines.append(f"{name} = {loader_of(sent[name])}")
+                ready.add(name)
+            lines.append(f"\n\n{self._text(node)}")
+        return "\n".join(lines) + "\n"
 
     def _text(self, node: ast.stmt) -> str:
-        lines = [line.encode() for line in self._lines[_start(node) - 1:_end(node)]]
+        first = _start(node) - 1
+        lines = [line.encode() for line in self._lines[first:node.end_lineno]]
         lines[-1] = lines[-1][:node.end_col_offset]
         lines[0] = lines[0][node.col_offset:]
         return b"\n".join(lines).decode()
 
-    def _context(self, kept: List[ast.stmt]) -> List[str]:
-        """Returns the lines that give the code the script's own path and arguments."""
-        words = _loaded(kept) | {getattr(one, "attr", "") for one in _walk(kept)}
-        path = os.path.relpath(self._path)
-        lines = [f"__file__ = _os.path.join(_here, {path!r})"] if "__file__" in words else []
-        if words & {"argv", "parse_args", "parse_known_args"}:
-            lines.append(f"_sys.argv[:] = {[path, *sys.argv[1:]]!r}")
-        return lines
 
-
-def _pickle_part(
-    code: str, content: Any, defined: Optional[Set[str]], used: Optional[Set[str]] = None
-) -> Optional[Part]:
-    """Fails if the pickle names something of the script that is not among those `defined`."""
-    names: Set[str] = set() if used is None else used
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, one: Any) -> None:
-            is_named = isinstance(one, (FunctionType, type)) or hasattr(one, "__wrapped__")
-            if is_named and getattr(one, "__module__", "") == "__main__":
-                names.add(one.__qualname__.partition(".")[0])
-
-    file = io.BytesIO()
-    try:
-        Pickler(file, 4).dump(content)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return None
-    return Part(code, content, file.getvalue()) if defined is None or names <= defined else None
+def _is_running(variables: Dict[str, Any]) -> bool:
+    """A notebook may have `__file__` too, from a script that it once ran."""
+    frame: Any = sys._getframe()
+    while frame and not (
+        frame.f_globals is variables and frame.f_code.co_filename == variables["__file__"]
+    ):
+        frame = frame.f_back
+    return frame is not None
 
 
 def _start(node: ast.stmt) -> int:
     return int(min(one.lineno for one in [node, *getattr(node, "decorator_list", [])]))
 
 
-def _end(node: ast.stmt) -> int:
-    return node.end_lineno or node.lineno
+def _names(node: ast.AST) -> Set[str]:
+    return {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
 
 
-def _walk(nodes: Iterable[ast.AST]) -> Iterable[Any]:
-    return (part for node in nodes for part in ast.walk(node))
+def _read_at_once(node: ast.AST) -> Set[str]:
+    """Returns the names in a definition that are outside the bodies of its functions."""
+    if isinstance(node, ast.Name):
+        return {node.id}
+    skipped = node.body if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) else []
+    parts = [one for one in ast.iter_child_nodes(node) if one not in skipped]
+    return {name for part in parts for name in _read_at_once(part)}
 
 
-def _is_module(value: object) -> bool:
-    return isinstance(value, type(sys))
-
-
-def _is_main_block(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and "__name__" in _loaded([node.test])
-
-
-def _is_setting(node: ast.stmt) -> bool:
-    """Holds for a statement that only gives a name a meaning, or that uses only winnow."""
-    if isinstance(node, ast.Import):
-        return [one.name for one in node.names] == ["winnow"]
-    if isinstance(node, ast.ImportFrom):
-        return node.module == "winnow"
-    if isinstance(node, ast.Expr):
-        return isinstance(node.value, ast.Constant)
-    if isinstance(node, ast.FunctionDef):
-        return not node.decorator_list
-    targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-    if not isinstance(node, (ast.Assign, ast.AnnAssign)) or not isinstance(targets[0], ast.Name):
-        return False
-    variables = vars(sys.modules["__main__"])
-    for call in (one for one in ast.walk(node) if isinstance(one, ast.Call)):
-        called = variables.get(getattr(getattr(call.func, "value", call.func), "id", ""))
-        home = getattr(called, "__module__", None) or getattr(called, "__name__", "")
-        is_builtin = getattr(call.func, "id", "") in ("dict", "list", "range", "tuple")
-        if not is_builtin and str(home).partition(".")[0] != "winnow":
-            return False
-    return True
-
-
-def _loaded(nodes: Iterable[ast.AST]) -> Set[str]:
-    return {one.id for one in _walk(nodes) if isinstance(one, ast.Name)}
-
-
-def _stored(nodes: Iterable[ast.AST]) -> Set[str]:
-    """Returns the names of the module that these statements bind."""
-    names: Set[str] = set()
-    for node in nodes:
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            names.add(node.name)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        else:
-            names |= _stored(ast.iter_child_nodes(node))
-    return names
-
-
-def _changed(nodes: Sequence[ast.stmt]) -> Set[str]:
-    """Returns the names that these statements, or calls of them, may bind or modify."""
-    names = _stored(one for one in nodes if not isinstance(one, _DEFINITIONS))
-    for node in _walk(nodes):
-        part: Any = None
-        if isinstance(node, ast.Global):
-            names.update(node.names)
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            part = getattr(node.value.func, "value", None)
-        elif isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(node, ast.Name):
-            part = node
-        while isinstance(part, (ast.Attribute, ast.Subscript)):
-            part = part.value
-        if isinstance(part, ast.Name):
-            names.add(part.id)
-    return names
-
-
-def _needed(statements: List[ast.stmt], roots: Set[str]) -> Set[str]:
-    """Returns the names that those use, directly or through others."""
-    uses: Dict[str, Set[str]] = {}
-    for statement in statements:
-        for name in _stored([statement]):
-            uses.setdefault(name, set()).update(_loaded([statement]))
-    needed = set(roots)
-    waiting = list(roots)
-    while waiting:
-        new = uses.get(waiting.pop(), set()) - needed
-        needed |= new
-        waiting += new
-    return needed
+def _relevant(name: str, value: Any, code: List[ast.stmt]) -> Any:
+    """The parsed arguments may also hold the number of trials, which the code never looks at."""
+    if type(value) not in (Namespace, SimpleNamespace, dict):
+        return value
+    table = value if isinstance(value, dict) else vars(value)
+    keys: Set[Any] = set()
+    for node in (one for statement in code for one in ast.walk(statement)):
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.Name) or child.id != name:
+                continue
+            key = getattr(getattr(node, "slice", None), "value", None)
+            key = getattr(key, "value", key) if table is value else getattr(node, "attr", None)
+            if not isinstance(key, str) or key not in table:
+                return value
+            keys.add(key)
+    return {key: table[key] for key in sorted(keys)} if keys else value

@@ -7,7 +7,8 @@ function showTip(text) {
   tip.text(text).attr("hidden", null);
   const { width, height } = tip.node().getBoundingClientRect();
   const { clientX, clientY } = d3.event;
-  tip.style("left", `${clientX + 14 + width > innerWidth ? clientX - 14 - width : clientX + 14}px`);
+  const left = clientX + 14 + width > innerWidth ? clientX - 14 - width : clientX + 14;
+  tip.style("left", `${Math.max(left, 0)}px`);
   tip.style("top", `${Math.min(clientY + 10, innerHeight - height - 4)}px`);
 }
 const hideTip = () => tip.attr("hidden", true);
@@ -25,7 +26,10 @@ function card(id, title, { wide = false, choices = [], draw = () => {} } = {}) {
       .data(choices)
       .join("option")
       .text((choice) => choice.name);
-    select.on("change", () => draw(body.text(""), choices[select.property("selectedIndex")]));
+    select.on("change", () => {
+      draw(body.text(""), choices[select.property("selectedIndex")]);
+      markPicked();
+    });
   }
   draw(body, choices[0]);
   return body;
@@ -36,6 +40,10 @@ function note(parent, ...sentences) {
   if (text) parent.append("p").attr("class", "note").text(text);
 }
 
+// Plots are drawn at the size that they are shown at, so that their text keeps its size.
+const widthOf = (parent) => Math.max(parent.node().clientWidth, 200);
+const textWidth = (text) => 6.6 * [...text].length;
+
 function makeSvg(parent, width, height, label) {
   return parent
     .append("svg")
@@ -45,6 +53,17 @@ function makeSvg(parent, width, height, label) {
 }
 
 // An axis is {place(value), ticks(count) as [pixel, label], log, beyond}.
+
+// Leaves out each tick whose label would touch the one before.
+function spaced(ticks, range) {
+  const kept = [];
+  for (const [pixel, text] of ticks) {
+    const [last, lastText] = kept.at(-1) ?? [-Infinity, ""];
+    const room = range[0] < range[1] ? (textWidth(text) + textWidth(lastText)) / 2 + 6 : 12;
+    if (Math.abs(pixel - last) > room) kept.push([pixel, text]);
+  }
+  return kept;
+}
 
 function numberAxis(ends, log, range, only) {
   // The distance between the ends must be finite too.
@@ -62,11 +81,11 @@ function numberAxis(ends, log, range, only) {
       if (values.length < 2) values = d3.ticks(low, high, wanted);
     }
     const stride = Math.ceil(values.length / (wanted + 2));
-    const all = values
-      .filter((_, i) => i % stride === 0)
-      .map((value) => [scale(value), formatNumber(value, 8)]);
-    return all.filter(
-      ([pixel], i) => i === 0 || Math.abs(pixel - all[i - 1][0]) > (range[0] < range[1] ? 22 : 11),
+    values = values.filter((_, i) => i % stride === 0);
+    const write = tickNotation(values);
+    return spaced(
+      values.map((value) => [scale(value), write(value)]),
+      range,
     );
   };
   return { place: scale, ticks, log, beyond: 0 };
@@ -78,11 +97,11 @@ function outcomeAxis(values, goal, range) {
   let [low, high] = [sorted[0] ?? 0, sorted[sorted.length - 1] ?? 1];
   const at = (share) => sorted[Math.round(share * (sorted.length - 1))];
   const log = goal !== "max" && low > 0 && at(0.9) > 5 * low && at(0.5) ** 2 < 4 * low * at(0.9);
-  const reach = 3 * (at(0.85) - at(0.15));
-  if (sorted.length >= 8 && reach > 0) {
-    const fence = log ? at(0.85) * 100 : at(0.85) + reach;
+  const margin = 3 * (at(0.85) - at(0.15));
+  if (sorted.length >= 8 && margin > 0) {
+    const fence = log ? at(0.85) * 100 : at(0.85) + margin;
     if (goal !== "max") high = d3.max(sorted, (value) => (value <= fence ? value : low));
-    if (goal === "max") low = sorted.find((value) => value >= at(0.15) - reach);
+    if (goal === "max") low = sorted.find((value) => value >= at(0.15) - margin);
   }
   const beyond = sorted.filter((value) => value < low || value > high).length;
   return { ...numberAxis([low, high], log, range), beyond };
@@ -122,7 +141,10 @@ function timeAxis(length, range) {
     const least = length / (wanted + 1);
     const step = steps.find((one) => one >= least) ?? 86400 * Math.ceil(least / 86400);
     const values = least < 2 ? scale.ticks(wanted) : d3.range(0, length, step);
-    return values.map((value) => [scale(value), formatDuration(value)]);
+    return spaced(
+      values.map((value) => [scale(value), formatDuration(value)]),
+      range,
+    );
   };
   return { place: scale, ticks, log: false, beyond: 0 };
 }
@@ -140,22 +162,24 @@ const axisPainter = (group) => ({
 });
 
 // `makeX` and `makeY` take a range of pixels and return an axis.
-function plot(parent, { width = 550, height = 290, xName, yName, makeX, makeY }) {
-  const [left, right, top, bottom] = [54, width - 12, 24, height - 38];
+function plot(parent, { width = widthOf(parent), height = 290, xName, yName, makeX, makeY }) {
+  const [right, top, bottom] = [width - 12, 24, height - 38];
   const svg = makeSvg(parent, width, height, `${yName} against ${xName}`);
-  const x = makeX([left + 10, right - 10]);
   const y = makeY([bottom - 8, top + 6]);
+  const yTicks = y.ticks(Math.round(height / 55));
+  const left = Math.max(10 + (d3.max(yTicks, ([, text]) => textWidth(text)) ?? 0), 36);
+  const x = makeX([left + 10, right - 14]);
   const { label, rule } = axisPainter(svg.append("g").attr("class", "axis"));
-  for (const [pixel, text] of y.ticks(Math.round(height / 55))) {
+  for (const [pixel, text] of yTicks) {
     rule(left, pixel, right, pixel);
     label(text, left - 6, pixel + 4, "end");
   }
   rule(left, bottom, right, bottom);
   for (const [pixel, text] of x.ticks(Math.round(width / 90))) {
     rule(pixel, bottom, pixel, bottom + 4);
-    label(text, pixel, bottom + 16, "middle");
+    label(text, Math.min(pixel, width - textWidth(text) / 2), bottom + 16, "middle");
   }
-  const room = Math.floor(width / 9);
+  const room = Math.floor(width / 7.5) - 6;
   label(titleOf(xName, x, room), (left + right) / 2, height - 4, "middle").attr("class", "title");
   label(titleOf(yName, y, room), 2, 12, "start").attr("class", "title");
   return { svg, x, y };
@@ -182,14 +206,63 @@ function drawMarks(svg, points) {
   }
 }
 
-function addTooltips(svg, points) {
-  svg.on("mouseleave", hideTip).on("mousemove", () => {
-    const [x, y] = d3.mouse(svg.node());
-    const distance = (point) => Math.hypot(point.x - x, point.y - y);
-    const nearest = points[d3.scan(points, (a, b) => distance(a) - distance(b))];
-    if (nearest && distance(nearest) < 20) showTip(describeTrial(nearest.trial));
-    else hideTip();
-  });
+// `find` takes a place in the plot, and returns the {trial, tip} of what is there, if anything.
+function addPointer(svg, find) {
+  const here = () => find(...d3.mouse(svg.node()));
+  svg
+    .on("mouseleave", hideTip)
+    .on("click", () => here()?.trial && pick(here().trial))
+    .on("mousemove", () => {
+      const found = here();
+      svg.style("cursor", found?.trial ? "pointer" : null);
+      if (found) showTip(found.tip);
+      else hideTip();
+    });
+}
+
+const reach = matchMedia("(pointer: coarse)").matches ? 16 : 8;
+
+// Of marks at one place, the last is drawn on top. Each may have `lines` for its tooltip.
+function markAt(points, x, y) {
+  const distance = (point) => Math.hypot(point.x - x, point.y - y);
+  const order = Object.keys(shapes);
+  const near = points.filter((point) => distance(point) <= reach);
+  const least = d3.min(near, distance);
+  const here = near.filter((point) => distance(point) < least + 0.5);
+  const top = here.sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind)).at(-1);
+  if (!top) return undefined;
+  const others = new Set(here.map((point) => point.trial)).size - 1;
+  const more = others ? `\n${plural(others, "other trial")} at this point` : "";
+  return { trial: top.trial, tip: describeTrial(top.trial, top.lines?.()) + more };
+}
+
+// Returns the line that passes nearest to a place, within reach. Each has `points` with x and y.
+function lineAt(lines, x, y) {
+  const distanceTo = (a, b = a) => {
+    const [dx, dy] = [b.x - a.x, b.y - a.y];
+    const along = ((x - a.x) * dx + (y - a.y) * dy) / (dx * dx + dy * dy || 1);
+    const share = Math.min(Math.max(along, 0), 1);
+    return Math.hypot(a.x + share * dx - x, a.y + share * dy - y);
+  };
+  let [nearest, least] = [undefined, reach];
+  for (const line of lines) {
+    const distance = d3.min(line.points, (point, i) => distanceTo(point, line.points[i + 1]));
+    if (distance <= least) [nearest, least] = [line, distance];
+  }
+  return nearest;
+}
+
+// Draws the marks, with tooltips, and lets a click pick one.
+function addMarks(svg, points) {
+  drawMarks(svg, points);
+  addPointer(svg, (x, y) => markAt(points, x, y));
+  const ring = (point) => `M${point.x},${point.y}${shapes.pruned(8)}`;
+  showPicked(svg, (trial) =>
+    points
+      .filter((point) => point.trial === trial)
+      .map(ring)
+      .join(""),
+  );
 }
 
 // Each entry is [classes, words]. The first class is mark, curve, thread or span.

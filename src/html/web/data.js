@@ -1,73 +1,75 @@
-// This reads and formats the JSON from html/report_json.cpp. A row is an index into its columns.
+// This reads the JSON from html/report_json.cpp. A row is an index into a sweep's columns.
 
-const content = JSON.parse(document.getElementById("content").textContent);
-const columnsOf = (kind) => content.columns.filter((column) => column.kind === kind);
-const [ids] = columnsOf("id");
-const [states] = columnsOf("state");
-const rows = d3.range(ids.values.length);
-const rowOfTrial = new Map(rows.map((row) => [ids.values[row], row]));
+const report = JSON.parse(document.getElementById("content").textContent);
+
+// `useSweep` sets these for the sweep that is shown.
+let content, ids, states, rows, rowOfTrial, bestTrial, objectives, means, isSample;
+// Plots are drawn against these columns. Without an objective, they are whatever was measured.
+let outcomes;
+// These are the outcomes as they compare between trials, some of which may have been stopped early.
+let comparables;
+// These are the parameters that vary, with the most important first.
+let parameters;
+
+const columnsOf = (kind, sweep = content) => sweep.columns.filter((one) => one.kind === kind);
 const stateOf = (row) => states.levels[states.values[row]];
-const bestTrial = content.objectives.length === 1 ? content.best[0]?.trial : undefined;
-
 const hasValues = (column) => column.values.some((value) => value !== null);
 const varies = (column) => column.values.some((value) => value !== column.values[0]);
-const objectives = columnsOf("objective").map((column, i) =>
-  Object.assign(column, { goal: content.objectives[i].goal }),
-);
-// Plots are drawn against these columns. Without an objective, they are whatever was measured.
-const outcomes = (
-  objectives.length ? objectives : [...columnsOf("metric"), ...columnsOf("duration")]
-).filter(hasValues);
 
-// These are the parameters that vary, with the most important first.
-const parameters = (() => {
+function useSweep(sweep) {
+  content = sweep;
+  [[ids], [states]] = [columnsOf("id"), columnsOf("state")];
+  rows = d3.range(ids.values.length);
+  rowOfTrial = new Map(rows.map((row) => [ids.values[row], row]));
+  isSample = rows.length < content.trials;
+  bestTrial = content.objectives.length === 1 ? content.best[0]?.trial : undefined;
+  const withGoal = (column, i) => Object.assign(column, { goal: content.objectives[i].goal });
+  objectives = columnsOf("objective").map(withGoal);
+  means = columnsOf("mean");
+  outcomes = (
+    objectives.length ? objectives : [...columnsOf("metric"), ...columnsOf("duration")]
+  ).filter(hasValues);
+
+  const early = columnsOf("at_common_step").map(withGoal);
+  const isPruned = (row) => stateOf(row) === "pruned";
+  comparables = [
+    ...early.map((column) => ({ ...column, name: `${column.name} at step ${content.common_step}` })),
+    ...outcomes.map((column) => ({
+      ...column,
+      name: column.name + (early.length ? " at the end" : ""),
+      means: means[objectives.indexOf(column)],
+      values: column.values.map((value, row) => (isPruned(row) ? null : value)),
+    })),
+  ].filter(hasValues);
+
   const shares = new Map(content.importance[0]?.shares);
   const shareOf = (column) => shares.get(column.name) ?? -1;
-  return columnsOf("parameter")
+  parameters = columnsOf("parameter")
     .filter(varies)
     .sort((a, b) => shareOf(b) - shareOf(a));
-})();
-
-const count = d3.format(",");
-const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const shorten = (text, most) => {
-  const letters = [...text];
-  return letters.length > most ? letters.slice(0, most - 1).join("") + "…" : text;
-};
-
-function formatNumber(number, digits = 6) {
-  if (Number.isInteger(number) && Math.abs(number) < 1e9) return String(number);
-  const size = Math.abs(number);
-  const rounded = Number(number.toPrecision(digits));
-  return size < 1e-3 || size >= 1e6 ? rounded.toExponential().replace("e+", "e") : String(rounded);
-}
-
-function formatDuration(seconds) {
-  const whole = Math.round(seconds);
-  const pair = (large, unit, small, next) => `${large}${unit}${small ? ` ${small}${next}` : ""}`;
-  if (whole < 60) return `${Number(seconds.toPrecision(3))}s`;
-  if (whole < 3600) return pair(Math.floor(whole / 60), "m", whole % 60, "s");
-  if (whole < 86400) return pair(Math.floor(whole / 3600), "h", Math.floor(whole / 60) % 60, "m");
-  return pair(Math.floor(whole / 86400), "d", Math.floor(whole / 3600) % 24, "h");
 }
 
 function cellText(column, row) {
   const value = column.values[row];
   if (value === null) return "";
-  if (!column.levels && column.kind === "parameter" && Number.isSafeInteger(value))
-    return String(value);
-  return column.levels
-    ? column.levels[value]
-    : formatNumber(value, column.kind === "duration" ? 3 : 6);
+  if (column.levels) return column.levels[value];
+  column.write ??= notationFor(column.values, ["duration", "gpu"].includes(column.kind) ? 3 : 6);
+  return column.write(value);
 }
 
-function describeTrial(trial) {
+// `first` has the lines that say what is under the pointer. They replace the trial's results.
+function describeTrial(trial, first) {
   const row = rowOfTrial.get(trial);
-  if (row === undefined) return `trial ${trial}`;
-  const lines = [...objectives, ...parameters.slice(0, 12)]
-    .filter((column) => column.values[row] !== null)
-    .map((column) => `${shorten(column.name, 30)} = ${shorten(cellText(column, row), 40)}`);
-  return [`trial ${trial}, ${stateOf(row)}`, ...lines].join("\n");
+  if (row === undefined) return [`trial ${trial}`, ...(first ?? [])].join("\n");
+  const line = (column, name = column.name) =>
+    column.values[row] !== null && `${shorten(name, 50)} = ${shorten(cellText(column, row), 40)}`;
+  const results = [
+    ...objectives.map((column) => line(column)),
+    ...means.map((column) => line(column, `mean ${column.name} of its repeats`)),
+  ];
+  const settings = parameters.slice(0, 12).map((column) => line(column));
+  const lines = [`trial ${trial}, ${stateOf(row)}`, ...(first ?? results), ...settings];
+  return [...new Set(lines)].filter(Boolean).join("\n");
 }
 
 // Lower is better, and a trial that did not complete is worse than any that did.
@@ -90,7 +92,6 @@ function thinned(all, most) {
   return [...ranked.slice(0, kept), ...others.slice(0, most - kept).map((pair) => pair[1])];
 }
 
-const isSample = rows.length < content.trials;
 const thinningNote = (shown, available) =>
   isSample || shown < available
     ? `Thinned to ${count(shown)} of ${plural(content.trials, "trial")}: ` +

@@ -1,13 +1,28 @@
 // This draws the parallel coordinates and the table of trials, which filter each other.
 
+// Writes the values at the two ends of a brush beside it.
+function showBounds(group, axis, pixels) {
+  const values = axis.place.invert ? pixels.map(axis.place.invert) : [];
+  const write = notationFor(values, values[0]?.toPrecision(3) === values[1]?.toPrecision(3) ? 6 : 3);
+  group
+    .selectAll("text.bound")
+    .data(values)
+    .join("text")
+    .attr("class", "bound")
+    .attr("x", 15)
+    .attr("y", (_, i) => pixels[i] + (i ? 10 : 0))
+    .text(write);
+}
+
 // Returns {show(rows), focus(row), clear()}. `onBrush` is called with a predicate for rows.
 function parallelCoordinates(parent, onBrush) {
-  const [width, height, top, bottom, absent, mostThreads, mostAxes] = [
-    1130, 340, 34, 300, 324, 600, 12,
-  ];
+  const [height, top, bottom, absent, mostThreads, mostAxes] = [340, 34, 300, 324, 600, 12];
   const columns = [...parameters.slice(0, mostAxes), ...outcomes.slice(0, objectives.length || 2)];
-  const svg = makeSvg(parent, width, height, "Parallel coordinates");
-  const x = d3.scalePoint(d3.range(columns.length), [90, width - 70]);
+  // On a narrow screen the axes keep their distance, and the plot scrolls.
+  const width = Math.max(widthOf(parent), 88 * columns.length + 50);
+  const frame = parent.append("div").attr("class", "scroll");
+  const svg = makeSvg(frame, width, height, "Parallel coordinates").style("width", `${width}px`);
+  const x = d3.scalePoint(d3.range(columns.length), [76, width - 62]);
   const axes = columns.map((column) => columnAxis(column, [bottom, top]));
   const place = (i, row) =>
     columns[i].values[row] === null ? absent : axes[i].place(columns[i].values[row]);
@@ -28,6 +43,13 @@ function parallelCoordinates(parent, onBrush) {
     .join("");
   const threads = svg.append("g");
   const focus = svg.append("path").attr("class", "thread focus");
+  showPicked(svg, (trial) => rowOfTrial.has(trial) && pathOf(rowOfTrial.get(trial)));
+  let drawn = [];
+  addPointer(svg, (across, up) => {
+    const isOnBrush = columns.some((_, i) => Math.abs(x(i) - across) <= 12);
+    const line = isOnBrush ? undefined : lineAt(drawn, across, up);
+    return line && { trial: line.trial, tip: describeTrial(line.trial) };
+  });
   const ranges = new Map();
   const brushes = columns.map((column, i) => {
     const group = svg
@@ -68,6 +90,7 @@ function parallelCoordinates(parent, onBrush) {
       .on("brush end", () => {
         if (d3.event.selection) ranges.set(i, d3.event.selection);
         else ranges.delete(i);
+        showBounds(group, axes[i], d3.event.selection ?? []);
         const limits = [...ranges];
         onBrush((row) =>
           limits.every(([j, [from, to]]) => place(j, row) >= from && place(j, row) <= to),
@@ -94,6 +117,11 @@ function parallelCoordinates(parent, onBrush) {
   return {
     show(chosen) {
       const shown = [...thinned(chosen, mostThreads)].sort((a, b) => rankOf(b) - rankOf(a));
+      svg.classed("filtered", chosen.length < rows.length);
+      drawn = shown.map((row) => ({
+        trial: ids.values[row],
+        points: columns.map((_, i) => ({ x: x(i), y: place(i, row) })),
+      }));
       context.attr("d", chosen.length < rows.length ? backdrop : null);
       threads
         .selectAll("path")
@@ -116,32 +144,6 @@ function parallelCoordinates(parent, onBrush) {
     focus: (row) => focus.attr("d", row === undefined ? null : pathOf(row)),
     clear: () => brushes.forEach((clear) => clear()),
   };
-}
-
-// Terms are separated by commas. Each is a comparison such as `lr > 0.01`, or text to look for.
-function parseFilter(text, columns) {
-  const tests = text
-    .split(",")
-    .map((term) => term.trim())
-    .filter(Boolean)
-    .map((term) => {
-      const [, name, operator, operand] = term.match(/^(.+?)\s*(<=|>=|!=|==?|<|>)\s*(.+)$/) ?? [];
-      const column = columns.find((one) => one.name === name);
-      if (!column)
-        return (row) =>
-          columns.some((one) => cellText(one, row).toLowerCase().includes(term.toLowerCase()));
-      const wanted = column.levels ? operand.replace(/^(["'])(.*)\1$/, "$2") : Number(operand);
-      return (row) => {
-        if (column.values[row] === null) return false;
-        const value = column.levels ? cellText(column, row) : column.values[row];
-        const same = value === wanted || cellText(column, row) === operand;
-        if (operator === "!=") return !same;
-        return same
-          ? operator.includes("=")
-          : operator[0] === (value < wanted ? "<" : value > wanted ? ">" : "");
-      };
-    });
-  return (row) => tests.every((test) => test(row));
 }
 
 // Returns a function that shows the given rows in the table.
@@ -169,6 +171,7 @@ function trialTable(parent, columns, onFocus) {
       .selectAll("tr")
       .data(page)
       .join("tr")
+      .call(pickable, (row) => ids.values[row])
       .on("mouseenter", onFocus)
       .selectAll("td")
       .data((row) => columns.map((column) => [column, cellText(column, row)]))
@@ -176,6 +179,7 @@ function trialTable(parent, columns, onFocus) {
       .attr("class", ([column]) => (column.levels ? "text" : column.kind))
       .attr("title", ([column, text]) => (column.levels ? text : null))
       .text(([, text]) => text);
+    markPicked();
     where.text(
       page.length
         ? `Rows ${count(first + 1)} to ${count(first + page.length)}`
@@ -213,7 +217,8 @@ function drawExplorer() {
   const body = card("trials", "All trials", { wide: true });
   const columns = content.columns.filter(
     (column) =>
-      column.kind !== "end" && (column.kind !== "parameter" || rows.length === 1 || varies(column)),
+      !["end", "mean", "at_common_step"].includes(column.kind) &&
+      (column.kind !== "parameter" || rows.length === 1 || varies(column)),
   );
   const tests = { brush: () => true, text: () => true };
   const update = (change) => {
@@ -231,8 +236,20 @@ function drawExplorer() {
     .append("input")
     .attr("type", "search")
     .attr("aria-label", "Filter")
-    .attr("placeholder", "Filter: text, or trial > 10, state = failed");
-  const filter = () => update({ text: parseFilter(input.property("value"), columns) });
+    .attr("placeholder", "Filter, such as id > 10 and state = failed");
+  const problem = body.append("p").attr("id", "problem").attr("role", "status");
+  const filter = () => {
+    let [text, words] = [() => true, ""];
+    try {
+      text = parseFilter(input.property("value"), columns);
+    } catch (error) {
+      if (!(error instanceof FilterError)) throw error;
+      words = `The filter is not understood, and so not applied: ${error.message}.`;
+    }
+    problem.text(words);
+    input.attr("aria-invalid", Boolean(words));
+    update({ text });
+  };
   input.on("input", filter);
   bar
     .append("button")

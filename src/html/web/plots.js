@@ -1,10 +1,10 @@
-// This plots results over time, over steps, against parameters and against each other.
+// This plots results over time, over steps and against each other.
 
 const kindOf = (row) => (ids.values[row] === bestTrial ? "best" : stateOf(row));
 const markLegend = (points, best = "the best") =>
   Object.entries({
     completed: "completed",
-    pruned: "pruned, at its last report",
+    pruned: "pruned",
     failed: "failed",
     best,
   })
@@ -20,17 +20,40 @@ function plottable(columns, most) {
   return { shown, thinning: thinningNote(shown.length, all.length) };
 }
 
-function scatter(svg, shown, placeX, placeY, more = []) {
-  const points = shown.map((row) => ({
-    trial: ids.values[row],
-    kind: kindOf(row),
-    x: placeX(row),
-    y: placeY(row),
-  }));
-  points.push(...more);
-  drawMarks(svg, points);
-  addTooltips(svg, points);
-  return points;
+// Each side is a column and its axis. With repeats, the best is marked at its mean.
+function scatter(svg, shown, [across, x], [up, y], { more = [], shift = () => 0 } = {}) {
+  const points = shown.map((row) => {
+    const meansOf = (column) => column.means ?? means[objectives.indexOf(column)];
+    const isMean = (column) => kindOf(row) === "best" && meansOf(column)?.values[row] != null;
+    const source = (column) => (isMean(column) ? meansOf(column) : column);
+    const line = (column) =>
+      `${isMean(column) ? "mean " : ""}${column.name} = ${cellText(source(column), row)}`;
+    const mean = (column) =>
+      meansOf(column)?.values[row] != null &&
+      !isMean(column) &&
+      `mean of its repeats = ${cellText(meansOf(column), row)}`;
+    return {
+      trial: ids.values[row],
+      kind: kindOf(row),
+      x: x.place(source(across).values[row]) + shift(row),
+      y: y.place(source(up).values[row]),
+      lines: () => [line(up), mean(up), across.kind !== "end" && line(across), mean(across)],
+    };
+  });
+  addMarks(svg, [...points, ...more]);
+  return [...points, ...more];
+}
+
+const curvePath = (x, y) =>
+  d3
+    .line()
+    .defined(([, value]) => value !== null)
+    .x(([step]) => x.place(step))
+    .y(([, value]) => y.place(value));
+
+function stepAxis(points, range) {
+  const steps = [...new Set(points.map(([step]) => step))].sort(d3.ascending);
+  return numberAxis(d3.extent(steps), false, range, steps.length <= 7 ? steps : undefined);
 }
 
 function drawProgress() {
@@ -56,17 +79,13 @@ function drawProgress() {
         .attr("class", "curve best")
         .attr("d", line([...records, last]));
     }
-    const points = scatter(
-      svg,
-      shown,
-      (row) => x.place(ends.values[row]),
-      (row) => y.place(outcome.values[row]),
-    );
+    const points = scatter(svg, shown, [ends, x], [outcome, y]);
     legend(body, [
       ...markLegend(points),
       ...(records.length ? [["curve best", "best trial so far"]] : []),
     ]);
-    note(body, thinning, beyondNote(y));
+    const hasPruned = points.some((point) => point.kind === "pruned");
+    note(body, hasPruned && "A pruned trial is at its last report.", thinning, beyondNote(y));
   };
   if (outcomes.length) card("progress", "Results over time", { choices: outcomes, draw });
 }
@@ -81,20 +100,11 @@ function drawCurves() {
   };
   const draw = (body, { metric, lines, read, thinned: hasGaps }) => {
     const all = lines.flatMap((line) => line.points);
-    const [first, last] = d3.extent(all, ([step]) => step);
     const goal = objectives.find((objective) => objective.name === metric)?.goal;
     const { svg, x, y } = plot(body, {
       xName: "step",
       yName: metric,
-      makeX: (range) =>
-        numberAxis(
-          [first, last],
-          false,
-          range,
-          last - first <= 6
-            ? [...new Set(all.map(([step]) => step))].sort(d3.ascending)
-            : undefined,
-        ),
+      makeX: (range) => stepAxis(all, range),
       makeY: (range) =>
         outcomeAxis(
           all.map(([, value]) => value),
@@ -102,11 +112,7 @@ function drawCurves() {
           range,
         ),
     });
-    const path = d3
-      .line()
-      .defined(([, value]) => value !== null)
-      .x(([step]) => x.place(step))
-      .y(([, value]) => y.place(value));
+    const path = curvePath(x, y);
     const kindOfLine = ({ trial, state }) =>
       trial === bestTrial ? "best" : state in kinds ? state : "open";
     const drawn = Object.keys(kinds).flatMap((kind) =>
@@ -127,6 +133,7 @@ function drawCurves() {
           kind: line.state,
           x: x.place(step),
           y: y.place(value),
+          words: `${metric} at step ${step} = ${formatNumber(value)}`,
         }));
     drawMarks(
       svg,
@@ -134,7 +141,18 @@ function drawCurves() {
         .filter((line) => line.state !== "completed" || line.points.length === 1)
         .flatMap((line) => pointsOf(line).slice(-1)),
     );
-    addTooltips(svg, lines.flatMap(pointsOf));
+    const placed = drawn.map((line) => ({ trial: line.trial, points: pointsOf(line) }));
+    addPointer(svg, (across, up) => {
+      const line = lineAt(placed, across, up);
+      if (!line) return undefined;
+      const apart = (point) => Math.abs(point.x - across);
+      const { words } = line.points[d3.scan(line.points, (a, b) => apart(a) - apart(b))];
+      return { trial: line.trial, tip: describeTrial(line.trial, [words]) };
+    });
+    showPicked(svg, (trial) => {
+      const own = metric === objectives[0]?.name ? content.panels[trial]?.curve : undefined;
+      return path(lines.find((line) => line.trial === trial)?.points ?? own ?? []);
+    });
     legend(
       body,
       [...new Set(drawn.map(kindOfLine))].map((kind) => [`curve ${kind}`, kinds[kind]]),
@@ -177,6 +195,10 @@ function drawFront() {
       kind: "best",
       x: x.place(first),
       y: y.place(second),
+      lines: () => [
+        `${means.length ? "mean " : ""}${a.name} = ${formatNumber(first)}`,
+        `${means.length ? "mean " : ""}${b.name} = ${formatNumber(second)}`,
+      ],
     }));
     if (objectives.length === 2) {
       const line = d3
@@ -186,19 +208,8 @@ function drawFront() {
         .y((mark) => mark.y);
       svg.append("path").attr("class", "curve best").attr("d", line(marks));
     }
-    legend(
-      body,
-      markLegend(
-        scatter(
-          svg,
-          shown,
-          (row) => x.place(a.values[row]),
-          (row) => y.place(b.values[row]),
-          marks,
-        ),
-        "on the front",
-      ),
-    );
+    const points = scatter(svg, shown, [a, x], [b, y], { more: marks });
+    legend(body, markLegend(points, "on the front"));
     note(
       body,
       thinning,
@@ -216,98 +227,4 @@ function drawFront() {
       name: `${objectives[first].name} and ${objectives[second].name}`,
     }));
   if (content.front?.of) card("front", "Pareto front", { choices, draw });
-}
-
-function drawImportance() {
-  // The card is wide if no other card would be beside it.
-  const wide = main.selectAll("section:not(.wide)").size() % 2 === 0;
-  const width = wide && innerWidth > 800 ? 1130 : 550;
-  const draw = (body, { name, shares, fit, reliable, results, fewest }) => {
-    if (!shares.length)
-      return note(body, results < fewest ? `It takes ${fewest} results to say.` : "No parameter varies.");
-    const shown = shares.slice(0, 12).map(([label, share]) => ({ label, share, kind: "share" }));
-    const others = shares.slice(12);
-    if (others.length)
-      shown.push({
-        label: `${others.length} others`,
-        share: d3.sum(others, ([, share]) => share),
-        kind: "share",
-      });
-    shown.push({
-      label: "interactions and noise",
-      share: Math.max(1 - d3.sum(shares, ([, share]) => share), 0),
-      kind: "rest",
-    });
-    const step = Math.min(34, 270 / shown.length);
-    const svg = makeSvg(body, width, shown.length * step + 4, `Importance for ${name}`);
-    const x = d3.scaleLinear([0, d3.max(shown, (bar) => bar.share)], [0, width - 220]);
-    const bars = svg
-      .selectAll("g")
-      .data(shown)
-      .join("g")
-      .attr("transform", (_, i) => `translate(170,${(i + 0.5) * step})`);
-    bars.append("title").text((bar) => bar.label);
-    bars
-      .append("rect")
-      .attr("class", (bar) => bar.kind)
-      .attr("y", -0.3 * step)
-      .attr("height", 0.6 * step)
-      .attr("rx", 2)
-      .attr("width", (bar) => Math.max(x(bar.share), 1));
-    bars
-      .append("text")
-      .classed("title", (bar) => bar.kind === "share")
-      .attr("x", -8)
-      .attr("y", 4)
-      .attr("text-anchor", "end")
-      .text((bar) => shorten(bar.label, 22));
-    bars
-      .append("text")
-      .attr("x", (bar) => x(bar.share) + 7)
-      .attr("y", 4)
-      .text((bar) => d3.format(".1%")(bar.share));
-    note(
-      body,
-      `The share of the variance in ${name} that each explains alone, by fANOVA on ${plural(results, "trial")}.`,
-      `Its model explains ${d3.format(".0%")(fit)} of results that it has not seen${reliable ? "" : ", so these shares are uncertain"}.`,
-    );
-  };
-  const choices = content.importance.map((one, i) => ({ ...one, name: objectives[i].name }));
-  if (outcomes.length && choices.length)
-    card("importance", "Parameter importance", { wide, choices, draw });
-}
-
-function drawSlices() {
-  const most = 24;
-  const draw = (body, outcome) => {
-    const { shown, thinning } = plottable([outcome], parameters.length > 8 ? 800 : 1500);
-    const panels = body.append("div").attr("class", "panels");
-    const points = parameters.slice(0, most).flatMap((column) => {
-      const { svg, x, y } = plot(panels, {
-        width: 275,
-        height: 210,
-        xName: column.name,
-        yName: outcome.name,
-        makeX: (range) => columnAxis(column, range),
-        makeY: (range) => columnAxis(outcome, range, shown),
-      });
-      const jitter = column.levels ? Math.min(x.place.step() / 4, 12) : 0;
-      const present = shown.filter((row) => column.values[row] !== null);
-      return scatter(
-        svg,
-        present,
-        (row) => x.place(column.values[row]) + jitter * Math.sin(row * 12.9898),
-        (row) => y.place(outcome.values[row]),
-      );
-    });
-    legend(body, markLegend(points));
-    note(
-      body,
-      thinning,
-      beyondNote(columnAxis(outcome, [0, 1], shown)),
-      parameters.length > most && `These are ${most} of ${count(parameters.length)} parameters.`,
-    );
-  };
-  if (outcomes.length && parameters.length)
-    card("slices", "Results by parameter", { wide: true, choices: outcomes, draw });
 }

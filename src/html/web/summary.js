@@ -1,18 +1,20 @@
 // This draws the text and tables: the header, the advice, the best configurations and failures.
 
-function drawHeader() {
-  document.title = `${content.name} - winnow report`;
+function drawTitle(name) {
+  document.title = `${name} - winnow report`;
   const header = main.append("header");
   const bar = header.append("div").attr("class", "bar");
-  bar.append("h1").text(content.name);
-  const root = document.documentElement;
-  root.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+  bar.append("h1").text(name);
   bar
     .append("button")
     .attr("id", "theme")
     .text("Light / dark")
-    .on("click", () => root.classList.toggle("dark"));
+    .on("click", () => document.documentElement.classList.toggle("dark"));
+  return header;
+}
 
+function drawHeader() {
+  const header = drawTitle(content.name);
   const { counts, timeline } = content;
   const left = counts.queued + (content.unstarted ?? 0);
   const status = content.alive
@@ -44,6 +46,7 @@ function drawHeader() {
   } else if (content.front?.of) {
     tile("Pareto set", count(content.front.of), "none better in every objective");
   }
+  for (const words of [gainTile(), savingsTile(), gpuTile()]) if (words) tile(...words);
   const parts = ["completed", "pruned", "failed", "running", "queued", "cancelled", "discarded"]
     .filter((state) => counts[state])
     .map((state) => `${count(counts[state])} ${state}`);
@@ -72,15 +75,6 @@ function drawAdvice() {
     .text(String);
 }
 
-function addCommand(cell, command) {
-  const text = cell.append("pre").text(command);
-  const button = cell.append("button").text("Copy");
-  button.on("click", () => {
-    getSelection().selectAllChildren(text.node());
-    if (document.execCommand("copy")) button.text("Copied");
-  });
-}
-
 function drawBest() {
   const body = card("best", content.front ? "Best trade-offs" : "Best configurations", {
     wide: true,
@@ -100,42 +94,47 @@ function drawBest() {
   );
   const names = all.filter((name) => !fixed.has(name));
   const table = body.append("div").attr("class", "scroll").append("table");
-  const titles = [
-    "trial",
-    ...content.objectives.map((objective) => objective.metric),
-    ...names,
-    "",
+  const hasGains = content.best.some((entry) => entry.scores[0][2] !== null);
+  const isNumber = (text) => /^-?\d+(\.\d+)?(e[-+]?\d+)?$/.test(text);
+  const scoreColumn = (name, place, i) => {
+    const write = notationFor(content.best.map((entry) => entry.scores[i][place]));
+    return [
+      name,
+      ({ scores: { [i]: score } }) =>
+        (score[place] === null ? "" : write(score[place])) +
+        (place === 0 && score[1] !== null ? ` ± ${formatNumber(score[1], 2)}` : ""),
+    ];
+  };
+  const parameterColumn = (name) => {
+    const texts = values.map((one) => one.get(name) ?? "");
+    const write = notationFor(texts.filter(isNumber).map(Number));
+    const isRounded = (text) => isNumber(text) && Math.abs(text) < 2 ** 53;
+    return [name, (_, i) => (isRounded(texts[i]) ? write(Number(texts[i])) : texts[i])];
+  };
+  const scores = content.objectives.map(({ metric }, i) => scoreColumn(metric, 0, i));
+  const columns = [
+    ["trial", (entry) => entry.trial + (entry.is_baseline ? " (baseline)" : "")],
+    ...scores,
+    ...(hasGains ? [scoreColumn("gain", 2, 0)] : []),
+    ...names.map(parameterColumn),
   ];
-  table.append("thead").append("tr").selectAll("th").data(titles).join("th").text(String);
-  const tbody = table.append("tbody");
-  content.best.forEach((entry, i) => {
-    const row = tbody.append("tr");
-    row.append("td").text(entry.trial);
-    for (const [mean, deviation] of entry.scores) {
-      row
-        .append("td")
-        .attr("class", "objective")
-        .text(formatNumber(mean) + (deviation === null ? "" : ` ± ${formatNumber(deviation, 2)}`));
-    }
-    for (const name of names) {
-      const text = values[i].get(name) ?? "";
-      row
-        .append("td")
-        .attr("title", text)
-        .text(/^-?\d+\.\d{7,}(e[-+]?\d+)?$/.test(text) ? formatNumber(Number(text)) : text);
-    }
-    const more = tbody.append("tr").attr("hidden", true);
-    const cell = more.append("td").attr("class", "command").attr("colspan", titles.length);
-    if (entry.code) cell.append("p").text(`Code version ${entry.code}`);
-    addCommand(cell, entry.command);
-    const toggle = row.append("td").append("button").attr("aria-expanded", false).text("Command");
-    toggle.on("click", () => toggle.attr("aria-expanded", !more.node().toggleAttribute("hidden")));
-  });
+  const heads = table.append("thead").append("tr").selectAll("th").data(columns);
+  heads.join("th").text(([name]) => name);
+  const lines = table.append("tbody").selectAll("tr").data(content.best).join("tr");
+  pickable(lines, (entry) => entry.trial);
+  lines
+    .selectAll("td")
+    .data((entry, i) => columns.map((column) => [column, column[1](entry, i)]))
+    .join("td")
+    .classed("objective", ([column]) => scores.includes(column))
+    .attr("title", ([, text]) => text)
+    .text(([, text]) => text);
   const constants = all
     .filter((name) => fixed.has(name))
     .map((name) => `${name} = ${shorten(values[0].get(name) ?? "", 80)}`);
   note(
     body,
+    "Click a row, or a point or a line in any plot, for that trial's curve, folder and command.",
     content.front?.of > content.best.length &&
       `These are spread along the ${count(content.front.of)} on the front.`,
     constants.length && `In every trial, ${constants.join(", ")}.`,
@@ -154,11 +153,11 @@ function drawFailures() {
       .append("span")
       .text([group.detail || group.reason, group.message].filter(Boolean).join(": "));
     const more = group.count > group.trials.length ? " and others" : "";
-    note(
-      box,
-      `Trial ${group.trials.join(", ")}${more}.`,
-      group.output && `The last output of trial ${group.trials[0]}:`,
-    );
+    const line = box.append("p").attr("class", "note").text("Trial ");
+    const links = line.selectAll("button").data(group.trials).join("button");
+    links.attr("class", "link").text(String).on("click", (trial) => pick(trial));
+    const output = group.output ? ` The last output of trial ${group.trials[0]}:` : "";
+    line.append("span").text(`${more}.${output}`);
     if (group.output) box.append("pre").text(group.output);
   });
   const others = read - d3.sum(groups, (group) => group.count);

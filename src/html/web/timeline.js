@@ -4,7 +4,8 @@ function drawTimeline() {
   const { length, starts, peak, busy, lanes, slots } = content.timeline;
   if (!(length > 0)) return;
   const body = card("timeline", "Timeline", { wide: true });
-  const [width, left, top] = [1130, 110, 76];
+  const [width, top] = [widthOf(body), 76];
+  const left = width < 600 ? 66 : 110;
   const step = Math.max(Math.min(20, 320 / lanes.length), 5);
   const bottom = top + step * lanes.length;
   const svg = makeSvg(body, width, bottom + 24, "Attempts by slot and time");
@@ -18,7 +19,7 @@ function drawTimeline() {
     .attr("d", "M0,4L4,0");
   const x = timeAxis(length, [left, width - 20]);
   const { label, rule } = axisPainter(svg.append("g").attr("class", "axis"));
-  for (const [pixel, text] of x.ticks(9)) {
+  for (const [pixel, text] of x.ticks(Math.round(width / 125))) {
     rule(pixel, 8, pixel, bottom + 4);
     label(text, pixel, bottom + 18, "middle");
   }
@@ -41,7 +42,7 @@ function drawTimeline() {
   lanes.forEach(({ node, bars }, i) => {
     if (node !== lanes[i - 1]?.node && i * step - labelledAt >= 12) {
       labelledAt = i * step;
-      label(shorten(node, 15), left - 8, top + labelledAt + step / 2 + 4);
+      label(shorten(node, Math.floor(left / 7.3)), left - 8, top + labelledAt + step / 2 + 4);
     }
     for (const [start, end, outcome] of bars) {
       const outline = spanOutline(
@@ -61,17 +62,29 @@ function drawTimeline() {
       .append("path")
       .attr("class", "pause")
       .attr("d", `M${x.place(start)},4V${bottom}`);
-  svg.on("mouseleave", hideTip).on("mousemove", () => {
-    const [px, py] = d3.mouse(svg.node());
+  showPicked(svg, (trial) =>
+    lanes
+      .flatMap(({ bars }, i) =>
+        bars
+          .filter(([, , outcome, number]) => outcome !== "merged" && number === trial)
+          .map(([start, end]) =>
+            spanOutline(x.place(start), x.place(end), top + i * step, step * 0.85),
+          ),
+      )
+      .join(""),
+  );
+  addPointer(svg, (px, py) => {
     const time = x.place.invert(px);
     const lane = lanes[Math.floor((py - top) / step)];
     const [start, end, outcome, number] =
       lane?.bars.find((bar) => bar[0] <= time && time <= bar[1]) ?? [];
-    if (!outcome) return hideTip();
+    if (!outcome) return undefined;
     const what = outcome === "merged" ? plural(number, "attempt") : describeTrial(number);
-    showTip(
-      `${what}\n${outcome === "merged" ? "in all" : outcome} ${formatDuration(end - start)} on ${lane.node}`,
-    );
+    const how = outcome === "merged" ? "in all" : `this attempt: ${outcome},`;
+    return {
+      trial: outcome === "merged" ? undefined : number,
+      tip: `${what}\n${how} ${formatDuration(end - start)} on ${lane.node}`,
+    };
   });
   legend(
     body,

@@ -14,7 +14,8 @@ def objective(t: optuna.Trial) -> float:
     if options["family"] == "ridge":
         model = RidgeClassifier(t.suggest_float("alpha", 1e-3, 1e3, log=True))
     elif options["family"] == "tree":
-        depth = t.suggest_int("depth", 1, 6) if t.suggest_categorical("cut", [True, False]) else None
+        cut = t.suggest_categorical("cut", [True, False])
+        depth = t.suggest_int("depth", 1, 6) if cut else None
         model = DecisionTreeClassifier(max_depth=depth, random_state=0)
     else:
         model = KNeighborsClassifier(t.suggest_int("neighbours", 1, 9, step=2))
