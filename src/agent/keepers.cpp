@@ -31,10 +31,11 @@ Keepers::Keepers(os::Loop& loop, Callbacks callbacks)
 
 void Keepers::launch(const protocol::Assignment& assignment, ForkServer* server) {
   const pid_t server_pid = server != nullptr ? server->pid() : 0;
+  // The idle keepers come first.
   auto keeper = std::ranges::find_if(keepers_, [&](const Keeper& one) {
-    return !one.worker && !one.is_retiring && one.server == server_pid;
+    return one.worker || (!one.is_retiring && one.server == server_pid);
   });
-  if (keeper == keepers_.end()) keeper = start_keeper(server);
+  if (keeper == keepers_.end() || keeper->worker) keeper = start_keeper(server);
   keepers_.splice(keepers_.end(), keepers_, keeper);
   keeper->worker = assignment.launch.worker;
   grace_ = assignment.launch.grace;

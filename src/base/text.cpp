@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <numeric>
+#include <utility>
 
 #include "base/prefix.h"
 
@@ -30,15 +31,19 @@ std::size_t escape_length(std::string_view text) {
   return std::min(i, text.size());
 }
 
+// Swapping two neighbours counts as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> last;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    const std::vector<std::size_t> before_last = std::exchange(last, row);
+    row[0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (from == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      const std::size_t replaced = last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      row[j] = std::min({replaced, last[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
     }
   }
   return row.back();
@@ -164,10 +169,15 @@ std::string suggest(std::string_view given, std::span<const std::string> known) 
   if (given.size() > kMaxLength) return "";
   const std::string wanted = lowercase(given);
   std::string hint;
-  std::size_t nearest = std::max<std::size_t>(2, given.size() / 2) + 1;
+  std::size_t nearest = kMaxLength;
   for (const std::string& name : known) {
-    const std::size_t distance = edit_distance(wanted, lowercase(name));
-    if (distance < nearest && distance < std::max(name.size(), given.size())) {
+    const std::string other = lowercase(name);
+    const std::size_t distance = edit_distance(wanted, other);
+    const std::size_t length = std::max(name.size(), given.size());
+    const bool is_cut_short =
+        2 * distance <= length && (other.starts_with(wanted) || wanted.starts_with(other));
+    const bool is_mistyped = distance <= std::max<std::size_t>(1, length / 3) && distance < length;
+    if (distance < nearest && (is_cut_short || is_mistyped)) {
       nearest = distance;
       hint = fmt::format("; did you mean {}?", quote(name));
     }

@@ -69,6 +69,25 @@ void for_each_given(const DocumentNode& table, const std::string& prefix, const 
   }
 }
 
+std::string describe_misfit(const Value& value, const space::Parameter& parameter) {
+  const std::string given = value.get<std::string>() != nullptr
+                                ? "the text " + quote(to_text(value))
+                                : printable(to_text(value));
+  const std::string name = quote(parameter.name);
+  const space::Domain& domain = parameter.domain;
+  if (parameter.zip || domain.is_listed()) {
+    return fmt::format("{} is not among the values of {}{}", given, name,
+                       parameter.zip ? " that go with the rest of its zip" : "");
+  }
+  const auto number = value.number();
+  if (!number) return fmt::format("{} is not a number, and {} is a range", given, name);
+  const List ends = {domain.quantile(0), domain.quantile(1)};
+  const bool is_inside = ends[0].number() <= number && number <= ends[1].number();
+  return fmt::format("{} is {} of {}, which goes from {} to {}", given,
+                     is_inside ? "between two steps" : "outside the range", name, to_text(ends[0]),
+                     to_text(ends[1]));
+}
+
 Table read_entry(const DocumentNode& entry, const space::Space& space) {
   Table values;
   for_each_given(entry, "", space, [&](const DocumentNode& node, std::size_t index) {
@@ -77,11 +96,7 @@ Table read_entry(const DocumentNode& entry, const space::Space& space) {
     if (parameter.expr ||
         !space.choices_for(parameter.zip ? parameter.zip->leader : index, values).empty())
       return;
-    const bool is_text = value.get<std::string>() != nullptr;
-    node.fail(fmt::format("{}{} is not among the values of {}{}", is_text ? "the text " : "",
-                          is_text ? quote(to_text(value)) : printable(to_text(value)),
-                          quote(parameter.name),
-                          parameter.zip ? " that go with the rest of its zip" : ""));
+    node.fail(describe_misfit(value, parameter));
   });
   return values;
 }

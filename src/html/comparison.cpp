@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "store/report_data.h"
 #include "terminal/format.h"
 #include "terminal/ranking.h"
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -120,6 +119,8 @@ Signals::Signals(Loop& loop, const std::vector<int>& signals, std::function<void
 Signals::~Signals() = default;
 
 struct StreamState : std::enable_shared_from_this<StreamState> {
+  static constexpr std::size_t kLargestBuffer = 32 * kKiB;
+
   StreamState(Loop& loop, Fd in_fd, Fd out_fd, Stream::Callbacks events)
       : in(loop.context(), in_fd.release()), callbacks(std::move(events)) {
     in.non_blocking(true);
@@ -139,6 +140,8 @@ struct StreamState : std::enable_shared_from_this<StreamState> {
                            return;
                          }
                          self->callbacks.on_data({self->buffer.data(), count});
+                         if (count == self->buffer.size() && count < kLargestBuffer)
+                           self->buffer.resize(2 * count);
                          self->reading = false;
                          self->read();
                        });
@@ -174,7 +177,8 @@ struct StreamState : std::enable_shared_from_this<StreamState> {
   bool paused = false;
   bool output_ended = false;
   bool closed = false;
-  std::array<char, 32 * kKiB> buffer;
+  // It starts small, since an agent has one for each keeper, and each fork pays for all its memory.
+  std::vector<char> buffer = std::vector<char>(kKiB / 2);
 };
 
 Stream::Stream(Loop& loop, Fd in, Fd out, Callbacks callbacks)

@@ -207,7 +207,7 @@ std::string describe(const driver::Notice& notice, const config::Sweep& sweep) {
       return "set aside " + node +
              ", where every trial fails while others succeed; its trials run again";
     case kHostUnusable: return fmt::format("cannot use {} for now: {}", node, detail);
-    case kHostUsable: return node + " is in use now";
+    case kHostUsable: return node + " can be used again, and gets trials";
     case kPoolUnusable: return fmt::format("cannot get a node from {} for now: {}", node, detail);
     case kEndsNotStored: break;
   }

@@ -70,7 +70,7 @@ WaitMessage describe_on_node(const driver::Wait& wait, const driver::Status& sta
     case Kind::kEarlierTrials:
       return {"node", "trials of an earlier run are still ending on " + name};
     case Kind::kNodeStarting:
-      return {"node", name + " is getting its files, or ending the trials of an earlier run"};
+      return {"node", name + " is connected, and is getting ready for trials"};
     case Kind::kNodePending: return {"pending", name + " is pending: " + node.reason};
     case Kind::kAgentRestarting: return {"node", name + " is being started again"};
     case Kind::kConnecting: return {"node", "connecting to " + name + ", and running its setup"};

@@ -155,14 +155,16 @@ ConfigResult ResultTracker::on_end(ConfigId config, const Table& params, TrialRe
   has_completed_ = has_completed_ || result.state == State::kCompleted;
   if (result.state == State::kCompleted && entry.curve.last)
     early_stop_->on_completed(entry.curve.last->step);
-  const auto known = std::ranges::find(trials, result.trial, &TrialResult::trial);
-  if (known != trials.end()) {
+  // Running trials are near the end.
+  const auto known =
+      std::ranges::find(trials.rbegin(), trials.rend(), result.trial, &TrialResult::trial);
+  if (known != trials.rend()) {
     result.repeat = known->repeat;
-    trials.erase(known);
+    trials.erase(std::next(known).base());
   }
   trials.push_back(std::move(result));
   ConfigResult outcome = result_of(params, trials);
-  if (!(can_rank(trials) && outcome.result.meets_requirement) && entry.curve.last)
+  if (entry.curve.last && !(can_rank(trials) && outcome.result.meets_requirement))
     unprune_beaten(forget_curve(entry));
   if (outcome.result.kind != Kind::kPending && std::ranges::none_of(trials, is_open) &&
       !is_pruned(config))

@@ -136,7 +136,7 @@ void Columns::compose_statements() {
   config_sql_ = fmt::format(
       "INSERT INTO _config(id, key, trials, params{}) VALUES (?, ?, ?, ?{}) ON CONFLICT(id) DO "
       "UPDATE SET in_space = 1, discarded = 0, params = excluded.params, "
-      "trials = json_insert(trials, '$[#]', json_extract(excluded.trials, '$[0]'))",
+      "trials = rtrim(trials, ']') || ',' || substr(excluded.trials, 2)",
       names, places);
   metrics_sql_ = fmt::format("UPDATE _trial SET metrics = ?{} WHERE id = ?", assignments);
 }

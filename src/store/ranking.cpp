@@ -163,6 +163,34 @@ void rank_config(Database& database, ConfigId config, const RunMetadata& metadat
       past.trials.empty(), completed, mean, spread.deviation, score, config);
 }
 
+// This is Welford's update. Its last digits depend on the order, so the last repeat does not use
+// it.
+bool add_to_partial_mean(Database& database, TrialId trial, std::optional<double> objective,
+                         std::int64_t repeats) {
+  constexpr std::int64_t kMostReadAgain = 16;
+  if (repeats <= kMostReadAgain) return false;
+  Query row = database.query(
+      "SELECT id, completed, objective, objective_std FROM _config WHERE id = "
+      "(SELECT config_id FROM _trial WHERE id = ?) AND completed BETWEEN ? AND ?",
+      trial, kMostReadAgain, repeats - 2);
+  if (!row.next()) return false;
+  const ConfigId config{row.integer(0)};
+  const auto count = static_cast<double>(row.integer(1));
+  std::optional<double> mean = row[2].number();
+  std::optional<double> deviation = row[3].number();
+  if (objective || mean) {
+    const double gap = objective.value_or(NAN) - mean.value_or(NAN);
+    mean = mean.value_or(NAN) + (gap / (count + 1));
+    deviation = std::hypot(deviation.value_or(NAN) * std::sqrt((count - 1) / count),
+                           gap / std::sqrt(count + 1));
+    if (!std::isfinite(*deviation)) return false;
+  }
+  database.run(
+      "UPDATE _config SET completed = completed + 1, objective = ?, objective_std = ? WHERE id = ?",
+      mean, deviation, config);
+  return true;
+}
+
 std::optional<std::vector<Ranked>> read_ranking(Database& database,
                                                 std::span<const Objective> objectives,
                                                 std::optional<std::int64_t> count, Scope scope) {

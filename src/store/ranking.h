@@ -40,6 +40,10 @@ std::string objective_columns(Database& database, std::span<const Objective> obj
 
 /// Brings a configuration's mean, spread and rank up to date with its trials.
 void rank_config(Database& database, ConfigId config, const RunMetadata& metadata);
+/// Counts a trial that has just completed, without reading the other repeats. Returns false and
+/// changes nothing if `rank_config` is needed, as it is for the first few repeats and the last.
+bool add_to_partial_mean(Database& database, TrialId trial, std::optional<double> objective,
+                         std::int64_t repeats);
 
 std::optional<ConfigId> find_baseline(Database& database);
 std::vector<ConfigId> best_by_score(Database& database, std::int64_t count, Scope scope);

@@ -16,6 +16,7 @@
 namespace winnow::store {
 
 struct CurvePoint;
+struct Effort;
 struct LiveSnapshot;
 struct ReportData;
 struct TrialDetails;

@@ -402,7 +402,7 @@ void Recorder::rank(TrialId trial, std::optional<double> objective) {
         objective ? std::optional(metadata_.objectives[0].loss(*objective)) : std::nullopt, trial);
     if (database_.connection().getChanges() > 0) return;
   }
-  rank_anew(trial);
+  if (!add_to_partial_mean(database_, trial, objective, metadata_.repeats)) rank_anew(trial);
 }
 
 void Recorder::rank_anew(TrialId trial) {

@@ -21,6 +21,15 @@ TEST(Amount, SharesRoundDownSoThatTheyAddUp) {
   }
 }
 
+TEST(Suggest, NamesOnlyWhatIsClose) {
+  const std::vector<std::string> known{"plan", "best", "status", "report", "trials"};
+  for (const char* far : {"clean", "list", "resume", "test run", "x"})
+    EXPECT_EQ(suggest(far, known), "") << far;
+  for (const char* near : {"statsu", "Status", "stat", "sattus", "statuses"})
+    EXPECT_EQ(suggest(near, known), "; did you mean 'status'?") << near;
+  EXPECT_EQ(suggest("paln", known), "; did you mean 'plan'?");
+}
+
 TEST(Amount, EveryWrittenFractionIsExact) {
   for (std::int64_t units = 1; units <= 30'000; ++units) {
     const Amount amount{units};

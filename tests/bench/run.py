@@ -18,11 +18,13 @@ import time
 from pathlib import Path
 
 import clusters
+import growth
 import private_copies
 import python_trials
 import speed
 import steering
 import views
+from growth import cpu_seconds, family
 from speed import ask, completed
 
 
@@ -100,26 +102,6 @@ def laziness(bench):
     delay = statistics.median(delays)
     bench.show("to the first trial", f"{delay * 1000:.0f} ms", "within 100 ms", delay < 0.1)
     bench.show("rows", ", ".join(map(str, rows)), "exactly 20", rows == {20})
-
-
-def family(pid):
-    children = [
-        int(child)
-        for file in Path(f"/proc/{pid}/task").glob("*/children")
-        for child in file.read_text().split()
-    ]
-    return [pid] + [member for child in children for member in family(child)]
-
-
-def cpu_seconds(pids):
-    return (
-        sum(
-            int(file.read_text().split()[0])
-            for pid in pids
-            for file in Path(f"/proc/{pid}/task").glob("*/schedstat")
-        )
-        / 1e9
-    )
 
 
 def idleness(bench):
@@ -202,7 +184,7 @@ def scale(bench):
             large, large_peak = directory, peak
     ratio = cost[1_000_000][0] / statistics.mean(cost[100_000])
     bench.show(
-        "the large sweep's over the small ones'", f"{ratio:.3f}", "at most 1.1", ratio <= 1.1
+        "the large sweep's over the small ones'", f"{ratio:.3f}", "at most 1.05", ratio <= 1.05
     )
     bench.show("driver's peak memory", f"{large_peak:.1f} MB", "under 100 MB", large_peak < 100)
     for name in ("status", "best"):
@@ -248,7 +230,7 @@ def scanning(bench):
 QUICK = [*speed.ALL, scanning, laziness, idleness, placement, private_copies.folders]
 QUICK += [clusters.simulation, clusters.release, clusters.agents]
 QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
-QUICK += [steering.steering]
+QUICK += [steering.steering, growth.repeats, growth.at_once]
 
 
 def main():

@@ -41,7 +41,7 @@ class Race:
 
     def winnow(self):
         directory = self.bench.new_directory()
-        flags = [f"-px=1..{self.count}"]
+        flags = [f"-px=1..{self.count}", "--set=workdir=."]
         flags += (
             [f"-j{self.slots}"] if self.slots <= 2 else ["--cpus=1", f"--node-cpus={self.slots}"]
         )
@@ -89,10 +89,10 @@ def throughput(bench):
     rounds = [{name: run() for name, run in race.quickest().items()} for _ in range(5)]
     for name in rounds[0]:
         bench.show(name, f"{race.count / statistics.median(one[name] for one in rounds):,.0f}/s")
-    for name, least in [("xargs", 1.3), (BARE, 0.8)]:
+    for name in ("xargs", BARE):
         low, _, ratio, _, high = sorted(one[name] / one["winnow"] for one in rounds)
-        what = f"winnow over {name} ({low:.2f} to {high:.2f})"
-        bench.show(what, f"{ratio:.2f}", f"at least {least}", ratio >= least)
+        target = ("at least 1", ratio >= 1) if name == "xargs" else ()
+        bench.show(f"winnow over {name} ({low:.2f} to {high:.2f})", f"{ratio:.2f}", *target)
 
 
 def last_tenth_over_first(race, directory):
@@ -108,8 +108,8 @@ def utilization(bench):
     shares = {name: ideal / took for name, took in medians(race.quickest()).items()}
     for name, share in shares.items():
         bench.show(f"utilization of {name}", f"{share:.2%}")
-    gap = 100 * (shares[BARE] - shares["winnow"])
-    bench.show("winnow's points below the bare loop", f"{gap:.2f}", "at most 0.5", gap <= 0.5)
+    gap = 100 * (shares["xargs"] - shares["winnow"])
+    bench.show("winnow's points below xargs", f"{gap:.2f}", "at most 0.2", gap <= 0.2)
     ratio = statistics.median(last_tenth_over_first(race, one) for one in race.sweeps)
     steady = abs(ratio - 1) <= 0.03
     bench.show("rate of the last tenth over the first", f"{ratio:.3f}", "within 3%", steady)

@@ -68,6 +68,13 @@ TEST(SweepFile, MistakesNameTheirLineAndCause) {
       {"params = { a = [1], b = [1] }\nsearch.zip = ['a', 'b']", "must be a list of groups"},
       {"params.lr = [1]\nsearch.first = [{ lr = 2 }]",
        "sweep.toml:3: 2 is not among the values of 'lr'"},
+      {"params.lr = { min = 1e-5, max = 0.003, log = true }\n"
+       "search = { trials = 9, first = [{ lr = 0.01 }] }",
+       "0.01 is outside the range of 'lr', which goes from 1.0e-05 to 0.003"},
+      {"params.n = { min = 2, max = 8, step = 2 }\nsearch.first = [{ n = 3 }]",
+       "3 is between two steps of 'n', which goes from 2 to 8"},
+      {"params.n = { min = 2, max = 8 }\nsearch.first = [{ n = 'a' }]",
+       "the text 'a' is not a number, and 'n' is a range"},
       {"params.lr = [1]\nsearch.first = [{ lrr = 1 }]", "did you mean 'lr'"},
       {"params.a = [1, 2]\nsearch = { first = [{ a = 1 }], constraints = ['a > 1'] }",
        "rules them out"},

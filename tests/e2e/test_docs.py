@@ -217,5 +217,9 @@ def test_the_gitlab_job(winnow):
 
 def test_the_commands_of_the_report_page(winnow):
     winnow("run", "-px=1..9", "--minimize", "loss", "--", "echo", "loss={x}")
-    output = winnow.shell("".join(blocks("docs/report.md", "sh"))).stdout
+    winnow("run", "-px=3", "--minimize", "loss", "--dir", "old.winnow", "--", "echo", "loss={x}")
+    *alone, both = blocks("docs/report.md", "sh")
+    assert "sweep.winnow is ahead of old.winnow by 2" in winnow.shell(both).stdout
+    shutil.rmtree(winnow.folder / "old.winnow")
+    output = winnow.shell("".join(alone)).stdout
     assert re.search(r"loss +x +1$", output, re.M) and (winnow.folder / "report.html").exists()

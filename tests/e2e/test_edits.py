@@ -61,7 +61,7 @@ def test_undoing_an_edit_revives_what_it_cancelled(winnow):
     assert run_edit(winnow, "params.x = [2]", script=script) == 1
     assert winnow.column("select state from trials") == ["cancelled", "completed"]
     winnow.sweep(script, "params.x = [1, 2]")
-    assert "1 revived" in winnow("plan", "sweep.toml").stdout
+    assert "1 back in the space" in winnow("plan", "sweep.toml").stdout
     assert run_edit(winnow, "params.x = [1, 2]", script=script) == 1
     assert winnow.rows("select state, attempts from trials") == [("completed", 2)] * 2
 

@@ -1,4 +1,8 @@
 // Scripts of changes for a real store.
+#include <fmt/core.h>
+
+#include "model/spread.h"
+#include "space/random.h"
 #include "support/checks.h"
 #include "support/stored_sweep.h"
 
@@ -7,10 +11,11 @@ namespace {
 
 class Store : public testing::Test, protected test::StoredSweep {
  protected:
-  Store()
+  explicit Store(int repeats = 2)
       : StoredSweep(
             "command = 'x'\nobjective = { metric = 'loss', goal = 'min' }\n"
-            "params.x = [1, 2]\nsearch.repeats = 2") {}
+            "params.x = [1, 2]\nsearch.repeats = " +
+            std::to_string(repeats)) {}
 
   void complete(std::int64_t trial, double loss) {
     commit({AttemptEnded{.attempt = {{trial}, 1},
@@ -35,6 +40,25 @@ TEST_F(Store, AConfigurationRanksByItsMeanOnceAllItsRepeatsHaveCompleted) {
   EXPECT_EQ(best[0].objectives[0].mean, 2);
   commit({AttemptRevoked{{{2}, 1}}});
   EXPECT_THAT(Reader(lock).best(), IsEmpty());
+}
+
+class ManyRepeats : public Store {
+ protected:
+  ManyRepeats() : Store(50) {}
+};
+
+TEST_F(ManyRepeats, TheMeanAndDeviationAreRightAfterEach) {
+  space::Random random(1);
+  std::vector<double> losses;
+  for (std::int64_t trial = 1; trial <= 50; ++trial) {
+    start(trial, 1, trial);
+    complete(trial, losses.emplace_back(1000 + random.unit()));
+    const Spread wanted = spread_of(losses);
+    EXPECT_EQ(ask(fmt::format("select completed, ranks, abs(objective - {}) <= {}, "
+                              "abs(coalesce(objective_std, 0) - {}) < 1e-10 from configs",
+                              wanted.mean, 1e-10, wanted.deviation.value_or(0))),
+              fmt::format("[[{},{:d},1,1]]", trial, trial == 50));
+  }
 }
 
 TEST_F(Store, AQueuedTrialComesBackWithWhatItsAttemptsCost) {
