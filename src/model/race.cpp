@@ -35,6 +35,7 @@ class Course {
       if (!await(seeds)) return;
       seeds_ = seeds;
       drop(Verdict::kFailed, [&](std::size_t one) { return has_failed(one); });
+      drop(Verdict::kMisses, [&](std::size_t one) { return misses(one); });
       if (running_.empty()) return;
       std::ranges::stable_sort(running_, {}, [&](std::size_t one) { return mean_of(one); });
       const std::size_t leader = running_[0];
@@ -99,6 +100,11 @@ class Course {
 
   [[nodiscard]] bool has_failed(std::size_t one) const {
     return losses_of(one, seeds_).size() < seeds_;
+  }
+  [[nodiscard]] bool misses(std::size_t one) const {
+    const Entrant& entrant = race_.entrants[one];
+    return race_.meets_requirement &&
+           !race_.meets_requirement(entrant.params, std::span(entrant.results).first(seeds_));
   }
   [[nodiscard]] double mean_of(std::size_t one) const {
     return spread_of(losses_of(one, seeds_)).mean;

@@ -1,10 +1,12 @@
 // A race compares a few configurations on fresh seeds, which are the same for all of them.
 //
-// From the third seed on, one that is clearly behind the leader gets no more. Of all the claims
-// that a race makes between configurations that are in truth equal, one in twenty races has any.
+// From the third seed on, one that is clearly behind the leader gets no more, nor does one whose
+// means miss the requirement. Of all the claims that a race makes between configurations that are
+// in truth equal, one in twenty races has any.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,7 +31,8 @@ struct Entrant {
   Table params{};
   /// Each seed has a loss once its trial has ended, which is infinite unless that completed.
   std::vector<std::optional<double>> losses{};
-  std::vector<TrialId> trials{};  // Each seed has one here, which is 0 until it is made.
+  std::vector<TrialId> trials{};       // Each seed has one here, which is 0 until it is made.
+  std::vector<TrialResult> results{};  // Each seed has one here, for the requirement.
 };
 
 struct Interval {
@@ -39,7 +42,7 @@ struct Interval {
 };
 
 struct Standing {
-  enum class Verdict : std::uint8_t { kLeads, kLevel, kBehind, kFailed };
+  enum class Verdict : std::uint8_t { kLeads, kLevel, kBehind, kMisses, kFailed };
 
   std::size_t entrant = 0;
   Verdict verdict = Verdict::kLevel;
@@ -51,6 +54,8 @@ struct Standing {
 struct Race {
   std::vector<Entrant> entrants;
   std::int64_t repeats = 0;
+  /// Tells whether these results meet the requirement. It is empty if there is none.
+  std::function<bool(const Table& params, std::span<const TrialResult>)> meets_requirement{};
 
   /// Returns the trials that must end before it can go on. It is over once there are none.
   [[nodiscard]] std::vector<PendingRepeat> awaited() const;
@@ -64,4 +69,4 @@ struct Race {
 
 template <>
 inline constexpr auto winnow::kNames<winnow::Standing::Verdict> =
-    std::to_array<std::string_view>({"leads", "level", "behind", "failed"});
+    std::to_array<std::string_view>({"leads", "level", "behind", "misses", "failed"});

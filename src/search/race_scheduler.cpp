@@ -10,6 +10,7 @@ RaceScheduler::RaceScheduler(Race race, Objective objective)
   for (Entrant& entrant : race_.entrants) {
     entrant.losses.resize(static_cast<std::size_t>(race_.repeats));
     entrant.trials.resize(entrant.losses.size());
+    entrant.results.resize(entrant.losses.size());
   }
 }
 
@@ -47,11 +48,12 @@ void RaceScheduler::on_end(TrialId trial, const TrialResult* result) {
   for (Entrant& entrant : race_.entrants) {
     const auto place = std::ranges::find(entrant.trials, trial);
     if (place == entrant.trials.end()) continue;
-    std::optional<double>& loss =
-        entrant.losses[static_cast<std::size_t>(place - entrant.trials.begin())];
-    loss.reset();
-    if (result != nullptr)
-      loss = result->objectives.empty() ? INFINITY : objective_.loss(result->objectives[0]);
+    const auto seed = static_cast<std::size_t>(place - entrant.trials.begin());
+    entrant.losses[seed].reset();
+    if (result == nullptr) continue;
+    entrant.losses[seed] =
+        result->objectives.empty() ? INFINITY : objective_.loss(result->objectives[0]);
+    entrant.results[seed] = *result;
   }
   awaited_ = race_.awaited();
 }

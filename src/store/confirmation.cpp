@@ -13,10 +13,11 @@ Entrant read_entrant(Database& database, ConfigId config, const Objective& objec
   Entrant entrant{config};
   entrant.losses.resize(static_cast<std::size_t>(repeats));
   entrant.trials.resize(entrant.losses.size());
+  entrant.results.resize(entrant.losses.size());
   if (Query row = database.query("SELECT params FROM _config WHERE id = ?", config); row.next())
     entrant.params = row.json(0).or_empty<Table>();
   Query rows = database.query(
-      "SELECT t.id, t.repeat - ?2, t.state, t.objective, t.shelved FROM _config c, "
+      "SELECT t.id, t.repeat - ?2, t.state, t.objective, t.shelved, t.metrics FROM _config c, "
       "json_each(c.trials) j CROSS JOIN _trial t ON t.id = j.value "
       "WHERE c.id = ?1 AND t.repeat >= ?2 AND t.repeat < ?2 + ?3 AND t.state <> 'discarded'",
       config, kFirstFreshRepeat, repeats);
@@ -28,6 +29,11 @@ Entrant read_entrant(Database& database, ConfigId config, const Objective& objec
     const std::optional<double> value =
         state == State::kCompleted ? rows[3].number() : std::nullopt;
     entrant.losses[seed] = value ? objective.loss(*value) : INFINITY;
+    if (!value) continue;
+    entrant.results[seed] = {.trial = entrant.trials[seed],
+                             .state = state,
+                             .objectives = {*value},
+                             .metrics = rows.json(5).or_empty<Table>()};
   }
   return entrant;
 }
@@ -74,7 +80,8 @@ void apply(const Race& race, const Objective& objective, std::vector<Ranked>& ra
 
 }  // namespace
 
-Race read_race(Database& database, const Objective& objective, RaceSettings settings, Scope scope) {
+Race read_race(Database& database, const RunMetadata& metadata, RaceSettings settings,
+               Scope scope) {
   const std::optional<ConfigId> baseline = find_baseline(database);
   std::vector<ConfigId> configs = best_by_score(database, settings.top + 1, scope);
   std::erase(configs, baseline);
@@ -83,7 +90,14 @@ Race read_race(Database& database, const Objective& objective, RaceSettings sett
     configs.push_back(*baseline);
   Race race{{}, settings.repeats};
   for (const ConfigId config : configs)
-    race.entrants.push_back(read_entrant(database, config, objective, settings.repeats));
+    race.entrants.push_back(
+        read_entrant(database, config, metadata.objectives[0], settings.repeats));
+  if (const auto& requirement = metadata.requirement) {
+    race.meets_requirement = [test = *requirement, objectives = metadata.objectives](
+                                 const Table& params, std::span<const TrialResult> results) {
+      return test.holds(params, judged_metrics(results, objectives));
+    };
+  }
   return race;
 }
 
@@ -95,7 +109,9 @@ std::optional<std::vector<Ranked>> read_best(Database& database,
                             ? read_last_settings(database)
                             : std::nullopt;
   if (!ranking || !settings) return ranking;
-  const Race race = read_race(database, objectives[0], *settings, scope);
+  const RunMetadata metadata = read_metadata(database).value_or(RunMetadata());
+  if (metadata.objectives.size() != 1) return ranking;
+  const Race race = read_race(database, metadata, *settings, scope);
   if (!race.awaited().empty()) return ranking;
   for (const Entrant& entrant : race.entrants) {
     if (std::ranges::count(*ranking, entrant.config, &Ranked::config) > 0) continue;

@@ -12,7 +12,7 @@
 
 namespace winnow::store {
 
-Race read_race(Database& database, const Objective& objective, RaceSettings settings, Scope scope);
+Race read_race(Database& database, const RunMetadata& metadata, RaceSettings settings, Scope scope);
 
 /// See Reader::best. It returns nothing if a result has no trial.
 std::optional<std::vector<Ranked>> read_best(Database& database,

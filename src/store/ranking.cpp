@@ -171,8 +171,8 @@ bool add_to_partial_mean(Database& database, TrialId trial, std::optional<double
   if (repeats <= kMostReadAgain) return false;
   Query row = database.query(
       "SELECT id, completed, objective, objective_std FROM _config WHERE id = "
-      "(SELECT config_id FROM _trial WHERE id = ?) AND completed BETWEEN ? AND ?",
-      trial, kMostReadAgain, repeats - 2);
+      "(SELECT config_id FROM _trial WHERE id = ? AND repeat < ?) AND completed BETWEEN ? AND ?",
+      trial, kFirstFreshRepeat, kMostReadAgain, repeats - 2);
   if (!row.next()) return false;
   const ConfigId config{row.integer(0)};
   const auto count = static_cast<double>(row.integer(1));

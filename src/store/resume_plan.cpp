@@ -112,8 +112,7 @@ class ResumePlanner {
     state_.has_baseline = baseline && !baseline->discarded;
     if (metadata.counts_steps) count_steps();
     if (metadata.race || metadata.only_added) state_.on_target.reset();
-    if (metadata.race)
-      state_.race = read_race(database_, metadata.objectives[0], *metadata.race, scope());
+    if (metadata.race) state_.race = read_race(database_, metadata, *metadata.race, scope());
   }
 
   void count_steps() {

@@ -122,6 +122,10 @@ std::vector<std::string> describe_race(const store::Ranked& leader) {
   if (!leader.confirmation) return {};
   const store::Ranked::Confirmation& race = *leader.confirmation;
   if (!race.value) return {"not confirmed: each configuration failed on a fresh seed"};
+  if (race.verdict == Standing::Verdict::kMisses)
+    return {"not confirmed: no configuration meets search.require on fresh seeds"};
+  if (race.verdict == Standing::Verdict::kBehind)
+    return {"not confirmed: the better ones failed on a fresh seed, or missed search.require"};
   if (race.ignores_seeds) {
     return {
         "not confirmed: every seed gave the same values; if the script is random, pass it "

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from harness import PYTHON, WAIT, until
 
 # The value 1 is lucky on the search's seed, and 2 is the best on any other.
@@ -46,6 +48,25 @@ def test_the_lucky_one_loses_and_best_goes_by_the_race(winnow):
     assert "trial 3 wins" in winnow("confirm", "--repeats", 8).stdout
     assert "trial 3 wins" in search(winnow, 0.01, 1).stdout
     assert winnow.column("select count(*) from trials") == [16]
+
+
+@pytest.mark.parametrize(
+    "slow, said, expected",
+    [
+        ("1", "trial 2 wins", [(2, "wins"), (3, "behind"), (1, "misses")]),
+        ("?", "no configuration meets", [(1, "misses"), (2, "misses"), (3, "misses")]),
+    ],
+)
+def test_the_winner_must_meet_the_requirement_on_fresh_seeds(winnow, slow, said, expected):
+    winnow.sweep(
+        f"t=5; if [ {{@id}} -gt 3 ]; then case {{x}} in {slow}) t=50;; esac; fi; "
+        "echo winnow: loss={x}.00{@id} latency=$t",
+        "objective = { metric = 'loss', goal = 'min' }\nparams.x = [1, 2, 3]\n"
+        "search = { require = 'latency < 20', confirm = true }",
+    )
+    assert said in winnow("run", "sweep.toml").stdout
+    assert verdicts(winnow) == expected
+    assert winnow.column("select count(*) from trials") == [12]
 
 
 def test_equal_ones_cannot_be_told_apart_and_the_rest_are_dropped(winnow):

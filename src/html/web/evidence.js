@@ -53,7 +53,7 @@ function drawRace() {
     label(text, pixel, bottom + 14, "middle");
   }
   label(shorten(metric, 40), (left + width) / 2, bottom + 32, "middle").attr("class", "title");
-  const points = entrants.flatMap(({ trial, label: name, objective, trials }, i) => {
+  const points = entrants.flatMap(({ trial, label: name, objective, trials, verdict }, i) => {
     const y = (i + 0.5) * step;
     label(name, left - 6, y + 4).attr("class", "title");
     if (!objective) {
@@ -67,8 +67,10 @@ function drawRace() {
     const lines = () => [
       `mean ${metric} on ${plural(trials.length, "fresh seed")} = ${formatNumber(objective.mean)}`,
       `95% interval: ${describeInterval(objective)}`,
+      ...(verdict === "misses" ? ["misses the requirement"] : []),
     ];
-    return [{ trial, kind: i === 0 ? "best" : "completed", x: x.place(objective.mean), y, lines }];
+    const kind = verdict === "misses" ? "failed" : i === 0 ? "best" : "completed";
+    return [{ trial, kind, x: x.place(objective.mean), y, lines }];
   });
   addMarks(svg, points);
   const sentence = (line) => `${line.trim().replace(/^./, (first) => first.toUpperCase())}.`;
