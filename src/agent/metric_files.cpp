@@ -183,8 +183,10 @@ MetricFiles::Findings MetricFiles::finish_events(metrics::Reader& reader, bool r
 MetricFiles::Findings MetricFiles::finish_texts(const std::vector<std::string>& paths,
                                                 metrics::Reader& reader, bool ran_to_end) {
   if (!growing_) return {};
+  const bool is_stale =
+      std::ranges::any_of(stale_, [](const auto& file) { return os::exists(file.first); });
   metrics::Reports reports{
-      {}, stale_.empty() ? "it was not written" : "it was there before, and has not changed"};
+      {}, is_stale ? "it was there before, and has not changed" : "it was not written"};
   if (!paths.empty()) reports = parse_texts(paths, ran_to_end);
   const bool is_lost = reports.readings.empty() && growing_->has_sent();
   const bool has_objective = !reports.readings.empty() || growing_->has_sent();

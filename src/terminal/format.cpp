@@ -143,10 +143,10 @@ std::string describe_resume(const store::ResumePlan& plan, std::optional<std::in
                                plan.moved(State::kPruned, State::kQueued) +
                                plan.moved(State::kCompleted, State::kQueued) - repeated;
   if (plan.reread) text += ", with their metrics read again";
-  add(counts[State::kQueued] - revived - retried - repeated, "unfinished, which run first");
+  add(counts[State::kQueued] - revived - retried - repeated, "unfinished will run first");
   add(repeated, "to run again, as their logs or their pruning no longer settle them");
-  add(retried, "failed, which run again");
-  add(revived, "back in the space, which run too");
+  add(retried, "failed will run again");
+  add(revived, "back in the space will run too");
   add(plan.cancelled(), "cancelled, as no longer in the space");
   return to_draw ? fmt::format("{}; {} new", text, format_count(*to_draw)) : text;
 }

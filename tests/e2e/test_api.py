@@ -206,7 +206,9 @@ def test_errors_are_exceptions_with_winnows_message(api, call, error):
 
 @pytest.mark.parametrize("signal", [SIGINT, SIGKILL])
 def test_no_trial_outlives_a_script_that_is_stopped(api, winnow, signal):
-    script = f"import winnow; winnow.run('{WAIT}; echo {{x}}', {{'x': [1, 2]}})"
+    # A shell starts a background job, which these tests may be, with SIGINT ignored.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += f"import winnow; winnow.run('{WAIT}; echo {{x}}', {{'x': [1, 2]}})"
     with winnow.gate():
         process = api.start(script)
         winnow.status_when(lambda status: status["counts"]["running"] == 2)

@@ -41,7 +41,9 @@ def test_every_view_gives_what_it_gave(winnow, expected):
 def test_it_compares_with_a_new_sweep(winnow, expected):
     winnow("run", "--dir", "new.winnow", "--", "true")
     old, _ = winnow.json("compare", "sweep", "new", "--json")
-    assert old["best"]["params"]["id"] == "é b" and old["trial_time_s"] > 0
+    counted = [row for row in expected["trials"] if row["state"] != "discarded"]
+    assert old["trial_time_s"] == pytest.approx(sum(row["duration_s"] or 0 for row in counted))
+    assert old["counts"]["completed"] == [row["state"] for row in counted].count("completed")
 
 
 def test_an_upgraded_database_is_like_a_new_one(winnow, expected):

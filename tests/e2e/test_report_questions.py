@@ -186,7 +186,7 @@ def test_the_use_of_the_gpus(winnow, browser):
     page = report(winnow, browser)
     assert re.search(r"GPU use\d+%up to [24] GiB a trial", page.text(".tiles"))
     assert re.match("trial [12], ", page.point_at("#gpus div > svg > .mark", click=True))
-    assert any(name.startswith("GPU") for name in page.each("#picked dt"))
+    assert {"gpu_memory_GiB", "gpu_use"} <= set(page.each("#picked dt"))
 
 
 def test_two_sweeps_side_by_side(winnow, browser):

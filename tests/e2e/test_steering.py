@@ -132,7 +132,7 @@ def test_retry_failed_and_a_new_time_limit_apply_at_once(winnow):
     with winnow.gate():
         run = winnow.start(*RUN)
         run.expect("trial 1 failed")
-        until(lambda: "1 failed, which run again" in winnow("apply", "--retry-failed").stderr)
+        until(lambda: "1 failed will run again" in winnow("apply", "--retry-failed").stderr)
         running(winnow, 2)
         winnow("apply", "--time-limit", "1s")
         assert "the time limit of 1s is near" in run.finish(75)

@@ -98,7 +98,7 @@ def test_the_tutorial(winnow):
     completed = "select trial_id from attempts where outcome = 'completed'"
     session.interrupt("winnow run", budget(5))
     assert column("select state from trials").count("queued") == 1
-    assert "1 to go on with" in session.run("winnow run", budget(5))
+    assert "1 unfinished will run" in session.run("winnow run", budget(5))
     assert set(column("select state from trials")) <= {"completed", "pruned"}
     assert len(column(completed)) == len(set(column(completed)))
 
