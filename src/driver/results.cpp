@@ -44,6 +44,7 @@ TrialResult result_of(const Attempt& attempt, const AttemptEnded& record,
 
 // It is recorded like a trial that winnow has stopped at its last report.
 void note_own_pruning(Attempt& attempt, const config::Sweep& sweep) {
+  if (attempt.pruning() != nullptr && !attempt.is_pausing()) return;
   Pruning& pruning = attempt.stop().pruning.emplace(Pruning{{std::string(kPrunedItself)}});
   if (sweep.objectives.size() != 1) return;
   const MetricPoint* last = attempt.readings.last(sweep.objectives[0].metric);
@@ -111,8 +112,7 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   if (attempt->is_pausing() &&
       (ended.ending == protocol::Ending::kByItself || attempt->is(&Stopping::is_cancelled)))
     attempt->stop().pruning.reset();
-  if (ended.pruned_itself && (attempt->pruning() == nullptr || attempt->is_pausing()))
-    note_own_pruning(*attempt, state_.sweep);
+  if (ended.pruned_itself) note_own_pruning(*attempt, state_.sweep);
   // A script that has caught the error may have skipped batches, or made them smaller.
   const bool has_crashed = ended.ending == protocol::Ending::kLost ||
                            (ended.ending == protocol::Ending::kByItself && ended.exit_code != 0);

@@ -76,7 +76,7 @@ void flatten(const Value& value, const std::string& name, bool is_definition, Ta
     return;
   }
   for (const auto& [key, inner] : table)
-    flatten(inner, name.empty() ? key : name + "." + key, is_definition, flat);
+    flatten(inner, name.empty() ? key : fmt::format("{}.{}", name, key), is_definition, flat);
 }
 
 class Comparer {

@@ -1,5 +1,6 @@
 #include "hydra/multirun.h"
 
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -142,7 +143,7 @@ Words read_config(const Value& content, const std::string& name, Multirun& multi
                        {"launcher.n_jobs", content["hydra"]["launcher"]["n_jobs"]}};
   for (const auto& [key, value] : settings) {
     if (!value.is_null())
-      multirun.settings.push_back({key, override_text(value), name + ": " + key});
+      multirun.settings.push_back({key, override_text(value), fmt::format("{}: {}", name, key)});
   }
   multirun.uses_optuna =
       to_text(sweeper["_target_"]).find("optuna") != std::string::npos ||

@@ -83,8 +83,8 @@ StudyBuilder::StudyBuilder(std::string name, std::span<const Goal> goals, std::s
 }
 
 void StudyBuilder::count_values(std::size_t count) {
-  if ((*values_ += count) > kMostValues)
-    throw InputError("it has over " + count_of(kMostValues, "value"));
+  *values_ += count;
+  if (*values_ > kMostValues) throw InputError("it has over " + count_of(kMostValues, "value"));
 }
 
 std::size_t StudyBuilder::add_trial(State state) {

@@ -104,7 +104,8 @@ class TableReader {
 
   static double number_in(const Query& row) {
     if (row.text(3) == "INF_POS") return INFINITY;
-    return row.text(3) == "INF_NEG" ? -INFINITY : row[2].number().value_or(NAN);
+    if (row.text(3) == "INF_NEG") return -HUGE_VAL;
+    return row[2].number().value_or(NAN);
   }
 
   Database& database_;

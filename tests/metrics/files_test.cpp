@@ -37,8 +37,7 @@ std::string losses_in(std::string_view text) {
 TEST(CsvFile, EachWayToSaveItReadsTheSame) {
   for (const char* text : {
            "epoch,loss\n1,0.5\n2,1.25",
-           "\xEF\xBB\xBF"
-           "epoch;loss\r\n1;0,5\r\n2;1,250\r\n",
+           "\uFEFFepoch;loss\r\n1;0,5\r\n2;1,250\r\n",
            "sep=;\nRun 3, today\n\n\"epoch\";\"loss\";\n1;\"0.5\";\n;;\n2;1.25;\n",
            "      Epoch,     loss\n   1,   5e-01\n   2,   1.25\n",
            ",note,loss,step\n0,\"a,\nb\",0.5,1\n1,,,1\n2,\"\"\"\",1.25,2\n",

@@ -351,12 +351,13 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
              [=, this] { print(pid, launch, step); });
   }
   const bool flaky = attempt.number == 1 && scenario_.retries > 0 && world_.chance(0.2);
+  const bool fails = flaky || Scenario::always_fails(process.x);
+  const bool gives_up = !flaky && fails && scenario_.prunes_itself;
   schedule(pid, duration, [=, this] {
     if (nodes_[node.index()].connection != process.connection && !is_held(process))
       return;  // it lives to its lease's end
-    const bool gives_up = !flaky && Scenario::always_fails(process.x) && scenario_.prunes_itself;
     if (gives_up) ++world_.happened["trials that prune themselves"];
-    end(pid, !gives_up && (flaky || Scenario::always_fails(process.x)) ? 1 : 0, gives_up);
+    end(pid, static_cast<int>(fails && !gives_up), gives_up);
   });
 }
 
