@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -31,6 +32,17 @@ void flatten(const Table& nested, const std::string& prefix, char separator, Tab
   }
 }
 
+// The traceback of a failed attempt outlives a retry, which then reports later. The files' own
+// times cannot tell, since Ray copies them into place.
+bool has_failed_since(const std::string& folder, const std::string& date) {
+  constexpr std::string_view kMark = "(occurred at ";
+  const std::string path = folder + "/error.txt";
+  if (!os::exists(path)) return false;
+  const std::string text = os::read_file(path, kMiB).value_or("");
+  const std::size_t mark = text.rfind(kMark);
+  return mark == std::string::npos || text.substr(mark + kMark.size(), date.size()) >= date;
+}
+
 class RayReader {
  public:
   RayReader(const std::string& folder, std::span<const Objective> objectives)
@@ -57,10 +69,7 @@ class RayReader {
     } catch (const InputError& error) {
       throw InputError(os::shown(results) + ": " + error.what());
     }
-    // The traceback of a failed attempt outlives a retry, which then reports later.
-    const auto error = os::followed_status(folder + "/error.txt");
-    const auto reports = os::followed_status(results);
-    const bool has_failed = error && (!reports || error->modified_ns >= reports->modified_ns);
+    const bool has_failed = has_failed_since(folder, std::exchange(last_date_, ""));
     const bool is_finite =
         std::ranges::all_of(trial.values, [](double one) { return std::isfinite(one); });
     trial.state =
@@ -92,6 +101,7 @@ class RayReader {
 
  private:
   void report(const Value& line, Trial& trial) {
+    last_date_ = line["date"].or_empty<std::string>();
     Table flat;
     flatten(line.or_empty<Table>(), "", '/', flat);
     std::vector<double> values;
@@ -128,6 +138,7 @@ class RayReader {
 
   Study study_;
   std::size_t values_ = 0;
+  std::string last_date_;  // This is of the last report of the trial that is being read.
   std::set<std::string> names_;
 };
 

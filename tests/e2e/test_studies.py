@@ -160,6 +160,8 @@ def test_a_ray_tune_experiment(winnow, tools):
     expected = json.loads(subprocess.check_output([*script, folder]).splitlines()[-1])
     for pickle in folder.rglob("*.pkl"):
         pickle.chmod(0)
+    for reports in folder.rglob("result.json"):
+        reports.touch()  # as any copy of the folder may
     before = {one: one.stat().st_ctime_ns for one in folder.rglob("*")}
     trace = ["strace", "-f", "-e", "trace=open,openat", "-o", winnow.outside / "trace"]
     done = winnow("import", "--results", folder / "old", "--minimize", "val/loss", under=trace)
