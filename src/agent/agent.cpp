@@ -16,6 +16,7 @@
 #include "agent/node_resources.h"
 #include "agent/private_folder.h"
 #include "agent/remote_workspace.h"
+#include "agent/successors.h"
 #include "agent/trial_hold.h"
 #include "base/text.h"
 #include "os/capture.h"
@@ -108,6 +109,7 @@ class Agent {
         const RemoteWorkspace& workspace = workspace_.emplace(
             remote_, RemoteWorkspace::Callbacks{
                          .send = send_,
+                         .send_end = [this](auto ended) { tell_end(std::move(ended)); },
                          .start = [this](auto launch) { start(std::move(launch)); },
                          .give_up = [this](auto ended) { on_end(std::move(ended)); }});
         setup.lock = remote_.has_successors ? workspace.lock() : "";
@@ -168,6 +170,7 @@ class Agent {
 
   void begin_hold() {
     if (!hold_ || !lease_) return;
+    successors_.clear();
     hold_->begin(lease_->expires_at() + remote_.hold);
     imports_.drop_waiting();
     resources().drop_claims();
@@ -241,7 +244,20 @@ class Agent {
   void on(const protocol::Unclaim& claimed) { resources().unclaim(claimed); }
 
   void on(protocol::Launch& launch) {
+    if (const auto after = launch.after) {
+      successors_.add(*after, std::move(launch));
+    } else {
+      begin(std::move(launch));
+    }
+  }
+
+  void on(const protocol::Recall& recall) {
+    if (successors_.recall(recall.after)) send(protocol::Recalled{recall.after});
+  }
+
+  void begin(protocol::Launch launch) {
     const WorkerId worker = launch.worker;
+    successors_.on_begin(worker.attempt);
     workers_.insert(worker);
     resources().hold(launch);
     if (hold_) hold_->spool().on_launch(launch);
@@ -341,8 +357,16 @@ class Agent {
       workspace_->end(std::move(ended));
       flush_.fire_soon();
     } else {
-      send(std::move(ended));
+      tell_end(std::move(ended));
     }
+  }
+
+  void tell_end(protocol::Ended ended) {
+    std::optional<protocol::Launch> next = successors_.on_end(ended.worker.attempt);
+    if (next && ended.is_uneventful() && is_open() && !leaving_ && !resources().is_short())
+      ended.successor = next->worker.attempt;
+    send(ended);
+    if (next && ended.successor) begin(std::move(*next));
   }
 
   void send(const protocol::ToDriver& message) {
@@ -463,6 +487,7 @@ class Agent {
   protocol::Remote remote_;  // It stays empty on the driver's own machine.
   std::optional<RemoteWorkspace> workspace_;
   std::set<WorkerId> workers_;
+  Successors successors_;
   std::optional<TrialHold> hold_;
   Seconds grace_ = 0;
   Seconds node_timeout_ = 0;

@@ -41,6 +41,7 @@ class NodeResources {
   void set_importing(bool importing);
   void set_shortage(const std::string& cause);
   void send_conditions();
+  [[nodiscard]] bool is_short() const { return low_memory_ || !shortage_.empty(); }
 
  private:
   struct Held {

@@ -129,8 +129,13 @@ void RemoteWorkspace::launch(protocol::Launch launch) {
     copy.incoming = std::make_unique<transfer::Incoming>(launch.folder + ".incoming", launch.folder,
                                                          Rights::kMirror);
   }
+  const bool has_no_files = launch.after.has_value();
   copy.waiting.push_back(std::move(launch));
-  if (!copy.incoming) start_waiting(attempt);
+  if (has_no_files) {
+    take(protocol::Sent{attempt, ""});
+  } else if (!copy.incoming) {
+    start_waiting(attempt);
+  }
 }
 
 void RemoteWorkspace::start_waiting(AttemptId attempt) {
@@ -158,7 +163,7 @@ void RemoteWorkspace::stop(WorkerId worker) {
 void RemoteWorkspace::end(protocol::Ended ended) {
   const auto entry = copies_.find(ended.worker.attempt);
   if (entry == copies_.end() || ++entry->second.ended < entry->second.workers) {
-    callbacks_.send(ended);
+    callbacks_.send_end(std::move(ended));
     return;
   }
   FolderCopy& copy = entry->second;
@@ -215,7 +220,7 @@ bool RemoteWorkspace::send_piece() {
         const protocol::Ended last = copies_.at(sent.transfer).last;
         if (!holds_folders_) os::remove_tree(copies_.extract(sent.transfer).mapped().folder);
         callbacks_.send(sent);
-        callbacks_.send(last);
+        callbacks_.send_end(last);
       });
   return true;
 }

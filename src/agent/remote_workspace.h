@@ -20,6 +20,7 @@ class RemoteWorkspace {
  public:
   struct Callbacks {
     protocol::SendToDriver send;
+    std::function<void(protocol::Ended)> send_end;
     std::function<void(protocol::Launch)> start;
     std::function<void(protocol::Ended)> give_up;  // It ends a worker that never started.
   };

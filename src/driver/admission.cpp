@@ -42,6 +42,15 @@ std::optional<Pick> Admission::next() {
   }
 }
 
+std::optional<Candidate> Admission::draw_ahead() {
+  const bool has_queued =
+      state_.trials.counts()[State::kQueued] > state_.parked + state_.trials.count<SentAhead>();
+  if (has_queued || !line_.empty() || is_adaptive()) return std::nullopt;
+  auto candidate = draw();
+  awaited_ = Awaited::kNothing;
+  return candidate;
+}
+
 // Until a host is ready, an earlier run's trials may still be writing to their logs.
 bool Admission::may_draw() const {
   return state_.fleet.is_elastic() || state_.fleet.count(Fleet::Phase::kReady) > 0;

@@ -25,6 +25,9 @@ class Admission {
 
   /// The caller must start the candidate, or put it back.
   std::optional<Pick> next();
+  /// Draws a new trial although there is no room for it, unless another waits or results could
+  /// change the choice. The caller must make it a trial.
+  std::optional<Candidate> draw_ahead();
   void put_back(Candidate candidate);
   /// Takes a Drawn trial out of line. Returns false if it is past that, and awaits its claims.
   bool withdraw(TrialId trial);

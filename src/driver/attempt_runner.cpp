@@ -21,7 +21,8 @@ void AttemptRunner::start(Pick pick) {
   Candidate& candidate = pick.candidate;
   const PastConfig& config = candidate.choice.config;
   if (pick.placement.empty()) {
-    const TrialId trial = make_trial(candidate);
+    const TrialId trial = state_.make_trial(candidate);
+    results_.rules().on_start(trial);
     results_.close({trial, State::kFailed, Reason::kUnschedulable,
                     state_.fleet.misfit(candidate.need.shape), state_.now},
                    config.id, config.params);
@@ -46,41 +47,46 @@ void AttemptRunner::on_claim_answered(Claims::Answered claim) {
   if (!claim.was_withdrawn) admission_.put_back(std::move(claim.pick.candidate));
 }
 
-TrialId AttemptRunner::make_trial(Candidate& candidate) {
-  if (auto record = state_.scheduler->on_start(candidate.choice, candidate.past.starts_over))
-    state_.trials.add(std::move(*record));
-  results_.rules().on_start(candidate.choice.trial);
-  return candidate.choice.trial;
-}
-
-std::shared_ptr<Attempt> AttemptRunner::make_attempt(Pick& pick, Seconds started_at) {
-  Candidate& candidate = pick.candidate;
-  PastConfig& config = candidate.choice.config;
-  const AttemptId id{candidate.choice.trial, candidate.past.attempts + 1};
-  const bool is_first_on_node = state_.fleet.member(pick.placement[0].node).is_fresh;
-  std::vector<Worker> workers;
-  for (schedule::Grant& grant : pick.placement) {
-    state_.fleet.add_worker(grant.node, {id, std::ssize(workers)});
-    state_.provisioner.on_used(grant.node);
-    const std::string& name = state_.name_of(grant.node);
-    workers.push_back({std::move(grant), name});
+void AttemptRunner::occupy(Attempt& attempt) {
+  results_.rules().on_start(attempt.id.trial);
+  attempt.is_first_on_node = state_.fleet.member(attempt.workers[0].grant.node).is_fresh;
+  for (WorkerId id{attempt.id, 0}; id.rank < std::ssize(attempt.workers); ++id.rank) {
+    const NodeId node = attempt.worker(id.rank).grant.node;
+    state_.fleet.add_worker(node, id);
+    state_.provisioner.on_used(node);
   }
-  auto attempt = std::make_shared<Attempt>(Attempt{
-      id, candidate.past, std::move(config.params), candidate.need, std::move(workers),
-      std::nullopt, started_at, Readings(id, state_.sweep.objectives, std::move(candidate.earlier)),
-      config.id, candidate.choice.repeat, is_first_on_node});
-  note_neighbours(*attempt);
-  state_.packing.on_start(*attempt, state_.now);
-  return attempt;
+  note_neighbours(attempt);
+  state_.packing.on_start(attempt, state_.now);
 }
 
 void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
-  const TrialId trial = make_trial(pick.candidate);
-  const auto attempt = make_attempt(pick, state_.now);
+  const TrialId trial = state_.make_trial(pick.candidate);
+  const auto attempt =
+      state_.make_attempt(std::move(pick.candidate), std::move(pick.placement), state_.now);
+  occupy(*attempt);
   attempt->master_port = master_port;
   state_.trials.move(trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
   state_.add_event(TrialEvent::Kind::kStart, *attempt);
   if (state_.scheduler->is_pruned(attempt->config)) stop_with_its_repeats(*attempt);
+}
+
+void AttemptRunner::begin_successor(const std::shared_ptr<Attempt>& successor,
+                                    std::optional<std::string> loss) {
+  Worker& worker = successor->workers[0];
+  worker.loss = std::move(loss);
+  successor->started_at = state_.now;
+  occupy(*successor);
+  state_.trials.move(successor->id.trial, Running{successor},
+                     AttemptBegan{successor->id, worker.node_name, state_.now});
+  state_.add_event(TrialEvent::Kind::kStart, *successor);
+  if (state_.shutdown.is_stopping_trials() ||
+      state_.fleet.member(worker.grant.node).phase != Fleet::Phase::kReady) {
+    // It began while the order to stop its predecessor was on the way.
+    successor->stop().may_be_signalled = true;
+    interrupt(*successor, When::kKill);
+  } else if (state_.scheduler->is_pruned(successor->config)) {
+    stop_with_its_repeats(*successor);
+  }
 }
 
 void AttemptRunner::stop_with_its_repeats(Attempt& attempt) {
@@ -94,7 +100,7 @@ bool AttemptRunner::adopt(NodeId node, const protocol::HeldAttempt& held) {
   const bool is_drawn = state_.trials.find<Drawn>(trial) != nullptr;
   if ((state_.trials.contains(trial) && !is_drawn) || state_.is_at_jobs_limit()) return false;
   auto lost = state_.ports.store.find_lost(held.id);
-  if (!lost || held.fingerprint != launch_spec_.fingerprint(lost->started_at)) return false;
+  if (!lost || held.fingerprint != launch_spec_.fingerprint(lost->sent_at)) return false;
   QueuedTrial& queued = lost->trial;
   Pick pick{{{state_.ports.store.recall(queued.config), queued.repeat, trial},
              queued.past,
@@ -112,10 +118,11 @@ bool AttemptRunner::adopt(NodeId node, const protocol::HeldAttempt& held) {
   state_.trials.load(trial, State::kQueued);
   if (!is_drawn) state_.trials.move(trial, Drawn{});
   state_.scheduler->on_start(candidate.choice);
-  results_.rules().on_start(trial);
   results_.rules().on_adopted(trial);
   admission_.on_adopted(trial);
-  const auto attempt = make_attempt(pick, lost->started_at);
+  const auto attempt =
+      state_.make_attempt(std::move(candidate), std::move(pick.placement), lost->started_at);
+  occupy(*attempt);
   attempt->adopted_after = lost->reports;
   attempt->is_first_on_node = false;
   // Who has run beside it is not on record.
@@ -152,6 +159,7 @@ void AttemptRunner::commit() {
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
   for (const auto& [node, attempt] : std::exchange(to_forget_, {}))
     state_.ports.agents.send(node, protocol::Forget{attempt});
+  send_ahead_.on_commit();
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
     auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt}));
@@ -164,6 +172,7 @@ void AttemptRunner::commit() {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
       state_.ports.agents.send(node, std::move(launch));
     }
+    send_ahead_.on_launched(*attempt);
   }
 }
 
@@ -307,6 +316,16 @@ void AttemptRunner::on(NodeId node, protocol::Ended ended) {
   if (problem || mismatch) state_.begin_shutdown(problem ? *problem : *mismatch);
 }
 
+// Nothing shows whether its successor has begun, so that is taken to have, and ends alike.
+void AttemptRunner::end_unheard(Attempt& attempt, protocol::Ended ended) {
+  const auto successor = send_ahead_.sent_after(attempt.id);
+  if (successor == nullptr) return end_worker(attempt, std::move(ended));
+  ended.successor = successor->id;
+  end_worker(attempt, ended);
+  end_worker(*successor,
+             {.worker = {successor->id, 0}, .ending = ended.ending, .detail = ended.detail});
+}
+
 // After its last worker, the attempt may be destroyed.
 void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
   const WorkerId id = ended.worker;
@@ -326,9 +345,10 @@ void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
   state_.crowding.on_end(attempt, ended);
   if (const auto decision = state_.packing.on_end(attempt, ended, state_.now))
     state_.notify(*decision);
-  worker.ended = std::move(ended);
+  const auto successor = send_ahead_.on_end(ended);
+  const protocol::Ended& kept = worker.ended.emplace(std::move(ended));
   state_.fleet.remove_worker(worker.grant.node, id);
-  state_.release(worker.grant);
+  if (successor == nullptr) state_.release(worker.grant);
   if (outcome != Outcome::kCompleted && !attempt.first_rank_to_fail) {
     attempt.first_rank_to_fail = id.rank;
     if (!attempt.stopping) stop_workers(attempt, When::kNow);
@@ -342,7 +362,10 @@ void AttemptRunner::end_worker(Attempt& attempt, protocol::Ended ended) {
         (to_forget_.empty() || to_forget_.back() != entry))
       to_forget_.push_back(entry);
   }
-  results_.on_end(state_.trials.attempt(attempt.id.trial));
+  const auto whole = state_.trials.attempt(attempt.id.trial);
+  const Outcome verdict = results_.on_end(whole);
+  if (successor != nullptr) begin_successor(successor, worker.loss);
+  send_ahead_.on_judged(verdict, kept);
 }
 
 void AttemptRunner::stop_workers(const Attempt& attempt, When when) {
@@ -378,7 +401,7 @@ void AttemptRunner::abandon(Attempt& attempt) {
                     .ending = protocol::Ending::kStopped,
                     .duration = is_launched(attempt) ? state_.now - attempt.started_at : 0});
   }
-  for (protocol::Ended& ended : ends) end_worker(attempt, std::move(ended));
+  for (protocol::Ended& ended : ends) end_unheard(attempt, std::move(ended));
 }
 
 // An attempt that came late has not had a whole limit.
@@ -422,7 +445,7 @@ void AttemptRunner::mark_lost(NodeId node) {
   for (const WorkerId& worker : std::vector(state_.fleet.member(node).workers)) {
     Attempt& attempt = *state_.trials.attempt(worker.attempt.trial);
     const bool expected = attempt.stopping && !attempt.node_vanished;
-    end_worker(attempt,
+    end_unheard(attempt,
                {.worker = worker,
                 .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
                 .detail = attempt.worker(worker.rank).loss.value_or(""),
@@ -489,7 +512,7 @@ Seconds AttemptRunner::overdue_at(const Attempt& attempt) const {
 }
 
 Seconds AttemptRunner::due() const {
-  Seconds due = kNever;
+  Seconds due = send_ahead_.due();
   if (!state_.shutdown.is_stopping_trials()) return due;
   for (const Running& running : state_.trials.all<Running>())
     due = std::min(due, overdue_at(*running.attempt));

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "driver/admission.h"
-#include "driver/launch_spec.h"
 #include "driver/results.h"
+#include "driver/send_ahead.h"
 
 namespace winnow::driver {
 
@@ -17,11 +17,12 @@ class AttemptRunner {
   using When = protocol::Stop::When;
 
   AttemptRunner(DriverState& state, Admission& admission, Results& results,
-                const std::string& directory)
+                const Start& start)
       : state_(state),
         admission_(admission),
         results_(results),
-        launch_spec_(state.sweep, state.fleet, state.project_use.overwrites(), directory) {}
+        launch_spec_(state.sweep, state.fleet, state.project_use.overwrites(), start.directory),
+ send_ahead_(state, admission, launch_spec_, start) {}
 
   /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
   void start(Pick pick);
@@ -30,6 +31,8 @@ class AttemptRunner {
   /// false if the attempt is not wanted. Throws what the store does, having changed nothing.
   bool adopt(NodeId node, const protocol::HeldAttempt& held);
   void on_edit() { launch_spec_.on_edit(); }
+  SendAhead& send_ahead() { return send_ahead_; }
+  [[nodiscard]] const SendAhead& send_ahead() const { return send_ahead_; }
   /// Commits the write batch, and launches what that has recorded. Throws what the store does.
   void commit();
   /// Stops the trials that the scheduler has set aside since the last call.
@@ -62,9 +65,9 @@ class AttemptRunner {
   [[nodiscard]] Seconds due() const;
 
  private:
-  TrialId make_trial(Candidate& candidate);
   void begin(Pick pick, std::optional<std::int64_t> master_port);
-  std::shared_ptr<Attempt> make_attempt(Pick& pick, Seconds started_at);
+  void begin_successor(const std::shared_ptr<Attempt>& successor, std::optional<std::string> loss);
+  void occupy(Attempt& attempt);
   void stop_with_its_repeats(Attempt& attempt);
   void note_neighbours(Attempt& attempt);
   Attempt* find(NodeId node, WorkerId worker);
@@ -73,6 +76,7 @@ class AttemptRunner {
   void stop_early(Attempt& judged, const search::StopOrder& order);
   void stop_workers(const Attempt& attempt, When when);
   void abandon(Attempt& attempt);
+  void end_unheard(Attempt& attempt, protocol::Ended ended);
   void end_worker(Attempt& attempt, protocol::Ended ended);
   void report_folders(const Attempt& attempt);
   [[nodiscard]] bool is_launched(const Attempt& attempt) const {
@@ -84,6 +88,7 @@ class AttemptRunner {
   Admission& admission_;
   Results& results_;
   LaunchSpec launch_spec_;
+  SendAhead send_ahead_;
   /// Until then, an attempt may be running on although one of its workers has ended in doubt.
   Seconds partial_ends_in_doubt_until_ = -kNever;
   std::set<TrialId> reporting_;  // These may have readings to add to the next commit.

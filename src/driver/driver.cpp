@@ -17,7 +17,7 @@ Driver::Driver(const config::Sweep& sweep, const Start& start, Ports ports)
     : state_(sweep, start, std::move(ports)),
       admission_(state_, start),
       results_(state_, start.resume_state),
-      runner_(state_, admission_, results_, start.directory),
+      runner_(state_, admission_, results_, start),
       nodes_(state_, admission_, runner_, results_, start),
       status_(state_, admission_, nodes_, results_),
       time_spent_before_(start.resume_state.time_spent),
@@ -38,6 +38,7 @@ void Driver::on_event(NodeId node, protocol::NodeEvent event, Seconds now) {
       [&](protocol::Reported& reported) { runner_.on(node, reported); },
       [&](protocol::Returning& returning) { runner_.on(node, returning); },
       [&](protocol::Ended& ended) { runner_.on(node, std::move(ended)); },
+      [&](protocol::Recalled& recalled) { runner_.send_ahead().on(recalled); },
       [&](protocol::MetricExample& example) { state_.ports.observer.on_example(example); },
       [&](protocol::Warning& warning) {
         if (!warning.attempt) {
@@ -63,16 +64,24 @@ std::set<TrialId> Driver::prepare_edit(Seconds now) {
   state_.set_time(now);
   try {
     state_.resume_all();
+    runner_.send_ahead().recall_all();
     if (!state_.batch.has_failed()) runner_.commit();
   } catch (const StoreError& error) {
     state_.on_store_error(error);
   }
   if (state_.shutdown.has_begun() || exit_status_) throw InputError("the sweep is stopping");
   std::set<TrialId> live;
-  for (const auto& attempt : state_.trials.attempts()) live.insert(attempt->id.trial);
+  for (const auto& attempt : attempts_that_go_on()) live.insert(attempt->id.trial);
   for (const Unconfirmed& end : state_.trials.all<Unconfirmed>())
     live.insert(end.attempt->id.trial);
   return live;
+}
+
+// One that was sent ahead may begin before its recall arrives.
+std::vector<std::shared_ptr<Attempt>> Driver::attempts_that_go_on() const {
+  std::vector attempts = state_.trials.attempts();
+  for (const SentAhead& sent : state_.trials.all<SentAhead>()) attempts.push_back(sent.attempt);
+  return attempts;
 }
 
 // The search starts anew from the store, as in a new run, and is told of the attempts that go on.
@@ -97,7 +106,7 @@ void Driver::on_edit(Edit edit) {
     admission_.on_edit();
     for (const Unconfirmed& end : state_.trials.all<Unconfirmed>())
       end.attempt->is_in_space = state_.ports.store.recall(end.attempt->config).in_space;
-    for (const auto& attempt : state_.trials.attempts()) {
+    for (const auto& attempt : attempts_that_go_on()) {
       search::Choice choice{state_.ports.store.recall(attempt->config), attempt->repeat,
                             attempt->id.trial};
       attempt->is_in_space = choice.config.in_space;
@@ -138,6 +147,7 @@ Seconds Driver::advance(Seconds now) {
   state_.trials.release_delayed(now);
   check_limits();
   nodes_.on_time();
+  runner_.send_ahead().on_time();
   runner_.shut_down();
   const ShutdownPhase phase = state_.shutdown.phase();
   const bool has_more = use_store();
@@ -218,9 +228,13 @@ bool Driver::use_store() {
 bool Driver::start_trials() {
   for (int count = 0; count < kMostStartsPerPass; ++count) {
     // No trial starts only to be interrupted a moment later.
-    if (state_.shutdown.has_begun() || state_.is_at_jobs_limit(nodes_.count_expected()) ||
-        state_.now < state_.backoff.next_start() || results_.may_end_soon())
+    if (state_.shutdown.has_begun() || state_.now < state_.backoff.next_start() ||
+        results_.may_end_soon())
       return false;
+    if (state_.is_at_jobs_limit(nodes_.count_expected())) {
+      runner_.send_ahead().prepare();
+      return false;
+    }
     auto pick = admission_.next();
     if (const auto outsider = admission_.take_outsider()) {
       const search::Choice& choice = outsider->choice;
@@ -228,7 +242,12 @@ bool Driver::start_trials() {
                      choice.config.id, choice.config.params);
       continue;
     }
-    if (!pick) return admission_.awaited() == Admission::Awaited::kScan;
+    if (!pick && admission_.awaited() == Admission::Awaited::kScan) return true;
+    if (!pick) {
+      // A trial that waits behind another is better off in a free slot.
+      state_.fleet.has_room() ? runner_.send_ahead().recall_all() : runner_.send_ahead().prepare();
+      return false;
+    }
     const search::Method method = state_.scheduler->search().method();
     if (std::exchange(method_, method) != method)
       state_.notify({.kind = Notice::Kind::kMethodChanged, .detail = std::string(name_of(method))});
@@ -246,6 +265,9 @@ void Driver::cancel(TrialId trial) {
     attempt->stop().is_cancelled = true;
     runner_.interrupt(*attempt, AttemptRunner::When::kNow);
     state_.notify({Notice::Kind::kCancelling, trial});
+  } else if (state_.trials.find<SentAhead>(trial) != nullptr) {
+    runner_.send_ahead().recall_all();  // A later pass finds it queued or running.
+    return;
   } else if (const auto queued = state_.ports.store.next_queued({trial.value - 1});
              queued && queued->id == trial) {
     // One that awaits its claims is about to start, and is left for a later pass.
@@ -348,6 +370,7 @@ void Driver::check_invariants() const {
   state_.trials.check_invariants();
   fleet.check_invariants();
   state_.provisioner.check_invariants();
+  runner_.send_ahead().check_invariants();
   std::map<NodeId, std::set<WorkerId>> workers;
   for (const auto& attempt : state_.trials.attempts()) {
     for (std::int64_t rank = 0; const Worker& worker : attempt->workers) {

@@ -58,6 +58,7 @@ class Driver {
   void check_invariants() const;
 
  private:
+  [[nodiscard]] std::vector<std::shared_ptr<Attempt>> attempts_that_go_on() const;
   void check_limits();
   bool use_store();
   bool start_trials();

@@ -57,6 +57,28 @@ void DriverState::release(const schedule::Grant& grant) {
   provisioner.on_freed(grant.node, now);
 }
 
+TrialId DriverState::make_trial(Candidate& candidate) {
+  if (auto record = scheduler->on_start(candidate.choice, candidate.past.starts_over))
+    trials.add(std::move(*record));
+  return candidate.choice.trial;
+}
+
+std::shared_ptr<Attempt> DriverState::make_attempt(Candidate candidate,
+                                                   schedule::Placement placement,
+                                                   Seconds time) const {
+  PastConfig& config = candidate.choice.config;
+  const AttemptId id{candidate.choice.trial, candidate.past.attempts + 1};
+  std::vector<Worker> workers;
+  for (schedule::Grant& grant : placement) {
+    const std::string& name = name_of(grant.node);
+    workers.push_back({std::move(grant), name});
+  }
+  return std::make_shared<Attempt>(Attempt{
+      id, candidate.past, std::move(config.params), candidate.need, std::move(workers),
+      std::nullopt, time, Readings(id, sweep.objectives, std::move(candidate.earlier)), config.id,
+      candidate.choice.repeat});
+}
+
 void DriverState::reopen(TrialId trial, State state, bool starts_over) {
   trials.load(trial, state);
   trials.move(trial, Stored{}, TrialReopened{trial, starts_over});

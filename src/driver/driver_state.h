@@ -31,6 +31,7 @@ struct Start {
   std::vector<PastConfig> history{};  // An adaptive search and early stopping learn from it.
   std::optional<protocol::Project> project{};
   SourceDigests source{};
+  std::int64_t short_trials_to_send_ahead = 20;  // See SendAhead.
 };
 
 struct DriverState {
@@ -49,6 +50,11 @@ struct DriverState {
   /// Ends the run if the disk is full.
   bool disk_is_full();
   void release(const schedule::Grant& grant);
+  /// Makes the candidate a Drawn trial, unless it is one.
+  TrialId make_trial(Candidate& candidate);
+  [[nodiscard]] std::shared_ptr<Attempt> make_attempt(Candidate candidate,
+                                                      schedule::Placement placement,
+                                                      Seconds time) const;
   /// Queues a trial again that the store has in a final state.
   void reopen(TrialId trial, State state, bool starts_over);
   void resume(const search::ResumeTrial& order);

@@ -19,17 +19,18 @@ LaunchSpec::LaunchSpec(const config::Sweep& sweep, const Fleet& fleet,
                                Value::list_of(sweep.metrics.names)});
 }
 
-std::string LaunchSpec::fingerprint(Seconds started_at) const {
-  return Digest::of(to_json(started_at) + definition_).hex();
+std::string LaunchSpec::fingerprint(Seconds sent_at) const {
+  return Digest::of(to_json(sent_at) + definition_).hex();
 }
 
-std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch) {
+std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch, std::optional<AttemptId> after) {
   std::vector<protocol::Launch> launches;
   schedule::Placement placement;
   for (const Worker& worker : attempt.workers) placement.push_back(worker.grant);
   std::vector functions = functions_for(attempt.need, attempt.params, placement);
   for (std::int64_t rank = 0; rank < std::ssize(attempt.workers); ++rank) {
     protocol::Launch& launch = launches.emplace_back(launch_of(attempt, placement, rank));
+    launch.after = after;
     if (!functions.empty()) launch.function = std::move(functions[static_cast<std::size_t>(rank)]);
     const NodeId node = attempt.worker(rank).grant.node;
     const std::string& name = fleet_.member(node).offer.name;
@@ -47,7 +48,8 @@ std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteB
                                .variables = recorded_variables(node, recorded),
                                .at = attempt.started_at,
                                .starts_over = attempt.past.starts_over,
-                               .code_version = fleet_.member(node).folders.code_version});
+                               .code_version = fleet_.member(node).folders.code_version,
+ .is_sent_ahead = after.has_value()});
     }
     if (attempt.workers.size() == 1) break;
     batch.add(WorkerStarted{launch.worker, name, launch.gpus, command, attempt.started_at});

@@ -18,12 +18,13 @@ class LaunchSpec {
              const std::vector<Overwrite>& overwrites, std::string directory);
 
   /// Returns a launch for each worker, and adds what must be committed before they are sent.
-  std::vector<protocol::Launch> prepare(const Attempt& attempt, WriteBatch& batch);
+  std::vector<protocol::Launch> prepare(const Attempt& attempt, WriteBatch& batch,
+   std::optional<AttemptId> after = std::nullopt);
   /// Returns what each worker's node must have imported, which for a command is nothing.
   std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
                                                 const schedule::Placement& placement);
-  /// Stands for an attempt that began then, as today's definition would run and read it.
-  [[nodiscard]] std::string fingerprint(Seconds started_at) const;
+  /// Stands for an attempt that was sent then, as today's definition would run and read it.
+  [[nodiscard]] std::string fingerprint(Seconds sent_at) const;
   void on_edit() { threads_.clear(); }
   [[nodiscard]] WorkerPlaced record(const Attempt& attempt, const protocol::Placed& placed) const;
 

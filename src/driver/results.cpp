@@ -105,7 +105,7 @@ void Results::on_edit(const ResumeState& resume_state, bool reranks) {
   state_.events.push_back(std::move(event));
 }
 
-void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
+Outcome Results::on_end(const std::shared_ptr<Attempt>& attempt) {
   const TrialId trial = attempt->id.trial;
   protocol::Ended ended = sum_up(*attempt);
   // A pause is no verdict, so it is forgotten if it came too late, or if the user wants no more.
@@ -152,10 +152,12 @@ void Results::on_end(const std::shared_ptr<Attempt>& attempt) {
                           std::ranges::any_of(state_.trials.all<Unconfirmed>(), is_sibling));
   end.due = state_.now + kSignalGap;
   attempt->readings.drain(state_.batch.changes(), state_.now);
+  const Outcome outcome = record.outcome;
   Change change = record;
   state_.trials.move(trial, std::move(end), std::move(change));
   if (!must_wait) confirm(trial);
   state_.resume_all();
+  return outcome;
 }
 
 void Results::note_duration(const Attempt& attempt, Outcome outcome) {

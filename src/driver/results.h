@@ -29,7 +29,7 @@ class Results {
   void on_edit(const ResumeState& resume_state, bool reranks);
 
   /// Judges and records an attempt whose workers have all ended.
-  void on_end(const std::shared_ptr<Attempt>& attempt);
+  Outcome on_end(const std::shared_ptr<Attempt>& attempt);
   /// Ends a queued trial that has no attempt under way.
   void close(TrialClosed record, ConfigId config, const Table& params);
 

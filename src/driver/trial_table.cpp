@@ -11,6 +11,7 @@ State state_of(const TrialPhase& phase) {
   return match(
       phase, [](const Stored& stored) { return stored.state; },
       [](const Delayed&) { return State::kQueued; }, [](const Drawn&) { return State::kQueued; },
+      [](const SentAhead&) { return State::kQueued; },
       [](const Starting&) { return State::kRunning; },
       [](const Running&) { return State::kRunning; },
       [](const Unconfirmed& end) { return end.judgement.ended.state; });
@@ -32,7 +33,8 @@ bool is_allowed(const TrialPhase& from, const TrialPhase& to) {
       [&](const Delayed&) { return is_one_of<Unconfirmed>(from) && is_queued; },
       [&](const Drawn&) { return is_one_of<Stored>(from) && is_queued; },
       [&](const Starting&) { return is_one_of<Drawn>(from); },
-      [&](const Running&) { return is_one_of<Starting>(from); },
+      [&](const SentAhead&) { return is_one_of<Drawn>(from); },
+      [&](const Running&) { return is_one_of<Starting, SentAhead>(from); },
       [&](const Unconfirmed&) { return is_one_of<Starting, Running>(from); });
 }
 
@@ -69,7 +71,7 @@ TrialPhase TrialTable::move(TrialId trial, TrialPhase next, std::optional<Change
 void TrialTable::on_edit(Counts counts) {
   for (std::list<Entry>& list : by_phase_) {
     list.remove_if([this](const Entry& entry) {
-      if (is_one_of<Starting, Running, Unconfirmed>(entry.phase)) return false;
+      if (is_one_of<Starting, SentAhead, Running, Unconfirmed>(entry.phase)) return false;
       awaiting_retry_ -= count_awaiting_retry(entry.phase);
       releases_.erase(entry.trial);
       index_.erase(entry.trial);

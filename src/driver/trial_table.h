@@ -37,6 +37,11 @@ struct Starting {
   std::vector<protocol::Launch> launches;  // An attempt that is adopted has none.
 };
 
+/// It is queued, and its attempt waits on a node for another to end. See SendAhead.
+struct SentAhead {
+  std::shared_ptr<Attempt> attempt;
+};
+
 struct Running {
   std::shared_ptr<Attempt> attempt;
 };
@@ -51,7 +56,7 @@ struct Unconfirmed {
   Seconds due = 0;
 };
 
-using TrialPhase = std::variant<Stored, Delayed, Drawn, Starting, Running, Unconfirmed>;
+using TrialPhase = std::variant<Stored, Delayed, Drawn, Starting, SentAhead, Running, Unconfirmed>;
 
 class TrialTable {
  public:

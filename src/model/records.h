@@ -149,6 +149,21 @@ struct AttemptStarted {
   Seconds at = 0;
   bool starts_over = false;
   std::string code_version{};  // This is empty unless its node has another than the run.
+  /// Its trial stays queued, and users do not see it, until AttemptBegan. If the driver is killed
+  /// before that, it counts as lost, since it may have begun.
+  bool is_sent_ahead = false;
+};
+
+/// An attempt that was sent ahead has begun.
+struct AttemptBegan {
+  AttemptId attempt;
+  std::string node;
+  Seconds at = 0;
+};
+
+/// An attempt that was sent ahead will never begin.
+struct AttemptDropped {
+  AttemptId attempt;
 };
 
 /// Only an attempt with several workers records them. Its own node and command are those of rank 0.
@@ -265,6 +280,6 @@ using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRe
                             AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
                             PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
                             WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp, FileRead, Overwrite,
-                            GpuMeasured, SearchOver, StepsRun, StepsVoided, AttemptAdopted>;
+                            GpuMeasured, SearchOver, StepsRun, StepsVoided, AttemptAdopted, AttemptBegan, AttemptDropped>;
 
 }  // namespace winnow

@@ -59,6 +59,7 @@ struct LostAttempt {
   QueuedTrial trial;       // Its past is as it was before that attempt.
   EarlierReports earlier;  // So are the points of its objectives.
   Seconds started_at = 0;
+  Seconds sent_at = 0;
   std::int64_t reports = 0;  // This many of its reports of the first objective are stored.
 };
 

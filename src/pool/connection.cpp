@@ -54,7 +54,7 @@ Connection::~Connection() {
 void Connection::send(protocol::ToAgent message) {
   if (!is_open()) return;
   if (auto* launch = std::get_if<protocol::Launch>(&message)) {
-    workers_.emplace(launch->worker, kNever);
+    if (!launch->after) workers_.emplace(launch->worker, kNever);
     has_had_trials_ = true;
     transfer_.prepare(*launch);
   }
@@ -206,7 +206,7 @@ void Connection::on_message(protocol::ToDriver message) {
       state_ = State::kJoined;
       command_.clear_stderr_tail();
     }
-    if (const auto* ended = std::get_if<protocol::Ended>(&message)) workers_.erase(ended->worker);
+    if (const auto* ended = std::get_if<protocol::Ended>(&message)) on_worker_end(*ended);
     if (const auto* ready = std::get_if<protocol::Ready>(&message))
       has_had_trials_ = !ready->held.empty();
     if (std::holds_alternative<protocol::Released>(message)) was_released_ = true;
@@ -214,6 +214,11 @@ void Connection::on_message(protocol::ToDriver message) {
     for (protocol::Warning& warning : std::exchange(early_warnings_, {}))
       callbacks_.on_message(std::move(warning));
   }
+}
+
+void Connection::on_worker_end(const protocol::Ended& ended) {
+  workers_.erase(ended.worker);
+  if (ended.successor) workers_.emplace(WorkerId{*ended.successor, 0}, kNever);
 }
 
 void Connection::set_timeout(Seconds timeout, const char* what) {

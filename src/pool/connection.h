@@ -83,6 +83,7 @@ class Connection {
   void on_output(std::string_view bytes);
   void on_marker(const BootstrapMarker& marker);
   void on_message(protocol::ToDriver message);
+  void on_worker_end(const protocol::Ended& ended);
   void on_stop(const protocol::Stop& stop);
   void greet();
   void set_timeout(Seconds timeout, const char* what);

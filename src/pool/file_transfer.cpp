@@ -16,25 +16,47 @@ namespace winnow::pool {
 
 void FileTransfer::prepare(protocol::Launch& launch) {
   if (shared_ && launch.workers == 1) return;  // Its keeper does all that is needed.
-  const AttemptId attempt = launch.worker.attempt;
-  const std::string folder = paths_.directory + "/" + trial_folder(attempt.trial);
+  if (launch.after) {
+    sent_ahead_[*launch.after] = launch;
+    launch.log.clear();
+    return;
+  }
   std::string problem;
+  if (launch.worker.rank == 0) prepare_folder(launch, problem);
+  if (shared_) return;
+  const AttemptId attempt = launch.worker.attempt;
+  const bool is_first = !attempts_.contains(attempt);
+  expect_worker(launch);
+  launch.log.clear();
+  if (!is_first) return;
+  const std::string folder = paths_.directory + "/" + trial_folder(attempt.trial);
+  transfer::Listing listing = transfer::list(folder, problem);
+  outgoing_.add(attempt, folder, std::move(listing), problem);
+}
+
+void FileTransfer::prepare_folder(const protocol::Launch& launch, std::string& problem) const {
+  const TrialId trial = launch.worker.attempt.trial;
+  const std::string folder = paths_.directory + "/" + trial_folder(trial);
   try {
-    if (launch.worker.rank == 0) {
-      project::recover_files(
-          project::tree_of(project::trees_folder(paths_.directory), attempt.trial), folder);
-      transfer::prepare_trial_folder(folder, launch.starts_over);
-    }
+    project::recover_files(project::tree_of(project::trees_folder(paths_.directory), trial), folder);
+    transfer::prepare_trial_folder(folder, launch.starts_over);
   } catch (const SystemError& error) {
     problem = error.what();
   }
-  if (shared_) return;
-  logs_.emplace(launch.worker, transfer::LogFile(std::exchange(launch.log, ""), launch.log_size));
-  RemoteAttempt& remote = attempts_[attempt];
-  if (remote.workers_left++ > 0) return;
-  remote.incoming = expect_folder(attempt.trial);
-  transfer::Listing listing = transfer::list(folder, problem);
-  outgoing_.add(attempt, folder, std::move(listing), problem);
+}
+
+void FileTransfer::expect_worker(const protocol::Launch& launch) {
+  logs_.emplace(launch.worker, transfer::LogFile(launch.log, launch.log_size));
+  RemoteAttempt& remote = attempts_[launch.worker.attempt];
+  if (remote.workers_left++ == 0) remote.incoming = expect_folder(launch.worker.attempt.trial);
+}
+
+void FileTransfer::begin_successor(const protocol::Ended& ended) {
+  const auto entry = sent_ahead_.extract(ended.worker.attempt);
+  if (!entry || !ended.successor) return;
+  const protocol::Launch& launch = entry.mapped();
+  expect_worker(launch);
+  prepare_folder(launch, attempts_.at(launch.worker.attempt).problem);
 }
 
 void FileTransfer::prepare(const protocol::Adopt& adopt) {
@@ -100,6 +122,7 @@ void FileTransfer::finish(const protocol::Sent& sent) {
 }
 
 void FileTransfer::on_ended(protocol::Ended& ended) {
+  begin_successor(ended);
   const WorkerId worker = ended.worker;
   if (logs_.erase(worker) == 0 || --attempts_.at(worker.attempt).workers_left > 0) return;
   const RemoteAttempt remote = std::move(attempts_.extract(worker.attempt).mapped());

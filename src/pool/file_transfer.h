@@ -46,6 +46,9 @@ class FileTransfer {
     std::string problem;
   };
 
+  void prepare_folder(const protocol::Launch& launch, std::string& problem) const;
+  void expect_worker(const protocol::Launch& launch);
+  void begin_successor(const protocol::Ended& ended);
   [[nodiscard]] std::unique_ptr<transfer::Incoming> expect_folder(TrialId trial) const;
   void store(const protocol::Printed& printed);
   void finish(const protocol::Sent& sent);
@@ -56,6 +59,7 @@ class FileTransfer {
   bool shared_ = true;
   transfer::Outgoing outgoing_;
   std::map<AttemptId, RemoteAttempt> attempts_;
+  std::map<AttemptId, protocol::Launch> sent_ahead_;  // Each waits for its key.
   std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // A failed write empties the entry.
 };
 

@@ -23,7 +23,7 @@
 
 namespace winnow::protocol {
 
-inline constexpr std::int64_t kVersion = 10;
+inline constexpr std::int64_t kVersion = 11;
 
 /// Stands in a Launch for the port that the node picks. No user's text can hold a NUL.
 inline constexpr std::string_view kPortMark{"\0port", 5};
@@ -169,6 +169,14 @@ struct Launch {
   Bytes log_size = 0;
   /// This stands for all that makes the attempt's result count. Without it, it is never held.
   std::string fingerprint{};
+  /// If this is set, the launch was sent ahead. It waits for that attempt, and begins exactly if its
+  /// Ended says so. Both have one worker, and this one's folder starts empty.
+  std::optional<AttemptId> after{};
+};
+
+/// Takes back the launch that waits for this attempt, unless that has begun or been dropped.
+struct Recall {
+  AttemptId after;
 };
 
 /// Takes over an attempt that a Ready has listed. The agent sends all of the attempt's messages
@@ -215,7 +223,7 @@ struct Pong {
 struct Release {};
 
 using ToAgent = std::variant<Hello, HardwareQuery, Setup, Claim, Unclaim, Launch, Stop,
-                             Backpressure, Pong, Piece, Sent, Release, Adopt, Forget>;
+                             Backpressure, Pong, Piece, Sent, Release, Adopt, Forget, Recall>;
 
 /// Answers a Hello of another version, or a Setup that cannot be carried out.
 struct Refusal {
@@ -398,6 +406,19 @@ struct Ended {
   bool may_lack_reports = false;  // Its last ones may be in a part of a file that is unreadable.
   bool pruned_itself = false;
   std::optional<Mismatch> mismatch{};
+  /// This attempt was sent ahead, and has begun in the worker's place. Its messages come later.
+  std::optional<AttemptId> successor{};
+
+  /// Returns whether nothing in it could change what the driver starts next.
+  [[nodiscard]] bool is_uneventful() const {
+    return ending == Ending::kByItself && exit_code == 0 && transfer_problem.empty() &&
+           overwrites.empty() && why_void.empty() && !pruned_itself && !mismatch;
+  }
+};
+
+/// Says that a Recall has come in time.
+struct Recalled {
+  AttemptId after;
 };
 
 /// Answers a Release, and shows that the agent will hold nothing.
@@ -405,7 +426,7 @@ struct Released {};
 
 using ToDriver = std::variant<Refusal, Welcome, Ping, Ready, Leaving, Conditions, GpuLoad,
                               ClaimAnswer, Imported, Placed, Reported, MetricExample, Printed,
-                              Returning, Warning, Piece, Sent, Ended, Released>;
+                              Returning, Warning, Piece, Sent, Ended, Released, Recalled>;
 
 using SendToDriver = std::function<void(const ToDriver&)>;
 

@@ -45,9 +45,9 @@ struct LeaseEnded {
 
 using NodeEvent =
     std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions, GpuLoad,
-                 ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended>;
+                 ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended, Recalled>;
 
 /// Holds what a driver asks of a node. The pool takes care of leases and files.
-using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure, Adopt, Forget>;
+using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure, Adopt, Forget, Recall>;
 
 }  // namespace winnow::protocol

@@ -116,11 +116,15 @@ void Recorder::discard(std::span<const TrialId> trials) {
 // When it ended is not known, so it gets the last moment at which its driver was known to live.
 void Recorder::close_open_attempts() {
   database_.run(
+      "UPDATE _trial SET attempts = a.attempt, node = a.node, started_at = a.started_at "
+      "FROM _attempt a WHERE state <> 'completed' AND state = 'queued' AND a.trial_id = id "
+      "AND a.attempt = attempts + 1 AND a.outcome = 'waiting'");
+  database_.run(
       "UPDATE _attempt SET outcome = 'lost', detail = 'its driver was killed', finished_at = "
       "max(started_at, (SELECT r.started_at + r.spent_s FROM _run r WHERE r.id = run_id)) "
       "WHERE (trial_id, attempt) IN "
       "(SELECT id, attempts FROM _trial WHERE state <> 'completed' "
-      "AND state IN ('running', 'pruned')) AND outcome = 'running'");
+      "AND state IN ('running', 'pruned', 'queued')) AND outcome IN ('running', 'waiting')");
   database_.run(
       "UPDATE _worker SET outcome = 'lost', finished_at = (SELECT a.finished_at FROM _attempt a "
       "WHERE a.trial_id = _worker.trial_id AND a.attempt = _worker.attempt) "
@@ -134,7 +138,8 @@ void Recorder::record(std::span<const Change> changes) {
     const auto* admitted = std::get_if<TrialAdmitted>(&changes[i]);
     const auto* started =
         i + 1 < changes.size() ? std::get_if<AttemptStarted>(&changes[i + 1]) : nullptr;
-    if (admitted != nullptr && started != nullptr && started->attempt.trial == admitted->trial) {
+    if (admitted != nullptr && started != nullptr && started->attempt.trial == admitted->trial &&
+        !started->is_sent_ahead) {
       add_trial(*admitted, started);
       add_attempt(*started);
       ++i;
@@ -175,23 +180,39 @@ void Recorder::add_attempt(const AttemptStarted& started) {
   const auto [trial, number] = started.attempt;
   database_.run(
       "INSERT INTO _attempt(trial_id, attempt, run_id, outcome, node, gpus, started_at, command, "
-      "workdir, variables, seed, starts_over, code_version) "
-      "VALUES (?, ?, ?, 'running', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      trial, number, run_, started.node, json_ids(started.gpus), started.at,
+      "workdir, variables, seed, starts_over, code_version, sent_at) "
+      "VALUES (?, ?, ?, iif(?, 'waiting', 'running'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      trial, number, run_, started.is_sent_ahead, started.node, json_ids(started.gpus), started.at,
       json_list(hide_secrets(started.command)),
       started.workdir == metadata_.folder ? Value() : Value(started.workdir),
       unless_empty(started.variables), started.seed, started.starts_over,
       started.code_version == metadata_.code_version ? Value()
-                                                     : unless_empty(started.code_version));
+                                                     : unless_empty(started.code_version),
+      started.is_sent_ahead ? Value(started.at) : Value());
 }
 
 void Recorder::operator()(const AttemptStarted& started) {
-  const auto [trial, number] = started.attempt;
   add_attempt(started);
+  if (!started.is_sent_ahead) mark_running({started.attempt, started.node, started.at});
+}
+
+void Recorder::operator()(const AttemptBegan& began) {
+  database_.run(
+      "UPDATE _attempt SET outcome = 'running', started_at = ? WHERE trial_id = ? AND attempt = ?",
+      began.at, began.attempt.trial, began.attempt.number);
+  mark_running(began);
+}
+
+void Recorder::mark_running(const AttemptBegan& began) {
   database_.run(
       "UPDATE _trial SET state = 'running', detail = NULL, attempts = ?, node = ?, "
       "started_at = coalesce(started_at, ?) WHERE id = ?",
-      number, started.node, started.at, trial);
+      began.attempt.number, began.node, began.at, began.attempt.trial);
+}
+
+void Recorder::operator()(const AttemptDropped& dropped) {
+  database_.run("DELETE FROM _attempt WHERE trial_id = ? AND attempt = ?", dropped.attempt.trial,
+                dropped.attempt.number);
 }
 
 void Recorder::operator()(const TrialReopened& reopened) {

@@ -24,6 +24,8 @@ class Recorder {
   void operator()(const TrialAdmitted& admitted);
   void operator()(const TrialClosed& closed);
   void operator()(const AttemptStarted& started);
+  void operator()(const AttemptBegan& began);
+  void operator()(const AttemptDropped& dropped);
   void operator()(const TrialReopened& reopened);
   void operator()(const AttemptRevoked& revoked);
   void operator()(const AttemptAdopted& adopted);
@@ -48,6 +50,7 @@ class Recorder {
  private:
   void add_trial(const TrialAdmitted& admitted, const AttemptStarted* started);
   void add_attempt(const AttemptStarted& started);
+  void mark_running(const AttemptBegan& began);
   void rank(TrialId trial, std::optional<double> objective);
   void mark_baseline();
   void rerank_all();

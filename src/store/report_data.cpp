@@ -18,7 +18,8 @@ void read_spans(Database& database, ReportData& report_data) {
   report_data.runs = static_cast<std::size_t>(database.integer("SELECT max(id) FROM _run"));
   std::unordered_map<std::string, std::size_t> nodes;
   Query rows = database.query(
-      "SELECT trial_id, run_id, node, outcome, started_at, finished_at FROM _attempt");
+      "SELECT trial_id, run_id, node, outcome, started_at, finished_at FROM _attempt "
+      "WHERE outcome <> 'waiting'");
   while (rows.next()) {
     if (rows.integer(0) < 1 || rows.integer(0) > std::ssize(report_data.states) ||
         rows.integer(1) < 1 || std::cmp_greater(rows.integer(1), report_data.runs)) {

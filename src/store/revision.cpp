@@ -39,7 +39,8 @@ void for_each_stored_trial(Database& database, std::span<const Objective> object
       "SELECT attempt, outcome IN ('completed', 'failed') AND exit_code = 0, "
       "outcome = 'pruned' OR (outcome = 'completed' AND detail IS NOT NULL), cpu_s IS NOT NULL, "
       "attempt IN (SELECT attempt FROM _point WHERE trial_id = ?1), "
-      "coalesce(finished_at, started_at), {} FROM _attempt WHERE trial_id = ?1 ORDER BY attempt",
+      "coalesce(finished_at, started_at), {} FROM _attempt "
+      "WHERE trial_id = ?1 AND outcome <> 'waiting' ORDER BY attempt",
       starts_over);
   const std::int64_t last = database.integer("SELECT max(id) FROM _trial");
   for (TrialId id{1}; id.value <= last; ++id.value) {

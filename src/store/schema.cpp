@@ -79,6 +79,7 @@ CREATE TABLE _attempt(
   code_version TEXT,  -- NULL for its run's
   max_gpu_memory_bytes INTEGER, gpu_utilization REAL,
   duration_s REAL, node_vanished INTEGER NOT NULL DEFAULT 0,  -- what it added to its trial's
+  sent_at REAL,  -- NULL unless it was sent ahead; until it begins, its outcome is 'waiting'
   PRIMARY KEY(trial_id, attempt)) WITHOUT ROWID;
 
 CREATE TABLE _worker(
@@ -145,7 +146,7 @@ SELECT trial_id, attempt, run_id, outcome, exit_code, signal, node, cpus, gpus, 
        'logs/' || trial_id || '-' || attempt || '.log' AS log,
        coalesce(code_version, (SELECT r.code_version FROM _run r WHERE r.id = run_id)) AS code_version,
        max_gpu_memory_bytes, gpu_utilization
-FROM _attempt;
+FROM _attempt WHERE outcome <> 'waiting';
 
 DROP VIEW IF EXISTS workers;
 CREATE VIEW workers AS
@@ -179,6 +180,7 @@ ALTER TABLE _config ADD COLUMN is_baseline INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE _config ADD COLUMN added TEXT;
 ALTER TABLE _attempt ADD COLUMN duration_s REAL;
 ALTER TABLE _attempt ADD COLUMN node_vanished INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _attempt ADD COLUMN sent_at REAL;
 ALTER TABLE _run ADD COLUMN summary TEXT;
 CREATE INDEX _config_baseline ON _config(id) WHERE is_baseline;
 CREATE INDEX _config_added ON _config(id) WHERE added IS NOT NULL;

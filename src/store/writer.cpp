@@ -265,13 +265,15 @@ std::optional<LostAttempt> Writer::find_lost(AttemptId attempt) {
     // A trial that has been told to start over since has no use for an attempt that did not.
     Query row = database_->query(
         "SELECT a.started_at, node_vanished, a.starts_over, "
-        "(SELECT outcome FROM _attempt WHERE trial_id = ?1 AND attempt = ?2 - 1) "
+        "(SELECT outcome FROM _attempt WHERE trial_id = ?1 AND attempt = ?2 - 1), "
+        "coalesce(sent_at, a.started_at) "
         "FROM _attempt a JOIN _trial t ON t.id = trial_id WHERE trial_id = ?1 AND attempt = ?2 AND "
         "outcome IN ('lost', 'interrupted') AND cpu_s IS NULL AND "
         "(a.starts_over OR ?2 = 1 OR NOT t.starts_over)",
         trial, number);
     if (!row.next()) return std::nullopt;
     lost.started_at = row[0].number().value_or(0);
+    lost.sent_at = row[4].number().value_or(0);
     AttemptCounts& past = lost.trial.past;
     --past.attempts;
     past.losses -= row.integer(1);

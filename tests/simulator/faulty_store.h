@@ -82,6 +82,7 @@ class FaultyStore final : public TrialStore {
             written_.value_of[admitted.trial] = admitted.params[0].second.or_empty<std::int64_t>();
           },
           [&](const AttemptStarted& started) { written_.started.insert(started.attempt); },
+          [&](const AttemptDropped& dropped) { written_.started.erase(dropped.attempt); },
           [&](const TrialClosed& closed) {
             // A pruning is recorded ahead of the attempt's end.
             if (closed.state != State::kPruned) finish(closed.trial);

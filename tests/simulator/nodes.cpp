@@ -138,6 +138,7 @@ void Nodes::cut_off(NodeId node) {
   state.stage = Stage::kAbsent;
   state.ready = state.leaving = false;
   state.told = {};
+  state.sent_ahead.clear();
   last_message_ = world_.now();
 }
 
@@ -249,7 +250,10 @@ void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
         }
         reply(node, protocol::ClaimAnswer{claim.ticket, !refused});
       },
-      [&](const protocol::Launch& order) { launch(node, order); },
+      [&](const protocol::Launch& order) {
+        order.after ? keep_for_later(node, *order.after, order) : launch(node, order);
+      },
+      [&](const protocol::Recall& order) { recall(node, order.after); },
       [&](const protocol::Stop& order) {
         for (const auto& [pid, process] : processes_) {
           if (process.worker != order.worker) continue;
@@ -263,6 +267,21 @@ void Nodes::receive(NodeId node, const protocol::NodeCommand& message) {
       [&](const protocol::Adopt& order) { adopt(node, order.attempt); },
       [&](const protocol::Forget& order) { forget(node, order.attempt); },
       [](const protocol::Unclaim&) {}, [](const protocol::Backpressure&) {});
+}
+
+void Nodes::keep_for_later(NodeId node, AttemptId after, const protocol::Launch& launch) {
+  const bool is_in_time = std::ranges::any_of(
+      processes_, [&](const auto& entry) { return entry.second.worker.attempt == after; });
+  ++world_.happened[is_in_time ? "trials sent ahead" : "trials sent ahead too late"];
+  if (is_in_time) nodes_[node.index()].sent_ahead[after] = launch;
+}
+
+void Nodes::recall(NodeId node, AttemptId after) {
+  Node& state = nodes_[node.index()];
+  if (!state.sent_ahead.contains(after)) return;
+  ++world_.happened["recalls"];
+  if (world_.bug != Bug::kIgnoredRecall) state.sent_ahead.erase(after);
+  reply(node, protocol::Recalled{after});
 }
 
 void Nodes::get_ready(NodeId node, std::int64_t connection) {
@@ -316,6 +335,7 @@ void Nodes::launch(NodeId node, const protocol::Launch& launch) {
   const Process process{launch.worker, parse_integer(launch.argv.at(1)).value_or(0), node,
                         nodes_[node.index()].connection, launch.gpus};
   check(written_.value_of.at(attempt.trial) == process.x, "a trial changed its parameters");
+  check(written_.started.contains(attempt), "an attempt began after it was dropped");
   check_room(process);
   const std::int64_t pid = ++pids_;
   processes_.emplace(pid, process);
@@ -423,8 +443,7 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code, bool prunes_itself) {
   if (state.connection != process.connection && !is_held(process)) return;
   const bool is_void = process.ending != Ending::kShortage && world_.chance(0.02);
   state.failures += exit_code;
-  report(process,
-         protocol::Ended{
+  protocol::Ended message{
              .worker = process.worker,
              .ending = process.ending,
              .exit_code = exit_code,
@@ -434,7 +453,16 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code, bool prunes_itself) {
              .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
              .why_void = is_void ? "wrote through a link" : "",
              .ran_out_of = process.ran_out_of,
-             .pruned_itself = prunes_itself && process.ending == Ending::kByItself});
+             .pruned_itself = prunes_itself && process.ending == Ending::kByItself};
+  const auto next = state.sent_ahead.extract(process.worker.attempt);
+  if (!next || !message.is_uneventful() || state.leaving || state.told.low_memory)
+    return report(process, message);
+  // A later connection hears the end without its successor.
+  if (is_held(process)) spools_.at(process.worker.attempt).messages.emplace_back(message);
+  message.successor = next.mapped().worker.attempt;
+  reply(process.node, message);
+  ++world_.happened["successors begun"];
+  launch(process.node, next.mapped());
 }
 
 std::int64_t Nodes::count_elastic(Stage stage) const {

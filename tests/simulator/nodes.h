@@ -85,6 +85,7 @@ class Nodes final : public driver::Agents {
     bool gpu_taken = false;  // GPU 0, by someone else
     protocol::Conditions told;
     Seconds unreachable_until = 0;
+    std::map<AttemptId, protocol::Launch> sent_ahead{};  // Each waits for its key.
   };
 
   void tell(NodeId node, protocol::NodeEvent event);
@@ -107,6 +108,8 @@ class Nodes final : public driver::Agents {
   void receive(NodeId node, const protocol::NodeCommand& message);
   void get_ready(NodeId node, std::int64_t connection);
   void launch(NodeId node, const protocol::Launch& launch);
+  void keep_for_later(NodeId node, AttemptId after, const protocol::Launch& launch);
+  void recall(NodeId node, AttemptId after);
   void check_room(const Process& process) const;
   void take_memory(std::int64_t pid);
   void measure_gpus(NodeId node, std::int64_t connection);

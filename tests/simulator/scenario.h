@@ -44,6 +44,15 @@ struct Scenario {
     confirms = !has_cost && !has_broken_host && world.chance(0.25);
     holds = !has_memory && world.chance(0.7);
     prunes_itself = !has_broken_host && world.chance(0.3);
+    if (world.chance(0.2)) make_fit_to_send_ahead();
+  }
+
+  void make_fit_to_send_ahead() {
+    mixed = has_memory = has_auto_gpu = false;
+    gpus = {};
+    workers = 1;
+    early_stop.clear();
+    trainings = random_trials = 0;
   }
 
   void draw_search(World& world) {

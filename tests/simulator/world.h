@@ -25,6 +25,7 @@ enum class Bug : std::uint8_t {
   kNoRereading,   // Logs are not read again after an edit.
   kSilentMemory,  // A node does not say that a trial ran out of memory.
   kNoSuspension,  // A trial that a host holds runs on after its lease.
+  kIgnoredRecall,  // A node begins a trial that it has given back.
 };
 
 struct Violation : std::runtime_error {
@@ -72,4 +73,4 @@ class World {
 template <>
 inline constexpr auto winnow::kNames<winnow::simulator::Bug> = std::to_array<std::string_view>(
     {"none", "late-commit", "no-handover", "lost-queue", "no-lease", "late-signal", "no-rereading",
-     "silent-memory", "no-suspension"});
+     "silent-memory", "no-suspension", "ignored-recall"});
