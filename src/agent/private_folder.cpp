@@ -116,13 +116,11 @@ void PrivateFolder::enter(protocol::Launch& launch, const protocol::Trees& trees
   if (!visit.trials) os::throw_errno("cannot open " + quote(project::folder_of(launch.folder)));
   if (launch.builds_tree)
     add_what_import_made(trees, project::restore_files(tree(), launch.folder));
-  if (launch.tree_sharers == 1) {
-    std::vector reached{tree()};
-    if (!trees.import_tree.empty()) reached.emplace_back(layout_, trees.import_tree);
-    visit.leases.emplace(leased_, std::move(reached), overwrites_);
-  } else if (launch.builds_tree) {
+  std::vector reached{tree()};
+  if (!trees.import_tree.empty()) reached.emplace_back(layout_, trees.import_tree);
+  visit.leases.emplace(leased_, std::move(reached), overwrites_, launch.tree_sharers == 1);
+  if (launch.builds_tree && launch.tree_sharers > 1)
     os::write_file(below(folder, ready_mark(launch)), "");
-  }
   launch.workdir = tree().start();
   if (launch.function) launch.function->folder = launch.workdir;
   project::add_tree_variables(tree(), launch.variables);
@@ -229,9 +227,9 @@ void PrivateFolder::set_aside(const project::Changes& changes, bool is_reused) {
 }
 
 std::string describe_overwrite(const Overwrite& overwrite) {
-  if (overwrite.is_averted())
+  if (overwrite.is_before_write)
     return "was about to write to the project's own " + quote(overwrite.path) +
-           ", which trials now get a copy of";
+           (overwrite.is_too_large ? "" : ", which trials now get a copy of");
   return "used " + quote(overwrite.path) + ", which was changed in the project itself";
 }
 

@@ -67,7 +67,7 @@ class PrivateFolder {
   std::vector<Overwrite> overwrites_;
   project::Layout layout_;
   project::ContentOf content_of_;
-  std::vector<const project::Item*> leased_;
+  std::vector<LinkLeases::Protected> leased_;
   std::string trees_folder_;
   std::string idle_prefix_;
   std::string idle_name_;

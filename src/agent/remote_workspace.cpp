@@ -1,5 +1,7 @@
 #include "agent/remote_workspace.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -12,6 +14,7 @@
 #include "os/entries.h"
 #include "os/files.h"
 #include "os/host.h"
+#include "project/file_kinds.h"
 #include "project/snapshot.h"
 #include "project/survey.h"
 #include "project/work_folder.h"
@@ -26,6 +29,17 @@ using Rights = transfer::Incoming::Rights;
 bool is_general_folder(const std::string& folder) {
   return project::is_within(os::absolute(os::variable("HOME").value_or("/")), folder) ||
          folder == "/tmp" || folder == "/var/tmp";
+}
+
+// A script of the same name in a home folder may be from any other project.
+void check_scripts(const protocol::Remote& remote, const std::string& folder) {
+  for (const FileRead& script : remote.scripts) {
+    if (project::digest_of_file(os::resolve(folder, script.path)) == script.digest) continue;
+    throw SystemError(
+        fmt::format("there is no folder {}, and {} does not have the same {}; set 'sync' or "
+                    "'workdir' in the pool",
+                    quote(remote.working_folder), quote(folder), quote(script.path)));
+  }
 }
 
 }  // namespace
@@ -103,6 +117,7 @@ void RemoteWorkspace::find_working_folder() {
     working_folder_ = remote_.working_folder;
   } else {
     working_folder_ = os::absolute(".");
+    if (is_general_folder(working_folder_)) check_scripts(remote_, working_folder_);
     callbacks_.send(
         protocol::Warning{std::nullopt, "a node has no folder " + quote(remote_.working_folder) +
                                             ", so trials run in " + quote(working_folder_) +

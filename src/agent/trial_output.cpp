@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
+#include "base/number.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "os/host.h"
 
@@ -19,12 +22,27 @@ std::string_view last(std::string_view text, std::size_t size) {
   return text.substr(text.size() - std::min(text.size(), size));
 }
 
+// Metrics are read from the log again later, so nothing that one needs may be masked.
+std::vector<std::string> secrets_of(const protocol::Launch& launch) {
+  static const std::vector<std::string> inherited = find_secrets(os::all_variables());
+  std::vector<std::string> secrets = find_secrets(launch.variables, launch.argv);
+  secrets.insert(secrets.end(), inherited.begin(), inherited.end());
+  std::erase_if(secrets, [&](const std::string& secret) {
+    return parse_float(secret) ||
+           std::ranges::any_of(launch.metrics.names, [&](const std::string& name) {
+             return name.find(secret) != std::string::npos;
+           });
+  });
+  return secrets;
+}
+
 }  // namespace
 
 TrialOutput::TrialOutput(const protocol::Launch& launch, const std::string& private_copy)
     : worker_(launch.worker),
       reader_(launch.worker.attempt, launch.metrics),
       rules_(launch.metrics) {
+  masks_.fill(SecretMask(secrets_of(launch)));
   if (!launch.gpus.empty()) gpu_errors_.emplace();
   if (!launch.log.empty()) log_.emplace(launch.log, launch.log_size);
   if (worker_.rank > 0) return;
@@ -39,16 +57,22 @@ void TrialOutput::read_files() {
 }
 
 void TrialOutput::feed(std::size_t stream, std::string_view bytes) {
-  write_log(bytes);
+  keep(masks_.at(stream).feed(bytes));
   if (gpu_errors_) gpu_errors_->feed(bytes);
-  head_ += bytes.substr(0, kKept - head_.size());
-  if (tail_.size() > 2 * kKept) tail_.erase(0, tail_.size() - kKept);
-  tail_ += last(bytes, kKept);
-  if (bytes.size() > kKept) tail_.erase(0, tail_.size() - kKept);
   if (worker_.rank == 0) reader_.feed(stream, bytes);
 }
 
+void TrialOutput::keep(std::string_view masked) {
+  if (masked.empty()) return;
+  write_log(masked);
+  head_ += masked.substr(0, kKept - head_.size());
+  if (tail_.size() > 2 * kKept) tail_.erase(0, tail_.size() - kKept);
+  tail_ += last(masked, kKept);
+  if (masked.size() > kKept) tail_.erase(0, tail_.size() - kKept);
+}
+
 void TrialOutput::finish(protocol::Ended& ended) {
+  for (SecretMask& mask : masks_) keep(mask.finish());
   ended.tail = last(tail_, kShown);
   add_memory_signs(ended, tail_, gpu_errors_ ? &*gpu_errors_ : nullptr);
   if (!files_) return;
@@ -80,8 +104,13 @@ void TrialOutput::finish(protocol::Ended& ended) {
 }
 
 std::vector<protocol::FromKeeper> TrialOutput::take_messages() {
-  for (metrics::Reader::Message& message : reader_.take_messages())
+  for (metrics::Reader::Message& message : reader_.take_messages()) {
+    if (auto* example = std::get_if<protocol::MetricExample>(&message))
+      example->line = masks_[0].apply(example->line);
+    if (auto* warning = std::get_if<protocol::Warning>(&message))
+      warning->text = masks_[0].apply(warning->text);
     std::visit([this](auto& content) { messages_.emplace_back(std::move(content)); }, message);
+  }
   return std::exchange(messages_, {});
 }
 

@@ -1,8 +1,9 @@
 // Takes in what one worker prints: writes its log, remembers its end, and reads its metrics,
-// there and in its files. Its memory is bounded whatever the attempt prints, as long as
-// `take_messages` is called.
+// there and in its files. The worker's secrets are masked in all that is kept. Its memory is
+// bounded whatever the attempt prints, as long as `take_messages` is called.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "agent/memory_signs.h"
 #include "agent/metric_files.h"
+#include "base/secret_mask.h"
 #include "protocol/keeper_messages.h"
 #include "transfer/log_file.h"
 
@@ -41,9 +43,11 @@ class TrialOutput {
   [[nodiscard]] bool has_report(std::span<const protocol::FromKeeper> messages) const;
 
  private:
+  void keep(std::string_view masked);
   void write_log(std::string_view bytes);
 
   WorkerId worker_;
+  std::array<SecretMask, kStreams> masks_;
   std::optional<transfer::LogFile> log_;
   bool log_failed_ = false;
   metrics::Reader reader_;

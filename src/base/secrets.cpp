@@ -71,10 +71,15 @@ std::string variable_for(std::string_view name, std::string_view value) {
   return is_marked && value.size() >= kShortestSecret && !value.starts_with('-') ? variable : "";
 }
 
-std::string hide_assignments(std::string_view text) {
-  std::string hidden;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find_first_of("= ", std::max(at, done))) != kNone; ++at) {
+struct Assignment {
+  std::string variable;
+  Span value;
+  bool is_quoted = false;
+};
+
+std::vector<Assignment> find_secret_assignments(std::string_view text) {
+  std::vector<Assignment> found;
+  for (std::size_t at = 0; (at = text.find_first_of("= ", at)) != kNone; ++at) {
     const std::string_view name = name_before(text, at);
     if (at + 1 == text.size() || (text[at] == ' ' && !name.starts_with("--"))) continue;
     const bool is_quoted = text[at + 1] == '"' || text[at + 1] == '\'';
@@ -82,12 +87,40 @@ std::string hide_assignments(std::string_view text) {
     const std::size_t end = std::min(
         is_quoted ? text.find(text[at + 1], start) : text.find_first_of(" \t\n;&|)\"'", start),
         text.size());
-    const std::string variable = variable_for(name, text.substr(start, end - start));
+    std::string variable = variable_for(name, text.substr(start, end - start));
     if (variable.empty()) continue;
-    hidden.append(text.substr(done, at + 1 - done)).append(reference_to(variable));
-    done = std::min(end + (is_quoted ? 1 : 0), text.size());
+    found.push_back({std::move(variable), {start, end}, is_quoted});
+    at = is_quoted ? end : end - 1;
+  }
+  return found;
+}
+
+std::string hide_assignments(std::string_view text) {
+  std::string hidden;
+  std::size_t done = 0;
+  for (const auto& [variable, value, is_quoted] : find_secret_assignments(text)) {
+    const std::size_t quote_size = is_quoted ? 1 : 0;
+    hidden.append(text.substr(done, value.start - quote_size - done))
+        .append(reference_to(variable));
+    done = std::min(value.end + quote_size, text.size());
   }
   return hidden.append(text.substr(done));
+}
+
+void add_secrets_in(std::string_view text, std::vector<std::string>& secrets) {
+  const auto add = [&](Span span) {
+    secrets.emplace_back(text.substr(span.start, span.end - span.start));
+  };
+  for (const Assignment& assignment : find_secret_assignments(text)) add(assignment.value);
+  for (std::size_t from = 0; const auto password = find_password(text, from);) {
+    add(*password);
+    from = password->end;
+  }
+}
+
+std::string variable_for_argument(const std::string& before, const std::string& word) {
+  const bool is_flag = before.starts_with("--") && name_before(before, before.size()) == before;
+  return is_flag ? variable_for(before, word) : "";
 }
 
 // In a program, what is not in quotes is a name or a call.
@@ -107,8 +140,7 @@ bool line_sets_a_secret(std::string_view line, bool is_program) {
 }
 
 std::string hide_argument(const std::string& before, const std::string& word) {
-  const bool is_flag = before.starts_with("--") && name_before(before, before.size()) == before;
-  const std::string variable = is_flag ? variable_for(before, word) : "";
+  const std::string variable = variable_for_argument(before, word);
   return variable.empty() ? hide_secrets(word) : reference_to(variable);
 }
 
@@ -167,6 +199,28 @@ bool is_secret_name(std::string_view name) {
 
 bool is_secret(std::string_view name, std::string_view value) {
   return is_secret_name(name) || find_password(value, 0);
+}
+
+bool is_secret_setting(std::string_view name, std::string_view value) {
+  return !variable_for(lowercase(name), value).empty() || find_password(value, 0);
+}
+
+std::vector<std::string> find_secrets(std::span<const std::string> variables,
+                                      std::span<const std::string> command) {
+  std::vector<std::string> secrets;
+  for (const std::string_view variable : variables) {
+    const std::size_t equals = variable.find('=');
+    if (equals == kNone) continue;
+    const std::string_view value = variable.substr(equals + 1);
+    if (is_secret_name(variable.substr(0, equals)) && !value.empty()) secrets.emplace_back(value);
+    add_secrets_in(value, secrets);
+  }
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    if (i > 0 && !variable_for_argument(command[i - 1], command[i]).empty())
+      secrets.push_back(command[i]);
+    add_secrets_in(command[i], secrets);
+  }
+  return secrets;
 }
 
 std::string reference_to(std::string_view name) {

@@ -1,6 +1,7 @@
 // Recognizes secrets, and hides them from what is stored or shown.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,11 @@ namespace winnow {
 bool is_secret_name(std::string_view name);
 /// Holds if the name marks a secret, or if the value has a URL with a password.
 bool is_secret(std::string_view name, std::string_view value);
+/// Does that for a flag or a parameter. These are often hyperparameters, so it takes more.
+bool is_secret_setting(std::string_view name, std::string_view value);
+/// Returns the secrets in these variables, each "NAME=value", and in the words of a command.
+std::vector<std::string> find_secrets(std::span<const std::string> variables,
+                                      std::span<const std::string> command = {});
 
 /// Returns "${NAME}", which stands for a variable's value where that must not be stored.
 std::string reference_to(std::string_view name);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/number.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "config/tracker.h"
 #include "config/values.h"
@@ -37,6 +38,17 @@ void check_keys(const DocumentNode& node, const std::string& name) {
       other.fail(fmt::format("{} has '{}', which cannot be combined with '{}'", quote(name), sole,
                              other.key));
     }
+  }
+}
+
+void check_no_secret(const DocumentNode& node, const space::Parameter& parameter) {
+  const space::Domain& domain = parameter.domain;
+  const std::string name = parameter.name.substr(parameter.name.rfind('.') + 1);
+  for (std::int64_t i = 0; domain.is_listed() && i < domain.size(); ++i) {
+    if (!is_secret_setting(name, domain.at(i).or_empty<std::string>())) continue;
+    node.fail(quote(parameter.name) +
+              " holds a secret, and parameters are stored and shown; pass it in [env], or as a "
+              "fixed flag of the command");
   }
 }
 
@@ -154,6 +166,7 @@ class SpaceReader {
     space::Parameter& parameter =
         parameters_.emplace_back(space::Parameter{name, read_domain(node, name)});
     if (!is_lenient_) check_step(node, parameter);
+    check_no_secret(node, parameter);
     if (const DocumentNode* when = node.find("when"))
       parameter.when = read_expression(*when, index);
     if (const DocumentNode* expr = node.find("expr"))

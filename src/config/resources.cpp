@@ -119,7 +119,7 @@ std::vector<std::string> read_labels(const DocumentNode& node) {
 
 Resources::Resources(const DocumentNode& table, const space::Space& space,
                      std::span<const space::Configuration> first, bool jobs_limited,
-                     bool chooses_gpus_itself, std::vector<std::string>& warnings) {
+                     schedule::AutoGpu default_gpu, std::vector<std::string>& warnings) {
   base_.shape.cpus = Amount::whole(jobs_limited ? 0 : 1);
   check_keys(table, "in [resources]", "override");
   apply(table, 0, base_);
@@ -137,7 +137,7 @@ Resources::Resources(const DocumentNode& table, const space::Space& space,
     apply(node, 0, scratch);
     mentions_gpus_ = mentions_gpus_ || has_gpu_keys(node);
   }
-  if (!mentions_gpus_ && !chooses_gpus_itself) base_.shape.auto_gpu = schedule::AutoGpu::kPacked;
+  if (!mentions_gpus_) base_.shape.auto_gpu = default_gpu;
   find_requests(space, first, warnings);
   std::ranges::for_each(requests_, check);
 }

@@ -23,11 +23,10 @@ struct Request {
 
 class Resources {
  public:
-  /// `gpus` is "auto" unless a table says something about GPUs, or [env] chooses them. Throws
-  /// InputError.
+  /// Trials get GPUs by `default_gpu` unless a table says something about them. Throws InputError.
   Resources(const DocumentNode& table, const space::Space& space,
             std::span<const space::Configuration> first, bool jobs_limited,
-            bool chooses_gpus_itself, std::vector<std::string>& warnings);
+            schedule::AutoGpu default_gpu, std::vector<std::string>& warnings);
 
   /// Every override that matches applies, in file order.
   [[nodiscard]] Request request_for(const space::Configuration& params) const;

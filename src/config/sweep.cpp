@@ -76,6 +76,22 @@ void warn_of_fixed_port(const DocumentNode& command, std::vector<std::string>& w
                      "the number, or leave the flag out for torchrun");
 }
 
+bool measures_speed(const Objective& objective) {
+  std::string name = objective.metric;
+  std::ranges::replace_if(name, [](char c) { return !is_word_char(c); }, '_');
+  return std::ranges::any_of(split(name, '_'), [](std::string_view word) {
+    return is_among(word, {"time", "runtime", "walltime", "elapsed", "latency", "throughput",
+                           "speed", "fps", "qps", "ms", "sec", "secs", "second", "seconds"});
+  });
+}
+
+// Trials that share a device slow each other.
+schedule::AutoGpu default_gpu(const DocumentNode& env, std::span<const Objective> objectives) {
+  if (chooses_gpus(env)) return schedule::AutoGpu::kNo;
+  return std::ranges::any_of(objectives, measures_speed) ? schedule::AutoGpu::kWhole
+                                                         : schedule::AutoGpu::kPacked;
+}
+
 }  // namespace
 
 Sweep read_sweep(DocumentNode document, const LoadContext& context) {
@@ -127,7 +143,7 @@ Sweep read_sweep(DocumentNode document, const LoadContext& context) {
   // Without [resources], the default request has no origin.
   const DocumentNode* needs = document.find("resources");
   Resources resources(needs != nullptr ? *needs : DocumentNode(), space, given,
-                      limits.jobs.has_value(), chooses_gpus(section("env")), warnings);
+                      limits.jobs.has_value(), default_gpu(section("env"), objectives), warnings);
   std::vector<Pool> pools = read_pools(document.find("pool"), context.in_allocation);
   if (resources.needs_gpus()) check_gpu_visibility(section("env"));
   Hooks hooks = read_hooks(section("hooks"));

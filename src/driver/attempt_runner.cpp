@@ -67,6 +67,7 @@ void AttemptRunner::begin(Pick pick, std::optional<std::int64_t> master_port) {
   attempt->master_port = master_port;
   state_.trials.move(trial, Starting{attempt, launch_spec_.prepare(*attempt, state_.batch)});
   state_.add_event(TrialEvent::Kind::kStart, *attempt);
+  send_ahead_.on_start(*attempt);
   if (state_.scheduler->is_pruned(attempt->config)) stop_with_its_repeats(*attempt);
 }
 
@@ -159,7 +160,6 @@ void AttemptRunner::commit() {
   if (const auto requeued = trials.on_commit()) admission_.rewind(*requeued);
   for (const auto& [node, attempt] : std::exchange(to_forget_, {}))
     state_.ports.agents.send(node, protocol::Forget{attempt});
-  send_ahead_.on_commit();
   while (trials.count<Starting>() > 0) {
     const auto attempt = trials.all<Starting>().front().attempt;
     auto before = std::get<Starting>(trials.move(attempt->id.trial, Running{attempt}));
@@ -172,8 +172,8 @@ void AttemptRunner::commit() {
       const NodeId node = attempt->worker(launch.worker.rank).grant.node;
       state_.ports.agents.send(node, std::move(launch));
     }
-    send_ahead_.on_launched(*attempt);
   }
+  send_ahead_.on_commit();
 }
 
 // Only the node on which a worker runs may speak for it.
@@ -446,13 +446,13 @@ void AttemptRunner::mark_lost(NodeId node) {
     Attempt& attempt = *state_.trials.attempt(worker.attempt.trial);
     const bool expected = attempt.stopping && !attempt.node_vanished;
     end_unheard(attempt,
-               {.worker = worker,
-                .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
-                .detail = attempt.worker(worker.rank).loss.value_or(""),
-                .duration = state_.now - attempt.started_at,
-                .ran_out_of = !expected && attempt.worker(worker.rank).node_ran_out_of_memory
-                                  ? protocol::Memory::kHost
-                                  : protocol::Memory::kNone});
+                {.worker = worker,
+                 .ending = expected ? protocol::Ending::kStopped : protocol::Ending::kLost,
+                 .detail = attempt.worker(worker.rank).loss.value_or(""),
+                 .duration = state_.now - attempt.started_at,
+                 .ran_out_of = !expected && attempt.worker(worker.rank).node_ran_out_of_memory
+                                   ? protocol::Memory::kHost
+                                   : protocol::Memory::kNone});
   }
 }
 

@@ -16,13 +16,12 @@ class AttemptRunner {
  public:
   using When = protocol::Stop::When;
 
-  AttemptRunner(DriverState& state, Admission& admission, Results& results,
-                const Start& start)
+  AttemptRunner(DriverState& state, Admission& admission, Results& results, const Start& start)
       : state_(state),
         admission_(admission),
         results_(results),
         launch_spec_(state.sweep, state.fleet, state.project_use.overwrites(), start.directory),
- send_ahead_(state, admission, launch_spec_, start) {}
+        send_ahead_(state, admission, launch_spec_, start) {}
 
   /// Starts the pick, once its nodes have granted any claims. It fails if it has no placement.
   void start(Pick pick);

@@ -73,10 +73,10 @@ std::shared_ptr<Attempt> DriverState::make_attempt(Candidate candidate,
     const std::string& name = name_of(grant.node);
     workers.push_back({std::move(grant), name});
   }
-  return std::make_shared<Attempt>(Attempt{
-      id, candidate.past, std::move(config.params), candidate.need, std::move(workers),
-      std::nullopt, time, Readings(id, sweep.objectives, std::move(candidate.earlier)), config.id,
-      candidate.choice.repeat});
+  return std::make_shared<Attempt>(
+      Attempt{id, candidate.past, std::move(config.params), candidate.need, std::move(workers),
+              std::nullopt, time, Readings(id, sweep.objectives, std::move(candidate.earlier)),
+              config.id, candidate.choice.repeat});
 }
 
 void DriverState::reopen(TrialId trial, State state, bool starts_over) {

@@ -23,7 +23,8 @@ std::string LaunchSpec::fingerprint(Seconds sent_at) const {
   return Digest::of(to_json(sent_at) + definition_).hex();
 }
 
-std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch, std::optional<AttemptId> after) {
+std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteBatch& batch,
+                                                  std::optional<AttemptId> after) {
   std::vector<protocol::Launch> launches;
   schedule::Placement placement;
   for (const Worker& worker : attempt.workers) placement.push_back(worker.grant);
@@ -49,7 +50,7 @@ std::vector<protocol::Launch> LaunchSpec::prepare(const Attempt& attempt, WriteB
                                .at = attempt.started_at,
                                .starts_over = attempt.past.starts_over,
                                .code_version = fleet_.member(node).folders.code_version,
- .is_sent_ahead = after.has_value()});
+                               .is_sent_ahead = after.has_value()});
     }
     if (attempt.workers.size() == 1) break;
     batch.add(WorkerStarted{launch.worker, name, launch.gpus, command, attempt.started_at});

@@ -19,7 +19,7 @@ class LaunchSpec {
 
   /// Returns a launch for each worker, and adds what must be committed before they are sent.
   std::vector<protocol::Launch> prepare(const Attempt& attempt, WriteBatch& batch,
-   std::optional<AttemptId> after = std::nullopt);
+                                        std::optional<AttemptId> after = std::nullopt);
   /// Returns what each worker's node must have imported, which for a command is nothing.
   std::vector<protocol::Function> functions_for(const Need& need, const Table& params,
                                                 const schedule::Placement& placement);

@@ -53,11 +53,12 @@ void ProjectUse::add(const Overwrite& overwrite, Findings& findings) {
   }
   const auto known = std::ranges::find(overwrites_, overwrite.path, &Overwrite::path);
   if (known != overwrites_.end()) {
-    if (!known->is_averted() || overwrite.is_averted()) return;
+    const bool is_first_write = known->is_before_write && !overwrite.is_before_write;
+    if (!is_first_write && (!known->is_averted() || overwrite.is_averted())) return;
     overwrites_.erase(known);
   }
   overwrites_.push_back(overwrite);
-  if (!overwrite.is_averted()) findings.overwritten.push_back(overwrite.path);
+  if (!overwrite.is_before_write) findings.overwritten.push_back(overwrite.path);
   std::erase_if(read_, [&](const auto& read) { return lies_in(read.first, overwrite); });
   batch_.add(overwrite);
 }

@@ -29,16 +29,17 @@ bool SendAhead::is_active() const {
 }
 
 // A GPU, like a function's import, has to be claimed anew for each trial.
-void SendAhead::on_launched(const Attempt& attempt) {
+void SendAhead::on_start(const Attempt& attempt) {
   if (is_active() && attempt.workers.size() == 1 && attempt.workers[0].grant.devices.empty() &&
-      !attempt.adopted_after && attempt.need.shape == state_.fleet.only_shape())
+      attempt.need.shape == state_.fleet.only_shape())
     eligible_.insert(attempt.id);
 }
 
 void SendAhead::prepare() {
   while (!eligible_.empty()) {
     const Attempt& predecessor = *state_.trials.attempt(eligible_.begin()->trial);
-    if (!predecessor.stopping && state_.fleet.cluster().is_open(predecessor.workers[0].grant.node)) {
+    if (!predecessor.stopping &&
+        state_.fleet.cluster().is_open(predecessor.workers[0].grant.node)) {
       auto candidate = admission_.draw_ahead();
       if (!candidate) return;
       add(predecessor, std::move(*candidate));
@@ -89,7 +90,8 @@ std::shared_ptr<Attempt> SendAhead::on_end(const protocol::Ended& ended) {
 }
 
 void SendAhead::on_judged(Outcome outcome, const protocol::Ended& ended) {
-  if (outcome == Outcome::kCompleted && ended.duration < kLongestShortTrial && ended.is_uneventful()) {
+  if (outcome == Outcome::kCompleted && ended.duration < kLongestShortTrial &&
+      ended.is_uneventful()) {
     ++short_trials_;
   } else {
     recall_all();
@@ -128,9 +130,9 @@ void SendAhead::check_invariants() const {
   ensure(std::ssize(successors_) == state_.trials.count<SentAhead>(),
          "each trial that was sent ahead is a successor");
   for (const auto& [predecessor, successor] : successors_) {
-    const auto* running = state_.trials.find<Running>(predecessor.trial);
-    ensure(running != nullptr && running->attempt->id == predecessor,
-           "a successor waits for a running attempt");
+    const auto attempt = state_.trials.attempt(predecessor.trial);
+    ensure(attempt != nullptr && attempt->id == predecessor,
+           "a successor waits for a live attempt");
   }
 }
 

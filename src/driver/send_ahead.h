@@ -2,8 +2,8 @@
 //
 // Once enough trials in a row have been short and have completed, each running one gets a
 // successor: the next trial, committed and sent while the first still runs. The node begins it in
-// the same grant, and says so in the first one's Ended. Any other end drops it, and leaves its trial
-// queued. A successor that a lost node had is taken to have begun.
+// the same grant, and says so in the first one's Ended. Any other end drops it, and leaves its
+// trial queued. A successor that a lost node had is taken to have begun.
 #pragma once
 
 #include <map>
@@ -21,9 +21,9 @@ class SendAhead {
 
   /// Gives successors to the attempts that may have one. Throws what the store does.
   void prepare();
-  /// Sends the successors that the commit has recorded.
+  /// Sends the successors that the commit has recorded. Call it after their predecessors' launches.
   void on_commit();
-  void on_launched(const Attempt& attempt);
+  void on_start(const Attempt& attempt);
   /// Returns the attempt's successor if that has begun. The caller must move it to Running.
   std::shared_ptr<Attempt> on_end(const protocol::Ended& ended);
   void on_judged(Outcome outcome, const protocol::Ended& ended);
@@ -37,7 +37,7 @@ class SendAhead {
   /// Returns the successor of an attempt, if its node may have that.
   [[nodiscard]] std::shared_ptr<Attempt> sent_after(AttemptId attempt) const;
   [[nodiscard]] Seconds due() const { return recall_at_.first(); }
-  /// Throws std::logic_error unless each successor waits for a running attempt.
+  /// Throws std::logic_error unless each successor waits for a live attempt.
   void check_invariants() const;
 
  private:
@@ -52,7 +52,7 @@ class SendAhead {
   bool is_race_;
   std::int64_t short_trials_needed_;
   std::int64_t short_trials_ = 0;
-  /// These running attempts may get a successor. Their grants were made since the last recall, so
+  /// These attempts may get a successor. Their grants were made since the last recall, so
   /// they keep to today's limits.
   std::set<AttemptId> eligible_;
   // The keys of these three are the predecessors.

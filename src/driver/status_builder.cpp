@@ -81,6 +81,13 @@ StatusBuilder::Inputs StatusBuilder::read_inputs() const {
 Progress StatusBuilder::progress(Seconds now) const {
   Progress progress{
       state_.trials.counts(), state_.scheduler->new_trials_left(), results_.leader(), {}};
+  for (const Unconfirmed& end : state_.trials.all<Unconfirmed>()) {
+    // It is among the completed trials already.
+    const std::vector<double>& means = end.result.objectives;
+    if (!means.empty() && (!progress.leader ||
+                           state_.sweep.objectives[0].better(means[0], progress.leader->objective)))
+      progress.leader = {end.result.trial, means[0], end.attempt->config};
+  }
   if (progress.to_start) *progress.to_start += progress.counts[State::kQueued] - state_.parked;
   if (state_.shutdown.has_begun() || state_.batch.is_locked()) return progress;
   if (const auto usual = results_.usual_duration();

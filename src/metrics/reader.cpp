@@ -47,7 +47,12 @@ void Reader::feed(std::size_t stream, std::string_view bytes) {
     other.peeked = bar.size();
   }
   Stream& own = streams_.at(stream);
-  own.lines.feed(bytes, [&](const Line& line) { read_line(own, line); });
+  // One search serves all lines but the first, which may have begun in earlier bytes.
+  const bool has_tag = bytes.find(kTag) != std::string_view::npos;
+  bool is_first = true;
+  own.lines.feed(bytes, [&](const Line& line) {
+    read_line(own, line, std::exchange(is_first, false) || has_tag);
+  });
 }
 
 void Reader::finish() {
@@ -61,7 +66,7 @@ void Reader::finish() {
   release_all();
 }
 
-void Reader::read_line(Stream& stream, const Line& line) {
+void Reader::read_line(Stream& stream, const Line& line, bool may_have_tag) {
   const bool follows_feed = !std::exchange(stream.in_bar, !line.ends_in_lf);
   if (line.text.empty() && line.ends_in_lf && follows_feed) {
     stream.heading.read("");
@@ -69,7 +74,7 @@ void Reader::read_line(Stream& stream, const Line& line) {
     if (table_.is_open()) read_table(stream, "");
   }
   const bool is_known = std::exchange(stream.peeked, 0) == line.text.size();
-  if (read_tagged(line)) {
+  if (read_tagged(line, may_have_tag)) {
     stream.matches.clear();
     return;
   }
@@ -82,8 +87,10 @@ void Reader::read_line(Stream& stream, const Line& line) {
   stream.matches.clear();
 }
 
-bool Reader::read_tagged(const Line& line) {
+bool Reader::read_tagged(const Line& line, bool may_have_tag) {
   auto tagged = parse_tagged_line(line.text);
+  if (!tagged && may_have_tag && !line.cut && line.text.find(kTag) != std::string_view::npos)
+    tagged = parse_after_prefix(line.text);
   if (!tagged) return false;
   if (const auto notice = parse_notice(line.text)) {
     notices_.add(*notice);

@@ -80,8 +80,8 @@ class Reader {
     std::size_t peeked = 0;  // The unfinished line was last read at this length.
   };
 
-  void read_line(Stream& stream, const Line& line);
-  bool read_tagged(const Line& line);
+  void read_line(Stream& stream, const Line& line, bool may_have_tag = true);
+  bool read_tagged(const Line& line, bool may_have_tag);
   void add_reports(std::vector<protocol::Reading> readings);
   [[nodiscard]] std::size_t index_of(const std::string& name) const;
   [[nodiscard]] bool has_own_value(const std::string& name) const;

@@ -13,7 +13,6 @@
 namespace winnow::metrics {
 namespace {
 
-constexpr std::string_view kTag = "winnow:";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::optional<double> number_in(std::string_view text) {
@@ -113,6 +112,21 @@ std::optional<Reports> parse_tagged_line(std::string_view line) {
     reader.read_pairs(content);
   }
   return reader.finish();
+}
+
+// After a word in lower case or a quotation mark, the tag is part of a sentence or of source code.
+std::optional<Reports> parse_after_prefix(std::string_view line) {
+  const std::string plain = strip_escapes(line);
+  const std::size_t at = plain.rfind(kTag);
+  const std::string_view prefix = trim(std::string_view(plain).substr(0, at));
+  if (at == std::string::npos || prefix.empty()) return std::nullopt;
+  const char last = prefix.back();
+  const bool is_apart = plain[at - 1] == ' ' || plain[at - 1] == '\t';
+  const bool ends_prefix =
+      std::string_view(":])|>").find(last) != std::string_view::npos ||
+      (is_apart && (last == '-' || is_digit(last) || (last >= 'A' && last <= 'Z')));
+  auto reports = ends_prefix ? parse_tagged_line(plain.substr(at)) : std::nullopt;
+  return reports && reports->problem.empty() && !reports->readings.empty() ? reports : std::nullopt;
 }
 
 std::optional<Notice> parse_notice(std::string_view line) {

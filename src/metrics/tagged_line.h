@@ -31,11 +31,15 @@ struct Notice {
   Value content;
 };
 
+inline constexpr std::string_view kTag = "winnow:";
 inline constexpr std::size_t kLongestName = 200;
 bool is_valid_name(std::string_view name);
 
 /// Returns nothing for a line that does not start with the tag, space and colour codes aside.
 std::optional<Reports> parse_tagged_line(std::string_view line);
+/// Reads a tagged line that follows a logger's prefix or a progress bar. Returns nothing unless all
+/// of it is well formed, since other text may mention the tag.
+std::optional<Reports> parse_after_prefix(std::string_view line);
 std::optional<Notice> parse_notice(std::string_view line);
 
 }  // namespace winnow::metrics

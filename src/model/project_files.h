@@ -27,10 +27,14 @@ struct Overwrite {
 
   std::string path;
   std::int64_t since_ns = 0;
-  bool is_too_large = false;  // It is a folder with too many entries to link one by one.
+  /// It is a folder with too many entries to link one by one, or a file too large to copy.
+  bool is_too_large = false;
+  bool is_before_write = false;  // This is only for messages, and is not stored.
 
   [[nodiscard]] bool is_averted() const { return since_ns == kAverted; }
-  bool operator==(const Overwrite&) const = default;
+  bool operator==(const Overwrite& other) const {
+    return path == other.path && since_ns == other.since_ns;
+  }
 };
 
 }  // namespace winnow

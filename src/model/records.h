@@ -276,10 +276,11 @@ struct StepsRun {
 /// All steps so far were counted on lines that have turned out not to hold the results.
 struct StepsVoided {};
 
-using Change = std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked,
-                            AttemptStarted, WorkerStarted, WorkerPlaced, PointsReplaced,
-                            PointsWithdrawn, PointsReported, PointsThinned, MetricsSummarized,
-                            WorkerEnded, AttemptEnded, TimeSpent, SpaceUsedUp, FileRead, Overwrite,
-                            GpuMeasured, SearchOver, StepsRun, StepsVoided, AttemptAdopted, AttemptBegan, AttemptDropped>;
+using Change =
+    std::variant<TrialAdmitted, TrialClosed, TrialReopened, AttemptRevoked, AttemptStarted,
+                 WorkerStarted, WorkerPlaced, PointsReplaced, PointsWithdrawn, PointsReported,
+                 PointsThinned, MetricsSummarized, WorkerEnded, AttemptEnded, TimeSpent,
+                 SpaceUsedUp, FileRead, Overwrite, GpuMeasured, SearchOver, StepsRun, StepsVoided,
+                 AttemptAdopted, AttemptBegan, AttemptDropped>;
 
 }  // namespace winnow

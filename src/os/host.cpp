@@ -172,4 +172,14 @@ void ignore_signal(int signal) {
   std::signal(signal, SIG_IGN);
 }
 
+std::vector<std::string> all_variables() {
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}
+
+std::size_t fd_limit() {
+  return static_cast<std::size_t>(::sysconf(_SC_OPEN_MAX));
+}
+
 }  // namespace winnow::os

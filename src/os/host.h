@@ -45,4 +45,9 @@ std::string signal_name(int signal);
 bool is_ignored(int signal);
 void ignore_signal(int signal);
 
+/// Returns all of this process's variables, each as "NAME=value".
+std::vector<std::string> all_variables();
+/// Returns how many descriptors this process may have open.
+std::size_t fd_limit();
+
 }  // namespace winnow::os

@@ -38,7 +38,8 @@ void FileTransfer::prepare_folder(const protocol::Launch& launch, std::string& p
   const TrialId trial = launch.worker.attempt.trial;
   const std::string folder = paths_.directory + "/" + trial_folder(trial);
   try {
-    project::recover_files(project::tree_of(project::trees_folder(paths_.directory), trial), folder);
+    project::recover_files(project::tree_of(project::trees_folder(paths_.directory), trial),
+                           folder);
     transfer::prepare_trial_folder(folder, launch.starts_over);
   } catch (const SystemError& error) {
     problem = error.what();

@@ -20,7 +20,8 @@ namespace winnow::pool {
 struct LocalPaths {
   std::string directory;  // This is the sweep directory.
   std::string working_folder;
-  std::string staging{};  // Folders arrive here, beside the trials' own.
+  std::string staging{};            // Folders arrive here, beside the trials' own.
+  std::vector<FileRead> scripts{};  // The command names these files of the working folder.
 };
 
 class FileTransfer {
@@ -59,7 +60,7 @@ class FileTransfer {
   bool shared_ = true;
   transfer::Outgoing outgoing_;
   std::map<AttemptId, RemoteAttempt> attempts_;
-  std::map<AttemptId, protocol::Launch> sent_ahead_;  // Each waits for its key.
+  std::map<AttemptId, protocol::Launch> sent_ahead_;           // Each waits for its key.
   std::map<WorkerId, std::optional<transfer::LogFile>> logs_;  // A failed write empties the entry.
 };
 

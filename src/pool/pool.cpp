@@ -137,6 +137,7 @@ protocol::Remote Pools::remote_of(const Request& request, bool has_project) cons
   remote.node = remote.has_successors ? token_of(request.host->name) : os::unique_token();
   remote.shared_probe_folder = paths.staging;
   remote.working_folder = paths.working_folder;
+  remote.scripts = paths.scripts;
   remote.workdir = settings.workdir;
   if (const SyncPlan* sync = request.pool->sync) remote.synced_start = sync->list.start;
   remote.node_timeout = settings.node_timeout;

@@ -1,5 +1,6 @@
 #include "project/file_kinds.h"
 
+#include <deque>
 #include <filesystem>
 
 #include "base/digest.h"
@@ -7,6 +8,7 @@
 #include "base/text.h"
 #include "os/disk.h"
 #include "os/files.h"
+#include "os/folder.h"
 #include "project/work_folder.h"
 
 namespace winnow::project {
@@ -69,6 +71,33 @@ std::string digest_of_file(const std::string& path) {
   for (Bytes i = 0; i <= kSamples; ++i)
     samples += os::read_at(file, (*size - kSample) * i / kSamples, kSample);
   return digest_of(samples);
+}
+
+std::string digest_of_path(const std::string& path) {
+  constexpr std::size_t kMostNames = 50'000;
+  constexpr std::size_t kMostSizes = 2'000;
+  if (!os::is_folder(path)) return digest_of_file(path);
+  std::string listing;
+  std::size_t names = 0;
+  std::size_t sizes = 0;
+  for (std::deque<std::string> folders{""}; !folders.empty(); folders.pop_front()) {
+    const std::string folder = os::resolve(path, folders.front());
+    const std::vector<os::FolderEntry> entries = os::read_folder(folder, kMostNames - names + 1);
+    // Which entries a partial listing has is up to the file system.
+    if (names + entries.size() > kMostNames) break;
+    for (const os::FolderEntry& entry : entries) {
+      if (is_generated(entry.name)) continue;
+      ++names;
+      const std::string name = std::filesystem::path(folders.front()) / entry.name;
+      listing.append(name).push_back('\0');
+      if (entry.type == os::EntryStatus::Type::kFolder) {
+        folders.push_back(name);
+      } else if (++sizes <= kMostSizes) {
+        listing += std::to_string(os::file_size(os::resolve(path, name)).value_or(0)) + '\0';
+      }
+    }
+  }
+  return digest_of(listing);
 }
 
 }  // namespace winnow::project

@@ -30,5 +30,8 @@ std::string digest_of(std::string_view content);
 /// Equals `digest_of` up to kLargestCode, and covers the size and samples of a larger file.
 /// Returns "" if there is no such file.
 std::string digest_of_file(const std::string& path);
+/// Does that for a file. For a folder, it covers the names of the first 50,000 entries from the top
+/// down, and the sizes of the first 2,000 files.
+std::string digest_of_path(const std::string& path);
 
 }  // namespace winnow::project

@@ -38,7 +38,7 @@ std::vector<FileRead> ReadWatch::take(const Changes& changes) {
   std::vector<FileRead> reads;
   for (const Item* item : items) {
     if (!reported_.insert(item).second) continue;
-    std::string digest = item->digest.empty() ? digest_of_file(item->target) : item->digest;
+    std::string digest = item->digest.empty() ? digest_of_path(item->target) : item->digest;
     if (!digest.empty()) reads.push_back({from_start(layout_, item->path), std::move(digest)});
   }
   return reads;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <ranges>
 
 #include "base/text.h"
 #include "os/disk.h"
@@ -68,6 +70,7 @@ class Builder {
     add_content(layout_.project, root, room);
     sort_items(layout_);
     add_missing_shared_files();
+    digest_data_folders();
     std::string source;
     for (const Item& item : layout_.items) {
       if (!item.is_source) continue;
@@ -79,6 +82,27 @@ class Builder {
 
  private:
   [[nodiscard]] std::string real(const std::string& path) const { return below(layout_.top, path); }
+
+  // Interpreters list the folders that have code, where a new file says nothing.
+  void digest_data_folders() {
+    struct Listing {
+      std::string names;
+      bool has_code = false;
+    };
+    std::map<std::string, Listing> listings;
+    for (Item& item : std::ranges::reverse_view(layout_.items)) {
+      bool has_code = is_code_file(item.path) || item.path == layout_.start;
+      if (item.kind == Kind::kFolder) {
+        const Listing& own = listings[item.path];
+        has_code = has_code || own.has_code;
+        if (!has_code) item.digest = digest_of(own.names);
+      }
+      const std::string folder = folder_of(item.path);
+      Listing& above = listings[folder];
+      above.names.append(within(item.path, folder)).push_back('\0');
+      above.has_code = above.has_code || has_code;
+    }
+  }
 
   // The top holds only the folder that leads to the project, unless it is "/".
   void add_folders_above() {

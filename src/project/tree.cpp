@@ -83,6 +83,8 @@ class Scanner {
     }
     if (item.kind == Kind::kFolder) {
       enter(item.path, *status);
+      if (!item.digest.empty() && !folders_.back().has_changed && status->accessed_ns != kLongAgo)
+        changes_.accessed.push_back(&item);
     } else if (!is_plain_link && (status->accessed_ns != kLongAgo ||
                                   (item.kind != Kind::kCopy && status->type == Type::kFile))) {
       changes_.accessed.push_back(&item);

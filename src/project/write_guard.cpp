@@ -58,6 +58,10 @@ std::int64_t count_entries(const std::string& folder, std::int64_t most) {
 
 }  // namespace
 
+bool is_too_large_to_expand(const std::string& folder) {
+  return count_entries(folder, kMostExpanded) > kMostExpanded;
+}
+
 WriteGuard::WriteGuard(const Layout& layout, bool shows_access) : shows_access_(shows_access) {
   for (const Item& item : layout.items) {
     if (item.kind == Item::Kind::kGuardedLink) links_.push_back(&item);
@@ -78,7 +82,7 @@ std::vector<Overwrite> WriteGuard::check(const Tree& tree, Seconds elapsed) {
       const Seconds share = elapsed < kShortestSearched ? 0 : elapsed * kShareOfTime;
       if (!has_changed_folder(*link, os::now() + std::clamp(share, least, kLongestSearch)))
         continue;
-      overwrite.is_too_large = count_entries(link->target, kMostExpanded) > kMostExpanded;
+      overwrite.is_too_large = is_too_large_to_expand(link->target);
     } else {
       if (status->size == link->size && status->modified_ns == link->modified_ns) continue;
       overwrite.since_ns = 0;

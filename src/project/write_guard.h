@@ -9,6 +9,9 @@
 
 namespace winnow::project {
 
+/// Returns whether a linked folder has too many entries to become a folder of links.
+bool is_too_large_to_expand(const std::string& folder);
+
 class WriteGuard {
  public:
   /// The layout must outlive this. Without `shows_access`, every link counts as followed.

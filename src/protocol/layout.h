@@ -25,7 +25,7 @@ struct Item {
   Bytes size = 0;
   std::int64_t modified_ns = 0;
   std::string target{};
-  std::string digest{};
+  std::string digest{};    // A copy has one. So has a folder of data, for the names in it.
   Bytes offset = 0;        // A copy's content lies here among the snapshot's contents.
   bool is_source = false;  // It counts toward the version, and is stored with it.
 };

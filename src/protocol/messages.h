@@ -59,6 +59,7 @@ struct Remote {
   Seconds hold = 0;
   std::string terms{};  // An agent serves a later connection only if that has the same.
   std::vector<std::string> earlier_locks{};  // Agents that may hold trials here have locked these.
+  std::vector<FileRead> scripts{};           // The command names these files of the working folder.
 };
 
 /// Says that each trial gets a private copy of the project.
@@ -169,8 +170,8 @@ struct Launch {
   Bytes log_size = 0;
   /// This stands for all that makes the attempt's result count. Without it, it is never held.
   std::string fingerprint{};
-  /// If this is set, the launch was sent ahead. It waits for that attempt, and begins exactly if its
-  /// Ended says so. Both have one worker, and this one's folder starts empty.
+  /// If this is set, the launch was sent ahead. It waits for that attempt, and begins exactly if
+  /// its Ended says so. Both have one worker, and this one's folder starts empty.
   std::optional<AttemptId> after{};
 };
 

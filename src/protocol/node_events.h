@@ -43,11 +43,12 @@ struct LeaseEnded {
   bool ran_out_of_memory = false;
 };
 
-using NodeEvent =
-    std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving, Conditions, GpuLoad,
-                 ClaimAnswer, Imported, Placed, Reported, MetricExample, Returning, Warning, Ended, Recalled>;
+using NodeEvent = std::variant<Pending, Joined, Expires, Gone, LeaseEnded, Ready, Leaving,
+                               Conditions, GpuLoad, ClaimAnswer, Imported, Placed, Reported,
+                               MetricExample, Returning, Warning, Ended, Recalled>;
 
 /// Holds what a driver asks of a node. The pool takes care of leases and files.
-using NodeCommand = std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure, Adopt, Forget, Recall>;
+using NodeCommand =
+    std::variant<Setup, Claim, Unclaim, Launch, Stop, Backpressure, Adopt, Forget, Recall>;
 
 }  // namespace winnow::protocol

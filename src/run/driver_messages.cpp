@@ -80,8 +80,8 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
           printable(status.nodes.at(0).name), quote(status.detail));
     case Cause::kWritesIntoData:
       return fmt::format(
-          "{0} was written to while trials used it, and is too large to give each its own; if all "
-          "may use it in place, set shared = [{1}]",
+          "trials open {0} for writing, and it is too large to give each its own; move it out of "
+          "the project or, if all may use it in place, set shared = [{1}]",
           quote(status.detail), printable(to_json(status.detail)));
     case Cause::kTooManyFailures:
       return fmt::format("{} failed, and max_failures is {}", count_of(status.number, "trial"),

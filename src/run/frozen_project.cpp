@@ -1,11 +1,11 @@
 #include "run/frozen_project.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/secret_mask.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "os/files.h"
@@ -14,6 +14,7 @@
 #include "project/survey.h"
 #include "project/work_folder.h"
 #include "run/line_diff.h"
+#include "run/preflight_scripts.h"
 #include "store/code_archive.h"
 
 namespace winnow::run {
@@ -107,10 +108,11 @@ std::optional<std::string> FrozenProject::digest_of(const std::string& path) con
        above = project::folder_of(above)) {
     const Item* item = project::find_item(layout, above);
     if (item != nullptr && item->kind == Item::Kind::kSharedLink) return std::nullopt;
-    if (item != nullptr && item->kind == Item::Kind::kCopy && above == from_top)
+    if (item != nullptr && above == from_top &&
+        (item->kind == Item::Kind::kCopy || item->kind == Item::Kind::kFolder))
       return item->digest;
   }
-  return project::digest_of_file(os::resolve(options_.folder, path));
+  return project::digest_of_path(os::resolve(options_.folder, path));
 }
 
 void FrozenProject::add_to(store::ResumeRequest& request) const {
@@ -147,6 +149,12 @@ void FrozenProject::add_diffs(store::ResumePlan& plan) const {
 
 void FrozenProject::add_to(pool::Pools::Options& options, const Notify& notify) const {
   options.paths = {loaded_.paths.folder, options_.folder};
+  const auto& templates = loaded_.sweep.command.templates();
+  for (const auto& [script, digest] : digest_scripts(loaded_)) {
+    if (!script.starts_with('/') &&
+        std::ranges::count(templates, script, &config::Command::TemplateFile::source) == 0)
+      options.paths.scripts.push_back({script, to_text(digest)});
+  }
   if (!snapshot_) return;
   project::SyncRules common{
       .include = {}, .exclude = {}, .from_start = !is_private(), .omitted = options_.omitted};
@@ -159,24 +167,29 @@ void FrozenProject::add_to(pool::Pools::Options& options, const Notify& notify) 
   if (syncs && options_.folder == loaded_.paths.folder)
     throw InputError("'sync' cannot copy " + quote(options_.folder) +
                      ", as it is also the sweep directory");
-  // Trials write into a copy in which they run, so that kind is never removed.
-  const std::string kind = is_private() ? "copy-" : "work-";
+  // Trials write into a copy in which they run or which has their shared paths, so that kind is
+  // never removed.
+  const std::string kind =
+      is_private() && loaded_.sweep.command.shared().empty() ? "copy-" : "work-";
   plan_syncs(*snapshot_, common,
              kind + pool::token_of(os::host_name() + ":" + loaded_.paths.folder), options, notify);
 }
 
-// A short value could be any word of a program.
+// A short value could be any word of a program. So it counts only in quotes, and only if it is the
+// sweep's own.
 std::vector<std::string> FrozenProject::secret_values() const {
-  constexpr std::size_t kShortest = 8;
-  std::vector<std::string> variables =
-      loaded_.sweep.command.variables(loaded_.sweep.bindings({}, {}, loaded_.paths.folder, ""));
-  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
-  std::vector<std::string> values;
-  for (const std::string& variable : variables) {
-    const std::size_t equals = variable.find('=');
-    std::string value = variable.substr(equals + 1);
-    if (value.size() >= kShortest && is_secret(variable.substr(0, equals), value))
-      values.push_back(std::move(value));
+  const config::Command& command = loaded_.sweep.command;
+  const Table no_params;
+  const auto bindings = loaded_.sweep.bindings(no_params, {}, loaded_.paths.folder, "");
+  const auto is_short = [](const std::string& one) { return one.size() < SecretMask::kShortest; };
+  std::vector<std::string> values = find_secrets(os::all_variables());
+  std::erase_if(values, is_short);
+  for (const std::string& own : find_secrets(command.variables(bindings), command.argv(bindings))) {
+    if (is_short(own)) {
+      values.insert(values.end(), {fmt::format("\"{}\"", own), fmt::format("'{}'", own)});
+    } else {
+      values.push_back(own);
+    }
   }
   return values;
 }

@@ -186,8 +186,7 @@ void Recorder::add_attempt(const AttemptStarted& started) {
       json_list(hide_secrets(started.command)),
       started.workdir == metadata_.folder ? Value() : Value(started.workdir),
       unless_empty(started.variables), started.seed, started.starts_over,
-      started.code_version == metadata_.code_version ? Value()
-                                                     : unless_empty(started.code_version),
+      started.code_version == metadata_.code_version ? Value() : unless_empty(started.code_version),
       started.is_sent_ahead ? Value(started.at) : Value());
 }
 

@@ -1,9 +1,41 @@
 #include "base/secrets.h"
 
+#include <random>
+
+#include "base/secret_mask.h"
 #include "support/checks.h"
 
 namespace winnow {
 namespace {
+
+TEST(Secrets, AreFoundInVariablesAndCommands) {
+  const std::vector<std::string> variables{"HF_TOKEN=a", "DB=pg://u:b@h", "PAD_TOKEN=no", "UNSET"};
+  const std::vector<std::string> command{"--api-key", "cccccc", "--sort-key", "nonono",
+                                         "API_KEY='d d' run --password=eeeeee"};
+  EXPECT_EQ(find_secrets(variables, command),
+            (std::vector<std::string>{"a", "b", "cccccc", "d d", "eeeeee"}));
+}
+
+TEST(SecretMask, GivesTheSameHoweverTheTextIsCut) {
+  const std::vector<std::string> secrets{"abababab", "abababab-long", "-longer-still", "short"};
+  const std::vector<std::string> parts{"ab",    "abab", "abababab ", " abababab-long ",
+                                       "-long", "\n",   "short"};
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::string text;
+    for (int count = 0; count < 8; ++count) text += parts[random() % parts.size()] + " ";
+    SecretMask mask(secrets);
+    std::string masked;
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::size_t size = std::min<std::size_t>(1 + (random() % 12), rest.size());
+      masked += mask.feed(rest.substr(0, size));
+      rest.remove_prefix(size);
+    }
+    masked += mask.finish();
+    ASSERT_EQ(masked, mask.apply(text)) << text;
+  }
+  EXPECT_EQ(SecretMask(secrets).apply("abababab-long abababab short"), "*** *** short");
+}
 
 TEST(Secrets, AreToldByTheirNames) {
   for (const char* name :

@@ -83,3 +83,24 @@ def agents(bench):
     bench.show("nodes that ran trials", used, "all", used == count and done == count * rounds)
     bench.show("until the last had its first", f"{joined - began:.0f} s")
     bench.show("driver's peak memory", f"{peak * 1024 / 1e6:.0f} MB")
+
+
+def distant(bench):
+    """2,400 trials of sleep 0.1 on the 4 slots of an ssh host, with a round trip of 50 ms"""
+    count, slots, shares = 2400, 4, []
+    for _ in range(3):
+        with contextlib.closing(Ssh()) as engine:
+            winnow = harness_beside(engine, bench)
+            proxy = f"ProxyCommand={sys.executable} {Path(__file__).parent}/delay.py 0.025 %h %p"
+            pool = engine.pool(f"cpus = {slots}\nargs = ['-o', '{proxy}']", ["node1"])
+            winnow.write("pool.toml", pool)
+            space = f"params.x = {{ min = 1, max = {count} }}"
+            winnow.write("sweep.toml", f"command = ['/bin/sleep', '0.1']\n{space}")
+            assert winnow.start(*RUN).wait() == 0
+            [(done, seconds)] = winnow.rows(
+                "select sum(state = 'completed'), max(finished_at) - min(started_at) from trials"
+            )
+            assert done == count
+            shares.append(count * 0.1 / slots / seconds)
+    share = statistics.median(shares)
+    bench.show("utilization, first start to last end", f"{share:.1%}", "95%", share >= 0.95)

@@ -228,7 +228,7 @@ def scanning(bench):
 
 
 QUICK = [*speed.ALL, scanning, laziness, idleness, placement, private_copies.folders]
-QUICK += [clusters.simulation, clusters.release, clusters.agents]
+QUICK += [clusters.simulation, clusters.release, clusters.agents, clusters.distant]
 QUICK += [python_trials.calls, python_trials.naps, python_trials.sharing, views.views]
 QUICK += [steering.steering, growth.repeats, growth.at_once]
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import PYTHON, need, until
-from projects import AS_COMMAND, AS_FUNCTION, MIB, RUN, SCORE, git, meeting, scores
+from projects import AS_COMMAND, AS_FUNCTION, MIB, RUN, SCORE, git, many_files, meeting, scores
 
 TRAIN = """import sys
 def objective(params):
@@ -135,6 +135,22 @@ def test_a_change_to_linked_data_is_refused_but_not_one_to_an_output(winnow):
     winnow(*RUN)
     winnow.write("data.csv", "2" * 2 * MIB)
     assert "data.csv has changed\n" in winnow(*RUN, code=2).stderr
+
+
+@pytest.mark.parametrize("count", [3, 1100], ids=["copied", "linked"])
+def test_a_new_file_in_a_folder_of_data_is_refused_but_not_one_elsewhere(winnow, count):
+    for folder in ("data", "unused"):
+        many_files(winnow.folder / folder, count)
+    winnow.write("lib/model.py", "")
+    winnow.sweep("ls . lib; echo score $(ls data/ | wc -l)", f"{SCORE}params.k = 1")
+    winnow(*RUN)
+    for path in ("notes.txt", "lib/notes.txt", "unused/new"):
+        winnow.write(path, "")
+    winnow(*RUN)
+    new = winnow.write("data/new", "")
+    assert "data has changed\n" in winnow(*RUN, code=2).stderr
+    new.unlink()
+    winnow(*RUN)
 
 
 @pytest.mark.parametrize("start", [AS_COMMAND, AS_FUNCTION])

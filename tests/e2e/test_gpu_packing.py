@@ -94,6 +94,19 @@ def test_a_device_takes_only_what_it_has_time_and_memory_for(winnow, size, perce
     assert winnow.column("select outcome from attempts") == ["completed"] * 8
 
 
+def test_trials_that_are_timed_have_a_device_to_themselves(winnow):
+    device = Device(winnow)
+    device.sweep([1000] * 4, 10, seconds=0)
+    definition = winnow.folder / "sweep.toml"
+    timed = "objective = { metric = 'val/step_time', goal = 'min' }\n"
+    definition.write_text(definition.read_text().replace(OBJECTIVE, timed))
+    with device.gate():
+        winnow.start("run", "sweep.toml")
+        status = winnow.status_when(lambda status: status["counts"]["running"] and status["waiting"])
+        assert status["counts"]["running"] == 1
+        assert "needs 1 GPU" in json.dumps(status["waiting"])
+
+
 def most_held(winnow, card):
     return winnow.column(f"select count(*) from attempts where gpus = '[{card}]'")[0]
 

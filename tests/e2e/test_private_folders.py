@@ -248,6 +248,29 @@ def test_nor_is_one_that_a_trial_reaches_by_another_path(winnow, path):
     assert left.read_text() == "0" * 3 * MIB
 
 
+@pytest.mark.parametrize("case", ["in a linked folder", "with two workers", "among many"])
+def test_nor_is_one_in_a_rarer_place(winnow, case):
+    many_files(winnow.folder / "out/samples", 1100 if case == "in a linked folder" else 0)
+    left = winnow.write("out/model", "0" * 3 * MIB)
+    for number in range(40 if case == "among many" else 0):
+        winnow.write(f"out/later{number}", "0" * (MIB + 1))
+    workers = 2 if case == "with two workers" else 1
+    winnow.sweep(
+        OVERWRITES, f"{SCORE}params.k = [1, 2, 3]\nresources = {{ workers = {workers}, cpus = 0.5 }}"
+    )
+    assert "was changed" not in winnow(*RUN).stderr
+    assert scores(winnow) == [1, 2, 3]
+    assert left.read_text() == "0" * 3 * MIB
+
+
+def test_nor_is_one_too_large_to_copy(winnow):
+    left = winnow.write("out/model", "")
+    os.truncate(left, 3 * 1024 * MIB)
+    winnow.sweep(OVERWRITES, f"{SCORE}params.k = [1, 2]")
+    assert 'set shared = ["out/model"]' in winnow(*RUN, code=2).stderr
+    assert left.stat().st_size == 3 * 1024 * MIB
+
+
 @pytest.mark.parametrize("python", [PYTHON, CACHE / "python3.8/bin/python"])
 def test_python_lists_and_removes_linked_folders_as_it_does_by_hand(winnow, python):
     need(os.path.exists(python), "Python 3.8, which packaging/dev test installs")
@@ -291,14 +314,14 @@ def test_a_plain_user_keeps_and_cleans_folders_that_a_trial_made_read_only(winno
 def test_no_result_counts_that_a_write_through_a_link_could_have_touched(winnow, kind):
     winnow.write("out/model", "0" * 3 * MIB if kind == "file" else "0")
     os.utime(winnow.folder / "out/model", (1e9, 1e9))
-    for number in range(40):  # Only the newest files are protected.
+    for number in range(70):  # Only the newest files are protected.
         winnow.write(f"out/later{number}", "0" * (MIB + 1 if kind == "file" else 1))
     many_files(winnow.folder / "out/samples", 1100 if kind == "folder" else 0)
     winnow.sweep(
         f"[ -e out/model ] && [ $(head -c 1 out/model) != 0 ] && echo resumed; {OVERWRITES}",
         f"{SCORE}params.k = [1, 2, 3, 4]",
     )
-    said = winnow(*RUN, "-j", 4).stderr
+    said = winnow(*RUN, "-j", 4, under=("prlimit", "--nofile=256")).stderr
     assert "was changed in the project itself" in said and "shared = [" in said
     winnow(*RUN, "-p", "k=1..6")
     assert scores(winnow) == [1, 2, 3, 4, 5, 6]

@@ -52,6 +52,36 @@ def test_a_secret_is_not_stored_and_may_change(winnow, command, rest):
     assert winnow.shell(winnow.json("show", "-t", 1, "--json")["reproduce"]).stdout == "score 5\n"
 
 
+def test_a_secret_that_a_trial_prints_is_masked(winnow):
+    winnow.sweep(
+        """echo score 1 with $HF_TOKEN; printf hf_fro; sleep 0.1; echo m_the_shell >&1
+        echo winnow: $DB; echo --api-key flag_value; [ {x} = 1 ]""",
+        f"{SCORE}params.x = [1, 2]\nenv.DB = 'pg://u:url_password@h'",
+    )
+    said = winnow(*RUN, env={"HF_TOKEN": "hf_from_the_shell"}).stderr
+    assert scores(winnow) == [1]
+    log = "score 1 with ***\n***\nwinnow: pg://u:***@h\n--api-key ***\n"
+    assert winnow("logs", "-t", 2).stdout == log
+    for secret in ("hf_from_the_shell", "url_password", "flag_value"):
+        assert leaks(winnow, secret, said) == [] and files_with(winnow, secret) == []
+
+
+@pytest.mark.parametrize("param", ["wandb.api_key = 'abc123def'", "db = ['pg://u:abc123def@h']"])
+def test_a_secret_cannot_be_a_parameter(winnow, param):
+    winnow.sweep("true", f"params.{param}")
+    said = winnow(*RUN, code=2).stderr
+    assert "sweep.toml:2" in said and "holds a secret" in said and "abc123def" not in said
+    winnow.sweep("true", "params = { pad_token = ['<pad>', '</eos>'], sort_key = 'length' }")
+    winnow(*RUN)
+
+
+def test_a_short_secret_of_the_sweep_stays_out_of_the_stored_code(winnow):
+    winnow.write("login.py", "connect('x9!z')")
+    winnow.sweep("true", "env.PGPASSWORD = 'x9!z'")
+    winnow(*RUN)
+    assert files_with(winnow, "x9!z") == []
+
+
 def test_other_variables_are_stored_and_compared(winnow):
     winnow.sweep("true", "env = { MAX_TOKENS = 512, PAD_TOKEN = '<p>' }")
     winnow(*RUN)

@@ -111,10 +111,24 @@ def test_a_copy_that_has_long_been_unused_is_removed(winnow, ssh):
     cache = ssh.files_of("node1") / "run/home/.cache/winnow"
     for name in ("old", "recent"):
         winnow(*ON_POOL, "--dir", f"../{name}")
-    old, recent = sorted(cache.glob("copy-*/.winnow-synced-*"), key=os.path.getmtime)
-    os.utime(old, (1e9, 1e9))
+    winnow(*ON_POOL, "--dir", "../with-downloads", "--set", "shared=['downloads']")
+    old, recent, shared = sorted(cache.glob("*/.winnow-synced-*"), key=os.path.getmtime)
+    for record in (old, shared):
+        os.utime(record, (1e9, 1e9))
     winnow(*ON_POOL)
-    assert not old.parent.exists() and recent.exists()
+    assert not old.parent.exists() and recent.exists() and shared.exists()
+
+
+def test_another_script_of_that_name_in_the_home_folder_is_not_run(winnow, ssh):
+    winnow.write("train.sh", "echo score 1")
+    theirs = ssh.files_of("node1") / "run/home/train.sh"
+    theirs.write_text("echo score 2")
+    winnow.sweep("sh train.sh", SCORE)
+    one_host(winnow, ssh, "")
+    assert "does not have the same 'train.sh'" in winnow(*ON_POOL, code=1).stderr
+    theirs.write_text("echo score 1")
+    winnow(*ON_POOL)
+    assert scores(winnow) == [1]
 
 
 def test_a_node_that_joins_late_gets_the_code_from_the_start_of_the_run(winnow, slurm):

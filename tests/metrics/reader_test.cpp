@@ -47,6 +47,17 @@ TEST(TaggedLine, BothForms) {
   EXPECT_EQ(read("said winnow: acc=1"), "");
 }
 
+TEST(TaggedLine, MayFollowALoggersPrefixOrABar) {
+  for (const std::string prefix :
+       {"INFO:root:", "[rank0]: ", "2026-01-02 10:11:12 - train - INFO - ", "INFO ", "10:11:12 ",
+        "\x1b[32mINFO\x1b[0m | ", " 41%|##  | 4/9 [00:04<00:05, 19.74it/s]"})
+    EXPECT_EQ(read("first\n" + prefix + "winnow: acc=1 step=2\n"), "acc=1.0@2.0") << prefix;
+  for (const std::string line :
+       {"+ echo winnow: acc=1", "  print(f'winnow: acc=1')", "sweep-winnow: acc=1",
+        "/bin/winnow: acc=1", "INFO:winnow: started", "INFO:winnow: acc=1 mode=fast"})
+    EXPECT_EQ(read(line), "") << line;
+}
+
 TEST(TaggedLine, ABadValueCostsOnlyItself) {
   EXPECT_EQ(read("winnow: loss=1 acc=high"), "loss=1.0!");
   EXPECT_EQ(read("winnow: loss=1 step=last"), "!");

@@ -43,8 +43,15 @@ class Run final : private driver::Observer {
         writer_(lock),
         store_(world, writer_, written),
         driver_(loaded_.sweep,
-                {begin(lock, written, is_edited, is_race), "/sweep", "/lock", world.now(),
-                 nodes.leases(), writer_.history(100, 100), {}, {}, world.between(1, 3)},
+                {begin(lock, written, is_edited, is_race),
+                 "/sweep",
+                 "/lock",
+                 world.now(),
+                 nodes.leases(),
+                 writer_.history(100, 100),
+                 {},
+                 {},
+                 world.between(1, 3)},
                 {store_, nodes, *this, [this](auto job) { run_later(std::move(job)); },
                  [this](const EarlierReports& earlier) {
                    ++world_.happened["log replays"];

@@ -444,16 +444,16 @@ void Nodes::end(std::int64_t pid, std::int64_t exit_code, bool prunes_itself) {
   const bool is_void = process.ending != Ending::kShortage && world_.chance(0.02);
   state.failures += exit_code;
   protocol::Ended message{
-             .worker = process.worker,
-             .ending = process.ending,
-             .exit_code = exit_code,
-             .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
-             .max_rss = is_void ? kMemoryOfVoid : 0,
-             .may_be_cut_short = process.has_handler,
-             .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
-             .why_void = is_void ? "wrote through a link" : "",
-             .ran_out_of = process.ran_out_of,
-             .pruned_itself = prunes_itself && process.ending == Ending::kByItself};
+      .worker = process.worker,
+      .ending = process.ending,
+      .exit_code = exit_code,
+      .cpu_time = process.ending == Ending::kShortage ? std::nullopt : std::optional(1.0),
+      .max_rss = is_void ? kMemoryOfVoid : 0,
+      .may_be_cut_short = process.has_handler,
+      .overwrites = std::vector<Overwrite>(is_void ? 1 : 0, {"out"}),
+      .why_void = is_void ? "wrote through a link" : "",
+      .ran_out_of = process.ran_out_of,
+      .pruned_itself = prunes_itself && process.ending == Ending::kByItself};
   const auto next = state.sent_ahead.extract(process.worker.attempt);
   if (!next || !message.is_uneventful() || state.leaving || state.told.low_memory)
     return report(process, message);

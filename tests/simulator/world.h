@@ -17,14 +17,14 @@ namespace winnow::simulator {
 /// Bugs that can be planted around the driver, to show that the checks catch them.
 enum class Bug : std::uint8_t {
   kNone,
-  kLateCommit,    // a commit returns before it is written
-  kNoHandover,    // a node is ready while an earlier run's trials still live
-  kLostQueue,     // queued trials are never found
-  kNoLease,       // a lost node's trials are said to be gone at once
-  kLateSignal,    // A node tells of a signal to its job long after its trials got it.
-  kNoRereading,   // Logs are not read again after an edit.
-  kSilentMemory,  // A node does not say that a trial ran out of memory.
-  kNoSuspension,  // A trial that a host holds runs on after its lease.
+  kLateCommit,     // a commit returns before it is written
+  kNoHandover,     // a node is ready while an earlier run's trials still live
+  kLostQueue,      // queued trials are never found
+  kNoLease,        // a lost node's trials are said to be gone at once
+  kLateSignal,     // A node tells of a signal to its job long after its trials got it.
+  kNoRereading,    // Logs are not read again after an edit.
+  kSilentMemory,   // A node does not say that a trial ran out of memory.
+  kNoSuspension,   // A trial that a host holds runs on after its lease.
   kIgnoredRecall,  // A node begins a trial that it has given back.
 };
 
