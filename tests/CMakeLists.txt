@@ -30,7 +30,7 @@ add_planted_bug(late-signal "(a result is wrong|without cause|trial completed)")
 add_planted_bug(no-rereading "(a result is wrong|the winners are)")
 add_planted_bug(silent-memory "(without cause|for its neighbours)")
 add_planted_bug(no-suspension "two live copies")
-add_planted_bug(ignored-recall "after it was dropped")
+add_planted_bug(ignored-recall "(after it was dropped|with a trial on it|over-committed)")
 
 add_executable(large_cluster bench/large_cluster.cpp)
 target_link_libraries(large_cluster PRIVATE winnow_test_support)

@@ -143,6 +143,7 @@ int execute(const Checkout& checkout) {
   project::add_tree_variables(tree, variables);
   const python::Hook hook(destination);
   hook.add_to(variables);
+  terminal::say("running in " + printable(tree.start()));
   try {
     os::exec({.argv = argv, .variables = variables, .workdir = tree.start()});
   } catch (const SystemError& error) {

@@ -105,11 +105,20 @@ void add_pool_options(CLI::App& app, run::Source& source) {
 
 CLI::Option* add_goal(CLI::App& app, const std::string& name, const std::string& goal,
                       const std::string& help, run::Source& source) {
-  return option(app, name, "METRIC", help, [&source, name, goal](const std::string& metric) {
-    const std::string origin = name + " " + printable(metric);
-    source.flags.settings.push_back({origin, "objective.metric", metric, true});
+  const CLI::callback_t take = [&source, name, goal](const CLI::results_t& metrics) {
+    if (std::ranges::count(metrics, metrics[0]) < std::ssize(metrics)) {
+      throw InputError(name +
+                       " takes one metric; for several objectives, write [[objective]] for each in "
+                       "a sweep file");
+    }
+    const std::string origin = name + " " + printable(metrics[0]);
+    source.flags.settings.push_back({origin, "objective.metric", metrics[0], true});
     source.flags.settings.push_back({origin, "objective.goal", goal, true});
-  });
+    return true;
+  };
+  return app.add_option(name, take, help)
+      ->type_name("METRIC")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void add_settings(CLI::App& app, run::Source& source) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "base/json.h"
@@ -16,12 +17,21 @@
 namespace winnow::cli {
 namespace {
 
-using store::EachRow;
 using tensorboard::EventWriter;
 using tensorboard::ParamType;
 using tensorboard::SessionStatus;
 
 constexpr std::size_t kMostTrials = 10'000;
+
+class EachRow final : public store::RowSink {
+ public:
+  explicit EachRow(std::function<void(const List&)> visit) : visit_(std::move(visit)) {}
+  void start(const std::vector<std::string>& /*columns*/) override {}
+  void add(const List& row) override { visit_(row); }
+
+ private:
+  std::function<void(const List&)> visit_;
+};
 constexpr const char* kFileName = "/events.out.tfevents.0000000000.winnow";
 constexpr std::string_view kRunPrefix = "trial-";
 // The dashboard shows a series' last value, which need not be the one that ranks.

@@ -41,6 +41,9 @@ void DocumentNode::set(const std::vector<std::string>& path, DocumentNode value)
     // The only [[objective]] or [[pool]] counts as a table.
     if (node->is_array() && node->children.size() == 1 && node->children[0].is_table())
       node = node->children.data();
+    if (node->is_array() && !node->children.empty() && node->children[0].is_table())
+      value.fail(fmt::format("there are several [[{}]] tables, so edit the one that you mean",
+                             printable(node->key)));
     if (!node->is_table())
       value.fail(quote(node->key) + " is not one table, so " + quote(name) +
                  " cannot be set in it");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "driver/admission.h"
+#include "driver/early_stops.h"
 #include "driver/results.h"
 #include "driver/send_ahead.h"
 
@@ -34,8 +35,7 @@ class AttemptRunner {
   [[nodiscard]] const SendAhead& send_ahead() const { return send_ahead_; }
   /// Commits the write batch, and launches what that has recorded. Throws what the store does.
   void commit();
-  /// Stops the trials that the scheduler has set aside since the last call.
-  void pause_trials();
+  void pause_trials() { early_stops_.pause_trials(); }
 
   void on(NodeId node, const protocol::Placed& placed);
   void on(NodeId node, const protocol::Reported& reported);
@@ -67,12 +67,8 @@ class AttemptRunner {
   void begin(Pick pick, std::optional<std::int64_t> master_port);
   void begin_successor(const std::shared_ptr<Attempt>& successor, std::optional<std::string> loss);
   void occupy(Attempt& attempt);
-  void stop_with_its_repeats(Attempt& attempt);
   void note_neighbours(Attempt& attempt);
   Attempt* find(NodeId node, WorkerId worker);
-  void judge_report(Attempt& attempt, const protocol::Reading& reading);
-  bool restart_if_not_resuming(Attempt& attempt, const protocol::Reading& reading);
-  void stop_early(Attempt& judged, const search::StopOrder& order);
   void stop_workers(const Attempt& attempt, When when);
   void abandon(Attempt& attempt);
   void end_unheard(Attempt& attempt, protocol::Ended ended);
@@ -88,6 +84,8 @@ class AttemptRunner {
   Results& results_;
   LaunchSpec launch_spec_;
   SendAhead send_ahead_;
+  EarlyStops early_stops_{state_, admission_,
+                          [this](Attempt& attempt, When when) { interrupt(attempt, when); }};
   /// Until then, an attempt may be running on although one of its workers has ended in doubt.
   Seconds partial_ends_in_doubt_until_ = -kNever;
   std::set<TrialId> reporting_;  // These may have readings to add to the next commit.

@@ -52,8 +52,7 @@ class ReportBuilder {
       : sweep_(reader, true),
         timeline_(build_timeline(sweep_.report_data(),
                                  reader.driver() ? std::optional(os::now()) : std::nullopt)),
-        kept_(sweep_.select(
-            [this](TrialId trial) { return sweep_.state_of(trial) != State::kDiscarded; })),
+        kept_(sweep_.select([this](TrialId trial) { return sweep_.is_listed(trial); })),
         results_(sweep_.select([this](TrialId trial) { return sweep_.has_result(trial); })),
         ranking_(reader.best(is_multi() ? std::nullopt : std::optional<std::int64_t>(kMostBest))) {
     for (std::size_t i = 0; i < objectives().size(); ++i)

@@ -31,9 +31,15 @@ class SweepResults {
   [[nodiscard]] double value_of(TrialId trial, std::size_t objective = 0) const {
     return data_.objectives[objective][position_of(trial)];
   }
-  /// A trial that is outside the space or discarded is listed, but decides nothing.
+  /// A race's results stand apart, since its seeds are not those of the search.
+  [[nodiscard]] bool is_listed(TrialId trial) const {
+    const State state = state_of(trial);
+    return state != State::kDiscarded &&
+           !(data_.confirms[position_of(trial)] && state == State::kCompleted);
+  }
+  /// A trial that is outside the space is listed, but decides nothing.
   [[nodiscard]] bool is_counted(TrialId trial) const {
-    return data_.in_space[position_of(trial)] && state_of(trial) != State::kDiscarded;
+    return data_.in_space[position_of(trial)] && is_listed(trial);
   }
   /// Returns whether the trial is counted, and completed with a value of every objective.
   [[nodiscard]] bool has_result(TrialId trial) const;

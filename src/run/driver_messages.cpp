@@ -65,7 +65,7 @@ std::string describe_cause(const driver::ExitStatus& status, const config::Sweep
                          has_repeats ? " and its repeats" : "", describe_targets(sweep));
     case Cause::kStopRequested: return "winnow stop asked for it";
     case Cause::kTimeLimit:
-      return fmt::format("the time limit of {} is near",
+      return fmt::format("the time limit of {} is near, and trials get up to limits.grace to save",
                          format_duration(sweep.limits.time.value_or(0)));
     case Cause::kStoreLocked: return "sweep.db is locked";
     case Cause::kSignal: return "got " + os::signal_name(static_cast<int>(status.number));

@@ -30,16 +30,6 @@ class RowSink {
   virtual void add(const List& row) = 0;
 };
 
-class EachRow final : public RowSink {
- public:
-  explicit EachRow(std::function<void(const List&)> visit) : visit_(std::move(visit)) {}
-  void start(const std::vector<std::string>& /*columns*/) override {}
-  void add(const List& row) override { visit_(row); }
-
- private:
-  std::function<void(const List&)> visit_;
-};
-
 struct Overview {
   RunMetadata metadata;
   Counts counts;                          // Without a live driver, none is running.

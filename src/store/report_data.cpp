@@ -63,8 +63,9 @@ ReportData read_report_data(Database& database, bool with_spans) {
   // The trials of a race, and those that miss the requirement, are no results of the search.
   Query trials = database.query(fmt::format(
       "SELECT state, config_id NOT IN (SELECT id FROM _config WHERE (discarded OR NOT in_space) "
-      "AND NOT in_space), repeat >= {} OR ({} AND state = 'completed' AND "
-      "(SELECT score IS NULL FROM _config WHERE id = config_id)), config_id, {} FROM _trial t "
+      "AND NOT in_space), repeat >= {0} OR ({1} AND state = 'completed' AND "
+      "(SELECT score IS NULL FROM _config WHERE id = config_id)), config_id, "
+      "repeat >= {0}, {2} FROM _trial t "
       "ORDER BY id",
       kFirstFreshRepeat, report_data.metadata.requirement ? 1 : 0,
       objective_columns(database, report_data.metadata.objectives, "coalesce(t.objective, {})")));
@@ -72,7 +73,8 @@ ReportData read_report_data(Database& database, bool with_spans) {
     report_data.states.push_back(parse_state(trials.text(0)));
     report_data.in_space.push_back(trials.integer(1) != 0);
     report_data.configs.push_back({trials.integer(3)});
-    for (int column = 4; std::vector<double> & values : report_data.objectives) {
+    report_data.confirms.push_back(trials.integer(4) != 0);
+    for (int column = 5; std::vector<double> & values : report_data.objectives) {
       const double value = trials[column++].number().value_or(NAN);
       values.push_back(std::isfinite(value) && trials.integer(2) == 0 ? value : NAN);
     }

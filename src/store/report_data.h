@@ -29,6 +29,7 @@ struct ReportData {
   std::vector<State> states;
   std::vector<ConfigId> configs;
   std::vector<bool> in_space;
+  std::vector<bool> confirms;  // The trial is one of a race.
   /// Each objective has a list. A trial that did not complete has what it last reported, or NaN.
   std::vector<std::vector<double>> objectives;
   std::vector<Span> spans;

@@ -128,7 +128,8 @@ SELECT t.id, t.state, t.reason, c.params, t.metrics, t.objective, t.config_id, t
        (SELECT coalesce(a.code_version, r.code_version) FROM _attempt a JOIN _run r ON r.id = a.run_id
         WHERE a.trial_id = t.id AND a.attempt = t.attempts) AS code_version,
        c.is_baseline,
-       (SELECT objective * sign FROM _baseline) - t.objective * (SELECT sign FROM _baseline) AS gain,
+       iif(t.repeat > 10000, NULL,
+           (SELECT objective * sign FROM _baseline) - t.objective * (SELECT sign FROM _baseline)) AS gain,
        t.repeat > 10000 AS confirms, t.steps_run
 FROM _trial t LEFT JOIN _config c ON c.id = t.config_id;
 

@@ -15,6 +15,11 @@
 namespace winnow::store {
 namespace {
 
+bool has_had_race(Database& database) {
+  return database.integer("SELECT count(*) FROM _run WHERE json_type(facts, '$.race') = 'object'") >
+         0;
+}
+
 // A selection may name the columns of `results`, then those that only `trials` has.
 class Names {
  public:
@@ -24,6 +29,10 @@ class Names {
         shown_(own_) {
     if (find_baseline(database) && position("gain") == all_.size()) {
       all_.emplace_back("gain");
+      ++shown_;
+    }
+    if (has_had_race(database) && position("confirms") == all_.size()) {
+      all_.emplace_back("confirms");
       ++shown_;
     }
     for (const char* name : {"reason", "config_id", "repeat", "attempts", "node", "started_at",
@@ -85,11 +94,22 @@ int authorize(void* /*context*/, int action, const char* first, const char* /*se
   }
 }
 
-// Lets statements only read, for as long as it lives.
+const char* hint_for(std::string_view error, std::string_view query) {
+  if (error.starts_with("no such table"))
+    return "; the views are trials, results, configs, attempts, workers, metrics and runs";
+  const bool has_quotes = query.find('"') != std::string_view::npos;
+  return error.starts_with("no such column") && has_quotes
+             ? "; double quotes are for the names of columns, and single quotes for text"
+             : "";
+}
+
+// Lets statements only read, for as long as it lives. It also keeps SQLite from taking a misspelt
+// column in double quotes for text.
 class ReadingOnly {
  public:
   explicit ReadingOnly(Database& database) : handle_(database.connection().getHandle()) {
     sqlite3_set_authorizer(handle_, authorize, nullptr);
+    sqlite3_db_config(handle_, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   }
   ~ReadingOnly() { sqlite3_set_authorizer(handle_, nullptr, nullptr); }
   ReadingOnly(const ReadingOnly&) = delete;
@@ -164,11 +184,7 @@ void run_sql(Database& database, const std::string& text, RowSink& sink) {
       throw InputError("the query may only read; sweep.db is not changed through SQL");
     }
     if (code != SQLITE_ERROR && code != SQLITE_TOOBIG && code != SQLITE_MISMATCH) throw;
-    throw InputError("in the query: " + printable(said) +
-                     (said.starts_with("no such table")
-                          ? "; the views are trials, results, configs, attempts, workers, metrics "
-                            "and runs"
-                          : ""));
+    throw InputError("in the query: " + printable(said) + hint_for(said, text));
   }
 }
 

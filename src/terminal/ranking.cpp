@@ -32,7 +32,8 @@ bool is_winner(const store::Ranked::Confirmation& confirmation) {
 
 std::string_view verdict_of(const store::Ranked::Confirmation& confirmation) {
   const bool leads = confirmation.verdict == Standing::Verdict::kLeads;
-  if (leads && confirmation.ignores_seeds) return "untested";
+  if (confirmation.ignores_seeds && (leads || confirmation.verdict == Standing::Verdict::kLevel))
+    return "untested";
   return is_winner(confirmation) ? "wins" : leads ? "level" : name_of(confirmation.verdict);
 }
 

@@ -165,6 +165,13 @@ void print_status(const Value& status, Output& out) {
   if (const Value& best = status["best"]; !best.is_null()) {
     out.line(fmt::format("best: {} with {}", describe_result(best),
                          describe_values(best["params"].or_empty<Table>())));
+    if (const Value& race = best["confirmation"]; !race["objective"].is_null()) {
+      const auto part = [&](const char* name) {
+        return race["objective"][name].number().value_or(0);
+      };
+      out.line(fmt::format("  on fresh seeds: {:.4g} ({:.4g} to {:.4g}); verdict: {}", part("mean"),
+                           part("low"), part("high"), readable(race["verdict"])));
+    }
   }
   print_nodes(status["nodes"].or_empty<List>(), out);
   bool pending = false;
@@ -186,6 +193,8 @@ void print_trial(const Value& trial, const std::string& directory, Output& out) 
   if (!trial["detail"].is_null()) line += ": " + readable(trial["detail"]);
   out.line(line);
   if (!trial["objective"].is_null()) out.line("objective: " + to_text(trial["objective"]));
+  if (trial["in_space"] == 0) out.line("it is no longer in the space, so it does not rank");
+  if (trial["confirms"] == 1) out.line("it ran on a fresh seed, for winnow confirm");
   if (trial["is_baseline"] == 1) {
     out.line("this is the baseline");
   } else if (!trial["gain"].is_null()) {

@@ -147,7 +147,10 @@ class LargeCluster final : private driver::Agents, private driver::Observer {
     if (ended.empty()) return;
     busy_ += world_.now() - ended.mapped();
     tell(node, protocol::Reported{worker.attempt, {{"loss", world_.up_to(1), {}}}});
-    tell(node, protocol::Ended{.worker = worker, .ending = ending, .exit_code = 0});
+    tell(node, protocol::Ended{.worker = worker,
+                               .ending = ending,
+                               .exit_code = 0,
+                               .duration = world_.now() - ended.mapped()});
   }
 
   void vacate(NodeId node) {

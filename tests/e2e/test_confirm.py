@@ -81,9 +81,18 @@ def test_equal_ones_cannot_be_told_apart_and_the_rest_are_dropped(winnow):
 
 
 def test_a_script_that_ignores_the_seed_confirms_nothing(winnow):
-    winnow("run", "-p", "x=1,2", "--minimize", "y", "--", "echo y {x}")
+    winnow("run", "-p", "x=2,3,4", "--minimize", "y", "--", "echo y $(({x} / 2))")
     assert "every seed gave the same values" in winnow("confirm").stdout
-    assert verdicts(winnow)[0] == (1, "untested")
+    assert verdicts(winnow) == [(2, "untested"), (3, "untested"), (4, "behind")]
+
+
+def test_the_trials_of_a_race_are_marked_and_not_compared_with_the_search(winnow):
+    search(winnow, 0, 2, "--confirm")
+    listed = winnow.json("trials", "--format", "json")
+    assert {(one["confirms"], one["gain"] is None) for one in listed} == {(0, False), (1, True)}
+    shown = winnow("show", "-t", 6).stdout
+    assert "for winnow confirm" in shown and "gain over" not in shown
+    assert "on fresh seeds: 1 (1 to 1); verdict: wins" in winnow("status").stdout
 
 
 def test_one_that_fails_on_a_fresh_seed_does_not_win(winnow):

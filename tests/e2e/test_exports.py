@@ -90,6 +90,11 @@ def test_show_gives_a_command_that_reproduces_the_trial(small):
     assert "failed (exit): exited with code 1" in small("show", "-t", 3).stdout
 
 
+def test_a_misspelt_column_in_quotes_is_not_taken_for_text(small):
+    said = small("sql", 'select count(*) from results where "los" > 0.2', code=2).stderr
+    assert "no such column: los" in said and "single quotes for text" in said
+
+
 def test_sql_only_reads(small):
     assert small.json(
         "sql", "select kind, min(loss) m from results group by 1; -- done", "--format", "json"

@@ -120,3 +120,11 @@ def test_text_that_was_likely_meant_as_something_else_is_a_warning(winnow):
 @pytest.mark.parametrize("word", ["abc123", "--help"])
 def test_wandbs_way_to_start_an_agent_gets_a_hint(winnow, word):
     assert "winnow run FILE" in winnow("agent", word, code=2).stderr
+
+
+def test_flags_never_drop_one_of_several_objectives(winnow):
+    twice = ("--minimize", "a", "--minimize", "b")
+    assert "takes one metric" in winnow("run", *twice, "--", "true", code=2).stderr
+    winnow.sweep("true", "objective = [{metric = 'a', goal = 'min'}, {metric = 'b', goal = 'min'}]")
+    said = winnow("run", "sweep.toml", "--minimize", "a", code=2).stderr
+    assert "several [[objective]] tables" in said

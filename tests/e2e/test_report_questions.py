@@ -171,6 +171,8 @@ def test_the_gain_over_the_baseline_and_its_interval(winnow, browser):
     page = report(winnow, browser)
     assert "Gain over the baseline4on fresh seeds" in page.text(".tiles")
     assert len(page.each("#race .interval")) == 3 and "trial 2 wins" in page.text("#race")
+    assert "on fresh seedsverdict" in page.text("#best") and "behind" in page.text("#best")
+    assert browser.driver.execute_script("return ids.values") == [1, 2, 3]
     bounds = re.search("interval: (.*) to (.*)", page.point_at("#race .mark.best")).groups()
     expected = race["objective"]["low"], race["objective"]["high"]
     assert tuple(map(float, bounds)) == pytest.approx(expected, abs=0.01)

@@ -74,7 +74,11 @@ function drawRace() {
   });
   addMarks(svg, points);
   const sentence = (line) => `${line.trim().replace(/^./, (first) => first.toUpperCase())}.`;
-  note(body, ...content.race.lines.map(sentence), "The bars are 95% intervals.");
+  note(
+    body,
+    ...content.race.lines.map(sentence),
+    "The bars are 95% intervals. These results are not in the other plots, or among all trials.",
+  );
 }
 
 function drawGpus() {

@@ -111,11 +111,22 @@ function drawBest() {
     const isRounded = (text) => isNumber(text) && Math.abs(text) < 2 ** 53;
     return [name, (_, i) => (isRounded(texts[i]) ? write(Number(texts[i])) : texts[i])];
   };
+  const raceColumns = () => {
+    const raceOf = (entry) =>
+      content.race.entrants.find(({ trials }) => trials[0] === entry.trial)?.confirmation;
+    const meanOf = (entry) => raceOf(entry)?.objective?.mean ?? null;
+    const write = notationFor(content.best.map(meanOf));
+    return [
+      ["on fresh seeds", (entry) => (meanOf(entry) === null ? "" : write(meanOf(entry)))],
+      ["verdict", (entry) => raceOf(entry)?.verdict ?? ""],
+    ];
+  };
   const scores = content.objectives.map(({ metric }, i) => scoreColumn(metric, 0, i));
   const columns = [
     ["trial", (entry) => entry.trial + (entry.is_baseline ? " (baseline)" : "")],
     ...scores,
     ...(hasGains ? [scoreColumn("gain", 2, 0)] : []),
+    ...(content.race ? raceColumns() : []),
     ...names.map(parameterColumn),
   ];
   const heads = table.append("thead").append("tr").selectAll("th").data(columns);
