@@ -92,7 +92,7 @@ def test_the_trials_of_a_race_are_marked_and_not_compared_with_the_search(winnow
     assert {(one["confirms"], one["gain"] is None) for one in listed} == {(0, False), (1, True)}
     shown = winnow("show", "-t", 6).stdout
     assert "for winnow confirm" in shown and "gain over" not in shown
-    assert "on fresh seeds: 1 (1 to 1); verdict: wins" in winnow("status").stdout
+    assert "on fresh seeds: 1 (1 to 1); verdict: untested" in winnow("status").stdout
 
 
 def test_one_that_fails_on_a_fresh_seed_does_not_win(winnow):

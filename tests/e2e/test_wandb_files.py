@@ -68,7 +68,8 @@ def test_groups_are_one_argument_and_dots_are_no_groups(winnow):
     assert winnow.lines("sweep.winnow/trials/1/got") == [json.dumps(expected)]
     assert '\n"opt.rate" = 3000000' in winnow("best", "--format", "toml").stdout
     again = winnow.shell(winnow.json("show", "-t", 1, "--json")["reproduce"])
-    assert json.loads(again.stderr) == expected
+    note, printed = again.stderr.splitlines()
+    assert note.startswith("running in /") and json.loads(printed) == expected
 
 
 def test_other_items_of_a_command(winnow):
