@@ -102,7 +102,7 @@ def test_trials_that_are_timed_have_a_device_to_themselves(winnow):
     definition.write_text(definition.read_text().replace(OBJECTIVE, timed))
     with device.gate():
         winnow.start("run", "sweep.toml")
-        status = winnow.status_when(lambda status: status["counts"]["running"] and status["waiting"])
+        status = winnow.status_when(lambda now: now["counts"]["running"] and now["waiting"])
         assert status["counts"]["running"] == 1
         assert "needs 1 GPU" in json.dumps(status["waiting"])
 

@@ -255,9 +255,8 @@ def test_nor_is_one_in_a_rarer_place(winnow, case):
     for number in range(40 if case == "among many" else 0):
         winnow.write(f"out/later{number}", "0" * (MIB + 1))
     workers = 2 if case == "with two workers" else 1
-    winnow.sweep(
-        OVERWRITES, f"{SCORE}params.k = [1, 2, 3]\nresources = {{ workers = {workers}, cpus = 0.5 }}"
-    )
+    resources = f"resources = {{ workers = {workers}, cpus = 0.5 }}"
+    winnow.sweep(OVERWRITES, f"{SCORE}params.k = [1, 2, 3]\n{resources}")
     assert "was changed" not in winnow(*RUN).stderr
     assert scores(winnow) == [1, 2, 3]
     assert left.read_text() == "0" * 3 * MIB

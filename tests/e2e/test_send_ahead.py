@@ -9,8 +9,8 @@ WAITING = "select trial_id from _attempt where outcome = 'waiting'"
 
 def define(winnow, place, more="", ending="true"):
     winnow.sweep(
-        f"echo {{x}} >> {place}/ran; echo {{x}} > mine; [ {{x}} != 25 ] || flock -s {place}/gate true\n"
-        f"echo score {{x}}; {ending}",
+        f"echo {{x}} >> {place}/ran; echo {{x}} > mine\n"
+        f"[ {{x}} != 25 ] || flock -s {place}/gate true; echo score {{x}}; {ending}",
         f"{SCORE}params.x = {ALL}\nsearch.sampler = 'grid'\n{more}",
     )
 
