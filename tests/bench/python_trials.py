@@ -128,7 +128,8 @@ def sharing(bench):
     """8 running trials that have each read 1 GB from the import"""
     with (bench.folder / "gate").open("w") as gate:
         fcntl.flock(gate, fcntl.LOCK_EX)
-        driver = bench.start(bench.new_directory(), *sweep_of(bench, HOARDER, PYTHON, 8, 8))
+        flags = ["--set=workdir=.", *sweep_of(bench, HOARDER, PYTHON, 8, 8)]
+        driver = bench.start(bench.new_directory(), *flags)
         while len(list(bench.folder.glob("reading-*"))) < 8:
             assert driver.poll() is None
             time.sleep(0.05)

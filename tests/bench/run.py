@@ -8,7 +8,6 @@ import contextlib
 import json
 import os
 import select
-import shutil
 import signal
 import statistics
 import subprocess
@@ -246,15 +245,15 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.names) - set(everything):
         parser.error(f"no benchmark is called {unknown.pop()}")
-    folder = Path(tempfile.mkdtemp(prefix="winnow-bench-"))
-    bench = Bench(args.build.resolve(), folder)
-    try:
-        for work in [work for name in args.names for work in everything[name]] or QUICK:
-            print(work.__doc__, flush=True)
+    missed = 0
+    for work in [work for name in args.names for work in everything[name]] or QUICK:
+        print(work.__doc__, flush=True)
+        # Each has its own folder, since what one leaves would be part of the next one's project.
+        with tempfile.TemporaryDirectory(prefix="winnow-bench-") as folder:
+            bench = Bench(args.build.resolve(), Path(folder))
             work(bench)
-    finally:
-        shutil.rmtree(folder)
-    return 1 if bench.missed else 0
+        missed += bench.missed
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":

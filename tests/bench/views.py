@@ -18,6 +18,7 @@ command = '''[ {@id} -le $LAST ] || flock -s gate true
 [ {n} != 13 ] || { echo "ValueError: {a}"; exit 1; }
 for step in 1 2 3; do echo winnow: loss={a} acc={b} step=$step; done'''
 objective = { metric = "loss", goal = "min" }
+workdir = "."
 search.sampler = "random"
 limits = { jobs = 4, max_failures = 1000000 }
 [params]
