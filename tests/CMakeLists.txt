@@ -17,6 +17,8 @@ file(GLOB simulator CONFIGURE_DEPENDS simulator/*.cpp)
 add_executable(simulate ${simulator})
 target_link_libraries(simulate PRIVATE winnow_test_support)
 add_test(NAME Simulator.Seeds COMMAND simulate --seeds 300)
+# In this seed, a host is drained just after a signal to its job has ended a worker.
+add_test(NAME Simulator.DrainAfterSignal COMMAND simulate --first 1005 --seeds 1)
 function(add_planted_bug bug finding)
   add_test(NAME Simulator.Catches.${bug} COMMAND simulate --seeds 300 --plant ${bug})
   set_tests_properties(Simulator.Catches.${bug} PROPERTIES

@@ -191,7 +191,14 @@ void Provisioner::scale(schedule::Demand demand, bool work_remains, Seconds now)
   }
   // The room that a released node leaves could start a request that is about to be cancelled.
   if (!cancelling_.empty()) return;
-  for (const NodeId node : std::exchange(emptied_, {})) release(node, now);
+  for (const NodeId node : std::exchange(emptied_, {})) {
+    if (const Seconds kept_until = requests_[node.index()].kept_until; kept_until > now) {
+      emptied_.insert(node);
+      scale_at_ = std::min(scale_at_, kept_until);
+    } else {
+      release(node, now);
+    }
+  }
   for (auto& [pool, state] : pools_) release_idle(state, whole, work_remains, now);
 }
 
