@@ -19,6 +19,8 @@ target_link_libraries(simulate PRIVATE winnow_test_support)
 add_test(NAME Simulator.Seeds COMMAND simulate --seeds 300)
 # In this seed, a host is drained just after a signal to its job has ended a worker.
 add_test(NAME Simulator.DrainAfterSignal COMMAND simulate --first 1005 --seeds 1)
+# In this one, a repeat that failed on a broken host is queued again while another one completes.
+add_test(NAME Simulator.RerunOfARepeat COMMAND simulate --first 6263 --seeds 1)
 function(add_planted_bug bug finding)
   add_test(NAME Simulator.Catches.${bug} COMMAND simulate --seeds 300 --plant ${bug})
   set_tests_properties(Simulator.Catches.${bug} PROPERTIES

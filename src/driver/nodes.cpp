@@ -269,8 +269,8 @@ bool Nodes::apply_health() {
     state_.notify({Kind::kNodeSetAside, {}, state_.name_of(node)});
     set_aside(node);
   }
-  for (const TrialId trial : actions.final_failures) results_.rules().on_failure(trial);
-  for (const TrialId trial : actions.rerun) state_.reopen(trial, State::kFailed, false);
+  for (const TrialId trial : actions.final_failures) results_.make_failure_final(trial);
+  for (const TrialId trial : actions.rerun) results_.take_failure_back(trial);
   return !actions.release.empty() || !actions.final_failures.empty() || !actions.rerun.empty();
 }
 

@@ -86,6 +86,7 @@ Results::Results(DriverState& state, const ResumeState& resume_state)
 
 void Results::on_edit(const ResumeState& resume_state, bool reranks) {
   rules_.on_edit(resume_state, state_.started_at);
+  withheld_.clear();  // An edit may have left them outside the space.
   precedent_ = resume_state.precedent;
   unvalidated_ = resume_state.unvalidated;
   leader_ = resume_state.leader;
@@ -194,7 +195,11 @@ void Results::confirm(TrialId trial) {
   const AttemptEnded& record = end.judgement.ended;
   state_.add_event(TrialEvent::Kind::kEnd, attempt, &record);
   if (!attempt.is_in_space) return;
-  if (!report_to_health(end)) rules_.on_end(trial, record.outcome, record.state);
+  if (!report_to_health(end)) {
+    rules_.on_end(trial, record.outcome, record.state);
+  } else if (record.state == State::kFailed) {
+    withheld_[trial] = {attempt.config, attempt.params};
+  }
   if (record.outcome == Outcome::kCompleted && !add_to_precedent(attempt)) return;
   const std::vector<double>& means = end.result.objectives;
   if (means.empty()) return;
@@ -228,6 +233,17 @@ bool Results::report_to_health(const Unconfirmed& end) {
       withheld = health_.on_end(worker.grant.node, record, record.at - attempt.started_at);
   }
   return withheld;
+}
+
+void Results::make_failure_final(TrialId trial) {
+  withheld_.erase(trial);
+  rules_.on_failure(trial);
+}
+
+void Results::take_failure_back(TrialId trial) {
+  state_.reopen(trial, State::kFailed, false);
+  if (const auto entry = withheld_.extract(trial))
+    state_.scheduler->on_requeue(entry.mapped().first, entry.mapped().second, trial);
 }
 
 void Results::confirm_due(Seconds until) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,9 @@ class Results {
 
   /// Judges and records an attempt whose workers have all ended.
   Outcome on_end(const std::shared_ptr<Attempt>& attempt);
+  // These two settle a failure that may have been its node's fault.
+  void make_failure_final(TrialId trial);
+  void take_failure_back(TrialId trial);
   /// Ends a queued trial that has no attempt under way.
   void close(TrialClosed record, ConfigId config, const Table& params);
 
@@ -60,6 +64,7 @@ class Results {
   DriverState& state_;
   StopRules rules_;
   NodeHealth health_;
+  std::map<TrialId, std::pair<ConfigId, Table>> withheld_;  // These failures are not settled.
   Precedent precedent_;
   std::vector<Unvalidated> unvalidated_;
   std::optional<Leader> leader_;
