@@ -19,6 +19,13 @@ std::string_view suffix_of(std::string_view path) {
   return dot != std::string_view::npos && path[dot] == '.' ? path.substr(dot + 1) : "";
 }
 
+std::int64_t count_entries_in(const std::string& folder) {
+  constexpr std::int64_t kMostCounted = 1'000'000;
+  std::int64_t count = 0;
+  os::for_each_entry(folder, [&](const os::FolderEntry&) { return ++count < kMostCounted; });
+  return count;
+}
+
 }  // namespace
 
 bool is_program_file(std::string_view path) {
@@ -83,8 +90,11 @@ std::string digest_of_path(const std::string& path) {
   for (std::deque<std::string> folders{""}; !folders.empty(); folders.pop_front()) {
     const std::string folder = os::resolve(path, folders.front());
     const std::vector<os::FolderEntry> entries = os::read_folder(folder, kMostNames - names + 1);
-    // Which entries a partial listing has is up to the file system.
-    if (names + entries.size() > kMostNames) break;
+    // Which entries a partial listing has is up to the file system, so they are only counted.
+    if (names + entries.size() > kMostNames) {
+      listing += std::to_string(count_entries_in(folder));
+      break;
+    }
     for (const os::FolderEntry& entry : entries) {
       if (is_generated(entry.name)) continue;
       ++names;

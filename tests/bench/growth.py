@@ -29,12 +29,13 @@ def cpu_seconds(pids):
     )
 
 
-def show_ratio(bench, measure, small, large, most):
+def show_ratio(bench, measure, small, large, most=None):
     rounds = [(measure(small), measure(large)) for _ in range(5)]
     for count, seconds in zip((small, large), zip(*rounds)):
         bench.show(f"CPU for {count:,}", f"{statistics.median(seconds):.2f} s")
     ratio = statistics.median(more / less for less, more in rounds)
-    bench.show("their ratio", f"{ratio:.1f}", f"at most {most}", ratio <= most)
+    target = (f"at most {most}", ratio <= most) if most else ()
+    bench.show("their ratio", f"{ratio:.1f}", *target)
 
 
 def repeats(bench):
@@ -56,7 +57,7 @@ def repeats(bench):
 def at_once(bench):
     """The CPU of the driver, its agent and the keepers until 250 trials run at once, or 2,000"""
 
-    def measure(count):
+    def measure(count, later=0):
         directory = bench.new_directory()
         flags = ["--set=workdir=.", f"-px=1..{count}", "--cpus=1", f"--node-cpus={count}"]
         driver = bench.start(directory, *flags, "--", "sleep", "1000")
@@ -68,9 +69,12 @@ def at_once(bench):
                 own = [pid for pid in pids if Path(f"/proc/{pid}/comm").read_text() != "sleep\n"]
                 if len(pids) - len(own) == count:
                     break
+        time.sleep(later)
         seconds = cpu_seconds(own)
         driver.send_signal(signal.SIGINT)
         driver.wait()
         return seconds
 
     show_ratio(bench, measure, 250, 2000, 10)
+    print("The same until 5 s later, when both have supervised their trials' first seconds")
+    show_ratio(bench, lambda count: measure(count, 5), 250, 2000)

@@ -137,10 +137,10 @@ def test_a_change_to_linked_data_is_refused_but_not_one_to_an_output(winnow):
     assert "data.csv has changed\n" in winnow(*RUN, code=2).stderr
 
 
-@pytest.mark.parametrize("count", [3, 1100], ids=["copied", "linked"])
+@pytest.mark.parametrize("count", [3, 1100, 50_001], ids=["copied", "linked", "huge"])
 def test_a_new_file_in_a_folder_of_data_is_refused_but_not_one_elsewhere(winnow, count):
-    for folder in ("data", "unused"):
-        many_files(winnow.folder / folder, count)
+    many_files(winnow.folder / "data", count)
+    many_files(winnow.folder / "unused", min(count, 1100))
     winnow.write("lib/model.py", "")
     winnow.sweep("ls . lib; echo score $(ls data/ | wc -l)", f"{SCORE}params.k = 1")
     winnow(*RUN)
