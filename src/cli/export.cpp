@@ -22,6 +22,10 @@ using tensorboard::ParamType;
 using tensorboard::SessionStatus;
 
 constexpr std::size_t kMostTrials = 10'000;
+constexpr const char* kFileName = "/events.out.tfevents.0000000000.winnow";
+constexpr std::string_view kRunPrefix = "trial-";
+// The dashboard shows a series' last value, which need not be the one that ranks.
+constexpr const char* kObjectiveTag = "winnow/objective";
 
 class EachRow final : public store::RowSink {
  public:
@@ -32,10 +36,6 @@ class EachRow final : public store::RowSink {
  private:
   std::function<void(const List&)> visit_;
 };
-constexpr const char* kFileName = "/events.out.tfevents.0000000000.winnow";
-constexpr std::string_view kRunPrefix = "trial-";
-// The dashboard shows a series' last value, which need not be the one that ranks.
-constexpr const char* kObjectiveTag = "winnow/objective";
 
 ParamType type_of(const Value& value) {
   if (value.get<bool>() != nullptr) return ParamType::kBoolean;

@@ -38,13 +38,6 @@ Entrant read_entrant(Database& database, ConfigId config, const Objective& objec
   return entrant;
 }
 
-std::optional<RaceSettings> read_last_settings(Database& database) {
-  Query row = database.query(
-      "SELECT facts FROM _run WHERE json_type(facts, '$.race') = 'object' ORDER BY id DESC LIMIT "
-      "1");
-  return row.next() ? RunMetadata::from(row.json(0)).race : std::nullopt;
-}
-
 Interval as_values(const Interval& losses, const Objective& objective) {
   const auto [low, high] = std::minmax({objective.loss(losses.low), objective.loss(losses.high)});
   return {objective.loss(losses.mean), low, high};
@@ -80,6 +73,13 @@ void apply(const Race& race, const Objective& objective, std::vector<Ranked>& ra
 
 }  // namespace
 
+std::optional<RaceSettings> read_last_race_settings(Database& database) {
+  Query row = database.query(
+      "SELECT facts FROM _run WHERE json_type(facts, '$.race') = 'object' ORDER BY id DESC LIMIT "
+      "1");
+  return row.next() ? RunMetadata::from(row.json(0)).race : std::nullopt;
+}
+
 Race read_race(Database& database, const RunMetadata& metadata, RaceSettings settings,
                Scope scope) {
   const std::optional<ConfigId> baseline = find_baseline(database);
@@ -106,7 +106,7 @@ std::optional<std::vector<Ranked>> read_best(Database& database,
                                              std::optional<std::int64_t> count, Scope scope) {
   auto ranking = read_ranking(database, objectives, count, scope);
   const auto settings = objectives.size() == 1 && !scope.includes_outside
-                            ? read_last_settings(database)
+                            ? read_last_race_settings(database)
                             : std::nullopt;
   if (!ranking || !settings) return ranking;
   const RunMetadata metadata = read_metadata(database).value_or(RunMetadata());

@@ -19,4 +19,7 @@ std::optional<std::vector<Ranked>> read_best(Database& database,
                                              std::span<const Objective> objectives,
                                              std::optional<std::int64_t> count, Scope scope = {});
 
+/// Returns nothing if the sweep has never had a race.
+std::optional<RaceSettings> read_last_race_settings(Database& database);
+
 }  // namespace winnow::store

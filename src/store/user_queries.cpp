@@ -10,15 +10,11 @@
 #include "base/text.h"
 #include "space/expression.h"
 #include "store/columns.h"
+#include "store/confirmation.h"
 #include "store/ranking.h"
 
 namespace winnow::store {
 namespace {
-
-bool has_had_race(Database& database) {
-  return database.integer("SELECT count(*) FROM _run WHERE json_type(facts, '$.race') = 'object'") >
-         0;
-}
 
 // A selection may name the columns of `results`, then those that only `trials` has.
 class Names {
@@ -31,7 +27,7 @@ class Names {
       all_.emplace_back("gain");
       ++shown_;
     }
-    if (has_had_race(database) && position("confirms") == all_.size()) {
+    if (read_last_race_settings(database) && position("confirms") == all_.size()) {
       all_.emplace_back("confirms");
       ++shown_;
     }
